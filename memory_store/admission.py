@@ -1,0 +1,98 @@
+"""What may be stored. Tombstones and blackouts bind every way in, since all of them ask here."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlite_utils import Database
+
+from memory_store.connections import Area, value, writes
+from memory_store.records import Channel, NewMessage
+
+# The first two cut off the past. The others withhold what is said while they last.
+Reason = Literal["erasure", "retention", "pause", "opt-out", "own account"]
+Verdict = Literal["keep", "withheld", "erased"]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whose messages, and where. None means all."""
+
+    platform: str
+    workspace: str | None = None
+    channel_id: int | None = None
+    person_id: str | None = None
+
+    @classmethod
+    def of(cls, channel: Channel, person_id: str | None = None) -> "Scope":
+        return cls(channel.platform, None, channel.id, person_id)
+
+
+_IN_SCOPE = """reason = :reason AND platform = :platform AND workspace IS :workspace
+               AND channel_id IS :channel_id AND person_id IS :person_id"""
+_INSERT = """INSERT INTO blackouts (reason, platform, workspace, channel_id, person_id, since, until)
+             VALUES (:reason, :platform, :workspace, :channel_id, :person_id, :since, :until)"""
+
+
+def blackouts(db: Database, channel: Channel, person_id: str, time: float) -> list[Reason]:
+    sql = """SELECT reason FROM blackouts
+             WHERE (channel_id = :id OR channel_id IS NULL AND person_id IS NULL
+                    OR channel_id IS NULL AND person_id = :person)
+               AND coalesce(person_id, :person) = :person
+               AND platform = :platform AND coalesce(workspace, :workspace) = :workspace
+               AND coalesce(since, :time) <= :time AND (until IS NULL OR :time < until)"""
+    return [row[0] for row in db.execute(sql, vars(channel) | {"person": person_id, "time": time})]
+
+
+def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
+    if value(db, "SELECT 1 FROM tombstones WHERE channel_id = ? AND external_id = ?", channel.id, message.id):
+        return "erased"
+    reasons = blackouts(db, channel, message.author.id, message.time)
+    if message.edited:
+        reasons += blackouts(db, channel, message.author.id, message.edited)
+    if {"erasure", "retention"}.intersection(reasons):
+        return "erased"
+    return "withheld" if reasons else "keep"
+
+
+def bury(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:
+    """Lay tombstones, and say how many are new."""
+    sql = "INSERT INTO tombstones VALUES (?, ?) ON CONFLICT DO NOTHING"
+    return sum(db.execute(sql, [channel_id, external_id]).rowcount for external_id in external_ids)
+
+
+def cut_off(db: Database, reason: Reason, scope: Scope, until: float) -> None:
+    """Refuse all that was said before a time. A cut-off only ever moves forward."""
+    row = vars(scope) | {"reason": reason, "since": None, "until": until}
+    if not db.execute(f"UPDATE blackouts SET until = max(until, :until) WHERE {_IN_SCOPE}", row).rowcount:
+        db.execute(_INSERT, row)
+
+
+class Admission(Area):
+    @writes
+    def claim(self, db: Database, channel_id: int, external_id: str) -> bool:
+        """Make sure that a message is never stored. True the first time, so that it is acted on once."""
+        return bool(bury(db, channel_id, [external_id]))
+
+    @writes
+    def bar_own_account(self, db: Database, platform: str, person_id: str) -> None:
+        """Keep the bot's own posts from being stored again out of a history or an export."""
+        cut_off(db, "own account", Scope(platform, person_id=person_id), math.inf)
+
+    @writes
+    def withhold(self, db: Database, reason: Reason, scope: Scope) -> bool:
+        """Keep nothing that is said from now on. False if that was so already."""
+        row = vars(scope) | {"reason": reason, "since": self._clock(), "until": None}
+        if db.execute(f"SELECT 1 FROM blackouts WHERE {_IN_SCOPE} AND until IS NULL", row).fetchall():
+            return False
+        db.execute(_INSERT, row)
+        return True
+
+    @writes
+    def release(self, db: Database, reason: Reason, scope: Scope) -> bool:
+        """End a withholding. What was said meanwhile stays out. False if there was none."""
+        row = vars(scope) | {"reason": reason, "until": self._clock()}
+        return bool(
+            db.execute(f"UPDATE blackouts SET until = :until WHERE {_IN_SCOPE} AND until IS NULL", row).rowcount
+        )

@@ -1,0 +1,123 @@
+"""Channels, and the people in them."""
+
+import itertools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from sqlite_utils import Database
+
+from memory_store import analyser
+from memory_store.connections import Area, reads, value, writes
+from memory_store.records import Channel, Member, Person, Place
+
+_CHANNELS = """
+    SELECT id, platform, workspace, external_id, name, kind, workspace_name, listening_since, announced, settings,
+        EXISTS (SELECT 1 FROM blackouts WHERE channel_id = channels.id AND reason = 'pause' AND until IS NULL) AS paused
+    FROM channels
+"""
+_AT_PLACE = "platform = ? AND workspace = ? AND external_id = ?"
+_RESERVED_LABEL = "lorebot"
+
+
+def select_channels(db: Database, where: str, *parameters: object) -> list[Channel]:
+    def channel(row: dict[str, Any]) -> Channel:
+        row.update(announced=bool(row["announced"]), paused=bool(row["paused"]), settings=json.loads(row["settings"]))
+        return Channel(**row)
+
+    return [channel(row) for row in db.query(f"{_CHANNELS} WHERE {where} ORDER BY id", parameters)]
+
+
+def select_members(db: Database, where: str, *parameters: object) -> list[Member]:
+    sql = f"SELECT id, person_id, name, label, timezone FROM members WHERE {where} ORDER BY id"
+    return [Member(*row) for row in db.execute(sql, parameters)]
+
+
+def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True) -> int:
+    """The id of a person's membership, which is made or brought up to date."""
+    known = select_members(db, "channel_id = ? AND person_id = ?", channel_id, person.id)
+    name = " ".join((person.name or "").split())[:80]
+    if not known:
+        name = name or person.id
+        row = [channel_id, person.id, name, *_free_label(db, channel_id, name, None), person.is_bot, person.timezone]
+        sql = """INSERT INTO members (channel_id, person_id, name, label, label_key, is_bot, timezone)
+                 VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        return int(value(db, sql, *row))
+    member = known[0]
+    if name and name != member.name and (rename or member.name == person.id):
+        labels = _free_label(db, channel_id, name, member.id)
+        db.execute("UPDATE members SET name = ?, label = ?, label_key = ? WHERE id = ?", [name, *labels, member.id])
+    if person.timezone and person.timezone != member.timezone:
+        db.execute("UPDATE members SET timezone = ? WHERE id = ?", [person.timezone, member.id])
+    return member.id
+
+
+def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) -> tuple[str, str]:
+    """The second Sam is "Sam (2)", so that nobody's words can pass for somebody else's."""
+    taken = "SELECT 1 FROM members WHERE channel_id = ? AND label_key = ? AND id IS NOT ?"
+    labels = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
+    keyed = ((label, analyser.fold(label)) for label in labels)
+    return next(p for p in keyed if p[1] != _RESERVED_LABEL and not value(db, taken, channel_id, p[1], own_id))
+
+
+class Channels(Area):
+    async def ensure(self, place: Place) -> Channel:
+        """The one way that a channel comes to be. What the platform now says of it is recorded."""
+        known = await self.find(place)
+        if known is None:
+            return await self._record(place)
+        pairs = ((place.name, known.name), (place.kind, known.kind), (place.workspace_name, known.workspace_name))
+        return await self._record(place) if any(new and new != old for new, old in pairs) else known
+
+    @reads
+    def find(self, db: Database, place: Place) -> Channel | None:
+        return next(iter(select_channels(db, _AT_PLACE, place.platform, place.workspace, place.id)), None)
+
+    @reads
+    def get(self, db: Database, channel_id: int) -> Channel:
+        return select_channels(db, "id = ?", channel_id)[0]
+
+    @reads
+    def all(self, db: Database) -> list[Channel]:
+        return select_channels(db, "TRUE")
+
+    @reads
+    def member(self, db: Database, channel_id: int, person_id: str) -> Member | None:
+        return next(iter(select_members(db, "channel_id = ? AND person_id = ?", channel_id, person_id)), None)
+
+    @reads
+    def members_named(self, db: Database, channel_id: int, text: str) -> list[Member]:
+        """The members whose name, or first name, stands in a text."""
+        first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
+        likely = select_members(db, f"channel_id = ? AND instr(?, {first_word})", channel_id, analyser.fold(text))
+        named = [member for member in likely if analyser.contains(text, member.name.split()[0])]
+        # "Will" and "May" are names only with their capital.
+        return [m for m in named if analyser.terms(first := m.name.split()[0]) or first.capitalize() in text[1:]]
+
+    @writes
+    def listen(self, db: Database, channel_id: int, since: float) -> None:
+        db.execute(
+            "UPDATE channels SET listening_since = coalesce(listening_since, ?) WHERE id = ?", [since, channel_id]
+        )
+
+    @writes
+    def set_announced(self, db: Database, channel_id: int, announced: bool) -> None:
+        db.execute("UPDATE channels SET announced = ? WHERE id = ?", [announced, channel_id])
+
+    @writes
+    def configure(self, db: Database, channel_id: int, changes: Mapping[str, object]) -> None:
+        """Change some settings. None puts one back to its default."""
+        sql = "UPDATE channels SET settings = json_patch(settings, ?) WHERE id = ?"
+        db.execute(sql, [json.dumps(changes), channel_id])
+
+    @writes
+    def _record(self, db: Database, place: Place) -> Channel:
+        db.execute(
+            """INSERT INTO channels (platform, workspace, external_id, name, kind, workspace_name)
+               VALUES (:platform, :workspace, :id, coalesce(:name, :id), coalesce(:kind, 'private'),
+                       coalesce(:workspace_name, :workspace))
+               ON CONFLICT (platform, workspace, external_id) DO UPDATE SET name = coalesce(:name, name),
+                   kind = coalesce(:kind, kind), workspace_name = coalesce(:workspace_name, workspace_name)""",
+            vars(place),
+        )
+        return select_channels(db, _AT_PLACE, place.platform, place.workspace, place.id)[0]

@@ -1,0 +1,80 @@
+"""The ways to forget. Each erases, bars the way back in, and gives a receipt."""
+
+from collections.abc import Collection
+
+from sqlite_utils import Database
+
+from memory_store import admission, analyser, cascade, scrub, term_index
+from memory_store.admission import Scope
+from memory_store.channels import select_channels, select_members
+from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.records import Channel, Member, Receipt
+
+
+def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
+    sql = f"UPDATE questions SET unkept_text = NULL WHERE unkept_text IS NOT NULL AND {where}"
+    if db.execute(sql, parameters).rowcount:
+        scrub.request(db)
+
+
+def _channels_in(db: Database, scope: Scope) -> list[Channel]:
+    where = "platform = ? AND workspace = coalesce(?, workspace) AND id = coalesce(?, id)"
+    return select_channels(db, where, scope.platform, scope.workspace, scope.channel_id)
+
+
+def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
+    drop_unkept_questions(db, "asker_id = ?", member.id)
+    written = column(db, "SELECT id FROM messages WHERE author_id = ?", member.id)
+    keys = listed([member.key, " ".join(analyser.words(member.name))])
+    sql = f"SELECT id FROM facts WHERE channel_id = ? AND (subject_key IN {LIST} OR object_key IN {LIST})"
+    name = analyser.terms(member.name)
+    receipt = cascade.erase(db, channel_id, written, name, column(db, sql, channel_id, keys, keys))
+    # While others' messages name them, the membership stays, so that no fact about them is drawn from those.
+    if term_index.unsaid(db, channel_id, name) == set(name):
+        db.execute("DELETE FROM members WHERE id = ?", [member.id])
+    return receipt
+
+
+class Erasure(Area):
+    @writes
+    def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+        admission.bury(db, channel_id, external_ids)
+        these = (f"channel_id = ? AND external_id IN {LIST}", channel_id, listed(external_ids))
+        drop_unkept_questions(db, *these)
+        return cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these[0]}", *these[1:]))
+
+    @writes
+    def everything(self, db: Database, scope: Scope) -> Receipt:
+        """Erase all that was said in a scope so far. For a person, the facts about them go too."""
+        now = self._clock()
+        admission.cut_off(db, "erasure", scope, now)
+        receipt = Receipt()
+        for channel in _channels_in(db, scope):
+            # The platform's clock may be ahead of ours, which would put its latest messages past the cut-off.
+            sql = """SELECT external_id FROM messages m JOIN members a ON a.id = m.author_id
+                     WHERE m.channel_id = ? AND m.time >= ? AND a.person_id = coalesce(?, a.person_id)"""
+            admission.bury(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
+            if scope.person_id is None:
+                drop_unkept_questions(db, "channel_id = ?", channel.id)
+                receipt += cascade.erase_channel(db, channel.id)
+            else:
+                for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
+                    receipt += _erase_member(db, channel.id, member)
+        return receipt
+
+    @reads
+    def extent(self, db: Database, scope: Scope) -> Receipt:
+        """What `everything` would erase. For a person, only the messages are counted."""
+        channels = listed(channel.id for channel in _channels_in(db, scope))
+        if scope.person_id is not None:
+            authors = f"SELECT id FROM members WHERE channel_id IN {LIST} AND person_id = ?"
+            return Receipt(
+                value(db, f"SELECT count(*) FROM messages WHERE author_id IN ({authors})", channels, scope.person_id)
+            )
+        tables = (
+            "messages WHERE author_id IS NOT NULL AND",
+            "messages WHERE author_id IS NULL AND",
+            "summaries WHERE",
+            "facts WHERE",
+        )
+        return Receipt(*(value(db, f"SELECT count(*) FROM {table} channel_id IN {LIST}", channels) for table in tables))

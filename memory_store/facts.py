@@ -1,0 +1,135 @@
+"""Facts with their sources and their history."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from sqlite_utils import Database
+
+from memory_store import admission, analyser, term_index
+from memory_store.connections import LIST, Area, listed, reads, value
+from memory_store.records import Channel, Entity, Fact, NewFact, Reach
+from memory_store.rows import select_messages, storable
+
+_CURRENT = "NOT EXISTS (SELECT 1 FROM facts later WHERE later.replaces = f.id)"
+_NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
+
+
+def _shown(side: str) -> str:
+    """A member goes by their present name, whatever they were called when the fact was stated."""
+    member = f"SELECT label FROM members WHERE id = substr({side}_key, 2) AND {side}_key LIKE '@%'"
+    return f"{side}_key, coalesce(({member}), {side})"
+
+
+def _select(db: Database, where: str, *parameters: object) -> list[Fact]:
+    sql = f"""SELECT id, {_shown("subject")}, relation, {_shown("object")}, sentence, replaces, {_CURRENT}, message_id
+              FROM facts f WHERE {where}"""
+    rows = db.execute(sql, parameters).fetchall()
+    said = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(row[-1] for row in rows))}
+    return [
+        Fact(
+            id_,
+            Entity(s_key, s_name),
+            relation,
+            Entity(o_key, o_name),
+            sentence,
+            said[message_id],
+            replaces,
+            bool(current),
+        )
+        for id_, s_key, s_name, relation, o_key, o_name, sentence, replaces, current, message_id in rows
+    ]
+
+
+def add_facts(db: Database, channel: Channel, facts: Sequence[NewFact]) -> None:
+    stored: dict[NewFact, int] = {}
+    for fact in facts:
+        if _welcome(db, channel, fact):
+            replaces = stored.get(fact.replaces) if isinstance(fact.replaces, NewFact) else fact.replaces
+            stored[fact] = fact_id = _restated(db, channel.id, fact, replaces) or _insert(
+                db, channel.id, fact, replaces
+            )
+            for message_id in (fact.statement.id, *fact.support):
+                db.execute("INSERT INTO fact_sources VALUES (?, ?) ON CONFLICT DO NOTHING", [fact_id, message_id])
+
+
+def _welcome(db: Database, channel: Channel, fact: NewFact) -> bool:
+    """No fact is kept about somebody who has opted out, or has had that time erased."""
+    for key in (fact.subject.key, fact.object.key):
+        if key.startswith("@"):
+            person_id = value(db, "SELECT person_id FROM members WHERE id = ?", key[1:])
+            if person_id is None or admission.blackouts(db, channel, person_id, fact.statement.time):
+                return False
+    return True
+
+
+def _restated(db: Database, channel_id: int, fact: NewFact, replaces: int | None) -> int | None:
+    """The current fact that says the same, if saying it again corrects nothing."""
+    sql = f"""SELECT id FROM facts f
+              WHERE channel_id = ? AND subject_key = ? AND relation = ? AND object_key = ? AND {_CURRENT}"""
+    same: int | None = value(db, sql, channel_id, fact.subject.key, fact.relation, fact.object.key)
+    return same if replaces in (None, same) else None
+
+
+def _insert(db: Database, channel_id: int, fact: NewFact, related: int | None) -> int:
+    before, after = _neighbours_in_history(db, related, fact.statement.time)
+    texts = [storable(text) for text in (fact.subject.name, fact.relation, fact.object.name, fact.sentence)]
+    sql = """INSERT INTO facts (channel_id, subject, relation, object, sentence, subject_key, object_key, time,
+                 message_id, replaces) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+    said = fact.statement
+    fact_id: int = value(db, sql, channel_id, *texts, fact.subject.key, fact.object.key, said.time, said.id, before)
+    db.execute("UPDATE facts SET replaces = ? WHERE id = ?", [fact_id, after])
+    term_index.add(db, "fact", fact_id, channel_id, " ".join(texts))
+    return fact_id
+
+
+def _neighbours_in_history(db: Database, related: int | None, time: float) -> tuple[int | None, int | None]:
+    """History runs by when things were said, so old talk that is read late replaces nothing newer."""
+    before, after = related, None
+    while later := value(db, "SELECT id FROM facts WHERE replaces = ?", before):
+        before = later
+    while value(db, "SELECT time > ? FROM facts WHERE id = ?", time, before):
+        before, after = value(db, "SELECT replaces FROM facts WHERE id = ?", before), before
+    return before, after
+
+
+class Facts(Area):
+    @reads
+    def about(
+        self, db: Database, reach: Reach, keys: Collection[str], limit: int, relation: str | None = None
+    ) -> list[Fact]:
+        """Current facts with one of these entities at either end, newest first."""
+        touching = " UNION ".join(
+            f"SELECT id FROM facts WHERE channel_id IN {LIST} AND {side}_key IN {LIST}"
+            for side in ("subject", "object")
+        )
+        scope = (listed(channel.id for channel in reach.channels), listed(keys))
+        where = f"id IN ({touching}) AND relation = coalesce(?, relation) AND {_CURRENT} {_NEWEST}"
+        return _select(db, where, *scope, *scope, relation, limit)
+
+    @reads
+    def matching(self, db: Database, reach: Reach, text: str, limit: int) -> list[Fact]:
+        """Current facts by the terms that they share with a text, the rarer the better."""
+        scores: Counter[int] = Counter()
+        for term in analyser.terms(text):
+            rows = [row for channel in reach.channels for row in term_index.holding(db, "fact", channel.id, term)]
+            for row in rows:
+                scores[row] += math.ceil(1000 / math.sqrt(len(rows)))
+        best = sorted(scores, key=lambda row: (scores[row], row), reverse=True)[: limit * 4]
+        found = {fact.id: fact for fact in _select(db, f"id IN {LIST} AND {_CURRENT}", listed(best))}
+        return [found[row] for row in best if row in found][:limit]
+
+    @reads
+    def history(self, db: Database, facts: Sequence[Fact], depth: int) -> dict[int, list[Fact]]:
+        """For each fact, those that it replaced, latest first."""
+        histories: dict[int, list[Fact]] = {}
+        for fact in facts:
+            earlier, last = histories.setdefault(fact.id, []), fact
+            while last.replaces and len(earlier) < depth and (found := _select(db, "id = ?", last.replaces)):
+                earlier.append(last := found[0])
+        return histories
+
+    @reads
+    def latest(self, db: Database, channel_id: int, limit: int) -> list[Fact]:
+        """A channel's current facts, newest first."""
+        return _select(db, f"channel_id = ? AND {_CURRENT} {_NEWEST}", channel_id, limit)

@@ -1,0 +1,78 @@
+"""Taking messages in, and reading them back in order."""
+
+from collections.abc import Collection, Iterable
+from typing import Literal
+
+from sqlite_utils import Database
+
+from memory_store import admission, cascade
+from memory_store.channels import enrol
+from memory_store.connections import LIST, Area, listed, reads, writes
+from memory_store.records import Channel, Message, NewMessage, Reach, Waiting
+from memory_store.rows import insert_message, select_messages, storable
+
+Outcome = Literal["added", "changed", "known", "withheld", "erased"]
+
+_NAMED = "m.channel_id = ? AND m.external_id = ?"
+
+
+def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> Outcome:
+    """The one way in for other people's messages: new ones, repeated ones and edited ones."""
+    sql = "SELECT id, author_id, text, edited FROM messages WHERE channel_id = ? AND external_id = ?"
+    stored = db.execute(sql, [channel.id, message.id]).fetchall()
+    if stored:
+        stored_id, author_id, text, edited = stored[0]
+        if author_id is None or (message.edited or 0) <= (edited or 0) or storable(message.text) == text:
+            return "known"
+    verdict = admission.verdict(db, channel, message)
+    if verdict == "keep":
+        author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
+        if stored:  # the new text goes in first, so that the words which it keeps do not count as erased
+            db.execute("UPDATE messages SET external_id = '' WHERE id = ?", [stored_id])
+        insert_message(db, channel.id, message, author_id, waiting)
+    elif stored or message.edited:
+        admission.bury(db, channel.id, [message.id])  # or a late copy would bring the old text back
+    if stored:
+        cascade.erase(db, channel.id, [stored_id])
+    return verdict if verdict != "keep" else "changed" if stored else "added"
+
+
+class Messages(Area):
+    @writes
+    def add(self, db: Database, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[Outcome]:
+        return [admit(db, channel, message, waiting) for message in messages]
+
+    @reads
+    def get(self, db: Database, reach: Reach, ids: Collection[int]) -> list[Message]:
+        """Those that exist, in the order given."""
+        readable = {channel.id for channel in reach.channels}
+        found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable}
+        return [found[id_] for id_ in ids if id_ in found]
+
+    @reads
+    def latest(self, db: Database, channel_id: int, until: float, limit: int) -> list[Message]:
+        """Newest first."""
+        where = "m.channel_id = ? AND m.time <= ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
+        return select_messages(db, where, channel_id, until, limit)
+
+    @reads
+    def thread(
+        self, db: Database, channel_id: int, thread: str | None, reply_to: str | None, limit: int
+    ) -> list[Message]:
+        """The message that starts a thread; then the chain of replies above, and the thread, each newest first."""
+        found = select_messages(db, _NAMED, channel_id, thread)
+        if found:  # the bot's answer to it was filed before there was a thread
+            answering = "m.channel_id = ? AND m.time = ? AND m.reply_to = ?"
+            found += select_messages(db, answering, channel_id, found[0].time, thread)
+        while reply_to and len(found) < limit and (above := select_messages(db, _NAMED, channel_id, reply_to)):
+            found += above
+            reply_to = above[0].reply_to
+        where = "m.channel_id = ? AND m.thread = ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
+        return list(dict.fromkeys(found + select_messages(db, where, channel_id, thread, limit)))
+
+    @reads
+    def tally(self, db: Database, channel_id: int) -> tuple[int, float | None]:
+        """How many messages a channel has, the bot's replies aside, and the time of the last."""
+        sql = "SELECT count(*), max(time) FROM messages WHERE channel_id = ? AND author_id IS NOT NULL"
+        count, last = db.execute(sql, [channel_id]).fetchall()[0]
+        return count, last

@@ -1,0 +1,100 @@
+"""Questions as state: what is owed an answer, and what has been posted for it so far."""
+
+import json
+from collections.abc import Collection, Sequence
+
+from sqlite_utils import Database
+
+from memory_store.channels import enrol, select_channels, select_members
+from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.erasure import drop_unkept_questions
+from memory_store.messages import admit
+from memory_store.records import Channel, Evidence, NewMessage, Question, Waiting
+from memory_store.rows import insert_message, intact, storable
+
+
+def _select(db: Database, where: str, *parameters: object) -> list[Question]:
+    sql = f"""SELECT q.id, q.channel_id, q.external_id, q.venue, q.asker_id, coalesce(m.text, q.unkept_text) AS text,
+                  m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting
+              FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
+              WHERE NOT done AND {where} ORDER BY q.time, q.id"""
+    found = []
+    for row in list(db.query(sql, parameters)):
+        row["channel"] = select_channels(db, "id = ?", row.pop("channel_id"))[0]
+        row["asker"] = next(iter(select_members(db, "id = ?", row.pop("asker_id"))), None)
+        row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]))
+        found.append(Question(**row))
+    return found
+
+
+def _stands(db: Database, question_id: int, evidence: Evidence) -> bool:
+    return any(question.text is not None for question in _select(db, "q.id = ?", question_id)) and intact(db, evidence)
+
+
+class Questions(Area):
+    @writes
+    def add(self, db: Database, channel: Channel, message: NewMessage, venue: str, waiting: Waiting) -> Question | None:
+        """Store a message and the debt to answer it. None if that debt is not new, or the message was erased."""
+        outcome = admit(db, channel, message, waiting)
+        if outcome == "erased":
+            return None
+        asker_id = enrol(db, channel.id, message.author)
+        unkept = storable(message.text) if outcome == "withheld" else None
+        sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, reply_to, unkept_text)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"""
+        id_ = value(
+            db, sql, channel.id, message.id, venue, asker_id, message.time, message.thread, message.reply_to, unkept
+        )
+        return _select(db, "q.id = ?", id_)[0] if id_ else None
+
+    @reads
+    def open(self, db: Database, venues: Collection[str]) -> list[Question]:
+        """Unanswered questions, oldest first."""
+        return _select(db, f"venue IN {LIST}", listed(venues))
+
+    @writes
+    def attempt(self, db: Database, question_id: int) -> Question | None:
+        """Count an attempt to answer. None if the question has been answered."""
+        db.execute("UPDATE questions SET attempts = attempts + 1 WHERE id = ? AND NOT done", [question_id])
+        return next(iter(_select(db, "q.id = ?", question_id)), None)
+
+    @writes
+    def refund(self, db: Database, question_id: int) -> None:
+        """Take back an attempt that was cut short through no fault of the question."""
+        db.execute("UPDATE questions SET attempts = attempts - 1 WHERE id = ?", [question_id])
+
+    @writes
+    def abandon(self, db: Database, venue: str, before: float) -> None:
+        """Close the questions of askers who are no longer there to be answered."""
+        drop_unkept_questions(db, "venue = ? AND time < ? AND NOT done", venue, before)
+        db.execute("UPDATE questions SET done = TRUE WHERE venue = ? AND time < ? AND NOT done", [venue, before])
+
+    @reads
+    def stands(self, db: Database, question_id: int, evidence: Evidence) -> bool:
+        """Whether the question, and all that was read to answer it, still exist."""
+        return _stands(db, question_id, evidence)
+
+    @writes
+    def record_posts(self, db: Database, question_id: int, posts: Sequence[str], *, posting: bool) -> None:
+        db.execute("UPDATE questions SET posts = ?, posting = ? WHERE id = ?", [listed(posts), posting, question_id])
+
+    @reads
+    def posts_near(self, db: Database, question: Question) -> set[str]:
+        """The posts that are recorded for this question and the others of its day."""
+        sql = "SELECT posts FROM questions WHERE channel_id = ? AND time > ?"
+        return {
+            id_ for posts in column(db, sql, question.channel.id, question.time - 86_400) for id_ in json.loads(posts)
+        }
+
+    @writes
+    def finish(
+        self, db: Database, question: Question, reply: NewMessage | None, evidence: Evidence, waiting: Waiting
+    ) -> None:
+        """Settle the debt, and remember the reply unless any of what it drew on was erased meanwhile."""
+        if reply and question.message_id and _stands(db, question.id, evidence):
+            reply_id = insert_message(db, question.channel.id, reply, None, waiting)
+            # Earlier replies are no sources: each reads the last, so one erasure would unravel them all.
+            sql = f"INSERT INTO reply_sources SELECT ?, id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
+            db.execute(sql, [reply_id, listed(evidence.messages)])
+        drop_unkept_questions(db, "id = ?", question.id)
+        db.execute("UPDATE questions SET done = TRUE WHERE id = ?", [question.id])

@@ -1,0 +1,202 @@
+"""What goes into the store and what comes out. Times are Unix seconds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass, field
+from typing import Literal
+
+Clock = Callable[[], float]
+
+# "external" is a channel that people from other organisations are in.
+ChannelKind = Literal["public", "private", "external", "direct"]
+
+# What a message waits for before it is summarised: a full batch, nothing, a model, or somebody's request.
+Waiting = Literal["batch", "now", "model", "request"]
+
+
+class StoreError(Exception):
+    """The database cannot be used. The text tells the operator why, and what to do."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A channel as its platform describes it. The first three fields identify it; None means unknown."""
+
+    platform: str
+    workspace: str
+    id: str
+    name: str | None = None
+    kind: ChannelKind | None = None
+    workspace_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Channel:
+    id: int
+    platform: str
+    workspace: str
+    external_id: str
+    name: str
+    kind: ChannelKind
+    workspace_name: str
+    listening_since: float | None  # since when talk that is not addressed to the bot is kept
+    announced: bool
+    paused: bool
+    settings: Mapping[str, object]
+
+    @property
+    def label(self) -> str:
+        return "this conversation" if self.kind == "direct" else f"#{self.name}"
+
+    @property
+    def place(self) -> Place:
+        return Place(self.platform, self.workspace, self.external_id)
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The channels that one asker may read from where they ask."""
+
+    home: Channel
+    shared: tuple[Channel, ...] = ()
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        return (self.home, *self.shared)
+
+
+@dataclass(frozen=True)
+class Person:
+    """Somebody as their platform describes them. None means unknown."""
+
+    id: str
+    name: str | None = None
+    is_bot: bool = False
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Member:
+    """A person within one channel. No other member there has the same label."""
+
+    id: int
+    person_id: str
+    name: str
+    label: str
+    timezone: str | None
+
+    @property
+    def key(self) -> str:
+        """What facts about them are filed under."""
+        return f"@{self.id}"
+
+
+@dataclass(frozen=True)
+class NewMessage:
+    id: str
+    author: Person
+    text: str
+    time: float
+    thread: str | None = None  # the id of the message that starts its thread
+    reply_to: str | None = None
+    link: str | None = None
+    edited: float | None = None
+
+
+@dataclass(frozen=True)
+class Message:
+    id: int  # never reused; an edit makes a new one
+    channel_id: int
+    external_id: str
+    author: Member | None  # None for the bot's own replies
+    text: str
+    time: float
+    thread: str | None
+    reply_to: str | None
+    link: str | None
+    summarised: bool
+    mined: bool  # its facts have been taken
+
+    @property
+    def speaker(self) -> str:
+        return self.author.label if self.author else "lorebot"
+
+
+@dataclass(frozen=True)
+class Question:
+    """A message that the bot owes an answer."""
+
+    id: int
+    channel: Channel
+    external_id: str
+    venue: str  # the platform that the answer goes to
+    asker: Member | None
+    text: str | None  # None once it is erased
+    message_id: int | None  # None if it is answered without being remembered
+    time: float
+    thread: str | None
+    reply_to: str | None
+    attempts: int
+    posts: tuple[str, ...]
+    posting: bool  # a post may exist whose id was not recorded
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: int
+    level: int
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Entity:
+    """A person or thing. The key is a member's id after "@", or else the folded name."""
+
+    key: str
+    name: str
+
+
+@dataclass(frozen=True)
+class NewFact:
+    subject: Entity
+    relation: str
+    object: Entity
+    sentence: str
+    statement: Message  # the message that states it
+    support: tuple[int, ...] = ()  # other messages that it needs, such as the one that names its "he"
+    replaces: "int | NewFact | None" = None
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: int
+    subject: Entity
+    relation: str
+    object: Entity
+    sentence: str
+    statement: Message
+    replaces: int | None
+    current: bool
+
+
+@dataclass
+class Evidence:
+    """What a piece of work has read. It may show or store its result only while all of this exists."""
+
+    messages: set[int] = field(default_factory=set)
+    summaries: set[int] = field(default_factory=set)
+    facts: set[int] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """How much an erasure removed."""
+
+    messages: int = 0
+    replies: int = 0
+    summaries: int = 0
+    facts: int = 0
+
+    def __add__(self, other: "Receipt") -> "Receipt":
+        return Receipt(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -1,0 +1,51 @@
+"""Reading and writing message rows, for all the areas that need them."""
+
+from sqlite_utils import Database
+
+from memory_store import term_index
+from memory_store.connections import LIST, listed, value
+from memory_store.records import Evidence, Member, Message, NewMessage, Waiting
+
+_MESSAGES = """
+    SELECT m.id, m.channel_id, m.external_id, m.text, m.time, m.thread, m.reply_to, m.link, m.leaf_id, m.mined,
+        a.id, a.person_id, a.name, a.label, a.timezone
+    FROM messages m LEFT JOIN members a ON a.id = m.author_id
+"""
+
+
+def select_messages(db: Database, where: str, *parameters: object) -> list[Message]:
+    """`where` sees a message as `m` and its author as `a`."""
+    found = []
+    for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
+        id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, *member = row
+        author = Member(*member) if member[0] else None
+        found.append(
+            Message(
+                id_, channel_id, external_id, author, text, time, thread, reply_to, link, bool(leaf_id), bool(mined)
+            )
+        )
+    return found
+
+
+def storable(text: str) -> str:
+    """Without NUL, and without the halves of an emoji that a platform cut in two."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def insert_message(db: Database, channel_id: int, message: NewMessage, author_id: int | None, waiting: Waiting) -> int:
+    text = storable(message.text)
+    sql = """INSERT INTO messages (channel_id, external_id, author_id, text, time, edited, thread, reply_to, link,
+                 waiting) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+    details = (message.time, message.edited, message.thread, message.reply_to, message.link)
+    message_id: int = value(db, sql, channel_id, message.id, author_id, text, *details, waiting)
+    term_index.add(db, "message" if author_id else "reply", message_id, channel_id, text)
+    return message_id
+
+
+def intact(db: Database, evidence: Evidence) -> bool:
+    """Whether none of it has been erased."""
+    for table, ids in vars(evidence).items():
+        snapshot = list(ids)
+        if value(db, f"SELECT count(*) FROM {table} WHERE id IN {LIST}", listed(snapshot)) != len(snapshot):
+            return False
+    return True

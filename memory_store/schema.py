@@ -1,0 +1,161 @@
+"""The tables. Migrations are numbered and append-only: a released one is never edited."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("lorebot")
+
+
+@migrations()
+def m001_conversation_memory(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE channels (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            platform TEXT NOT NULL,
+            workspace TEXT NOT NULL,
+            external_id TEXT NOT NULL,
+            name TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            workspace_name TEXT NOT NULL,
+            listening_since REAL,
+            announced INTEGER NOT NULL DEFAULT 0,
+            settings TEXT NOT NULL DEFAULT '{}',
+            UNIQUE (platform, workspace, external_id)
+        );
+
+        CREATE TABLE members (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            person_id TEXT NOT NULL,
+            name TEXT NOT NULL,
+            label TEXT NOT NULL,
+            label_key TEXT NOT NULL,
+            is_bot INTEGER NOT NULL,
+            timezone TEXT,
+            UNIQUE (channel_id, person_id),
+            UNIQUE (channel_id, label_key)
+        );
+        CREATE INDEX members_by_person ON members (person_id);
+
+        -- The truth. All that follows is derived from it, or guards it.
+        CREATE TABLE messages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            external_id TEXT NOT NULL,
+            author_id INTEGER REFERENCES members,  -- NULL for the bot's own replies
+            text TEXT NOT NULL,
+            time REAL NOT NULL,
+            edited REAL,
+            thread TEXT,
+            reply_to TEXT,
+            link TEXT,
+            leaf_id INTEGER REFERENCES summaries,
+            waiting TEXT,  -- what it waits for to be summarised; NULL once it has a leaf
+            mined INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (channel_id, external_id)
+        );
+        CREATE INDEX messages_by_time ON messages (channel_id, time);
+        CREATE INDEX messages_by_thread ON messages (channel_id, thread, time) WHERE thread IS NOT NULL;
+        CREATE INDEX messages_by_author ON messages (author_id);
+        CREATE INDEX messages_by_leaf ON messages (leaf_id) WHERE leaf_id IS NOT NULL;
+        CREATE INDEX messages_waiting ON messages (waiting, channel_id, time) WHERE waiting IS NOT NULL;
+
+        -- The messages that were in the prompt of a stored reply.
+        CREATE TABLE reply_sources (
+            reply_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            PRIMARY KEY (reply_id, message_id)
+        ) WITHOUT ROWID;
+        CREATE INDEX reply_sources_by_message ON reply_sources (message_id);
+
+        -- A tree. The sources of a leaf are the messages that point to it.
+        CREATE TABLE summaries (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            parent_id INTEGER REFERENCES summaries ON DELETE SET NULL,
+            level INTEGER NOT NULL,
+            text TEXT NOT NULL,
+            start_time REAL NOT NULL,
+            end_time REAL NOT NULL
+        );
+        CREATE INDEX summaries_by_parent ON summaries (parent_id, channel_id);
+        CREATE TRIGGER summary_erased BEFORE DELETE ON summaries BEGIN
+            UPDATE messages SET leaf_id = NULL, waiting = 'now' WHERE leaf_id = old.id;
+        END;
+
+        CREATE TABLE facts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER REFERENCES channels,
+            subject TEXT NOT NULL,
+            subject_key TEXT NOT NULL,
+            relation TEXT NOT NULL,
+            object TEXT NOT NULL,
+            object_key TEXT NOT NULL,
+            sentence TEXT NOT NULL,
+            time REAL NOT NULL,
+            message_id INTEGER REFERENCES messages,  -- the source that states it
+            replaces INTEGER  -- a fact is current while no other replaces it
+        );
+        CREATE INDEX facts_by_subject ON facts (channel_id, subject_key);
+        CREATE INDEX facts_by_object ON facts (channel_id, object_key);
+        CREATE INDEX facts_by_message ON facts (message_id);
+        CREATE INDEX facts_by_predecessor ON facts (replaces) WHERE replaces IS NOT NULL;
+
+        CREATE TABLE fact_sources (
+            fact_id INTEGER NOT NULL REFERENCES facts ON DELETE CASCADE,
+            message_id INTEGER NOT NULL REFERENCES messages,
+            PRIMARY KEY (fact_id, message_id)
+        ) WITHOUT ROWID;
+        CREATE INDEX fact_sources_by_message ON fact_sources (message_id);
+
+        CREATE TABLE questions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            external_id TEXT NOT NULL,
+            venue TEXT NOT NULL,
+            asker_id INTEGER REFERENCES members ON DELETE SET NULL,
+            time REAL NOT NULL,
+            thread TEXT,
+            reply_to TEXT,
+            unkept_text TEXT,  -- of a question that may not be remembered, until it is answered
+            attempts INTEGER NOT NULL DEFAULT 0,
+            posting INTEGER NOT NULL DEFAULT 0,
+            posts TEXT NOT NULL DEFAULT '[]',
+            done INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (channel_id, external_id)
+        );
+        CREATE INDEX questions_open ON questions (venue, time) WHERE NOT done;
+        CREATE INDEX questions_by_asker ON questions (asker_id);
+        CREATE INDEX questions_by_time ON questions (channel_id, time);
+
+        -- Messages that must never be stored again.
+        CREATE TABLE tombstones (
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            external_id TEXT NOT NULL,
+            PRIMARY KEY (channel_id, external_id)
+        ) WITHOUT ROWID;
+
+        -- Periods from which nothing may be stored. NULL matches all, or leaves that end open.
+        CREATE TABLE blackouts (
+            id INTEGER PRIMARY KEY,
+            reason TEXT NOT NULL,
+            platform TEXT NOT NULL,
+            workspace TEXT,
+            channel_id INTEGER REFERENCES channels,
+            person_id TEXT,
+            since REAL,
+            until REAL
+        );
+        CREATE INDEX blackouts_by_scope ON blackouts (channel_id, person_id);
+
+        -- Small values that outlive a process.
+        CREATE TABLE marks (name TEXT PRIMARY KEY, value REAL NOT NULL) WITHOUT ROWID;
+    """)
+    for index, table in (("message", "messages"), ("reply", "messages"), ("summary", "summaries"), ("fact", "facts")):
+        db.executescript(f"""
+            CREATE VIRTUAL TABLE {index}_terms USING fts5(
+                terms, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0
+            );
+            CREATE TRIGGER {index}_terms_erased AFTER DELETE ON {table} BEGIN
+                DELETE FROM {index}_terms WHERE rowid = old.id;
+            END;
+        """)

@@ -1,0 +1,48 @@
+"""Getting erased text out of the database files.
+
+A deleted row's bytes survive in three places: the keyword indexes, the write-ahead log, and now and then
+the unused part of a page that was rebalanced while the row lived, which `secure_delete` does not reach.
+"""
+
+from sqlite_utils import Database
+
+from memory_store import marks, term_index
+from memory_store.connections import BUSY_SECONDS, Area, reads, value
+
+# VACUUM holds up every write while it runs, so a file larger than this gets one a day.
+VACUUM_ALWAYS_BYTES = 200_000_000
+_DAY = 86_400
+
+
+def request(db: Database) -> None:
+    marks.put(db, "erasures", (marks.get(db, "erasures") or 0) + 1)
+
+
+class Scrubber(Area):
+    async def run(self) -> bool:
+        """Clean up after all erasures so far, and say whether there were any to clean up after."""
+        erasures, vacuum = await self._due()
+        if erasures is not None:
+            await self._connections.maintain(lambda db: self._scrub(db, erasures, vacuum))
+        return erasures is not None
+
+    @reads
+    def _due(self, db: Database) -> tuple[float | None, bool]:
+        erasures = marks.get(db, "erasures")
+        size = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size")
+        affordable = size <= VACUUM_ALWAYS_BYTES or self._clock() - (marks.get(db, "vacuum time") or 0) > _DAY
+        vacuum = affordable and erasures != marks.get(db, "erasures vacuumed")
+        return (erasures if vacuum or erasures != marks.get(db, "erasures scrubbed") else None), vacuum
+
+    def _scrub(self, db: Database, erasures: float, vacuum: bool) -> None:
+        term_index.compact(db)
+        if vacuum:
+            db.execute("VACUUM")
+            marks.put(db, "erasures vacuumed", erasures)
+            marks.put(db, "vacuum time", self._clock())
+        db.execute("PRAGMA busy_timeout = 1000")  # writes wait behind this, so do not outwait a slow reader
+        try:
+            if not value(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
+                marks.put(db, "erasures scrubbed", erasures)
+        finally:
+            db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")

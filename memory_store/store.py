@@ -1,0 +1,72 @@
+"""Opening the store."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from memory_store.admission import Admission
+from memory_store.channels import Channels
+from memory_store.connections import Connections
+from memory_store.erasure import Erasure
+from memory_store.facts import Facts
+from memory_store.messages import Messages
+from memory_store.questions import Questions
+from memory_store.records import Clock, StoreError
+from memory_store.schema import migrations
+from memory_store.scrub import Scrubber
+from memory_store.search import Search
+from memory_store.summaries import Summaries
+
+
+class Store:
+    def __init__(self, connections: Connections, clock: Clock) -> None:
+        self.admission = Admission(connections, clock)
+        self.channels = Channels(connections, clock)
+        self.erasure = Erasure(connections, clock)
+        self.facts = Facts(connections, clock)
+        self.messages = Messages(connections, clock)
+        self.questions = Questions(connections, clock)
+        self.scrubber = Scrubber(connections, clock)
+        self.search = Search(connections, clock)
+        self.summaries = Summaries(connections, clock)
+
+
+@asynccontextmanager
+async def open_store(path: Path, clock: Clock = time.time) -> AsyncIterator[Store]:
+    """Open the database, making or migrating it as needed. On leaving, erased text is cleaned out of its files."""
+    _create(path)
+    connections = Connections(path)
+    try:
+        if await connections.read(lambda db: _outdated(db, path)):
+            await connections.maintain(Database.enable_wal)
+            await connections.write(migrations.apply)
+        store = Store(connections, clock)
+        try:
+            yield store
+        finally:
+            await store.scrubber.run()
+    finally:
+        connections.close()
+
+
+def _create(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.exists():
+            path.touch(mode=0o600)  # SQLite gives its other files the same mode
+    except OSError as error:
+        raise StoreError(
+            f"Cannot create the database {path}: {error.strerror}. Set LOREBOT_DATABASE to a file that you may write."
+        ) from error
+
+
+def _outdated(db: Database, path: Path) -> bool:
+    applied = {migration.name for migration in migrations.applied(db)}
+    if db.table_names() and not applied:
+        raise StoreError(f"{path} is another program's database. Set LOREBOT_DATABASE to a new file, or to lorebot's.")
+    if applied - {migration.name for migration in migrations.pending(Database(memory=True))}:
+        raise StoreError(f"{path} was written by a newer lorebot, and is untouched. Upgrade lorebot to open it.")
+    return bool(migrations.pending(db))

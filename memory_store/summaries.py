@@ -1,0 +1,108 @@
+"""The summary tree, and the messages that wait to enter it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from memory_store import term_index
+from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.facts import add_facts
+from memory_store.records import Channel, Evidence, Message, NewFact, Summary, Waiting
+from memory_store.rows import intact, select_messages, storable
+
+FAN_OUT = 8
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The messages of one channel that wait for the same thing."""
+
+    channel_id: int
+    waiting: Waiting
+    messages: int  # the bot's own replies are not counted
+    characters: int
+    latest: float
+
+
+def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequence[float]) -> int:
+    sql = "INSERT INTO summaries (channel_id, level, text, start_time, end_time) VALUES (?, ?, ?, ?, ?) RETURNING id"
+    summary_id: int = value(db, sql, channel_id, level, storable(text), min(times), max(times))
+    term_index.add(db, "summary", summary_id, channel_id, text)
+    return summary_id
+
+
+class Summaries(Area):
+    @reads
+    def roots(self, db: Database, channel_id: int) -> list[Summary]:
+        """The nodes without a parent, oldest first. Together they cover all that has been summarised."""
+        sql = """SELECT id, level, text, start_time, end_time FROM summaries
+                 WHERE parent_id IS NULL AND channel_id = ? ORDER BY start_time, id"""
+        return [Summary(*row) for row in db.execute(sql, [channel_id])]
+
+    @reads
+    def backlogs(self, db: Database, waiting: Collection[Waiting], channel_id: int | None = None) -> list[Backlog]:
+        sql = f"""SELECT channel_id, waiting, count(author_id), sum(length(text)), max(time) FROM messages
+                  WHERE waiting IN {LIST} AND waiting IS NOT NULL AND channel_id = coalesce(?, channel_id)
+                  GROUP BY waiting, channel_id"""
+        return [Backlog(*row) for row in db.execute(sql, [listed(waiting), channel_id])]
+
+    @reads
+    def crowded(self, db: Database) -> list[int]:
+        """The channels that have enough roots on one level to make a parent."""
+        sql = """SELECT DISTINCT channel_id FROM summaries WHERE parent_id IS NULL
+                 GROUP BY channel_id, level HAVING count(*) >= ?"""
+        return column(db, sql, FAN_OUT)
+
+    @reads
+    def waiting(self, db: Database, channel_id: int, waiting: Waiting, limit: int) -> list[Message]:
+        """The oldest messages that wait so. A hole that erasure left in the tree is not joined to later talk."""
+        where = "m.channel_id = ? AND m.waiting = ? ORDER BY m.time, m.id LIMIT ?"
+        found = select_messages(db, where, channel_id, waiting, limit)
+        if found and waiting == "now":
+            sql = """SELECT time FROM messages WHERE channel_id = ? AND time > ? AND time < ? AND +leaf_id IS NOT NULL
+                     ORDER BY time LIMIT 1"""
+            if (end := value(db, sql, channel_id, found[0].time, found[-1].time)) is not None:
+                return [message for message in found if message.time <= end]
+        return found
+
+    @writes
+    def hasten(self, db: Database, channel_id: int, old: Waiting, new: Waiting = "now") -> None:
+        db.execute("UPDATE messages SET waiting = ? WHERE waiting = ? AND channel_id = ?", [new, old, channel_id])
+
+    @writes
+    def set_aside(self, db: Database, message_ids: Collection[int]) -> None:
+        sql = f"UPDATE messages SET waiting = 'request' WHERE id IN {LIST} AND waiting IS NOT NULL"
+        db.execute(sql, [listed(message_ids)])
+
+    @reads
+    def intact(self, db: Database, evidence: Evidence) -> bool:
+        return intact(db, evidence)
+
+    @writes
+    def add_leaf(
+        self,
+        db: Database,
+        channel: Channel,
+        batch: Sequence[Message],
+        text: str,
+        facts: Sequence[NewFact],
+        evidence: Evidence,
+    ) -> None:
+        """Store a batch's summary and facts, unless what the model read was erased or summarised meanwhile."""
+        ids = listed(message.id for message in batch)
+        free = value(db, f"SELECT count(*) FROM messages WHERE id IN {LIST} AND leaf_id IS NULL", ids)
+        if free == len(batch) and intact(db, evidence):
+            leaf_id = _insert(db, channel.id, 0, text, [message.time for message in batch])
+            db.execute(
+                f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}", [leaf_id, ids]
+            )
+            add_facts(db, channel, facts)
+
+    @writes
+    def add_parent(self, db: Database, channel_id: int, children: Sequence[Summary], text: str) -> None:
+        ids = listed(child.id for child in children)
+        if value(db, f"SELECT count(*) FROM summaries WHERE id IN {LIST} AND parent_id IS NULL", ids) == len(children):
+            times = [time for child in children for time in (child.start, child.end)]
+            parent_id = _insert(db, channel_id, children[0].level + 1, text, times)
+            db.execute(f"UPDATE summaries SET parent_id = ? WHERE id IN {LIST}", [parent_id, ids])
