@@ -1,0 +1,1 @@
+"""The engine that all platforms share. Internal to lorebot."""

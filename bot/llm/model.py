@@ -1,0 +1,76 @@
+"""What the rest of the bot knows of a language model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON schema
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, if the model got it right
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str = ""  # the call that a tool's turn answers
+    replay: tuple[Mapping[str, Any], ...] = ()  # the service's own record of an assistant's turn
+
+
+@dataclass(frozen=True)
+class Request:
+    turns: tuple[Turn, ...]
+    tools: tuple[ToolSpec, ...] = ()
+    schema: Mapping[str, Any] | None = None  # of the JSON that is wanted
+
+
+@dataclass(frozen=True)
+class Completion:
+    turn: Turn
+    tokens: int = 0  # in and out; 0 if the service did not say
+    truncated: bool = False  # it ran into the limit on output
+
+
+OnText = Callable[[str], None]
+
+
+class Model(Protocol):
+    @property
+    def room(self) -> int:
+        """The most tokens that a request may hold, so that there is space left to answer it."""
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        """One call. While it runs, `on_text` is given all the visible text so far."""
+
+
+class ModelError(Exception):
+    """The text is for the log. `plain` is one sentence for the person in chat."""
+
+    plain = "The model service failed."
+
+    def __init__(self, detail: str, plain: str | None = None) -> None:
+        super().__init__(detail)
+        self.plain = plain or self.plain
+
+
+class ContextOverflow(ModelError):
+    plain = "That is more than the model can read at once."
+
+
+class ToolsRefused(ModelError):
+    plain = "The model service does not accept tools."
+
+
+class UnusableReply(ModelError):
+    plain = "The model gave no usable answer."

@@ -1,0 +1,118 @@
+"""What both of OpenAI's APIs need: timeouts, limits, hidden reasoning, and errors that say what happened."""
+
+import asyncio
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable
+from dataclasses import replace
+from typing import TypeVar
+
+import openai
+
+from bot.llm import reasoning, tokens
+from bot.llm.model import (
+    Completion,
+    ContextOverflow,
+    ModelError,
+    OnText,
+    Request,
+    ToolsRefused,
+    UnusableReply,
+)
+from bot.settings import Settings
+
+T = TypeVar("T")
+
+CUT = "The model's answer was cut off."
+_UNKNOWN_WINDOW = 128_000
+_LONGEST_CALL = 10  # in timeouts; a stream that only drips keep-alives must end too
+_OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens|maximum model length")
+_STATED_WINDOW = re.compile(r"(?:'n_ctx': |maximum context length is (?:only )?)(\d+)")
+_NO_TOOLS = re.compile(r"(support|allow)\w* (tool|function)|tools?\b.{0,40}(support|requires)|--jinja|auto-tool-choice")
+
+
+class ServiceModel(ABC):
+    def __init__(self, client: openai.AsyncOpenAI, name: str, window: int | None, settings: Settings) -> None:
+        self._client = client
+        self._name = name
+        self._window = window or _UNKNOWN_WINDOW
+        self._settings = settings
+        self._refused: set[str] = set()  # optional parameters that this service turned down
+
+    @property
+    def room(self) -> int:
+        return self._window - self._output_limit
+
+    @property
+    def _output_limit(self) -> int:
+        return min(self._settings.answer_tokens, self._window // 4)
+
+    @abstractmethod
+    async def _stream(self, request: Request, on_text: OnText) -> Completion: ...
+
+    @abstractmethod
+    def _objections(self, complaint: str) -> set[str]:
+        """The optional parameters that an error is about."""
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        def show(text: str) -> None:
+            if on_text:
+                on_text(reasoning.visible(text, finished=False))
+
+        completion = await self._call(request, show)
+        turn = replace(completion.turn, text=reasoning.visible(completion.turn.text, finished=True))
+        if not turn.text and not turn.calls:
+            limit = " within LOREBOT_ANSWER_TOKENS" if completion.truncated else ""
+            raise UnusableReply(f"{self._name} wrote no answer{limit}")
+        spent = completion.tokens or tokens.in_request(request) + tokens.in_turns([completion.turn])
+        return replace(completion, turn=turn, tokens=spent)
+
+    async def _started(self, call: Awaitable[T]) -> T:
+        """One timeout covers the SDK's retries together, so that a service that hangs is given up on once."""
+        return await asyncio.wait_for(call, self._settings.model_timeout)
+
+    async def _call(self, request: Request, on_text: OnText) -> Completion:
+        while True:
+            refused = set(self._refused)
+            try:
+                async with asyncio.timeout(self._settings.model_timeout * _LONGEST_CALL):
+                    return await self._stream(request, on_text)
+            except (TimeoutError, openai.APITimeoutError) as error:
+                detail = f"{self._name} did not answer within LOREBOT_MODEL_TIMEOUT"
+                raise ModelError(detail, "The model took too long to answer.") from error
+            except openai.APIConnectionError as error:
+                detail = f"Cannot reach OPENAI_BASE_URL: {error.__cause__!r}"
+                raise ModelError(detail, "I could not reach the model service.") from error
+            except openai.APIError as error:
+                complaint = f"{error.message} {error.body}".lower()
+                malformed = getattr(error, "status_code", None) in (400, 422)
+                if not malformed or _OVERFLOW.search(complaint) or self._objections(complaint) <= refused:
+                    raise self._explained(error, complaint, request) from None
+                self._refused |= self._objections(complaint)
+            except ModelError:
+                raise
+            except Exception as error:  # the SDK lets transport and parsing errors out once the stream has begun
+                raise ModelError(f"The stream from {self._name} broke: {type(error).__name__}", CUT) from None
+
+    def _explained(self, error: openai.APIError, complaint: str, request: Request) -> ModelError:
+        status = getattr(error, "status_code", None)
+        detail = f"{self._name} failed ({status or 'in mid-stream'}): {self._without_echo(error.message, request)}"
+        if status == 413 or (status != 429 and _OVERFLOW.search(complaint)):
+            if stated := _STATED_WINDOW.search(complaint):
+                self._window = min(self._window, int(stated[1]))
+            return ContextOverflow(detail)
+        if request.tools and _NO_TOOLS.search(complaint):
+            return ToolsRefused(detail)
+        if status in (401, 403):
+            return ModelError(f"{detail} Check OPENAI_API_KEY.", "The model service did not accept the bot's key.")
+        if status == 404:
+            return ModelError(f"{detail} Check LOREBOT_MODEL and OPENAI_BASE_URL.", "The model was not found.")
+        if status == 429:
+            return ModelError(detail, "The model service is busy, or the bot's quota there is used up.")
+        return ModelError(detail)
+
+    def _without_echo(self, message: str, request: Request) -> str:
+        """Some services quote the request in their errors, and the log must not hold what people wrote."""
+        written = set(re.findall(r"\w{4,}", " ".join(turn.text for turn in request.turns if turn.role != "system")))
+        unescaped = self._settings.redact(message).replace("\\n", " ")
+        return re.sub(r"\w{4,}", lambda word: "…" if word[0] in written else word[0], unescaped)[:300]

@@ -1,0 +1,163 @@
+"""The operator's settings, from the environment and `.env`. Each is described in `.env.example`."""
+
+import codecs
+import difflib
+import io
+import logging
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from dotenv.parser import parse_stream
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.errors import OperatorError
+
+log = logging.getLogger(__name__)
+
+OPENAI_URL = "https://api.openai.com/v1"
+DEFAULT_MODEL = "gpt-6-luna"
+_OWN_NAMES = ("openai_", "slack_", "discord_")  # these go by the names that their services made usual
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+            raise ValueError(f"it must be a full address that starts with {' or '.join(f'{s}://' for s in schemes)}")
+        return url.rstrip("/")
+
+    return AfterValidator(check)
+
+
+def _token(prefix: str = "") -> AfterValidator:
+    def check(secret: SecretStr) -> SecretStr:
+        token = secret.get_secret_value()
+        if not token.isascii() or not token.isprintable() or " " in token:
+            raise ValueError("it holds a space or a character that no token has, so copy it again")
+        if not token.removeprefix("xoxe.").startswith(prefix):
+            raise ValueError(f"it must start with {prefix}, so check that you copied the right one of the app's tokens")
+        return secret
+
+    return AfterValidator(check)
+
+
+def variable(field: str) -> str:
+    """The name of a setting in the environment."""
+    return (field if field.startswith(_OWN_NAMES) else f"lorebot_{field}").upper()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        alias_generator=variable, env_ignore_empty=True, extra="ignore", frozen=True, protected_namespaces=()
+    )
+
+    openai_api_key: Annotated[SecretStr, _token()] | None = None
+    openai_base_url: Annotated[str, _url("https", "http")] = OPENAI_URL
+    model: str | None = None
+    utility_model: str | None = None
+    model_api: Literal["auto", "responses", "chat"] = "auto"
+    tool_calls: Literal["auto", "native", "text"] = "auto"
+    reasoning_effort: str | None = None
+    model_timeout: float = Field(60, gt=0, le=3600)
+    model_window: int | None = Field(None, ge=1024)
+    context_tokens: int = Field(6000, ge=500)
+    answer_tokens: int = Field(8000, ge=50)
+
+    slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
+    slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
+    slack_signing_secret: Annotated[SecretStr, _token()] | None = None
+    slack_api_url: Annotated[str, _url("https", "http")] = "https://slack.com/api"
+    http_host: str = "127.0.0.1"
+    http_port: int = Field(3000, ge=1, le=65535)
+
+    discord_token: Annotated[SecretStr, _token()] | None = None
+    discord_api_url: Annotated[str, _url("https", "http")] = "https://discord.com/api/v10"
+    discord_gateway_url: Annotated[str, _url("wss", "ws")] = "wss://gateway.discord.gg"
+
+    database: Path = Field(default_factory=lambda: user_data_path("lorebot", appauthor=False) / "lorebot.db")
+    moderators: str = ""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_save_it(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Spaces, and the quotes that a word processor or `docker --env-file` leaves in, are no part of a value."""
+        bare = {name: v.strip().strip("\"'“”‘’").strip() if isinstance(v, str) else v for name, v in values.items()}
+        return {name: v for name, v in bare.items() if v not in ("", None)}
+
+    @field_validator("model_api", "tool_calls", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, word: str) -> str:
+        return word.lower()
+
+    @field_validator("database", mode="before")
+    @classmethod
+    def _a_file(cls, path: str | Path) -> Path:
+        if "://" in str(path):
+            raise ValueError("it must be the path of a SQLite file, not a URL")
+        if Path(path).expanduser().is_dir():
+            raise ValueError("it names a folder, so add a file name such as lorebot.db")
+        return Path(path).expanduser()
+
+    @property
+    def uses_openai(self) -> bool:
+        return f".{urlsplit(self.openai_base_url).hostname}".endswith(".api.openai.com")
+
+    @property
+    def has_model(self) -> bool:
+        return self.openai_api_key is not None or not self.uses_openai
+
+    @property
+    def provider(self) -> str:
+        """Who is sent the text, as people in chat are told."""
+        return "OpenAI" if self.uses_openai else f"the model service at `{urlsplit(self.openai_base_url).hostname}`"
+
+    @property
+    def moderator_ids(self) -> set[str]:
+        return set(self.moderators.replace(",", " ").split())
+
+    def redact(self, text: str) -> str:
+        secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        for secret in filter(None, [*secrets, urlsplit(self.openai_base_url).password]):
+            text = text.replace(secret, "[secret]") if len(secret) > 5 else text  # Ollama's users write "x" for a key
+        return text
+
+
+def load_settings(env_file: Path = Path(".env")) -> Settings:
+    encoding, names = _inspect(env_file) if env_file.is_file() else (None, [])
+    try:
+        settings = Settings(_env_file=env_file, _env_file_encoding=encoding)  # type: ignore[call-arg]
+    except ValidationError as error:
+        problems = (f"{e['loc'][0]} is not valid: {e['msg'].removeprefix('Value error, ')}." for e in error.errors())
+        raise OperatorError(f"{' '.join(problems)} Correct it in .env or the environment.") from None
+    known = [variable(field) for field in Settings.model_fields]
+    for name in {*names, *os.environ}.difference(known):
+        if near := difflib.get_close_matches(name, known, n=1, cutoff=0.9):
+            log.warning("%s is not a setting, and is ignored. Did you mean %s?", name, near[0])
+    return settings
+
+
+def _inspect(env_file: Path) -> tuple[str, list[str]]:
+    """The encoding of a `.env` file and the names in it. A line that would be skipped in silence is an error."""
+    try:
+        raw = env_file.read_bytes()
+    except OSError as error:
+        raise OperatorError(f"Cannot read {env_file}: {error.strerror}. Check its owner and permissions.") from error
+    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError:
+        text = raw.decode(encoding := "latin-1")
+    lines = list(parse_stream(io.StringIO(text)))
+    for line in lines:
+        if line.error or (line.key and line.value is None):
+            source = line.original.string
+            number = line.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+            raise OperatorError(
+                f"Line {number} of {env_file} is not of the form NAME=value. Check its = and its quotes."
+            )
+    return encoding, [line.key.upper() for line in lines if line.key]
