@@ -1,0 +1,1 @@
+"""Ways of working out an answer with a model and tools."""

@@ -1,0 +1,20 @@
+"""What a channel's moderators can set."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memory_store.records import Channel
+
+MemoryKind = Literal["combined", "buffer", "window", "summary", "summary-buffer", "entity", "knowledge-graph"]
+
+
+class ChannelSettings(BaseModel):
+    memory: MemoryKind = Field("combined", description="What the model is shown of this channel's past")
+    window: int = Field(5, ge=1, le=100, description="Exchanges shown by the `window` kind")
+    token_limit: int = Field(2000, ge=40, le=100_000, description="Tokens of recent talk shown beside the summary")
+    recall: bool = Field(True, description="Also search all messages for each question")
+
+    @classmethod
+    def of(cls, channel: Channel) -> "ChannelSettings":
+        return cls.model_validate(channel.settings)

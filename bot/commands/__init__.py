@@ -1,0 +1,64 @@
+"""The chat commands. Adapters register them from `COMMANDS`, and hand their lines to `run`."""
+
+import difflib
+import logging
+from dataclasses import replace
+
+from bot.commands.command import Call, Command
+from bot.commands.reset import RESET
+from bot.commands.show import SHOW
+from bot.commands.summarise import SUMMARISE
+from bot.errors import ChatError
+from bot.markdown import plain
+from bot.messages import Outcome
+
+log = logging.getLogger(__name__)
+
+GROUPS = {"memory": "See or erase what I remember", "lore": "Help and settings"}
+_LONGEST_LINE = 1000
+
+
+async def _help(call: Call) -> Outcome:
+    lines = [f"- `{c.usage}`: {c.description}{' (moderators)' * c.for_moderators}" for c in COMMANDS]
+    return Outcome(
+        "Mention me, or write to me directly, and I answer from what was said here. "
+        "Each channel has its own memory.\n\n" + "\n".join(lines) + "\n\n"
+        "A command that erases asks first, unless you add `confirm`. In a thread, put a mention of me before it."
+    )
+
+
+COMMANDS = (SHOW, SUMMARISE, RESET, Command("lore", "help", "What I can do", _help))
+
+
+async def run(call: Call, line: str) -> Outcome:
+    """The one place where a command's errors become replies."""
+    try:
+        command, call = _parse(call, line)
+        if command.for_moderators and not await call.moderates():
+            raise ChatError(f"Only a moderator of this channel can use `/{command.group} {command.name}`.")
+        return await command.run(call)
+    except ChatError as error:
+        return Outcome(str(error), failed=True)
+    except Exception:
+        log.exception("A command failed")
+        return Outcome("Sorry, that failed on my side. Whoever runs me will find the cause in my log.", failed=True)
+
+
+def _parse(call: Call, line: str) -> tuple[Command, Call]:
+    if len(line) > _LONGEST_LINE:
+        raise ChatError(f"A command can have at most {_LONGEST_LINE:,} characters.")
+    group, name, *words = line.split() if len(line.split()) > 1 else ("/lore", "help")
+    known = {f"/{command.group} {command.name}": command for command in COMMANDS}
+    typed = "/lore help" if name.lower() == "help" else f"{group} {name}".lower().replace("summarize", "summarise")
+    if typed not in known:
+        near = [each for each in known if each.endswith(f" {name.lower()}")] or difflib.get_close_matches(
+            typed, known, 1, 0.8
+        )
+        hint = f"Did you mean `{near[0]}`?" if near else "`/lore help` lists my commands."
+        raise ChatError(f"I have no command {plain(typed, 40)}. {hint}")
+    command = known[typed]
+    confirmed = command.confirms and [word.lower() for word in words[-1:]] == ["confirm"]
+    argument = " ".join(words[:-1] if confirmed else words)
+    if (argument and not command.argument) or (not argument and command.argument and command.argument.required):
+        raise ChatError(f"Write it as `{command.usage}`.")
+    return command, replace(call, argument=argument, confirmed=confirmed)

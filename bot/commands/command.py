@@ -1,0 +1,83 @@
+"""What a chat command is."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from bot import access
+from bot.markdown import counted, plain
+from bot.memory.dates import zone_of
+from bot.messages import Button, Outcome
+from bot.platform import Platform
+from bot.services import Services
+from memory_store.records import Channel, Member, Person, Reach, Receipt
+
+
+@dataclass(frozen=True)
+class Call:
+    """Who runs a command, where, and with what."""
+
+    services: Services
+    platform: Platform
+    channel: Channel
+    person: Person
+    mentions: tuple[Person, ...] = ()
+    argument: str = ""
+    confirmed: bool = False
+
+    @property
+    def name(self) -> str:
+        return plain(self.person.name or "A moderator")
+
+    @property
+    def zone(self) -> tzinfo:
+        return zone_of(self.person)
+
+    async def member(self) -> Member | None:
+        return await self.services.store.channels.member(self.channel.id, self.person.id)
+
+    async def moderates(self) -> bool:
+        return await access.moderates(self.services.settings, self.platform, self.channel, self.person.id)
+
+    async def reach(self) -> Reach:
+        return access.reach_of(self.channel)
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    description: str
+    required: bool = True
+    is_person: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    group: str
+    name: str
+    description: str  # at most 100 characters, which is Discord's limit
+    run: Callable[[Call], Awaitable[Outcome]]
+    argument: Argument | None = None
+    for_moderators: bool = False
+    confirms: bool = False  # it asks before it acts, unless given the word "confirm"
+
+    @property
+    def usage(self) -> str:
+        if self.argument is None:
+            return f"/{self.group} {self.name}"
+        argument = self.argument.name.upper()
+        return f"/{self.group} {self.name} {argument if self.argument.required else f'[{argument}]'}"
+
+
+def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> Outcome:
+    return Outcome(question, (Button(label, f"{line} confirm", dangerous),))
+
+
+def itemised(receipt: Receipt) -> str:
+    derived = (
+        (receipt.replies, "reply of mine", "replies of mine"),
+        (receipt.summaries, "summary", "summaries"),
+        (receipt.facts, "fact", "facts"),
+    )
+    *most, last = [counted(receipt.messages, "message"), *(counted(*item) for item in derived if item[0])]
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,0 +1,84 @@
+"""`/memory show`."""
+
+import asyncio
+from datetime import datetime
+
+from bot.commands.command import Argument, Call, Command
+from bot.markdown import counted, plain
+from bot.memory import entities
+from bot.memory.quoting import attribution, place, places
+from bot.messages import Outcome
+from memory_store.records import Fact, Reach, Summary
+
+_PATIENCE = 120
+_FACTS = 500
+_ENTITIES = 25
+_SUMMARIES = 12
+
+
+async def _show(call: Call) -> Outcome:
+    notes = await bring_up_to_date(call)
+    parts = await (_entity(call) if call.argument else _overview(call))
+    return Outcome("\n\n".join([*parts, *notes]))
+
+
+async def bring_up_to_date(call: Call) -> list[str]:
+    """Summarise what waits for a batch, and say what is still not covered."""
+    summariser = call.services.summariser
+    if summariser is None:
+        return ["Summaries and facts need a language model, and none is set up. I keep and search messages."]
+    try:
+        complete = await asyncio.wait_for(summariser.bring_up_to_date(call.channel.id), _PATIENCE)
+    except TimeoutError:
+        complete = False
+    notes = [] if complete else ["The latest talk is not in this yet, because the model failed or is still at work."]
+    for backlog in await call.services.store.summaries.backlogs(["request"], call.channel.id):
+        earlier = counted(backlog.messages, "earlier message")
+        notes.append(f"This leaves out {earlier}, which I can search. `/memory summarise` adds them.")
+    return notes
+
+
+async def _overview(call: Call) -> list[str]:
+    store, channel = call.services.store, call.channel
+    count, _ = await store.messages.tally(channel.id)
+    parts = [
+        f"I remember {counted(count, 'message')} of {place(channel)}." + " Remembering is paused." * channel.paused
+    ]
+    if roots := await store.summaries.roots(channel.id):
+        parts.append("\n".join(["**Summary**", *(_summary(root, call) for root in roots[-_SUMMARIES:])]))
+    groups = sorted(entities.by_entity(await store.facts.latest(channel.id, _FACTS)).items(), key=lambda g: -len(g[1]))
+    if groups:
+        lines = [f"- **{plain(e.name)}**: {plain(' '.join(f.sentence for f in facts), 200)}" for e, facts in groups]
+        parts.append("\n".join(["**People and things**", *lines[:_ENTITIES]]))
+        more = f"There are {len(lines) - _ENTITIES:,} more. " if len(lines) > _ENTITIES else ""
+        parts.append(f"{more}`/memory show NAME` gives the facts about one, with their sources.")
+    return parts
+
+
+def _summary(node: Summary, call: Call) -> str:
+    days = (datetime.fromtimestamp(time, call.zone) for time in (node.start, node.end))
+    return f"- {' to '.join(dict.fromkeys(f'{day.day} {day:%b %Y}' for day in days))}: {plain(node.text, 900)}"
+
+
+async def _entity(call: Call) -> list[str]:
+    store, reach = call.services.store, await call.reach()
+    keys = await entities.named_in(store, reach, call.argument, await call.member())
+    facts = await entities.known_of(store, reach, call.argument, keys)
+    if not facts:
+        return [f"I know no facts about {plain(call.argument)} in {places(reach)}."]
+    histories = await store.facts.history(facts, depth=5)
+    lines = ["\n  - Before: ".join(_fact(each, reach, call) for each in [fact, *histories[fact.id]]) for fact in facts]
+    return ["\n- ".join([f"**{plain(call.argument)}**", *lines])]
+
+
+def _fact(fact: Fact, reach: Reach, call: Call) -> str:
+    return f"{plain(fact.sentence)} ({attribution(fact.statement, reach, call.zone)})"
+
+
+SHOW = Command(
+    "memory",
+    "show",
+    "The summary and who is who, or the facts about one name",
+    _show,
+    Argument("name", "A person or thing", required=False),
+)

@@ -1,0 +1,33 @@
+"""`/memory summarise`: a large backlog costs money, so it is read only on request."""
+
+from bot.commands.command import Call, Command, ask_first
+from bot.errors import ChatError
+from bot.markdown import counted
+from bot.messages import Outcome
+
+
+async def _summarise(call: Call) -> Outcome:
+    summariser, summaries = call.services.summariser, call.services.store.summaries
+    if summariser is None:
+        raise ChatError("Summaries need a language model, and none is set up.")
+    backlogs = await summaries.backlogs(["request"], call.channel.id)
+    if not backlogs:
+        return Outcome("No earlier messages wait to be summarised.")
+    messages = counted(backlogs[0].messages, "earlier message")
+    if not call.confirmed:
+        calls = counted(summariser.calls_for(backlogs[0]), "model call")
+        return ask_first(
+            f"Summarising {messages} takes about {calls}.", "Summarise", "/memory summarise", dangerous=False
+        )
+    await summaries.hasten(call.channel.id, "request")
+    return Outcome(f"I am summarising {messages} in the background.")
+
+
+SUMMARISE = Command(
+    "memory",
+    "summarise",
+    "Draw summaries and facts from earlier history",
+    _summarise,
+    for_moderators=True,
+    confirms=True,
+)

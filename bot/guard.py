@@ -1,0 +1,34 @@
+"""Stopping work as soon as something that it has read is erased, by this process or any other."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+Check = Callable[[], Awaitable[bool]]
+
+_CHECK_SECONDS = 0.5
+
+
+class Erased(Exception):
+    pass
+
+
+async def ensure(intact: Check) -> None:
+    if not await intact():
+        raise Erased
+
+
+async def unless_erased(intact: Check, work: Callable[[], Awaitable[T]]) -> T:
+    await ensure(intact)
+    task = asyncio.ensure_future(work())
+    try:
+        while not (await asyncio.wait([task], timeout=_CHECK_SECONDS))[0]:
+            await ensure(intact)
+        result = task.result()
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+    await ensure(intact)
+    return result

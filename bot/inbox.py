@@ -1,0 +1,114 @@
+"""Where adapters hand in what happens. When a method returns, its event is stored and may be acknowledged."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from bot import access, commands, engine
+from bot.commands.command import Call
+from bot.messages import Answer, Incoming, Invocation, Outcome
+from bot.notice import notice
+from bot.platform import Address, Platform, PlatformError
+from bot.reply import announce
+from bot.router import command_in
+from bot.runner import Runner
+from bot.services import Services
+from memory_store.records import Channel, Evidence, NewMessage, Place
+
+
+class Inbox:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._store = services.store
+        self._runner = runner
+        self._announcing: set[int] = set()
+
+    async def connected(self, platform: Platform, own_id: str) -> None:
+        await self._store.admission.bar_own_account(platform.name, own_id)
+        await self._runner.resume(platform)
+
+    async def joined(self, platform: Platform, place: Place) -> None:
+        await self._listen(platform, await self._store.channels.ensure(place), self._services.clock())
+
+    async def receive(self, platform: Platform, incoming: Incoming) -> None:
+        """A new message, or one that is delivered again."""
+        message = incoming.message
+        addressed = incoming.addressed and not message.author.is_bot
+        wanted = addressed or platform.invited_by_membership
+        if not message.text and not addressed:
+            return
+        if not wanted and not await self._store.channels.find(incoming.place):
+            return
+        channel = await self._store.channels.ensure(incoming.place)
+
+        if line := command_in(message.text) or ("/lore help" if addressed and not message.text else None):
+            if addressed and await self._store.admission.claim(channel.id, message.id):
+                to = Address(channel, message.id, message.thread, person_id=message.author.id)
+                invocation = Invocation(incoming.place, message.author, line, incoming.mentions)
+                self.command(platform, invocation, partial(platform.respond, to))
+            return
+
+        listening = channel.listening_since is not None
+        if addressed:
+            if question := await self._store.questions.add(channel, message, platform.name, self._services.waiting):
+                self._runner.submit(platform, question)
+        elif listening or platform.invited_by_membership:
+            await self._store.messages.add(channel, [message], self._services.waiting)
+        if (
+            listening
+            or platform.invited_by_membership
+            or (addressed and await self._invites(platform, channel, incoming))
+        ):
+            await self._listen(platform, channel, message.time)
+
+    def command(
+        self, platform: Platform, invocation: Invocation, respond: Callable[[Outcome], Awaitable[None]]
+    ) -> None:
+        """Start a command. It waits for no question, and nothing of it is stored."""
+
+        async def run() -> None:
+            outcome = await self.run_command(platform, invocation)
+            try:
+                await respond(outcome)
+            finally:
+                channel = await self._store.channels.ensure(invocation.place)
+                if outcome.announcement and channel.kind != "direct":
+                    await announce(platform, Address(channel), outcome.announcement)
+
+        self._runner.spawn(run())
+
+    async def run_command(self, platform: Platform, invocation: Invocation) -> Outcome:
+        channel = await self._store.channels.ensure(invocation.place)
+        call = Call(self._services, platform, channel, invocation.person, invocation.mentions)
+        return await commands.run(call, invocation.line)
+
+    async def ask(self, platform: Platform, channel: Channel, message: NewMessage) -> Answer:
+        """A question whose asker is waiting in this process, and to whom nothing is owed after it."""
+        questions, waiting = self._store.questions, self._services.waiting
+        question = await questions.add(channel, message, platform.name, waiting)
+        if question is None:
+            return Answer(engine.GAVE_UP, "refused")
+        try:
+            return await engine.turn(self._services, platform, question.id) or Answer(engine.GAVE_UP, "refused")
+        except BaseException:
+            await questions.finish(question, None, Evidence(), waiting)
+            raise
+
+    async def _invites(self, platform: Platform, channel: Channel, incoming: Incoming) -> bool:
+        return await access.moderates(self._services.settings, platform, channel, incoming.message.author.id)
+
+    async def _listen(self, platform: Platform, channel: Channel, since: float) -> None:
+        """Keep the channel's other talk from now on, and say so once."""
+        if channel.listening_since is None:
+            await self._store.channels.listen(channel.id, since)
+        if not channel.announced and channel.kind != "direct" and channel.id not in self._announcing:
+            self._announcing.add(channel.id)
+            self._runner.spawn(self._announce(platform, channel))
+
+    async def _announce(self, platform: Platform, channel: Channel) -> None:
+        try:
+            await announce(platform, Address(channel), notice(self._services.settings))
+        except PlatformError as error:
+            if not error.lasting:
+                self._announcing.discard(channel.id)  # the next message tries again
+            raise
+        await self._store.channels.set_announced(channel.id, True)

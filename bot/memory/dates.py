@@ -1,0 +1,94 @@
+"""Time zones, and English words for dates that depend on when they were said."""
+
+import re
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from memory_store.records import Member, Message, Person
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_DAYS = {
+    "the day before yesterday": -2,
+    "the day after tomorrow": 2,
+    "yesterday": -1,
+    "last night": -1,
+    "today": 0,
+    "tonight": 0,
+    "tomorrow": 1,
+}
+_COUNT, _UNIT = rf"\d{{1,3}}|{'|'.join(_NUMBERS)}", "day|week|month|year"
+_RELATIVE = re.compile(
+    rf"\b(?:(?P<day>{'|'.join(_DAYS)})"
+    rf"|(?<!the )(?P<which>last|this|next) (?P<period>week|month|year|{'|'.join(WEEKDAYS)})"
+    rf"|(?P<back>{_COUNT}) (?P<unit>{_UNIT})s? ago)\b",
+    re.IGNORECASE | re.ASCII,
+)
+
+Period = tuple[date, date]  # its first day, and the day after its last
+
+
+def zone_of(member: Member | Person | None) -> tzinfo:
+    try:
+        return ZoneInfo(member.timezone) if member and member.timezone else UTC
+    except (ZoneInfoNotFoundError, ValueError):
+        return UTC
+
+
+def said_at(message: Message) -> datetime:
+    """The time of a message where its author is."""
+    return datetime.fromtimestamp(message.time, zone_of(message.author))
+
+
+def annotate(text: str, today: date) -> str:
+    """Write the date after each such word, since models are poor at this arithmetic."""
+    return _RELATIVE.sub(lambda found: f"{found[0]} ({_written(found, today)})", text)
+
+
+def resolve(text: str, today: date) -> str:
+    """Write the date in place of each such word."""
+
+    def absolute(found: re.Match[str]) -> str:
+        written = _written(found, today)
+        return found[0] if written in text else written
+
+    return _RELATIVE.sub(absolute, text)
+
+
+def _written(found: re.Match[str], today: date) -> str:
+    start, end = _period(found, today)
+    days = (end - start).days
+    return (
+        f"{start}"
+        if days == 1
+        else f"the week of {start}"
+        if days == 7
+        else f"{start:%Y-%m}"
+        if days < 32
+        else f"{start:%Y}"
+    )
+
+
+def _period(found: re.Match[str], today: date) -> Period:
+    if found["day"]:
+        return _shifted(today, "day", _DAYS[found["day"].lower()])
+    if found["which"]:
+        step, period = ("last", "this", "next").index(found["which"].lower()) - 1, found["period"].lower()
+        if period not in WEEKDAYS:
+            return _shifted(today, period, step)
+        ahead = WEEKDAYS.index(period) - today.weekday()
+        return _shifted(today, "day", -(-ahead % 7 or 7) if step < 0 else ahead + 7 * step)
+    count = found["back"].lower()
+    number = int(count) if count.isdigit() else max(_NUMBERS.index(count), 1)
+    return _shifted(today, found["unit"].lower(), -number)
+
+
+def _shifted(today: date, unit: str, steps: int) -> Period:
+    """The day, week, month or year that lies so many of them from today's."""
+    if unit in ("day", "week"):
+        length, into = (1, 0) if unit == "day" else (7, today.weekday())
+        start = today + timedelta(steps * length - into)
+        return start, start + timedelta(length)
+    length, into = (1, today.month - 1) if unit == "month" else (12, 0)
+    first = today.year * 12 + into + steps * length
+    return date(first // 12, first % 12 + 1, 1), date((first + length) // 12, (first + length) % 12 + 1, 1)

@@ -1,0 +1,80 @@
+"""Entity memory: which people and things a text is about, and what is known of them."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from memory_store import analyser
+from memory_store.records import Entity, Fact, Member, Reach
+from memory_store.store import Store
+
+ALIAS = "is also called"
+FIRST_PERSON = frozenset({"i", "me", "my", "mine", "myself"})
+_PRONOUNS = frozenset({"he", "him", "his", "she", "her", "they", "them", "their", "it", "its", "that", "this"})
+_TITLES = re.compile(r"^(?:the|a|an|our|mr|mrs|ms|dr|prof) (?=.)|(?<=.) ?(?:さん|様|くん|ちゃん|先生|님)$")
+_LIMIT = 40
+
+
+def key_of(name: str) -> str:
+    """One key for Holmes and Mr. Holmes, and for 山田 and 山田さん."""
+    return _TITLES.sub("", " ".join(analyser.words(name))) or name.lstrip("@")
+
+
+def refers_back(text: str) -> bool:
+    """Whether a text leans on what was said before it."""
+    return not _PRONOUNS.isdisjoint(analyser.words(text))
+
+
+def ends(fact: Fact) -> tuple[Entity, Entity]:
+    return fact.subject, fact.object
+
+
+async def named_in(store: Store, reach: Reach, text: str, speaker: Member | None = None) -> set[str]:
+    """The keys of the entities that a text names, and of their aliases."""
+    members = [m for channel in reach.channels for m in await store.channels.members_named(channel.id, text)]
+    if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
+        members.append(speaker)
+    keys = {key for member in members for key in (member.key, key_of(member.name))}
+    for fact in await store.facts.matching(reach, text, _LIMIT):
+        keys.update(end.key for end in ends(fact) if end.key[0] != "@" and analyser.contains(text, end.key))
+    for _ in range(2):  # an alias of an alias
+        keys.update(end.key for fact in await store.facts.about(reach, keys, _LIMIT, ALIAS) for end in ends(fact))
+    return keys
+
+
+async def known_of(store: Store, reach: Reach, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
+    """The facts around some entities, those that share the most with a text first."""
+    matching = await store.facts.matching(reach, text, _LIMIT)
+    around = await store.facts.about(reach, keys, _LIMIT)
+    closest = [fact for fact in matching if any(end.key in keys for end in ends(fact))]
+    # "Who owns billing?" does not name "the billing service" in full.
+    wanted = set(analyser.terms(text))
+    partly = [fact for fact in matching if any(wanted.intersection(analyser.terms(end.name)) for end in ends(fact))]
+    found = [*closest, *partly[:5], *around]
+    if hops > 1:
+        found += await store.facts.about(reach, {end.key for fact in found for end in ends(fact)}, _LIMIT)
+    return list(dict.fromkeys(found))
+
+
+def merged(facts: Iterable[Fact]) -> dict[str, Entity]:
+    """For each key, the one entity that stands for it and its aliases. A member goes before a mere name."""
+    facts = list(facts)
+    entities = {end.key: end for fact in facts for end in ends(fact)}
+    members = {key_of(entity.name): key for key, entity in entities.items() if key[0] == "@"}
+    same = [(key, name) for name, key in members.items() if name in entities]
+    for first, second in same + [(fact.subject.key, fact.object.key) for fact in facts if fact.relation == ALIAS]:
+        kept, dropped = sorted((entities[first], entities[second]), key=lambda entity: entity.key[0] != "@")
+        if dropped.key[0] != "@":  # two members are two people, whatever anyone says
+            entities = {key: kept if entity == dropped else entity for key, entity in entities.items()}
+    return entities
+
+
+def by_entity(facts: Sequence[Fact]) -> dict[Entity, list[Fact]]:
+    """Facts under their subject, and under their object where that is a name and no mere value."""
+    entities = merged(facts)
+    groups: dict[Entity, list[Fact]] = {}
+    for fact in facts:
+        initial = fact.object.name[0]
+        named = fact.object.key[0] == "@" or (initial.isalpha() and not initial.islower())
+        for entity in dict.fromkeys(entities[end.key] for end in ends(fact)[: 1 + named]):
+            groups.setdefault(entity, []).append(fact)
+    return groups

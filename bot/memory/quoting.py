@@ -1,0 +1,42 @@
+"""Showing stored messages to people: with author, date and link, and as plain text."""
+
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+
+from bot.markdown import plain
+from bot.memory.gather import Memory
+from bot.memory.grounding import states_something
+from bot.memory.sources import Sources
+from memory_store.records import Channel, Message, Reach
+
+_QUOTES = 3
+
+
+def attribution(message: Message, reach: Reach, zone: tzinfo) -> str:
+    day = datetime.fromtimestamp(message.time, zone)
+    where = "".join(f" in {place(channel)}" for channel in reach.shared if channel.id == message.channel_id)
+    when = f"{day.day} {day:%b %Y}"
+    return f"{plain(message.speaker)}{where}, " + (f"[{when}]({message.link})" if message.link else when)
+
+
+def quotation(message: Message, reach: Reach, zone: tzinfo) -> str:
+    return f"> {plain(message.text)}\n> — {attribution(message, reach, zone)}"
+
+
+def place(channel: Channel) -> str:
+    return plain(channel.label).removeprefix("\\")
+
+
+def places(reach: Reach) -> str:
+    return ", ".join(map(place, reach.channels))
+
+
+def quote(memory: Memory, sources: Sources) -> tuple[str, Sequence[Message]]:
+    """The best messages, in the order said so that a correction follows what it corrects."""
+    telling = [hit.message for hit in memory.hits if states_something(hit.message.text)]
+    messages = sorted(telling[:_QUOTES], key=lambda message: message.time)
+    if not messages:
+        return f"I found nothing about that in {places(sources.reach)}.", []
+    sources.evidence.messages.update(message.id for message in messages)
+    quotations = (quotation(message, sources.reach, sources.zone) for message in messages)
+    return "\n\n".join(["I am quoting what I remember:", *quotations]), messages

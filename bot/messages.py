@@ -1,0 +1,66 @@
+"""What adapters hand to the engine, and what they get back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from memory_store.records import Message, NewMessage, Person, Place
+
+Route = Literal["command", "quote", "direct", "tool", "react", "refused"]
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """Somebody else's message, as plain text with names in place of ids, and without the opening mention."""
+
+    place: Place
+    message: NewMessage
+    addressed: bool = False  # a mention, a direct message, or a reply to the bot
+    mentions: tuple[Person, ...] = ()  # the other people whom it mentions
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """A slash command, or the press of a button."""
+
+    place: Place
+    person: Person
+    line: str
+    mentions: tuple[Person, ...] = ()
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str  # Markdown
+    route: Route
+    sources: tuple[Message, ...] = ()
+    model_calls: int = 0
+    tokens: int = 0
+    remembered: str | None = None  # what is stored of it, if anything
+
+
+@dataclass(frozen=True)
+class Button:
+    """Pressing it runs a command as whoever pressed, so it grants nothing and survives a restart."""
+
+    label: str
+    command: str
+    dangerous: bool = True
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The reply to a command."""
+
+    text: str  # Markdown
+    buttons: tuple[Button, ...] = ()
+    file: File | None = None
+    confidential: bool = False  # never shown to the channel, even where other replies to commands must be
+    announcement: str | None = None  # for the whole channel
+    failed: bool = False
+    aside: bool = False  # if a button caused it, the other buttons stay

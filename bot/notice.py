@@ -1,0 +1,12 @@
+"""What a channel is told when the bot starts to remember it."""
+
+from bot.settings import Settings
+
+
+def notice(settings: Settings) -> str:
+    sent = f"Messages are sent to {settings.provider} for answers and summaries" if settings.has_model else ""
+    return (
+        "From now on I remember what is said in this channel, so that you can ask me about it. "
+        f"{sent or 'No message is sent to a language model'}, and whoever runs me can read what I keep. "
+        "A moderator can erase it with `/memory reset`. `/lore help` tells more."
+    )

@@ -1,0 +1,67 @@
+"""What an adapter provides. Everything goes by stored ids, so that it works as well after a restart."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.messages import Incoming, Outcome
+from memory_store.records import Channel
+
+
+class PlatformError(Exception):
+    """A call to the platform failed. The text holds its error code, and nothing that anyone wrote."""
+
+    def __init__(self, detail: str, *, lasting: bool) -> None:
+        super().__init__(detail)
+        self.lasting = lasting  # trying again will not help
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a post goes: into a channel, or in answer to one of its messages."""
+
+    channel: Channel
+    message_id: str | None = None
+    thread: str | None = None
+    reply_to: str | None = None  # what that message itself replies to
+    person_id: str | None = None
+
+
+class Platform(Protocol):
+    name: str
+    draft_interval: float  # seconds between two updates of an answer that is being written
+    invited_by_membership: bool  # being in a channel is consent to remember it; if not, a moderator must ask
+
+    def layout(self, markdown: str, *, draft: bool) -> list[str]:
+        """The posts that show this text: in the platform's markup, within its limits, and pinging nobody."""
+
+    async def signal(self, to: Address, activity: str | None) -> bool:
+        """Show that the bot is at work, and on what. False if that can only be shown in a post."""
+
+    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+        """Post one part of a layout, and return its id."""
+
+    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None: ...
+
+    async def delete(self, to: Address, post_id: str) -> None: ...
+
+    async def find_posts(self, to: Address) -> Sequence[str]:
+        """The bot's posts that may answer this message, oldest first."""
+
+    async def respond(self, to: Address, outcome: Outcome) -> None:
+        """Reply to a command that came as a message, as privately as the platform allows."""
+
+    async def above(self, to: Address) -> Sequence[Incoming]:
+        """What stands above a message, in its thread or chain of replies."""
+
+    async def moderates(self, channel: Channel, person_id: str) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A platform whose events are being handed to the inbox."""
+
+    platform: Platform
+    is_ready: Callable[[], Awaitable[bool]]  # False while it reconnects
+    lifeline: asyncio.Task[None] | None = None  # ends if the connection is lost for good

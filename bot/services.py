@@ -1,0 +1,25 @@
+"""The parts that the engine and the commands work with."""
+
+from dataclasses import dataclass
+
+from bot.llm.model import Model
+from bot.memory.recall import Recall
+from bot.memory.summariser import Summariser
+from bot.settings import Settings
+from memory_store.records import Clock, Waiting
+from memory_store.store import Store
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    store: Store
+    clock: Clock
+    recall: Recall
+    model: Model | None
+    summariser: Summariser | None  # there is one when there is a model
+
+    @property
+    def waiting(self) -> Waiting:
+        """What a new message waits for before it is summarised."""
+        return "batch" if self.summariser else "model"

@@ -1,0 +1,20 @@
+"""The date and time where the asker is."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from bot.memory.dates import zone_of
+from bot.tools.tool import Tool, ToolContext
+
+
+async def _today(_: BaseModel, context: ToolContext) -> str:
+    zone = zone_of(context.question.asker)
+    return f"{datetime.fromtimestamp(context.clock(), zone):%A %Y-%m-%d, %H:%M} ({zone})"
+
+
+class _Nothing(BaseModel):
+    pass
+
+
+GET_TODAY_DATE = Tool("get_today_date", "Today's date and the time now.", "checking the date", _Nothing, _today)
