@@ -1,0 +1,99 @@
+"""The engine's commands as application commands, and the buttons on their replies."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import discord
+from discord import app_commands
+
+from adapters.discord import reading, writing
+from adapters.discord.platform import DiscordPlatform, translated
+from bot.commands import COMMANDS, GROUPS
+from bot.commands.command import Command
+from bot.inbox import Inbox
+from bot.messages import Invocation, Outcome
+from memory_store.records import Person
+
+
+class Commands:
+    def __init__(self, platform: DiscordPlatform, inbox: Inbox) -> None:
+        self._platform = platform
+        self._inbox = inbox
+        self.tree = app_commands.CommandTree(platform.client)
+        for name, description in GROUPS.items():
+            group = app_commands.Group(name=name, description=description)
+            for command in COMMANDS:
+                if command.group == name:
+                    callback = self._callback(command)
+                    group.add_command(
+                        app_commands.Command(name=command.name, description=command.description, callback=callback)
+                    )
+            self.tree.add_command(group)
+
+    async def pressed(self, interaction: discord.Interaction, custom_id: str) -> None:
+        """A button's id names who may press it, then after "@" the channel if it is another, then the command."""
+        owner, _, line = custom_id.partition(" ")
+        person_id, _, channel_id = owner.partition("@")
+        if person_id != str(interaction.user.id):
+            await interaction.response.send_message("That button is somebody else's.", ephemeral=True)
+            return
+        await interaction.response.defer()
+
+        async def respond(outcome: Outcome) -> None:
+            await self._follow_up(interaction, outcome, owner)
+            if not outcome.aside:
+                with translated():
+                    await interaction.edit_original_response(view=None)
+
+        await self._run(interaction, int(channel_id or interaction.channel_id or 0), line, (), respond)
+
+    def _callback(self, command: Command) -> Callable[..., Any]:
+        async def callback(interaction: discord.Interaction, **options: Any) -> None:
+            await interaction.response.defer(ephemeral=True, thinking=True)
+            value = options.get(command.argument.name) if command.argument else None
+            people = (reading.person_of(value),) if isinstance(value, discord.User | discord.Member) else ()
+            argument = f"@{people[0].name}" if people else reading.readable(value or "", interaction.guild)
+            line = f"/{command.group} {command.name} {argument}" + " confirm" * bool(options.get("confirm"))
+
+            async def respond(outcome: Outcome) -> None:
+                await self._follow_up(interaction, outcome, str(interaction.user.id))
+
+            await self._run(interaction, interaction.channel_id or 0, line, people, respond)
+
+        # The library reads a command's options off its callback's signature.
+        parameters = [_parameter("interaction", discord.Interaction)]
+        descriptions = {}
+        if argument := command.argument:
+            default = inspect.Parameter.empty if argument.required else None
+            parameters.append(_parameter(argument.name, discord.User if argument.is_person else str, default))
+            descriptions[argument.name] = argument.description
+        if command.confirms:
+            parameters.append(_parameter("confirm", bool, False))
+            descriptions["confirm"] = "Go ahead without asking"
+        callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        return app_commands.describe(**descriptions)(callback)
+
+    async def _run(
+        self,
+        interaction: discord.Interaction,
+        channel_id: int,
+        line: str,
+        mentions: tuple[Person, ...],
+        respond: Callable[[Outcome], Awaitable[None]],
+    ) -> None:
+        channel = interaction.channel if channel_id == interaction.channel_id else None
+        place, _ = reading.locate(channel or await self._platform.channel(channel_id))
+        self._inbox.command(
+            self._platform, Invocation(place, reading.person_of(interaction.user), line, mentions), respond
+        )
+
+    @staticmethod
+    async def _follow_up(interaction: discord.Interaction, outcome: Outcome, owner: str) -> None:
+        with translated():
+            for message in writing.messages_for(outcome, owner):
+                await interaction.followup.send(ephemeral=True, **message)
+
+
+def _parameter(name: str, kind: type, default: object = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=kind, default=default)

@@ -1,0 +1,85 @@
+"""Checking the token, and staying connected to Discord."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import aiohttp
+import discord
+import yarl
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+
+from adapters.discord.client import Client
+from bot.errors import OperatorError
+from bot.inbox import Inbox
+from bot.platform import Connection
+from bot.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_BAD_TOKEN = "Discord refused DISCORD_TOKEN. Reset the token on your application's Bot page, and copy it into .env."
+_NO_INTENT = (
+    "Discord's Message Content intent is off, so only mentions and direct messages are remembered. "
+    "Turn it on under Privileged Gateway Intents, on your application's Bot page."
+)
+_PERMISSIONS = discord.Permissions(
+    view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True, attach_files=True
+)
+
+
+@asynccontextmanager
+async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
+    # The library has no other way to be pointed elsewhere.
+    Route.BASE = settings.discord_api_url
+    DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    token = settings.discord_token.get_secret_value() if settings.discord_token else ""
+    async with AsyncExitStack() as stack:
+        try:
+            connection = await stack.enter_async_context(_online(token, inbox, message_content=True))
+        except discord.PrivilegedIntentsRequired:
+            log.warning(_NO_INTENT)
+            connection = await stack.enter_async_context(_online(token, inbox, message_content=False))
+        yield connection
+
+
+@asynccontextmanager
+async def _online(token: str, inbox: Inbox, *, message_content: bool) -> AsyncIterator[Connection]:
+    async with Client(inbox, message_content=message_content) as client:
+        try:
+            await client.login(token)
+        except discord.LoginFailure:
+            raise OperatorError(_BAD_TOKEN) from None
+        except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
+            remedy = "Check the network, and DISCORD_API_URL if set."
+            raise OperatorError(f"Cannot reach Discord ({type(error).__name__}). {remedy}") from None
+        gateway, online = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.online.wait())
+        try:
+            await asyncio.wait([gateway, online], return_when=asyncio.FIRST_COMPLETED)
+            if gateway.done():
+                gateway.result()
+            await inbox.connected(client.platform, str(client.platform.own_id))
+            invitation = discord.utils.oauth_url(client.application_id or 0, permissions=_PERMISSIONS)
+            log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
+
+            async def is_ready() -> bool:
+                return client.online.is_set()
+
+            yield Connection(client.platform, is_ready, gateway)
+        finally:
+            await client.close()
+            for task in (gateway, online):
+                task.cancel()
+            await asyncio.gather(gateway, online, return_exceptions=True)
+
+
+async def _stay_connected(client: Client) -> None:
+    """The library reconnects by itself, and gives up only on what the operator must mend."""
+    try:
+        await client.connect()
+    except discord.ConnectionClosed as error:
+        raise OperatorError(
+            _BAD_TOKEN if error.code == 4004 else f"Discord closed the connection: {error.code}."
+        ) from None

@@ -1,0 +1,135 @@
+"""What the engine asks of Discord."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import aiohttp
+import discord
+
+from adapters.discord import reading, writing
+from bot.messages import Incoming, Outcome
+from bot.platform import Address, PlatformError
+from memory_store.records import Channel
+
+_THREAD_LIMIT = 200
+_CHAIN_LIMIT = 10
+_NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except discord.HTTPException as error:
+        lasting = error.status < 500 and error.status != 429
+        raise PlatformError(f"Discord answered {error.status}: {error.text[:120]}", lasting=lasting) from None
+    except (aiohttp.ClientError, OSError) as error:
+        raise PlatformError(f"Cannot reach Discord: {type(error).__name__}", lasting=False) from None
+
+
+class DiscordPlatform:
+    name = "discord"
+    draft_interval = 1.2
+    invited_by_membership = False  # a bot sees most of a server from the moment that it is added
+
+    def __init__(self, client: discord.Client) -> None:
+        self.client = client
+
+    @property
+    def own_id(self) -> int:
+        return self.client.user.id if self.client.user else 0
+
+    async def channel(self, channel_id: int) -> reading.AnyChannel:
+        """Archived threads and most direct messages are not in the library's cache."""
+        with translated():
+            return self.client.get_channel(channel_id) or await self.client.fetch_channel(channel_id)
+
+    def layout(self, markdown: str, *, draft: bool) -> list[str]:
+        return writing.layout(markdown)  # the client's `allowed_mentions` sees to pings
+
+    async def signal(self, to: Address, activity: str | None) -> bool:
+        with suppress(PlatformError), translated():
+            await self._target(to).typing()
+        return activity is None
+
+    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+        target = self._target(to)
+        with translated():
+            if to.message_id is None:
+                return str((await target.send(text, suppress_embeds=True)).id)
+            nonce = f"{to.message_id}:{part}"
+            sent = await target.send(text, nonce=nonce, reference=self._reference(to), suppress_embeds=True)
+            if sent.content != text.strip():  # the nonce matched the post of an earlier attempt
+                await self.edit(to, str(sent.id), text, draft=draft)
+        return str(sent.id)
+
+    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
+        with translated():
+            await self._target(to).get_partial_message(int(post_id)).edit(content=text)
+
+    async def delete(self, to: Address, post_id: str) -> None:
+        with translated(), suppress(discord.NotFound):
+            await self._target(to).get_partial_message(int(post_id)).delete()
+
+    async def find_posts(self, to: Address) -> Sequence[str]:
+        asked = int(to.message_id or 0)
+        with translated():
+            later = [message async for message in self._target(to).history(after=discord.Object(asked), limit=500)]
+        return [
+            str(m.id) for m in later if m.author.id == self.own_id and m.reference and m.reference.message_id == asked
+        ]
+
+    async def respond(self, to: Address, outcome: Outcome) -> None:
+        """Only a slash command's reply can be private in a channel, so what must be private goes by DM."""
+        target, person_id = self._target(to), to.person_id or ""
+        with translated():
+            if outcome.confidential and to.channel.kind != "direct":
+                try:
+                    direct = await self.client.create_dm(discord.Object(person_id))
+                    for message in writing.messages_for(outcome, f"{person_id}@{target.id}"):
+                        await direct.send(**message)
+                    outcome = Outcome("I have answered in a direct message.")
+                except discord.Forbidden:
+                    outcome = Outcome(_NO_DIRECT_MESSAGE)
+            for message in writing.messages_for(outcome, person_id):
+                await target.send(reference=self._reference(to), **message)
+
+    async def above(self, to: Address) -> Sequence[Incoming]:
+        target, asked = self._target(to), discord.Object(to.message_id or 0)
+        channel = await self.channel(target.id)
+        found: list[tuple[discord.Message, reading.AnyChannel]] = []
+        with translated():
+            if isinstance(channel, discord.Thread):
+                found += [(message, channel) async for message in target.history(before=asked, limit=_THREAD_LIMIT)]
+                if not channel.is_private() and isinstance(channel.parent, discord.TextChannel):
+                    with suppress(discord.NotFound):  # a thread shares the id of the message that it grew from
+                        found.append((await channel.parent.fetch_message(channel.id), channel.parent))
+            else:
+                with suppress(discord.NotFound):
+                    parent = int(to.reply_to or 0)
+                    while parent and len(found) < _CHAIN_LIMIT:
+                        found.append((message := await target.fetch_message(parent), channel))
+                        replies = message.reference and message.type == discord.MessageType.reply
+                        parent = (message.reference.message_id or 0) if replies and message.reference else 0
+        talk = [
+            (message, where)
+            for message, where in found
+            if reading.is_talk(message) and message.author.id != self.own_id
+        ]
+        return [reading.incoming(message, where, self.own_id) for message, where in reversed(talk)]
+
+    async def moderates(self, channel: Channel, person_id: str) -> bool:
+        where = await self.channel(int(channel.external_id))
+        if isinstance(where, discord.abc.PrivateChannel):
+            return False
+        with translated(), suppress(discord.NotFound):
+            # Without the members intent, a cached member's roles would be stale.
+            return where.permissions_for(await where.guild.fetch_member(int(person_id))).manage_messages
+        return False
+
+    def _target(self, to: Address) -> discord.PartialMessageable:
+        guild_id = None if to.channel.workspace == reading.DIRECT else int(to.channel.workspace)
+        return self.client.get_partial_messageable(int(to.thread or to.channel.external_id), guild_id=guild_id)
+
+    def _reference(self, to: Address) -> discord.MessageReference:
+        return self._target(to).get_partial_message(int(to.message_id or 0)).to_reference(fail_if_not_exists=False)

@@ -1,0 +1,125 @@
+"""Discord's channels and messages in the engine's terms."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+import discord
+
+from bot.messages import Incoming
+from memory_store.records import ChannelKind, NewMessage, Person, Place
+
+DIRECT = "@me"  # the workspace of direct messages, as in Discord's own links
+_HIDDEN = "___hidden___"
+_TALK = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+)
+_MARKUP = re.compile(r"<(@[!&]?|#|a?:\w+:|t:)(\d{1,20})(?::\w)?>")
+
+AnyChannel = discord.abc.GuildChannel | discord.abc.PrivateChannel | discord.Thread
+
+
+def is_talk(message: discord.Message) -> bool:
+    return message.type in _TALK
+
+
+def person_of(user: discord.User | discord.Member) -> Person:
+    return Person(str(user.id), user.display_name, user.bot)
+
+
+def locate(channel: AnyChannel) -> tuple[Place, str | None]:
+    """The channel whose memory a place uses, and the thread within it. A private thread has its own memory."""
+    if isinstance(channel, discord.abc.PrivateChannel):
+        return Place("discord", DIRECT, str(channel.id), kind="direct", workspace_name="direct messages"), None
+    guild = channel.guild
+    if isinstance(channel, discord.Thread) and not channel.is_private():
+        parent = (
+            locate(channel.parent)[0] if channel.parent else Place("discord", str(guild.id), str(channel.parent_id))
+        )
+        return parent, str(channel.id)
+    name = None if channel.name == _HIDDEN else channel.name
+    place = Place("discord", str(guild.id), str(channel.id), name, _kind(channel), guild.name or None)
+    return place, place.id if isinstance(channel, discord.Thread) else None
+
+
+def _kind(channel: discord.abc.GuildChannel | discord.Thread) -> ChannelKind:
+    """Public means that everyone in the server can read it, with no exception."""
+    everyone = channel.guild.get_role(channel.guild.id)
+    if isinstance(channel, discord.Thread) or everyone is None or channel.name == _HIDDEN:
+        return "private"
+    barred = any(overwrite.view_channel is False for overwrite in channel.overwrites.values())
+    return "public" if channel.permissions_for(everyone).view_channel and not barred else "private"
+
+
+def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Incoming:
+    place, thread = locate(channel)
+    role = message.guild.self_role if message.guild else None
+    reference = message.reference if message.type == discord.MessageType.reply else None
+    replied = reference.resolved if reference else None
+    addressed = (
+        place.kind == "direct"
+        or any(user.id == own_id for user in message.mentions)
+        or (role is not None and role.id in message.raw_role_mentions)  # people often pick the role of the same name
+        or (isinstance(replied, discord.Message) and replied.author.id == own_id)
+    )
+    content = re.sub(rf"^\s*<@(?:!?{own_id}|&{role and role.id})>[\s:,]*", "", message.content)
+    starts_thread = thread == str(message.id)
+    parts = [f"[post: {channel.name}]"] if starts_thread and isinstance(channel, discord.Thread) else []
+    text = "\n".join(filter(None, [*parts, content, *_extras(message)]))
+    new = NewMessage(
+        id=str(message.id),
+        author=person_of(message.author),
+        text=readable(text, message.guild, message.mentions).strip(),
+        time=message.created_at.timestamp(),
+        thread=None if starts_thread else thread,
+        reply_to=str(reference.message_id) if reference and reference.message_id else None,
+        link=f"https://discord.com/channels/{place.workspace}/{channel.id}/{message.id}",
+        edited=message.edited_at.timestamp() if message.edited_at else None,
+    )
+    written = [user for user in message.mentions if user.id != own_id and user.id in message.raw_mentions]
+    return Incoming(place, new, addressed, tuple(map(person_of, written)))
+
+
+def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:
+    """What a message shows besides its content. A file is named as unread."""
+    for embed in message.embeds:
+        if embed.type == "rich":  # the others are previews of links
+            fields = (f"{field.name}: {field.value}" for field in embed.fields)
+            yield from filter(None, (embed.title, embed.description, *fields))
+    yield from _displayed(getattr(message, "components", ()))  # unset where Discord leaves the field out
+    yield from (f"[file, not read: {attachment.filename}]" for attachment in message.attachments)
+    yield from (f"[sticker: {sticker.name}]" for sticker in message.stickers)
+    if isinstance(message, discord.Message):
+        if message.poll:
+            yield f"[poll: {message.poll.question}] " + " / ".join(answer.text for answer in message.poll.answers)
+        for forwarded in message.message_snapshots:
+            yield from ("[forwarded]", forwarded.content, *_extras(forwarded))
+
+
+def _displayed(components: Sequence[discord.Component]) -> Iterator[str]:
+    for component in components:
+        if isinstance(component, discord.TextDisplay):
+            yield component.content
+        yield from _displayed(getattr(component, "children", ()))
+
+
+def readable(text: str, guild: discord.Guild | None, people: Sequence[discord.User | discord.Member] = ()) -> str:
+    """Names in place of ids."""
+
+    def name(found: re.Match[str]) -> str:
+        sigil, id_ = found[1], int(found[2])
+        if sigil == "@&":
+            return f"@{(guild and guild.get_role(id_)) or 'role'}"
+        if sigil == "#":
+            return f"#{(guild and guild.get_channel_or_thread(id_)) or 'channel'}"
+        if sigil == "t:":
+            return f"{datetime.fromtimestamp(min(id_, 2**37), UTC):%Y-%m-%d %H:%M} UTC"
+        if sigil.endswith(":"):
+            return sigil.removeprefix("a")
+        person = discord.utils.get(people, id=id_) or (guild and guild.get_member(id_))
+        return f"@{person.display_name if person else 'somebody'}"
+
+    return _MARKUP.sub(name, text)

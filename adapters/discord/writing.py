@@ -1,0 +1,61 @@
+"""Markdown as Discord messages."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import discord
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from rich.cells import cell_len, set_cell_size
+
+from bot import markdown
+from bot.messages import Outcome
+
+PART_LIMIT = 2000
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def layout(text: str) -> list[str]:
+    return markdown.split(_without_tables(text), PART_LIMIT)
+
+
+def _without_tables(text: str) -> str:
+    """Discord shows no tables, so each becomes a code block with its columns lined up."""
+    if "|" not in text:
+        return text
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for table in reversed([node for node in SyntaxTreeNode(_PARSER.parse(text)).walk() if node.type == "table"]):
+        if table.map:
+            rows = [[_cell(cell) for cell in row.children] for row in table.walk() if row.type == "tr"]
+            widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+            rows.insert(1, ["-" * width for width in widths])
+            aligned = ("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+            lines[slice(*table.map)] = ["```", *aligned, "```"]
+    return "\n".join(lines)
+
+
+def _cell(cell: SyntaxTreeNode) -> str:
+    def shown(node: SyntaxTreeNode) -> str:
+        inner = "".join(map(shown, node.children)) if node.children else node.content
+        return f"{inner} ({node.attrs['href']})" if node.type == "link" and inner != node.attrs["href"] else inner
+
+    return shown(cell).replace("```", "'''")
+
+
+def messages_for(outcome: Outcome, person_id: str) -> Iterator[dict[str, Any]]:
+    """The arguments of each message in the reply to a command. Its buttons work for that person alone."""
+    parts = layout(outcome.text)
+    for n, part in enumerate(parts, 1):
+        message: dict[str, Any] = {"content": part, "suppress_embeds": True}
+        if n == len(parts) and outcome.file:
+            message["file"] = discord.File(io.BytesIO(outcome.file.content), outcome.file.name)
+        if n == len(parts) and outcome.buttons:
+            view = message["view"] = discord.ui.View(timeout=None)
+            for button in outcome.buttons:
+                style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
+                view.add_item(
+                    discord.ui.Button(label=button.label, style=style, custom_id=f"{person_id} {button.command}")
+                )
+            view.stop()  # a press is handled by its id alone, so the library need not keep the view
+        yield message

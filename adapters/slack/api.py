@@ -1,0 +1,78 @@
+"""Slack's Web API, with rate limits waited out and failures in the engine's terms."""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackRequestError
+from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetryHandler
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.webhook.async_client import AsyncWebhookClient
+
+from bot.platform import PlatformError
+
+Json = dict[str, Any]
+
+_PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+
+
+class SlackError(PlatformError):
+    def __init__(self, method: str, code: str, *, lasting: bool) -> None:
+        super().__init__(f"Slack's {method} failed: {code}", lasting=lasting)
+        self.code = code
+
+
+@contextmanager
+def _translated(method: str) -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as error:
+        data = getattr(error.response, "data", None)
+        code = data.get("error") if isinstance(data, dict) else None
+        lasting = code is not None and code not in _PASSING
+        raise SlackError(method, code or "an unreadable reply", lasting=lasting) from None
+    except (aiohttp.ClientError, TimeoutError, SlackRequestError) as error:
+        raise SlackError(method, type(error).__name__, lasting=False) from None
+
+
+class Api:
+    def __init__(self, token: str, url: str, session: aiohttp.ClientSession) -> None:
+        # The SDK's default of resending after a lost connection is left out, since it could post twice.
+        self._patience = [AsyncRateLimitErrorRetryHandler(max_retry_count=5)]
+        self.client = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=list(self._patience))
+        self._hasty = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=[])
+        self._session = session
+
+    async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
+        """Unless `patient`, a rate limit is an error."""
+        form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in arguments.items() if v is not None}
+        with _translated(method):
+            response = await (self.client if patient else self._hasty).api_call(method, data=form)
+        if not isinstance(response.data, dict):
+            raise SlackError(method, "an unreadable reply", lasting=False)
+        return response.data
+
+    async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Json]:
+        cursor = None
+        while True:
+            page = await self.call(method, limit=200, cursor=cursor, **arguments)
+            for item in page[key]:
+                yield item
+            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+                return
+
+    async def respond(self, response_url: str, **body: Any) -> None:
+        webhook = AsyncWebhookClient(response_url, session=self._session, retry_handlers=list(self._patience))
+        with _translated("response URL"):
+            response = await webhook.send_dict(body)
+        if response.status_code != 200:
+            code = "invalid_blocks" if "blocks" in response.body else f"status {response.status_code}"
+            raise SlackError("response URL", code, lasting=True)
+
+    async def upload(self, person_id: str, name: str, content: bytes) -> None:
+        """A file cannot be shown to one person in a channel, so it goes to their direct messages."""
+        direct = await self.call("conversations.open", users=person_id)
+        with _translated("file upload"):
+            await self.client.files_upload_v2(channel=direct["channel"]["id"], filename=name, file=content)

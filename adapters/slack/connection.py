@@ -1,0 +1,112 @@
+"""Checking the tokens, and staying connected to Slack."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+import aiohttp
+from aiohttp import web
+from pydantic import SecretStr
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+
+from adapters.slack.api import Api, Json, SlackError
+from adapters.slack.directory import Directory, Identity
+from adapters.slack.events import Events
+from adapters.slack.platform import SlackPlatform
+from bot.errors import OperatorError
+from bot.inbox import Inbox
+from bot.platform import Connection
+from bot.settings import Settings
+
+log = logging.getLogger(__name__)
+
+PING_SECONDS = 5.0  # four unanswered pings make the SDK reconnect
+_REMEDIES = {
+    "SLACK_BOT_TOKEN": "Copy the Bot User OAuth Token from your app's OAuth & Permissions page.",
+    "SLACK_APP_TOKEN": "Make an app-level token with connections:write on your app's Basic Information page.",
+}
+
+Ready = Callable[[], Awaitable[bool]]
+
+
+@asynccontextmanager
+async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
+    if settings.slack_bot_token is None:
+        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {_REMEDIES['SLACK_BOT_TOKEN']}")
+    if settings.slack_app_token is None and settings.slack_signing_secret is None:
+        remedy = f"{_REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
+        raise OperatorError(f"SLACK_APP_TOKEN is not set. {remedy}")
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
+
+        def api_with(token: SecretStr) -> Api:
+            return Api(token.get_secret_value(), settings.slack_api_url, session)
+
+        api = api_with(settings.slack_bot_token)
+        me = await _check(api, "auth.test", "SLACK_BOT_TOKEN")
+        identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
+        directory = Directory(api, identity)
+        platform = SlackPlatform(api, identity, directory)
+        events = Events(inbox, platform, api, identity, directory)
+        if settings.slack_app_token:
+            # Given a bad token, the SDK would try to connect for ever.
+            await _check(api_with(settings.slack_app_token), "apps.connections.open", "SLACK_APP_TOKEN")
+            listening = _by_socket(events.app(None), settings.slack_app_token.get_secret_value(), api)
+        elif settings.slack_signing_secret:
+            listening = _by_http(events.app(settings.slack_signing_secret.get_secret_value()), settings)
+        await inbox.connected(platform, identity.user_id)
+        async with listening as is_ready:
+            log.info("Connected to Slack, in %s", identity.team)
+            yield Connection(platform, is_ready)
+
+
+async def _check(api: Api, method: str, setting: str) -> Json:
+    try:
+        return await api.call(method)
+    except SlackError as error:
+        if error.lasting:
+            raise OperatorError(f"Slack refused {setting} ({error.code}). {_REMEDIES[setting]}") from None
+        raise OperatorError(
+            f"Cannot reach Slack ({error.code}). Check the network, and SLACK_API_URL if set."
+        ) from None
+
+
+@asynccontextmanager
+async def _by_socket(app: AsyncApp, token: str, api: Api) -> AsyncIterator[Ready]:
+    logger = logging.getLogger("slack_sdk.socket_mode")
+    handler = AsyncSocketModeHandler(app, token, logger, api.client, ping_interval=PING_SECONDS)
+    try:
+        await handler.client.connect()  # type: ignore[no-untyped-call]
+        yield handler.client.is_connected
+    finally:
+        await handler.client.close()  # type: ignore[no-untyped-call]
+
+
+@asynccontextmanager
+async def _by_http(app: AsyncApp, settings: Settings) -> AsyncIterator[Ready]:
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
+        except ValueError:
+            raise web.HTTPBadRequest from None
+
+    async def is_ready() -> bool:
+        return True
+
+    routes = web.Application()
+    routes.router.add_post("/slack/events", handle)
+    server = web.AppRunner(routes, access_log=None, shutdown_timeout=3)
+    await server.setup()
+    try:
+        try:
+            await web.TCPSite(server, settings.http_host, settings.http_port).start()
+        except OSError as error:
+            raise OperatorError(
+                f"Cannot listen on {settings.http_host}:{settings.http_port}: {error.strerror}. "
+                "Change LOREBOT_HTTP_HOST or LOREBOT_HTTP_PORT."
+            ) from None
+        log.info("Taking Slack's events at http://%s:%d/slack/events", settings.http_host, settings.http_port)
+        yield is_ready
+    finally:
+        await server.cleanup()

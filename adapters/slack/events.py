@@ -1,0 +1,86 @@
+"""Slack's events, commands and buttons, handed to the inbox before they are acknowledged."""
+
+import logging
+import re
+from functools import partial
+
+from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+
+from adapters.slack import reading
+from adapters.slack.api import Api, Json
+from adapters.slack.directory import Directory, Identity
+from adapters.slack.platform import SlackPlatform
+from bot.inbox import Inbox
+from bot.messages import Outcome
+
+log = logging.getLogger(__name__)
+
+
+class Events:
+    def __init__(
+        self, inbox: Inbox, platform: SlackPlatform, api: Api, identity: Identity, directory: Directory
+    ) -> None:
+        self._inbox = inbox
+        self._platform = platform
+        self._api = api
+        self._identity = identity
+        self._directory = directory
+
+    def app(self, signing_secret: str | None) -> AsyncApp:
+        """If a listener raises, its event is not acknowledged, and Slack sends it again."""
+
+        async def authorize() -> AuthorizeResult:
+            """Start-up has checked the token. Left to itself, Bolt would check it again during the first event."""
+            return AuthorizeResult(enterprise_id=None, team_id=self._identity.team_id, bot_token=self._api.client.token)
+
+        bolt_log = logging.getLogger("slack_bolt")
+        bolt_log.setLevel(logging.ERROR)  # it would warn of this very set-up
+        app = AsyncApp(
+            name="lorebot",
+            client=self._api.client,
+            logger=bolt_log,
+            authorize=authorize,
+            signing_secret=signing_secret,
+            request_verification_enabled=signing_secret is not None,
+            process_before_response=True,
+            ignoring_self_events_enabled=False,
+            attaching_conversation_kwargs_enabled=False,
+        )
+        app.event(re.compile(".*"))(self._event)  # an event without a listener would never be acknowledged
+        app.command(re.compile(".*"))(self._slash_command)
+        app.action(re.compile("command-"))(self._button)
+        app.error(self._failed)
+        return app
+
+    async def _failed(self, error: Exception) -> None:
+        log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
+
+    async def _event(self, event: Json, body: Json) -> None:
+        match event:
+            case {"type": "message" | "app_mention", "channel": channel_id}:
+                external = bool(body.get("is_ext_shared_channel"))
+                place = await self._directory.place(channel_id, event.get("channel_type"), external=external)
+                if reading.is_talk(event) and not self._identity.wrote(event):
+                    await self._inbox.receive(self._platform, await self._directory.incoming(place, event))
+            case {"type": "member_joined_channel", "user": self._identity.user_id, "channel": channel_id}:
+                await self._inbox.joined(self._platform, await self._directory.place(channel_id))
+            case {"type": "user_change", "user": {"id": id_}} | {"type": "channel_rename", "channel": {"id": id_}}:
+                self._directory.forget(id_)
+
+    async def _slash_command(self, ack: AsyncAck, command: Json) -> None:
+        line = f"{command['command']} {command.get('text', '')}"
+        await self._run(command["channel_id"], command["user_id"], line, command["response_url"], pressed=False)
+        await ack()
+
+    async def _button(self, ack: AsyncAck, action: Json, body: Json) -> None:
+        await self._run(body["channel"]["id"], body["user"]["id"], action["value"], body["response_url"], pressed=True)
+        await ack()
+
+    async def _run(self, channel_id: str, user_id: str, line: str, response_url: str, *, pressed: bool) -> None:
+        async def respond(outcome: Outcome) -> None:
+            replace = pressed and not outcome.aside
+            call = partial(self._api.respond, response_url, response_type="ephemeral", replace_original=replace)
+            await self._platform.deliver(outcome, user_id, call)
+
+        self._inbox.command(self._platform, await self._directory.invocation(channel_id, user_id, line), respond)

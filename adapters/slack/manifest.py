@@ -1,0 +1,53 @@
+"""The manifest from which Slack makes the app."""
+
+from typing import Any
+
+from bot.commands import COMMANDS, GROUPS
+
+_CONVERSATIONS = ("channels", "groups", "im", "mpim")
+SCOPES = (
+    "app_mentions:read",
+    "chat:write",
+    "commands",
+    "files:write",
+    "im:write",
+    "users:read",
+    *(f"{kind}:{right}" for kind in _CONVERSATIONS for right in ("history", "read")),
+)
+EVENTS = (
+    "app_mention",
+    "channel_rename",
+    "member_joined_channel",
+    "user_change",
+    *(f"message.{kind}" for kind in _CONVERSATIONS),
+)
+
+
+def manifest(url: str | None = None) -> dict[str, Any]:
+    """For Socket Mode, or with the public `url` of the bot for HTTP events."""
+    commands = [
+        {
+            "command": f"/{group}",
+            "description": description,
+            "usage_hint": " | ".join(command.name for command in COMMANDS if command.group == group),
+            "should_escape": True,
+        }
+        | ({"url": url} if url else {})
+        for group, description in GROUPS.items()
+    ]
+    request_url = {"request_url": url} if url else {}
+    return {
+        "display_information": {"name": "lorebot", "description": "Remembers what your team decided, and who said it."},
+        "features": {
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+            "bot_user": {"display_name": "lorebot", "always_online": True},
+            "slash_commands": commands,
+        },
+        "oauth_config": {"scopes": {"bot": sorted(SCOPES)}},
+        "settings": {
+            "event_subscriptions": {"bot_events": sorted(EVENTS)} | request_url,
+            "interactivity": {"is_enabled": True} | request_url,
+            "socket_mode_enabled": url is None,
+            "token_rotation_enabled": False,
+        },
+    }

@@ -1,0 +1,140 @@
+"""What the engine asks of Slack."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from adapters.slack import reading, writing
+from adapters.slack.api import Api, Json, SlackError
+from adapters.slack.directory import Directory, Identity
+from bot.messages import Incoming, Outcome
+from bot.platform import Address
+from memory_store.records import Channel
+
+log = logging.getLogger(__name__)
+
+_THREAD_LIMIT = 200
+
+
+def _thread(to: Address) -> str | None:
+    """In a channel, an answer goes into its question's thread. In a DM it opens none."""
+    return to.thread or (None if to.channel.kind == "direct" else to.message_id)
+
+
+class SlackPlatform:
+    name = "slack"
+    draft_interval = 1.2  # chat.update allows 50 a minute
+    invited_by_membership = True
+
+    def __init__(self, api: Api, identity: Identity, directory: Directory) -> None:
+        self._api = api
+        self._identity = identity
+        self._directory = directory
+        self._streams: dict[str, str] = {}  # what each open stream holds
+
+    def layout(self, markdown: str, *, draft: bool) -> list[str]:
+        return writing.layout(markdown, draft=draft)
+
+    async def signal(self, to: Address, activity: str | None) -> bool:
+        if thread := _thread(to):
+            with suppress(SlackError):
+                status = f"is {activity or 'thinking'}…"
+                where: Json = {"channel_id": to.channel.external_id, "thread_ts": thread}
+                await self._api.call("assistant.threads.setStatus", patient=False, status=status, **where)
+                return True
+        return False
+
+    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+        where: Json = {"channel": to.channel.external_id, "thread_ts": _thread(to)}
+        if (
+            draft
+            and where["thread_ts"]
+            and to.person_id
+            and (ts := await self._start_stream(where, to.person_id, text))
+        ):
+            return ts
+        call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
+        return str((await writing.send(call, text))["ts"])
+
+    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
+        call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
+        streamed = self._streams.pop(post_id, None)
+        if streamed is not None and text.startswith(streamed):
+            try:
+                rest = text.removeprefix(streamed) or None
+                if rest or not draft:
+                    await call("chat.appendStream" if draft else "chat.stopStream", markdown_text=rest)
+                if draft:
+                    self._streams[post_id] = text
+                return
+            except SlackError as error:  # Slack closes a stream after some minutes, even an active one
+                log.info("Going on with edits. %s", error)
+        try:
+            await writing.send(partial(call, "chat.update"), text)
+        except SlackError as error:
+            if error.code != "streaming_state_conflict":
+                raise
+            await call("chat.stopStream")
+            await writing.send(partial(call, "chat.update"), text)
+
+    async def delete(self, to: Address, post_id: str) -> None:
+        call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
+        if self._streams.pop(post_id, None) is not None:
+            with suppress(SlackError):
+                await call("chat.stopStream")
+        try:
+            await call("chat.delete")
+        except SlackError as error:
+            if error.code != "message_not_found":
+                raise
+
+    async def find_posts(self, to: Address) -> Sequence[str]:
+        method = "conversations.replies" if _thread(to) else "conversations.history"
+        later = self._api.pages(
+            method, "messages", channel=to.channel.external_id, ts=_thread(to), oldest=to.message_id
+        )
+        own = [message["ts"] async for message in later if self._identity.wrote(message)]
+        return sorted((ts for ts in own if float(ts) > float(to.message_id or 0)), key=float)
+
+    async def respond(self, to: Address, outcome: Outcome) -> None:
+        where: Json = {"channel": to.channel.external_id, "thread_ts": to.thread, "user": to.person_id}
+        await self.deliver(outcome, to.person_id or "", partial(self._api.call, "chat.postEphemeral", **where))
+
+    async def deliver(self, outcome: Outcome, person_id: str, call: Callable[..., Awaitable[Json | None]]) -> None:
+        text = outcome.text
+        if outcome.file:
+            try:
+                await self._api.upload(person_id, outcome.file.name, outcome.file.content)
+                text += "\n\nThe file is in our direct messages."
+            except SlackError as error:
+                text = f"I could not send you the file. {error}."
+        parts = self.layout(text, draft=False)
+        for n, part in enumerate(parts, 1):
+            await writing.send(call, part, outcome.buttons if n == len(parts) else ())
+
+    async def above(self, to: Address) -> Sequence[Incoming]:
+        thread = self._api.pages(
+            "conversations.replies", "messages", channel=to.channel.external_id, ts=to.thread, latest=to.message_id
+        )
+        talk = [message async for message in thread if reading.is_talk(message) and not self._identity.wrote(message)]
+        return [await self._directory.incoming(to.channel.place, m) for m in talk[:1] + talk[1:][-_THREAD_LIMIT:]]
+
+    async def moderates(self, channel: Channel, person_id: str) -> bool:
+        user = await self._directory.user(person_id, fresh=True)
+        if user.get("team_id") == self._identity.team_id and (user.get("is_admin") or user.get("is_owner")):
+            return True  # an admin of another organisation is none here
+        return (await self._directory.conversation(channel.external_id)).get("creator") == person_id
+
+    async def _start_stream(self, where: Json, person_id: str, text: str) -> str | None:
+        """None if Slack declines, as it does past some twenty streams a minute. Edits then take over."""
+        team_id = (await self._directory.user(person_id)).get("team_id", self._identity.team_id)
+        recipient = {"recipient_user_id": person_id, "recipient_team_id": team_id}
+        try:
+            started = await self._api.call("chat.startStream", patient=False, markdown_text=text, **where, **recipient)
+        except SlackError as error:
+            if not error.lasting and "rate" not in error.code:
+                raise  # the stream may have begun all the same
+            return None
+        self._streams[started["ts"]] = text
+        return str(started["ts"])

@@ -1,0 +1,120 @@
+"""Slack's message objects as plain messages. Events, history and exports all have this shape."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from memory_store.records import ChannelKind, NewMessage, Person
+
+Json = dict[str, Any]
+
+_TALK = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
+_ESCAPE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_MENTION = re.compile(r"<@([UW][A-Z0-9]+)(?:\|[^<>]*)?>")
+
+
+def is_talk(message: Json) -> bool:
+    """False for notices of joining, renaming and the like."""
+    return message.get("subtype") in _TALK and ("user" in message or "bot_id" in message)
+
+
+def mentioned(text: str) -> list[str]:
+    return list(dict.fromkeys(_MENTION.findall(text)))
+
+
+def person_of(user: Json) -> Person:
+    profile = user.get("profile", {})
+    name = profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
+    return Person(user["id"], name, bool(user.get("is_bot")) or user["id"] == "USLACKBOT", user.get("tz"))
+
+
+def kind_of(conversation: Json) -> ChannelKind:
+    if conversation.get("is_im"):
+        return "direct"
+    if conversation.get("is_ext_shared") or conversation.get("is_pending_ext_shared"):
+        return "external"
+    return "private" if conversation.get("is_private") or conversation.get("is_mpim") else "public"
+
+
+def markup_of(message: Json) -> str:
+    """All that a message shows, still in Slack's markup. A file is named as unread."""
+    text = message.get("text") or ""
+    blocks = [block for block in message.get("blocks") or [] if not (text and block.get("type") == "rich_text")]
+    parts = [text, *map(_block, blocks)]
+    for attachment in message.get("attachments") or []:
+        parts += _attachment(attachment)
+    parts += [f"[file, not read: {file.get('name') or 'unnamed'}]" for file in message.get("files") or []]
+    return "\n".join(dict.fromkeys(filter(None, parts)))
+
+
+def _attachment(attachment: Json) -> Iterator[str]:
+    forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
+    if not forwarded and (attachment.get("from_url") or attachment.get("original_url")):
+        return  # the preview of a link is nobody's words
+    if forwarded:
+        yield f"[forwarded from {attachment.get('author_name') or 'somebody'}]"
+    fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
+    parts = [attachment.get(key) for key in ("pretext", "title", "text")]
+    parts += [*fields, *map(_block, attachment.get("blocks") or [])]
+    yield "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
+
+
+def _block(node: Any) -> str:
+    match node:
+        case {"type": "table", "rows": list(rows)}:
+            return "\n".join(" | ".join(map(_block, row)) for row in rows)
+        case {"type": "actions" | "input"}:
+            return ""
+        case {"type": "user", "user_id": user_id}:
+            return f"<@{user_id}>"
+        case {"type": "link", "url": str(url)}:
+            return url
+        case {"text": str(text)}:
+            return text
+        case dict():
+            children = [node.get("text"), *(node.get("fields") or []), *(node.get("elements") or [])]
+            return ("" if node.get("type") == "rich_text_section" else "\n").join(filter(None, map(_block, children)))
+    return ""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """What it takes to read the messages of one channel."""
+
+    site: str
+    channel_id: str
+    people: Mapping[str, Person]
+    channel_names: Mapping[str, str]
+    own_id: str | None = None
+
+    def message(self, message: Json) -> NewMessage:
+        ts, thread = message["ts"], message.get("thread_ts")
+        thread = None if thread == ts else thread
+        link = f"{self.site}archives/{self.channel_id}/p{ts.replace('.', '')}"
+        link += f"?thread_ts={thread}&cid={self.channel_id}" if thread else ""
+        edited = float(message["edited"]["ts"]) if message.get("edited") else None
+        return NewMessage(
+            ts, self._author(message), self.text(markup_of(message)), float(ts), thread, None, link, edited
+        )
+
+    def text(self, markup: str) -> str:
+        markup = re.sub(rf"^\s*<@{self.own_id}(?:\|[^<>]*)?>[\s:,]*", "", markup)
+        text = _ESCAPE.sub(lambda found: self._unescaped(found[1], found[2]), markup)
+        return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+    def _author(self, message: Json) -> Person:
+        id_ = message.get("user") or message["bot_id"]
+        known = self.people.get(id_) or person_of({"id": id_, "profile": message.get("user_profile") or {}})
+        name = known.name or (message.get("bot_profile") or {}).get("name") or message.get("username")
+        return Person(id_, name, known.is_bot or bool(message.get("bot_id")), known.timezone)
+
+    def _unescaped(self, target: str, label: str | None) -> str:
+        sigil, id_ = target[0], target[1:]
+        if sigil == "@":
+            return f"@{self.people.get(id_, Person(id_)).name or label or id_}"
+        if sigil == "#":
+            return f"#{label or self.channel_names.get(id_, id_)}"
+        if sigil == "!":
+            return label or f"@{id_.partition('^')[0]}"
+        return target if not label else label if target.endswith(label) else f"{label} ({target})"

@@ -1,0 +1,46 @@
+"""Markdown as Slack messages."""
+
+import html
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+from adapters.slack.api import Json, SlackError
+from bot import markdown
+from bot.messages import Button
+
+PART_LIMIT = 8000  # Slack takes 12,000 characters, but turns them into blocks, of which it takes 50
+_SECTION_LIMIT = 3000
+_GROUP = re.compile(r"\\?<!(channel|here|everyone|group)(?:\|[^<>\n]*?)?\\?>")
+_PING = re.compile(r"<(?=!(?:channel|here|everyone|group|subteam)|@[A-Z])|(?<!\w)@(?=(?:channel|here|everyone)\b)")
+
+
+def layout(text: str, *, draft: bool) -> list[str]:
+    """Slack has no way to forbid pings, so a character that cannot be seen breaks each one."""
+    defused = _PING.sub("\\g<0>\u2060", _GROUP.sub(r"@\1", text))
+    return markdown.split(defused, PART_LIMIT, close_last=not draft)  # a stream can only be added to
+
+
+async def send(call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = ()) -> Json:
+    """Send one part as Markdown or, if Slack cannot make blocks of it, as it stands."""
+    preview = html.escape(text[:300], quote=False)  # for notifications
+    actions = [{"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]}] if buttons else []
+    try:
+        return await call(text=preview, blocks=[{"type": "markdown", "text": text}, *actions]) or {}
+    except SlackError as error:
+        if "blocks" not in error.code:
+            raise
+    sections = [
+        {"type": "section", "text": {"type": "plain_text", "text": piece}}
+        for piece in markdown.split(text, _SECTION_LIMIT)
+    ]
+    return await call(text=preview, blocks=[*sections, *actions]) or {}
+
+
+def _button(number: int, button: Button) -> Json:
+    return {
+        "type": "button",
+        "action_id": f"command-{number}",
+        "text": {"type": "plain_text", "text": button.label},
+        "value": button.command,
+        "style": "danger" if button.dangerous else "primary",
+    }

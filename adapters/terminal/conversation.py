@@ -1,0 +1,44 @@
+"""One person at a terminal, talking to the bot in one channel."""
+
+import getpass
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import tzlocal
+
+from adapters.terminal.platform import TerminalPlatform
+from bot.inbox import Inbox
+from bot.messages import Answer, Invocation, Outcome
+from bot.router import command_in
+from memory_store.records import Channel, Clock, NewMessage, Person, Place
+
+
+def terminal_place(name: str) -> Place:
+    return Place("terminal", "local", name.casefold(), name, "public")
+
+
+def local_person(name: str | None) -> Person:
+    zone = None
+    with suppress(LookupError, OSError, ValueError):
+        zone = tzlocal.get_localzone_name()
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        name = name or getpass.getuser()
+    return Person((name or "me").casefold(), name or "me", timezone=zone)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    inbox: Inbox
+    channel: Channel
+    person: Person
+    clock: Clock
+
+    async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | Outcome:
+        platform = TerminalPlatform(on_draft)
+        if line := command_in(text):
+            return await self.inbox.run_command(platform, Invocation(self.channel.place, self.person, line))
+        return await self.inbox.ask(
+            platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock())
+        )

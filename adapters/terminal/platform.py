@@ -1,0 +1,55 @@
+"""What the engine asks of a terminal."""
+
+import re
+import uuid
+from collections.abc import Callable, Sequence
+
+from bot.messages import Incoming, Outcome
+from bot.platform import Address
+from memory_store.records import Channel
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """What somebody wrote in chat must not steer the operator's terminal."""
+    return _CONTROL.sub("", text)
+
+
+class TerminalPlatform:
+    """Passes drafts to `on_draft`. Whoever asked prints the final answer."""
+
+    name = "terminal"
+    draft_interval = 0.08
+    invited_by_membership = True
+
+    def __init__(self, on_draft: Callable[[str], None] = lambda _: None) -> None:
+        self._on_draft = on_draft
+
+    def layout(self, markdown: str, *, draft: bool) -> list[str]:
+        return [printable(markdown)] if markdown else []
+
+    async def signal(self, to: Address, activity: str | None) -> bool:
+        return False
+
+    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+        self._on_draft(text)
+        return uuid.uuid4().hex
+
+    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
+        self._on_draft(text)
+
+    async def delete(self, to: Address, post_id: str) -> None:
+        self._on_draft("")
+
+    async def find_posts(self, to: Address) -> Sequence[str]:
+        return []
+
+    async def respond(self, to: Address, outcome: Outcome) -> None:
+        self._on_draft(printable(outcome.text))
+
+    async def above(self, to: Address) -> Sequence[Incoming]:
+        return []
+
+    async def moderates(self, channel: Channel, person_id: str) -> bool:
+        return True  # whoever has the terminal has the database
