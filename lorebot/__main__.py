@@ -1,0 +1,3 @@
+from lorebot._cli import main
+
+main()

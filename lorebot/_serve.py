@@ -1,0 +1,69 @@
+"""`lorebot run`: every configured platform, until told to stop."""
+
+import asyncio
+import importlib
+import logging
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from bot.platform import Connection
+from bot.settings import Settings
+from lorebot._app import App, open_app
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 7  # Docker kills a process ten seconds after asking it to stop
+ADD_A_MODEL = (
+    "No language model is set up, so I answer by quoting what I remember. To add one, put OPENAI_API_KEY in .env, "
+    "or OPENAI_BASE_URL for a local server such as Ollama."
+)
+
+
+def platforms_in(settings: Settings) -> list[str]:
+    tokens = {
+        "slack": settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret,
+        "discord": settings.discord_token,
+    }
+    return [name for name, token in tokens.items() if token]
+
+
+@asynccontextmanager
+async def serving(app: App) -> AsyncIterator[list[Connection]]:
+    settings = app.services.settings
+    async with AsyncExitStack() as stack:
+        connections: list[Connection] = []
+        try:
+            for name in platforms_in(settings):
+                adapter = importlib.import_module(f"adapters.{name}.connection")  # only the SDKs in use are loaded
+                connections.append(await stack.enter_async_context(adapter.connect(settings, app.inbox)))
+            app.upkeep.start(connections)
+            yield connections
+        finally:
+            await app.wind_down(GRACE_SECONDS)  # while answers can still be posted
+
+
+async def serve(settings: Settings) -> None:
+    serving_task = asyncio.create_task(_serve(settings))
+    loop = asyncio.get_running_loop()
+
+    def stop() -> None:
+        if not serving_task.cancelling():
+            log.info("Stopping")
+            serving_task.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    await asyncio.wait([serving_task])
+    if not serving_task.cancelled():
+        serving_task.result()
+
+
+async def _serve(settings: Settings) -> None:
+    async with open_app(settings) as app, serving(app) as connections:
+        log.info("Memory is in %s", settings.database)
+        if app.services.model is None:
+            log.warning(ADD_A_MODEL)
+        lifelines = [connection.lifeline for connection in connections if connection.lifeline]
+        ended, _ = await asyncio.wait([*lifelines, asyncio.Future[None]()], return_when=asyncio.FIRST_COMPLETED)
+        ended.pop().result()

@@ -1,0 +1,79 @@
+"""`lorebot chat`, `ask` and `demo`."""
+
+import json
+import math
+import sys
+import tempfile
+from pathlib import Path
+
+from adapters.terminal.chat import chat as interactive_chat
+from adapters.terminal.chat import chat_from_pipe
+from adapters.terminal.conversation import Conversation, local_person, terminal_place
+from adapters.terminal.display import show, text_of
+from bot.errors import OperatorError
+from bot.markdown import plain
+from bot.memory.quoting import place
+from bot.messages import Answer, Outcome
+from bot.settings import Settings
+from lorebot import _demo
+from lorebot._app import App, open_app
+from lorebot._channels import channel_named, iso
+from lorebot._serve import ADD_A_MODEL
+from memory_store.records import Channel, Message
+
+
+async def chat(settings: Settings, channel: str, user: str | None) -> None:
+    async with open_app(settings) as app:
+        known = await channel_named(app.services.store, channel)
+        await _chat(app, known, user, f"What you say in {place(known)} is kept in {plain(str(settings.database))}.")
+
+
+async def demo(settings: Settings) -> None:
+    with tempfile.TemporaryDirectory(prefix="lorebot-demo-") as folder:
+        async with open_app(settings.model_copy(update={"database": Path(folder, "demo.db")})) as app:
+            store = app.services.store
+            channel = await store.channels.ensure(terminal_place(_demo.CHANNEL))
+            await store.messages.add(channel, _demo.history(app.services.clock()), app.services.waiting)
+            await _chat(app, channel, None, _demo.INTRODUCTION)
+
+
+async def _chat(app: App, channel: Channel, user: str | None, introduction: str) -> None:
+    conversation = Conversation(app.inbox, channel, local_person(user), app.services.clock)
+    greeting = "\n\n".join([introduction, *([] if app.services.model else [ADD_A_MODEL])])
+    app.upkeep.start()
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        show(f"**lorebot** · `/lore help` lists the commands, and Ctrl-D leaves.\n\n{greeting}")
+        latest = await app.services.store.messages.latest(channel.id, math.inf, 200)
+        own = [m.text for m in reversed(latest) if m.author and m.author.person_id == conversation.person.id]
+        await interactive_chat(conversation, own)
+    else:
+        print(greeting, file=sys.stderr)
+        await chat_from_pipe(conversation)
+        await app.upkeep.run_once(channel.id)
+
+
+async def ask(settings: Settings, text: str, channel: str, user: str | None, as_json: bool) -> None:
+    if not text.strip():
+        raise OperatorError('The message is empty. Try: lorebot ask "Who owns billing?" --channel general')
+    async with open_app(settings) as app:
+        known = await channel_named(app.services.store, channel)
+        reply = await Conversation(app.inbox, known, local_person(user), app.services.clock).say(text.strip())
+        if isinstance(reply, Outcome) and reply.failed:
+            raise OperatorError(reply.text)
+        answer = reply if isinstance(reply, Answer) else Answer(text_of(reply), "command")
+        if as_json:
+            fields = {"answer": answer.text, "route": answer.route, "sources": list(map(as_source, answer.sources))}
+            print(json.dumps(fields | {"model_calls": answer.model_calls, "tokens": answer.tokens}), flush=True)
+        else:
+            show(answer.text)
+        await app.upkeep.run_once(known.id)
+
+
+def as_source(message: Message) -> dict[str, str | None]:
+    return {
+        "id": message.external_id,
+        "author": message.speaker,
+        "time": iso(message.time),
+        "text": message.text,
+        "link": message.link,
+    }
