@@ -1,0 +1,115 @@
+import asyncio
+import json
+import re
+import threading
+
+from bot.llm import tokens
+from tests.doubles.chat import eventually, marker, on_disk
+from tests.doubles.model import Reply, digest
+
+
+async def test_old_talk_reaches_the_prompt_as_a_summary_within_the_budget(chat, model):
+    await chat.start(context_tokens=1200)
+    word = marker()
+    await chat.say(f"Our release is {word}.")
+    await chat.fill(700)
+    await chat.upkeep()
+    prompt = await chat.prompt("How are things?")
+    assert word in prompt.section("summary") and "Status 699" in prompt.section("recent")
+    assert tokens.count(prompt.text) <= 1200
+    assert [root.level for root in await chat.store.summaries.roots((await chat.channel()).id)] == [1, 0, 0, 0, 0]
+
+
+async def test_sparse_talk_costs_at_most_a_tenth_of_a_call_per_message(chat, model):
+    for n in range(200):
+        await chat.say(f"Thought number {n}")
+        chat.now += 7200
+        await chat.upkeep()
+    assert 10 < len(model.chores) <= 20
+
+
+async def test_a_failure_and_then_an_empty_reply_change_nothing(chat, model):
+    await chat.fill(30)
+    await chat.upkeep()
+    roots = await chat.store.summaries.roots((await chat.channel()).id)
+    word = marker()
+    await chat.say(word)
+    await chat.fill(30)
+    for failure in (Reply(status=500), Reply(""), Reply('{"summary": " ", "facts": []}')):
+        model.utility = lambda request, failure=failure: failure
+        await chat.upkeep()
+        calls = len(model.chores)
+        await chat.upkeep()
+        assert len(model.chores) == calls, "a failed call is tried again without a pause"
+        assert await chat.store.summaries.roots((await chat.channel()).id) == roots
+        chat.now += 60
+    model.utility = digest
+    await chat.upkeep()
+    assert word in (await chat.command("/memory show")).text
+
+
+async def test_a_batch_that_never_works_is_set_aside(chat, model):
+    model.utility = lambda request: Reply("I would rather not.")
+    await chat.fill(30)
+    for _ in range(6):
+        chat.now += 1000
+        await chat.upkeep()
+    assert len(model.chores) == 3
+    assert "leaves out 30 earlier messages" in (await chat.command("/memory show")).text
+
+
+async def test_a_summary_that_runs_on_leaves_the_prompt_in_budget(chat, model):
+    await chat.start(context_tokens=600)
+    model.utility = lambda request: Reply(json.dumps({"summary": "waffle " * 500}))
+    await chat.fill(400)
+    await chat.upkeep()
+    prompt = await chat.prompt("How are things?")
+    assert "waffle" in prompt.text and tokens.count(prompt.text) <= 600
+
+
+async def test_nothing_is_summarised_twice_across_a_restart(chat, model):
+    await chat.fill(1000)
+    await chat.upkeep()
+    await chat.start()
+    await chat.say("Status 1000: one more.")
+    await chat.command("/memory show")
+    read = [n for chore in model.chores for n in re.findall(r"Status (\d+):", chore.section("messages"))]
+    assert sorted(map(int, read)) == list(range(1, 1001))
+
+
+async def test_a_reset_discards_a_summary_that_is_being_written(chat, model):
+    word, release = marker(), threading.Event()
+    model.utility = lambda request: Reply(digest(request).text, hold=release)
+    await chat.say(word)
+    await chat.fill(30)
+    working = asyncio.create_task(chat.upkeep())
+    await eventually(lambda: model.chores)
+    await chat.command("/memory reset confirm")
+    release.set()
+    await working
+    assert await chat.store.summaries.roots((await chat.channel()).id) == []
+    assert not on_disk(chat.folder, word)
+
+
+async def test_a_large_backlog_from_before_the_model_waits_for_a_request(chat, model):
+    await chat.start(model=False)
+    await chat.fill(600)
+    await chat.fill(30, at="random")
+    await chat.start()
+    await chat.upkeep()
+    assert "leaves out 600 earlier messages" in (await chat.command("/memory show")).text
+    assert len(model.chores) == 1
+    offer = await chat.command("/memory summarise")
+    assert offer.text == "Summarising 600 earlier messages takes about 11 model calls."
+    await chat.command(offer.buttons[0].command)
+    await chat.upkeep()
+    assert len(model.chores) == 1 + 11
+
+
+async def test_background_calls_fit_a_small_window(chat, model):
+    await chat.start(model_window=2048)
+    await chat.say("A pasted log: " + "error at line 4 " * 3000)
+    await chat.fill(300)
+    await chat.upkeep()
+    assert max(tokens.count(chore.text) for chore in model.chores) <= 1536
+    assert len(model.chores) <= 30

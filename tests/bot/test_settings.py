@@ -1,0 +1,71 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from bot.errors import OperatorError
+from bot.settings import Settings, load_settings, variable
+
+ROOT = Path(__file__).parents[2]
+NAMES = {variable(field) for field in Settings.model_fields}
+
+
+def test_the_example_file_has_every_setting_with_a_comment_and_its_default(tmp_path):
+    text = (ROOT / ".env.example").read_text()
+    assert set(re.findall(r"^#? ?([A-Z_]+)=", text, re.MULTILINE)) == NAMES
+    assert all(re.match(r"# [^=]*\n", entry) for entry in text.split("\n\n") if "=" in entry)
+    defaults = load_settings()
+    (tmp_path / ".env").write_text(re.sub(r"^# ([A-Z_]+=)", r"\1", text, flags=re.MULTILINE))
+    assert load_settings() == defaults
+
+
+def test_the_manual_has_every_setting():
+    assert set(re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)) == NAMES
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\xef\xbb\xbfLOREBOT_MODEL=small\r\nDISCORD_TOKEN=\r\n",
+        b'export LOREBOT_MODEL = "small"  \n',
+        b"LOREBOT_MODEL='small' # the cheap one\nLOREBOT_MODEL_WINDOW=  \n",
+        "LOREBOT_MODEL=“small”\xa0\n".encode(),
+        "LOREBOT_MODEL=small\r\n".encode("utf-16"),
+        "# café\nLOREBOT_MODEL=small\n".encode("cp1252"),
+    ],
+)
+def test_env_files_work_as_people_save_them(tmp_path, content):
+    (tmp_path / ".env").write_bytes(content)
+    settings = load_settings()
+    assert (settings.model, settings.discord_token, settings.model_window) == ("small", None, None)
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("LOREBOT_CONTEXT_TOKENS=lots", "LOREBOT_CONTEXT_TOKENS is not valid"),
+        ("SLACK_BOT_TOKEN=xapp-secret", "SLACK_BOT_TOKEN is not valid: it must start with xoxb-"),
+        ("OPENAI_BASE_URL=localhost:11434", "OPENAI_BASE_URL is not valid: it must be a full address"),
+        ("OPENAI_API_KEY=sk-secret…", "OPENAI_API_KEY is not valid: it holds a space or a character"),
+        ('\n\nOPENAI_API_KEY="sk-secret', "Line 3 of .env"),
+        ("sk-secret", "Line 1 of .env"),
+    ],
+)
+def test_a_bad_setting_is_named_and_its_value_is_not(tmp_path, line, complaint):
+    (tmp_path / ".env").write_text(line)
+    with pytest.raises(OperatorError, match=complaint) as raised:
+        load_settings()
+    assert "secret" not in str(raised.value)
+
+
+def test_the_environment_goes_before_the_file_unless_it_is_empty(tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text("LOREBOT_MODEL=file\nLOREBOT_UTILITY_MODEL=file\n")
+    monkeypatch.setenv("LOREBOT_MODEL", "environment")
+    monkeypatch.setenv("LOREBOT_UTILITY_MODEL", "")
+    assert (load_settings().model, load_settings().utility_model) == ("environment", "file")
+
+
+def test_a_misspelt_setting_is_pointed_out(tmp_path, caplog):
+    (tmp_path / ".env").write_text("LOREBOT_CONTEXT_TOKEN=900\n")
+    load_settings()
+    assert "Did you mean LOREBOT_CONTEXT_TOKENS?" in caplog.text

@@ -1,0 +1,218 @@
+"""A platform in memory, and a harness that drives the engine through it with a clock of its own."""
+
+import asyncio
+import itertools
+import random
+import time
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+
+from bot import markdown
+from bot.messages import Incoming, Invocation
+from bot.platform import Address
+from bot.settings import Settings
+from lorebot._app import open_app
+from memory_store.records import NewMessage, Person, Place
+from tests.doubles.model import digest
+
+START = 1_772_445_600.0  # Monday 2 March 2026, 10:00 UTC
+_random = random.Random(1)
+
+
+def marker():
+    """A word that occurs nowhere else, so that it can be traced through prompts and files."""
+    return "zq" + "".join(_random.choices("bcdfghjkmnpqrtvwz", k=10)) + "x"
+
+
+def on_disk(folder, word):
+    # A keyword index stores a word without the start that it shares with its neighbour.
+    for path in folder.glob("*.db*"):
+        with suppress(FileNotFoundError):
+            if word[5:].encode() in path.read_bytes():
+                return True
+    return False
+
+
+async def eventually(condition, timeout=10):  # noqa: ASYNC109
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        await asyncio.sleep(0.005)
+    return value
+
+
+def place(name):
+    kind = "direct" if name.startswith("dm-") else "private" if name.startswith("private") else "public"
+    return Place("test", "team", name, name, "external" if name == "partners" else kind, "Team")
+
+
+def person(who):
+    return who if isinstance(who, Person) else Person(who.lower(), who, is_bot=who.endswith("bot"))
+
+
+@dataclass
+class Post:
+    to: Address
+    versions: list[str]
+    deleted: bool = False
+
+
+class Room:
+    """Ana moderates, and Gus is a guest."""
+
+    name = "test"
+    draft_interval = 0.02
+    invited_by_membership = True
+
+    def __init__(self):
+        self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
+
+    def answers(self, message_id):
+        return [p.versions[-1] for p in self.posts.values() if p.to.message_id == message_id and not p.deleted]
+
+    @property
+    def notices(self):
+        return self.answers(None)
+
+    @property
+    def ever_shown(self):
+        return "\n".join(version for post in self.posts.values() for version in post.versions)
+
+    def layout(self, text, *, draft):
+        return markdown.split(text, 2000)
+
+    async def signal(self, to, activity):
+        self.signals.append(activity)
+        return True
+
+    async def post(self, to, text, *, part, draft):
+        self.posts[id_ := f"post{len(self.posts)}"] = Post(to, [text])
+        return id_
+
+    async def edit(self, to, post_id, text, *, draft):
+        self.posts[post_id].versions.append(text)
+
+    async def delete(self, to, post_id):
+        self.posts[post_id].deleted = True
+
+    async def find_posts(self, to):
+        return [id_ for id_, post in self.posts.items() if post.to.message_id and not post.deleted]
+
+    async def respond(self, to, outcome):
+        self.outcomes.append(outcome)
+
+    async def above(self, to):
+        talk = itertools.takewhile(lambda each: each.message.id != to.message_id, self.said.values())
+        return [each for each in talk if to.thread and to.thread in (each.message.id, each.message.thread)]
+
+    async def moderates(self, channel, person_id):
+        return person_id == "ana"
+
+
+class Chat:
+    def __init__(self, folder, model):
+        self.folder, self.model, self.room, self.now = folder, model, Room(), START
+        self._ids, self._stack, self._env = itertools.count(1), AsyncExitStack(), {}
+
+    async def start(self, *, model=True, **settings):
+        """Start, or restart with further settings."""
+        await self.stop()
+        self._env |= {f"LOREBOT_{name.upper()}": str(value) for name, value in settings.items()}
+        env = {"LOREBOT_DATABASE": self.folder / "memory.db"} | (self.model.env() if model else {}) | self._env
+        self.app = await self._stack.enter_async_context(open_app(Settings(**env), lambda: self.now))
+        self.store, self.inbox = self.app.services.store, self.app.inbox
+        await self.inbox.connected(self.room, "lorebot")
+        return self
+
+    async def stop(self):
+        await self._stack.aclose()
+
+    async def channel(self, name="general"):
+        return await self.store.channels.ensure(place(name))
+
+    async def say(self, text, by="Ana", at="general", *, addressed=False, deliver=True, **details):
+        self.now += 1
+        id_ = f"id{next(self._ids)}"
+        message = NewMessage(id_, person(by), text, self.now, link=f"https://chat.example/{at}/{id_}", **details)
+        self.room.said[id_] = Incoming(place(at), message, addressed)
+        if deliver:
+            await self.deliver(id_)
+        return id_
+
+    async def deliver(self, id_):
+        await self.inbox.receive(self.room, self.room.said[id_])
+
+    async def edit(self, id_, text):
+        self.now += 1
+        before = self.room.said[id_]
+        self.room.said[id_] = replace(before, message=replace(before.message, text=text, edited=self.now))
+        await self.inbox.edited(self.room.said[id_])
+
+    async def delete(self, *ids):
+        return await self.inbox.deleted(self.room.said[ids[0]].place, ids)
+
+    async def fill(self, count, at="general"):
+        """Ordinary talk, stored in one go."""
+        await self.say("The nightly builds have begun.", "Bo", at)
+        text = "Status {}: the nightly build of component {} finished without any trouble."
+        talk = [
+            NewMessage(f"id{next(self._ids)}", person("Bo"), text.format(n, n * 7), self.now + n)
+            for n in range(1, count)
+        ]
+        self.now += count
+        await self.store.messages.add(await self.channel(at), talk, self.app.services.waiting)
+
+    async def idle(self):
+        await self.app.runner.lull(20)
+
+    async def ask(self, text, by="Ana", at="general", **details):
+        """The answer, as posted."""
+        id_ = await self.say(text, by, at, addressed=True, **details)
+        await self.idle()
+        return "\n".join(self.room.answers(id_))
+
+    async def prompt(self, text, by="Ana", at="general", **details):
+        """The first request that a question causes."""
+        before = len(self.model.answers)
+        await self.ask(text, by, at, **details)
+        return self.model.answers[before]
+
+    async def command(self, line, by="Ana", at="general", mentions=()):
+        self.now += 1
+        outcome = await self.inbox.run_command(self.room, Invocation(place(at), person(by), line, mentions))
+        self.now += 1
+        return outcome
+
+    async def upkeep(self):
+        """The background work that is due."""
+        summariser = self.app.services.summariser
+        for channel_id in await summariser.due() if summariser else ():
+            await summariser.work(channel_id)
+        await self.store.scrubber.run()
+
+    async def learn(self, *facts, at="general"):
+        """Summarise now, with a model that finds these facts.
+
+        Each is (words of the line, subject, relation, object), and then perhaps words of what it corrects.
+        """
+
+        def claims(request):
+            for words, subject, relation, object_, *corrects in facts:
+                if words in request.section("messages"):
+                    yield {
+                        "line": int(request.mark(words)[1:]),
+                        "subject": subject,
+                        "person": not subject.startswith("the "),
+                        "relation": relation,
+                        "object": object_,
+                        "sentence": f"{subject} {relation} {object_}.",
+                        "corrects": request.mark(corrects[0]) if corrects else None,
+                    }
+
+        self.model.utility = lambda request: digest(request, claims(request))
+        assert await self.app.services.summariser.bring_up_to_date((await self.channel(at)).id)
+        self.model.utility = digest
+
+    async def facts(self, at="general"):
+        found = await self.store.facts.latest((await self.channel(at)).id, 100)
+        return sorted((fact.subject.name, fact.relation, fact.object.name) for fact in found)

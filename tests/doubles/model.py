@@ -1,0 +1,168 @@
+"""A scripted model service that speaks both of OpenAI's APIs, and records what it is sent."""
+
+import asyncio
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.doubles.server import Server, strings
+
+MARKER = re.compile(r"zq[a-z]{10}x")
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    tools: list[tuple[str, dict | str]] = field(default_factory=list)
+    status: int = 200
+    error: dict | None = None  # the body of a refusal; with status 200 it is sent after the text
+    finish: str | None = "stop"  # None cuts the stream
+    hold: threading.Event | None = None  # the reply stops after `hold_after` characters until this is set
+    hold_after: int = 0
+    pause: float = 0  # after each piece
+    piece: int = 7
+    deltas: list[dict] | None = None  # Chat Completions deltas, in place of the text and tools
+
+
+@dataclass
+class Request:
+    path: str
+    body: dict
+
+    @property
+    def turns(self):
+        return self.body.get("messages") or self.body["input"]
+
+    @property
+    def text(self):
+        """What the model reads, without the JSON around it."""
+        return "\n".join(strings(self.turns, "content", "arguments", "output"))
+
+    @property
+    def tools(self):
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def results(self):
+        return [t.get("output") or t["content"] for t in self.turns if "tool_call_id" in t or "output" in t]
+
+    def section(self, name):
+        found = re.search(f"^<{name}>\n(.*?)\n</{name}>", self.text, re.DOTALL | re.MULTILINE)
+        return found[1] if found else ""
+
+    def mark(self, words):
+        """The mark, such as m3, L2 or K1, on the first line that holds some words."""
+        line = next(line for line in self.text.splitlines() if words in line and re.search(r"\[[mLK]\d+\] ", line))
+        return re.search(r"\[([mLK]\d+)\]", line)[1]
+
+
+def digest(request, facts=()):
+    """Summarise as a model would: keep the notable words, which here are the markers."""
+    summary = " ".join(["Summary:", *dict.fromkeys(MARKER.findall(request.text))])
+    return Reply(json.dumps({"summary": summary, "facts": list(facts)}))
+
+
+def unpaired(turns):
+    calls = [call["id"] for turn in turns for call in turn.get("tool_calls", [])]
+    calls += [turn["call_id"] for turn in turns if turn.get("type") == "function_call"]
+    return calls != [t.get("tool_call_id") or t["call_id"] for t in turns if "tool_call_id" in t or "output" in t]
+
+
+class ModelService(Server):
+    """Requests for the model "answer" go to `self.answer`, and all others to `self.utility`."""
+
+    key = "sk-test-0123456789abcdef"
+
+    def __init__(self):
+        self.answers, self.chores = [], []
+        self.answer = lambda request: Reply(f"Noted, reply{len(self.answers):04}.")
+        self.utility = digest
+        self.pages = {"/v1/models": {"data": [{"id": "answer"}, {"id": "utility"}]}}
+        super().__init__()
+
+    def env(self):
+        return {
+            "OPENAI_BASE_URL": f"http://{self.address}/v1",
+            "OPENAI_API_KEY": self.key,
+            "LOREBOT_MODEL": "answer",
+            "LOREBOT_UTILITY_MODEL": "utility",
+        }
+
+    def script(self, *replies):
+        """Answer with these in turn, and with the last from then on."""
+        queue = [Reply(reply) if isinstance(reply, str) else reply for reply in replies]
+        self.answer = lambda request: queue.pop(0) if len(queue) > 1 else queue[0]
+
+    async def handle(self, http):
+        if http.headers["Authorization"] != f"Bearer {self.key}":
+            return web.json_response({"error": {"message": "Incorrect API key"}}, status=401)
+        if http.method == "GET":
+            return web.json_response(self.pages.get(http.path, {}), status=200 if http.path in self.pages else 404)
+        request = Request(http.path, await http.json())
+        answering = request.body["model"] == "answer"
+        (self.answers if answering else self.chores).append(request)
+        reply = (self.answer if answering else self.utility)(request)
+        if unpaired(request.turns):
+            reply = Reply(status=400, error={"message": "calls and results do not pair up"})
+        if reply.status != 200:
+            error = reply.error or {"message": f"upstream-detail: failed for key {self.key}"}
+            return web.json_response({"error": error}, status=reply.status, headers={"retry-after-ms": "1"})
+        stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        await self._held(reply, 0)
+        await stream.prepare(http)
+        async for event in (self._responses if http.path.endswith("/responses") else self._chat)(reply):
+            await stream.write(f"data: {json.dumps(event)}\n\n".encode())
+        return stream
+
+    @staticmethod
+    async def _held(reply, sent):
+        while reply.hold and sent >= reply.hold_after and not await asyncio.to_thread(reply.hold.wait, 0.01):
+            pass
+
+    async def _pieces(self, reply):
+        for start in range(0, len(reply.text), reply.piece):
+            await self._held(reply, start)
+            yield reply.text[start : start + reply.piece]
+            await asyncio.sleep(reply.pause)
+
+    def _calls(self, reply):
+        for n, (name, arguments) in enumerate(reply.tools):
+            written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+            yield f"call_{len(self.answers)}_{n}", {"name": name, "arguments": written}
+
+    async def _chat(self, reply):
+        def chunk(delta, finish=None):
+            return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+        yield {"choices": []}
+        for delta in reply.deltas or []:
+            yield chunk(delta)
+        async for piece in self._pieces(reply):
+            yield chunk({"content": piece})
+        for n, (id_, function) in enumerate(self._calls(reply)):
+            yield chunk({"tool_calls": [{"index": n, "id": id_, "type": "function", "function": function}]})
+        if reply.error:
+            yield {"error": reply.error}
+        elif reply.finish:
+            yield chunk({}, reply.finish)
+            yield {"choices": [], "usage": {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100}}
+
+    async def _responses(self, reply):
+        def done(**item):
+            return {"type": "response.output_item.done", "item": item}
+
+        yield {"type": "response.reasoning_text.delta", "delta": "private reasoning"}
+        yield done(type="reasoning", id="rs_1", summary=[], encrypted_content="sealed")
+        async for piece in self._pieces(reply):
+            yield {"type": "response.output_text.delta", "delta": piece}
+        for id_, function in self._calls(reply):
+            yield done(type="function_call", call_id=id_, **function)
+        if reply.error:
+            yield {"type": "response.failed", "response": {"error": reply.error}}
+        elif reply.finish == "length":
+            yield {"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}}
+        elif reply.finish:
+            yield {"type": "response.completed", "response": {"usage": {"total_tokens": 100}}}

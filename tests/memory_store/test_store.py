@@ -1,0 +1,44 @@
+import sqlite3
+import stat
+from contextlib import closing
+
+import pytest
+
+from memory_store.records import StoreError
+from memory_store.store import open_store
+
+
+def execute(path, sql):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(sql).fetchall()
+
+
+async def test_a_new_database_is_private_and_in_wal_mode(tmp_path):
+    path = tmp_path / "new/folder/lore.db"
+    async with open_store(path):
+        assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert execute(path, "PRAGMA journal_mode") == [("wal",)]
+
+
+@pytest.mark.parametrize("kind", ["text", "foreign", "newer"])
+async def test_a_file_that_is_not_ours_to_use_is_refused_untouched(tmp_path, kind):
+    path = tmp_path / "other.db"
+    if kind == "text":
+        path.write_text("my notes " * 100)
+    elif kind == "foreign":
+        execute(path, "CREATE TABLE albums (title)")
+    else:
+        async with open_store(path):
+            pass
+        execute(path, "INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('lorebot', 'm999_future')")
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=r"LOREBOT_DATABASE|Upgrade lorebot"):
+        async with open_store(path):
+            pass
+    assert path.read_bytes() == before
+
+
+async def test_any_text_can_be_stored_and_searched(chat):
+    await chat.start(model=False)
+    await chat.say("half an emoji \ud83d, a NUL \0 and '); DROP TABLE messages; --")
+    assert "DROP TABLE messages" in await chat.ask('"drop" NEAR(table* AND -^:?')
