@@ -3,6 +3,7 @@
 from bot.platform import Platform
 from bot.settings import Settings
 from memory_store.records import Channel, Reach
+from memory_store.store import Store
 
 
 async def moderates(settings: Settings, platform: Platform, channel: Channel, person_id: str) -> bool:
@@ -11,6 +12,9 @@ async def moderates(settings: Settings, platform: Platform, channel: Channel, pe
     return await platform.moderates(channel, person_id)
 
 
-def reach_of(channel: Channel) -> Reach:
+async def reach_of(store: Store, platform: Platform, channel: Channel, person_id: str | None) -> Reach:
     """All that an asker in a channel may read. Every search takes this, and no model can widen it."""
-    return Reach(channel)
+    shared = await store.channels.shared_with(channel) if channel.kind != "external" else []
+    if not shared or person_id is None or await platform.is_guest(person_id):
+        return Reach(channel)
+    return Reach(channel, tuple(shared))

@@ -86,7 +86,8 @@ class _Attempt:
     async def _answer(self) -> Answer:
         services, question = self.services, self.question
         await history.read_above(services, self.platform, question)
-        reach = access.reach_of(question.channel)
+        asker_id = question.asker.person_id if question.asker else None
+        reach = await access.reach_of(services.store, self.platform, question.channel, asker_id)
         sources = Sources(reach, zone_of(question.asker), self.evidence)
         memory = await gather(services.store, services.recall, reach, question, self.text)
         if services.model is None:

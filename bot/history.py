@@ -1,21 +1,45 @@
 """Reading what was said while the bot was not listening."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 
 from bot.messages import Incoming
 from bot.platform import Platform, PlatformError
 from bot.reply import address_of
 from bot.router import command_in
 from bot.services import Services
-from memory_store.records import NewMessage, Question
+from memory_store.records import Channel, NewMessage, Question
 
 log = logging.getLogger(__name__)
 
+PORTION = 500  # messages to a transaction
+
+
+def is_talk(message: NewMessage) -> bool:
+    """Whether a message is worth storing. Commands never are."""
+    return bool(message.text) and not command_in(message.text)
+
 
 def talk_in(history: Iterable[Incoming]) -> list[NewMessage]:
-    """The messages that are worth storing. Commands never are."""
-    return [each.message for each in history if each.message.text and not command_in(each.message.text)]
+    return [each.message for each in history if is_talk(each.message)]
+
+
+async def backfill(services: Services, platform: Platform, channel: Channel, since: float) -> int:
+    """Store a channel's history, and say how much of it was new. It is summarised only on request."""
+    added = 0
+    async for portion in portions(platform.history(channel.place, since)):
+        added += (await services.store.messages.add(channel, talk_in(portion), "request")).count("added")
+    return added
+
+
+async def portions(history: AsyncIterator[Incoming]) -> AsyncIterator[list[Incoming]]:
+    portion: list[Incoming] = []
+    async for incoming in history:
+        portion.append(incoming)
+        if len(portion) == PORTION:
+            yield portion
+            portion = []
+    yield portion
 
 
 async def read_above(services: Services, platform: Platform, question: Question) -> None:

@@ -1,10 +1,13 @@
 """Where adapters hand in what happens. When a method returns, its event is stored and may be acknowledged."""
 
-from collections.abc import Awaitable, Callable
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from bot import access, commands, engine
-from bot.commands.command import Call
+from bot.commands.command import Call, itemised
+from bot.history import is_talk
 from bot.messages import Answer, Incoming, Invocation, Outcome
 from bot.notice import notice
 from bot.platform import Address, Platform, PlatformError
@@ -12,7 +15,10 @@ from bot.reply import announce
 from bot.router import command_in
 from bot.runner import Runner
 from bot.services import Services
-from memory_store.records import Channel, Evidence, NewMessage, Place
+from memory_store.admission import Scope
+from memory_store.records import Channel, Evidence, NewMessage, Place, Receipt
+
+log = logging.getLogger(__name__)
 
 
 class Inbox:
@@ -21,13 +27,55 @@ class Inbox:
         self._store = services.store
         self._runner = runner
         self._announcing: set[int] = set()
+        self.sessions: Counter[str] = Counter()
 
     async def connected(self, platform: Platform, own_id: str) -> None:
+        """A new session has begun, so events from before it may have been missed."""
+        self.sessions[platform.name] += 1
         await self._store.admission.bar_own_account(platform.name, own_id)
         await self._runner.resume(platform)
 
     async def joined(self, platform: Platform, place: Place) -> None:
-        await self._listen(platform, await self._store.channels.ensure(place), self._services.clock())
+        channel = await self._store.channels.ensure(place)
+        await self._store.admission.release("removal", Scope.of(channel))
+        await self._listen(platform, channel, self._services.clock())
+
+    async def described(self, place: Place) -> None:
+        """A known channel has a new name, or is no longer as public as it was."""
+        if await self._store.channels.find(place):
+            await self._store.channels.ensure(place)
+
+    async def removed(self, place: Place) -> None:
+        """Removing the bot erases nothing, and pauses the channel until it is back."""
+        if channel := await self._store.channels.find(place):
+            await self._store.admission.withhold("removal", Scope.of(channel))
+            log.info("Channel %d is paused, since the bot was removed from it", channel.id)
+
+    async def installed(self, platform: Platform, workspace: str, *, present: bool) -> None:
+        """The same for a whole workspace."""
+        admission = self._store.admission
+        await (admission.release if present else admission.withhold)("removal", Scope(platform.name, workspace))
+
+    async def edited(self, incoming: Incoming) -> None:
+        """An edit is an erasure and a new text. It is never answered."""
+        message = incoming.message
+        if not is_talk(message):
+            if message.edited:
+                await self.deleted(incoming.place, [message.id])
+        elif channel := await self._store.channels.find(incoming.place):
+            await self._store.messages.revise(channel, message, self._services.waiting)
+
+    async def deleted(self, place: Place, message_ids: Collection[str]) -> None:
+        if channel := await self._store.channels.find(place):
+            _log_erasure(channel, await self._store.erasure.messages(channel.id, message_ids))
+
+    async def thread_deleted(self, place: Place, thread: str) -> None:
+        if channel := await self._store.channels.find(place):
+            _log_erasure(channel, await self._store.erasure.thread(channel.id, thread))
+
+    async def channel_deleted(self, place: Place) -> None:
+        if channel := await self._store.channels.find(place):
+            _log_erasure(channel, await self._store.erasure.everything(Scope.of(channel)))
 
     async def receive(self, platform: Platform, incoming: Incoming) -> None:
         """A new message, or one that is delivered again."""
@@ -71,6 +119,8 @@ class Inbox:
                 await respond(outcome)
             finally:
                 channel = await self._store.channels.ensure(invocation.place)
+                if channel.listening_since is not None and outcome.announcement:
+                    await self._listen(platform, channel, channel.listening_since)  # the command may have begun it
                 if outcome.announcement and channel.kind != "direct":
                     await announce(platform, Address(channel), outcome.announcement)
 
@@ -112,3 +162,9 @@ class Inbox:
                 self._announcing.discard(channel.id)  # the next message tries again
             raise
         await self._store.channels.set_announced(channel.id, True)
+
+
+def _log_erasure(channel: Channel, receipt: Receipt) -> None:
+    """The receipt for what the platform deleted, which nobody is there to be handed."""
+    if receipt != Receipt():
+        log.info("Erased from channel %d: %s", channel.id, itemised(receipt))

@@ -8,5 +8,6 @@ def notice(settings: Settings) -> str:
     return (
         "From now on I remember what is said in this channel, so that you can ask me about it. "
         f"{sent or 'No message is sent to a language model'}, and whoever runs me can read what I keep. "
-        "A moderator can erase it with `/memory reset`. `/lore help` tells more."
+        "`/memory opt-out` keeps your messages out, and `/memory forget-me` erases them. A moderator can have me "
+        "read the earlier history with `/memory backfill`. `/lore help` tells more."
     )

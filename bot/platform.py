@@ -1,12 +1,12 @@
 """What an adapter provides. Everything goes by stored ids, so that it works as well after a restart."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from bot.messages import Incoming, Outcome
-from memory_store.records import Channel
+from memory_store.records import Channel, Place
 
 
 class PlatformError(Exception):
@@ -55,7 +55,16 @@ class Platform(Protocol):
     async def above(self, to: Address) -> Sequence[Incoming]:
         """What stands above a message, in its thread or chain of replies."""
 
+    def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+        """What others have said or edited in a channel and its threads since a time, in any order."""
+
+    async def places(self) -> Sequence[Place]:
+        """The channels that the bot can read."""
+
     async def moderates(self, channel: Channel, person_id: str) -> bool: ...
+
+    async def is_guest(self, person_id: str) -> bool:
+        """Whether somebody is less than a full member of the workspace, or it cannot be told."""
 
 
 @dataclass(frozen=True)

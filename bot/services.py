@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.embedding.embedder import Embedder
 from bot.llm.model import Model
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
@@ -16,6 +17,7 @@ class Services:
     store: Store
     clock: Clock
     recall: Recall
+    embedder: Embedder | None
     model: Model | None
     summariser: Summariser | None  # there is one when there is a model
 

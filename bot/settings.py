@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.errors import OperatorError
@@ -66,6 +66,9 @@ class Settings(BaseSettings):
     model_window: int | None = Field(None, ge=1024)
     context_tokens: int = Field(6000, ge=500)
     answer_tokens: int = Field(8000, ge=50)
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    summary_prompt_file: FilePath | None = None
+    fact_prompt_file: FilePath | None = None
 
     slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
     slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
@@ -110,6 +113,13 @@ class Settings(BaseSettings):
     @property
     def has_model(self) -> bool:
         return self.openai_api_key is not None or not self.uses_openai
+
+    @property
+    def embedding_place(self) -> Literal["none", "local", "service"]:
+        name = self.embedding_model
+        if name.lower() == "none":
+            return "none"
+        return "local" if not name.startswith("service:") and ("/" in name or Path(name).is_dir()) else "service"
 
     @property
     def provider(self) -> str:

@@ -8,20 +8,26 @@ from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from bot import retention
+from bot.catch_up import CatchUp
+from bot.embedding.embedder import Embedder
+from bot.inbox import Inbox
 from bot.platform import Connection
 from bot.runner import Runner
 from bot.services import Services
 
 _CHANNELS_AT_ONCE = 4
+_BATCHES_IN_PASSING = 4
 _TERMINAL_PATIENCE = 3600
 
 Job = Callable[[], Awaitable[object]]
 
 
 class Upkeep:
-    def __init__(self, services: Services, runner: Runner) -> None:
+    def __init__(self, services: Services, runner: Runner, inbox: Inbox) -> None:
         self._services = services
         self._runner = runner
+        self._inbox = inbox
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         self._running: set[object] = set()
         self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
@@ -30,7 +36,11 @@ class Upkeep:
         self._every(1, self._summarise)
         self._every(2, self._scrub)
         self._every(600, self._tidy)
-        for connection in connections:  # for questions whose attempts failed on the database itself
+        if self._services.embedder:
+            self._every(1, partial(self._embed, self._services.embedder))
+        for connection in connections:
+            self._every(2, CatchUp(self._services, self._inbox, connection).keep_up)
+            # For questions whose attempts failed on the database itself.
             self._every(60, partial(self._runner.resume, connection.platform), at_once=False)
         self._scheduler.start()
 
@@ -41,6 +51,9 @@ class Upkeep:
 
     async def run_once(self, channel_id: int) -> None:
         """What is due in one channel, for a process that will not be there later."""
+        if embedder := self._services.embedder:
+            for _ in range(_BATCHES_IN_PASSING):
+                await embedder.work()
         if summariser := self._services.summariser:
             await summariser.work(channel_id)
 
@@ -76,6 +89,10 @@ class Upkeep:
         for channel_id in await summariser.due():
             self._start(channel_id, partial(work, channel_id))
 
+    async def _embed(self, embedder: Embedder) -> None:
+        while await embedder.work():
+            await self._runner.lull(patience=1)
+
     async def _scrub(self) -> None:
         started = time.monotonic()
         if await self._services.store.scrubber.run():
@@ -83,3 +100,4 @@ class Upkeep:
 
     async def _tidy(self) -> None:
         await self._services.store.questions.abandon("terminal", self._services.clock() - _TERMINAL_PATIENCE)
+        await retention.enforce(self._services)

@@ -4,17 +4,27 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+from bot import retention
+from bot.embedding.embedder import Embedder
+from bot.embedding.encoder import Encoder
+from bot.embedding.local import LocalEncoder
+from bot.errors import OperatorError
 from bot.inbox import Inbox
 from bot.memory.digest import Digest, Prompts
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
 from bot.runner import Runner
 from bot.services import Services
-from bot.settings import Settings
+from bot.settings import Settings, variable
 from bot.upkeep import Upkeep
 from memory_store.records import Clock
 from memory_store.store import open_store
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
 
 
 @dataclass(frozen=True)
@@ -33,15 +43,45 @@ class App:
 async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: bool = True) -> AsyncIterator[App]:
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(open_store(settings.database, clock))
-        model = summariser = None
-        if with_model and settings.has_model:
-            from bot.llm.connect import connect  # the SDK takes most of a second to import
+        model = summariser = client = None
+        if settings.has_model and (with_model or settings.embedding_place == "service"):
+            from bot.llm import connect  # the SDK takes most of a second to import
 
-            model, utility = await stack.enter_async_context(connect(settings))
-            summariser = Summariser(store, Digest(store, utility, Prompts()), clock)
-            await summariser.adopt_small_backlogs()
-        services = Services(settings, store, clock, Recall(store), model, summariser)
+            client = await stack.enter_async_context(connect.client_for(settings))
+            if with_model:
+                model, utility = await connect.models_at(client, settings)
+                summariser = Summariser(store, Digest(store, utility, _prompts(settings)), clock)
+                await summariser.adopt_small_backlogs()
+        encoder = _encoder(settings, client)
+        embedder = Embedder(store, encoder, clock) if encoder else None
+        services = Services(settings, store, clock, Recall(store, embedder, clock), embedder, model, summariser)
+        await retention.enforce(services)
         runner = Runner(services)
-        app = App(services, Inbox(services, runner), runner, Upkeep(services, runner))
+        inbox = Inbox(services, runner)
+        app = App(services, inbox, runner, Upkeep(services, runner, inbox))
         stack.push_async_callback(app.wind_down)
         yield app
+
+
+def _encoder(settings: Settings, client: "AsyncOpenAI | None") -> Encoder | None:
+    if settings.embedding_place != "service":
+        return LocalEncoder(settings.embedding_model) if settings.embedding_place == "local" else None
+    if client is None:
+        raise OperatorError(
+            "LOREBOT_EMBEDDING_MODEL names a model at the service, and none is set up. Set OPENAI_API_KEY or "
+            "OPENAI_BASE_URL, or name a folder, a Hugging Face model as owner/name, or none."
+        )
+    from bot.embedding.service import ServiceEncoder
+
+    return ServiceEncoder(client, settings.embedding_model.removeprefix("service:"))
+
+
+def _prompts(settings: Settings) -> Prompts:
+    def read(field: str, default: str) -> str:
+        path: Path | None = getattr(settings, field)
+        try:
+            return (path and path.read_text("utf-8-sig").strip()) or default
+        except (OSError, UnicodeError) as error:
+            raise OperatorError(f"Cannot read {variable(field)}: {error}. It must name a text file in UTF-8.") from None
+
+    return Prompts(read("summary_prompt_file", Prompts.summary), read("fact_prompt_file", Prompts.facts))

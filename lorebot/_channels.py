@@ -4,7 +4,6 @@ import difflib
 import json
 import sys
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from rich.console import Console
 from rich.table import Table
@@ -13,6 +12,7 @@ from rich.text import Text
 from adapters.terminal.conversation import terminal_place
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
+from bot.memory.dates import iso
 from bot.settings import Settings
 from memory_store.records import Channel
 from memory_store.store import Store, open_store
@@ -36,6 +36,13 @@ def _find(channels: Sequence[Channel], name: str) -> Channel | None:
 def _near(channels: Sequence[Channel], name: str) -> str:
     near = difflib.get_close_matches(name.casefold(), {channel.name for channel in channels})
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+async def known_channel(store: Store, name: str) -> Channel:
+    channels = await store.channels.all()
+    if found := _find(channels, name):
+        return found
+    raise OperatorError(f"There is no channel {name}.{_near(channels, name)} `lorebot channels` lists the known ones.")
 
 
 async def channel_named(store: Store, name: str) -> Channel:
@@ -64,10 +71,6 @@ async def list_channels(settings: Settings, as_json: bool) -> None:
             shown = row | {"last": str(row["last"] or "")[:10]}
             table.add_row(*(Text(printable(str(shown[column]))) for column in columns))
         Console(width=500).print(table)  # an id that was cut to fit could not be copied
-
-
-def iso(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _row(channel: Channel, messages: int, last: float | None) -> dict[str, object]:

@@ -12,12 +12,13 @@ from adapters.terminal.conversation import Conversation, local_person, terminal_
 from adapters.terminal.display import show, text_of
 from bot.errors import OperatorError
 from bot.markdown import plain
+from bot.memory.dates import iso
 from bot.memory.quoting import place
 from bot.messages import Answer, Outcome
 from bot.settings import Settings
 from lorebot import _demo
 from lorebot._app import App, open_app
-from lorebot._channels import channel_named, iso
+from lorebot._channels import channel_named
 from lorebot._serve import ADD_A_MODEL
 from memory_store.records import Channel, Message
 
@@ -40,6 +41,9 @@ async def demo(settings: Settings) -> None:
 async def _chat(app: App, channel: Channel, user: str | None, introduction: str) -> None:
     conversation = Conversation(app.inbox, channel, local_person(user), app.services.clock)
     greeting = "\n\n".join([introduction, *([] if app.services.model else [ADD_A_MODEL])])
+    if app.services.embedder:
+        await app.services.embedder.load()  # here, so that a download's progress bar does not cross the prompt
+        await app.services.embedder.work()
     app.upkeep.start()
     if sys.stdin.isatty() and sys.stdout.isatty():
         show(f"**lorebot** · `/lore help` lists the commands, and Ctrl-D leaves.\n\n{greeting}")
@@ -57,6 +61,8 @@ async def ask(settings: Settings, text: str, channel: str, user: str | None, as_
         raise OperatorError('The message is empty. Try: lorebot ask "Who owns billing?" --channel general')
     async with open_app(settings) as app:
         known = await channel_named(app.services.store, channel)
+        if app.services.embedder:
+            await app.services.embedder.load()
         reply = await Conversation(app.inbox, known, local_person(user), app.services.clock).say(text.strip())
         if isinstance(reply, Outcome) and reply.failed:
             raise OperatorError(reply.text)

@@ -45,7 +45,7 @@ def erase(
     fact_count = _erase_facts(db, derived.union(facts))
     summary_count = _erase_summaries(db, repeating("summary").union(filter(None, leaves)))
     authors = column(db, f"DELETE FROM messages WHERE id IN {LIST} RETURNING author_id", doomed)
-    scrub.request(db)
+    _erased_in(db, channel_id)
     own = authors.count(None)
     return Receipt(messages=len(authors) - own, replies=own, summaries=summary_count, facts=fact_count)
 
@@ -60,8 +60,13 @@ def erase_channel(db: Database, channel_id: int) -> Receipt:
     replies = db.execute("DELETE FROM messages WHERE channel_id = ? AND author_id IS NULL", [channel_id]).rowcount
     messages = db.execute("DELETE FROM messages WHERE channel_id = ?", [channel_id]).rowcount
     db.execute("DELETE FROM members WHERE channel_id = ?", [channel_id])
-    scrub.request(db)
+    _erased_in(db, channel_id)
     return Receipt(messages, replies, summaries, facts) + elsewhere
+
+
+def _erased_in(db: Database, channel_id: int) -> None:
+    db.execute("UPDATE channels SET erasures = erasures + 1 WHERE id = ?", [channel_id])
+    scrub.request(db)
 
 
 def _erase_facts(db: Database, fact_ids: Collection[int]) -> int:

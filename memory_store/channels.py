@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from memory_store.records import Channel, Member, Person, Place
 
 _CHANNELS = """
     SELECT id, platform, workspace, external_id, name, kind, workspace_name, listening_since, announced, settings,
-        EXISTS (SELECT 1 FROM blackouts WHERE channel_id = channels.id AND reason = 'pause' AND until IS NULL) AS paused
+        EXISTS (SELECT 1 FROM blackouts WHERE channel_id = channels.id AND until IS NULL) AS paused
     FROM channels
 """
 _AT_PLACE = "platform = ? AND workspace = ? AND external_id = ?"
@@ -80,6 +81,21 @@ class Channels(Area):
     @reads
     def all(self, db: Database) -> list[Channel]:
         return select_channels(db, "TRUE")
+
+    @reads
+    def shared_with(self, db: Database, channel: Channel) -> list[Channel]:
+        """The other public channels of its workspace that share their memory."""
+        where = "platform = ? AND workspace = ? AND id != ? AND kind = 'public' AND json_extract(settings, '$.shared')"
+        return select_channels(db, where, channel.platform, channel.workspace, channel.id)
+
+    @reads
+    def members_called(self, db: Database, channel_id: int, name: str) -> list[Member]:
+        """By id, or else by name."""
+        by_name = "channel_id = ? AND (label_key = ? OR label_key GLOB ?)"
+        key = analyser.fold(name.removeprefix("@"))
+        namesakes = re.sub(r"[*?[]", r"[\g<0>]", key) + " ([0-9]*)"
+        by_id = select_members(db, "channel_id = ? AND person_id = ?", channel_id, name)
+        return by_id or select_members(db, by_name, channel_id, key, namesakes)
 
     @reads
     def member(self, db: Database, channel_id: int, person_id: str) -> Member | None:

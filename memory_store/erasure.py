@@ -22,6 +22,13 @@ def _channels_in(db: Database, scope: Scope) -> list[Channel]:
     return select_channels(db, where, scope.platform, scope.workspace, scope.channel_id)
 
 
+def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+    admission.bury(db, channel_id, external_ids)
+    these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
+    drop_unkept_questions(db, these, channel_id, ids)
+    return cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids))
+
+
 def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
     drop_unkept_questions(db, "asker_id = ?", member.id)
     written = column(db, "SELECT id FROM messages WHERE author_id = ?", member.id)
@@ -38,10 +45,26 @@ def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
 class Erasure(Area):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
-        admission.bury(db, channel_id, external_ids)
-        these = (f"channel_id = ? AND external_id IN {LIST}", channel_id, listed(external_ids))
-        drop_unkept_questions(db, *these)
-        return cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these[0]}", *these[1:]))
+        return _erase_messages(db, channel_id, external_ids)
+
+    @writes
+    def thread(self, db: Database, channel_id: int, thread: str) -> Receipt:
+        sql = "SELECT external_id FROM messages WHERE channel_id = ? AND thread = ?"
+        return _erase_messages(db, channel_id, column(db, sql, channel_id, thread))
+
+    async def expired(self, channel: Channel, before: float) -> Receipt:
+        """Erase what is older than a time, a portion at a go so that other writes get their turn."""
+        receipt = Receipt()
+        while portion := await self._expired(channel, before):
+            receipt += portion
+        return receipt
+
+    @writes
+    def _expired(self, db: Database, channel: Channel, before: float) -> Receipt | None:
+        admission.cut_off(db, "retention", Scope.of(channel), before)
+        sql = "SELECT id FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
+        ids = column(db, sql, channel.id, before)
+        return cascade.erase(db, channel.id, ids) if ids else None
 
     @writes
     def everything(self, db: Database, scope: Scope) -> Receipt:

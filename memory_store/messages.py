@@ -1,5 +1,6 @@
 """Taking messages in, and reading them back in order."""
 
+import math
 from collections.abc import Collection, Iterable
 from typing import Literal
 
@@ -41,6 +42,19 @@ class Messages(Area):
     @writes
     def add(self, db: Database, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[Outcome]:
         return [admit(db, channel, message, waiting) for message in messages]
+
+    @writes
+    def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:
+        """An edit of a message that is stored, or would have been. It may have overtaken the original."""
+        listening = channel.listening_since is not None and message.time >= channel.listening_since
+        if listening or select_messages(db, _NAMED, channel.id, message.id):
+            admit(db, channel, message, waiting)
+
+    @reads
+    def page(self, db: Database, channel_id: int, after: Message | None, limit: int) -> list[Message]:
+        """Other people's messages, oldest first."""
+        where = "m.channel_id = ? AND (m.time, m.id) > (?, ?) AND a.id IS NOT NULL ORDER BY m.time, m.id LIMIT ?"
+        return select_messages(db, where, channel_id, *((after.time, after.id) if after else (-math.inf, 0)), limit)
 
     @reads
     def get(self, db: Database, reach: Reach, ids: Collection[int]) -> list[Message]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from sqlite_utils import Database
 
+from memory_store import analyser, term_index
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Area, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
@@ -29,6 +30,16 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
 
 def _stands(db: Database, question_id: int, evidence: Evidence) -> bool:
     return any(question.text is not None for question in _select(db, "q.id = ?", question_id)) and intact(db, evidence)
+
+
+def _borrows(db: Database, channel_id: int, reply: str, evidence: Evidence) -> bool:
+    """Whether a reply has words that only a shared channel gave it.
+
+    Stored here, they would reach this channel's guests, and outlive their erasure over there.
+    """
+    sql = f"SELECT id FROM messages WHERE id IN {LIST} AND channel_id != ?"
+    lent = term_index.terms_of(db, column(db, sql, listed(evidence.messages), channel_id))
+    return bool(term_index.unsaid(db, channel_id, lent.intersection(analyser.terms(reply))))
 
 
 class Questions(Area):
@@ -91,7 +102,8 @@ class Questions(Area):
         self, db: Database, question: Question, reply: NewMessage | None, evidence: Evidence, waiting: Waiting
     ) -> None:
         """Settle the debt, and remember the reply unless any of what it drew on was erased meanwhile."""
-        if reply and question.message_id and _stands(db, question.id, evidence):
+        standing = question.message_id and _stands(db, question.id, evidence)
+        if reply and standing and not _borrows(db, question.channel.id, reply.text, evidence):
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
             # Earlier replies are no sources: each reads the last, so one erasure would unravel them all.
             sql = f"INSERT INTO reply_sources SELECT ?, id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"

@@ -18,6 +18,7 @@ def m001_conversation_memory(db: Database) -> None:
             workspace_name TEXT NOT NULL,
             listening_since REAL,
             announced INTEGER NOT NULL DEFAULT 0,
+            erasures INTEGER NOT NULL DEFAULT 0,  -- counted, so that caches can tell
             settings TEXT NOT NULL DEFAULT '{}',
             UNIQUE (platform, workspace, external_id)
         );
@@ -53,6 +54,8 @@ def m001_conversation_memory(db: Database) -> None:
             mined INTEGER NOT NULL DEFAULT 0,
             UNIQUE (channel_id, external_id)
         );
+        CREATE INDEX messages_by_channel ON messages (channel_id);
+        CREATE INDEX messages_by_parent ON messages (channel_id, reply_to) WHERE reply_to IS NOT NULL;
         CREATE INDEX messages_by_time ON messages (channel_id, time);
         CREATE INDEX messages_by_thread ON messages (channel_id, thread, time) WHERE thread IS NOT NULL;
         CREATE INDEX messages_by_author ON messages (author_id);
@@ -66,6 +69,20 @@ def m001_conversation_memory(db: Database) -> None:
             PRIMARY KEY (reply_id, message_id)
         ) WITHOUT ROWID;
         CREATE INDEX reply_sources_by_message ON reply_sources (message_id);
+
+        CREATE TABLE vectors (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            message_id INTEGER NOT NULL UNIQUE REFERENCES messages ON DELETE CASCADE,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            model TEXT NOT NULL,
+            vector BLOB NOT NULL  -- signed bytes
+        );
+        CREATE INDEX vectors_by_channel ON vectors (channel_id);
+
+        CREATE TABLE unembedded (message_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE);
+        CREATE TRIGGER message_added AFTER INSERT ON messages WHEN new.author_id IS NOT NULL BEGIN
+            INSERT INTO unembedded VALUES (new.id);
+        END;
 
         -- A tree. The sources of a leaf are the messages that point to it.
         CREATE TABLE summaries (

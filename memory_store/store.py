@@ -12,6 +12,7 @@ from memory_store.channels import Channels
 from memory_store.connections import Connections
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
+from memory_store.marks import Marks
 from memory_store.messages import Messages
 from memory_store.questions import Questions
 from memory_store.records import Clock, StoreError
@@ -19,6 +20,7 @@ from memory_store.schema import migrations
 from memory_store.scrub import Scrubber
 from memory_store.search import Search
 from memory_store.summaries import Summaries
+from memory_store.vectors import Vectors
 
 
 class Store:
@@ -27,11 +29,13 @@ class Store:
         self.channels = Channels(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
+        self.marks = Marks(connections, clock)
         self.messages = Messages(connections, clock)
         self.questions = Questions(connections, clock)
         self.scrubber = Scrubber(connections, clock)
         self.search = Search(connections, clock)
         self.summaries = Summaries(connections, clock)
+        self.vectors = Vectors(connections, clock)
 
 
 @asynccontextmanager

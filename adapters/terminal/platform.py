@@ -2,11 +2,11 @@
 
 import re
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.messages import Incoming, Outcome
 from bot.platform import Address
-from memory_store.records import Channel
+from memory_store.records import Channel, Place
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -53,3 +53,13 @@ class TerminalPlatform:
 
     async def moderates(self, channel: Channel, person_id: str) -> bool:
         return True  # whoever has the terminal has the database
+
+    async def is_guest(self, person_id: str) -> bool:
+        return False
+
+    async def places(self) -> Sequence[Place]:
+        return []
+
+    async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+        for incoming in list[Incoming]():
+            yield incoming

@@ -4,10 +4,17 @@ import difflib
 import logging
 from dataclasses import replace
 
+from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command
-from bot.commands.reset import RESET
+from bot.commands.erasing import FORGET_ME, FORGET_USER, RESET
+from bot.commands.export import EXPORT
+from bot.commands.forget import FORGET
+from bot.commands.graph import GRAPH
+from bot.commands.search import SEARCH
+from bot.commands.settings import SETTINGS
 from bot.commands.show import SHOW
 from bot.commands.summarise import SUMMARISE
+from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
 from bot.errors import ChatError
 from bot.markdown import plain
 from bot.messages import Outcome
@@ -27,7 +34,14 @@ async def _help(call: Call) -> Outcome:
     )
 
 
-COMMANDS = (SHOW, SUMMARISE, RESET, Command("lore", "help", "What I can do", _help))
+HELP = Command("lore", "help", "What I can do", _help)
+
+COMMANDS = (
+    *(SHOW, SEARCH, GRAPH),
+    *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
+    *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
+    *(SETTINGS, HELP),
+)
 
 
 async def run(call: Call, line: str) -> Outcome:

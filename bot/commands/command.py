@@ -40,7 +40,7 @@ class Call:
         return await access.moderates(self.services.settings, self.platform, self.channel, self.person.id)
 
     async def reach(self) -> Reach:
-        return access.reach_of(self.channel)
+        return await access.reach_of(self.services.store, self.platform, self.channel, self.person.id)
 
 
 @dataclass(frozen=True)

@@ -60,10 +60,15 @@ def _summary(node: Summary, call: Call) -> str:
     return f"- {' to '.join(dict.fromkeys(f'{day.day} {day:%b %Y}' for day in days))}: {plain(node.text, 900)}"
 
 
-async def _entity(call: Call) -> list[str]:
+async def facts_named(call: Call, hops: int = 1) -> list[Fact]:
+    """The facts around the name that a command was given."""
     store, reach = call.services.store, await call.reach()
-    keys = await entities.named_in(store, reach, call.argument, await call.member())
-    facts = await entities.known_of(store, reach, call.argument, keys)
+    keys = await entities.named_in(store, reach, f" {call.argument}", await call.member())
+    return await entities.known_of(store, reach, call.argument, keys, hops=hops)
+
+
+async def _entity(call: Call) -> list[str]:
+    store, reach, facts = call.services.store, await call.reach(), await facts_named(call)
     if not facts:
         return [f"I know no facts about {plain(call.argument)} in {places(reach)}."]
     histories = await store.facts.history(facts, depth=5)

@@ -6,7 +6,7 @@ from bot.markdown import counted
 from bot.messages import Outcome
 
 
-async def _summarise(call: Call) -> Outcome:
+async def summarise(call: Call) -> Outcome:
     summariser, summaries = call.services.summariser, call.services.store.summaries
     if summariser is None:
         raise ChatError("Summaries need a language model, and none is set up.")
@@ -27,7 +27,7 @@ SUMMARISE = Command(
     "memory",
     "summarise",
     "Draw summaries and facts from earlier history",
-    _summarise,
+    summarise,
     for_moderators=True,
     confirms=True,
 )

@@ -1,8 +1,7 @@
 """From settings to models: choosing the API, checking the key, and asking the server how much it can read."""
 
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import openai
@@ -19,28 +18,29 @@ log = logging.getLogger(__name__)
 _OLLAMA_WINDOW = 4096  # its default, past which it cuts a prompt without a word
 
 
-@asynccontextmanager
-async def connect(settings: Settings) -> AsyncIterator[tuple[Model, Model]]:
-    """The model that answers, and the one for background work."""
+def client_for(settings: Settings) -> openai.AsyncOpenAI:
     key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "unused"
-    async with openai.AsyncOpenAI(
+    return openai.AsyncOpenAI(
         api_key=key, base_url=settings.openai_base_url, timeout=settings.model_timeout, max_retries=2
-    ) as client:
-        brief = client.with_options(timeout=5, max_retries=0)
-        listed = await _listed_models(brief, settings)
-        name = settings.model or _default_name(listed, settings)
-        responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
+    )
 
-        async def model(name: str) -> Model:
-            stated = await _window(brief, name, listed, settings)
-            window = min(filter(None, (settings.model_window, stated)), default=None)
-            return (ResponsesModel if responses else ChatCompletionsModel)(client, name, window, settings)
 
-        answering = await model(name)
-        utility = await model(settings.utility_model) if settings.utility_model else answering
-        if settings.tool_calls != "native":
-            answering = TextTools(answering, fallback=settings.tool_calls == "auto")
-        yield answering, utility
+async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[Model, Model]:
+    """The model that answers, and the one for background work."""
+    brief = client.with_options(timeout=5, max_retries=0)
+    listed = await _listed_models(brief, settings)
+    responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
+
+    async def model(name: str) -> Model:
+        stated = await _window(brief, name, listed, settings)
+        window = min(filter(None, (settings.model_window, stated)), default=None)
+        return (ResponsesModel if responses else ChatCompletionsModel)(client, name, window, settings)
+
+    answering = await model(settings.model or _default_name(listed, settings))
+    utility = await model(settings.utility_model) if settings.utility_model else answering
+    if settings.tool_calls != "native":
+        answering = TextTools(answering, fallback=settings.tool_calls == "auto")
+    return answering, utility
 
 
 async def _listed_models(client: openai.AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:

@@ -1,6 +1,8 @@
-"""Time zones, and English words for dates that depend on when they were said."""
+"""Time zones, and dates as they are written in English."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -25,6 +27,25 @@ _RELATIVE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 
+_MONTHS = (
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+)
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_NAMED = re.compile(rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_DAY}\b)?(?:,? ?(\d{{4}}))?", re.I | re.ASCII)
+_NUMERIC = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b|\b(?:in|of|during) (20\d\d)\b(?!-)", re.ASCII)
+_TOLD_WITHIN = timedelta(7)  # what happened on a day is often told some days later
+
 Period = tuple[date, date]  # its first day, and the day after its last
 
 
@@ -38,6 +59,32 @@ def zone_of(member: Member | Person | None) -> tzinfo:
 def said_at(message: Message) -> datetime:
     """The time of a message where its author is."""
     return datetime.fromtimestamp(message.time, zone_of(message.author))
+
+
+def iso(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def midnight(day: date, zone: tzinfo | None) -> float:
+    return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp()
+
+
+def spans_in(question: str, now: datetime, years: Sequence[int]) -> list[tuple[float, float]]:
+    """When the talk that a question dates took place. A month without a year is that month in any of `years`."""
+    periods = [_period(found, now.date()) for found in _RELATIVE.finditer(question)]
+    written = [(year or only_year, month, day) for year, month, day, only_year in _NUMERIC.findall(question)]
+    for found in _NAMED.finditer(question):
+        before, month, after, year = found.groups()
+        if month.lower() != "may" or before or after or year or (month == "May" and found.start()):
+            written += [
+                (each, _MONTHS.index(month.lower()) + 1, before or after) for each in ([year] if year else years[-30:])
+            ]
+    for year, month, day in written:
+        with suppress(ValueError, OverflowError):
+            first = date(int(year), int(month or 1), int(day or 1))
+            start, end = _shifted(first, "day" if day else "month" if month else "year", 0)
+            periods.append((start, end + _TOLD_WITHIN))
+    return [(midnight(start, now.tzinfo), midnight(end, now.tzinfo)) for start, end in periods[:60]]
 
 
 def annotate(text: str, today: date) -> str:

@@ -1,11 +1,17 @@
 """Reading from the store all that might go into a question's prompt, by the channel's kind of memory."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, zip_longest
 
 from bot.channel_settings import ChannelSettings
 from bot.memory import entities
-from bot.memory.recall import Hit, Recall
+from bot.memory.dates import zone_of
+from bot.memory.query import terms_in
+from bot.memory.ranking import Hit
+from bot.memory.recall import Recall
 from memory_store.records import Fact, Message, Question, Reach, Summary
 from memory_store.store import Store
 
@@ -14,6 +20,8 @@ _BUFFER = 2000
 _HITS = 12
 _LINES_FOR_PRONOUNS = 6
 _EARLIER_VALUES = 3
+_FOLLOW_UP_SECONDS = 3600
+_CONTINUES = re.compile(r"(?:and|but|so|what about|how about)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,7 @@ async def gather(store: Store, recall: Recall, reach: Reach, question: Question,
         facts = await entities.known_of(store, reach, about, keys, hops=2 if kind == "knowledge-graph" else 1)
     histories = await store.facts.history(facts, _EARLIER_VALUES)
 
-    skip = [question.message_id] if question.message_id else []
-    hits = await recall.search(reach, text, _HITS, skip)
+    hits = await _recalled(recall, reach, question, text, thread or recent)
 
     if kind == "window":
         thread, recent = _last_exchanges(thread, settings.window), _last_exchanges(recent, settings.window)
@@ -57,6 +64,25 @@ async def gather(store: Store, recall: Recall, reach: Reach, question: Question,
     elif kind in ("entity", "knowledge-graph"):
         recent = [message for n, message in enumerate(recent) if n < _LINES_FOR_PRONOUNS or not message.mined]
     return Memory(settings, thread, recent, summaries, {fact: histories[fact.id] for fact in facts}, hits)
+
+
+async def _recalled(
+    recall: Recall, reach: Reach, question: Question, text: str, before: Sequence[Message]
+) -> list[Hit]:
+    """A follow-up such as "and when was that?" is also searched for together with what it follows."""
+    search = partial(recall.search, reach, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id])))
+    hits, bare = await search(text, _HITS), len(terms_in(text)) < 2
+    follows = before and (question.thread or question.reply_to or question.time - before[0].time < _FOLLOW_UP_SECONDS)
+    if not follows or not (entities.refers_back(text) or _CONTINUES.match(text) or not terms_in(text)):
+        return hits
+    context = " ".join(message.text[:300] for message in before[:2])
+    wider = [hit if bare else replace(hit, matches=False) for hit in await search(f"{text} {context}", _HITS)]
+    both: dict[Message, Hit] = {}
+    for hit in filter(None, chain.from_iterable(zip_longest(*((wider, hits) if bare else (hits, wider))))):
+        both.setdefault(hit.message, hit)
+        if hit.matches:
+            both[hit.message] = hit
+    return list(both.values())[:_HITS]
 
 
 def _last_exchanges(newest_first: list[Message], count: int) -> list[Message]:

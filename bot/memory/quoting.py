@@ -33,7 +33,7 @@ def places(reach: Reach) -> str:
 
 def quote(memory: Memory, sources: Sources) -> tuple[str, Sequence[Message]]:
     """The best messages, in the order said so that a correction follows what it corrects."""
-    telling = [hit.message for hit in memory.hits if states_something(hit.message.text)]
+    telling = [hit.message for hit in memory.hits if hit.matches and states_something(hit.message.text)]
     messages = sorted(telling[:_QUOTES], key=lambda message: message.time)
     if not messages:
         return f"I found nothing about that in {places(sources.reach)}.", []

@@ -54,7 +54,7 @@ class Tool(Generic[A]):
             raise ToolError(f"Wrong arguments. {problems}") from None
 
     def _parsed(self, arguments: str) -> dict[str, object]:
-        """A bare value is taken as the one required argument, as small models often mean it."""
+        """A bare value is taken as the first argument, as small models often mean it."""
         try:
             parsed = json.loads(arguments)
         except ValueError:
@@ -63,4 +63,4 @@ class Tool(Generic[A]):
             parsed = arguments
         if isinstance(parsed, dict):
             return {name: value for name, value in parsed.items() if value not in (None, "")}
-        return dict.fromkeys(self.spec.parameters["required"][:1], str(parsed))
+        return dict.fromkeys(list(self.arguments.model_fields)[:1], str(parsed))

@@ -10,7 +10,8 @@ ROOT = Path(__file__).parents[2]
 NAMES = {variable(field) for field in Settings.model_fields}
 
 
-def test_the_example_file_has_every_setting_with_a_comment_and_its_default(tmp_path):
+def test_the_example_file_has_every_setting_with_a_comment_and_its_default(tmp_path, monkeypatch):
+    monkeypatch.delenv("LOREBOT_EMBEDDING_MODEL")
     text = (ROOT / ".env.example").read_text()
     assert set(re.findall(r"^#? ?([A-Z_]+)=", text, re.MULTILINE)) == NAMES
     assert all(re.match(r"# [^=]*\n", entry) for entry in text.split("\n\n") if "=" in entry)

@@ -105,6 +105,17 @@ class Room:
         talk = itertools.takewhile(lambda each: each.message.id != to.message_id, self.said.values())
         return [each for each in talk if to.thread and to.thread in (each.message.id, each.message.thread)]
 
+    async def history(self, place, since):
+        for each in list(self.said.values()):
+            if each.place.id == place.id and (each.message.edited or each.message.time) >= since:
+                yield each
+
+    async def places(self):
+        return list({each.place for each in self.said.values()})
+
+    async def is_guest(self, person_id):
+        return person_id == "gus"
+
     async def moderates(self, channel, person_id):
         return person_id == "ana"
 

@@ -5,7 +5,7 @@ import pytest
 
 from bot.errors import OperatorError
 from bot.llm.chat_completions import ChatCompletionsModel
-from bot.llm.connect import connect
+from bot.llm.connect import client_for, models_at
 from bot.llm.model import ContextOverflow, ModelError, Request, ToolSpec, Turn, UnusableReply
 from bot.llm.structured import Shape, ask_for
 from bot.settings import Settings
@@ -18,8 +18,9 @@ both_apis = pytest.mark.parametrize("api", ["chat", "responses"])
 
 @asynccontextmanager
 async def connected(service, api="auto", **env):
-    async with connect(Settings(**service.env() | {"LOREBOT_MODEL_API": api} | env)) as (answering, _):
-        yield answering
+    settings = Settings(**service.env() | {"LOREBOT_MODEL_API": api} | env)
+    async with client_for(settings) as client:
+        yield (await models_at(client, settings))[0]
 
 
 @both_apis

@@ -1,0 +1,83 @@
+"""Reading what a platform said while the bot was down or cut off.
+
+A mark in the store says until when nothing was missed. It moves on only while the bot is connected and caught up.
+"""
+
+import logging
+import math
+
+from bot.history import PORTION, portions, talk_in
+from bot.inbox import Inbox
+from bot.messages import Incoming
+from bot.platform import Connection, PlatformError
+from bot.services import Services
+from memory_store.records import Place
+
+log = logging.getLogger(__name__)
+
+RECENT_SECONDS = 3600  # an older mention is remembered, and no longer answered
+_MARGIN = 120  # a dead connection takes a while to be noticed
+_MARK_SECONDS = 30
+
+
+class CatchUp:
+    def __init__(self, services: Services, inbox: Inbox, connection: Connection) -> None:
+        self._services = services
+        self._store = services.store
+        self._inbox = inbox
+        self._connection = connection
+        self._platform = connection.platform
+        self._session = 0
+        self._rest_until = 0.0
+
+    async def keep_up(self) -> None:
+        now, name = self._services.clock(), self._platform.name
+        if now < self._rest_until or not await self._connection.is_ready():
+            return
+        marks, session = self._store.marks, self._inbox.sessions[name]
+        first, last = await marks.get(f"first on {name}"), await marks.get(f"last on {name}")
+        if first is None or last is None:
+            await marks.put(f"first on {name}", now)
+        elif session != self._session:
+            self._rest_until = now + _MARK_SECONDS  # should it fail
+            await self._read(max(last - _MARGIN, first))
+            self._rest_until = 0
+        elif now - last < _MARK_SECONDS:
+            return
+        await marks.put(f"last on {name}", now)
+        self._session = session
+
+    async def _read(self, since: float) -> None:
+        known = [
+            c.place
+            for c in await self._store.channels.all()
+            if c.platform == self._platform.name and c.kind == "direct"
+        ]
+        for place in {place.id: place for place in (*known, *await self._platform.places())}.values():
+            try:
+                await self._read_channel(place, since)
+            except PlatformError as error:
+                if not error.lasting:
+                    raise
+                log.debug("A channel's history is closed to the bot: %s", error)
+
+    async def _read_channel(self, place: Place, since: float) -> None:
+        await self._inbox.described(place)
+        channel, recent = await self._store.channels.find(place), self._services.clock() - RECENT_SECONDS
+        mentions: list[Incoming] = []
+        read = 0
+        async for portion in portions(self._platform.history(place, since)):
+            mentions += [each for each in portion if each.addressed and each.message.time >= max(since, recent)]
+            if channel is None:
+                continue
+            start = math.inf if channel.listening_since is None else channel.listening_since
+            kept = [e for e in portion if e.message.time >= since and (e.addressed or e.message.time >= start)]
+            read += len(kept)
+            await self._store.messages.add(
+                channel, talk_in(kept), self._services.waiting if read <= 2 * PORTION else "request"
+            )
+            for each in portion:
+                if each.message.edited:
+                    await self._inbox.edited(each)
+        for mention in sorted(mentions, key=lambda each: each.message.time):
+            await self._inbox.receive(self._platform, mention)

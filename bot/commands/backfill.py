@@ -1,0 +1,45 @@
+"""`/memory backfill`."""
+
+from dataclasses import replace
+
+from bot import history
+from bot.commands.command import Argument, Call, Command
+from bot.commands.summarise import summarise
+from bot.errors import ChatError
+from bot.markdown import counted, plain
+from bot.messages import Outcome
+from bot.platform import PlatformError
+
+
+async def _backfill(call: Call) -> Outcome:
+    services, days = call.services, call.argument.removesuffix("days").strip()
+    if call.platform.name == "terminal":
+        raise ChatError("There is no history to read from the terminal. `lorebot import` reads exported files.")
+    if days and not (days.isdecimal() and len(days) < 6):
+        raise ChatError("Give a number of days, as in `/memory backfill 90`, or none for the whole history.")
+    await services.store.channels.listen(call.channel.id, services.clock())
+    try:
+        since = max(services.clock() - int(days) * 86_400, 0) if days else 0
+        added = await history.backfill(services, call.platform, call.channel, since)
+    except PlatformError as error:
+        raise ChatError(
+            f"I could not read all of the history ({plain(str(error))}). What I read is kept. "
+            "Check that I am in this channel and may read its history, and run this again."
+        ) from error
+    messages = counted(added, "earlier message")
+    offer = await summarise(call) if added and services.summariser else Outcome("")
+    return replace(
+        offer,
+        text=f"I read {messages}, and can search them. {offer.text}".strip(),
+        announcement=f"{call.name} had me read {messages} of this channel.",
+    )
+
+
+BACKFILL = Command(
+    "memory",
+    "backfill",
+    "Read this channel's earlier history",
+    _backfill,
+    Argument("days", "How far back; all of it if left out", required=False),
+    for_moderators=True,
+)

@@ -1,0 +1,67 @@
+"""`/memory export`: a channel's memory as JSON Lines, which `lorebot import` reads."""
+
+import asyncio
+import gzip
+import json
+import re
+import sys
+from collections.abc import AsyncIterator
+
+from bot.commands.command import Call, Command
+from bot.errors import ChatError
+from bot.markdown import counted
+from bot.memory.dates import iso
+from bot.memory.quoting import place
+from bot.messages import File, Outcome
+from memory_store.records import Fact, Message
+from memory_store.store import Store
+
+_UPLOAD_BYTES = 9_000_000  # Discord takes 10 MiB
+_MOST_BYTES = 200_000_000
+
+
+async def _export(call: Call) -> Outcome:
+    content, in_chat = bytearray(), call.platform.name != "terminal"
+    too_large = ChatError(
+        'That is too much to send here. Whoever runs me can get it with `lorebot ask "/memory export"`.'
+    )
+    async for record in _records(call.services.store, call.channel.id):
+        content += json.dumps(record, ensure_ascii=False).encode() + b"\n"
+        if in_chat and len(content) > _MOST_BYTES:
+            raise too_large
+    if not content:
+        raise ChatError(f"I remember nothing of {place(call.channel)}.")
+    file = File(re.sub(r"[^\w-]+", "-", call.channel.name) + ".jsonl", bytes(content))
+    if in_chat and len(content) > _UPLOAD_BYTES:
+        file = File(f"{file.name}.gz", await asyncio.to_thread(gzip.compress, file.content))
+        if len(file.content) > _UPLOAD_BYTES:
+            raise too_large
+    count, _ = await call.services.store.messages.tally(call.channel.id)
+    text = f"My memory of {place(call.channel)}: {counted(count, 'message')}, with the current facts and summaries."
+    return Outcome(text, file=file, confidential=True)
+
+
+async def _records(store: Store, channel_id: int) -> AsyncIterator[dict[str, object]]:
+    page = await store.messages.page(channel_id, None, 1000)
+    while page:
+        for message in page:
+            yield _message(message)
+        page = await store.messages.page(channel_id, page[-1], 1000)
+    for fact in await store.facts.latest(channel_id, sys.maxsize):
+        yield _fact(fact)
+    for root in await store.summaries.roots(channel_id):
+        yield {"derived": "summary", "start": iso(root.start), "end": iso(root.end), "text": root.text}
+
+
+def _message(message: Message) -> dict[str, object]:
+    author = {"author": message.author.name, "author_id": message.author.person_id} if message.author else {}
+    rest = {"time": iso(message.time), "text": message.text, "thread": message.thread, "link": message.link}
+    return {"id": message.external_id, **author, **{key: value for key, value in rest.items() if value}}
+
+
+def _fact(fact: Fact) -> dict[str, object]:
+    triple = {"subject": fact.subject.name, "relation": fact.relation, "object": fact.object.name}
+    return {"derived": "fact", **triple, "text": fact.sentence, "source": fact.statement.external_id}
+
+
+EXPORT = Command("memory", "export", "Get this channel's memory as a file", _export, for_moderators=True)

@@ -1,0 +1,43 @@
+"""`/memory graph`."""
+
+import asyncio
+
+from bot.commands.command import Argument, Call, Command
+from bot.commands.show import bring_up_to_date, facts_named
+from bot.errors import ChatError
+from bot.markdown import counted, plain
+from bot.memory.quoting import place
+from bot.messages import File, Outcome
+
+_CONSIDERED = 500
+
+
+async def _graph(call: Call) -> Outcome:
+    try:
+        from bot.memory import picture
+    except ImportError:
+        raise ChatError(
+            "Pictures need an extra. Whoever runs me can add it with `pip install '.[pictures]'` in my folder."
+        ) from None
+    notes = await bring_up_to_date(call)
+    facts = await (
+        facts_named(call, hops=2) if call.argument else call.services.store.facts.latest(call.channel.id, _CONSIDERED)
+    )
+    about = f"around {plain(call.argument)}" if call.argument else f"of {place(call.channel)}"
+    if not facts:
+        return Outcome("\n\n".join([f"I know no facts {about} yet.", *notes]))
+    png, drawn = await asyncio.to_thread(picture.draw, facts, call.argument)
+    text = (
+        f"{counted(drawn, 'fact')} {about}."
+        + " There are more; `/memory graph NAME` shows those around one name." * (drawn < len(facts))
+    )
+    return Outcome("\n\n".join([text, *notes]), file=File("graph.png", png))
+
+
+GRAPH = Command(
+    "memory",
+    "graph",
+    "A picture of who and what is connected",
+    _graph,
+    Argument("name", "A person or thing to start from", required=False),
+)

@@ -1,0 +1,50 @@
+"""The commands that stop and start the remembering. What is said in between is never stored, by any way in."""
+
+from bot.commands.command import Call, Command
+from bot.messages import Outcome
+from memory_store.admission import Scope
+
+
+def _asker(call: Call) -> Scope:
+    return Scope(call.channel.platform, person_id=call.person.id)
+
+
+async def _opt_out(call: Call) -> Outcome:
+    await call.services.store.admission.withhold("opt-out", _asker(call))
+    return Outcome(
+        "From now on I keep nothing that you write, in any channel. I still answer you. "
+        "`/memory forget-me` erases what I already have, and `/memory opt-in` undoes this."
+    )
+
+
+async def _opt_in(call: Call) -> Outcome:
+    if not await call.services.store.admission.release("opt-out", _asker(call)):
+        return Outcome("You had not opted out.")
+    return Outcome("From now on I remember what you write. What you wrote meanwhile stays out.")
+
+
+async def _pause(call: Call) -> Outcome:
+    if not await call.services.store.admission.withhold("pause", Scope.of(call.channel)):
+        return Outcome("Remembering is already paused here.")
+    return Outcome(
+        "Paused. I keep nothing that is said here until `/memory resume`, and still answer from what I have.",
+        announcement=f"{call.name} paused my remembering of this channel.",
+    )
+
+
+async def _resume(call: Call) -> Outcome:
+    store, scope = call.services.store, Scope.of(call.channel)
+    released = [await store.admission.release("pause", scope), await store.admission.release("removal", scope)]
+    if not any(released) and call.channel.listening_since is not None:
+        return Outcome("Remembering is not paused here.")
+    await store.channels.listen(call.channel.id, call.services.clock())
+    return Outcome(
+        "I remember what is said here from now on.",
+        announcement=f"{call.name} has me remember this channel from now on.",
+    )
+
+
+OPT_OUT = Command("memory", "opt-out", "Stop keeping your messages", _opt_out)
+OPT_IN = Command("memory", "opt-in", "Keep your messages again", _opt_in)
+PAUSE = Command("memory", "pause", "Stop remembering this channel", _pause, for_moderators=True)
+RESUME = Command("memory", "resume", "Remember this channel again", _resume, for_moderators=True)

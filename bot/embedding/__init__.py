@@ -1,0 +1,1 @@
+"""Turning text into vectors, here or at the model service."""

@@ -1,0 +1,86 @@
+"""Keeping a vector for every message. If the encoder fails, keyword search goes on, with one warning."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.embedding.encoder import LONGEST_TEXT, Encoder, EncoderError
+from memory_store.records import Clock
+from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+_BATCH = 32
+_QUERY_SECONDS = 3
+_RETRY_SECONDS = 120
+
+
+class Embedder:
+    def __init__(self, store: Store, encoder: Encoder, clock: Clock) -> None:
+        self._store = store
+        self._encoder = encoder
+        self._clock = clock
+        self._loading = asyncio.Lock()
+        self._loaded = False
+        self._failed_at: float | None = None
+
+    @property
+    def model(self) -> str:
+        return self._encoder.name
+
+    async def load(self) -> bool:
+        """Whether vectors can be made. The first call may download the model."""
+        async with self._loading:
+            if not self._loaded and not self._resting:
+                try:
+                    await self._encoder.load()
+                except EncoderError as error:
+                    self._failed(error)
+                else:
+                    await self._store.vectors.use(self.model)
+                    self._loaded = True
+        return self._loaded and not self._resting
+
+    async def query(self, text: str) -> NDArray[np.int8] | None:
+        """A question waits neither for a download nor for a slow service."""
+        if not self._loaded or self._resting:
+            return None
+        try:
+            vectors = await asyncio.wait_for(self._vectors([text]), _QUERY_SECONDS)
+        except TimeoutError:
+            return None
+        return None if vectors is None else vectors.reshape(-1)
+
+    async def work(self) -> int:
+        """Embed one batch of the messages that lack a vector, and say how many that was."""
+        missing = await self._store.vectors.missing(_BATCH) if await self.load() else {}
+        vectors = await self._vectors(list(missing.values())) if missing else None
+        if vectors is None:
+            return 0
+        await self._store.vectors.add(self.model, dict(zip(missing, map(np.ndarray.tobytes, vectors), strict=True)))
+        return len(missing)
+
+    @property
+    def _resting(self) -> bool:
+        return self._failed_at is not None and self._clock() - self._failed_at < _RETRY_SECONDS
+
+    async def _vectors(self, texts: Sequence[str]) -> NDArray[np.int8] | None:
+        try:
+            vectors = await self._encoder.encode([text[:LONGEST_TEXT].strip() or "-" for text in texts])
+        except EncoderError as error:
+            self._failed(error)
+            return None
+        self._failed_at = None
+        scale = np.abs(vectors).max(axis=1, keepdims=True) + 1e-12  # only the direction counts
+        quantised: NDArray[np.int8] = np.rint(vectors * (127 / scale)).astype(np.int8)
+        return quantised
+
+    def _failed(self, error: EncoderError) -> None:
+        if self._failed_at is None:
+            log.warning(
+                "Searching by keywords alone, since the embedding model %s. Check LOREBOT_EMBEDDING_MODEL.", error
+            )
+        self._failed_at = self._clock()

@@ -1,0 +1,22 @@
+"""What makes vectors."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+LONGEST_TEXT = 2000  # characters; keyword search covers the rest
+
+
+class EncoderError(Exception):
+    """For the log: the cause, and nothing that anyone wrote."""
+
+
+class Encoder(Protocol):
+    name: str  # stored with each vector
+
+    async def load(self) -> None: ...
+
+    async def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """One row for each text."""

@@ -1,0 +1,84 @@
+"""A sentence encoder in ONNX form, from a folder or from Hugging Face."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.embedding.encoder import EncoderError
+
+log = logging.getLogger(__name__)
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_LONGEST = 256  # tokens
+
+
+class LocalEncoder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    async def load(self) -> None:
+        loaded: Future[None] = Future()
+
+        def load() -> None:
+            loaded.set_running_or_notify_cancel()
+            try:
+                self._load()
+                loaded.set_result(None)
+            except Exception as error:  # the hub, the tokenizer and the runtime each have errors of their own
+                reason = str(error).strip().partition("\n")[0][:200]
+                loaded.set_exception(EncoderError(f"{self.name} cannot be loaded ({type(error).__name__}: {reason})"))
+
+        threading.Thread(target=load, daemon=True).start()  # a download must not hold up shutdown
+        await asyncio.wrap_future(loaded)
+
+    async def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        return await asyncio.to_thread(lambda: np.stack([self._encode(text) for text in texts]))
+
+    def _load(self) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        tokenizer = Tokenizer.from_file(self._file(["tokenizer.json"]))
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_LONGEST)
+        self._tokenizer = tokenizer.compile()
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # leaves the other cores to replies
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(self._file(_WEIGHTS), options, ["CPUExecutionProvider"])
+        self._inputs = {each.name for each in self._session.get_inputs()}
+        self._encode("A model that loads may still fail to run.")
+
+    def _encode(self, text: str) -> NDArray[np.float32]:
+        """One text at a time: a quantised model's vectors would otherwise depend on their batch."""
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        return np.asarray(np.atleast_2d(states).mean(axis=0), np.float32)
+
+    def _file(self, choices: Sequence[str]) -> str:
+        """The first of these files that the model has."""
+        folder = Path(self.name).expanduser()
+        if folder.is_dir() or self.name.startswith(("/", ".", "~")):
+            for choice in choices:
+                if (folder / choice).is_file():
+                    return str(folder / choice)
+        else:
+            from huggingface_hub import hf_hub_download, try_to_load_from_cache
+            from huggingface_hub.errors import RemoteEntryNotFoundError
+
+            for choice in choices:
+                if isinstance(cached := try_to_load_from_cache(self.name, choice), str):
+                    return cached
+            for choice in choices:
+                with suppress(RemoteEntryNotFoundError):
+                    log.info("Downloading %s of %s, once", choice, self.name)
+                    return hf_hub_download(self.name, choice)
+        raise FileNotFoundError(f"it has no {' or '.join(choices[:2])}")

@@ -1,0 +1,119 @@
+"""Each channel's messages as arrays in memory, so that a question can scan all of them.
+
+A timeline asks the store for what has changed before each use, so it follows other processes too.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_store.records import Reach
+from memory_store.search import Changes, Cursor
+from memory_store.store import Store
+
+CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
+
+_ROW = np.dtype([("id", np.int64), ("time", np.float64), ("author", np.int64), ("asks", np.bool_)], align=True)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All the messages within reach, by rising id, as one question sees them."""
+
+    ids: NDArray[np.int64]
+    times: NDArray[np.float64]
+    authors: NDArray[np.int64]
+    asks_the_bot: NDArray[np.bool_]
+    similarity: NDArray[np.float32]  # to the question; NaN where either has no vector
+
+    @property
+    def years(self) -> range:
+        first, last = (datetime.fromtimestamp(time, UTC).year for time in (self.times.min(), self.times.max()))
+        return range(first, last + 1)
+
+    def rows(self, ids: Sequence[int]) -> NDArray[np.intp]:
+        """Where these messages are. Those that came after the sheet was made are left out."""
+        wanted = np.asarray(ids, np.int64)
+        rows = self.ids.searchsorted(wanted)
+        found: NDArray[np.intp] = rows[self.ids.take(rows, mode="clip") == wanted]
+        return found
+
+
+class _Timeline:
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.cursor = Cursor()
+        self._count = 0
+        self._rows = np.zeros(0, _ROW)  # these three have spare room past `_count`
+        self._embedded = np.zeros(0, np.bool_)
+        self._vectors = np.zeros((0, 0), np.int8)
+
+    @property
+    def size(self) -> int:
+        return self._rows.nbytes + self._vectors.nbytes
+
+    def apply(self, changes: Changes) -> None:
+        if changes.remaining is not None:
+            kept = np.flatnonzero(np.isin(self._rows["id"][: self._count], changes.remaining))
+            self._rows, self._embedded, self._vectors = self._rows[kept], self._embedded[kept], self._vectors[kept]
+            self._count = len(kept)
+        end = self._count + len(changes.messages)
+        if end > len(self._rows):
+            spare = (0, end - len(self._rows) + end // 8)
+            self._rows = np.concatenate([self._rows, np.zeros(spare[1], _ROW)])
+            self._embedded, self._vectors = np.pad(self._embedded, spare), np.pad(self._vectors, (spare, (0, 0)))
+        self._rows[self._count : end] = list(changes.messages)
+        self._count = end
+        if changes.vectors:
+            width = len(changes.vectors[-1][1])
+            if width != self._vectors.shape[1]:
+                self._vectors, self._embedded[:] = np.zeros((len(self._rows), width), np.int8), False
+            ids, blobs = zip(*(each for each in changes.vectors if len(each[1]) == width), strict=True)
+            rows = self._rows["id"][:end].searchsorted(ids)
+            self._vectors[rows] = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, width)
+            self._embedded[rows] = True
+        self.cursor = changes.cursor
+
+    def sheet(self, question: NDArray[np.int8] | None) -> Sheet:
+        rows, similarity = self._rows[: self._count], np.full(self._count, np.nan, np.float32)
+        if question is not None and self._count and len(question) == self._vectors.shape[1]:
+            distance = np.asarray(numkong.cdist(question[None], self._vectors[: self._count], metric="angular"))
+            np.subtract(1, distance.reshape(-1), out=similarity, where=self._embedded[: self._count])
+        return Sheet(rows["id"].copy(), rows["time"].copy(), rows["author"].copy(), rows["asks"].copy(), similarity)
+
+
+class Timelines:
+    def __init__(self, store: Store, model: str | None) -> None:
+        self._store = store
+        self._model = model
+        self._cache: OrderedDict[int, _Timeline] = OrderedDict()
+
+    async def sheet(self, reach: Reach, question: NDArray[np.int8] | None) -> Sheet:
+        # Shielded, since a thread cannot be cancelled and must keep its timeline's lock to the end.
+        sheets = [await asyncio.shield(self._sheet(channel.id, question)) for channel in reach.channels]
+        while len(self._cache) > len(sheets) and sum(each.size for each in self._cache.values()) > CACHE_BYTES:
+            self._cache.popitem(last=False)
+        return sheets[0] if len(sheets) == 1 else await asyncio.to_thread(_joined, sheets)
+
+    async def _sheet(self, channel_id: int, question: NDArray[np.int8] | None) -> Sheet:
+        timeline = self._cache.setdefault(channel_id, _Timeline())
+        self._cache.move_to_end(channel_id)
+        async with timeline.lock:
+            while True:
+                changes = await self._store.search.changes(channel_id, timeline.cursor, self._model)
+                if changes.cursor != timeline.cursor:
+                    await asyncio.to_thread(timeline.apply, changes)
+                if changes.complete:
+                    return await asyncio.to_thread(timeline.sheet, question)
+
+
+def _joined(sheets: Sequence[Sheet]) -> Sheet:
+    columns = [np.concatenate(parts) for parts in zip(*(vars(sheet).values() for sheet in sheets), strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    return Sheet(*(column[order] for column in columns))
