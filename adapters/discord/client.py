@@ -10,6 +10,7 @@ from adapters.discord import reading
 from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
 from bot.inbox import Inbox
+from bot.messages import Incoming
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Client(discord.Client):
             log.warning("Slash commands were not registered (%s). They still work after a mention.", error.status)
 
     async def on_ready(self) -> None:
+        await self._inbox.connected(self.platform, str(self.platform.own_id))
         self.online.set()
 
     async def on_resumed(self) -> None:
@@ -44,19 +46,69 @@ class Client(discord.Client):
         self.online.clear()
 
     async def on_message(self, message: discord.Message) -> None:
-        if message.author.id != self.platform.own_id and reading.is_talk(message):
+        if self._is_others_talk(message):
             async with self._in_order(message.channel.id):
-                channel = message.channel
-                known = (
-                    await self.platform.channel(channel.id)
-                    if isinstance(channel, discord.PartialMessageable)
-                    else channel
-                )
-                await self._inbox.receive(self.platform, reading.incoming(message, known, self.platform.own_id))
+                await self._inbox.receive(self.platform, await self._incoming(message))
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        if self._is_others_talk(event.message):
+            async with self._in_order(event.channel_id):
+                await self._inbox.edited(await self._incoming(event.message))
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._deleted(event.guild_id, event.channel_id, {event.message_id})
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._deleted(event.guild_id, event.channel_id, event.message_ids)
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        async with self._in_order(event.thread_id):
+            await self._inbox.channel_deleted(reading.place_of(event.guild_id, event.thread_id))  # if it was private
+            parent = reading.place_of(event.guild_id, event.parent_id)
+            await self._inbox.thread_deleted(parent, str(event.thread_id))
+            if isinstance(self.get_channel(event.parent_id), discord.ForumChannel):
+                await self._inbox.deleted(parent, [str(event.thread_id)])  # a post's first message is within it
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        async with self._in_order(channel.id):
+            await self._inbox.channel_deleted(reading.place_of(channel.guild.id, channel.id))
+
+    async def on_guild_channel_update(self, _: object, channel: discord.abc.GuildChannel) -> None:
+        await self._inbox.described(reading.locate(channel)[0])
+
+    async def on_guild_role_update(self, _: object, role: discord.Role) -> None:
+        for channel in role.guild.channels if role.is_default() else ():
+            await self._inbox.described(reading.locate(channel)[0])
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        await self._inbox.installed(self.platform, str(guild.id), present=True)
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        await self.on_guild_available(guild)
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        await self._inbox.installed(self.platform, str(guild.id), present=False)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         if interaction.type == discord.InteractionType.component and interaction.data:
             await self._commands.pressed(interaction, str(interaction.data.get("custom_id")))
+
+    def _is_others_talk(self, message: discord.Message) -> bool:
+        return message.author.id != self.platform.own_id and reading.is_talk(message)
+
+    async def _incoming(self, message: discord.Message) -> Incoming:
+        channel = message.channel
+        known = await self.platform.channel(channel.id) if isinstance(channel, discord.PartialMessageable) else channel
+        return reading.incoming(message, known, self.platform.own_id)
+
+    async def _deleted(self, guild_id: int | None, channel_id: int, message_ids: set[int]) -> None:
+        async with self._in_order(channel_id):
+            place = (
+                reading.locate(await self.platform.channel(channel_id))[0]
+                if guild_id
+                else reading.place_of(None, channel_id)
+            )
+            await self._inbox.deleted(place, list(map(str, message_ids)))
 
     def _in_order(self, channel_id: int) -> asyncio.Lock:
         """The library runs each event in a task of its own, where a later one could overtake."""

@@ -60,7 +60,6 @@ async def _online(token: str, inbox: Inbox, *, message_content: bool) -> AsyncIt
             await asyncio.wait([gateway, online], return_when=asyncio.FIRST_COMPLETED)
             if gateway.done():
                 gateway.result()
-            await inbox.connected(client.platform, str(client.platform.own_id))
             invitation = discord.utils.oauth_url(client.application_id or 0, permissions=_PERMISSIONS)
             log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
 

@@ -1,7 +1,8 @@
 """What the engine asks of Discord."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 
 import aiohttp
 import discord
@@ -9,10 +10,11 @@ import discord
 from adapters.discord import reading, writing
 from bot.messages import Incoming, Outcome
 from bot.platform import Address, PlatformError
-from memory_store.records import Channel
+from memory_store.records import Channel, Place
 
 _THREAD_LIMIT = 200
 _CHAIN_LIMIT = 10
+_SHORTEST_THREAD_LIFE = timedelta(hours=1)
 _NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
 
 
@@ -118,6 +120,33 @@ class DiscordPlatform:
         ]
         return [reading.incoming(message, where, self.own_id) for message, where in reversed(talk)]
 
+    async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+        start = discord.utils.time_snowflake(
+            datetime.fromtimestamp(max(since, discord.utils.DISCORD_EPOCH / 1000), UTC)
+        )
+        channel = await self.channel(int(place.id))
+        with translated():
+            for where in [channel, *await _threads(channel, start)]:
+                latest = getattr(where, "last_message_id", None)
+                if isinstance(where, discord.abc.Messageable) and (latest is None or latest > start):
+                    async for message in where.history(after=discord.Object(start), limit=None):
+                        if reading.is_talk(message) and message.author.id != self.own_id:
+                            yield reading.incoming(message, where, self.own_id)
+
+    async def places(self) -> Sequence[Place]:
+        """Discord does not list a bot's direct messages."""
+        readable: list[Place] = []
+        for guild in self.client.guilds:
+            channels: list[discord.abc.GuildChannel | discord.Thread] = [*guild.channels, *guild.threads]
+            for channel in channels:
+                holds_talk = isinstance(channel, discord.abc.Messageable | discord.ForumChannel)
+                if holds_talk and guild.me and channel.permissions_for(guild.me).read_message_history:
+                    readable.append(reading.locate(channel)[0])
+        return list(dict.fromkeys(readable))
+
+    async def is_guest(self, person_id: str) -> bool:
+        return False  # a channel is public only if every member of the server can read it
+
     async def moderates(self, channel: Channel, person_id: str) -> bool:
         where = await self.channel(int(channel.external_id))
         if isinstance(where, discord.abc.PrivateChannel):
@@ -133,3 +162,17 @@ class DiscordPlatform:
 
     def _reference(self, to: Address) -> discord.MessageReference:
         return self._target(to).get_partial_message(int(to.message_id or 0)).to_reference(fail_if_not_exists=False)
+
+
+async def _threads(channel: reading.AnyChannel, start: int) -> list[discord.Thread]:
+    """A channel's public threads that may have been written in since a time."""
+    if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
+        return []
+    threads = {thread.id: thread for thread in channel.threads if not thread.is_private()}
+    if discord.utils.utcnow() - discord.utils.snowflake_time(start) > _SHORTEST_THREAD_LIFE:
+        with suppress(discord.NotFound):
+            async for thread in channel.archived_threads(limit=None):  # the latest to be archived first
+                if thread.archive_timestamp < discord.utils.snowflake_time(start):
+                    break
+                threads[thread.id] = thread
+    return list(threads.values())

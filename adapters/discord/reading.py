@@ -30,15 +30,17 @@ def person_of(user: discord.User | discord.Member) -> Person:
     return Person(str(user.id), user.display_name, user.bot)
 
 
+def place_of(guild_id: int | None, channel_id: int) -> Place:
+    return Place("discord", str(guild_id or DIRECT), str(channel_id))
+
+
 def locate(channel: AnyChannel) -> tuple[Place, str | None]:
     """The channel whose memory a place uses, and the thread within it. A private thread has its own memory."""
     if isinstance(channel, discord.abc.PrivateChannel):
         return Place("discord", DIRECT, str(channel.id), kind="direct", workspace_name="direct messages"), None
     guild = channel.guild
     if isinstance(channel, discord.Thread) and not channel.is_private():
-        parent = (
-            locate(channel.parent)[0] if channel.parent else Place("discord", str(guild.id), str(channel.parent_id))
-        )
+        parent = locate(channel.parent)[0] if channel.parent else place_of(guild.id, channel.parent_id)
         return parent, str(channel.id)
     name = None if channel.name == _HIDDEN else channel.name
     place = Place("discord", str(guild.id), str(channel.id), name, _kind(channel), guild.name or None)

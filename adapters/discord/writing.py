@@ -13,6 +13,7 @@ from bot import markdown
 from bot.messages import Outcome
 
 PART_LIMIT = 2000
+_LONGEST_ID = 100
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
@@ -53,6 +54,8 @@ def messages_for(outcome: Outcome, person_id: str) -> Iterator[dict[str, Any]]:
         if n == len(parts) and outcome.buttons:
             view = message["view"] = discord.ui.View(timeout=None)
             for button in outcome.buttons:
+                if len(f"{person_id} {button.command}") > _LONGEST_ID:
+                    continue
                 style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
                 view.add_item(
                     discord.ui.Button(label=button.label, style=style, custom_id=f"{person_id} {button.command}")

@@ -1,8 +1,10 @@
 """Checking the tokens, and staying connected to Slack."""
 
+import itertools
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 import aiohttp
 from aiohttp import web
@@ -49,13 +51,15 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         directory = Directory(api, identity)
         platform = SlackPlatform(api, identity, directory)
         events = Events(inbox, platform, api, identity, directory)
+        connected = partial(inbox.connected, platform, identity.user_id)
         if settings.slack_app_token:
             # Given a bad token, the SDK would try to connect for ever.
             await _check(api_with(settings.slack_app_token), "apps.connections.open", "SLACK_APP_TOKEN")
-            listening = _by_socket(events.app(None), settings.slack_app_token.get_secret_value(), api)
+            listening = _by_socket(events.app(None), settings.slack_app_token.get_secret_value(), api, connected)
         elif settings.slack_signing_secret:
             listening = _by_http(events.app(settings.slack_signing_secret.get_secret_value()), settings)
-        await inbox.connected(platform, identity.user_id)
+        await inbox.installed(platform, identity.team_id, present=True)
+        await connected()
         async with listening as is_ready:
             log.info("Connected to Slack, in %s", identity.team)
             yield Connection(platform, is_ready)
@@ -73,9 +77,18 @@ async def _check(api: Api, method: str, setting: str) -> Json:
 
 
 @asynccontextmanager
-async def _by_socket(app: AsyncApp, token: str, api: Api) -> AsyncIterator[Ready]:
+async def _by_socket(
+    app: AsyncApp, token: str, api: Api, reconnected: Callable[[], Awaitable[None]]
+) -> AsyncIterator[Ready]:
     logger = logging.getLogger("slack_sdk.socket_mode")
     handler = AsyncSocketModeHandler(app, token, logger, api.client, ping_interval=PING_SECONDS)
+    greetings = itertools.count()
+
+    async def on_frame(_client: object, frame: Json, _raw: str | None) -> None:
+        if frame.get("type") == "hello" and next(greetings):
+            await reconnected()
+
+    handler.client.message_listeners.append(on_frame)
     try:
         await handler.client.connect()  # type: ignore[no-untyped-call]
         yield handler.client.is_connected

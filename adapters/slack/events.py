@@ -13,6 +13,7 @@ from adapters.slack.directory import Directory, Identity
 from adapters.slack.platform import SlackPlatform
 from bot.inbox import Inbox
 from bot.messages import Outcome
+from memory_store.records import Place
 
 log = logging.getLogger(__name__)
 
@@ -57,16 +58,43 @@ class Events:
         log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
 
     async def _event(self, event: Json, body: Json) -> None:
+        inbox, directory = self._inbox, self._directory
         match event:
             case {"type": "message" | "app_mention", "channel": channel_id}:
                 external = bool(body.get("is_ext_shared_channel"))
-                place = await self._directory.place(channel_id, event.get("channel_type"), external=external)
-                if reading.is_talk(event) and not self._identity.wrote(event):
-                    await self._inbox.receive(self._platform, await self._directory.incoming(place, event))
+                await self._message(
+                    await directory.place(channel_id, event.get("channel_type"), external=external), event
+                )
             case {"type": "member_joined_channel", "user": self._identity.user_id, "channel": channel_id}:
-                await self._inbox.joined(self._platform, await self._directory.place(channel_id))
-            case {"type": "user_change", "user": {"id": id_}} | {"type": "channel_rename", "channel": {"id": id_}}:
-                self._directory.forget(id_)
+                await inbox.joined(self._platform, await directory.place(channel_id))
+            case {"type": "channel_left" | "group_left", "channel": channel_id} | {
+                "type": "member_left_channel",
+                "user": self._identity.user_id,
+                "channel": channel_id,
+            }:
+                await inbox.removed(Place("slack", self._identity.team_id, channel_id))
+            case {"type": "channel_deleted" | "group_deleted", "channel": channel_id}:
+                await inbox.channel_deleted(Place("slack", self._identity.team_id, channel_id))
+            case {"type": "app_uninstalled"}:
+                await inbox.installed(self._platform, self._identity.team_id, present=False)
+            case {"type": "channel_shared" | "channel_rename", "channel": str(channel_id) | {"id": channel_id}}:
+                directory.forget(channel_id)
+                await inbox.described(await directory.place(channel_id))
+            case {"type": "user_change", "user": {"id": user_id}}:
+                directory.forget(user_id)
+
+    async def _message(self, place: Place, event: Json) -> None:
+        match event:
+            case {"subtype": "message_deleted", "deleted_ts": ts} | {"message": {"subtype": "tombstone", "ts": ts}}:
+                await self._inbox.deleted(place, [ts])  # a thread's first message leaves a tombstone
+            case {"subtype": "message_changed", "message": message} | ({"edited": _} as message):
+                if reading.is_talk(message) and not self._identity.wrote(message):
+                    await self._inbox.edited(await self._directory.incoming(place, message))
+            case _ if not reading.is_talk(event):
+                self._directory.forget(place.id)  # the notice may be that the channel is now private
+                await self._inbox.described(await self._directory.place(place.id, event.get("channel_type")))
+            case _ if not self._identity.wrote(event):
+                await self._inbox.receive(self._platform, await self._directory.incoming(place, event))
 
     async def _slash_command(self, ack: AsyncAck, command: Json) -> None:
         line = f"{command['command']} {command.get('text', '')}"

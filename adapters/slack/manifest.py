@@ -16,7 +16,13 @@ SCOPES = (
 )
 EVENTS = (
     "app_mention",
+    "app_uninstalled",
+    "channel_deleted",
+    "channel_left",
     "channel_rename",
+    "channel_shared",
+    "group_deleted",
+    "group_left",
     "member_joined_channel",
     "user_change",
     *(f"message.{kind}" for kind in _CONVERSATIONS),

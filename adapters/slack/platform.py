@@ -1,7 +1,7 @@
 """What the engine asks of Slack."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -10,11 +10,12 @@ from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
 from bot.messages import Incoming, Outcome
 from bot.platform import Address
-from memory_store.records import Channel
+from memory_store.records import Channel, Place
 
 log = logging.getLogger(__name__)
 
 _THREAD_LIMIT = 200
+_LOOK_BACK = 3 * 86_400
 
 
 def _thread(to: Address) -> str | None:
@@ -117,14 +118,42 @@ class SlackPlatform:
         thread = self._api.pages(
             "conversations.replies", "messages", channel=to.channel.external_id, ts=to.thread, latest=to.message_id
         )
-        talk = [message async for message in thread if reading.is_talk(message) and not self._identity.wrote(message)]
+        talk = [message async for message in thread if self._is_others_talk(message)]
         return [await self._directory.incoming(to.channel.place, m) for m in talk[:1] + talk[1:][-_THREAD_LIMIT:]]
+
+    async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+        """Slack lists a reply only under its thread, and an edit only at the original's time, so look back further."""
+        oldest = f"{max(since - _LOOK_BACK, 0):.6f}"
+        async for top in self._api.pages("conversations.history", "messages", channel=place.id, oldest=oldest):
+            messages = [top]
+            if top.get("reply_count") and float(top.get("latest_reply", "inf")) >= since:
+                thread = self._api.pages("conversations.replies", "messages", channel=place.id, ts=top["ts"])
+                messages += [reply async for reply in thread if reply["ts"] != top["ts"]]
+            for message in messages:
+                if self._is_others_talk(message) and float((message.get("edited") or message)["ts"]) >= since:
+                    yield await self._directory.incoming(place, message)
+
+    async def places(self) -> Sequence[Place]:
+        kinds = "public_channel,private_channel,im,mpim"
+        joined = self._api.pages("users.conversations", "channels", types=kinds, exclude_archived=True)
+        team = self._identity
+        return [
+            Place("slack", team.team_id, c["id"], c.get("name"), reading.kind_of(c), team.team) async for c in joined
+        ]
+
+    async def is_guest(self, person_id: str) -> bool:
+        user = await self._directory.user(person_id)
+        limited = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
+        return limited or user.get("team_id") != self._identity.team_id
 
     async def moderates(self, channel: Channel, person_id: str) -> bool:
         user = await self._directory.user(person_id, fresh=True)
         if user.get("team_id") == self._identity.team_id and (user.get("is_admin") or user.get("is_owner")):
             return True  # an admin of another organisation is none here
         return (await self._directory.conversation(channel.external_id)).get("creator") == person_id
+
+    def _is_others_talk(self, message: Json) -> bool:
+        return reading.is_talk(message) and not self._identity.wrote(message)
 
     async def _start_stream(self, where: Json, person_id: str, text: str) -> str | None:
         """None if Slack declines, as it does past some twenty streams a minute. Edits then take over."""
