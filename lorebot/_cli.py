@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,6 +26,7 @@ ChannelName = Annotated[
     str, typer.Option("--channel", help="A channel's name or id. A new name makes a terminal channel.")
 ]
 User = Annotated[str | None, typer.Option(help="The name to speak under.", show_default="your login")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -84,6 +86,56 @@ def ask(
     from lorebot import _talk
 
     asyncio.run(_talk.ask(_settings(), text, channel, user, as_json))
+
+
+@app.command("import")
+def import_(
+    path: Annotated[Path, typer.Argument(help="A Slack export, DiscordChatExporter JSON, or JSON Lines.")],
+    channel: Annotated[
+        str | None, typer.Option(help="The channel for JSON Lines, or the one to take from a Slack export.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read history from a file. Safe to repeat, and to interrupt."""
+    from lorebot import _import
+
+    asyncio.run(_import.import_history(_settings(), path, channel, as_json))
+
+
+@app.command()
+def search(
+    query: Annotated[str, typer.Argument(help="What to look for, or - to read a query from each line of input.")],
+    channel: ChannelName = "terminal",
+    limit: Annotated[int, typer.Option(min=1, max=500, help="Results for each query.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Find messages, ranked as for an answer."""
+    from lorebot import _memory
+
+    piped = (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
+    asyncio.run(_memory.search(_settings(), piped if query == "-" else [query], channel, limit, as_json))
+
+
+@app.command()
+def summarise(channel: Annotated[str, typer.Option(help="A channel's name or id.")], yes: Yes = False) -> None:
+    """Draw summaries and facts from imported history, after showing the number of model calls."""
+    from lorebot import _memory
+
+    asyncio.run(_memory.summarise(_settings(), channel, yes))
+
+
+@app.command()
+def forget(
+    person: Annotated[str | None, typer.Option("--person", "--user", help="A person's name or id.")] = None,
+    channel: Annotated[str | None, typer.Option(help="A channel's name or id.")] = None,
+    workspace: Annotated[str | None, typer.Option(help="A Slack workspace or Discord server, by name or id.")] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase a person, a channel or a workspace, for good."""
+    from lorebot import _memory
+
+    asyncio.run(_memory.forget(_settings(), person, channel, workspace, yes, as_json))
 
 
 @app.command()

@@ -1,0 +1,1 @@
+"""History files: a Slack export, DiscordChatExporter's JSON, or JSON Lines."""

@@ -1,0 +1,61 @@
+"""Telling which format a path holds, by its content."""
+
+import gzip
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from adapters.exports import discord, json_lines, slack
+from adapters.exports.rows import Folder, History, as_text, json_files
+from bot.errors import OperatorError
+
+_FORMATS = (
+    "Give a Slack export (ZIP or folder), DiscordChatExporter's JSON, or JSON Lines with one message on each line."
+)
+
+
+@contextmanager
+def open_export(path: Path) -> Iterator[list[History]]:
+    try:
+        if path.is_dir():
+            yield _in_folder(path, path)
+        elif zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                yield _in_folder(zipfile.Path(archive), path)
+        else:
+            yield [_in_file(path)]
+    except (OSError, EOFError, zipfile.BadZipFile) as error:
+        raise OperatorError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. {_FORMATS}") from None
+
+
+def _in_folder(folder: Folder, path: Path) -> list[History]:
+    if root := slack.root_in(folder):
+        return slack.histories(root)
+    found = [discord.history(file.name, partial(_bytes_of, file)) for file in json_files(folder)]
+    if not found or not all(found):
+        raise OperatorError(f"{path} holds no export that I know. {_FORMATS}")
+    return list(filter(None, found))
+
+
+def _in_file(path: Path) -> History:
+    opened = partial(_bytes_of, path)
+    with as_text(opened()) as text:
+        start = text.read(4096).lstrip()
+    if not start:
+        raise OperatorError(f"{path} is empty. {_FORMATS}")
+    if start.startswith("PK"):
+        raise OperatorError(f"{path} is a ZIP file that is cut short or damaged. Download it again.")
+    if found := discord.history(str(path), opened):
+        return found
+    if start.startswith("[") or not re.search(r'^[ \t]*\{ *"', start, re.MULTILINE):
+        raise OperatorError(f"{path} is no export that I know. {_FORMATS}")
+    return json_lines.history(str(path), opened)
+
+
+def _bytes_of(file: Folder) -> IO[bytes]:
+    return io.BufferedReader(gzip.GzipFile(str(file))) if file.suffix == ".gz" else file.open("rb")

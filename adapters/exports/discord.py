@@ -1,0 +1,73 @@
+"""One channel or thread, as DiscordChatExporter writes it in JSON."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from adapters.exports.json_array import ArrayReader
+from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
+from memory_store.records import NewMessage, Person, Place
+
+_MESSAGES = r',\s*"messages"\s*:\s*\['
+_TALK = ("Default", "Reply", "19", "20", "23")  # older versions write some types as Discord's numbers
+
+
+def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
+    """None if the file is not of this format."""
+    with as_text(opened()) as text:
+        head = ArrayReader(text).enter(_MESSAGES)
+    try:
+        header = json.loads(f"{head}}}")
+        channel_id = str(header["channel"]["id"])
+        place, thread = _locate(header["guild"], header["channel"])
+    except (ValueError, LookupError, TypeError):
+        return None
+
+    def convert(row: dict[str, Any]) -> NewMessage | None:
+        if str(row.get("type", "Default")) not in _TALK:
+            return None
+        id_, author, edited = str(row["id"]), row["author"], row.get("timestampEdited")
+        return NewMessage(
+            id=id_,
+            author=Person(str(author["id"]), author.get("nickname") or author["name"], bool(author.get("isBot"))),
+            text="\n".join(filter(None, _shown(row))).strip(),
+            time=timestamp(row["timestamp"]),
+            thread=None if thread == id_ else thread,
+            reply_to=(row.get("reference") or {}).get("messageId"),
+            link=f"https://discord.com/channels/{place.workspace}/{channel_id}/{id_}",
+            edited=timestamp(edited) if edited else None,
+        )
+
+    def rows() -> Iterator[NewMessage | BadRow]:
+        with as_text(opened()) as text:
+            reader = ArrayReader(text)
+            reader.enter(_MESSAGES)
+            for line, item in reader.items():
+                yield from checked(name, line, item, convert)
+
+    return History(place, rows)
+
+
+def _locate(guild: dict[str, Any], channel: dict[str, Any]) -> tuple[Place, str | None]:
+    """The same channel as the live one. An export does not say who may read it, so it counts as private."""
+    kind, id_ = str(channel.get("type")), str(channel["id"])
+    if kind.startswith("Direct"):
+        return Place("discord", "@me", id_, kind="direct", workspace_name="direct messages"), None
+    if kind in ("GuildPublicThread", "GuildNewsThread"):  # a thread's "category" is its channel
+        return Place(
+            "discord", str(guild["id"]), str(channel["categoryId"]), channel.get("category"), None, guild["name"]
+        ), id_
+    return Place(
+        "discord", str(guild["id"]), id_, channel["name"], None, guild["name"]
+    ), id_ if "Thread" in kind else None
+
+
+def _shown(row: dict[str, Any]) -> Iterator[str | None]:
+    yield row["content"]
+    for embed in row.get("embeds") or [] if row["author"].get("isBot") else []:  # a person's are previews of links
+        yield from (embed.get("title"), embed.get("description"))
+        yield from (f"{field['name']}: {field['value']}" for field in embed.get("fields") or [])
+    yield from (f"[file, not read: {file['fileName']}]" for file in row.get("attachments") or [])
+    yield from (f"[sticker: {sticker['name']}]" for sticker in row.get("stickers") or [])
+    if forwarded := row.get("forwardedMessage"):
+        yield from ("[forwarded]", forwarded.get("content"))

@@ -1,0 +1,53 @@
+"""JSON Lines of {"id", "author", "time", "text"}, with optional "thread", "author_id" and "link"."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
+from memory_store.records import NewMessage, Person
+
+_LINK = re.compile(r"https://[^\s()<>]+")
+
+
+def history(name: str, opened: Callable[[], IO[bytes]]) -> History:
+    def rows() -> Iterator[NewMessage | BadRow]:
+        seen: dict[str, int] = {}
+
+        def convert(row: dict[str, Any]) -> NewMessage | None:
+            if "derived" in row:  # a fact or a summary in one of our own exports
+                return None
+            message = _message(row)
+            if seen.setdefault(message.id, hash(message.text)) != hash(message.text):
+                raise ValueError(f"an earlier line with another text has the same id, {message.id!r}")
+            return message
+
+        with as_text(opened()) as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield from checked(name, number, _parsed(line), convert)
+
+    return History(None, rows)
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return json.loads(line.strip().lstrip("\ufeff").removesuffix(","), strict=False)
+    except (ValueError, RecursionError) as error:
+        return ValueError(
+            f"it is not JSON ({getattr(error, 'msg', 'too deep or too long')}); write one object per line"
+        )
+
+
+def _message(row: dict[str, Any]) -> NewMessage:
+    def text(key: str) -> str:
+        if not isinstance(row[key], str | int | float) or not (key == "text" or str(row[key]).strip()):
+            raise ValueError(f'its "{key}" is empty, or is not text')
+        return str(row[key]).strip()
+
+    id_, name = text("id"), text("author")
+    author = Person(text("author_id") if row.get("author_id") else name.casefold(), name)
+    thread = text("thread") if row.get("thread") not in (None, "") else None
+    link = row["link"] if _LINK.fullmatch(str(row.get("link"))) else None
+    return NewMessage(id_, author, text("text"), timestamp(text("time")), None if thread == id_ else thread, link=link)

@@ -1,0 +1,91 @@
+"""What reading an export yields."""
+
+import codecs
+import io
+import math
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+
+from memory_store.records import NewMessage, Place
+
+Folder = Path | zipfile.Path
+
+LONGEST_TEXT = 100_000
+_YEAR_3000 = 32_503_680_000
+
+
+@dataclass(frozen=True)
+class BadRow:
+    file: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class History:
+    """One channel of an export. `place` is None if the format does not say which."""
+
+    place: Place | None
+    rows: Callable[[], Iterator[NewMessage | BadRow]]
+
+
+def json_files(folder: Folder) -> list[Folder]:
+    names = sorted(child.name for child in folder.iterdir())
+    return [folder / name for name in names if name.endswith(".json") and not name.startswith(".")]
+
+
+def as_text(raw: IO[bytes]) -> IO[str]:
+    """UTF-8, or UTF-16 as PowerShell writes it. Bytes that are neither are kept, for `checked` to find."""
+    start = raw.read(2)
+    raw.seek(0)
+    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return io.TextIOWrapper(raw, "utf-16", errors="replace")
+    return io.TextIOWrapper(raw, "utf-8-sig", errors="surrogateescape")
+
+
+def checked(
+    file: str, line: int, value: Any, convert: Callable[[Any], NewMessage | None]
+) -> Iterator[NewMessage | BadRow]:
+    """One row of a file as its message, as what is wrong with it, or as nothing if it is not talk."""
+    try:
+        if isinstance(value, ValueError):
+            raise value
+        if not isinstance(value, dict):
+            raise ValueError("it is not a JSON object")
+        if (message := convert(value)) is None:
+            return
+        if not 0 <= message.time < _YEAR_3000:
+            raise ValueError("its time is not between 1970 and 2999")
+        if len(message.text) > LONGEST_TEXT:
+            raise ValueError(f"its text is over {LONGEST_TEXT:,} characters")
+        f"{message.id}{message.author.id}{message.author.name}{message.thread}".encode()
+        if any("\udc80" <= character <= "\udcff" for character in ("" if message.text.isascii() else message.text)):
+            raise UnicodeError
+        yield message
+    except UnicodeError:
+        yield BadRow(file, line, "it is not UTF-8; save the file as UTF-8")
+    except KeyError as error:
+        yield BadRow(file, line, f'it has no "{error.args[0]}"')
+    except ValueError as error:
+        yield BadRow(file, line, str(error))
+    except (AttributeError, TypeError):
+        yield BadRow(file, line, "one of its fields has the wrong type")
+
+
+def timestamp(value: object) -> float:
+    """ISO 8601, in UTC unless it says otherwise; or Unix time in seconds or milliseconds."""
+    written = str(value).strip()
+    try:
+        if written.replace(".", "", 1).isdecimal() and len(written) > 8 and math.isfinite(number := float(written)):
+            return number / 1000 if number > _YEAR_3000 else number
+        time = datetime.fromisoformat(written.upper().replace(" UTC", "Z"))
+    except ValueError:
+        raise ValueError(f"its time {written[:40]!r} is not like 2026-03-01T09:30:00Z") from None
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()

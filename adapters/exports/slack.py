@@ -1,0 +1,79 @@
+"""A Slack export, as a ZIP file or unpacked: lists of channels and people, and a file for each day of each channel."""
+
+import json
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from adapters.exports.json_array import ArrayReader
+from adapters.exports.rows import BadRow, Folder, History, as_text, checked, json_files
+from adapters.slack import reading
+from bot.errors import OperatorError
+from memory_store.records import ChannelKind, NewMessage, Place
+
+_LISTS: dict[str, ChannelKind] = {
+    "channels.json": "public",
+    "groups.json": "private",
+    "mpims.json": "private",
+    "dms.json": "direct",
+}
+
+
+def root_in(folder: Folder) -> Folder | None:
+    """An export that was unpacked and packed again lies one folder down."""
+    candidates = [folder, *(child for child in folder.iterdir() if child.is_dir())]
+    return next((each for each in candidates if any((each / name).exists() for name in _LISTS)), None)
+
+
+def histories(root: Folder) -> list[History]:
+    users = [user for name in ("org_users.json", "users.json") for user in _list(root / name)]
+    teams = Counter(user["team_id"] for user in users if user.get("team_id"))
+    if not teams:
+        raise OperatorError("The export's users.json is missing or names no workspace. Export it from Slack again.")
+    people = {user["id"]: reading.person_of(user) for user in users}
+    public = {channel["id"]: channel.get("name", "") for channel in _list(root / "channels.json")}
+    folders = {_name(child): child for child in root.iterdir() if child.is_dir()}
+    found = []
+    for name, kind in _LISTS.items():
+        for channel in _list(root / name):
+            place = Place("slack", teams.most_common(1)[0][0], channel["id"], channel.get("name"), kind)
+            if folder := folders.get(channel.get("name") or channel["id"]):
+                reader = reading.Reader("https://slack.com/", channel["id"], people, public)
+                found.append(History(place, partial(_rows, folder, reader)))
+    return found
+
+
+def _name(folder: Folder) -> str:
+    """A ZIP file that does not declare its names to be UTF-8 is read as code page 437."""
+    try:
+        return folder.name.encode("cp437").decode()
+    except UnicodeError:
+        return folder.name
+
+
+def _list(file: Folder) -> list[dict[str, Any]]:
+    try:
+        return [entry for entry in json.loads(file.read_bytes()) if entry["id"]] if file.exists() else []
+    except (ValueError, LookupError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        raise OperatorError(f"The export's {file.name} cannot be read. Export it from Slack again.") from None
+
+
+def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRow]:
+    def convert(row: dict[str, Any]) -> NewMessage | None:
+        return reader.message(row) if reading.is_talk(row) else None
+
+    for day in json_files(folder):
+        name = f"{_name(folder)}/{day.name}"
+        try:
+            with as_text(day.open("rb")) as text:
+                items = ArrayReader(text)
+                if items.enter(r"^\s*\[") is None:
+                    yield BadRow(name, 1, "it is not a list of messages")
+                    continue
+                for line, item in items.items():
+                    yield from checked(name, line, item, convert)
+        except (zipfile.BadZipFile, zlib.error):
+            yield BadRow(name, 1, "it is damaged within the ZIP file")

@@ -1,0 +1,127 @@
+"""`lorebot search`, `summarise` and `forget`."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+import typer
+
+from adapters.terminal.conversation import local_person
+from adapters.terminal.platform import TerminalPlatform, printable
+from bot import access
+from bot.commands.command import itemised
+from bot.errors import OperatorError
+from bot.markdown import counted
+from bot.memory.dates import iso, zone_of
+from bot.settings import Settings
+from lorebot._app import open_app
+from lorebot._channels import channel_named, full_id, known_channel
+from lorebot._import import embed_all
+from lorebot._talk import as_source
+from memory_store.admission import Scope
+from memory_store.records import Channel, Receipt
+from memory_store.store import Store, open_store
+
+
+async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
+    person = local_person(None)
+    async with open_app(settings, with_model=False) as app:
+        services = app.services
+        reach = await access.reach_of(
+            services.store, TerminalPlatform(), await channel_named(services.store, channel), person.id
+        )
+        await embed_all(services, at_most=2000)
+        for query in queries:
+            found = [hit.message for hit in await services.recall.search(reach, query, limit, zone=zone_of(person))]
+            if as_json:
+                print(json.dumps({"query": query, "results": list(map(as_source, found))}), flush=True)
+                continue
+            for message in found:
+                print(
+                    printable(f"{iso(message.time)}  {message.speaker}: {' '.join(message.text.split())}"), flush=True
+                )
+            if not found:
+                print(
+                    printable(f"Nothing matches in {', '.join(each.name for each in reach.channels)}."), file=sys.stderr
+                )
+
+
+async def summarise(settings: Settings, channel: str, yes: bool) -> None:
+    async with open_app(settings) as app:
+        store, summariser = app.services.store, app.services.summariser
+        known = await known_channel(store, channel)
+        if summariser is None:
+            raise OperatorError("Summaries need a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
+        backlogs = await store.summaries.backlogs(["request", "now", "batch"], known.id)
+        messages = counted(sum(backlog.messages for backlog in backlogs), "message")
+        if backlogs:
+            calls = counted(sum(map(summariser.calls_for, backlogs)), "model call")
+            _confirm(
+                f"Summarising {messages} takes about {calls}.",
+                yes,
+            )
+            await store.summaries.hasten(known.id, "request")
+            if not await summariser.bring_up_to_date(known.id):
+                raise OperatorError("The model failed. What is done is kept, so run this again to go on.")
+        print(f"Summarised {messages}.")
+
+
+async def forget(
+    settings: Settings, person: str | None, channel: str | None, workspace: str | None, yes: bool, as_json: bool
+) -> None:
+    if not (person or channel or workspace) or (channel and workspace):
+        raise OperatorError(
+            "Say what to forget: --person, --channel or --workspace, or a person within one of the two."
+        )
+    async with open_store(settings.database) as store:
+        channels = [await known_channel(store, channel)] if channel else await store.channels.all()
+        if workspace:
+            channels = _in_workspace(channels, workspace)
+        person_id, platform = await _person(store, channels, person) if person else (None, channels[0].platform)
+        scope = Scope(
+            platform, channels[0].workspace if workspace else None, channels[0].id if channel else None, person_id
+        )
+        where = full_id(channels[0]) if channel else channels[0].workspace_name if workspace else f"all of {platform}"
+        whose = f" by {person}, and the facts about them," if person else ""
+        _confirm(f"This erases {itemised(await store.erasure.extent(scope))}{whose} in {where}.", yes)
+        receipt: Receipt = await store.erasure.everything(scope)
+    print(json.dumps(asdict(receipt)) if as_json else f"Erased {itemised(receipt)}.")
+
+
+def _in_workspace(channels: Sequence[Channel], name: str) -> list[Channel]:
+    def workspace_id(channel: Channel) -> str:
+        return f"{channel.platform}/{channel.workspace}"
+
+    names = {
+        workspace_id(c)
+        for c in channels
+        if name.casefold() in map(str.casefold, (c.workspace, c.workspace_name, workspace_id(c)))
+    }
+    if len(names) != 1:
+        choices = (
+            ", ".join(sorted(names or {f"{workspace_id(c)} ({c.workspace_name})" for c in channels})) or "there is none"
+        )
+        raise OperatorError(f"{name} does not name one workspace. Give --workspace one of: {choices}.")
+    return [channel for channel in channels if workspace_id(channel) in names]
+
+
+async def _person(store: Store, channels: Sequence[Channel], name: str) -> tuple[str, str]:
+    """A person's id and platform, from that id or from a name that only they have."""
+    found = {
+        (m.person_id, c.platform): m.name for c in channels for m in await store.channels.members_called(c.id, name)
+    }
+    if not found:
+        raise OperatorError(
+            f"No message by {name} is stored there. Give --person the name that they wrote under, or their id."
+        )
+    if len(found) > 1:
+        choices = ", ".join(f"{id_} ({label} on {platform})" for (id_, platform), label in found.items())
+        raise OperatorError(f"{name} could be several people. Give --person an id, or add --workspace: {choices}.")
+    return next(iter(found))
+
+
+def _confirm(statement: str, yes: bool) -> None:
+    print(printable(statement), file=sys.stderr)
+    if not yes and not (sys.stdin.isatty() and typer.confirm("Go ahead?", err=True)):
+        raise OperatorError("Nothing was done. Add --yes to go ahead without being asked.")
