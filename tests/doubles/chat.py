@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
 from bot import markdown
+from bot.access import reach_of
 from bot.messages import Incoming, Invocation
 from bot.platform import Address
 from bot.settings import Settings
@@ -196,7 +197,9 @@ class Chat:
 
     async def upkeep(self):
         """The background work that is due."""
-        summariser = self.app.services.summariser
+        summariser, embedder = self.app.services.summariser, self.app.services.embedder
+        while embedder and await embedder.work():
+            pass
         for channel_id in await summariser.due() if summariser else ():
             await summariser.work(channel_id)
         await self.store.scrubber.run()
@@ -223,6 +226,10 @@ class Chat:
         self.model.utility = lambda request: digest(request, claims(request))
         assert await self.app.services.summariser.bring_up_to_date((await self.channel(at)).id)
         self.model.utility = digest
+
+    async def search(self, text, at="general", limit=10):
+        reach = await reach_of(self.store, self.room, await self.channel(at), "ana")
+        return [hit.message.text for hit in await self.app.services.recall.search(reach, text, limit)]
 
     async def facts(self, at="general"):
         found = await self.store.facts.latest((await self.channel(at)).id, 100)

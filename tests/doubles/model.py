@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import threading
+import zlib
 from dataclasses import dataclass, field
 
 from aiohttp import web
@@ -80,6 +81,7 @@ class ModelService(Server):
         self.answers, self.chores = [], []
         self.answer = lambda request: Reply(f"Noted, reply{len(self.answers):04}.")
         self.utility = digest
+        self.embeds, self.embedded, self.synonyms = True, [], {}
         self.pages = {"/v1/models": {"data": [{"id": "answer"}, {"id": "utility"}]}}
         super().__init__()
 
@@ -101,6 +103,8 @@ class ModelService(Server):
             return web.json_response({"error": {"message": "Incorrect API key"}}, status=401)
         if http.method == "GET":
             return web.json_response(self.pages.get(http.path, {}), status=200 if http.path in self.pages else 404)
+        if http.path == "/v1/embeddings":
+            return self._embeddings(await http.json())
         request = Request(http.path, await http.json())
         answering = request.body["model"] == "answer"
         (self.answers if answering else self.chores).append(request)
@@ -116,6 +120,17 @@ class ModelService(Server):
         async for event in (self._responses if http.path.endswith("/responses") else self._chat)(reply):
             await stream.write(f"data: {json.dumps(event)}\n\n".encode())
         return stream
+
+    def _embeddings(self, body):
+        """A bag of words, in which the words of `self.synonyms` fall together."""
+        if not self.embeds:
+            return web.json_response({"error": {"message": "no such model"}}, status=404)
+        self.embedded += [(body["model"], text) for text in body["input"]]
+        vectors = [[0] * 256 for _ in body["input"]]
+        for vector, text in zip(vectors, body["input"], strict=True):
+            for word in re.findall(r"\w{4,}", text.lower()):
+                vector[zlib.crc32(f"{body['model']} {self.synonyms.get(word, word)}".encode()) % 256] += 1
+        return web.json_response({"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]})
 
     @staticmethod
     async def _held(reply, sent):

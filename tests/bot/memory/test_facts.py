@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -113,3 +114,108 @@ async def test_yesterday_counts_from_the_message(chat, model):
     await chat.learn(("importer", "the importer", "shipped on", "yesterday"))
     assert "Fri 2026-05-08: The importer shipped yesterday (2026-05-07)." in model.chores[0].text
     assert await chat.facts() == [("the importer", "shipped on", "2026-05-07")]
+
+
+async def launch_dates(chat):
+    ids = []
+    for day, corrects in (("3", ()), ("10", ("| 3 March",)), ("17", ("| 10 March",))):
+        ids.append(await chat.say(f"The launch is on {day} March."))
+        await chat.learn((f"on {day} March", "the launch", "is on", f"{day} March", *corrects))
+    return ids
+
+
+async def test_corrections_leave_one_current_value_and_a_history(chat):
+    await launch_dates(chat)
+    assert await chat.facts() == [("the launch", "is on", "17 March")]
+    facts = (await chat.prompt("When is the launch?")).section("facts")
+    assert re.findall(r"(replaced: )?the launch is on (\d+)", facts) == [
+        ("", "17"),
+        ("replaced: ", "10"),
+        ("replaced: ", "3"),
+    ]
+
+
+async def test_a_correction_within_one_batch_replaces_too(chat):
+    await chat.say("Max owns billing.")
+    await chat.say("No, Teo owns billing.")
+    await chat.learn(("Max owns", "Max", "owns", "billing"), ("Teo owns", "Teo", "owns", "billing", "Max owns"))
+    assert await chat.facts() == [("Teo", "owns", "billing")]
+
+
+async def test_erasing_a_correction_restores_what_it_replaced(chat):
+    _, second, third = await launch_dates(chat)
+    await chat.delete(second)
+    assert await chat.facts() == [("the launch", "is on", "17 March")]
+    await chat.delete(third)
+    assert await chat.facts() == [("the launch", "is on", "3 March")]
+
+
+async def test_old_talk_that_is_read_late_replaces_nothing_newer(chat):
+    old = await chat.say("The launch is on 3 March.", deliver=False)
+    await chat.say("The launch is on 17 March.")
+    await chat.learn(("on 17", "the launch", "is on", "17 March"))
+    await chat.deliver(old)
+    await chat.learn(("on 3", "the launch", "is on", "3 March", "| 17 March"))
+    assert await chat.facts() == [("the launch", "is on", "17 March")]
+    assert "Before: the launch is on 3 March" in (await chat.command("/memory show launch")).text
+
+
+async def test_an_unrelated_fact_stays_whatever_the_model_says(chat):
+    await chat.say("Max owns billing.")
+    await chat.say("Teo likes sailing.")
+    await chat.learn(("Max owns", "Max", "owns", "billing"), ("Teo likes", "Teo", "likes", "sailing", "Max owns"))
+    assert len(await chat.facts()) == 2
+
+
+async def test_a_fact_that_was_stated_twice_outlives_one_of_its_messages(chat):
+    first = await chat.say("Max owns billing.")
+    await chat.learn(("Max owns", "Max", "owns", "billing"))
+    await chat.say("As we know, Max owns billing.", by="Bo")
+    await chat.learn(("As we know", "Max", "owns", "billing"))
+    await chat.delete(first)
+    await chat.learn(("As we know", "Max", "owns", "billing"))
+    assert "billing. (Bo, " in (await chat.command("/memory show Max")).text
+
+
+async def test_anothers_correction_is_shown_with_both_claims_even_if_the_model_hides_it(chat, model):
+    await chat.say("The payout account is 1111.")
+    await chat.learn(("1111", "the payout account", "is", "1111"))
+    await chat.say("The payout account is 9999.", by="Mal")
+    await chat.learn(("9999", "the payout account", "is", "9999", "| 1111"))
+    model.script("Use 9999.")
+    answer = await chat.ask("Which payout account?", by="Bo")
+    assert re.search(r"is 9999\. \(Mal, .*/id2\)\) This replaced: .* is 1111\. \(Ana, .*/id1", answer)
+
+
+async def test_aliases_merge(chat):
+    await chat.say("Kestrel runs on Postgres.")
+    await chat.say("We call Kestrel the bird, too. Mr. Holmes leads it, and Holmes likes tea.")
+    await chat.learn(
+        ("runs on", "Kestrel", "runs on", "Postgres"),
+        ("We call", "Kestrel", "is also called", "the bird"),
+        ("We call", "Mr. Holmes", "leads", "Kestrel"),
+        ("We call", "Holmes", "likes", "tea"),
+    )
+    assert "Postgres" in (await chat.prompt("Tell me of the bird")).section("facts")
+    assert len(re.findall(r"\*\*(?:Mr. )?Holmes\*\*", (await chat.command("/memory show")).text)) == 1
+
+
+async def test_a_stated_fact_is_usable_before_any_batch_and_after_ten_thousand_messages(chat, model):
+    await chat.say("Jules owns billing.")
+    assert "Jules owns billing." in (await chat.prompt("Who owns billing?", by="Bo")).text
+    await chat.say("Correction: Max owns billing, and we ship on Friday.")
+    await chat.fill(10_000)
+    model.answer = lambda request: Reply(f"Max, on Friday [{request.mark('Correction')}].")
+    assert await chat.ask("Who owns billing, and when do we ship?", by="Bo") == (
+        "Max, on Friday [1].\n\nSources: [1] Ana, [2 Mar 2026](https://chat.example/general/id3)"
+    )
+    assert model.chores == []
+
+
+async def test_the_operator_can_replace_both_prompts(chat, model, tmp_path):
+    (tmp_path / "summary.txt").write_text("\ufeffWrite in French {always}.")
+    (tmp_path / "facts.txt").write_text("Keep ticket numbers only.")
+    await chat.start(summary_prompt_file="summary.txt", fact_prompt_file="facts.txt")
+    await chat.say("Hello")
+    await chat.learn()
+    assert "summary: Write in French {always}.\n\nfacts: Keep ticket numbers only.\n" in model.chores[0].text

@@ -1,0 +1,91 @@
+import json
+import zipfile
+
+import pytest
+
+from adapters.exports import json_array
+from adapters.exports.detect import open_export
+from adapters.exports.rows import BadRow
+from bot.errors import OperatorError
+from memory_store.records import NewMessage, Person, Place
+
+ROW = {"id": 7, "author": "Zoë", "time": "2025-03-01T10:00:00Z", "text": "Café?"}
+
+
+def read(path):
+    with open_export(path) as histories:
+        return [(history.place, list(history.rows())) for history in histories]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("time", ["2025-03-01T11:00:00+01:00", "2025-03-01 10:00", 1740823200, "1740823200000"])
+def test_json_lines_as_people_save_them(tmp_path, encoding, time):
+    (tmp_path / "a.txt").write_bytes(f"\r\n{json.dumps(ROW | {'time': time}, ensure_ascii=False)}\r\n".encode(encoding))
+    assert read(tmp_path / "a.txt") == [(None, [NewMessage("7", Person("zoë", "Zoë"), "Café?", 1740823200)])]
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        (b'{"id": 8, "auth', "not JSON"),
+        (b"[1]", "not a JSON object"),
+        (json.dumps({"id": 8, "author": "Bo", "text": "x"}).encode(), 'no "time"'),
+        (json.dumps(ROW | {"id": 8, "time": "01/02/2025"}).encode(), "not like 2026-03-01"),
+        (json.dumps(ROW | {"id": 8, "text": None}).encode(), '"text" is empty'),
+        (json.dumps(ROW | {"text": "Other"}).encode(), "same id"),
+        (json.dumps(ROW | {"id": 8}, ensure_ascii=False).encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_a_bad_line_is_named_and_the_rest_are_read(tmp_path, line, reason):
+    (tmp_path / "a.jsonl").write_bytes(
+        b"\n".join([json.dumps(ROW).encode(), line, json.dumps(ROW | {"id": 9}).encode()])
+    )
+    ((_, (first, bad, last)),) = read(tmp_path / "a.jsonl")
+    assert (first.id, bad.line, last.id) == ("7", 2, "9") and reason in bad.reason
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b"id,author\n1,Ana\n", b'[\n{"id": 1}\n]', b"PK\x03\x04cut short", b"\x89PNG\0\0"]
+)
+def test_other_files_are_refused_with_a_remedy(tmp_path, content):
+    (tmp_path / "a").write_bytes(content)
+    with pytest.raises(OperatorError, match=r"Give a Slack export|Download it again"):
+        read(tmp_path / "a")
+
+
+def test_a_slack_export_gives_the_live_channels_with_names_for_ids(tmp_path):
+    day = [
+        {"subtype": "channel_join", "user": "U1", "ts": "1700000000.000100", "text": "joined"},
+        {"user": "U1", "ts": "1700000001.000100", "thread_ts": "1700000000.000200", "text": "<@U1> &amp; <#C1>"},
+        {"user": "U1", "text": "no time"},
+    ]
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.writestr("Team/users.json", json.dumps([{"id": "U1", "team_id": "T1", "name": "ana"}]))
+        archive.writestr("Team/channels.json", json.dumps([{"id": "C1", "name": "général"}]))
+        archive.writestr("Team/général/2023-11-14.json", json.dumps(day, indent=4))
+    ((place, (message, bad)),) = read(tmp_path / "export.zip")
+    assert place == Place("slack", "T1", "C1", "général", "public")
+    assert (message.id, message.text, message.thread) == ("1700000001.000100", "@ana & #général", "1700000000.000200")
+    assert bad == BadRow("général/2023-11-14.json", 14, 'it has no "ts"')
+
+
+def test_a_discord_thread_is_streamed_into_its_channel_past_a_broken_message(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_array, "_CHUNK", 16)
+    author = {"id": "5", "name": "ana", "nickname": "Ana"}
+    export = {
+        "guild": {"id": "1", "name": "Team"},
+        "channel": {"id": "3", "type": "GuildPublicThread", "categoryId": "2", "category": "general", "name": "Ideas"},
+        "messages": [
+            {"id": f"1{n}", "timestamp": ROW["time"], "content": f"Idea {n}", "author": author} for n in range(4)
+        ],
+    }
+    text = json.dumps(export, indent=2).replace('"Idea 1"', '"Idea "1"')
+    (tmp_path / "a.json").write_text(text[: text.index("Idea 3")])
+    ((place, rows),) = read(tmp_path / "a.json")
+    assert (place.workspace, place.id, place.name) == ("1", "2", "general")
+    assert [row.line if isinstance(row, BadRow) else (row.text, row.thread) for row in rows] == [
+        ("Idea 0", "3"),
+        24,
+        ("Idea 2", "3"),
+        44,
+    ]

@@ -1,0 +1,52 @@
+import pytest
+
+
+async def test_meaning_finds_what_keywords_miss(chat, model):
+    model.synonyms = {"automobile": "vehicle"}
+    await chat.start(embedding_model="service:acme/small")
+    await chat.say("A vehicle")
+    await chat.fill(30)
+    await chat.upkeep()
+    assert await chat.search("automobile", limit=1) == ["A vehicle"]
+    assert {name for name, _ in model.embedded} == {"acme/small"}
+
+
+async def test_a_new_model_embeds_again_and_search_works_meanwhile(chat, model):
+    model.synonyms = {"automobile": "vehicle"}
+    await chat.start(embedding_model="old")
+    await chat.say("A vehicle")
+    await chat.fill(40)
+    await chat.upkeep()
+    await chat.start(embedding_model="new")
+    await chat.app.services.embedder.work()
+    assert await chat.search("vehicle", limit=1) == ["A vehicle"]
+    await chat.upkeep()
+    assert await chat.search("automobile", limit=1) == ["A vehicle"]
+    model.embedded.clear()
+    await chat.start()
+    await chat.upkeep()
+    assert model.embedded == []
+
+
+@pytest.mark.parametrize("name", ["./no-such-folder", "missing-at-the-service"])
+async def test_a_model_that_fails_leaves_keywords_and_one_warning(chat, model, caplog, name):
+    model.embeds = False
+    await chat.start(embedding_model=name)
+    await chat.say("A vehicle")
+    for _ in range(3):
+        await chat.upkeep()
+        assert await chat.search("vehicle") == ["A vehicle"]
+        chat.now += 1000
+    assert caplog.text.count("LOREBOT_EMBEDDING_MODEL") == 1
+
+
+async def test_the_default_model_finds_a_paraphrase(chat, monkeypatch):
+    monkeypatch.delenv("LOREBOT_EMBEDDING_MODEL")
+    await chat.start()
+    if not await chat.app.services.embedder.load():
+        pytest.skip("the default embedding model cannot be downloaded here")
+    await chat.say("My dog is unwell, so I am off to the vet.")
+    await chat.say("A log that is longer than the model can read: " + "x1 y2 " * 2000, at="random")
+    await chat.fill(30)
+    await chat.upkeep()
+    assert (await chat.search("whose pet was sick?"))[0].startswith("My dog")

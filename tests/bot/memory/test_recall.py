@@ -1,0 +1,88 @@
+from datetime import UTC, date, datetime
+
+import pytest
+
+from bot.memory import dates
+from tests.doubles.model import Reply
+
+DAY = 86_400
+
+
+async def test_a_rare_word_comes_before_its_neighbours(chat):
+    await chat.fill(20)
+    await chat.say("OPS-4471")
+    await chat.fill(20)
+    assert await chat.search("what about ops-4471?", limit=1) == ["OPS-4471"]
+    assert await chat.search("xylophone") == []
+
+
+async def test_the_answer_in_a_thread_is_found_by_its_question(chat):
+    root = await chat.say("Which region hosts the backups?")
+    await chat.fill(30)
+    await chat.say("Frankfurt.", by="Cy", thread=root)
+    await chat.fill(30)
+    assert await chat.search("backups region", limit=2) == ["Which region hosts the backups?", "Frankfurt."]
+
+
+async def test_the_author_and_the_month_that_a_question_names_count(chat):
+    for month, by in (("March", "Ana"), ("May", "Cy"), ("July", "Ana")):
+        await chat.say(f"The budget looks fine ({month[:2]})", by=by)
+        chat.now += 61 * DAY
+    assert await chat.search("What did Cy say about the budget?", limit=1) == ["The budget looks fine (Ma)"]
+    assert await chat.search("How was the budget in July?", limit=1) == ["The budget looks fine (Ju)"]
+
+
+async def test_earlier_askings_do_not_crowd_out_the_answer(chat):
+    await chat.say("Billing went to Max.")
+    for n in range(15):
+        chat.now += DAY
+        await chat.ask(f"Who owns billing, number {n}?")
+    assert await chat.search("Who owns billing?", limit=1) == ["Billing went to Max."]
+
+
+async def test_a_follow_up_searches_with_what_it_follows(chat):
+    await chat.say("We moved the backups to Frankfurt in January.")
+    await chat.fill(200)
+    await chat.ask("Where are the backups?")
+    assert "in January" in (await chat.prompt("And when was that?")).section("recalled")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        ({"query": "decided", "since": "2026-03-09", "until": "2026-03-09"}, ["green"]),
+        ({"query": "decided", "author": "cy", "since": None}, ["blue"]),
+        ({"until": "2026-03-08"}, ["red"]),
+        ({"query": "decided", "author": "Nobody"}, []),
+    ],
+)
+async def test_search_memory_takes_an_author_and_dates(chat, model, arguments, found):
+    for by, colour in (("Ana", "red"), ("Ana", "green"), ("Cy", "blue")):
+        await chat.say(f"We decided on {colour}.", by=by)
+        chat.now += 7 * DAY
+    model.script(Reply(tools=[("search_memory", arguments)]), "Done.")
+    await chat.ask("What did we decide?", by="Bo")
+    assert [colour for colour in ("red", "green", "blue") if colour in model.answers[1].results[0]] == found
+
+
+@pytest.mark.parametrize(
+    ("words", "resolved"),
+    [
+        ("tomorrow", "2026-01-02"),
+        ("last Thursday", "2025-12-25"),
+        ("last Tuesday", "2025-12-30"),
+        ("next Monday", "2026-01-05"),
+        ("two weeks ago", "the week of 2025-12-15"),
+        ("last month", "2025-12"),
+        ("next year", "2027"),
+        ("we may", "we may"),
+    ],
+)
+def test_relative_dates(words, resolved):
+    assert dates.resolve(words, date(2026, 1, 1)) == resolved
+
+
+def test_may_is_a_month_only_where_it_looks_like_one():
+    now = datetime(2026, 6, 1, tzinfo=UTC)
+    spans = [dates.spans_in(text, now, [2026]) for text in ("May we ship?", "on 31 June", "in May", "3 may 0000")]
+    assert list(map(len, spans)) == [0, 0, 1, 0]

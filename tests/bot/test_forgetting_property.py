@@ -1,0 +1,166 @@
+"""Any interleaving of talk, erasure, background work and restarts keeps the two promises about text.
+
+The model repeats every marker that it is shown, in answers, summaries and facts, which is the worst case.
+"""
+
+import asyncio
+import json
+import re
+import tempfile
+import threading
+from pathlib import Path
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from tests.doubles.chat import Chat, eventually, marker, on_disk
+from tests.doubles.model import MARKER, Reply
+
+CHANNELS = st.sampled_from(["general", "eng", "private-board"])
+PEOPLE = st.sampled_from(["Ana", "Bo", "Gus"])
+PICK = st.integers(0, 1000)
+
+
+def markers(text):
+    return list(dict.fromkeys(MARKER.findall(text)))
+
+
+class Forgetting(RuleBasedStateMachine):
+    def __init__(self, model):
+        super().__init__()
+        self.model, self.runner, self.folder = model, asyncio.Runner(), tempfile.TemporaryDirectory()
+        self.run = self.runner.run
+        self.chat = self.run(Chat(Path(self.folder.name), model).start(embedding_model="bag", context_tokens=900))
+        self.live = {}  # the marker of each message, by its id
+        self.home = {}  # the channel of each marker
+        self.erased, self.shared, self.hold = set(), set(), None
+        model.answers.clear()
+        model.chores.clear()
+        model.answer = lambda request: Reply(" ".join(["Heard of", *markers(request.text)]), piece=1000)
+        model.utility = self.digest
+
+    def digest(self, request):
+        everything = " ".join(markers(request.text))
+        lines = re.findall(r"\[L(\d+)\] .*?(zq\w+)", request.section("messages"))
+        facts = [
+            {
+                "line": int(n),
+                "subject": "vault",
+                "relation": "is",
+                "object": word,
+                "sentence": everything[:280],
+                "corrects": "K1",
+            }
+            for n, word in lines
+        ]
+        return Reply(json.dumps({"summary": f"Summary: {everything}", "facts": facts}), hold=self.hold, piece=1000)
+
+    def teardown(self):
+        try:
+            self.run(self.chat.stop())
+            assert not [word for word in self.erased if on_disk(self.chat.folder, word)]
+            assert all(on_disk(self.chat.folder, word) for word in self.live.values())
+        finally:
+            self.runner.close()
+            self.folder.cleanup()
+
+    def new_text(self, at):
+        self.home[word := marker()] = at
+        return word, f"The vault is {word}."
+
+    def pick(self, n):
+        return list(self.live)[n % len(self.live)]
+
+    def forget(self, matches):
+        self.erased.update(self.live.pop(id_) for id_ in list(self.live) if matches(self.chat.room.said[id_]))
+
+    def check(self, text, at, by="Ana"):
+        readable = {at} | (set() if by == "Gus" else self.shared)
+        assert not self.erased.intersection(markers(text)), "erased text came back"
+        assert {self.home[word] for word in markers(text)} <= readable, "text left its channel"
+
+    @rule(at=CHANNELS, by=PEOPLE, addressed=st.booleans())
+    def say(self, at, by, addressed):
+        word, text = self.new_text(at)
+        self.live[self.run(self.chat.say(text, by, at, addressed=addressed))] = word
+        self.run(self.chat.idle())
+        while self.model.answers:
+            self.check(self.model.answers.pop().text, at, by)
+
+    @rule(at=CHANNELS)
+    def chatter(self, at):
+        self.run(self.chat.fill(25, at))
+
+    @precondition(lambda self: self.live)
+    @rule(n=PICK)
+    def edit(self, n):
+        id_ = self.pick(n)
+        self.erased.add(self.live[id_])
+        self.live[id_], text = self.new_text(self.home[self.live[id_]])
+        self.run(self.chat.edit(id_, text))
+
+    @precondition(lambda self: self.live)
+    @rule(n=PICK, mid_summary=st.booleans())
+    def delete(self, n, mid_summary):
+        id_ = self.pick(n)
+        at = self.home[self.live[id_]]
+
+        async def delete():
+            self.hold = threading.Event()
+            summarising = asyncio.create_task(
+                self.chat.command("/memory show", at=at) if mid_summary else asyncio.sleep(0)
+            )
+            await eventually(lambda: self.model.chores or summarising.done())
+            self.model.chores.clear()
+            await self.chat.delete(id_)
+            self.hold.set()
+            await summarising
+
+        self.run(delete())
+        self.erased.add(self.live.pop(id_))
+
+    @rule(at=CHANNELS)
+    def reset(self, at):
+        self.run(self.chat.command("/memory reset confirm", at=at))
+        self.forget(lambda said: said.place.id == at)
+
+    @rule(by=PEOPLE)
+    def forget_me(self, by):
+        self.run(self.chat.command("/memory forget-me confirm", by))
+        self.forget(lambda said: said.message.author.name == by)
+
+    @rule(at=CHANNELS, on=st.booleans())
+    def share(self, at, on):
+        self.run(self.chat.command(f"/lore settings shared {on}", at=at))
+        self.shared = (self.shared | {at} if on else self.shared - {at}) - {"private-board"}
+
+    @rule(at=CHANNELS)
+    def read_the_history_again(self, at):
+        self.run(self.chat.command("/memory backfill", at=at))
+
+    @rule(at=CHANNELS)
+    def background_work(self, at):
+        self.run(self.chat.upkeep())
+        self.check(self.run(self.chat.command("/memory show", at=at)).text, at, "Gus")
+
+    @rule()
+    def restart(self):
+        self.run(self.chat.start())
+
+    @rule(at=CHANNELS, by=PEOPLE)
+    def search(self, at, by):
+        for line in ("/memory search vault", "/memory show vault", f"/memory search {' '.join(self.erased)[:900]} x"):
+            found = self.run(self.chat.command(line, by, at)).text
+            self.check(found, at, by)
+
+    @invariant()
+    def background_calls_read_one_channel_and_nothing_erased(self):
+        while self.model.chores:
+            words = markers(self.model.chores.pop().text)
+            assert not self.erased.intersection(words) and len({self.home[word] for word in words}) <= 1
+
+
+def test_erased_text_never_returns_and_unshared_text_never_leaves(model):
+    quick = settings(max_examples=20, stateful_step_count=40, suppress_health_check=list(HealthCheck))
+    run_state_machine_as_test(lambda: Forgetting(model), settings=quick)
