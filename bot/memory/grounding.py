@@ -72,7 +72,7 @@ class Grounding:
             return None
         relation = " ".join(claim.relation.lower().split())
         sentence = dates.resolve(claim.sentence, today)
-        if len(sentence) > 300 or self._invents(sentence):
+        if len(sentence) > 300 or self._invents(sentence) or not FIRST_PERSON.isdisjoint(analyser.words(sentence)):
             sentence = f"{subject.name} {relation} {object_.name}."
         support = tuple({subject_from.id, object_from.id} - {line.id})
         return NewFact(subject, relation, object_, sentence, line, support)

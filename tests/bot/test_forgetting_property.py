@@ -12,7 +12,14 @@ from pathlib import Path
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from tests.doubles.chat import Chat, eventually, marker, on_disk
 from tests.doubles.model import MARKER, Reply
@@ -80,6 +87,13 @@ class Forgetting(RuleBasedStateMachine):
         assert not self.erased.intersection(markers(text)), "erased text came back"
         assert {self.home[word] for word in markers(text)} <= readable, "text left its channel"
 
+    @initialize(sharing=st.booleans())
+    def begin(self, sharing):
+        for at in ("eng", "private-board"):
+            self.say(at, "Bo", addressed=False)
+            self.share(at, sharing)
+        self.say("general", "Ana", addressed=True)
+
     @rule(at=CHANNELS, by=PEOPLE, addressed=st.booleans())
     def say(self, at, by, addressed):
         word, text = self.new_text(at)
@@ -116,6 +130,7 @@ class Forgetting(RuleBasedStateMachine):
             await self.chat.delete(id_)
             self.hold.set()
             await summarising
+            await self.chat.deliver(id_)  # a late retry
 
         self.run(delete())
         self.erased.add(self.live.pop(id_))
