@@ -1,5 +1,6 @@
 """Slack's message objects as plain messages. Events, history and exports all have this shape."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from memory_store.records import ChannelKind, NewMessage, Person
 Json = dict[str, Any]
 
 _TALK = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
+_INLINE = ("rich_text_section", "rich_text_quote", "rich_text_preformatted")
 _ESCAPE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _MENTION = re.compile(r"<@([UW][A-Z0-9]+)(?:\|[^<>]*)?>")
 
@@ -39,13 +41,17 @@ def kind_of(conversation: Json) -> ChannelKind:
 
 def markup_of(message: Json) -> str:
     """All that a message shows, still in Slack's markup. A file is named as unread."""
-    text = message.get("text") or ""
-    blocks = [block for block in message.get("blocks") or [] if not (text and block.get("type") == "rich_text")]
-    parts = [text, *map(_block, blocks)]
+    parts = _body(message.get("text"), message.get("blocks") or [])
     for attachment in message.get("attachments") or []:
         parts += _attachment(attachment)
     parts += [f"[file, not read: {file.get('name') or 'unnamed'}]" for file in message.get("files") or []]
-    return "\n".join(dict.fromkeys(filter(None, parts)))
+    return "\n".join(filter(None, parts))
+
+
+def _body(text: str | None, blocks: list[Json]) -> list[str]:
+    """A text and its blocks, without what they say twice."""
+    others = [block for block in blocks if not (text and block.get("type") == "rich_text")]
+    return list(dict.fromkeys([text or "", *map(_block, others)]))
 
 
 def _attachment(attachment: Json) -> Iterator[str]:
@@ -55,8 +61,9 @@ def _attachment(attachment: Json) -> Iterator[str]:
     if forwarded:
         yield f"[forwarded from {attachment.get('author_name') or 'somebody'}]"
     fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
-    parts = [attachment.get(key) for key in ("pretext", "title", "text")]
-    parts += [*fields, *map(_block, attachment.get("blocks") or [])]
+    originals = [each.get("message") or {} for each in attachment.get("message_blocks") or []]
+    blocks = [block for holder in (attachment, *originals) for block in holder.get("blocks") or []]
+    parts = [attachment.get("pretext"), attachment.get("title"), *_body(attachment.get("text"), blocks), *fields]
     yield "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
 
 
@@ -68,13 +75,20 @@ def _block(node: Any) -> str:
             return ""
         case {"type": "user", "user_id": user_id}:
             return f"<@{user_id}>"
+        case {"type": "channel", "channel_id": channel_id}:
+            return f"<#{channel_id}>"
+        case {"type": "emoji", "name": name}:
+            return f":{name}:"
         case {"type": "link", "url": str(url)}:
-            return url
+            label = node.get("text") or url
+            return html.escape(label if url.endswith(label) else f"{label} ({url})", quote=False)
+        case {"type": "text" | "raw_text", "text": str(text)}:
+            return html.escape(text, quote=False)  # these come as typed, and are no markup
         case {"text": str(text)}:
             return text
         case dict():
             children = [node.get("text"), *(node.get("fields") or []), *(node.get("elements") or [])]
-            return ("" if node.get("type") == "rich_text_section" else "\n").join(filter(None, map(_block, children)))
+            return ("" if node.get("type") in _INLINE else "\n").join(filter(None, map(_block, children)))
     return ""
 
 
