@@ -1,6 +1,8 @@
 """Slack's Web API, with rate limits waited out and failures in the engine's terms."""
 
 import json
+import time
+import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -19,9 +21,10 @@ _PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "ser
 
 
 class SlackError(PlatformError):
-    def __init__(self, method: str, code: str, *, lasting: bool) -> None:
+    def __init__(self, method: str, code: str, *, lasting: bool, retry_after: int = 0) -> None:
         super().__init__(f"Slack's {method} failed: {code}", lasting=lasting)
         self.code = code
+        self.retry_after = retry_after  # seconds
 
 
 @contextmanager
@@ -29,12 +32,19 @@ def _translated(method: str) -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:
+        if getattr(error.response, "status_code", None) == 429:
+            wait = error.response.headers.get("Retry-After", "")
+            raise SlackError(
+                method, "ratelimited", lasting=False, retry_after=int(wait) if wait.isdecimal() else 1
+            ) from None
         data = getattr(error.response, "data", None)
         code = data.get("error") if isinstance(data, dict) else None
         lasting = code is not None and code not in _PASSING
         raise SlackError(method, code or "an unreadable reply", lasting=lasting) from None
     except (aiohttp.ClientError, TimeoutError, SlackRequestError) as error:
         raise SlackError(method, type(error).__name__, lasting=False) from None
+    except AttributeError:  # how the SDK meets a reply that is no JSON object, such as a proxy's greeting
+        raise SlackError(method, "an unreadable reply", lasting=False) from None
 
 
 class Api:
@@ -44,12 +54,22 @@ class Api:
         self.client = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=list(self._patience))
         self._hasty = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=[])
         self._session = session
+        self._barred_until: dict[str, float] = {}
+        # Its successor is only for apps that are declared as agents, so the operator can do nothing about this.
+        warnings.filterwarnings("ignore", r"assistant\.threads\.setStatus is deprecated")
 
     async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
-        """Unless `patient`, a rate limit is an error."""
+        """Unless `patient`, a rate limit is an error, and so is every such call until the limit has passed."""
+        if not patient and time.monotonic() < self._barred_until.get(method, 0):
+            raise SlackError(method, "ratelimited", lasting=False)
         form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in arguments.items() if v is not None}
-        with _translated(method):
-            response = await (self.client if patient else self._hasty).api_call(method, data=form)
+        try:
+            with _translated(method):
+                response = await (self.client if patient else self._hasty).api_call(method, data=form)
+        except SlackError as error:
+            if error.retry_after:
+                self._barred_until[method] = time.monotonic() + error.retry_after
+            raise
         if not isinstance(response.data, dict):
             raise SlackError(method, "an unreadable reply", lasting=False)
         return response.data

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from adapters.slack import reading
 from adapters.slack.api import Api, Json, SlackError
 from bot.messages import Incoming, Invocation
-from memory_store.records import ChannelKind, Person, Place
+from memory_store.records import Person, Place
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,10 @@ _FRESH_SECONDS = 300
 _ENTRIES = 10_000
 _PATIENCE = 1.2  # an event is acknowledged within three seconds, with names or without
 _MOST_MENTIONS = 30
-_KINDS: dict[str, ChannelKind] = {"im": "direct", "mpim": "private", "group": "private"}
+
+
+def _is_direct(channel_id: str) -> bool:
+    return channel_id.startswith("D")
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,14 @@ class Directory:
         self._identity = identity
         self._cache: OrderedDict[str, tuple[float, asyncio.Task[Json]]] = OrderedDict()
 
-    async def user(self, user_id: str, *, fresh: bool = False) -> Json:
-        """Empty if Slack does not say in time. A `fresh` one is asked for anew, and waited for."""
-        return await self._look_up("users.info", "user", user_id, fresh)
+    async def user(self, user_id: str, *, fresh: bool = False, patient: bool = False) -> Json:
+        """Empty if Slack does not say in time, unless `patient`. A `fresh` one is asked for anew, and waited for."""
+        if fresh:
+            self.forget(user_id)
+        return await self._look_up("users.info", "user", user_id, patient or fresh)
 
-    async def conversation(self, channel_id: str) -> Json:
-        return await self._look_up("conversations.info", "channel", channel_id, fresh=False)
+    async def conversation(self, channel_id: str, *, patient: bool = False) -> Json:
+        return await self._look_up("conversations.info", "channel", channel_id, patient)
 
     def forget(self, id_: str) -> None:
         self._cache.pop(id_, None)
@@ -55,19 +60,27 @@ class Directory:
     async def place(self, channel_id: str, channel_type: str | None = None, *, external: bool = False) -> Place:
         """What an event says of its channel goes before what was looked up earlier."""
         info = await self.conversation(channel_id)
-        kind = "direct" if channel_id.startswith("D") else "external" if external else _KINDS.get(channel_type or "")
-        kind = kind or (reading.kind_of(info) if info else None)
+        signs = {
+            "is_im": _is_direct(channel_id),
+            "is_private": channel_type in ("group", "mpim"),
+            "is_ext_shared": external,
+        }
+        told = {sign: True for sign, holds in signs.items() if holds}
+        if info:
+            info.update(told)  # in the cache, since the next event or command may not say
+        kind = reading.kind_of(info or told) if info or told else None
         return Place("slack", self._identity.team_id, channel_id, info.get("name"), kind, self._identity.team)
 
-    async def incoming(self, place: Place, message: Json) -> Incoming:
-        reader = await self._reader(place, reading.markup_of(message), message.get("user"))
+    async def incoming(self, place: Place, message: Json, *, patient: bool = False) -> Incoming:
+        """Where no acknowledgement is due, be `patient`: a name that is missing now stays missing from the text."""
+        reader = await self._reader(place, reading.markup_of(message), message.get("user"), patient)
         mentions = reading.mentioned(message.get("text") or "")
-        addressed = place.kind == "direct" or self._identity.user_id in mentions
+        addressed = _is_direct(place.id) or self._identity.user_id in mentions
         return Incoming(place, reader.message(message), addressed, self._others(mentions, reader))
 
     async def invocation(self, channel_id: str, user_id: str, line: str) -> Invocation:
         place = await self.place(channel_id)
-        reader = await self._reader(place, line, user_id)
+        reader = await self._reader(place, line, user_id, patient=False)
         return Invocation(
             place, reader.people[user_id], reader.text(line), self._others(reading.mentioned(line), reader)
         )
@@ -75,10 +88,13 @@ class Directory:
     def _others(self, ids: list[str], reader: reading.Reader) -> tuple[Person, ...]:
         return tuple(reader.people.get(id_, Person(id_)) for id_ in ids if id_ != self._identity.user_id)
 
-    async def _reader(self, place: Place, markup: str, author: str | None) -> reading.Reader:
+    async def _reader(self, place: Place, markup: str, author: str | None, patient: bool) -> reading.Reader:
         people = [*filter(None, [author]), *reading.mentioned(markup)[:_MOST_MENTIONS]]
         channels = re.findall(r"<#(\w+)\|?>", markup)[:_MOST_MENTIONS]
-        found = await asyncio.gather(*map(self.user, people), *map(self.conversation, channels))
+        found = await asyncio.gather(
+            *(self.user(id_, patient=patient) for id_ in people),
+            *(self.conversation(id_, patient=patient) for id_ in channels),
+        )
         known = dict(zip([*people, *channels], found, strict=True))
         return reading.Reader(
             self._identity.url,
@@ -89,7 +105,7 @@ class Directory:
             self._identity.user_id,
         )
 
-    async def _look_up(self, method: str, key: str, id_: str, fresh: bool) -> Json:
+    async def _look_up(self, method: str, key: str, id_: str, patient: bool) -> Json:
         async def fetch() -> Json:
             try:
                 found: Json = (await self._api.call(method, patient=True, **{key: id_}))[key]
@@ -100,12 +116,12 @@ class Directory:
                 return {}
             return found
 
-        if fresh or id_ not in self._cache or time.monotonic() - self._cache[id_][0] > _FRESH_SECONDS:
+        if id_ not in self._cache or time.monotonic() - self._cache[id_][0] > _FRESH_SECONDS:
             self._cache[id_] = (time.monotonic(), asyncio.create_task(fetch()))
         self._cache.move_to_end(id_)
         task = self._cache[id_][1]
         while len(self._cache) > _ENTRIES:
             self._cache.popitem(last=False)
         with suppress(TimeoutError):
-            return await asyncio.wait_for(asyncio.shield(task), None if fresh else _PATIENCE)
+            return await asyncio.wait_for(asyncio.shield(task), None if patient else _PATIENCE)
         return {}

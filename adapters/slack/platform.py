@@ -33,6 +33,7 @@ class SlackPlatform:
         self._identity = identity
         self._directory = directory
         self._streams: dict[str, str] = {}  # what each open stream holds
+        self._statuses: set[tuple[int, str | None]] = set()  # the threads that show one
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
         return writing.layout(markdown, draft=draft)
@@ -43,22 +44,24 @@ class SlackPlatform:
                 status = f"is {activity or 'thinking'}…"
                 where: Json = {"channel_id": to.channel.external_id, "thread_ts": thread}
                 await self._api.call("assistant.threads.setStatus", patient=False, status=status, **where)
+                self._statuses.add((to.channel.id, thread))
                 return True
         return False
 
     async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
         where: Json = {"channel": to.channel.external_id, "thread_ts": _thread(to)}
-        if (
-            draft
-            and where["thread_ts"]
-            and to.person_id
-            and (ts := await self._start_stream(where, to.person_id, text))
-        ):
-            return ts
-        call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
-        return str((await writing.send(call, text))["ts"])
+        ts = None
+        if draft and where["thread_ts"] and to.person_id:
+            ts = await self._start_stream(where, to.person_id, text)
+        if ts is None:
+            call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
+            ts = str((await writing.send(call, text))["ts"])
+        self._statuses.discard((to.channel.id, _thread(to)))  # Slack ends it with a new message
+        return ts
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
+        if not draft:
+            await self._end_status(to)
         call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
         streamed = self._streams.pop(post_id, None)
         if streamed is not None and text.startswith(streamed):
@@ -76,10 +79,15 @@ class SlackPlatform:
         except SlackError as error:
             if error.code != "streaming_state_conflict":
                 raise
-            await call("chat.stopStream")
+            try:
+                await call("chat.stopStream")
+            except SlackError as refusal:
+                if not refusal.lasting:  # otherwise the stream has closed meanwhile
+                    raise
             await writing.send(partial(call, "chat.update"), text)
 
     async def delete(self, to: Address, post_id: str) -> None:
+        await self._end_status(to)
         call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
         if self._streams.pop(post_id, None) is not None:
             with suppress(SlackError):
@@ -131,7 +139,7 @@ class SlackPlatform:
                 messages += [reply async for reply in thread if reply["ts"] != top["ts"]]
             for message in messages:
                 if self._is_others_talk(message) and float((message.get("edited") or message)["ts"]) >= since:
-                    yield await self._directory.incoming(place, message)
+                    yield await self._directory.incoming(place, message, patient=True)
 
     async def places(self) -> Sequence[Place]:
         kinds = "public_channel,private_channel,im,mpim"
@@ -154,6 +162,14 @@ class SlackPlatform:
 
     def _is_others_talk(self, message: Json) -> bool:
         return reading.is_talk(message) and not self._identity.wrote(message)
+
+    async def _end_status(self, to: Address) -> None:
+        """One that was set after the answer's first post would stay for two minutes."""
+        if (key := (to.channel.id, _thread(to))) in self._statuses:
+            self._statuses.remove(key)
+            with suppress(SlackError):
+                where: Json = {"channel_id": to.channel.external_id, "thread_ts": _thread(to)}
+                await self._api.call("assistant.threads.setStatus", patient=False, status="", **where)
 
     async def _start_stream(self, where: Json, person_id: str, text: str) -> str | None:
         """None if Slack declines, as it does past some twenty streams a minute. Edits then take over."""
