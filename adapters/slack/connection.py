@@ -1,6 +1,6 @@
 """Checking the tokens, and staying connected to Slack."""
 
-import itertools
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -12,6 +12,7 @@ from pydantic import SecretStr
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
+from slack_sdk.signature import SignatureVerifier
 
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
@@ -55,9 +56,9 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         if settings.slack_app_token:
             # Given a bad token, the SDK would try to connect for ever.
             await _check(api_with(settings.slack_app_token), "apps.connections.open", "SLACK_APP_TOKEN")
-            listening = _by_socket(events.app(None), settings.slack_app_token.get_secret_value(), api, connected)
+            listening = _by_socket(events.app(), settings.slack_app_token.get_secret_value(), api, connected)
         elif settings.slack_signing_secret:
-            listening = _by_http(events.app(settings.slack_signing_secret.get_secret_value()), settings)
+            listening = _by_http(events.app(), settings.slack_signing_secret.get_secret_value(), settings)
         await inbox.installed(platform, identity.team_id, present=True)
         await connected()
         async with listening as is_ready:
@@ -81,24 +82,44 @@ async def _by_socket(
     app: AsyncApp, token: str, api: Api, reconnected: Callable[[], Awaitable[None]]
 ) -> AsyncIterator[Ready]:
     logger = logging.getLogger("slack_sdk.socket_mode")
-    handler = AsyncSocketModeHandler(app, token, logger, api.client, ping_interval=PING_SECONDS)
-    greetings = itertools.count()
+    client = AsyncSocketModeHandler(app, token, logger, api.client, ping_interval=PING_SECONDS).client
+    reported = None  # the latest socket that the inbox knows of
 
     async def on_frame(_client: object, frame: Json, _raw: str | None) -> None:
-        if frame.get("type") == "hello" and next(greetings):
+        nonlocal reported
+        if frame.get("type") == "hello" and client.current_session is not reported:
+            reported = client.current_session
             await reconnected()
 
-    handler.client.message_listeners.append(on_frame)
+    async def is_ready() -> bool:
+        """Ready any sooner, a new socket would pass for the old one, and the gap between them would go unread."""
+        return client.current_session is reported and await client.is_connected()
+
+    async def discard_addresses() -> None:
+        """A socket's address soon expires, yet after a failure the SDK would try the same one for ever."""
+        while True:
+            await asyncio.sleep(PING_SECONDS)
+            client.wss_uri = None
+
+    client.message_listeners.append(on_frame)
+    discarding = asyncio.create_task(discard_addresses())
     try:
-        await handler.client.connect()  # type: ignore[no-untyped-call]
-        yield handler.client.is_connected
+        await client.connect()  # type: ignore[no-untyped-call]
+        reported = client.current_session
+        yield is_ready
     finally:
-        await handler.client.close()  # type: ignore[no-untyped-call]
+        discarding.cancel()
+        await client.close()  # type: ignore[no-untyped-call]
 
 
 @asynccontextmanager
-async def _by_http(app: AsyncApp, settings: Settings) -> AsyncIterator[Ready]:
+async def _by_http(app: AsyncApp, signing_secret: str, settings: Settings) -> AsyncIterator[Ready]:
+    verifier = SignatureVerifier(signing_secret)
+
     async def handle(request: web.Request) -> web.Response:
+        # Bolt would parse a stranger's request before checking its signature.
+        if not verifier.is_valid_request(await request.read(), request.headers):
+            raise web.HTTPUnauthorized
         try:
             return await to_aiohttp_response(await app.async_dispatch(await to_bolt_request(request)))
         except ValueError:

@@ -2,13 +2,13 @@
 
 import logging
 import re
-from functools import partial
+from typing import Any
 
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from adapters.slack import reading
-from adapters.slack.api import Api, Json
+from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.platform import SlackPlatform
 from bot.inbox import Inbox
@@ -28,7 +28,7 @@ class Events:
         self._identity = identity
         self._directory = directory
 
-    def app(self, signing_secret: str | None) -> AsyncApp:
+    def app(self) -> AsyncApp:
         """If a listener raises, its event is not acknowledged, and Slack sends it again."""
 
         async def authorize() -> AuthorizeResult:
@@ -42,8 +42,7 @@ class Events:
             client=self._api.client,
             logger=bolt_log,
             authorize=authorize,
-            signing_secret=signing_secret,
-            request_verification_enabled=signing_secret is not None,
+            request_verification_enabled=False,  # the HTTP server has done that, and a socket needs none
             process_before_response=True,
             ignoring_self_events_enabled=False,
             attaching_conversation_kwargs_enabled=False,
@@ -66,6 +65,7 @@ class Events:
                     await directory.place(channel_id, event.get("channel_type"), external=external), event
                 )
             case {"type": "member_joined_channel", "user": self._identity.user_id, "channel": channel_id}:
+                directory.forget(channel_id)  # until now a private channel could not be looked up
                 await inbox.joined(self._platform, await directory.place(channel_id))
             case {"type": "channel_left" | "group_left", "channel": channel_id} | {
                 "type": "member_left_channel",
@@ -107,8 +107,18 @@ class Events:
 
     async def _run(self, channel_id: str, user_id: str, line: str, response_url: str, *, pressed: bool) -> None:
         async def respond(outcome: Outcome) -> None:
-            replace = pressed and not outcome.aside
-            call = partial(self._api.respond, response_url, response_type="ephemeral", replace_original=replace)
+            async def call(**message: Any) -> None:
+                replace = pressed and not outcome.aside
+                try:
+                    await self._api.respond(
+                        response_url, response_type="ephemeral", replace_original=replace, **message
+                    )
+                except SlackError as error:
+                    if not error.lasting or "blocks" in error.code:
+                        raise
+                    # The address serves five times and for half an hour, which a backfill can outlast.
+                    await self._api.call("chat.postEphemeral", channel=channel_id, user=user_id, **message)
+
             await self._platform.deliver(outcome, user_id, call)
 
         self._inbox.command(self._platform, await self._directory.invocation(channel_id, user_id, line), respond)
