@@ -48,7 +48,10 @@ class Client(discord.Client):
     async def on_message(self, message: discord.Message) -> None:
         if self._is_others_talk(message):
             async with self._in_order(message.channel.id):
-                await self._inbox.receive(self.platform, await self._incoming(message))
+                incoming = await self._incoming(message)
+                if incoming.addressed:
+                    self.platform.addressed_in(message.channel)
+                await self._inbox.receive(self.platform, incoming)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         if self._is_others_talk(event.message):

@@ -83,7 +83,9 @@ class Commands:
         respond: Callable[[Outcome], Awaitable[None]],
     ) -> None:
         channel = interaction.channel if channel_id == interaction.channel_id else None
-        place, _ = reading.locate(channel or await self._platform.channel(channel_id))
+        channel = channel or await self._platform.channel(channel_id)
+        self._platform.addressed_in(channel)
+        place, _ = reading.locate(channel)
         self._inbox.command(
             self._platform, Invocation(place, reading.person_of(interaction.user), line, mentions), respond
         )

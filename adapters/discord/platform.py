@@ -36,6 +36,7 @@ class DiscordPlatform:
 
     def __init__(self, client: discord.Client) -> None:
         self.client = client
+        self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
 
     @property
     def own_id(self) -> int:
@@ -45,6 +46,10 @@ class DiscordPlatform:
         """Archived threads and most direct messages are not in the library's cache."""
         with translated():
             return self.client.get_channel(channel_id) or await self.client.fetch_channel(channel_id)
+
+    def addressed_in(self, channel: object) -> None:
+        if isinstance(channel, discord.Thread) and isinstance(channel.parent, discord.ForumChannel):
+            self._asked_in[channel.parent_id] = channel.id
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
         return writing.layout(markdown)  # the client's `allowed_mentions` sees to pings
@@ -158,7 +163,12 @@ class DiscordPlatform:
 
     def _target(self, to: Address) -> discord.PartialMessageable:
         guild_id = None if to.channel.workspace == reading.DIRECT else int(to.channel.workspace)
-        return self.client.get_partial_messageable(int(to.thread or to.channel.external_id), guild_id=guild_id)
+        target = int(to.thread or to.channel.external_id)
+        if isinstance(forum := self.client.get_channel(target), discord.ForumChannel):
+            # A forum takes no messages itself. A message outside any thread opens a post, which has its id.
+            liveliest = max(forum.threads, key=lambda post: post.last_message_id or post.id, default=forum)
+            target = int(to.message_id or self._asked_in.get(forum.id, liveliest.id))
+        return self.client.get_partial_messageable(target, guild_id=guild_id)
 
     def _reference(self, to: Address) -> discord.MessageReference:
         return self._target(to).get_partial_message(int(to.message_id or 0)).to_reference(fail_if_not_exists=False)
