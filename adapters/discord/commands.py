@@ -54,6 +54,8 @@ class Commands:
             value = options.get(command.argument.name) if command.argument else None
             people = (reading.person_of(value),) if isinstance(value, discord.User | discord.Member) else ()
             argument = f"@{people[0].name}" if people else reading.readable(value or "", interaction.guild)
+            if command.confirms and argument.lower().split()[-1:] == ["confirm"]:
+                argument = f"{argument.rstrip()}."  # here only the option confirms, and the last word of a line would
             line = f"/{command.group} {command.name} {argument}" + " confirm" * bool(options.get("confirm"))
 
             async def respond(outcome: Outcome) -> None:
