@@ -16,9 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class Client(discord.Client):
-    def __init__(self, inbox: Inbox, *, message_content: bool) -> None:
+    def __init__(self, inbox: Inbox) -> None:
+        self._wanted = discord.Intents(guilds=True, messages=True, message_content=True)
         super().__init__(
-            intents=discord.Intents(guilds=True, messages=True, message_content=message_content),
+            intents=self._wanted,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,  # no text is kept outside the store, where erasure would miss it
             guild_ready_timeout=0.5,
@@ -28,6 +29,10 @@ class Client(discord.Client):
         self._inbox = inbox
         self._commands = Commands(self.platform, inbox)
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+    def do_without_content(self) -> None:
+        """From the next connection on. The library keeps the intents that it was given, and reads them each time."""
+        self._wanted.message_content = False
 
     async def setup_hook(self) -> None:
         try:

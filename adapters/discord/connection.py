@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
 import aiohttp
 import discord
@@ -36,25 +36,13 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     token = settings.discord_token.get_secret_value() if settings.discord_token else ""
-    async with AsyncExitStack() as stack:
-        try:
-            connection = await stack.enter_async_context(_online(token, inbox, message_content=True))
-        except discord.PrivilegedIntentsRequired:
-            log.warning(_NO_INTENT)
-            connection = await stack.enter_async_context(_online(token, inbox, message_content=False))
-        yield connection
-
-
-@asynccontextmanager
-async def _online(token: str, inbox: Inbox, *, message_content: bool) -> AsyncIterator[Connection]:
-    async with Client(inbox, message_content=message_content) as client:
+    async with Client(inbox) as client:
         try:
             await client.login(token)
         except discord.LoginFailure:
             raise OperatorError(_BAD_TOKEN) from None
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
-            remedy = "Check the network, and DISCORD_API_URL if set."
-            raise OperatorError(f"Cannot reach Discord ({type(error).__name__}). {remedy}") from None
+            raise _unreachable(error, "DISCORD_API_URL") from None
         gateway, online = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.online.wait())
         try:
             await asyncio.wait([gateway, online], return_when=asyncio.FIRST_COMPLETED)
@@ -77,8 +65,22 @@ async def _online(token: str, inbox: Inbox, *, message_content: bool) -> AsyncIt
 async def _stay_connected(client: Client) -> None:
     """The library reconnects by itself, and gives up only on what the operator must mend."""
     try:
-        await client.connect()
+        try:
+            await client.connect()
+        except discord.PrivilegedIntentsRequired:
+            log.warning(_NO_INTENT)
+            client.do_without_content()
+            await client.connect()
     except discord.ConnectionClosed as error:
         raise OperatorError(
             _BAD_TOKEN if error.code == 4004 else f"Discord closed the connection: {error.code}."
         ) from None
+    except AttributeError as error:
+        if client.ws is not None:
+            raise
+        # When its very first connection fails, the library trips over the session that it means to resume.
+        raise _unreachable(error.__context__ or error, "DISCORD_GATEWAY_URL") from None
+
+
+def _unreachable(error: BaseException, setting: str) -> OperatorError:
+    return OperatorError(f"Cannot reach Discord ({type(error).__name__}). Check the network, and {setting} if set.")
