@@ -1,8 +1,11 @@
 """What the engine asks of Discord."""
 
+import asyncio
+from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import aiohttp
 import discord
@@ -14,6 +17,8 @@ from memory_store.records import Channel, Place
 
 _THREAD_LIMIT = 200
 _CHAIN_LIMIT = 10
+_TYPING_PATIENCE = 1  # seconds
+_MAY_NOT_REPLY = 160002  # a reply needs the Read Message History permission
 _SHORTEST_THREAD_LIFE = timedelta(hours=1)
 _NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
 
@@ -37,6 +42,8 @@ class DiscordPlatform:
     def __init__(self, client: discord.Client) -> None:
         self.client = client
         self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
+        self._typing: dict[int, asyncio.Task[None]] = {}
+        self._taken_back: deque[tuple[str | None, str]] = deque(maxlen=100)  # a question, and a post for it
 
     @property
     def own_id(self) -> int:
@@ -55,8 +62,11 @@ class DiscordPlatform:
         return writing.layout(markdown)  # the client's `allowed_mentions` sees to pings
 
     async def signal(self, to: Address, activity: str | None) -> bool:
-        with suppress(PlatformError), translated():
-            await self._target(to).typing()
+        """The library retries a failing call for half a minute, and the answer must not wait for that."""
+        target = self._target(to)
+        if target.id not in self._typing:
+            self._typing[target.id] = asyncio.create_task(self._type_in(target))
+        await asyncio.wait([self._typing[target.id]], timeout=_TYPING_PATIENCE)
         return activity is None
 
     async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
@@ -64,8 +74,9 @@ class DiscordPlatform:
         with translated():
             if to.message_id is None:
                 return str((await target.send(text, suppress_embeds=True)).id)
-            nonce = f"{to.message_id}:{part}"
-            sent = await target.send(text, nonce=nonce, reference=self._reference(to), suppress_embeds=True)
+            # The nonce of a deleted post may still be taken.
+            nonce = f"{dict(self._taken_back).get(to.message_id, to.message_id)}:{part}"
+            sent = await self._reply(to, content=text, nonce=nonce, suppress_embeds=True)
             if sent.content != text.strip():  # the nonce matched the post of an earlier attempt
                 await self.edit(to, str(sent.id), text, draft=draft)
         return str(sent.id)
@@ -77,6 +88,7 @@ class DiscordPlatform:
     async def delete(self, to: Address, post_id: str) -> None:
         with translated(), suppress(discord.NotFound):
             await self._target(to).get_partial_message(int(post_id)).delete()
+        self._taken_back.append((to.message_id, post_id))
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         asked = int(to.message_id or 0)
@@ -99,7 +111,7 @@ class DiscordPlatform:
                 except discord.Forbidden:
                     outcome = Outcome(_NO_DIRECT_MESSAGE)
             for message in writing.messages_for(outcome, person_id):
-                await target.send(reference=self._reference(to), **message)
+                await self._reply(to, **message)
 
     async def above(self, to: Address) -> Sequence[Incoming]:
         target, asked = self._target(to), discord.Object(to.message_id or 0)
@@ -170,8 +182,24 @@ class DiscordPlatform:
             target = int(to.message_id or self._asked_in.get(forum.id, liveliest.id))
         return self.client.get_partial_messageable(target, guild_id=guild_id)
 
-    def _reference(self, to: Address) -> discord.MessageReference:
-        return self._target(to).get_partial_message(int(to.message_id or 0)).to_reference(fail_if_not_exists=False)
+    async def _reply(self, to: Address, **message: Any) -> discord.Message:
+        target = self._target(to)
+        reference = target.get_partial_message(int(to.message_id or 0)).to_reference(fail_if_not_exists=False)
+        try:
+            return await target.send(reference=reference, **message)
+        except discord.HTTPException as error:
+            if error.code != _MAY_NOT_REPLY:
+                raise
+        if file := message.get("file"):
+            file.reset()
+        return await target.send(**message)
+
+    async def _type_in(self, target: discord.PartialMessageable) -> None:
+        try:
+            with suppress(PlatformError), translated():
+                await target.typing()
+        finally:
+            del self._typing[target.id]
 
 
 async def _threads(channel: reading.AnyChannel, start: int) -> list[discord.Thread]:
