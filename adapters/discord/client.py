@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 from weakref import WeakValueDictionary
 
 import discord
@@ -11,6 +12,7 @@ from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
 from bot.inbox import Inbox
 from bot.messages import Incoming
+from bot.platform import PlatformError
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +102,12 @@ class Client(discord.Client):
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         if interaction.type == discord.InteractionType.component and interaction.data:
             await self._commands.pressed(interaction, str(interaction.data.get("custom_id")))
+
+    async def on_error(self, event: str, /, *args: object, **kwargs: object) -> None:
+        if isinstance(error := sys.exception(), PlatformError):
+            log.warning("An event (%s) was not handled. %s", event, error)
+        else:
+            await super().on_error(event, *args, **kwargs)
 
     def _is_others_talk(self, message: discord.Message) -> bool:
         return message.author.id != self.platform.own_id and reading.is_talk(message)

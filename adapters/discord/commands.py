@@ -13,6 +13,7 @@ from bot.commands import COMMANDS, GROUPS
 from bot.commands.command import Command
 from bot.inbox import Inbox
 from bot.messages import Invocation, Outcome
+from bot.platform import PlatformError
 from memory_store.records import Person
 
 
@@ -46,7 +47,10 @@ class Commands:
                 with translated():
                     await interaction.edit_original_response(view=None)
 
-        await self._run(interaction, int(channel_id or interaction.channel_id or 0), line, (), respond)
+        try:
+            await self._run(interaction, int(channel_id or interaction.channel_id or 0), line, (), respond)
+        except PlatformError:
+            await self._follow_up(interaction, Outcome("I cannot reach that channel, so I did nothing."), owner)
 
     def _callback(self, command: Command) -> Callable[..., Any]:
         async def callback(interaction: discord.Interaction, **options: Any) -> None:

@@ -46,16 +46,16 @@ def _cell(cell: SyntaxTreeNode) -> str:
 
 def messages_for(outcome: Outcome, person_id: str) -> Iterator[dict[str, Any]]:
     """The arguments of each message in the reply to a command. Its buttons work for that person alone."""
-    parts = layout(outcome.text)
+    buttons = [button for button in outcome.buttons if len(f"{person_id} {button.command}") <= _LONGEST_ID]
+    written = [f"{b.label}: mention me with `{b.command}`" for b in outcome.buttons if b not in buttons]
+    parts = layout("\n\n".join([outcome.text, *written]))
     for n, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part, "suppress_embeds": True}
         if n == len(parts) and outcome.file:
             message["file"] = discord.File(io.BytesIO(outcome.file.content), outcome.file.name)
-        if n == len(parts) and outcome.buttons:
+        if n == len(parts) and buttons:
             view = message["view"] = discord.ui.View(timeout=None)
-            for button in outcome.buttons:
-                if len(f"{person_id} {button.command}") > _LONGEST_ID:
-                    continue
+            for button in buttons:
                 style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
                 view.add_item(
                     discord.ui.Button(label=button.label, style=style, custom_id=f"{person_id} {button.command}")
