@@ -30,6 +30,7 @@ class Client(discord.Client):
         self.online = asyncio.Event()
         self._inbox = inbox
         self._commands = Commands(self.platform, inbox)
+        self.tree = self._commands.tree  # where the library's own bots keep it, and tools look for it
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     def do_without_content(self) -> None:
@@ -38,7 +39,7 @@ class Client(discord.Client):
 
     async def setup_hook(self) -> None:
         try:
-            await self._commands.tree.sync()
+            await self.tree.sync()
         except discord.HTTPException as error:
             log.warning("Slash commands were not registered (%s). They still work after a mention.", error.status)
 

@@ -88,8 +88,8 @@ class Commands:
         mentions: tuple[Person, ...],
         respond: Callable[[Outcome], Awaitable[None]],
     ) -> None:
-        channel = interaction.channel if channel_id == interaction.channel_id else None
-        channel = channel or await self._platform.channel(channel_id)
+        here = interaction.channel if channel_id == interaction.channel_id else None
+        channel = here or await self._platform.channel(channel_id)
         self._platform.addressed_in(channel)
         place, _ = reading.locate(channel)
         self._inbox.command(

@@ -35,6 +35,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
     Route.BASE = settings.discord_api_url
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    logging.getLogger("discord.client").addFilter(_without_traceback)
     token = settings.discord_token.get_secret_value() if settings.discord_token else ""
     async with Client(inbox) as client:
         try:
@@ -80,6 +81,14 @@ async def _stay_connected(client: Client) -> None:
             raise
         # When its very first connection fails, the library trips over the session that it means to resume.
         raise _unreachable(error.__context__ or error, "DISCORD_GATEWAY_URL") from None
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """The library logs one for each attempt to reconnect, though a network that is down is no bug."""
+    if record.exc_info and str(record.msg).startswith("Attempting a reconnect"):
+        record.msg = f"The connection to Discord failed ({type(record.exc_info[1]).__name__}). {record.msg}"
+        record.exc_info = None
+    return True
 
 
 def _unreachable(error: BaseException, setting: str) -> OperatorError:
