@@ -12,7 +12,7 @@ from prompt_toolkit.history import InMemoryHistory
 from rich.live import Live
 
 from adapters.terminal.conversation import Conversation
-from adapters.terminal.display import rendered, saved, show, text_of
+from adapters.terminal.display import Draft, saved, show, text_of
 from bot.commands import COMMANDS
 from bot.messages import Answer, Button, Outcome
 
@@ -49,8 +49,8 @@ async def chat(conversation: Conversation, earlier: Sequence[str]) -> None:
 
 async def _exchange(conversation: Conversation, text: str) -> str:
     """Say one thing, and return the command of the button that is then chosen, if any."""
-    with Live(rendered("_…_"), transient=True, refresh_per_second=12) as live:
-        saying = asyncio.create_task(conversation.say(text, lambda draft: live.update(rendered(draft))))
+    with Live(Draft("_…_"), transient=True, refresh_per_second=12) as live:
+        saying = asyncio.create_task(conversation.say(text, lambda draft: live.update(Draft(draft))))
         with _interrupt_cancels(saying):
             await asyncio.wait([saying])
     reply = Answer("_Stopped._", "refused") if saying.cancelled() else saying.result()

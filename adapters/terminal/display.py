@@ -2,16 +2,20 @@
 
 import itertools
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rich.console import Console
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown
+from rich.segment import SegmentLines
 
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
 from bot.markdown import plain
 from bot.messages import Answer, Outcome
+
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 
 
 def show(markdown: str) -> None:
@@ -22,7 +26,20 @@ def show(markdown: str) -> None:
 
 
 def rendered(markdown: str) -> Markdown:
-    return Markdown(printable(markdown))
+    document = Markdown("")
+    document.parsed = _PARSER.parse(printable(markdown))  # rich's own parser takes List<int> for HTML, and drops it
+    return document
+
+
+@dataclass(frozen=True)
+class Draft:
+    """As much of the end of a growing answer as fits the screen."""
+
+    markdown: str
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(rendered(self.markdown), options.update(height=None), pad=False)
+        yield SegmentLines(lines[-max(console.height - 2, 1) :], new_lines=True)
 
 
 def text_of(reply: Answer | Outcome) -> str:

@@ -8,7 +8,7 @@ from bot.messages import Incoming, Outcome
 from bot.platform import Address
 from memory_store.records import Channel, Place
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and lone surrogates, which cannot be encoded
 
 
 def printable(text: str) -> str:
