@@ -1,64 +1,115 @@
 """The chat loop."""
 
 import asyncio
+import io
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.patch_stdout import patch_stdout
+from prompt_toolkit.shortcuts import CompleteStyle
 from rich.live import Live
 
 from adapters.terminal.conversation import Conversation
 from adapters.terminal.display import Draft, saved, show, text_of
 from bot.commands import COMMANDS
+from bot.errors import OperatorError
+from bot.markdown import plain
 from bot.messages import Answer, Button, Outcome
 
 _GOODBYES = ("/quit", "/exit")
 
 
 async def chat_from_pipe(conversation: Conversation) -> None:
-    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
-        text = line.decode("utf-8-sig", errors="replace").strip()
-        if text in _GOODBYES:
-            return
-        if text:
-            show(text_of(await conversation.say(text)) + "\n")
+    # Unbuffered, since a thread that still waits in a buffered read would abort the interpreter as it exits.
+    with io.FileIO(sys.stdin.fileno(), closefd=False) as lines:
+        while line := await _next_line(lines):
+            text = line.decode("utf-8-sig", errors="replace").strip()
+            if text in _GOODBYES:
+                return
+            if text:
+                show(text_of(await conversation.say(text)) + "\n")
+
+
+async def _next_line(lines: io.FileIO) -> bytes:
+    """Not in the loop's own threads, which Ctrl-C would have to wait for until another line came."""
+    line = Future[bytes]()
+    line.set_running_or_notify_cancel()
+
+    def read() -> None:
+        try:
+            line.set_result(lines.readline())
+        except (OSError, ValueError) as error:
+            line.set_exception(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    return await asyncio.wrap_future(line)
 
 
 async def chat(conversation: Conversation, earlier: Sequence[str]) -> None:
     """`earlier` fills the line history. There is no history file, since erasure could not reach one."""
-    completer = WordCompleter([*(f"/{c.group} {c.name}" for c in COMMANDS), "/quit"], sentence=True)
     session: PromptSession[str] = PromptSession(
-        history=InMemoryHistory(earlier), completer=completer, complete_while_typing=False, reserve_space_for_menu=0
+        [("bold", f"\n{conversation.person.name}> ")],
+        history=InMemoryHistory(earlier),
+        completer=WordCompleter([*(f"/{c.group} {c.name}" for c in COMMANDS), "/quit"], sentence=True),
+        complete_while_typing=False,
+        complete_style=CompleteStyle.READLINE_LIKE,  # a menu has no room at the foot of the screen
     )
     while True:
         try:
-            text = (await session.prompt_async([("bold", f"\n{conversation.person.name}> ")])).strip()
-            if text in _GOODBYES:
-                return
-            while text:
-                text = await _exchange(conversation, text)
+            with patch_stdout():  # a warning from background work goes above the prompt
+                text = (await session.prompt_async()).strip()
         except KeyboardInterrupt:
+            if not session.default_buffer.text:
+                show("_Ctrl-D or `/quit` leaves._")
             continue
         except EOFError:
             return
+        if text.lower() in _GOODBYES or f"/{text.lower()}" in _GOODBYES:
+            return
+        if text:
+            await _exchange(conversation, text)
 
 
-async def _exchange(conversation: Conversation, text: str) -> str:
-    """Say one thing, and return the command of the button that is then chosen, if any."""
-    with Live(Draft("_…_"), transient=True, refresh_per_second=12) as live:
+async def _exchange(conversation: Conversation, text: str) -> None:
+    """Say one thing, and then the commands of the buttons that are chosen."""
+    with _without_echo(), Live(Draft("_…_"), transient=True, refresh_per_second=12) as live:
         saying = asyncio.create_task(conversation.say(text, lambda draft: live.update(Draft(draft))))
         with _interrupt_cancels(saying):
             await asyncio.wait([saying])
     reply = Answer("_Stopped._", "refused") if saying.cancelled() else saying.result()
-    if isinstance(reply, Outcome):
+    if isinstance(reply, Answer):
+        show(reply.text)
+        return
+    try:
         show(saved(reply).text)
-        return await _choose(reply.buttons) if reply.buttons else ""
-    show(reply.text)
-    return ""
+    except OperatorError as error:
+        show(plain(str(error)))
+    for button in await _choose(reply.buttons) if reply.buttons else ():
+        await _exchange(conversation, button.command)
+
+
+@contextmanager
+def _without_echo() -> Iterator[None]:
+    """An echoed key would move the cursor, and leave part of the draft on the screen. The next prompt shows it."""
+    if sys.platform == "win32" or not sys.stdin.isatty():
+        yield
+        return
+    import termios
+
+    usual, quiet = termios.tcgetattr(sys.stdin), termios.tcgetattr(sys.stdin)
+    quiet[3] &= ~termios.ECHO
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, quiet)
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
 @contextmanager
@@ -71,12 +122,16 @@ def _interrupt_cancels(task: asyncio.Task[Answer | Outcome]) -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-async def _choose(buttons: Sequence[Button]) -> str:
+async def _choose(buttons: Sequence[Button]) -> list[Button]:
     if len(buttons) == 1:
         question, choices = f"{buttons[0].label}? [y/N] ", dict.fromkeys(("y", "yes"), buttons[0])
     else:
         choices = {button.label.split()[-1].lower(): button for button in buttons}
-        question = f"{buttons[0].label.split()[0]} which? [{'/'.join(choices)}, or Enter for none] "
-    with suppress(KeyError, EOFError):
-        return choices[(await PromptSession[str]().prompt_async(question)).strip().lower()].command
-    return ""
+        question = f"{buttons[0].label.split()[0]} which? [one or more of {' '.join(choices)}; Enter for none] "
+    words: list[str] = []
+    with suppress(EOFError, KeyboardInterrupt):
+        words = (await PromptSession[str]().prompt_async(question)).lower().replace(",", " ").split()
+    if words and all(word in choices for word in words):
+        return list(dict.fromkeys(choices[word] for word in words))
+    show("_Cancelled._")
+    return []

@@ -1,6 +1,7 @@
 """One person at a terminal, talking to the bot in one channel."""
 
 import getpass
+import re
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,8 @@ from bot.inbox import Inbox
 from bot.messages import Answer, Invocation, Outcome
 from bot.router import command_in
 from memory_store.records import Channel, Clock, NewMessage, Person, Place
+
+_GUESSED_COMMAND = re.compile(r"/(?:[a-z-]+|\?)", re.IGNORECASE)  # such as /help
 
 
 def terminal_place(name: str) -> Place:
@@ -37,7 +40,7 @@ class Conversation:
 
     async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | Outcome:
         platform = TerminalPlatform(on_draft)
-        if line := command_in(text):
+        if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):
             return await self.inbox.run_command(platform, Invocation(self.channel.place, self.person, line))
         return await self.inbox.ask(
             platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock())
