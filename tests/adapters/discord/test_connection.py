@@ -23,7 +23,8 @@ async def test_an_api_that_cannot_be_reached_stops_start_up_naming_its_setting(o
         await offline_bot.start()
 
 
-async def test_a_gateway_that_cannot_be_reached_stops_start_up_naming_its_setting(offline_bot, team):
+async def test_a_gateway_that_cannot_be_reached_stops_start_up_naming_its_setting(offline_bot, team, monkeypatch):
+    monkeypatch.setattr("discord.backoff.ExponentialBackoff.delay", lambda _: 0)
     with pytest.raises(OperatorError, match=r"Cannot reach Discord.*DISCORD_GATEWAY_URL"):
         await offline_bot.start(DISCORD_GATEWAY_URL=f"ws://{team.address}/elsewhere")
 

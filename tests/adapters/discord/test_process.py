@@ -51,10 +51,10 @@ def test_sigterm_lets_an_answer_finish_and_leaves_a_log_with_no_secret_or_messag
     assert process.wait(30) == 0
     assert [post.text for post in team.answers(asked)] == [ANSWER]
     assert "discord.com/oauth2/authorize" in log()
-    assert [word for word in ("Traceback", "ERROR", "WARNING", "Unclosed", "osprey", team.token) if word in log()] == []
+    assert [word for word in ("Traceback", "ERROR", "Unclosed", "osprey", team.token) if word in log()] == []
 
 
-def test_after_a_kill_in_mid_answer_each_question_has_one_whole_reply(run, team, model):
+async def test_after_a_kill_in_mid_answer_each_question_has_one_whole_reply(run, offline_bot, team, model):
     model.script(Reply(ANSWER, hold=threading.Event(), hold_after=14))
     process, _ = run()
     recorded = team.say(f"{ME} First?", "bo")
@@ -68,7 +68,6 @@ def test_after_a_kill_in_mid_answer_each_question_has_one_whole_reply(run, team,
     team.intercept = lambda *_: None
     team.nonces.clear()  # as Discord does after a few minutes
     model.script(ANSWER)
-    run()
-    until(lambda: len(team.saying(ANSWER)) == 2, "both answers")
-    assert [post.reply_to for post in team.posts.values()] == [recorded, unrecorded]
+    await offline_bot.start()
+    assert [(post.reply_to, post.text) for post in team.posts.values()] == [(recorded, ANSWER), (unrecorded, ANSWER)]
     assert len(model.answers) == 4

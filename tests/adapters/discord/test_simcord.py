@@ -13,15 +13,13 @@ from tests.doubles.model import Reply
 
 @asynccontextmanager
 async def simulated(model):
-    env = None
-
-    def clock():
-        return env.now().timestamp() if env else 0
-
+    """The bot goes by the simulation's clock, which is not the real one."""
+    running = []
     async with (
-        open_app(Settings(**model.env()), clock) as app,
+        open_app(Settings(**model.env()), lambda: running[0].now().timestamp() if running else 0) as app,
         simcord.run(Client(app.inbox), settle_timeout=30) as env,
     ):
+        running.append(env)
         yield env
 
 

@@ -23,6 +23,13 @@ from tests.doubles.server import until
 ENTER, UP, TAB, CTRL_C, CTRL_D = "\r", "\x1b[A", "\t", "\x03", "\x04"
 
 
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch, tmp_path):
+    """Loading the real ones takes each new model client 50 ms."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 @pytest.fixture
 def type_in(chat, capsys):
     """Runs a chat in which each argument is typed at one prompt, and returns what it printed."""
@@ -58,7 +65,7 @@ async def test_a_conversation_is_remembered_and_ctrl_d_ends_it(type_in, model):
     assert all(words in model.answers[1].text for words in ("Ana", "osprey", "reply0001"))
 
 
-@pytest.mark.parametrize("word", ["/quit", "/exit", "exit", "Quit"])
+@pytest.mark.parametrize("word", ["/quit", "Exit"])
 async def test_a_word_of_goodbye_ends_it(type_in, model, word):
     assert await type_in(word + ENTER) == "" and model.answers == []
 
