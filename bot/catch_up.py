@@ -11,7 +11,8 @@ from bot.inbox import Inbox
 from bot.messages import Incoming
 from bot.platform import Connection, PlatformError
 from bot.services import Services
-from memory_store.records import Place
+from memory_store.admission import Scope
+from memory_store.records import Channel, Place
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,11 @@ class CatchUp:
             for c in await self._store.channels.all()
             if c.platform == self._platform.name and c.kind == "direct"
         ]
-        for place in {place.id: place for place in (*known, *await self._platform.places())}.values():
+        listed = await self._platform.places()
+        for place in listed:
+            if (channel := await self._store.channels.find(place)) and channel.paused:
+                await self._store.admission.release("removal", Scope.of(channel))  # it was invited back meanwhile
+        for place in {place.id: place for place in (*known, *listed)}.values():
             try:
                 await self._read_channel(place, since)
             except PlatformError as error:
@@ -67,7 +72,13 @@ class CatchUp:
         mentions: list[Incoming] = []
         read = 0
         async for portion in portions(self._platform.history(place, since)):
-            mentions += [each for each in portion if each.addressed and each.message.time >= max(since, recent)]
+            mentions += [
+                each
+                for each in portion
+                if each.addressed
+                and each.message.time >= max(since, recent)
+                and not await self._was_edited_in(channel, each)
+            ]
             if channel is None:
                 continue
             start = math.inf if channel.listening_since is None else channel.listening_since
@@ -81,3 +92,9 @@ class CatchUp:
                     await self._inbox.edited(each)
         for mention in sorted(mentions, key=lambda each: each.message.time):
             await self._inbox.receive(self._platform, mention)
+
+    async def _was_edited_in(self, channel: Channel | None, mention: Incoming) -> bool:
+        """Whether a known message became a mention by an edit, which is never answered."""
+        return bool(
+            channel and mention.message.edited and await self._store.messages.has(channel.id, mention.message.id)
+        )

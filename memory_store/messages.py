@@ -51,6 +51,10 @@ class Messages(Area):
             admit(db, channel, message, waiting)
 
     @reads
+    def has(self, db: Database, channel_id: int, external_id: str) -> bool:
+        return bool(select_messages(db, _NAMED, channel_id, external_id))
+
+    @reads
     def page(self, db: Database, channel_id: int, after: Message | None, limit: int) -> list[Message]:
         """Other people's messages, oldest first."""
         where = "m.channel_id = ? AND (m.time, m.id) > (?, ?) AND a.id IS NOT NULL ORDER BY m.time, m.id LIMIT ?"

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from bot.catch_up import CatchUp
@@ -65,3 +67,20 @@ async def test_backfill_reads_history_and_offers_to_summarise_it(chat, model):
     assert await chat.search("news 42", limit=1) == ["Old news 42"] and model.chores == []
     assert "/memory backfill" in chat.room.notices[0]
     assert (await chat.command("/memory backfill 30")).text.startswith("I read 0 earlier")
+
+
+async def test_an_invitation_during_downtime_ends_the_pause(chat):
+    await chat.say("Hello")
+    await reconnect(chat)
+    await chat.inbox.removed(place("general"))
+    await reconnect(chat)
+    assert not (await chat.channel()).paused
+
+
+async def test_a_mention_that_was_edited_in_is_not_answered_later_either(chat):
+    await reconnect(chat)
+    said = await chat.say("Who owns billing?")
+    chat.room.said[said] = replace(chat.room.said[said], addressed=True)
+    await chat.edit(said, "Who owns billing, lorebot?")
+    await reconnect(chat)
+    assert chat.room.answers(said) == []
