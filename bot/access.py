@@ -14,7 +14,9 @@ async def moderates(settings: Settings, platform: Platform, channel: Channel, pe
 
 async def reach_of(store: Store, platform: Platform, channel: Channel, person_id: str | None) -> Reach:
     """All that an asker in a channel may read. Every search takes this, and no model can widen it."""
-    shared = await store.channels.shared_with(channel) if channel.kind != "external" else []
-    if not shared or person_id is None or await platform.is_guest(person_id):
-        return Reach(channel)
-    return Reach(channel, tuple(shared))
+    shelves = await store.library.shelves_around(channel)
+    own = Reach(channel, (), tuple(shelf for shelf in shelves if shelf.channel_id))
+    whole = Reach(channel, tuple(await store.channels.shared_with(channel)), tuple(shelves))
+    if whole == own or channel.kind == "external" or person_id is None or await platform.is_guest(person_id):
+        return own
+    return whole

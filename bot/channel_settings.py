@@ -13,7 +13,7 @@ class ChannelSettings(BaseModel):
     memory: MemoryKind = Field("combined", description="What the model is shown of this channel's past")
     window: int = Field(5, ge=1, le=100, description="Exchanges shown by the `window` kind")
     token_limit: int = Field(2000, ge=40, le=100_000, description="Tokens of recent talk shown beside the summary")
-    recall: bool = Field(True, description="Also search all messages for each question")
+    recall: bool = Field(True, description="Show the model the messages found for each question")
     shared: bool = Field(False, description="Let the rest of the workspace read this channel's memory")
     retention_days: int = Field(0, ge=0, le=10_000, description="Erase what is older than this; 0 keeps everything")
 

@@ -11,3 +11,11 @@ class ChatError(Exception):
 
 class OperatorError(Exception):
     """For whoever runs the bot: the cause, the setting concerned, and the remedy."""
+
+
+class InputError(Exception):
+    """For whichever of the three gave a file or a query that cannot be used: the cause, and the remedy."""
+
+
+def needs_extra(what: str, extra: str) -> str:
+    return f"{what} needs an extra. Whoever runs lorebot can add it with `pip install '.[{extra}]'` in its folder."

@@ -63,11 +63,16 @@ class Inbox:
             if message.edited:
                 await self.deleted(incoming.place, [message.id])
         elif channel := await self._store.channels.find(incoming.place):
+            _log_erasure(channel, await self._store.attachments.keep_only(channel.id, message))
             await self._store.messages.revise(channel, message, self._services.waiting)
 
     async def deleted(self, place: Place, message_ids: Collection[str]) -> None:
         if channel := await self._store.channels.find(place):
             _log_erasure(channel, await self._store.erasure.messages(channel.id, message_ids))
+
+    async def file_deleted(self, platform: Platform, file_id: str) -> None:
+        if (await self._store.attachments.erase_file(platform.name, file_id)).files:
+            log.info("Erased a file that was deleted on %s", platform.name)
 
     async def thread_deleted(self, place: Place, thread: str) -> None:
         if channel := await self._store.channels.find(place):
@@ -97,6 +102,8 @@ class Inbox:
 
         listening = channel.listening_since is not None
         if addressed:
+            if message.files:
+                await self._store.attachments.add(channel, message, asked=True)
             if question := await self._store.questions.add(channel, message, platform.name, self._services.waiting):
                 self._runner.submit(platform, question)
         elif listening or platform.invited_by_membership:

@@ -1,5 +1,7 @@
 """What adapters hand to the engine, and what they get back."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,6 +31,12 @@ class Invocation:
 
 
 @dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class Answer:
     text: str  # Markdown
     route: Route
@@ -36,6 +44,7 @@ class Answer:
     model_calls: int = 0
     tokens: int = 0
     remembered: str | None = None  # what is stored of it, if anything
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,12 +54,6 @@ class Button:
     label: str
     command: str
     dangerous: bool = True
-
-
-@dataclass(frozen=True)
-class File:
-    name: str
-    content: bytes
 
 
 @dataclass(frozen=True)
@@ -64,3 +67,15 @@ class Outcome:
     announcement: str | None = None  # for the whole channel
     failed: bool = False
     aside: bool = False  # if a button caused it, the other buttons stay
+
+
+_FILE_MARK = re.compile(r"\[file: ([^\n]*?)\](?=\n|$)")
+
+
+def file_mark(name: str) -> str:
+    """How a posted file stands in its message's text, on a line of its own."""
+    return f"[file: {name}]"
+
+
+def rewrite_file_marks(text: str, rewrite: Callable[[str], str]) -> str:
+    return _FILE_MARK.sub(lambda found: rewrite(found[1]), text)

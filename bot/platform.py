@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.messages import Incoming, Outcome
+from bot.messages import File, Incoming, Outcome
 from memory_store.records import Channel, Place
 
 
@@ -45,6 +45,12 @@ class Platform(Protocol):
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None: ...
 
     async def delete(self, to: Address, post_id: str) -> None: ...
+
+    async def upload(self, to: Address, file: File) -> None:
+        """Post a file where an answer to this message goes."""
+
+    async def download(self, to: Address, file_id: str) -> bytes:
+        """One of this message's files."""
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         """The bot's posts that may answer this message, oldest first."""

@@ -9,9 +9,11 @@ import logging
 import math
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.guard import Check
+from bot.messages import File
 from bot.platform import Address, Platform, PlatformError
 from memory_store.records import Question
 from memory_store.store import Store
@@ -61,10 +63,18 @@ class LiveReply:
         if self._drafting:
             await self._drafting
 
-    async def finish(self, markdown: str) -> None:
+    async def finish(self, markdown: str, files: Sequence[File] = ()) -> None:
         """Show the final text. With none, take back all that was posted."""
         await self.stop()
         await self._show(markdown, draft=False)
+        for file in files:
+            await self._record(posting=True)  # so a later attempt finds this upload, and takes it back
+            try:
+                await self._platform.upload(self._to, file)
+            except PlatformError as error:
+                log.warning("A file of the answer to question %d was not posted: %s", self._question.id, error)
+                self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
+                await self._show(markdown, draft=False)
 
     async def _draft(self, may_show: Check) -> None:
         """Updates are coalesced: whatever was written while one was being sent goes out as the next."""

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from bot.datasets.catalogue import Catalogue
 from bot.embedding.embedder import Embedder
+from bot.intake import Intake
 from bot.llm.model import Model
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
@@ -17,6 +19,8 @@ class Services:
     store: Store
     clock: Clock
     recall: Recall
+    catalogue: Catalogue
+    intake: Intake
     embedder: Embedder | None
     model: Model | None
     summariser: Summariser | None  # there is one when there is a model

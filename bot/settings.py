@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot.errors import OperatorError
+from bot.errors import InputError, OperatorError
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,11 @@ class Settings(BaseSettings):
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     summary_prompt_file: FilePath | None = None
     fact_prompt_file: FilePath | None = None
+
+    file_mb: float = Field(50, gt=0)
+    file_seconds: float = Field(300, gt=0)
+    file_memory_mb: int = Field(2000, ge=200)
+    data_refresh_hours: float = Field(6, ge=0)
 
     slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
     slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
@@ -130,6 +136,10 @@ class Settings(BaseSettings):
     def moderator_ids(self) -> set[str]:
         return set(self.moderators.replace(",", " ").split())
 
+    def check_file_size(self, size: int) -> None:
+        if size > self.file_mb * 1e6:
+            raise InputError(f"It has {size / 1e6:,.1f} MB, and LOREBOT_FILE_MB allows {self.file_mb:g}. Split it.")
+
     def redact(self, text: str) -> str:
         secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
         for secret in filter(None, [*secrets, urlsplit(self.openai_base_url).password]):
@@ -149,6 +159,12 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
         if near := difflib.get_close_matches(name, known, n=1, cutoff=0.9):
             log.warning("%s is not a setting, and is ignored. Did you mean %s?", name, near[0])
     return settings
+
+
+def environment_value(name: str, env_file: Path = Path(".env")) -> str | None:
+    """A variable that is no setting, such as a database's password."""
+    written = dotenv_values(env_file, encoding=_inspect(env_file)[0]) if env_file.is_file() else {}
+    return os.environ.get(name) or written.get(name)
 
 
 def _inspect(env_file: Path) -> tuple[str, list[str]]:

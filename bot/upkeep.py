@@ -36,6 +36,7 @@ class Upkeep:
         self._every(1, self._summarise)
         self._every(2, self._scrub)
         self._every(600, self._tidy)
+        self._every(60, self._services.catalogue.keep_fresh)
         if self._services.embedder:
             self._every(1, partial(self._embed, self._services.embedder))
         for connection in connections:

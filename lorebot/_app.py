@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot import retention
+from bot.datasets.catalogue import Catalogue
 from bot.embedding.embedder import Embedder
 from bot.embedding.encoder import Encoder
 from bot.embedding.local import LocalEncoder
 from bot.errors import OperatorError
 from bot.inbox import Inbox
+from bot.intake import Intake
 from bot.memory.digest import Digest, Prompts
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
@@ -54,7 +56,9 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
                 await summariser.adopt_small_backlogs()
         encoder = _encoder(settings, client)
         embedder = Embedder(store, encoder, clock) if encoder else None
-        services = Services(settings, store, clock, Recall(store, embedder, clock), embedder, model, summariser)
+        recall, catalogue = Recall(store, embedder, clock), Catalogue(store, settings, clock)
+        intake = Intake(store, settings, catalogue)
+        services = Services(settings, store, clock, recall, catalogue, intake, embedder, model, summariser)
         await retention.enforce(services)
         runner = Runner(services)
         inbox = Inbox(services, runner)

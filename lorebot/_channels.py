@@ -5,15 +5,12 @@ import json
 import sys
 from collections.abc import Sequence
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from adapters.terminal.conversation import terminal_place
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
 from bot.memory.dates import iso
 from bot.settings import Settings
+from lorebot._printing import print_table
 from memory_store.records import Channel
 from memory_store.store import Store, open_store
 
@@ -57,6 +54,23 @@ async def channel_named(store: Store, name: str) -> Channel:
     return await store.channels.ensure(terminal_place(bare))
 
 
+def in_workspace(channels: Sequence[Channel], name: str) -> list[Channel]:
+    def workspace_id(channel: Channel) -> str:
+        return f"{channel.platform}/{channel.workspace}"
+
+    names = {
+        workspace_id(c)
+        for c in channels
+        if name.casefold() in map(str.casefold, (c.workspace, c.workspace_name, workspace_id(c)))
+    }
+    if len(names) != 1:
+        choices = (
+            ", ".join(sorted(names or {f"{workspace_id(c)} ({c.workspace_name})" for c in channels})) or "there is none"
+        )
+        raise OperatorError(f"{name} does not name one workspace. Give --workspace one of: {choices}.")
+    return [channel for channel in channels if workspace_id(channel) in names]
+
+
 async def list_channels(settings: Settings, as_json: bool) -> None:
     async with open_store(settings.database) as store:
         rows = [_row(channel, *await store.messages.tally(channel.id)) for channel in await store.channels.all()]
@@ -66,11 +80,8 @@ async def list_channels(settings: Settings, as_json: bool) -> None:
         print("No channels yet. Talk to the bot, or try `lorebot demo`.", file=sys.stderr)
     else:
         columns = ("name", "workspace", "kind", "messages", "last", "id")
-        table = Table(*map(str.capitalize, columns), box=None, pad_edge=False)
-        for row in rows:
-            shown = row | {"last": str(row["last"] or "")[:10]}
-            table.add_row(*(Text(printable(str(shown[column]))) for column in columns))
-        Console(width=500).print(table)  # an id that was cut to fit could not be copied
+        shown = [row | {"last": str(row["last"] or "")[:10]} for row in rows]
+        print_table(list(map(str.capitalize, columns)), [[row[column] for column in columns] for row in shown])
 
 
 def _row(channel: Channel, messages: int, last: float | None) -> dict[str, object]:

@@ -5,15 +5,14 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from bot.errors import OperatorError
+from lorebot import _data_cli
+from lorebot._options import AsJson, ChannelName, Limit, Query, Yes, queries, start
 from memory_store.records import StoreError
-
-if TYPE_CHECKING:
-    from bot.settings import Settings
 
 app = typer.Typer(
     help="A Slack and Discord bot that remembers per channel, shows its sources and forgets on request.",
@@ -22,12 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-ChannelName = Annotated[
-    str, typer.Option("--channel", help="A channel's name or id. A new name makes a terminal channel.")
-]
+app.add_typer(_data_cli.app, name="data")
+
 User = Annotated[str | None, typer.Option(help="The name to speak under.", show_default="your login")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Go ahead without asking.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 class Mode(StrEnum):
@@ -35,21 +31,12 @@ class Mode(StrEnum):
     REACT = "react"
 
 
-def _settings() -> "Settings":
-    from bot.settings import load_settings
-    from lorebot import _logs
-
-    settings = load_settings()
-    _logs.set_up(settings, serving=False)
-    return settings
-
-
 @app.command()
 def run() -> None:
     """Serve every configured platform. With none configured, open the terminal chat."""
     from lorebot import _logs, _serve, _talk
 
-    settings = _settings()
+    settings = start()
     if _serve.platforms_in(settings):
         _logs.set_up(settings, serving=True)
         asyncio.run(_serve.serve(settings))
@@ -63,7 +50,7 @@ def chat(channel: ChannelName = "terminal", user: User = None) -> None:
     """Chat in the terminal. Also reads piped lines."""
     from lorebot import _talk
 
-    asyncio.run(_talk.chat(_settings(), channel, user))
+    asyncio.run(_talk.chat(start(), channel, user))
 
 
 @app.command()
@@ -71,7 +58,7 @@ def demo() -> None:
     """Chat about an invented team's history, in a throwaway database."""
     from lorebot import _talk
 
-    asyncio.run(_talk.demo(_settings()))
+    asyncio.run(_talk.demo(start()))
 
 
 @app.command()
@@ -85,7 +72,7 @@ def ask(
     """Send one message to the bot."""
     from lorebot import _talk
 
-    asyncio.run(_talk.ask(_settings(), text, channel, user, as_json))
+    asyncio.run(_talk.ask(start(), text, channel, user, as_json))
 
 
 @app.command("import")
@@ -99,21 +86,15 @@ def import_(
     """Read history from a file. Safe to repeat, and to interrupt."""
     from lorebot import _import
 
-    asyncio.run(_import.import_history(_settings(), path, channel, as_json))
+    asyncio.run(_import.import_history(start(), path, channel, as_json))
 
 
 @app.command()
-def search(
-    query: Annotated[str, typer.Argument(help="What to look for, or - to read a query from each line of input.")],
-    channel: ChannelName = "terminal",
-    limit: Annotated[int, typer.Option(min=1, max=500, help="Results for each query.")] = 10,
-    as_json: AsJson = False,
-) -> None:
+def search(query: Query, channel: ChannelName = "terminal", limit: Limit = 10, as_json: AsJson = False) -> None:
     """Find messages, ranked as for an answer."""
     from lorebot import _memory
 
-    piped = (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
-    asyncio.run(_memory.search(_settings(), piped if query == "-" else [query], channel, limit, as_json))
+    asyncio.run(_memory.search(start(), queries(query), channel, limit, as_json))
 
 
 @app.command()
@@ -121,7 +102,7 @@ def summarise(channel: Annotated[str, typer.Option(help="A channel's name or id.
     """Draw summaries and facts from imported history, after showing the number of model calls."""
     from lorebot import _memory
 
-    asyncio.run(_memory.summarise(_settings(), channel, yes))
+    asyncio.run(_memory.summarise(start(), channel, yes))
 
 
 @app.command()
@@ -135,7 +116,7 @@ def forget(
     """Erase a person, a channel or a workspace, for good."""
     from lorebot import _memory
 
-    asyncio.run(_memory.forget(_settings(), person, channel, workspace, yes, as_json))
+    asyncio.run(_memory.forget(start(), person, channel, workspace, yes, as_json))
 
 
 @app.command()
@@ -143,7 +124,7 @@ def channels(as_json: AsJson = False) -> None:
     """List the channels that the bot knows."""
     from lorebot import _channels
 
-    asyncio.run(_channels.list_channels(_settings(), as_json))
+    asyncio.run(_channels.list_channels(start(), as_json))
 
 
 @app.command()

@@ -8,9 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-
 from adapters.exports.detect import open_export
 from adapters.exports.rows import BadRow, History
 from adapters.terminal.platform import printable
@@ -21,17 +18,12 @@ from bot.services import Services
 from bot.settings import Settings
 from lorebot._app import open_app
 from lorebot._channels import channel_named
+from lorebot._printing import progress
 from memory_store.records import Channel, NewMessage
 from memory_store.store import Store
 
 _BAD_ROWS_SHOWN = 100
 _COUNTS = {"added": "added", "changed": "added", "known": "known", "withheld": "refused", "erased": "refused"}
-
-
-def progress() -> Progress:
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.completed:,}"))
-    console = Console(stderr=True)
-    return Progress(*columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal)
 
 
 async def import_history(settings: Settings, path: Path, channel: str | None, as_json: bool) -> None:

@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
-import typer
-
 from adapters.terminal.conversation import local_person
 from adapters.terminal.platform import TerminalPlatform, printable
 from bot import access
@@ -16,8 +14,9 @@ from bot.markdown import counted
 from bot.memory.dates import iso, zone_of
 from bot.settings import Settings
 from lorebot._app import open_app
-from lorebot._channels import channel_named, full_id, known_channel
+from lorebot._channels import channel_named, full_id, in_workspace, known_channel
 from lorebot._import import embed_all
+from lorebot._printing import confirm
 from lorebot._talk import as_source
 from memory_store.admission import Scope
 from memory_store.records import Channel, Receipt
@@ -57,10 +56,7 @@ async def summarise(settings: Settings, channel: str, yes: bool) -> None:
         messages = counted(sum(backlog.messages for backlog in backlogs), "message")
         if backlogs:
             calls = counted(sum(map(summariser.calls_for, backlogs)), "model call")
-            _confirm(
-                f"Summarising {messages} takes about {calls}.",
-                yes,
-            )
+            confirm(f"Summarising {messages} takes about {calls}.", yes)
             await store.summaries.hasten(known.id, "request")
             if not await summariser.bring_up_to_date(known.id):
                 raise OperatorError("The model failed. What is done is kept, so run this again to go on.")
@@ -77,33 +73,16 @@ async def forget(
     async with open_store(settings.database) as store:
         channels = [await known_channel(store, channel)] if channel else await store.channels.all()
         if workspace:
-            channels = _in_workspace(channels, workspace)
+            channels = in_workspace(channels, workspace)
         person_id, platform = await _person(store, channels, person) if person else (None, channels[0].platform)
         scope = Scope(
             platform, channels[0].workspace if workspace else None, channels[0].id if channel else None, person_id
         )
         where = full_id(channels[0]) if channel else channels[0].workspace_name if workspace else f"all of {platform}"
         whose = f" by {person}, and the facts about them," if person else ""
-        _confirm(f"This erases {itemised(await store.erasure.extent(scope))}{whose} in {where}.", yes)
+        confirm(f"This erases {itemised(await store.erasure.extent(scope))}{whose} in {where}.", yes)
         receipt: Receipt = await store.erasure.everything(scope)
     print(json.dumps(asdict(receipt)) if as_json else f"Erased {itemised(receipt)}.")
-
-
-def _in_workspace(channels: Sequence[Channel], name: str) -> list[Channel]:
-    def workspace_id(channel: Channel) -> str:
-        return f"{channel.platform}/{channel.workspace}"
-
-    names = {
-        workspace_id(c)
-        for c in channels
-        if name.casefold() in map(str.casefold, (c.workspace, c.workspace_name, workspace_id(c)))
-    }
-    if len(names) != 1:
-        choices = (
-            ", ".join(sorted(names or {f"{workspace_id(c)} ({c.workspace_name})" for c in channels})) or "there is none"
-        )
-        raise OperatorError(f"{name} does not name one workspace. Give --workspace one of: {choices}.")
-    return [channel for channel in channels if workspace_id(channel) in names]
 
 
 async def _person(store: Store, channels: Sequence[Channel], name: str) -> tuple[str, str]:
@@ -119,9 +98,3 @@ async def _person(store: Store, channels: Sequence[Channel], name: str) -> tuple
         choices = ", ".join(f"{id_} ({label} on {platform})" for (id_, platform), label in found.items())
         raise OperatorError(f"{name} could be several people. Give --person an id, or add --workspace: {choices}.")
     return next(iter(found))
-
-
-def _confirm(statement: str, yes: bool) -> None:
-    print(printable(statement), file=sys.stderr)
-    if not yes and not (sys.stdin.isatty() and typer.confirm("Go ahead?", err=True)):
-        raise OperatorError("Nothing was done. Add --yes to go ahead without being asked.")

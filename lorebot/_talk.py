@@ -4,6 +4,7 @@ import json
 import math
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from adapters.terminal.chat import chat as interactive_chat
@@ -66,7 +67,7 @@ async def ask(settings: Settings, text: str, channel: str, user: str | None, as_
         reply = await Conversation(app.inbox, known, local_person(user), app.services.clock).say(text.strip())
         if isinstance(reply, Outcome) and reply.failed:
             raise OperatorError(reply.text)
-        answer = reply if isinstance(reply, Answer) else Answer(text_of(reply), "command")
+        answer = replace(reply if isinstance(reply, Answer) else Answer("", "command"), text=text_of(reply))
         if as_json:
             fields = {"answer": answer.text, "route": answer.route, "sources": list(map(as_source, answer.sources))}
             print(json.dumps(fields | {"model_calls": answer.model_calls, "tokens": answer.tokens}), flush=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlite_utils import Database
 
-from memory_store import admission, analyser, cascade, scrub, term_index
+from memory_store import admission, analyser, attachments, cascade, library, scrub, term_index
 from memory_store.admission import Scope
 from memory_store.channels import select_channels, select_members
 from memory_store.connections import LIST, Area, column, listed, reads, value, writes
@@ -26,7 +26,8 @@ def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]
     admission.bury(db, channel_id, external_ids)
     these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
     drop_unkept_questions(db, these, channel_id, ids)
-    return cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids))
+    files = attachments.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
+    return files + cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids))
 
 
 def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
@@ -42,6 +43,31 @@ def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
     return receipt
 
 
+def _erase_talk(db: Database, scope: Scope, now: float) -> Receipt:
+    admission.cut_off(db, "erasure", scope, now)
+    receipt = Receipt()
+    for channel in _channels_in(db, scope):
+        # The platform's clock may be ahead of ours, which would put its latest messages past the cut-off.
+        sql = """SELECT external_id FROM messages m JOIN members a ON a.id = m.author_id
+                 WHERE m.channel_id = ? AND m.time >= ? AND a.person_id = coalesce(?, a.person_id)"""
+        admission.bury(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
+        if scope.person_id is None:
+            drop_unkept_questions(db, "channel_id = ?", channel.id)
+            receipt += cascade.erase_channel(db, channel.id)
+        else:
+            for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
+                receipt += _erase_member(db, channel.id, member)
+    return receipt
+
+
+def _items_in(db: Database, scope: Scope) -> list[int]:
+    sql = """SELECT i.id FROM items i JOIN shelves s ON s.id = shelf_id LEFT JOIN attachments a ON a.id = attachment_id
+             WHERE s.platform = :platform AND s.workspace = coalesce(:workspace, s.workspace)
+               AND s.channel_id IS coalesce(:channel_id, s.channel_id)
+               AND a.person_id IS coalesce(:person_id, a.person_id)"""
+    return [row[0] for row in db.execute(sql, vars(scope))]
+
+
 class Erasure(Area):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
@@ -49,8 +75,9 @@ class Erasure(Area):
 
     @writes
     def thread(self, db: Database, channel_id: int, thread: str) -> Receipt:
-        sql = "SELECT external_id FROM messages WHERE channel_id = ? AND thread = ?"
-        return _erase_messages(db, channel_id, column(db, sql, channel_id, thread))
+        sql = """SELECT external_id FROM messages WHERE channel_id = ? AND thread = ?
+                 UNION SELECT message_id FROM attachments WHERE channel_id = ? AND thread = ?"""
+        return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 2))
 
     async def expired(self, channel: Channel, before: float) -> Receipt:
         """Erase what is older than a time, a portion at a go so that other writes get their turn."""
@@ -64,40 +91,36 @@ class Erasure(Area):
         admission.cut_off(db, "retention", Scope.of(channel), before)
         sql = "SELECT id FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
         ids = column(db, sql, channel.id, before)
-        return cascade.erase(db, channel.id, ids) if ids else None
+        files = attachments.erase(db, "channel_id = ? AND time < ?", channel.id, before)
+        return files + cascade.erase(db, channel.id, ids) if ids or files.files else None
+
+    @writes
+    def conversation(self, db: Database, scope: Scope) -> Receipt:
+        """Erase all that was said in a scope so far. For a person, the facts about them go too."""
+        return _erase_talk(db, scope, self._clock())
 
     @writes
     def everything(self, db: Database, scope: Scope) -> Receipt:
-        """Erase all that was said in a scope so far. For a person, the facts about them go too."""
-        now = self._clock()
-        admission.cut_off(db, "erasure", scope, now)
-        receipt = Receipt()
-        for channel in _channels_in(db, scope):
-            # The platform's clock may be ahead of ours, which would put its latest messages past the cut-off.
-            sql = """SELECT external_id FROM messages m JOIN members a ON a.id = m.author_id
-                     WHERE m.channel_id = ? AND m.time >= ? AND a.person_id = coalesce(?, a.person_id)"""
-            admission.bury(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
-            if scope.person_id is None:
-                drop_unkept_questions(db, "channel_id = ?", channel.id)
-                receipt += cascade.erase_channel(db, channel.id)
-            else:
-                for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
-                    receipt += _erase_member(db, channel.id, member)
+        """The same, and the documents and data of that scope, or those that the person posted."""
+        receipt = _erase_talk(db, scope, self._clock()) + library.erase(db, _items_in(db, scope))
+        channels = listed(channel.id for channel in _channels_in(db, scope))
+        attachments.erase(db, f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)", channels, scope.person_id)
         return receipt
 
     @reads
     def extent(self, db: Database, scope: Scope) -> Receipt:
-        """What `everything` would erase. For a person, only the messages are counted."""
+        """What `everything` would erase. For a person, only messages and files are counted."""
         channels = listed(channel.id for channel in _channels_in(db, scope))
+        files = Receipt(files=len(_items_in(db, scope)))
         if scope.person_id is not None:
             authors = f"SELECT id FROM members WHERE channel_id IN {LIST} AND person_id = ?"
-            return Receipt(
-                value(db, f"SELECT count(*) FROM messages WHERE author_id IN ({authors})", channels, scope.person_id)
-            )
+            sql = f"SELECT count(*) FROM messages WHERE author_id IN ({authors})"
+            return files + Receipt(value(db, sql, channels, scope.person_id))
         tables = (
             "messages WHERE author_id IS NOT NULL AND",
             "messages WHERE author_id IS NULL AND",
             "summaries WHERE",
             "facts WHERE",
         )
-        return Receipt(*(value(db, f"SELECT count(*) FROM {table} channel_id IN {LIST}", channels) for table in tables))
+        counts = (value(db, f"SELECT count(*) FROM {table} channel_id IN {LIST}", channels) for table in tables)
+        return files + Receipt(*counts)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from sqlite_utils import Database
 
-from memory_store import analyser, term_index
+from memory_store import analyser, attachments, term_index
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Area, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
@@ -108,5 +108,10 @@ class Questions(Area):
             # Earlier replies are no sources: each reads the last, so one erasure would unravel them all.
             sql = f"INSERT INTO reply_sources SELECT ?, id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
             db.execute(sql, [reply_id, listed(evidence.messages)])
+            sql = f"INSERT INTO reply_items SELECT ?, id FROM items WHERE id IN {LIST}"
+            db.execute(sql, [reply_id, listed(evidence.items)])
+        attachments.erase(
+            db, "NOT kept AND channel_id = ? AND message_id = ?", question.channel.id, question.external_id
+        )
         drop_unkept_questions(db, "id = ?", question.id)
         db.execute("UPDATE questions SET done = TRUE WHERE id = ?", [question.id])

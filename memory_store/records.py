@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, field
+from pathlib import Path
 from typing import Literal
 
 Clock = Callable[[], float]
@@ -53,11 +54,25 @@ class Channel:
 
 
 @dataclass(frozen=True)
+class Shelf:
+    """The scope of documents and data: a channel, a workspace, or with all three None, everywhere."""
+
+    id: int
+    platform: str | None
+    workspace: str | None
+    channel_id: int | None
+
+    def includes(self, other: "Shelf") -> bool:
+        return all(own in (None, theirs) for own, theirs in zip(astuple(self)[1:], astuple(other)[1:], strict=True))
+
+
+@dataclass(frozen=True)
 class Reach:
-    """The channels that one asker may read from where they ask."""
+    """The channels and shelves that one asker may read from where they ask."""
 
     home: Channel
     shared: tuple[Channel, ...] = ()
+    shelves: tuple[Shelf, ...] = ()
 
     @property
     def channels(self) -> tuple[Channel, ...]:
@@ -91,6 +106,13 @@ class Member:
 
 
 @dataclass(frozen=True)
+class PostedFile:
+    id: str
+    name: str
+    size: int
+
+
+@dataclass(frozen=True)
 class NewMessage:
     id: str
     author: Person
@@ -100,6 +122,7 @@ class NewMessage:
     reply_to: str | None = None
     link: str | None = None
     edited: float | None = None
+    files: tuple[PostedFile, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -180,6 +203,51 @@ class Fact:
     current: bool
 
 
+@dataclass(frozen=True)
+class Attachment:
+    """A posted file that the bot is to read, or has read."""
+
+    id: int
+    channel_id: int
+    message_id: str  # the platform's
+    thread: str | None
+    person_id: str
+    file: PostedFile
+    kept: bool  # if not, it goes once its question is answered
+    attempts: int
+    report: str | None  # what came of reading it; None until then
+
+
+ItemKind = Literal["document", "data"]
+
+
+@dataclass(frozen=True)
+class NewItem:
+    """A document or a data source. It replaces the one of its kind and name on its shelf."""
+
+    kind: ItemKind
+    shelf: Shelf
+    name: str
+    fingerprint: str  # changes when its content does
+    details: Mapping[str, str]
+    files: Mapping[str, Path]  # by role; the store takes them over
+    attachment_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    kind: ItemKind
+    shelf: Shelf
+    name: str
+    fingerprint: str
+    details: Mapping[str, str]
+    files: Mapping[str, Path]  # by role; their names change with their content
+    attachment_id: int | None
+    posted_by: str | None  # a person's id, if it came by chat
+    time: float  # of the last update
+
+
 @dataclass
 class Evidence:
     """What a piece of work has read. It may show or store its result only while all of this exists."""
@@ -187,6 +255,7 @@ class Evidence:
     messages: set[int] = field(default_factory=set)
     summaries: set[int] = field(default_factory=set)
     facts: set[int] = field(default_factory=set)
+    items: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -197,6 +266,7 @@ class Receipt:
     replies: int = 0
     summaries: int = 0
     facts: int = 0
+    files: int = 0  # documents and data sources
 
     def __add__(self, other: "Receipt") -> "Receipt":
         return Receipt(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))

@@ -176,3 +176,65 @@ def m001_conversation_memory(db: Database) -> None:
                 DELETE FROM {index}_terms WHERE rowid = old.id;
             END;
         """)
+
+
+@migrations()
+def m002_library(db: Database) -> None:
+    db.executescript("""
+        -- Who may read an item. NULL matches all.
+        CREATE TABLE shelves (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            platform TEXT,
+            workspace TEXT,
+            channel_id INTEGER UNIQUE REFERENCES channels,
+            changes INTEGER NOT NULL DEFAULT 0  -- counted, so that caches can tell
+        );
+
+        -- Tied to the platform's id of a message, so that they outlive an edit of its text and a reset.
+        CREATE TABLE attachments (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            message_id TEXT NOT NULL,
+            thread TEXT,
+            person_id TEXT NOT NULL,
+            time REAL NOT NULL,
+            file_id TEXT NOT NULL,
+            name TEXT NOT NULL,
+            size INTEGER NOT NULL,
+            kept INTEGER NOT NULL,  -- if not, it goes once its question is answered
+            attempts INTEGER NOT NULL DEFAULT 0,
+            report TEXT,
+            UNIQUE (channel_id, message_id, file_id)
+        );
+        CREATE INDEX attachments_unread ON attachments (id) WHERE report IS NULL;
+
+        -- Documents and data sources.
+        CREATE TABLE items (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            shelf_id INTEGER NOT NULL REFERENCES shelves,
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            fingerprint TEXT NOT NULL,
+            details TEXT NOT NULL,
+            attachment_id INTEGER REFERENCES attachments,
+            time REAL NOT NULL,
+            UNIQUE (shelf_id, kind, name)
+        );
+        CREATE INDEX items_by_attachment ON items (attachment_id) WHERE attachment_id IS NOT NULL;
+
+        -- In the folder beside the database. One that no row names is deleted.
+        CREATE TABLE files (
+            item_id INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+            role TEXT NOT NULL,
+            name TEXT NOT NULL,
+            PRIMARY KEY (item_id, role)
+        ) WITHOUT ROWID;
+
+        -- The items that a stored reply drew on.
+        CREATE TABLE reply_items (
+            reply_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            item_id INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+            PRIMARY KEY (reply_id, item_id)
+        ) WITHOUT ROWID;
+        CREATE INDEX reply_items_by_item ON reply_items (item_id);
+    """)

@@ -6,7 +6,7 @@ the unused part of a page that was rebalanced while the row lived, which `secure
 
 from sqlite_utils import Database
 
-from memory_store import marks, term_index
+from memory_store import files, marks, term_index
 from memory_store.connections import BUSY_SECONDS, Area, reads, value
 
 # VACUUM holds up every write while it runs, so a file larger than this gets one a day.
@@ -23,6 +23,7 @@ class Scrubber(Area):
         """Clean up after all erasures so far, and say whether there were any to clean up after."""
         erasures, vacuum = await self._due()
         if erasures is not None:
+            await self._connections.write(lambda db: files.sweep(db, files.folder_of(self._connections)))
             await self._connections.maintain(lambda db: self._scrub(db, erasures, vacuum))
         return erasures is not None
 

@@ -8,10 +8,13 @@ from pathlib import Path
 from sqlite_utils import Database
 
 from memory_store.admission import Admission
+from memory_store.attachments import Attachments
 from memory_store.channels import Channels
 from memory_store.connections import Connections
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
+from memory_store.files import Files
+from memory_store.library import Library
 from memory_store.marks import Marks
 from memory_store.messages import Messages
 from memory_store.questions import Questions
@@ -26,9 +29,12 @@ from memory_store.vectors import Vectors
 class Store:
     def __init__(self, connections: Connections, clock: Clock) -> None:
         self.admission = Admission(connections, clock)
+        self.attachments = Attachments(connections, clock)
         self.channels = Channels(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
+        self.files = Files(connections, clock)
+        self.library = Library(connections, clock)
         self.marks = Marks(connections, clock)
         self.messages = Messages(connections, clock)
         self.questions = Questions(connections, clock)

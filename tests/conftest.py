@@ -20,6 +20,8 @@ def sealed(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LOREBOT_DATABASE", str(tmp_path / "memory.db"))
     monkeypatch.setenv("LOREBOT_EMBEDDING_MODEL", "none")
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # loading the real ones takes each new model client 50 ms
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.chdir(tmp_path)
 
 

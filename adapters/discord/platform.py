@@ -1,6 +1,7 @@
 """What the engine asks of Discord."""
 
 import asyncio
+import io
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ import aiohttp
 import discord
 
 from adapters.discord import reading, writing
-from bot.messages import Incoming, Outcome
+from bot.messages import File, Incoming, Outcome
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
 
@@ -89,6 +90,18 @@ class DiscordPlatform:
         with translated(), suppress(discord.NotFound):
             await self._target(to).get_partial_message(int(post_id)).delete()
         self._taken_back.append((to.message_id, post_id))
+
+    async def upload(self, to: Address, file: File) -> None:
+        with translated():
+            await self._reply(to, file=discord.File(io.BytesIO(file.content), file.name))
+
+    async def download(self, to: Address, file_id: str) -> bytes:
+        """A file's address expires, so its message is fetched for a fresh one."""
+        with translated():
+            message = await self._target(to).fetch_message(int(to.message_id or 0))
+            if attachment := discord.utils.get(message.attachments, id=int(file_id)):
+                return await attachment.read()
+        raise PlatformError("Discord no longer has the file", lasting=True)
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         asked = int(to.message_id or 0)

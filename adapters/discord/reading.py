@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import discord
 
-from bot.messages import Incoming
-from memory_store.records import ChannelKind, NewMessage, Person, Place
+from bot.messages import Incoming, file_mark
+from memory_store.records import ChannelKind, NewMessage, Person, Place, PostedFile
 
 DIRECT = "@me"  # the workspace of direct messages, as in Discord's own links
 _HIDDEN = "___hidden___"
@@ -80,19 +80,20 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
         reply_to=str(reference.message_id) if reference and reference.message_id else None,
         link=f"https://discord.com/channels/{place.workspace}/{channel.id}/{message.id}",
         edited=message.edited_at.timestamp() if message.edited_at else None,
+        files=tuple(PostedFile(str(file.id), file.filename, file.size) for file in message.attachments),
     )
     written = [user for user in message.mentions if user.id != own_id and user.id in message.raw_mentions]
     return Incoming(place, new, addressed, tuple(map(person_of, written)))
 
 
 def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:
-    """What a message shows besides its content. A file is named as unread."""
+    """What a message shows besides its content."""
     for embed in message.embeds:
         if embed.type == "rich":  # the others are previews of links
             fields = (f"{field.name}: {field.value}" for field in embed.fields)
             yield from filter(None, (embed.title, embed.description, *fields))
     yield from _displayed(getattr(message, "components", ()))  # unset where Discord leaves the field out
-    yield from (f"[file, not read: {attachment.filename}]" for attachment in message.attachments)
+    yield from (file_mark(attachment.filename) for attachment in message.attachments)
     yield from (f"[sticker: {sticker.name}]" for sticker in message.stickers)
     if isinstance(message, discord.Message):
         if message.poll:

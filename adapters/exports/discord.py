@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
+from bot.messages import file_mark
 from memory_store.records import NewMessage, Person, Place
 
 _MESSAGES = r',\s*"messages"\s*:\s*\['
@@ -67,7 +68,7 @@ def _shown(row: dict[str, Any]) -> Iterator[str | None]:
     for embed in row.get("embeds") or [] if row["author"].get("isBot") else []:  # a person's are previews of links
         yield from (embed.get("title"), embed.get("description"))
         yield from (f"{field['name']}: {field['value']}" for field in embed.get("fields") or [])
-    yield from (f"[file, not read: {file['fileName']}]" for file in row.get("attachments") or [])
+    yield from (file_mark(file["fileName"]) for file in row.get("attachments") or [])
     yield from (f"[sticker: {sticker['name']}]" for sticker in row.get("stickers") or [])
     if forwarded := row.get("forwardedMessage"):
         yield from ("[forwarded]", forwarded.get("content"))

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackRequestError
@@ -13,10 +14,12 @@ from slack_sdk.http_retry.builtin_async_handlers import AsyncRateLimitErrorRetry
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
+from bot.messages import File
 from bot.platform import PlatformError
 
 Json = dict[str, Any]
 
+_FILE_DOMAINS = (".slack.com", ".slack-gov.com")
 _PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 
 
@@ -91,8 +94,26 @@ class Api:
             code = "invalid_blocks" if "blocks" in response.body else f"status {response.status_code}"
             raise SlackError("response URL", code, lasting=True)
 
-    async def upload(self, person_id: str, name: str, content: bytes) -> None:
-        """A file cannot be shown to one person in a channel, so it goes to their direct messages."""
-        direct = await self.call("conversations.open", users=person_id)
+    async def upload(self, channel_id: str, thread: str | None, file: File) -> None:
         with _translated("file upload"):
-            await self.client.files_upload_v2(channel=direct["channel"]["id"], filename=name, file=content)
+            await self.client.files_upload_v2(
+                channel=channel_id, thread_ts=thread, filename=file.name, file=file.content
+            )
+
+    async def download(self, file_id: str) -> bytes:
+        """The token goes to Slack alone. The address of a file that is kept elsewhere is anybody's to choose."""
+        file = (await self.call("files.info", file=file_id))["file"]
+        url, own = (
+            urlsplit(file.get("url_private_download") or file.get("url_private", "")),
+            urlsplit(self.client.base_url),
+        )
+        at_slack = url.scheme == "https" and f".{url.hostname}".endswith(_FILE_DOMAINS)
+        if file.get("is_external") or not (at_slack or url[:2] == own[:2]):
+            raise SlackError("file download", "the file is not kept in Slack", lasting=True)
+        headers = {"Authorization": f"Bearer {self.client.token}"}
+        with _translated("file download"):
+            async with self._session.get(url.geturl(), headers=headers, raise_for_status=True) as response:
+                content = await response.read()
+        if response.content_type == "text/html" and len(content) != file.get("size"):  # a login page, with status 200
+            raise SlackError("file download", "check that the app has the scope files:read", lasting=True)
+        return content

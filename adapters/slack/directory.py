@@ -73,6 +73,11 @@ class Directory:
 
     async def incoming(self, place: Place, message: Json, *, patient: bool = False) -> Incoming:
         """Where no acknowledgement is due, be `patient`: a name that is missing now stays missing from the text."""
+        for file in message.get("files") or []:
+            if (
+                file.get("file_access") == "check_file_info"
+            ):  # another organisation's, of which events give the id alone
+                file.update(await self._look_up("files.info", "file", file["id"], patient))
         reader = await self._reader(place, reading.markup_of(message), message.get("user"), patient)
         mentions = reading.mentioned(message.get("text") or "")
         addressed = _is_direct(place.id) or self._identity.user_id in mentions

@@ -75,6 +75,8 @@ class Events:
                 await inbox.removed(Place("slack", self._identity.team_id, channel_id))
             case {"type": "channel_deleted" | "group_deleted", "channel": channel_id}:
                 await inbox.channel_deleted(Place("slack", self._identity.team_id, channel_id))
+            case {"type": "file_deleted", "file_id": file_id}:
+                await inbox.file_deleted(self._platform, file_id)
             case {"type": "app_uninstalled"}:
                 await inbox.installed(self._platform, self._identity.team_id, present=False)
             case {"type": "channel_shared" | "channel_rename", "channel": str(channel_id) | {"id": channel_id}}:

@@ -8,7 +8,7 @@ from functools import partial
 from adapters.slack import reading, writing
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
-from bot.messages import Incoming, Outcome
+from bot.messages import File, Incoming, Outcome
 from bot.platform import Address
 from memory_store.records import Channel, Place
 
@@ -98,6 +98,12 @@ class SlackPlatform:
             if error.code != "message_not_found":
                 raise
 
+    async def upload(self, to: Address, file: File) -> None:
+        await self._api.upload(to.channel.external_id, _thread(to), file)
+
+    async def download(self, to: Address, file_id: str) -> bytes:
+        return await self._api.download(file_id)
+
     async def find_posts(self, to: Address) -> Sequence[str]:
         method = "conversations.replies" if _thread(to) else "conversations.history"
         later = self._api.pages(
@@ -114,7 +120,9 @@ class SlackPlatform:
         text = outcome.text
         if outcome.file:
             try:
-                await self._api.upload(person_id, outcome.file.name, outcome.file.content)
+                # A file cannot be shown to one person in a channel, so it goes to their direct messages.
+                direct = await self._api.call("conversations.open", users=person_id)
+                await self._api.upload(direct["channel"]["id"], None, outcome.file)
                 text += "\n\nThe file is in our direct messages."
             except SlackError as error:
                 text = f"I could not send you the file. {error}."

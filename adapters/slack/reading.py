@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memory_store.records import ChannelKind, NewMessage, Person
+from bot.messages import file_mark
+from memory_store.records import ChannelKind, NewMessage, Person, PostedFile
 
 Json = dict[str, Any]
 
@@ -40,12 +41,17 @@ def kind_of(conversation: Json) -> ChannelKind:
 
 
 def markup_of(message: Json) -> str:
-    """All that a message shows, still in Slack's markup. A file is named as unread."""
+    """All that a message shows, still in Slack's markup."""
     parts = _body(message.get("text"), message.get("blocks") or [])
     for attachment in message.get("attachments") or []:
         parts += _attachment(attachment)
-    parts += [f"[file, not read: {file.get('name') or 'unnamed'}]" for file in message.get("files") or []]
+    parts += [file_mark(html.escape(file.name, quote=False)) for file in files_of(message)]
     return "\n".join(filter(None, parts))
+
+
+def files_of(message: Json) -> tuple[PostedFile, ...]:
+    present = (file for file in message.get("files") or [] if file.get("mode") != "tombstone")
+    return tuple(PostedFile(f.get("id", ""), f.get("name") or "unnamed", f.get("size") or 0) for f in present)
 
 
 def _body(text: str | None, blocks: list[Json]) -> list[str]:
@@ -108,9 +114,8 @@ class Reader:
         link = f"{self.site}archives/{self.channel_id}/p{ts.replace('.', '')}"
         link += f"?thread_ts={thread}&cid={self.channel_id}" if thread else ""
         edited = float(message["edited"]["ts"]) if message.get("edited") else None
-        return NewMessage(
-            ts, self._author(message), self.text(markup_of(message)), float(ts), thread, None, link, edited
-        )
+        text = self.text(markup_of(message))
+        return NewMessage(ts, self._author(message), text, float(ts), thread, None, link, edited, files_of(message))
 
     def text(self, markup: str) -> str:
         markup = re.sub(rf"^\s*<@{self.own_id}(?:\|[^<>]*)?>[\s:,]*", "", markup)

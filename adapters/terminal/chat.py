@@ -84,14 +84,11 @@ async def _exchange(conversation: Conversation, text: str) -> None:
         with _interrupt_cancels(saying):
             await asyncio.wait([saying])
     reply = Answer("_Stopped._", "refused") if saying.cancelled() else saying.result()
-    if isinstance(reply, Answer):
-        show(reply.text)
-        return
     try:
-        show(saved(reply).text)
+        show(saved(reply))
     except OperatorError as error:
-        show(plain(str(error)))
-    for button in await _choose(reply.buttons) if reply.buttons else ():
+        show(f"{reply.text}\n\n{plain(str(error))}")
+    for button in await _choose(reply.buttons) if isinstance(reply, Outcome) and reply.buttons else ():
         await _exchange(conversation, button.command)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -13,7 +13,7 @@ from rich.segment import SegmentLines
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
 from bot.markdown import plain
-from bot.messages import Answer, Outcome
+from bot.messages import Answer, File, Outcome
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 
@@ -43,24 +43,26 @@ class Draft:
 
 
 def text_of(reply: Answer | Outcome) -> str:
-    """A reply with no one to press its buttons. Its file is saved."""
-    if isinstance(reply, Answer):
-        return reply.text
-    choices = [f"{button.label}: `{button.command}`" for button in reply.buttons]
-    return "\n\n".join([saved(reply).text, *choices])
+    """A reply with no one to press its buttons."""
+    buttons = reply.buttons if isinstance(reply, Outcome) else ()
+    return "\n\n".join([saved(reply), *(f"{button.label}: `{button.command}`" for button in buttons)])
 
 
-def saved(outcome: Outcome) -> Outcome:
-    """Put a reply's file into the current folder, over no other."""
-    if outcome.file is None:
-        return outcome
-    wanted = Path(outcome.file.name)
+def saved(reply: Answer | Outcome) -> str:
+    """A reply's text, once its files are in the current folder."""
+    files = reply.files if isinstance(reply, Answer) else filter(None, [reply.file])
+    return "\n\n".join([reply.text, *(f"Saved as {plain(str(_save(file)))}." for file in files)])
+
+
+def _save(file: File) -> Path:
+    """Over no other."""
+    wanted = Path(file.name)
     names = itertools.chain([wanted], (wanted.with_stem(f"{wanted.stem}-{n}") for n in itertools.count(2)))
     path = next(name for name in names if not name.exists())
     try:
-        path.write_bytes(outcome.file.content)
+        path.write_bytes(file.content)
     except OSError as error:
         raise OperatorError(
             f"Cannot save {path}: {error.strerror}. Run lorebot in a folder that you may write to."
         ) from None
-    return replace(outcome, text=f"{outcome.text}\n\nSaved as {plain(str(path))}.", file=None)
+    return path

@@ -4,8 +4,8 @@ import re
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from bot.messages import Incoming, Outcome
-from bot.platform import Address
+from bot.messages import File, Incoming, Outcome
+from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and lone surrogates, which cannot be encoded
@@ -17,7 +17,7 @@ def printable(text: str) -> str:
 
 
 class TerminalPlatform:
-    """Passes drafts to `on_draft`. Whoever asked prints the final answer."""
+    """Passes drafts to `on_draft`. Whoever asked prints the final answer, and saves its files."""
 
     name = "terminal"
     draft_interval = 0.08
@@ -41,6 +41,12 @@ class TerminalPlatform:
 
     async def delete(self, to: Address, post_id: str) -> None:
         self._on_draft("")
+
+    async def upload(self, to: Address, file: File) -> None:
+        pass
+
+    async def download(self, to: Address, file_id: str) -> bytes:
+        raise PlatformError("A terminal has no attachments", lasting=True)
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         return []

@@ -49,7 +49,7 @@ class ReAct:
         progress: Progress,
     ) -> None:
         self._model = model
-        self._tools = {tool.name: tool for tool in tools}
+        self._tools = {tool.name: tool for tool in tools if tool.offered(context)}
         self._context = context
         self._opening = opening
         self._progress = progress

@@ -12,6 +12,7 @@ from bot.commands.forget import FORGET
 from bot.commands.graph import GRAPH
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
+from bot.commands.shelves import DATA
 from bot.commands.show import SHOW
 from bot.commands.summarise import SUMMARISE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
@@ -21,7 +22,7 @@ from bot.messages import Outcome
 
 log = logging.getLogger(__name__)
 
-GROUPS = {"memory": "See or erase what I remember", "lore": "Help and settings"}
+GROUPS = {"memory": "See or erase what I remember", "lore": "Documents, data, settings and help"}
 _LONGEST_LINE = 1000
 
 
@@ -40,7 +41,7 @@ COMMANDS = (
     *(SHOW, SEARCH, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
-    *(SETTINGS, HELP),
+    *(DATA, SETTINGS, HELP),
 )
 
 

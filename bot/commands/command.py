@@ -78,6 +78,7 @@ def itemised(receipt: Receipt) -> str:
         (receipt.replies, "reply of mine", "replies of mine"),
         (receipt.summaries, "summary", "summaries"),
         (receipt.facts, "fact", "facts"),
+        (receipt.files, "file", "files"),
     )
     *most, last = [counted(receipt.messages, "message"), *(counted(*item) for item in derived if item[0])]
     return f"{', '.join(most)} and {last}" if most else last

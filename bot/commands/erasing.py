@@ -1,5 +1,7 @@
 """The commands that erase all that was said in a channel, or by a person."""
 
+from dataclasses import replace
+
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
 from bot.errors import ChatError
 from bot.markdown import plain
@@ -8,15 +10,16 @@ from bot.messages import Outcome
 from memory_store.admission import Scope
 from memory_store.records import Person
 
+_AFTER_RESET = "Its past cannot be backfilled or imported again. Documents and data stay."
+
 
 async def _reset(call: Call) -> Outcome:
     erasure, scope = call.services.store.erasure, Scope.of(call.channel)
     if not call.confirmed:
-        extent = itemised(await erasure.extent(scope))
-        return ask_first(
-            f"This erases my memory of {place(call.channel)} for good: {extent}.", "Erase", "/memory reset"
-        )
-    erased = itemised(await erasure.everything(scope))
+        extent = itemised(replace(await erasure.extent(scope), files=0))
+        question = f"This erases my memory of {place(call.channel)} for good: {extent}. " + _AFTER_RESET
+        return ask_first(question, "Erase", "/memory reset")
+    erased = itemised(await erasure.conversation(scope))
     return Outcome(f"Erased {erased}.", announcement=f"{call.name} erased my memory of this channel.")
 
 

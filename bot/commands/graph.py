@@ -4,7 +4,7 @@ import asyncio
 
 from bot.commands.command import Argument, Call, Command
 from bot.commands.show import bring_up_to_date, facts_named
-from bot.errors import ChatError
+from bot.errors import ChatError, needs_extra
 from bot.markdown import counted, plain
 from bot.memory.quoting import place
 from bot.messages import File, Outcome
@@ -16,9 +16,7 @@ async def _graph(call: Call) -> Outcome:
     try:
         from bot.memory import picture
     except ImportError:
-        raise ChatError(
-            "Pictures need an extra. Whoever runs me can add it with `pip install '.[pictures]'` in my folder."
-        ) from None
+        raise ChatError(needs_extra("A picture", "pictures")) from None
     notes = await bring_up_to_date(call)
     facts = await (
         facts_named(call, hops=2) if call.argument else call.services.store.facts.latest(call.channel.id, _CONSIDERED)

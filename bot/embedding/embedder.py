@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 _BATCH = 32
 _QUERY_SECONDS = 3
 _RETRY_SECONDS = 120
+_RELATED = 0.3  # a cosine
 
 
 class Embedder:
@@ -53,6 +54,15 @@ class Embedder:
         except TimeoutError:
             return None
         return None if vectors is None else vectors.reshape(-1)
+
+    async def nearest(self, text: str, choices: Sequence[str], limit: int) -> list[str]:
+        """The few choices that are closest to a text in meaning. None of their vectors is kept."""
+        vectors = await self._vectors([text, *choices]) if choices and self._loaded and not self._resting else None
+        if vectors is None:
+            return []
+        unit = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
+        similarity = unit[1:] @ unit[0]
+        return [choices[n] for n in np.argsort(-similarity)[:limit] if similarity[n] >= _RELATED]
 
     async def work(self) -> int:
         """Embed one batch of the messages that lack a vector, and say how many that was."""

@@ -4,19 +4,16 @@ It is drawn as trees from left to right, with a row for each branch, so that no 
 that is reached a second time is repeated in a dashed box instead of being joined by a line across the others.
 """
 
-import io
 import textwrap
-import threading
-import warnings
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
 from matplotlib.patches import FancyBboxPatch
 
+from bot import figures
 from bot.memory import entities
 from memory_store import analyser
 from memory_store.records import Entity, Fact
@@ -25,18 +22,6 @@ MOST_FACTS = 30
 _DEEPEST = 2
 _COLUMN, _ROW, _BOX = 4.0, 0.62, 1.9  # inches
 _INK, _LINE, _PERSON, _THING = "#1d2430", "#7b8798", "#d7e7fb", "#f6eedb"
-_FONTS = (
-    "DejaVu Sans",
-    "Noto Sans CJK JP",
-    "Noto Sans CJK SC",
-    "WenQuanYi Zen Hei",
-    "Hiragino Sans",
-    "Microsoft YaHei",
-    "Noto Sans Thai",
-    "Noto Sans Devanagari",
-    "Arial Unicode MS",
-)
-_drawing = threading.Lock()  # matplotlib is not safe across threads
 
 
 @dataclass
@@ -62,19 +47,16 @@ def draw(facts: Sequence[Fact], start: str) -> tuple[bytes, int]:
     trees, drawn = _trees(facts, start)
     width = max(tree.columns for tree in trees) * _COLUMN + _BOX + 0.5
     height = (sum(tree.rows + 0.4 for tree in trees) + 0.2) * _ROW
-    installed = {font.name for font in fontManager.ttflist}
-    fonts = [font for font in _FONTS if font in installed]
-    png = io.BytesIO()
-    with _drawing, warnings.catch_warnings(action="ignore"):  # a missing glyph's warning would log people's text
-        figure = Figure((width, height), dpi=130)
+
+    def paint(figure: Figure) -> None:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.25, width - 0.25), ylim=(height, 0))
         axes.set_axis_off()
         top = 0.3
         for tree in trees:
-            _draw(axes, tree, top, fonts)
+            _draw(axes, tree, top)
             top += tree.rows + 0.4
-        figure.savefig(png, format="png")
-    return png.getvalue(), drawn
+
+    return figures.png((width, height), paint), drawn
 
 
 def _trees(facts: Sequence[Fact], start: str) -> tuple[list[_Node], int]:
@@ -105,12 +87,10 @@ def _trees(facts: Sequence[Fact], start: str) -> tuple[list[_Node], int]:
     return trees, drawn
 
 
-def _draw(axes: Axes, node: _Node, top: float, fonts: list[str]) -> None:
+def _draw(axes: Axes, node: _Node, top: float) -> None:
     def write(x: float, y: float, text: str, width: int, size: float, va: str) -> None:
         wrapped = textwrap.fill(text, width if text.isascii() else width * 2 // 3, max_lines=2, placeholder="…")
-        axes.text(
-            x, y, wrapped, ha="center", va=va, size=size, color=_INK, family=fonts, parse_math=False, linespacing=1
-        )
+        axes.text(x, y, wrapped, ha="center", va=va, size=size, color=_INK, linespacing=1)
 
     x, y = node.depth * _COLUMN, (top + node.rows / 2) * _ROW
     colour, outline = _PERSON if node.entity.key.startswith("@") else _THING, "--" if node.repeat else "-"
@@ -126,5 +106,5 @@ def _draw(axes: Axes, node: _Node, top: float, fonts: list[str]) -> None:
         tip, marker = (fork + 0.1, "<") if child.towards_parent else (end - 0.05, ">")
         axes.plot([tip], [row], marker=marker, color=_LINE, markersize=7)
         write((fork + end) / 2, row - 0.04, child.relation, 24, 9, "bottom")
-        _draw(axes, child, top, fonts)
+        _draw(axes, child, top)
         top += child.rows

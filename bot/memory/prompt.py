@@ -1,6 +1,7 @@
 """Fitting memory into the opening of a prompt. What does not fit is left out, and stays in the store."""
 
 from collections.abc import Iterable, Sequence
+from typing import Protocol
 
 from bot.errors import ChatError
 from bot.llm import tokens
@@ -24,6 +25,7 @@ there, say so and say where you looked. What is known of one person says nothing
 
 TOO_LONG = "That message is too long for me to answer. Please shorten it to about {words:,} words."
 
+_BRIEFING_SHARE = 0.7  # for all of them together
 # The most that each part may take of the room for memory. Recall has what is left.
 _RECENT_SHARE = 0.4
 _BUFFER_SHARE = 0.8
@@ -33,23 +35,48 @@ _SHORTEST_SUMMARY = 45
 _DELIMITERS = 50
 
 
+class Briefing(Protocol):
+    """What a prompt holds besides memory: passages, or the schema of some data."""
+
+    instructions: str
+    share: float  # the most that it would take of the room
+
+    def within(self, room: int) -> tuple[str, str]:
+        """What stands before the question, and what after it."""
+
+
 class Prompt:
-    def __init__(self, question: Question, text: str, memory: Memory, sources: Sources, budget: int) -> None:
+    def __init__(
+        self,
+        question: Question,
+        text: str,
+        memory: Memory,
+        briefings: Sequence[Briefing],
+        sources: Sources,
+        budget: int,
+    ) -> None:
+        self._briefings = briefings
         self._memory = memory
         self._sources = sources
         self._budget = budget
         asker = question.asker.label if question.asker else "Somebody"
         self._where = f"Your memory covers {as_data(sources.places)}. Times are in {sources.zone}."
-        self._question = section("question", [f"{as_data(asker)}, {sources.when(question.time)}: {as_data(text)}"])
+        self._question = section(
+            "question", [f"{as_data(asker)}, {sources.when(question.time)}: {sources.words(text)}"]
+        )
 
     def within(self, limit: int) -> list[Turn]:
         """What changes least comes first, so that providers' prompt caches hit."""
-        system = Turn("system", INSTRUCTIONS)
+        system = Turn("system", "\n\n".join([INSTRUCTIONS, *(briefing.instructions for briefing in self._briefings)]))
         room = min(limit, self._budget) - tokens.in_turns([system, Turn("user", self._where + self._question)])
         if room < 0:
             fits = max(room + tokens.count(self._question), 0)
             raise ChatError(TOO_LONG.format(words=max(fits // 20 * 10, 10)))
-        parts = [self._where, *self._sections(room - _DELIMITERS), self._question]
+        room -= _DELIMITERS
+        scale = min(_BRIEFING_SHARE / (sum(briefing.share for briefing in self._briefings) or 1), 1)
+        briefed = [briefing.within(int(room * briefing.share * scale)) for briefing in self._briefings]
+        before, after = [pair[0] for pair in briefed], [pair[1] for pair in briefed]
+        parts = [self._where, *self._sections(room - _size([*before, *after])), *before, self._question, *after]
         return [system, Turn("user", "\n\n".join(filter(None, parts)))]
 
     def _sections(self, room: int) -> list[str]:

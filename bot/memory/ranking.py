@@ -1,6 +1,6 @@
 """Scoring messages against a question. A rough score over all of them picks seeds; their runs of talk are scored fully.
 
-The weights are round values on a flat optimum. `benchmarks/recall.py` measures them.
+The weights are round values. `benchmarks/recall.py` scores the whole ranking.
 """
 
 import math

@@ -1,16 +1,18 @@
 """Messages as the model sees them: delimited, attributed, and numbered so that it can cite them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, tzinfo
 
 from bot.llm import tokens
 from bot.llm.model import Request
+from bot.messages import rewrite_file_marks
 from memory_store.records import Evidence, Fact, Message, Reach
 
 MESSAGE_TOKENS = 300  # of one message that a search found
 _OUR_MARKUP = re.compile(
-    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier)\b)|\[(?=m\d)", re.I
+    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance)\b)|\[(?=m\d)",
+    re.I,
 )
 _MARK = re.compile(r"\[m(\d+)\]")
 
@@ -28,7 +30,8 @@ def section(name: str, lines: Iterable[str]) -> str:
 class Sources:
     """All that one answer has read."""
 
-    def __init__(self, reach: Reach, zone: tzinfo, evidence: Evidence) -> None:
+    def __init__(self, reach: Reach, zone: tzinfo, evidence: Evidence, files_read: Collection[str] = ()) -> None:
+        self._files_read = files_read
         self.reach = reach
         self.zone = zone
         self.evidence = evidence
@@ -54,7 +57,12 @@ class Sources:
         return f"[m{number}] {as_data(message.speaker + where)}, {self.when(message.time)}"
 
     def line(self, message: Message, limit: int = MESSAGE_TOKENS) -> str:
-        return f"{self.head(message)}: {tokens.clip(as_data(message.text), limit)}"
+        return f"{self.head(message)}: {tokens.clip(self.words(message.text), limit)}"
+
+    def words(self, text: str) -> str:
+        """A message's text, which says so of each file that has not been read."""
+        read = self._files_read
+        return as_data(rewrite_file_marks(text, lambda name: f"[file{', not read' * (name not in read)}: {name}]"))
 
     def block(self, name: str, messages: Iterable[Message]) -> str:
         messages = list(messages)

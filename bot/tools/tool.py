@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from bot.datasets.desk import Desk
+from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
 from bot.llm.model import ToolSpec
 from bot.memory.recall import Recall
@@ -15,6 +17,8 @@ from bot.memory.sources import Sources
 from memory_store.records import Clock, Question, Reach
 
 A = TypeVar("A", bound=BaseModel)
+
+_UNSENT = ("title", "default", "anyOf")
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,14 @@ class ToolContext:
     question: Question
     reach: Reach
     sources: Sources
+    desk: Desk
     recall: Recall
+    embedder: Embedder | None
     clock: Clock
+
+
+def has_data(context: ToolContext) -> bool:
+    return bool(context.desk.sources)
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,14 @@ class Tool(Generic[A]):
     activity: str  # shown to the asker while it runs
     arguments: type[A]
     run: Callable[[A, ToolContext], Awaitable[str]]
+    offered: Callable[[ToolContext], bool] = lambda _: True
 
     @cached_property
     def spec(self) -> ToolSpec:
         schema = self.arguments.model_json_schema()
         properties = {
-            name: {key: value for key, value in field.items() if key not in ("title", "default")}
+            # Of a choice of types the model is offered the first, since many servers take no `anyOf`.
+            name: {k: v for k, v in (field.get("anyOf", [{}])[0] | field).items() if k not in _UNSENT}
             for name, field in schema["properties"].items()
         }
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}

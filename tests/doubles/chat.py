@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.access import reach_of
-from bot.messages import Incoming, Invocation
+from bot.messages import Incoming, Invocation, file_mark
 from bot.platform import Address
 from bot.settings import Settings
 from lorebot._app import open_app
-from memory_store.records import NewMessage, Person, Place
+from memory_store.records import NewMessage, Person, Place, PostedFile
 from tests.doubles.model import digest
 
 START = 1_772_445_600.0  # Monday 2 March 2026, 10:00 UTC
@@ -27,8 +27,8 @@ def marker():
 
 def on_disk(folder, word):
     # A keyword index stores a word without the start that it shares with its neighbour.
-    for path in folder.glob("*.db*"):
-        with suppress(FileNotFoundError):
+    for path in (*folder.glob("*.db*"), *folder.glob("*.db-files/**/*")):
+        with suppress(FileNotFoundError, IsADirectoryError):
             if word[5:].encode() in path.read_bytes():
                 return True
     return False
@@ -67,6 +67,7 @@ class Room:
 
     def __init__(self):
         self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
+        self.files, self.uploads = {}, []
 
     def answers(self, message_id):
         return [p.versions[-1] for p in self.posts.values() if p.to.message_id == message_id and not p.deleted]
@@ -95,6 +96,12 @@ class Room:
 
     async def delete(self, to, post_id):
         self.posts[post_id].deleted = True
+
+    async def upload(self, to, file):
+        self.uploads.append(file)
+
+    async def download(self, to, file_id):
+        return self.files[file_id]
 
     async def find_posts(self, to):
         return [id_ for id_, post in self.posts.items() if post.to.message_id and not post.deleted]
@@ -142,9 +149,14 @@ class Chat:
     async def channel(self, name="general"):
         return await self.store.channels.ensure(place(name))
 
-    async def say(self, text, by="Ana", at="general", *, addressed=False, deliver=True, **details):
+    async def say(self, text, by="Ana", at="general", *, addressed=False, deliver=True, files=None, **details):
+        """`files` gives contents by name."""
         self.now += 1
         id_ = f"id{next(self._ids)}"
+        for name, content in (files or {}).items():
+            self.room.files[id_ + name] = content.encode() if isinstance(content, str) else content
+            details["files"] = (*details.get("files", ()), PostedFile(id_ + name, name, len(content)))
+            text = f"{text}\n{file_mark(name)}".strip()
         message = NewMessage(id_, person(by), text, self.now, link=f"https://chat.example/{at}/{id_}", **details)
         self.room.said[id_] = Incoming(place(at), message, addressed)
         if deliver:
@@ -230,6 +242,12 @@ class Chat:
     async def search(self, text, at="general", limit=10):
         reach = await reach_of(self.store, self.room, await self.channel(at), "ana")
         return [hit.message.text for hit in await self.app.services.recall.search(reach, text, limit)]
+
+    async def add_data(self, name, origin, at="general", **details):
+        """As the operator does, for one channel or with `at=None` for all."""
+        shelf = await (self.store.library.shelf_of(await self.channel(at)) if at else self.store.library.shelf())
+        details = {"url" if "://" in str(origin) else "path": origin} | details
+        return await self.app.services.catalogue.add(shelf, name, {key: str(each) for key, each in details.items()})
 
     async def facts(self, at="general"):
         found = await self.store.facts.latest((await self.channel(at)).id, 100)

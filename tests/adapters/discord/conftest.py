@@ -24,13 +24,6 @@ def library_options(monkeypatch):
     return options
 
 
-@pytest.fixture(autouse=True)
-def no_certificates(monkeypatch, tmp_path):
-    """Loading the real ones takes each new model client 50 ms."""
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-
-
 @pytest.fixture
 def quick_drafts(monkeypatch):
     monkeypatch.setattr(DiscordPlatform, "draft_interval", 0.02)

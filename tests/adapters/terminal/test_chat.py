@@ -23,13 +23,6 @@ from tests.doubles.server import until
 ENTER, UP, TAB, CTRL_C, CTRL_D = "\r", "\x1b[A", "\t", "\x03", "\x04"
 
 
-@pytest.fixture(autouse=True)
-def no_certificates(monkeypatch, tmp_path):
-    """Loading the real ones takes each new model client 50 ms."""
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-
-
 @pytest.fixture
 def type_in(chat, capsys):
     """Runs a chat in which each argument is typed at one prompt, and returns what it printed."""

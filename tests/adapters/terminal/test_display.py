@@ -51,7 +51,7 @@ def test_a_draft_that_is_taller_than_the_screen_shows_its_end():
 
 def test_a_file_is_saved_over_no_other(tmp_path):
     (tmp_path / "general.jsonl").write_text("mine")
-    assert "Saved as general-2.jsonl" in saved(Outcome("Here.", file=File("general.jsonl", b"new"))).text
+    assert "Saved as general-2.jsonl" in saved(Outcome("Here.", file=File("general.jsonl", b"new")))
     assert [path.read_text() for path in sorted(tmp_path.glob("*.jsonl"))] == ["new", "mine"]
 
 

@@ -11,7 +11,7 @@ async def test_reset_asks_first_and_its_button_erases_one_channel(chat):
     await chat.ask(gone)
     await chat.say(kept, at="random")
     question = await chat.command("/memory reset")
-    assert question.text == "This erases my memory of #general for good: 1 message and 1 reply of mine."
+    assert question.text.startswith("This erases my memory of #general for good: 1 message and 1 reply of mine.")
     assert on_disk(chat.folder, gone)
     receipt = await chat.command(question.buttons[0].command)
     assert (receipt.text, receipt.announcement) == (

@@ -1,0 +1,1 @@
+"""The team's data: loading tables, knowing their values, and running guarded queries."""

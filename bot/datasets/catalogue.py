@@ -1,0 +1,153 @@
+"""Adding data sources, keeping them fresh, and opening them for a question."""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from bot.apart import Apart
+from bot.datasets import loading
+from bot.datasets.lexicon import Lexicon
+from bot.datasets.notes import Notes
+from bot.datasets.profile import Profile
+from bot.datasets.source import Source, address_of
+from bot.errors import InputError
+from bot.markdown import counted
+from bot.settings import Settings
+from memory_store.records import Clock, Item, NewItem, Reach, Shelf
+from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+_PROFILE = TypeAdapter(Profile)
+_CACHED = 32
+_SERVER_SECONDS = 1800
+_BYTES_PER_SECOND = 200_000  # the slowest loading that is waited for
+_TABLES_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Added:
+    item: Item
+    contents: str
+    remarks: list[str]
+
+
+def contents(profile: Profile) -> str:
+    rows = counted(sum(table.rows or 0 for table in profile.tables), "row")
+    if len(profile.tables) == 1:
+        return f"{rows} in {counted(len(profile.tables[0].columns), 'column')}"
+    names = [table.name for table in profile.tables[:_TABLES_NAMED]] + ["…"] * (len(profile.tables) > _TABLES_NAMED)
+    return f"{rows} in {counted(len(profile.tables), 'table')} ({', '.join(names)})"
+
+
+class Catalogue:
+    """A source's details are its `url`, or its `path` if it has one, and any of `notes`, `decimal` and `dates`."""
+
+    def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._opened: OrderedDict[Path, tuple[Profile, Lexicon]] = OrderedDict()
+        self._failed_at: dict[int, float] = {}
+
+    async def add(
+        self,
+        shelf: Shelf,
+        name: str,
+        details: Mapping[str, str],
+        *,
+        posted: tuple[int, Path] | None = None,
+        updating: Item | None = None,
+    ) -> Added:
+        """`posted` is an attachment's id and its file. A failure changes nothing."""
+        fingerprint = await asyncio.to_thread(_fingerprint, details)
+        notes = await asyncio.to_thread(Notes.read, Path(details["notes"])) if "notes" in details else Notes()
+        async with self._store.files.workbench() as bench, Apart(self._settings.file_memory_mb) as apart:
+            from bot.datasets import profiling, servers  # SQLAlchemy is slow to import
+
+            files = {"profile": bench / "profile"}
+            if "url" in details:
+                job = partial(profiling.of_server, address_of(details["url"]), servers.parse(details["url"])[0])
+                profile, remarks = await apart.run(job, _SERVER_SECONDS)
+            else:
+                path, files["content"] = posted[1] if posted else Path(details["path"]), bench / "content"
+                if not posted and self._store.files.is_own(path):
+                    raise InputError("It is lorebot's own store, which no query may reach.")
+                seconds = self._settings.file_seconds + (0 if posted else _size(path) / _BYTES_PER_SECOND)
+                conventions = loading.Conventions(details.get("decimal"), details.get("dates"))
+                load = partial(loading.load, path, path.suffix.lower(), files["content"], name, conventions)
+                remarks = await apart.run(load, seconds)
+                profile = await apart.run(partial(profiling.of_file, files["content"]), seconds)
+            remarks += notes.apply(profile)
+            await asyncio.to_thread(lambda: files["profile"].write_bytes(_PROFILE.dump_json(profile)))
+            details = {**details, "contents": contents(profile)}
+            new = NewItem("data", shelf, name, fingerprint, details, files, posted[0] if posted else None)
+            if (item := await self._store.library.put(new, updating=updating)) is None:
+                raise InputError("It was removed while it was being read.")
+        return Added(item, details["contents"], remarks)
+
+    async def refresh(self, item: Item) -> Added:
+        return await self.add(item.shelf, item.name, item.details, updating=item)
+
+    async def keep_fresh(self) -> None:
+        """Load the files that have changed, and profile servers again when it is time."""
+        interval, items = self._settings.data_refresh_hours * 3600, await self._store.library.every("data")
+        for path in self._opened.keys() - {item.files["profile"] for item in items}:
+            del self._opened[path]
+        for item in items:
+            if item.attachment_id or not interval or self._clock() - self._failed_at.get(item.id, 0) < interval:
+                continue
+            stale = "url" in item.details and self._clock() - item.time >= interval
+            try:
+                if stale or await asyncio.to_thread(_fingerprint, item.details) != item.fingerprint:
+                    await self.refresh(item)
+            except InputError as error:
+                self._failed_at[item.id] = self._clock()
+                log.warning("The data source %s stays as it was, since it could not be refreshed. %s", item.name, error)
+
+    async def within(self, reach: Reach) -> list[Source]:
+        """A file that somebody posted never takes the name of a source that the operator added."""
+        items = await self._store.library.items("data", reach.shelves) if reach.shelves else []
+        taken = {item.name for item in items if not item.attachment_id}
+        names = [f"{i.name}_posted" if i.attachment_id and i.name in taken else i.name for i in items]
+        sources = [await self.open(item, name) for item, name in zip(items, names, strict=True)]
+        return [source for source in sources if source]
+
+    async def open(self, item: Item, name: str) -> Source | None:
+        """None if its files are missing, as after restoring the database without them."""
+        path = item.files["profile"]
+        if path not in self._opened:
+            try:
+                self._opened[path] = await asyncio.to_thread(_read, item)
+            except OSError as error:
+                log.warning("Data source %d cannot be used: %s. Add it again.", item.id, error)
+                return None
+        self._opened.move_to_end(path)
+        profile, lexicon = self._opened[path]
+        if len(self._opened) > _CACHED:
+            self._opened.popitem(last=False)
+        return Source(item, name, profile, lexicon)
+
+
+def _read(item: Item) -> tuple[Profile, Lexicon]:
+    profile = _PROFILE.validate_json(item.files["profile"].read_bytes())
+    return profile, Lexicon(item.name, profile)
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size
+
+
+def _fingerprint(details: Mapping[str, str]) -> str:
+    paths = [Path(details[key]) for key in ("path", "notes") if key in details]
+    paths += [wal for path in paths[:1] if (wal := Path(f"{path}-wal")).exists() and _size(wal)]
+    try:
+        return " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in map(Path.stat, paths))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None

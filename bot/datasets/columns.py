@@ -1,0 +1,146 @@
+"""Deciding a column's type from all of its values. Where two readings fit and differ, neither is guessed."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bot.datasets import spellings
+from bot.datasets.grids import Cell
+from bot.decoding import tidy
+
+Value = Cell | None
+
+_READINGS: Mapping[str, Callable[[str], Value]] = {
+    "point": partial(spellings.number, decimal="point"),
+    "comma": partial(spellings.number, decimal="comma"),
+    "day-first": partial(spellings.moment, order="day-first"),
+    "month-first": partial(spellings.moment, order="month-first"),
+    "serial": spellings.serial_day,
+}
+_RIVALS = (("point", "comma"), ("day-first", "month-first"))
+_DOUBTS = {
+    "point": "{0!r} could have a decimal mark or a thousands mark. Add it with --decimal point or --decimal comma",
+    "day-first": "{0!r} could have its day or its month first. Add it with --dates day-first or --dates month-first",
+}
+_MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "\\N"})
+_NO_VALUE = re.compile(r"[-–—?.]|n\.?[ad]\.?|n/a|nan|none|null|-?inf(?:inity)?|#[\w/]+[!?]", re.IGNORECASE)
+_CODE = re.compile(r"[A-Z]{2,5}")
+_NAMES_A_DATE = re.compile(r"(?:\b|_)(?:date|day|datum|fecha)(?:\b|_)", re.IGNORECASE)
+_TOLERATED = 0.2  # of values that fit no reading; with more, the column is plainly text
+
+
+@dataclass(frozen=True)
+class Verdict:
+    type: str
+    convert: Callable[[Cell], Value]
+    remark: str | None = None
+
+
+class Survey:
+    """All that was seen of one column."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.filled = False
+        self._seen = 0
+        self._misfits = {reading: 0 for reading in _READINGS if reading != "serial" or _NAMES_A_DATE.search(name)}
+        self._first_misfit: dict[str, tuple[int, str]] = {}
+        self._disputed: dict[str, str] = {}  # by the first of two rivals, a value that they read differently
+        self._fractional: set[str] = set()
+        self._times = False
+        self._units: set[str] = set()
+        self._only_codes = True
+
+    def add(self, cells: Sequence[Cell], row_numbers: Sequence[int]) -> None:
+        for cell, row in dict(zip(reversed(cells), reversed(row_numbers), strict=True)).items():
+            text = cell.strip() if isinstance(cell, str) else str(cell)
+            self.filled |= bool(text)
+            if not self._misfits and not self._only_codes:
+                return
+            if text not in _MISSING and not _NO_VALUE.fullmatch(text):
+                self._only_codes = self._only_codes and _CODE.fullmatch(text) is not None
+                self._read(cell, text, row)
+
+    @property
+    def proven(self) -> set[str]:
+        """The conventions that this column's values leave no doubt of."""
+        fitting = self._fitting()
+        return {one for pair in _RIVALS for one in pair if fitting.intersection(pair) == {one}}
+
+    def usual(self, decimal_point: bool) -> set[str]:
+        """Where points are the rule, 1.234 is a fraction. 1,234 stays in doubt anywhere."""
+        return {"point"} if decimal_point and "," not in self._disputed.get("point", "") else set()
+
+    def verdict(self, conventions: set[str]) -> Verdict:
+        """`conventions` settle what the column alone leaves open."""
+        fitting = self._fitting() if self._seen else set()
+        if "serial" in fitting:
+            return Verdict("DATE", partial(_read, "serial"), f"{self.name} was read as spreadsheet day numbers.")
+        for pair in _RIVALS:
+            readings = [reading for reading in pair if reading in fitting]
+            if len(readings) == 2 and pair[0] in self._disputed:
+                readings = [reading for reading in pair if reading in conventions]
+                if len(readings) != 1:
+                    return self._as_text(_DOUBTS[pair[0]].format(self._disputed[pair[0]]))
+            if readings:
+                return self._typed(readings[0])
+        nearest = min(self._misfits, key=self._misfits.__getitem__, default=None)
+        if nearest and 0 < self._misfits[nearest] <= max(self._seen * _TOLERATED, min(self._seen - 2, 1)):
+            row, text = self._first_misfit[nearest]
+            kind = "number" if nearest in _RIVALS[0] else "date"
+            if not re.fullmatch(r"0\d+", text):
+                return self._as_text(f"{text[:40]!r} in row {row:,} is no {kind} like the others. Correct or empty it")
+        return self._as_text(None)
+
+    def _read(self, cell: Cell, text: str, row: int) -> None:
+        self._seen += 1
+        if isinstance(cell, float):
+            self._misfits.pop("comma", None)  # text among a sheet's true fractions is written as they are
+        values = {reading: _read(reading, cell) for reading in self._misfits}
+        for reading, value in values.items():
+            if value is None:
+                self._misfits[reading] += 1
+                self._first_misfit[reading] = min(self._first_misfit.get(reading, (row, text)), (row, text))
+                if self._misfits[reading] > 20 + self._seen * _TOLERATED:
+                    del self._misfits[reading]
+            elif isinstance(value, float):
+                self._fractional.add(reading)
+            elif isinstance(value, str):
+                self._times |= len(value) > len("2000-01-01")
+        for first, second in _RIVALS:
+            one, other = values.get(first), values.get(second)
+            if one is not None and other is not None and one != other:
+                self._disputed.setdefault(first, text)
+        if values.get("point") is not None or values.get("comma") is not None:
+            self._units.update(spellings.UNIT.findall(text))
+
+    def _fitting(self) -> set[str]:
+        return {reading for reading, misfits in self._misfits.items() if not misfits}
+
+    def _typed(self, reading: str) -> Verdict:
+        convert = partial(_read, reading)
+        if reading not in _RIVALS[0]:
+            return Verdict("DATETIME" if self._times else "DATE", convert)
+        if len(self._units) > 1:
+            return self._as_text(f"it mixes {' and '.join(sorted(self._units))}. Give the unit a column of its own")
+        remark = next((f"{self.name} is in {unit}." for unit in self._units), None)
+        return Verdict("REAL" if reading in self._fractional else "INTEGER", convert, remark)
+
+    def _as_text(self, cause: str | None) -> Verdict:
+        # Among other codes, NA is Namibia or North America.
+        missing = _MISSING - {"NA"} if self._only_codes and self._seen else _MISSING
+        return Verdict("TEXT", partial(_text, missing), cause and f"{self.name} stays text, since {cause}.")
+
+
+def _read(reading: str, cell: Cell) -> Value:
+    if isinstance(cell, str):
+        return _READINGS[reading](cell.strip()) if cell else None
+    return cell if reading in _RIVALS[0] else _READINGS[reading](str(cell))
+
+
+def _text(missing: frozenset[str], cell: Cell) -> Value:
+    text = str(cell).strip()
+    if text in missing:
+        return None
+    return text if text.isascii() and text.isprintable() else tidy(text)

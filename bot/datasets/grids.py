@@ -1,0 +1,159 @@
+"""Data files as grids of cells, before anything is known of headers or types."""
+
+import csv
+import itertools
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bot.decoding import encoding_of
+from bot.errors import InputError
+
+Cell = str | int | float  # a number only where the file's own format says so
+Row = tuple[int, list[Cell]]  # with its number in the file
+
+DELIMITED = (".csv", ".tsv", ".tab", ".txt")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+JSON = (".json", ".jsonl", ".ndjson")
+
+_SEPARATORS = ",;\t|"
+_LONGEST_CELL = 1_000_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    rows: Callable[[], Iterator[Row]]  # from the start each time, so that a large file is never held whole
+    exact: bool = False  # the first row is the header, and all others are data
+    decimal_point: bool = False  # the format leaves no doubt that 1.234 is a fraction
+
+
+def grids_in(path: Path, suffix: str) -> list[Grid]:
+    if suffix in WORKBOOKS:
+        return _sheets(path)
+    encoding = encoding_of(path)
+    if suffix in JSON:
+        return _json_tables(path.read_text(encoding, errors="replace"))
+    separator = _separator(path, encoding)
+    return [Grid("", partial(_delimited, path, encoding, separator), decimal_point=separator != ";")]
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    with path.open(encoding=encoding, errors="replace", newline="") as file:
+        yield from file
+
+
+def _separator(path: Path, encoding: str) -> str:
+    """The one that cuts most rows into the same number of cells. A comma comes last, since numbers have them too."""
+    lines = list(itertools.islice(_lines(path, encoding), 300))
+    if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
+        return stated[1]
+
+    def evenness(separator: str) -> tuple[float, bool, int]:
+        rows = [row for row in csv.reader(lines, delimiter=separator, skipinitialspace=True) if row]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+        # Without a header that it cuts too, it is only a character within the one column.
+        headed = any(len(row) == width and not any(map(str.isdigit, row[0][-1:])) for row in rows[:20])
+        return (count / len(rows) if headed else 0), separator != ",", width
+
+    csv.field_size_limit(_LONGEST_CELL)
+    best = max(_SEPARATORS, key=evenness)
+    return best if evenness(best)[0] >= 0.3 else "\x1f"
+
+
+def _delimited(path: Path, encoding: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(_lines(path, encoding), delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+    line = 1
+    try:
+        for cells in reader:
+            first = cells[0] if cells else ""
+            if not (first.startswith("```") and len(cells) == 1) and not (line == 1 and first.lower()[:4] == "sep="):
+                yield line, cells  # type: ignore[misc]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f'The row that starts on line {line:,} has a stray or unclosed quotation mark ({error}). Write it as "".'
+        ) from None
+
+
+def _sheets(path: Path) -> list[Grid]:
+    from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
+
+    def rows(name: str) -> Iterator[Row]:
+        sheet = workbook.get_sheet_by_name(name)
+        for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1):
+            yield number, list(map(_cell, cells))
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(path.open("rb"))
+    except PasswordError:
+        raise InputError("It is protected by a password. Save a copy without one.") from None
+    sheets = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    return [Grid(name, partial(rows, name)) for name in sheets]
+
+
+def _cell(value: object) -> Cell:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return int(value)
+        case int() if abs(value) >= 2**63:
+            return str(value)
+        case str() | int() | float():
+            return value
+        case datetime() | date() | time() | timedelta():
+            return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _json_tables(text: str) -> list[Grid]:
+    try:
+        content = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":
+            raise InputError(f"It is not valid JSON: {error.msg}, on line {error.lineno:,}.") from None
+        content = list(_json_lines(text))
+    tables = dict(_record_lists("", content))
+    if not tables:
+        raise InputError('It holds no table. Give a list of objects, such as [{"name": "Ana", "age": 31}].')
+    return [Grid(name, partial(_records, each), exact=True, decimal_point=True) for name, each in tables.items()]
+
+
+def _json_lines(text: str) -> Iterator[object]:
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            yield from [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise InputError(f"It is not valid JSON: {error.msg}, on line {number:,}.") from None
+
+
+def _record_lists(name: str, content: object) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """Each list of objects, wherever it is wrapped."""
+    if isinstance(content, list) and content and all(isinstance(each, dict) for each in content):
+        yield name, content
+    elif isinstance(content, dict):
+        for key, inner in content.items():
+            yield from _record_lists(f"{name}_{key}" if name else key, inner)
+
+
+def _records(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
+    names = list(dict.fromkeys(name for record in records for name, _ in _flat(record)))
+    yield 0, list(names)
+    for number, record in enumerate(records, 1):
+        cells = dict(_flat(record))
+        yield number, [_cell(cells.get(name)) for name in names]
+
+
+def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in record.items():
+        yield from _flat(value, f"{prefix}{key}_") if isinstance(value, dict) else [(prefix + key, value)]

@@ -1,0 +1,103 @@
+"""Linking a question's words to a source's tables, columns and stored values. No model is called."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rapidfuzz import fuzz, process
+
+from bot.datasets.profile import Column, Profile
+from bot.memory.query import terms_in
+from memory_store import analyser
+
+_VALUES_PER_COLUMN = 4
+_VALUES = 16
+_SHORTEST_MISSPELT = 5
+_LEAST_COVERAGE = 0.13
+_NEAR = 0.7  # what a word counts for when it is only spelt alike
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+Position = tuple[int, int]  # of a column: its table's, and its own within that
+
+
+@dataclass(frozen=True)
+class Links:
+    tables: Mapping[int, float]
+    columns: Mapping[Position, float]
+    values: Mapping[Position, Sequence[str]]  # the best column first, and its best value first
+    strength: float  # 0 unless the question names the source, a table, a column, or most of a value
+
+
+def name_terms(*texts: str) -> set[str]:
+    return set(analyser.terms(_HUMP.sub(" ", " ".join(texts))))
+
+
+class Lexicon:
+    def __init__(self, name: str, profile: Profile) -> None:
+        self._profile = profile
+        self._about = name_terms(name, profile.description, *(example.question for example in profile.examples))
+        self._tables = [name_terms(table.name, table.description) for table in profile.tables]
+        self._columns: dict[Position, set[str]] = {}
+        self._values: list[tuple[Position, str, int]] = []  # each with its number of terms
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        for t, table in enumerate(profile.tables):
+            for c, column in enumerate(table.columns):
+                position = (t, c)
+                self._columns[position] = name_terms(column.name, column.description)
+                for value in column.values:
+                    terms = analyser.terms(value)
+                    for term in terms:
+                        self._holders[term].append(len(self._values))
+                    self._values.append((position, value, len(terms)))
+        self._vocabulary = list(self._holders)
+        self._spread = Counter(term for terms in self._columns.values() for term in terms)
+
+    def link(self, text: str) -> Links:
+        terms = set(terms_in(text))
+        columns = {at: sum(self._spread[term] ** -0.5 for term in terms & own) for at, own in self._columns.items()}
+        columns = {at: score for at, score in columns.items() if score}
+        tables = {t: 2 * len(terms & own) / math.sqrt(len(own)) for t, own in enumerate(self._tables) if terms & own}
+        strength = len(terms & self._about) + max(tables.values(), default=0) + max(columns.values(), default=0)
+        values: dict[Position, list[str]] = {}
+        best: dict[Position, float] = {}
+        for index, score, coverage in self._matching(terms):
+            at, value, _ = self._values[index]
+            if sum(map(len, values.values())) == _VALUES:
+                break
+            known = {analyser.fold(each) for each in values.get(at, ())}
+            if len(known) < _VALUES_PER_COLUMN and analyser.fold(value) not in known:
+                values.setdefault(at, []).append(value)
+                best.setdefault(at, score)
+                strength = max(strength, coverage if coverage >= 0.5 else 0)
+        for at, score in best.items():
+            columns[at] = columns.get(at, 0) + score / max(best.values())
+        for t in {t for t, _ in columns}:
+            tables[t] = tables.get(t, 0) + sum(sorted(score for at, score in columns.items() if at[0] == t)[-2:])
+        return Links(tables, columns, values, strength)
+
+    def _matching(self, terms: Iterable[str]) -> list[tuple[int, float, float]]:
+        """Values, best first, with their score and the share of their words that the question has."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        shared: defaultdict[int, float] = defaultdict(float)
+        for term in terms:
+            weight = 1.0
+            if term not in self._holders and len(term) >= _SHORTEST_MISSPELT and not term.isdigit():
+                near = process.extractOne(term, self._vocabulary, scorer=fuzz.ratio, score_cutoff=82)
+                term, weight = near[0] if near and near[0][0] == term[0] else term, _NEAR
+            holders = self._holders.get(term, ()) if len(term) > 2 or not term.isascii() or term.isalpha() else ()
+            for index in holders:
+                scores[index] += weight * math.log(1 + len(self._values) / len(holders))
+                shared[index] += weight
+        coverage = {index: min(shared[index] / self._values[index][2], 1) for index in scores}
+        found = [(index, score * math.sqrt(coverage[index]), coverage[index]) for index, score in scores.items()]
+        found.sort(key=lambda each: (-each[1], each[0]))
+        return [each for each in found if each[1] >= found[0][1] / 3 and each[2] >= _LEAST_COVERAGE]
+
+
+def alike(column: Column, text: str, limit: int) -> list[tuple[str, float]]:
+    """A column's values that are spelt most like a text, or hold it, each with a likeness out of 100."""
+    found = process.extract(text, column.values, processor=analyser.fold, limit=limit * 4, score_cutoff=60)
+    # The default scorer thinks as well of "a" as of any other part of the text.
+    return [(value, score) for value, score, _ in found if 2 * len(value) >= len(text) or score > 90][:limit]

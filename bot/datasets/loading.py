@@ -1,0 +1,123 @@
+"""From a data file to a SQLite file. The rows are read twice: to learn each column's type, and to write them."""
+
+import itertools
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.datasets import grids
+from bot.datasets.columns import Survey, Verdict
+from bot.datasets.grids import Cell, Grid
+from bot.datasets.layout import Layout
+from bot.errors import InputError
+from memory_store import analyser
+
+DATABASES = (".sqlite", ".sqlite3", ".db")
+SUFFIXES = (*grids.DELIMITED, *grids.WORKBOOKS, *grids.JSON, *DATABASES)
+
+_BATCH_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the operator says of a file whose values leave it open."""
+
+    decimal: str | None = None
+    dates: str | None = None
+
+
+def identifier(name: str) -> str:
+    """A name that needs no quotation marks."""
+    bare = re.sub(r"\W+", "_", analyser.fold(name)).strip("_")[:60] or "data"
+    return f"t_{bare}" if bare[0].isdigit() or bare.startswith("sqlite_") else bare
+
+
+def load(path: Path, suffix: str, target: Path, name: str, conventions: Conventions) -> list[str]:
+    """Gives remarks for whoever added the file. If it has one table, that is called `name`."""
+    with path.open("rb") as file:
+        start = file.read(16)
+    if not start:
+        raise InputError("It is empty.")
+    if start == b"SQLite format 3\0":
+        _copy(path, target)
+        return []
+    if suffix in DATABASES:
+        raise InputError("It is not a SQLite database, or it is encrypted.")
+    if suffix not in SUFFIXES:
+        raise InputError("Its kind is not known. Give a CSV, TSV, XLSX, JSON or SQLite file.")
+    layouts = [(grid, Layout(grid)) for grid in grids.grids_in(path, suffix)]
+    layouts = [(grid, layout) for grid, layout in layouts if layout.names]
+    if not layouts:
+        raise InputError("It holds no table.")
+    main = [grid for grid, layout in layouts if len(layout.names) > 1 or len(layouts) == 1]  # not a sheet of notes
+    tables = _distinct(name if main == [grid] else identifier(grid.name) for grid, _ in layouts)
+    remarks = []
+    with closing(sqlite3.connect(target)) as db, db:
+        db.execute("PRAGMA journal_mode = OFF")  # a file that fails is thrown away whole
+        for table, (grid, layout) in zip(tables, layouts, strict=True):
+            prefix = f"{table}: " if len(tables) > 1 else ""
+            remarks += [prefix + remark for remark in _write(db, table, grid, layout, conventions)]
+    return remarks
+
+
+def _copy(path: Path, target: Path) -> None:
+    with (
+        closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source,
+        closing(sqlite3.connect(target)) as copy,
+    ):
+        tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
+        if {"tombstones", "blackouts", "reply_sources"} <= tables:
+            raise InputError("It is a lorebot memory, which would show every channel's messages to all.")
+        source.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def _write(db: sqlite3.Connection, table: str, grid: Grid, layout: Layout, stated: Conventions) -> list[str]:
+    names = _distinct(name or f"column_{n}" for n, name in enumerate(layout.names, 1))
+    surveys = list(map(Survey, names))
+    for numbers, columns in _batches(layout):
+        for survey, cells in zip(surveys, columns, strict=True):
+            survey.add(cells, numbers)
+    kept = [n for n, survey in enumerate(surveys) if survey.filled or layout.names[n]]
+    verdicts = _verdicts([surveys[n] for n in kept], grid, stated)
+    definitions = ", ".join(f"{_quoted(names[n])} {verdict.type}" for n, verdict in zip(kept, verdicts, strict=True))
+    db.execute(f"CREATE TABLE {_quoted(table)} ({definitions})")
+    for _, columns in _batches(layout):
+        converted = []
+        for n, verdict in zip(kept, verdicts, strict=True):
+            values = {cell: verdict.convert(cell) for cell in set(columns[n])}
+            converted.append(map(values.__getitem__, columns[n]))
+        marks = ", ".join("?" * len(kept))
+        db.executemany(f"INSERT INTO {_quoted(table)} VALUES ({marks})", zip(*converted, strict=True))
+    return [*layout.remarks, *(verdict.remark for verdict in verdicts if verdict.remark)]
+
+
+def _verdicts(surveys: Sequence[Survey], grid: Grid, stated: Conventions) -> list[Verdict]:
+    """A file has one way to write numbers and one for dates, so a clear column settles a doubtful one."""
+    proven = {convention for survey in surveys for convention in survey.proven}
+    decimal = {stated.decimal} if stated.decimal else proven & {"point", "comma"}
+    dates = {stated.dates} if stated.dates else proven & {"day-first", "month-first"}
+    return [survey.verdict(dates | (decimal or survey.usual(grid.decimal_point))) for survey in surveys]
+
+
+def _batches(layout: Layout) -> Iterator[tuple[Sequence[int], list[Sequence[Cell]]]]:
+    """Row numbers, and the cells by column."""
+    rows = layout.rows()
+    while batch := list(itertools.islice(rows, _BATCH_CELLS // len(layout.names))):
+        yield [number for number, _ in batch], list(zip(*(cells for _, cells in batch), strict=True))
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    taken: dict[str, str] = {}
+    for name in names:
+        choices = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
+        free = next(choice for choice in choices if choice.lower() not in taken)
+        taken[free.lower()] = free
+    return list(taken.values())
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,84 @@
+"""What the asker sees of the queries: the SQL, the row count, and for a long result a preview and a file."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.datasets.desk import QUERIED, Run
+from bot.datasets.results import Result, Value
+from bot.errors import ChatError, needs_extra
+from bot.llm import tokens
+from bot.markdown import counted, plain
+from bot.memory.sources import as_data
+from bot.messages import Answer, File
+
+ROWS_FOR_MODEL = 20
+_TOKENS_FOR_MODEL = 1200
+_CELL_TOKENS = 150
+_PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_CELL = 10, 6, 32
+_QUERIES_SHOWN = 3
+# For a model that does not use the tool's `chart`.
+_ASKS_FOR_CHART = re.compile(
+    r"\b(?:charts?|plot|graph|graphique|diagramm?e?|histogramm?e?|visuali[sz]e|gr[aá]fic[oa])\b|图表|グラフ",
+    re.IGNORECASE,
+)
+
+
+def rows_for_model(columns: Sequence[str], rows: Sequence[Sequence[Value]], room: int = _TOKENS_FOR_MODEL) -> list[str]:
+    """The header, and as many rows as fit."""
+    longest = max(min(_CELL_TOKENS, room // (2 * len(columns))), 5)
+    lines = [as_data(" | ".join(columns))]
+    for row in rows[:ROWS_FOR_MODEL]:
+        cells = ("NULL" if cell is None else tokens.clip(" ".join(str(cell).split()), longest) for cell in row)
+        lines.append(as_data(" | ".join(cells)))
+        if len(lines) > 2 and tokens.count("\n".join(lines)) > room:
+            return lines[:-1]
+    return lines
+
+
+def is_long(result: Result) -> bool:
+    return result.truncated or len(rows_for_model(result.columns, result.rows)) <= len(result.rows)
+
+
+def size_of(result: Result) -> str:
+    return f"{'More than ' * result.truncated}{counted(len(result.rows), 'row')}"
+
+
+async def with_queries(answer: Answer, runs: Sequence[Run], question: str) -> Answer:
+    """Attempts that found nothing are left out, unless the last one did too."""
+    runs = [run for run in runs if run.result.rows or run is runs[-1]][-_QUERIES_SHOWN:]
+    long = next((run for run in reversed(runs) if is_long(run.result)), None)
+    parts, files = [answer.text], list[File]()
+    for run in runs:
+        sql = run.sql.replace("```", "`\u200b``")
+        parts.append(f"```sql\n{sql}\n```\n{size_of(run.result)} from {plain(run.source.name)}.")
+        if run is long and run.result.rows:
+            files.append(File("result.csv", await asyncio.to_thread(run.result.as_csv)))
+            whole = f"The first {len(run.result.rows):,}" if run.result.truncated else "All"
+            parts[-1] += f" This preview is cut. {whole} rows are in result.csv.\n\n{_preview(run.result)}"
+    charted = next((run for run in reversed(runs) if run.chart), runs[-1] if _ASKS_FOR_CHART.search(question) else None)
+    if charted and charted.result.rows:
+        try:
+            files.append(File("chart.png", await asyncio.to_thread(_draw, charted)))
+        except ChatError as error:
+            parts.append(str(error))
+    remembered = f"{answer.remembered}\n({QUERIED} {runs[-1].source.name}: {runs[-1].sql})"  # for a follow-up
+    return replace(answer, text="\n\n".join(parts), files=tuple(files), remembered=remembered)
+
+
+def _draw(run: Run) -> bytes:
+    try:
+        from bot.datasets import chart
+    except ImportError:
+        raise ChatError(needs_extra("A chart", "pictures")) from None
+    return chart.draw(run.result, run.chart)
+
+
+def _preview(result: Result) -> str:
+    def line(cells: Sequence[Value]) -> str:
+        shown = (plain("" if cell is None else str(cell), _PREVIEW_CELL) for cell in cells[:_PREVIEW_COLUMNS])
+        return f"| {' | '.join(shown)} |"
+
+    rule = "|" + "---|" * min(len(result.columns), _PREVIEW_COLUMNS)
+    return "\n".join([line(result.columns), rule, *map(line, result.rows[:_PREVIEW_ROWS])])

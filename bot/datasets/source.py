@@ -1,0 +1,63 @@
+"""A data source that is ready to be asked."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bot.apart import Apart
+from bot.datasets import sqlite
+from bot.datasets.lexicon import Lexicon
+from bot.datasets.profile import Profile
+from bot.datasets.results import QUERY_SECONDS, Result
+from bot.errors import InputError
+from bot.settings import environment_value
+from memory_store.records import Item
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+    from bot.datasets.statement import Statement
+
+QUERY_MEGABYTES = 1000
+_STARTING_SECONDS = 10  # for the process and the connection, before the database's own clock starts
+_VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)|env:(\w+)")
+
+
+def address_of(url: str) -> "URL":
+    """With its password, if that was given as the name of an environment variable."""
+    from bot.datasets import servers
+
+    _, address = servers.parse(url)
+    password = address.password or address.normalized_query.get("password", [""])[0]
+    if named := _VARIABLE.fullmatch(password):
+        variable = next(filter(None, named.groups()))
+        if not (password := environment_value(variable) or ""):
+            raise InputError(f"Its password is to be in {variable}, which is not set. Put it in .env.")
+    return address.difference_update_query(["password"]).set(password=password or None)
+
+
+@dataclass(frozen=True)
+class Source:
+    item: Item
+    name: str  # as the asker knows it
+    profile: Profile
+    lexicon: Lexicon
+
+    async def check(self, written: str) -> "Statement":
+        from bot.datasets import statement  # sqlglot is slow to import
+
+        return await asyncio.to_thread(statement.check, written, self.profile.dialect)
+
+    async def run(self, checked: "Statement") -> Result:
+        if self.profile.dialect == "sqlite":
+            job = partial(sqlite.query, self.item.files["content"], checked.sql)
+        else:
+            from bot.datasets import servers, statement
+
+            tables = self.profile.tables
+            statement.confine(checked, [name for t in tables for name in (t.name, f"{self.profile.schema}.{t.name}")])
+            job = partial(servers.query, address_of(self.item.details["url"]), checked.sql, checked.functions)
+        async with Apart(QUERY_MEGABYTES) as apart:
+            return await apart.run(job, QUERY_SECONDS + _STARTING_SECONDS)

@@ -1,0 +1,104 @@
+"""Numbers and dates as people write them. Each function reads one isolated value, or gives None."""
+
+import functools
+import re
+import unicodedata
+from datetime import date, datetime, time, timedelta
+from typing import Any, Literal
+
+Decimal = Literal["point", "comma"]
+Order = Literal["day-first", "month-first"]
+
+UNIT = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
+
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})", re.ASCII)
+_NUMBERS = {
+    decimal: re.compile(
+        rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:([{group} '’])\d{{3}})(?:\1\d{{3}})*|(?=[{mark}]\d))"
+        rf"(?:[{mark}]\d+)?(?:[eE][-+]\d{{1,3}})?|\d[{mark}]\d+[eE]\d{{1,3}}",
+        re.ASCII,
+    )
+    for decimal, mark, group in (("point", ".", ","), ("comma", ",", "."))
+}
+_LONGEST_INTEGER = 15  # digits; more is a code, such as a card's number
+_LONGEST_SIGNED = 6  # after a plus, more is a telephone number
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?", re.ASCII)
+_CLOCK = re.compile(r",? (?:at |à |um )?(\d\d?):(\d\d)(?::(\d\d))? ?(?:([ap])\.?m\.?)?$", re.IGNORECASE)
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)[日일.]?", re.ASCII)
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)", re.ASCII)
+_WORDED = re.compile(r"\D{0,24}\d\d?\D{1,20}\d{4}\D{0,4}|\d\d?[- ][^\W\d]{3,5}\.?[- ]\d\d")
+# With all of dateparser's languages, most short words are a month somewhere.
+_LANGUAGES = "en fr de es it pt nl pl cs sv da nb fi ro tr el ru uk id"
+_SERIAL_ZERO = date(1899, 12, 30)
+
+
+def number(text: str, decimal: Decimal) -> int | float | None:
+    """A leading zero makes a code, which is no number."""
+    if _PLAIN_NUMBER.fullmatch(text):
+        return int(text)
+    if len(text) > 40:
+        return None
+    bare = UNIT.sub("", text if text.isascii() else unicodedata.normalize("NFKC", text), count=1)
+    bare = bare.replace("−", "-").replace("–", "-").strip()
+    sign = -1 if bare[:1] == "-" or bare[-1:] == "-" or (bare[:1], bare[-1:]) == ("(", ")") else 1
+    digits = bare[1:-1] if bare[:1] == "(" and sign < 0 else bare[1:] if bare[:1] in "+-" else bare.removesuffix("-")
+    found = _NUMBERS[decimal].fullmatch(digits := digits.strip())
+    if not found:
+        return None
+    digits = digits.replace(found[1] or " ", "").replace(",", ".")
+    if not digits.isdigit():
+        value = sign * float(digits)
+        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return sign * int(digits) if len(digits) <= (_LONGEST_SIGNED if bare[0] == "+" else _LONGEST_INTEGER) else None
+
+
+def moment(text: str, order: Order) -> str | None:
+    """A date as SQLite compares it, with its time if it has one. A stated offset from UTC is kept."""
+    if len(text) > 50:
+        return None
+    try:
+        if _ISO_DATE.fullmatch(text):
+            return str(datetime.fromisoformat(text) if len(text) > 10 else date.fromisoformat(text))
+        text = unicodedata.normalize("NFKC", text).replace("–", "-")
+        clock = _CLOCK.search(text)
+        day = _day(text[: clock.start()] if clock else text, order)
+        if not (day and clock):
+            return str(day) if day else None
+        hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
+        return f"{day} {time(hour, int(clock[2]), int(clock[3] or 0))}"
+    except ValueError:
+        return None
+
+
+def serial_day(text: str) -> str | None:
+    """The day that a spreadsheet stores as a number, from 1982 to 2064."""
+    return str(_SERIAL_ZERO + timedelta(int(text))) if re.fullmatch(r"[345][0-9]{4}", text) else None
+
+
+def _day(text: str, order: Order) -> date | None:
+    if found := _YEAR_FIRST.fullmatch(text):
+        return date(*map(int, found.groups()))
+    if found := _YEAR_LAST.fullmatch(text):
+        first, second, year = int(found[1]), int(found[3]), int(found[4])
+        if len(found[4]) == 2:
+            if found[2] != "/" and len(found[1] + found[3]) < 4:
+                return None  # 1.2.10 is a version
+            year += 2000 if year < 69 else 1900
+        day_first = order == "day-first" or found[2] == "."  # nobody puts the month first with points
+        return date(year, second, first) if day_first else date(year, first, second)
+    return _worded(text) if _WORDED.fullmatch(text) and re.search(r"[^\W\d]{3}", text) else None
+
+
+@functools.lru_cache(maxsize=50_000)
+def _worded(text: str) -> date | None:
+    found: datetime | None = _parser().get_date_data(text).date_obj
+    return found.date() if found else None
+
+
+@functools.cache
+def _parser() -> Any:
+    from dateparser.date import DateDataParser
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": "DMY"}
+    return DateDataParser(_LANGUAGES.split(), use_given_order=True, settings=settings)

@@ -1,0 +1,164 @@
+"""From what a model wrote to one statement that only reads. This check stands in front of the database's own."""
+
+import itertools
+import logging
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token, TokenType
+
+from bot.datasets.sqlite import COLLATE
+from bot.errors import InputError
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # its warnings quote the query
+
+LONGEST = 20_000
+READ_ONLY = "Only one SELECT statement can run, and it may change nothing."
+
+_OTHER_VERBS = (
+    "alter|analyze|attach|begin|call|commit|copy|create|delete|describe|detach|do|drop|execute|explain|grant|handler"
+    "|insert|load|lock|merge|pragma|prepare|reindex|replace|revoke|set|show|truncate|update|use|vacuum"
+)
+_FENCED = re.compile(r"```(?:[ \t]*(?:\w*sql\w*|postgres|mariadb)\b|\w+[ \t]*\n)?(.*?)(?:```|\Z)", re.I | re.DOTALL)
+_CTE = r"""(?i:\bwith\s+(?:recursive\s+)?[\w"`]+\s*(?:\([^()]*\))?\s*as\s*(?:(?:not\s+)?materialized\s*)?\()"""
+_STARTS = (
+    re.compile(rf"(?:\(\s*)*(?:{_CTE}|\bSELECT\b)"),
+    re.compile(rf"(?i)(?:^|(?<=:))[ \t]*(?:{_CTE}|select\b)", re.MULTILINE),
+    re.compile(r"(?i)\bselect\b"),
+)
+_QUOTED_OR_END = re.compile(
+    r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/"""
+    r"|(?P<end>;|`|\.(?=\s|\Z)|\n(?=\s*(?:[A-ZÀ-Ý][a-zà-ÿ']*(?::|(?: [a-zà-ÿ'\d]+){2}))))",
+    re.DOTALL,
+)
+_CLAUSE = re.compile(r"\s*(?:from|where|and|or|join|left|inner|on|group|order|having|limit|union|select)\b", re.I)
+_CHANGES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command, exp.Hint)
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str  # as written, for showing
+    sql: str  # for running
+    tables: frozenset[str]
+    columns: frozenset[str]  # less those that the query names itself
+    functions: frozenset[str]  # the names that a server might call
+    strings: tuple[str, ...]
+
+
+def check(written: str, dialect: str) -> Statement:
+    if len(written) > LONGEST:
+        raise InputError(f"A query can have at most {LONGEST:,} characters.")
+    blocks = [block for block in _FENCED.findall(written) if re.search(r"(?i)\bselect\b", block)]
+    text = (blocks[-1] if blocks and written.count("```") % 2 == 0 and "'```" not in written else written).strip()
+    try:
+        tree = _parse(text, dialect)
+    except _Unparsed:
+        try:
+            tree = _parse(text := _within_prose(text), dialect)
+        except _Unparsed as error:
+            raise InputError(f"That is not valid SQL: {error}") from None
+    tokens = [token for token in sqlglot.tokenize(text, dialect) if token.token_type != TokenType.SEMICOLON]
+    if not isinstance(tree, exp.Query | exp.Values) or tree.find(*_CHANGES):
+        raise InputError(READ_ONLY)
+    if any(t.token_type in (TokenType.INTO, TokenType.HINT) or text[t.start :][:3].upper() == 'U&"' for t in tokens):
+        raise InputError(READ_ONLY)
+    own = {node.alias.lower() for node in tree.find_all(exp.Alias, exp.CTE)}
+    return Statement(
+        text.rstrip("; \n"),
+        _runnable(text, tokens, dialect),
+        frozenset(_tables(tree)),
+        frozenset(column.name for column in tree.find_all(exp.Column) if column.name.lower() not in own | {"*"}),
+        frozenset(_functions(tokens)),
+        tuple(literal.name for literal in tree.find_all(exp.Literal) if literal.is_string),
+    )
+
+
+def confine(statement: Statement, known: Collection[str]) -> None:
+    """On a server, the catalogues and other databases are within a role's reach, and no part of the source."""
+    names = {name.lower() for name in known}
+    for table in statement.tables:
+        if table.lower() not in names:
+            raise InputError(f"The source has no table {table}.")
+
+
+class _Unparsed(Exception):
+    pass
+
+
+def _parse(text: str, dialect: str) -> exp.Expr:
+    try:
+        trees = [tree for tree in sqlglot.parse(text, dialect) if tree and not isinstance(tree, exp.Semicolon)]
+    except (SqlglotError, RecursionError) as error:
+        where = error.errors[0] if isinstance(error, ParseError) and error.errors else None
+        near = f"there is an error near {where['highlight']!r} on line {where['line']}." if where else None
+        raise _Unparsed(near or "a quotation mark or a bracket is not closed.") from None
+    if not trees:
+        raise InputError("The query is empty.")
+    if len(trees) > 1 and not re.search(rf"(?i);\s*(?:{_OTHER_VERBS}|select|with)\b", text):
+        raise _Unparsed("there is something after the semicolon.")
+    if len(trees) > 1:
+        raise InputError(READ_ONLY)
+    return trees[0]
+
+
+def _within_prose(text: str) -> str:
+    """The query among sentences. A broken query must fail whole, and never be cut down to a part that runs."""
+    start = next((found.start() for pattern in _STARTS if (found := pattern.search(text))), 0)
+    before = text[:start].strip(" \n`")
+    if not before.endswith((":", ".")) and re.match(rf"(?i)(?:{_OTHER_VERBS})\b", text):
+        raise InputError(READ_ONLY)
+    if not before.endswith((":", ".")) and (
+        re.match(r"(?i)select|with\b", before) or before.count("(") > before.count(")")
+    ):
+        start = 0
+    for found in _QUOTED_OR_END.finditer(text, start):
+        rest = text[found.end() :]
+        if found["end"] and not (found["end"] in ".\n" and _CLAUSE.match(rest)):
+            if re.match(rf"\s*(?:{_OTHER_VERBS.upper()}|SELECT|{_OTHER_VERBS}|select)\b", rest):
+                raise InputError(READ_ONLY)
+            return text[start : found.start()].strip()
+    return text[start:].strip()
+
+
+def _runnable(text: str, tokens: Sequence[Token], dialect: str) -> str:
+    """Without comments, which MySQL may run. For SQLite, with strict names and loose text."""
+    sql, end = "", None
+    for n, token in enumerate(tokens):
+        piece, gap = text[token.start : token.end + 1], text[end : token.start] if end else ""
+        if dialect == "sqlite":
+            kinds = [each.token_type for each in tokens[n : n + 4]]
+            compared = {TokenType.EQ, TokenType.NEQ} & {each.token_type for each in tokens[max(n - 1, 0) : n + 2]}
+            listed = [TokenType.IN, TokenType.L_PAREN, TokenType.STRING]
+            if piece.startswith('"'):  # which would become a string, were the name misspelt
+                piece = "`" + token.text.replace("`", "``") + "`"
+            elif token.token_type == TokenType.STRING and compared and re.search(r"[^\W\d]", token.text):
+                piece += COLLATE
+            elif kinds == [TokenType.NOT, *listed] or (
+                kinds[:3] == listed and tokens[n - 1].token_type != TokenType.NOT
+            ):
+                gap = f"{COLLATE} "
+        sql += (gap if gap.startswith(COLLATE) else gap[:1] and " ") + piece
+        end = token.end + 1
+    return sql
+
+
+def _tables(tree: exp.Expr) -> Iterator[str]:
+    # A query's own name for a table hides a real one in some of its scopes only, so it must not be a catalogue's.
+    own = {cte.alias.lower() for cte in tree.find_all(exp.CTE) if not cte.alias.lower().startswith("pg_")}
+    for table in tree.find_all(exp.Table):
+        name = ".".join(filter(None, (table.catalog, table.db, table.name)))
+        if isinstance(table.this, exp.Identifier) and name.lower() not in own | {"dual"}:
+            yield name
+
+
+def _functions(tokens: Sequence[Token]) -> Iterator[str]:
+    """PostgreSQL also calls a function that is written as a field: (argument).name."""
+    for token, following in itertools.pairwise(tokens):
+        if following.token_type == TokenType.L_PAREN:
+            yield token.text.lower()
+        elif token.token_type == TokenType.DOT:
+            yield following.text.lower()

@@ -1,0 +1,33 @@
+"""What the owner of a data source says that its columns mean."""
+
+from pydantic import BaseModel
+
+from bot.datasets.desk import named
+from bot.memory.sources import as_data
+from bot.tools.tool import Tool, ToolContext, has_data
+
+
+class _Arguments(BaseModel):
+    table: str = ""
+    source: str = ""
+
+
+async def _describe(arguments: _Arguments, context: ToolContext) -> str:
+    tables = context.desk.source(arguments.source).profile.tables
+    lines = [
+        as_data(f"{table.written}.{column.written}: {column.description}")
+        for table in ([named(tables, arguments.table, "table")] if arguments.table else tables)
+        for column in table.columns
+        if column.description
+    ]
+    return "\n".join(lines) or "No column there has a description."
+
+
+GET_COLUMNS_DESCRIPTIONS = Tool(
+    "get_columns_descriptions",
+    "What the columns of a table mean.",
+    "reading the schema",
+    _Arguments,
+    _describe,
+    has_data,
+)

@@ -1,0 +1,37 @@
+"""Running a query on a data source."""
+
+import asyncio
+
+from pydantic import BaseModel, Field
+
+from bot.datasets.desk import Chart, Run, nearest_values
+from bot.datasets.showing import is_long, rows_for_model, size_of
+from bot.memory.sources import as_data, section
+from bot.tools.tool import Tool, ToolContext, has_data
+
+NO_MATCH = "If a value below is what was meant, query again with it. If not, tell the asker that nothing matches."
+CUT = "Only the first are below. The asker gets a preview and a file with the rows, so do not list them."
+
+
+class _Arguments(BaseModel):
+    query: str = Field(description="One SELECT statement")
+    source: str = ""
+    chart: Chart | None = Field(None, description="To draw the result; select the labels first, then the numbers")
+
+
+async def _query(arguments: _Arguments, context: ToolContext) -> str:
+    source = context.desk.source(arguments.source)
+    statement, result = await context.desk.query(source, arguments.query)
+    context.desk.runs.append(Run(source, statement.text, result, arguments.chart))
+    lines = [f"{size_of(result)}. {CUT * is_long(result)}".strip()]
+    if result.rows:
+        lines.append(section("rows", rows_for_model(result.columns, result.rows)))
+    nothing = len(result.rows) <= 1 and not any(cell for row in result.rows for cell in row)  # a count of 0, too
+    if nothing and (hints := await asyncio.to_thread(nearest_values, source, statement)):
+        lines += [NO_MATCH, *map(as_data, hints)]
+    elif not result.rows:
+        lines.append("Nothing matches.")
+    return "\n".join(lines)
+
+
+SQL_DB_QUERY = Tool("sql_db_query", "Runs SQL on a data source.", "querying the data", _Arguments, _query, has_data)

@@ -1,0 +1,39 @@
+"""The tables of a data source."""
+
+from pydantic import BaseModel, Field
+
+from bot.datasets.briefing import table_line
+from bot.datasets.desk import named
+from bot.datasets.showing import rows_for_model
+from bot.memory.sources import as_data, section
+from bot.tools.tool import Tool, ToolContext, has_data
+
+SAMPLES = "Sample rows. They show the format only, and answer nothing:"
+
+_TABLES = 5
+_SAMPLE_TOKENS = 700
+
+
+class _Arguments(BaseModel):
+    tables: str | list[str] = Field("", description="Names, separated by commas; none lists them all")
+    source: str = ""
+
+
+async def _schema(arguments: _Arguments, context: ToolContext) -> str:
+    every = context.desk.source(arguments.source).profile.tables
+    names = arguments.tables.split(",") if isinstance(arguments.tables, str) else arguments.tables
+    tables = [named(every, name, "table") for name in names if name.strip()] or every
+    if len(tables) > _TABLES:
+        return as_data(f"Ask for up to {_TABLES} of these tables: {', '.join(table.name for table in tables)}")
+    lines = []
+    for table in tables:
+        lines.append(as_data(table_line(table, table.columns)))
+        if table.samples:
+            rows = rows_for_model([c.name for c in table.columns], table.samples, _SAMPLE_TOKENS // len(tables))
+            lines += [SAMPLES, section("rows", rows)]
+    return "\n".join(lines)
+
+
+SQL_DB_SCHEMA = Tool(
+    "sql_db_schema", "The columns of tables, with sample rows.", "reading the schema", _Arguments, _schema, has_data
+)

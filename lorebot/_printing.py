@@ -1,0 +1,36 @@
+"""Tables, progress and questions at the operator's terminal."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from adapters.terminal.platform import printable
+from bot.errors import OperatorError
+
+_WIDEST_PADDING = 60
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """No cell is cut, since an id or a value that was cut to fit could not be copied."""
+    lines = [[printable(" ".join(str("" if c is None else c).split())) for c in row] for row in (header, *rows)]
+    widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(
+            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
+        )
+
+
+def progress() -> Progress:
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TextColumn("{task.completed:,}"))
+    console = Console(stderr=True)
+    return Progress(*columns, TimeRemainingColumn(), console=console, transient=True, disable=not console.is_terminal)
+
+
+def confirm(statement: str, yes: bool) -> None:
+    print(printable(statement), file=sys.stderr)
+    if not yes and not (sys.stdin.isatty() and typer.confirm("Go ahead?", err=True)):
+        raise OperatorError("Nothing was done. Add --yes to go ahead without being asked.")

@@ -1,0 +1,83 @@
+"""Posted files that the bot owes a reading."""
+
+from sqlite_utils import Database
+
+from memory_store import admission, library, scrub
+from memory_store.connections import LIST, Area, column, listed, reads, writes
+from memory_store.records import Attachment, Channel, NewMessage, PostedFile, Receipt
+from memory_store.rows import storable
+
+
+def _select(db: Database, where: str, *parameters: object) -> list[Attachment]:
+    sql = f"""SELECT file_id, name, size, id, channel_id, message_id, thread, person_id, kept, attempts, report
+              FROM attachments a WHERE {where} ORDER BY id"""
+    rows = db.execute(sql, parameters)
+    return [
+        Attachment(id_, channel_id, message_id, thread, person_id, PostedFile(*file), bool(kept), attempts, report)
+        for *file, id_, channel_id, message_id, thread, person_id, kept, attempts, report in rows
+    ]
+
+
+def erase(db: Database, where: str, *parameters: object) -> Receipt:
+    """Erase attachments, and the documents and data that they became."""
+    found = column(db, f"SELECT id FROM attachments WHERE {where}", *parameters)
+    if not found:
+        return Receipt()
+    receipt = library.erase(db, column(db, f"SELECT id FROM items WHERE attachment_id IN {LIST}", listed(found)))
+    db.execute(f"DELETE FROM attachments WHERE id IN {LIST}", [listed(found)])
+    scrub.request(db)
+    return receipt
+
+
+class Attachments(Area):
+    @writes
+    def add(self, db: Database, channel: Channel, message: NewMessage, *, asked: bool) -> None:
+        """Of a message that may not be remembered, files are read only to answer it."""
+        verdict = admission.verdict(db, channel, message)
+        answered = column(
+            db, "SELECT done FROM questions WHERE channel_id = ? AND external_id = ?", channel.id, message.id
+        )
+        if verdict == "erased" or (verdict == "withheld" and not asked) or any(answered):
+            return
+        sql = """INSERT INTO attachments (channel_id, message_id, thread, person_id, time, kept, file_id, name, size)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
+        posted = (channel.id, message.id, message.thread, message.author.id, message.time, verdict == "keep")
+        for file in message.files:
+            db.execute(sql, [*posted, file.id, storable(file.name), file.size])
+
+    @writes
+    def keep_only(self, db: Database, channel_id: int, message: NewMessage) -> Receipt:
+        """Erase the files that were taken off a message."""
+        where = f"channel_id = ? AND message_id = ? AND file_id NOT IN {LIST}"
+        return erase(db, where, channel_id, message.id, listed(file.id for file in message.files))
+
+    @writes
+    def erase_file(self, db: Database, platform: str, file_id: str) -> Receipt:
+        return erase(
+            db, "file_id = ? AND channel_id IN (SELECT id FROM channels WHERE platform = ?)", file_id, platform
+        )
+
+    @reads
+    def of(self, db: Database, channel_id: int, message_id: str) -> list[Attachment]:
+        return _select(db, "channel_id = ? AND message_id = ?", channel_id, message_id)
+
+    @reads
+    def unread(self, db: Database, platform: str) -> list[Attachment]:
+        """Those that came with no question. The others are read when it is answered."""
+        where = """report IS NULL AND kept AND (SELECT platform FROM channels WHERE id = channel_id) = ?
+                   AND NOT EXISTS (
+                       SELECT 1 FROM questions WHERE channel_id = a.channel_id AND external_id = message_id)"""
+        return _select(db, where, platform)
+
+    @reads
+    def names_read(self, db: Database, channel_id: int) -> set[str]:
+        sql = "SELECT a.name FROM attachments a JOIN items ON attachment_id = a.id WHERE channel_id = ?"
+        return set(column(db, sql, channel_id))
+
+    @writes
+    def attempt(self, db: Database, attachment_id: int) -> None:
+        db.execute("UPDATE attachments SET attempts = attempts + 1 WHERE id = ?", [attachment_id])
+
+    @writes
+    def settle(self, db: Database, attachment_id: int, report: str) -> None:
+        db.execute("UPDATE attachments SET report = ? WHERE id = ?", [storable(report), attachment_id])

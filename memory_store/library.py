@@ -1,0 +1,120 @@
+"""Documents and data sources, on the shelves that say who may read them."""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from memory_store import cascade, files, scrub
+from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.records import Channel, Item, ItemKind, NewItem, Receipt, Shelf
+
+_SHELVES = "SELECT id, platform, workspace, channel_id FROM shelves"
+_ITEMS = """
+    SELECT s.id, s.platform, s.workspace, s.channel_id, i.id, kind, i.name, fingerprint, details,
+        (SELECT json_group_object(role, name) FROM files WHERE item_id = i.id), attachment_id, a.person_id, i.time
+    FROM items i JOIN shelves s ON s.id = shelf_id LEFT JOIN attachments a ON a.id = attachment_id
+"""
+
+
+def select_items(db: Database, folder: Path, where: str, *parameters: object) -> list[Item]:
+    """`where` sees an item as `i`, its shelf as `s` and its attachment as `a`."""
+    found = []
+    for row in db.execute(f"{_ITEMS} WHERE {where} ORDER BY i.name, i.id", parameters):
+        id_, kind, name, fingerprint, details, stored, attachment_id, posted_by, time = row[4:]
+        paths = {role: folder / file for role, file in json.loads(stored).items()}
+        found.append(
+            Item(
+                id_,
+                kind,
+                Shelf(*row[:4]),
+                name,
+                fingerprint,
+                json.loads(details),
+                paths,
+                attachment_id,
+                posted_by,
+                time,
+            )
+        )
+    return found
+
+
+def put(db: Database, folder: Path, item: NewItem, now: float) -> int | None:
+    """Add or update an item. None if the message that brought it has been erased meanwhile."""
+    if item.attachment_id and not value(db, "SELECT 1 FROM attachments WHERE id = ?", item.attachment_id):
+        return None
+    sql = """INSERT INTO items (shelf_id, kind, name, fingerprint, details, attachment_id, time)
+             VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (shelf_id, kind, name) DO UPDATE
+             SET fingerprint = excluded.fingerprint, details = excluded.details,
+                 attachment_id = excluded.attachment_id, time = excluded.time RETURNING id"""
+    row = (item.shelf.id, item.kind, item.name, item.fingerprint, json.dumps(item.details), item.attachment_id, now)
+    item_id: int = value(db, sql, *row)
+    if files.adopt(db, folder, item_id, item.files):
+        scrub.request(db)
+    return item_id
+
+
+def erase(db: Database, item_ids: Collection[int]) -> Receipt:
+    """Erase items, and the replies that drew on them."""
+    if not item_ids:
+        return Receipt()
+    ids, receipt = listed(item_ids), Receipt()
+    replies = f"SELECT reply_id FROM reply_items WHERE item_id IN {LIST}"
+    for channel_id in column(db, f"SELECT DISTINCT channel_id FROM messages WHERE id IN ({replies})", ids):
+        sql = f"SELECT id FROM messages WHERE id IN ({replies}) AND channel_id = ?"
+        receipt += cascade.erase(db, channel_id, column(db, sql, ids, channel_id))
+    scrub.request(db)
+    return receipt + Receipt(files=db.execute(f"DELETE FROM items WHERE id IN {LIST}", [ids]).rowcount)
+
+
+class Library(Area):
+    @writes
+    def shelf(
+        self, db: Database, platform: str | None = None, workspace: str | None = None, channel_id: int | None = None
+    ) -> Shelf:
+        scope = (platform, workspace, channel_id)
+        known = value(db, f"{_SHELVES} WHERE platform IS ? AND workspace IS ? AND channel_id IS ?", *scope)
+        sql = "INSERT INTO shelves (platform, workspace, channel_id) VALUES (?, ?, ?) RETURNING id"
+        return Shelf(known or value(db, sql, *scope), *scope)
+
+    async def shelf_of(self, channel: Channel) -> Shelf:
+        return await self.shelf(channel.platform, channel.workspace, channel.id)
+
+    @reads
+    def shelves_around(self, db: Database, channel: Channel) -> list[Shelf]:
+        """The shelves whose scope includes a channel, if they hold anything."""
+        sql = f"""{_SHELVES} WHERE (channel_id = :id OR channel_id IS NULL
+                      AND coalesce(platform, :platform) = :platform AND coalesce(workspace, :workspace) = :workspace)
+                  AND EXISTS (SELECT 1 FROM items WHERE shelf_id = shelves.id) ORDER BY id"""
+        return [Shelf(*row) for row in db.execute(sql, vars(channel))]
+
+    @reads
+    def items(self, db: Database, kind: ItemKind, shelves: Sequence[Shelf], name: str | None = None) -> list[Item]:
+        where, wanted = f"shelf_id IN {LIST} AND kind = ?", [listed(shelf.id for shelf in shelves), kind]
+        return self._select(db, f"{where} AND i.name = ?", *wanted, name) if name else self._select(db, where, *wanted)
+
+    @reads
+    def every(self, db: Database, kind: ItemKind) -> list[Item]:
+        """For the operator."""
+        return self._select(db, "kind = ?", kind)
+
+    @reads
+    def brought_by(self, db: Database, attachment_ids: Collection[int]) -> list[Item]:
+        return self._select(db, f"attachment_id IN {LIST}", listed(attachment_ids))
+
+    @writes
+    def put(self, db: Database, item: NewItem, *, updating: Item | None = None) -> Item | None:
+        """None if its message has been erased, or the item that it is `updating` has gone or changed since."""
+        if updating and self._select(db, "i.id = ?", updating.id) != [updating]:
+            return None
+        item_id = put(db, files.folder_of(self._connections), item, self._clock())
+        return next(iter(self._select(db, "i.id = ?", item_id)), None)
+
+    @writes
+    def remove(self, db: Database, item_ids: Collection[int]) -> Receipt:
+        return erase(db, item_ids)
+
+    def _select(self, db: Database, where: str, *parameters: object) -> list[Item]:
+        return select_items(db, files.folder_of(self._connections), where, *parameters)

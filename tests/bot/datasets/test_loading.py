@@ -1,0 +1,154 @@
+import json
+import sqlite3
+from contextlib import closing
+from datetime import date
+
+import openpyxl
+import pytest
+
+from bot.datasets.loading import Conventions, load
+from bot.errors import InputError
+
+CLEAN = "name,zip,price,day\nZoë,01234,1234.5,2024-03-15\nL'été,98765,-0.25,2024-01-02\nBo,00501,,2023-12-31\n"
+ROWS = [
+    ("Zoë", "01234", 1234.5, "2024-03-15"),
+    ("L'été", "98765", -0.25, "2024-01-02"),
+    ("Bo", "00501", None, "2023-12-31"),
+]
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def read(content, suffix=".csv", **conventions):
+        path, target = tmp_path / f"given{suffix}", tmp_path / "loaded"
+        target.unlink(missing_ok=True)
+        if content is not None:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        remarks = load(path, suffix, target, "t", Conventions(**conventions))
+        with closing(sqlite3.connect(target)) as db:
+            names = [name for (name,) in db.execute("SELECT name FROM sqlite_master")]
+            return {name: db.execute(f"SELECT * FROM {name}").fetchall() for name in names}, " ".join(remarks)
+
+    return read
+
+
+def with_days(*days):
+    return CLEAN.replace("2024-03-15", days[0]).replace("2024-01-02", days[1]).replace("2023-12-31", days[2])
+
+
+SAVED = {
+    "clean": CLEAN,
+    "byte order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
+    "decimal commas": CLEAN.replace(",", ";").replace("1234.5", "1.234,5").replace("0.25", "0,25"),
+    "thousands, currency and brackets": CLEAN.replace("1234.5", '"$1,234.50"').replace("-0.25", "($0.25)"),
+    "title and empty rows": "Sales, first quarter\n\n" + CLEAN.replace("\nBo", "\n,,,\n\nBo"),
+    "group names": "Who,,What,\n" + CLEAN,
+    "units": CLEAN.replace("day\n", "day\n,,€,\n"),
+    "total and note": CLEAN + "Total,,1234.25,\n\nSource: the ledger\n",
+    "separator line": "sep=|\n" + CLEAN.replace(",", "|"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "two files joined": CLEAN.replace("\nBo", "\nname,zip,price,day\nBo"),
+    "NA": CLEAN.replace(",,", ",NA,"),
+    "day first": with_days("15/03/2024", "02/01/2024", "31/12/2023"),
+    "month first": with_days("3/15/2024", "1/2/2024", "12/31/23"),
+    "in words": with_days("vendredi 15 mars 2024", "2. Januar 2024", '"Dec 31, 2023"'),
+    "day numbers": with_days("45366", "45293", "45291"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_file_as_people_save_it_equals_the_clean_one(loaded, content):
+    assert loaded(content)[0] == {"t": ROWS}
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Санкт-Петербург и область", "cp1251"),
+        ("東京都の営業部について", "cp932"),
+        ("北京市海淀区的销售部门", "gb18030"),
+    ],
+)
+def test_other_legacy_encodings_are_recognised(loaded, text, encoding):
+    assert loaded(f"id,city\n1,{text}\n2,{text}\n".encode(encoding))[0]["t"][0] == (1, text)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause", "option", "meant"),
+    [
+        (["01/02/2024", "03/04/2024"], "day or its month first", {"dates": "month-first"}, "2024-01-02"),
+        (["1,234", "5,678"], "decimal mark or a thousands mark", {"decimal": "comma"}, 1.234),
+        (["1.234", "5.678"], "decimal mark or a thousands mark", {"decimal": "comma"}, 1234),
+    ],
+)
+def test_an_ambiguous_column_stays_text_until_the_operator_says(loaded, values, cause, option, meant):
+    content = "who;x\n" + "".join(f"a;{value}\n" for value in values)
+    tables, remarks = loaded(content)
+    assert tables["t"][0] == ("a", values[0]) and "x stays text" in remarks and cause in remarks
+    assert loaded(content, **option) == ({"t": [("a", meant), loaded(content, **option)[0]["t"][1]]}, "")
+
+
+def test_a_clear_column_settles_a_doubtful_one(loaded):
+    assert loaded("a;b;c;d\n01/02/2024;25/02/2024;1.234;0,5\n")[0]["t"] == [("2024-02-01", "2024-02-25", 1234, 0.5)]
+
+
+def test_one_odd_value_far_down_is_named_and_nothing_is_lost(loaded):
+    tables, remarks = loaded("n,x\n" + "".join(f"{n},{n}\n" for n in range(60_000)) + "1,about 7\n")
+    assert tables["t"][-1] == (1, "about 7") and "'about 7' in row 60,002 is no number" in remarks
+
+
+def test_codes_stay_as_they_are(loaded):
+    row = ("NA", "+33612345678", "4111111111111111", "1.2.10", "12E45")
+    assert loaded(f"region,phone,card,version,lot\n{','.join(row)}\nEU,,,,\n")[0]["t"][0] == row
+
+
+def test_a_file_of_one_column_keeps_its_commas(loaded):
+    assert loaded("price\n1,5\n2,25\n3,75\n")[0]["t"] == [(1.5,), (2.25,), (3.75,)]
+
+
+def test_a_missing_header_is_noticed_and_years_are_a_header(loaded):
+    assert loaded("Ana,31\nBo,27\n")[0]["t"] == [("Ana", 31), ("Bo", 27)]
+    assert loaded("who,2023,2024\nAna,1,2\n")[0]["t"] == [("Ana", 1, 2)]
+
+
+def test_each_sheet_is_a_table(loaded, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.title = "Q1 sales"
+    for row in (["Report"], [], [None, "day", "amount"], [None, date(2024, 3, 1), 2.0], [None, date(2024, 3, 2), 3]):
+        book.active.append(row)
+    book.create_sheet("Empty")
+    for row in (["code", "team"], ["007", "Lyon"]):
+        (book["Équipes"] if "Équipes" in book else book.create_sheet("Équipes")).append(row)
+    book.save(tmp_path / "given.xlsx")
+    assert loaded(None, ".xlsx")[0] == {
+        "q1_sales": [("2024-03-01", 2), ("2024-03-02", 3)],
+        "equipes": [("007", "Lyon")],
+    }
+
+
+def test_json_is_flattened_wherever_its_records_are(loaded):
+    records = [{"id": 1, "who": {"name": "Ana"}, "tags": ["a"]}, {"id": 2, "paid": True}]
+    rows = {"t": [(1, "Ana", '["a"]', None), (2, None, None, "true")]}
+    assert loaded(json.dumps({"count": 2, "results": records}), ".json")[0] == rows
+    assert loaded("\n".join(map(json.dumps, records)), ".jsonl")[0] == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix", "cause"),
+    [
+        ("", ".csv", "empty"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", ".csv", "Line 4 has 3 cells"),
+        ('a,b\n1,"2\n3,4\n', ".csv", "line 2 has a stray or unclosed quotation mark"),
+        (bytes(range(256)) * 4 + bytes(99), ".csv", "not a text file"),
+        ('[{"a": 1},\n]', ".json", "on line"),
+        ("[1, 2]", ".json", "no table"),
+        ("words", ".sqlite", "not a SQLite database"),
+        ("words", ".parquet", "kind is not known"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(loaded, content, suffix, cause):
+    with pytest.raises(InputError, match=cause):
+        loaded(content, suffix)

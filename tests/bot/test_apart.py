@@ -1,0 +1,36 @@
+import os
+import sys
+import time
+from functools import partial
+
+import pytest
+
+from bot.apart import Apart
+from bot.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("job", "seconds", "cause"),
+    [
+        (partial(time.sleep, 60), 0.2, "took longer"),
+        pytest.param(
+            partial(bytearray, 10**9),
+            30,
+            "more than 200 MB",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="no cap"),
+        ),
+        (os.abort, 30, "damaged"),
+        (partial(int, "x"), 30, "ValueError"),
+    ],
+)
+async def test_a_job_that_goes_wrong_is_named_and_the_next_one_runs(job, seconds, cause):
+    async with Apart(200) as apart:
+        with pytest.raises(InputError, match=cause):
+            await apart.run(job, seconds)
+        assert await apart.run(partial(print, "noise"), 30) is None
+
+
+async def test_a_job_is_not_given_the_bots_secrets(monkeypatch):
+    monkeypatch.setenv("SLACK_BOT_TOKEN", "xoxb-secret")
+    async with Apart(200) as apart:
+        assert await apart.run(partial(os.getenv, "SLACK_BOT_TOKEN"), 30) is None
