@@ -6,6 +6,7 @@ A mark in the store says until when nothing was missed. It moves on only while t
 import logging
 import math
 
+from bot.channel_settings import ChannelSettings
 from bot.history import PORTION, portions, talk_in
 from bot.inbox import Inbox
 from bot.messages import Incoming
@@ -87,6 +88,9 @@ class CatchUp:
             await self._store.messages.add(
                 channel, talk_in(kept), self._services.waiting if read <= 2 * PORTION else "request"
             )
+            for each in kept:
+                if each.message.files and not each.addressed and ChannelSettings.of(channel).index_files:
+                    await self._store.attachments.add(channel, each.message, asked=False)
             for each in portion:
                 if each.message.edited:
                     await self._inbox.edited(each)

@@ -6,9 +6,12 @@ from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from bot import access, commands, engine
+from bot.answering import GAVE_UP
+from bot.channel_settings import ChannelSettings
 from bot.commands.command import Call, itemised
 from bot.history import is_talk
 from bot.messages import Answer, Incoming, Invocation, Outcome
+from bot.modes import Mode
 from bot.notice import notice
 from bot.platform import Address, Platform, PlatformError
 from bot.reply import announce
@@ -107,6 +110,8 @@ class Inbox:
             if question := await self._store.questions.add(channel, message, platform.name, self._services.waiting):
                 self._runner.submit(platform, question)
         elif listening or platform.invited_by_membership:
+            if message.files and ChannelSettings.of(channel).index_files:
+                await self._store.attachments.add(channel, message, asked=False)
             await self._store.messages.add(channel, [message], self._services.waiting)
         if (
             listening
@@ -138,14 +143,14 @@ class Inbox:
         call = Call(self._services, platform, channel, invocation.person, invocation.mentions)
         return await commands.run(call, invocation.line)
 
-    async def ask(self, platform: Platform, channel: Channel, message: NewMessage) -> Answer:
+    async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
         """A question whose asker is waiting in this process, and to whom nothing is owed after it."""
         questions, waiting = self._store.questions, self._services.waiting
-        question = await questions.add(channel, message, platform.name, waiting)
+        question = await questions.add(channel, message, platform.name, waiting, mode)
         if question is None:
-            return Answer(engine.GAVE_UP, "refused")
+            return Answer(GAVE_UP, "refused")
         try:
-            return await engine.turn(self._services, platform, question.id) or Answer(engine.GAVE_UP, "refused")
+            return await engine.turn(self._services, platform, question.id) or Answer(GAVE_UP, "refused")
         except BaseException:
             await questions.finish(question, None, Evidence(), waiting)
             raise

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.documents.quotation import Quotation
 from memory_store.records import Message, NewMessage, Person, Place
 
-Route = Literal["command", "quote", "direct", "tool", "react", "refused"]
+Route = Literal["command", "quote", "direct", "tool", "react", "graph-local", "graph-global", "refused"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class File:
 class Answer:
     text: str  # Markdown
     route: Route
-    sources: tuple[Message, ...] = ()
+    sources: tuple[Message | Quotation, ...] = ()
     model_calls: int = 0
     tokens: int = 0
     remembered: str | None = None  # what is stored of it, if anything

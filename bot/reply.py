@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_DRAFT = 0.3  # in draft intervals; an answer that is complete by then takes one post and no edit
 _SIGNAL_SECONDS = 8  # Discord's typing indicator lapses after ten
-_HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z|\[m[\dm,; ]{1,40}\Z")  # which may yet become a ping or a citation
+_HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z")  # which may yet become a ping or a citation
 
 
 def address_of(question: Question) -> Address:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from bot.datasets.catalogue import Catalogue
+from bot.documents.finder import Finder
+from bot.documents.graph.building import GraphBuilder
 from bot.embedding.embedder import Embedder
 from bot.intake import Intake
 from bot.llm.model import Model
@@ -19,11 +21,14 @@ class Services:
     store: Store
     clock: Clock
     recall: Recall
+    finder: Finder
     catalogue: Catalogue
     intake: Intake
     embedder: Embedder | None
     model: Model | None
-    summariser: Summariser | None  # there is one when there is a model
+    utility: Model | None  # there are these three when there is a model
+    summariser: Summariser | None
+    graph_builder: GraphBuilder | None
 
     @property
     def waiting(self) -> Waiting:

@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     utility_model: str | None = None
     model_api: Literal["auto", "responses", "chat"] = "auto"
     tool_calls: Literal["auto", "native", "text"] = "auto"
+    model_sees: bool = True
     reasoning_effort: str | None = None
     model_timeout: float = Field(60, gt=0, le=3600)
     model_window: int | None = Field(None, ge=1024)

@@ -39,8 +39,11 @@ class Upkeep:
         self._every(60, self._services.catalogue.keep_fresh)
         if self._services.embedder:
             self._every(1, partial(self._embed, self._services.embedder))
+        if self._services.graph_builder:
+            self._every(5, partial(self._services.graph_builder.keep_building, self._runner.lull))
         for connection in connections:
             self._every(2, CatchUp(self._services, self._inbox, connection).keep_up)
+            self._every(2, partial(self._services.intake.read_waiting, connection.platform))
             # For questions whose attempts failed on the database itself.
             self._every(60, partial(self._runner.resume, connection.platform), at_once=False)
         self._scheduler.start()

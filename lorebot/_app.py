@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from bot import retention
 from bot.datasets.catalogue import Catalogue
+from bot.documents.finder import Finder
+from bot.documents.graph.building import GraphBuilder
 from bot.embedding.embedder import Embedder
 from bot.embedding.encoder import Encoder
 from bot.embedding.local import LocalEncoder
@@ -45,7 +47,7 @@ class App:
 async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: bool = True) -> AsyncIterator[App]:
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(open_store(settings.database, clock))
-        model = summariser = client = None
+        model = utility = summariser = builder = client = None
         if settings.has_model and (with_model or settings.embedding_place == "service"):
             from bot.llm import connect  # the SDK takes most of a second to import
 
@@ -53,12 +55,26 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
             if with_model:
                 model, utility = await connect.models_at(client, settings)
                 summariser = Summariser(store, Digest(store, utility, _prompts(settings)), clock)
+                builder = GraphBuilder(store, utility, clock)
                 await summariser.adopt_small_backlogs()
         encoder = _encoder(settings, client)
         embedder = Embedder(store, encoder, clock) if encoder else None
         recall, catalogue = Recall(store, embedder, clock), Catalogue(store, settings, clock)
         intake = Intake(store, settings, catalogue)
-        services = Services(settings, store, clock, recall, catalogue, intake, embedder, model, summariser)
+        services = Services(
+            settings,
+            store,
+            clock,
+            recall,
+            Finder(store, embedder),
+            catalogue,
+            intake,
+            embedder,
+            model,
+            utility,
+            summariser,
+            builder,
+        )
         await retention.enforce(services)
         runner = Runner(services)
         inbox = Inbox(services, runner)

@@ -3,14 +3,14 @@
 import asyncio
 import json
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bot.errors import OperatorError
-from lorebot import _data_cli
+from bot.modes import Mode
+from lorebot import _data_cli, _docs_cli
 from lorebot._options import AsJson, ChannelName, Limit, Query, Yes, queries, start
 from memory_store.records import StoreError
 
@@ -21,14 +21,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+app.add_typer(_docs_cli.app, name="docs")
 app.add_typer(_data_cli.app, name="data")
 
 User = Annotated[str | None, typer.Option(help="The name to speak under.", show_default="your login")]
-
-
-class Mode(StrEnum):
-    AUTO = "auto"
-    REACT = "react"
 
 
 @app.command()
@@ -66,13 +62,13 @@ def ask(
     text: Annotated[str, typer.Argument(help="A question, a statement or a chat command.")],
     channel: ChannelName = "terminal",
     user: User = None,
-    mode: Annotated[Mode, typer.Option(help="How to answer. Both use the ReAct loop.")] = Mode.AUTO,
+    mode: Annotated[Mode | None, typer.Option(help="How to answer.", show_default="the channel's")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Send one message to the bot."""
     from lorebot import _talk
 
-    asyncio.run(_talk.ask(start(), text, channel, user, as_json))
+    asyncio.run(_talk.ask(start(), text, channel, user, mode, as_json))
 
 
 @app.command("import")

@@ -16,7 +16,7 @@ from bot.errors import InputError, OperatorError, ToolError
 from bot.settings import Settings
 from lorebot._app import open_app
 from lorebot._options import ScopeOptions
-from lorebot._printing import print_table, progress
+from lorebot._printing import print_rows, print_table, progress
 from lorebot._shelves import channels_by_id, scope_of, shelf_for
 from memory_store.records import Evidence, Item
 from memory_store.store import Store, open_store
@@ -94,12 +94,7 @@ async def list_sources(settings: Settings, scope: ScopeOptions, as_json: bool) -
             }
             for name, item in (await _sources(store, scope)).items()
         ]
-    if as_json:
-        print(json.dumps(rows))
-    elif rows:
-        print_table(list(map(str.capitalize, rows[0])), [list(row.values()) for row in rows])
-    else:
-        print("No data sources. Add one with `lorebot data add`.", file=sys.stderr)
+    print_rows(rows, as_json, "No data sources. Add one with `lorebot data add`.")
 
 
 async def query(settings: Settings, name: str, sql: str, as_json: bool) -> None:

@@ -1,7 +1,8 @@
 """Tables, progress and questions at the operator's terminal."""
 
+import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import typer
 from rich.cells import cell_len
@@ -22,6 +23,15 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
         print(
             "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
         )
+
+
+def print_rows(rows: Sequence[Mapping[str, object]], as_json: bool, if_none: str) -> None:
+    if as_json:
+        print(json.dumps(rows))
+    elif rows:
+        print_table(list(map(str.capitalize, rows[0])), [list(row.values()) for row in rows])
+    else:
+        print(if_none, file=sys.stderr)
 
 
 def progress() -> Progress:

@@ -11,11 +11,13 @@ from adapters.terminal.chat import chat as interactive_chat
 from adapters.terminal.chat import chat_from_pipe
 from adapters.terminal.conversation import Conversation, local_person, terminal_place
 from adapters.terminal.display import show, text_of
+from bot.documents.quotation import Quotation
 from bot.errors import OperatorError
 from bot.markdown import plain
 from bot.memory.dates import iso
 from bot.memory.quoting import place
 from bot.messages import Answer, Outcome
+from bot.modes import Mode
 from bot.settings import Settings
 from lorebot import _demo
 from lorebot._app import App, open_app
@@ -57,14 +59,14 @@ async def _chat(app: App, channel: Channel, user: str | None, introduction: str)
         await app.upkeep.run_once(channel.id)
 
 
-async def ask(settings: Settings, text: str, channel: str, user: str | None, as_json: bool) -> None:
+async def ask(settings: Settings, text: str, channel: str, user: str | None, mode: Mode | None, as_json: bool) -> None:
     if not text.strip():
         raise OperatorError('The message is empty. Try: lorebot ask "Who owns billing?" --channel general')
     async with open_app(settings) as app:
         known = await channel_named(app.services.store, channel)
         if app.services.embedder:
             await app.services.embedder.load()
-        reply = await Conversation(app.inbox, known, local_person(user), app.services.clock).say(text.strip())
+        reply = await Conversation(app.inbox, known, local_person(user), app.services.clock, mode).say(text.strip())
         if isinstance(reply, Outcome) and reply.failed:
             raise OperatorError(reply.text)
         answer = replace(reply if isinstance(reply, Answer) else Answer("", "command"), text=text_of(reply))
@@ -76,11 +78,13 @@ async def ask(settings: Settings, text: str, channel: str, user: str | None, as_
         await app.upkeep.run_once(known.id)
 
 
-def as_source(message: Message) -> dict[str, str | None]:
+def as_source(source: Message | Quotation) -> dict[str, object]:
+    if isinstance(source, Quotation):
+        return {"document": source.passage.document, "page": source.passage.page, "text": source.words}
     return {
-        "id": message.external_id,
-        "author": message.speaker,
-        "time": iso(message.time),
-        "text": message.text,
-        "link": message.link,
+        "id": source.external_id,
+        "author": source.speaker,
+        "time": iso(source.time),
+        "text": source.text,
+        "link": source.link,
     }

@@ -1,5 +1,7 @@
 """Posted files that the bot owes a reading."""
 
+from collections.abc import Collection
+
 from sqlite_utils import Database
 
 from memory_store import admission, library, scrub
@@ -58,15 +60,16 @@ class Attachments(Area):
         )
 
     @reads
-    def of(self, db: Database, channel_id: int, message_id: str) -> list[Attachment]:
-        return _select(db, "channel_id = ? AND message_id = ?", channel_id, message_id)
+    def of(self, db: Database, channel_id: int, message_ids: Collection[str]) -> list[Attachment]:
+        return _select(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, listed(message_ids))
 
     @reads
     def unread(self, db: Database, platform: str) -> list[Attachment]:
-        """Those that came with no question. The others are read when it is answered."""
+        """Less those that an answer is about to read."""
         where = """report IS NULL AND kept AND (SELECT platform FROM channels WHERE id = channel_id) = ?
                    AND NOT EXISTS (
-                       SELECT 1 FROM questions WHERE channel_id = a.channel_id AND external_id = message_id)"""
+                       SELECT 1 FROM questions WHERE channel_id = a.channel_id AND external_id = message_id
+                           AND NOT done)"""
         return _select(db, where, platform)
 
     @reads

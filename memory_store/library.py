@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store import cascade, files, scrub
+from memory_store import cascade, files, scrub, term_index
 from memory_store.connections import LIST, Area, column, listed, reads, value, writes
 from memory_store.records import Channel, Item, ItemKind, NewItem, Receipt, Shelf
 
@@ -60,13 +60,22 @@ def erase(db: Database, item_ids: Collection[int]) -> Receipt:
     """Erase items, and the replies that drew on them."""
     if not item_ids:
         return Receipt()
-    ids, receipt = listed(item_ids), Receipt()
-    replies = f"SELECT reply_id FROM reply_items WHERE item_id IN {LIST}"
-    for channel_id in column(db, f"SELECT DISTINCT channel_id FROM messages WHERE id IN ({replies})", ids):
-        sql = f"SELECT id FROM messages WHERE id IN ({replies}) AND channel_id = ?"
-        receipt += cascade.erase(db, channel_id, column(db, sql, ids, channel_id))
+    ids = listed(item_ids)
+    receipt = erase_replies(db, item_ids, column(db, f"SELECT id FROM passages WHERE item_id IN {LIST}", ids))
     scrub.request(db)
     return receipt + Receipt(files=db.execute(f"DELETE FROM items WHERE id IN {LIST}", [ids]).rowcount)
+
+
+def erase_replies(db: Database, item_ids: Collection[int], passage_ids: Collection[int]) -> Receipt:
+    """Those that drew on the items; and whatever repeats a word that they took from these passages."""
+    ids, receipt = listed(item_ids), Receipt()
+    replies = f"SELECT reply_id FROM reply_items WHERE item_id IN {LIST}"
+    channels = column(db, f"SELECT DISTINCT channel_id FROM messages WHERE id IN ({replies})", ids)
+    written = term_index.terms_of(db, passage_ids, "passage") if channels else set()
+    for channel_id in channels:
+        own = column(db, f"SELECT id FROM messages WHERE id IN ({replies}) AND channel_id = ?", ids, channel_id)
+        receipt += cascade.erase(db, channel_id, own, written & term_index.terms_of(db, own, "reply"))
+    return receipt
 
 
 class Library(Area):
@@ -94,6 +103,13 @@ class Library(Area):
     def items(self, db: Database, kind: ItemKind, shelves: Sequence[Shelf], name: str | None = None) -> list[Item]:
         where, wanted = f"shelf_id IN {LIST} AND kind = ?", [listed(shelf.id for shelf in shelves), kind]
         return self._select(db, f"{where} AND i.name = ?", *wanted, name) if name else self._select(db, where, *wanted)
+
+    @reads
+    def names(self, db: Database, kind: ItemKind, shelves: Sequence[Shelf], limit: int) -> tuple[int, list[str]]:
+        """How many there are, and the names of the latest."""
+        items, wanted = f"items WHERE shelf_id IN {LIST} AND kind = ?", (listed(shelf.id for shelf in shelves), kind)
+        latest = column(db, f"SELECT name FROM {items} ORDER BY time DESC LIMIT ?", *wanted, limit)
+        return value(db, f"SELECT count(*) FROM {items}", *wanted), latest
 
     @reads
     def every(self, db: Database, kind: ItemKind) -> list[Item]:

@@ -16,7 +16,7 @@ from memory_store.rows import insert_message, intact, storable
 
 def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     sql = f"""SELECT q.id, q.channel_id, q.external_id, q.venue, q.asker_id, coalesce(m.text, q.unkept_text) AS text,
-                  m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting
+                  m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting, q.mode
               FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
               WHERE NOT done AND {where} ORDER BY q.time, q.id"""
     found = []
@@ -44,18 +44,19 @@ def _borrows(db: Database, channel_id: int, reply: str, evidence: Evidence) -> b
 
 class Questions(Area):
     @writes
-    def add(self, db: Database, channel: Channel, message: NewMessage, venue: str, waiting: Waiting) -> Question | None:
+    def add(
+        self, db: Database, channel: Channel, message: NewMessage, venue: str, waiting: Waiting, mode: str | None = None
+    ) -> Question | None:
         """Store a message and the debt to answer it. None if that debt is not new, or the message was erased."""
         outcome = admit(db, channel, message, waiting)
         if outcome == "erased":
             return None
         asker_id = enrol(db, channel.id, message.author)
         unkept = storable(message.text) if outcome == "withheld" else None
-        sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, reply_to, unkept_text)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"""
-        id_ = value(
-            db, sql, channel.id, message.id, venue, asker_id, message.time, message.thread, message.reply_to, unkept
-        )
+        sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, reply_to, unkept_text,
+                     mode) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"""
+        where = (message.time, message.thread, message.reply_to)
+        id_ = value(db, sql, channel.id, message.id, venue, asker_id, *where, unkept, mode)
         return _select(db, "q.id = ?", id_)[0] if id_ else None
 
     @reads

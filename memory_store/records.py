@@ -1,6 +1,6 @@
 """What goes into the store and what comes out. Times are Unix seconds."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -161,6 +161,7 @@ class Question:
     attempts: int
     posts: tuple[str, ...]
     posting: bool  # a post may exist whose id was not recorded
+    mode: str | None  # how its asker wants it answered
 
 
 @dataclass(frozen=True)
@@ -248,6 +249,52 @@ class Item:
     time: float  # of the last update
 
 
+@dataclass(frozen=True)
+class NewPassage:
+    title: str
+    page: int | None
+    text: str
+    figure: bool  # its page has one
+    terms: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: int
+    item_id: int
+    document: str
+    position: int
+    title: str  # the headings above it
+    page: int | None
+    text: str
+    figure: bool
+
+    @property
+    def titled(self) -> str:
+        return f"{self.title}\n{self.text}".strip()
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A fact from a document."""
+
+    id: int
+    subject: Entity
+    relation: str
+    object: Entity
+    sentence: str
+    passage_id: int
+    item_id: int
+    report_id: int | None
+
+
+@dataclass(frozen=True)
+class Report:
+    id: int
+    title: str
+    text: str
+
+
 @dataclass
 class Evidence:
     """What a piece of work has read. It may show or store its result only while all of this exists."""
@@ -256,6 +303,7 @@ class Evidence:
     summaries: set[int] = field(default_factory=set)
     facts: set[int] = field(default_factory=set)
     items: set[int] = field(default_factory=set)
+    passages: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

@@ -238,3 +238,56 @@ def m002_library(db: Database) -> None:
         ) WITHOUT ROWID;
         CREATE INDEX reply_items_by_item ON reply_items (item_id);
     """)
+
+
+@migrations()
+def m003_documents(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE passages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            item_id INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+            shelf_id INTEGER NOT NULL REFERENCES shelves,
+            position INTEGER NOT NULL,
+            page INTEGER,
+            figure INTEGER NOT NULL,  -- its page has one
+            length INTEGER NOT NULL,  -- in terms
+            graph TEXT,  -- 'wanted' once somebody asks for its facts, and then 'done'
+            model TEXT,
+            vector BLOB,
+            title TEXT NOT NULL,
+            text TEXT NOT NULL
+        );
+        CREATE INDEX passages_by_item ON passages (item_id, position);
+        CREATE INDEX passages_by_shelf ON passages (shelf_id);
+        CREATE INDEX passages_unembedded ON passages (id) WHERE model IS NULL;
+        CREATE INDEX passages_wanted ON passages (shelf_id, item_id, position) WHERE graph = 'wanted';
+
+        CREATE VIRTUAL TABLE passage_terms USING fts5(
+            terms, tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0
+        );
+        CREATE TRIGGER passage_added AFTER INSERT ON passages BEGIN
+            UPDATE shelves SET changes = changes + 1 WHERE id = new.shelf_id;
+        END;
+        CREATE TRIGGER passage_embedded AFTER UPDATE OF vector ON passages BEGIN
+            UPDATE shelves SET changes = changes + 1 WHERE id = new.shelf_id;
+        END;
+        CREATE TRIGGER passage_erased AFTER DELETE ON passages BEGIN
+            UPDATE shelves SET changes = changes + 1 WHERE id = old.shelf_id;
+            DELETE FROM passage_terms WHERE rowid = old.id;
+        END;
+
+        -- A fact from a document has a passage, and neither channel nor message.
+        ALTER TABLE facts ADD COLUMN passage_id INTEGER REFERENCES passages ON DELETE CASCADE;
+        CREATE INDEX facts_by_passage ON facts (passage_id) WHERE passage_id IS NOT NULL;
+
+        -- Each is on a community of facts, and goes with any one of them.
+        CREATE TABLE reports (id INTEGER PRIMARY KEY AUTOINCREMENT, title TEXT NOT NULL, text TEXT NOT NULL);
+        ALTER TABLE facts ADD COLUMN report_id INTEGER REFERENCES reports ON DELETE SET NULL;
+        CREATE INDEX facts_by_report ON facts (report_id) WHERE report_id IS NOT NULL;
+        CREATE TRIGGER reported_fact_erased AFTER DELETE ON facts WHEN old.report_id IS NOT NULL BEGIN
+            DELETE FROM reports WHERE id = old.report_id;
+        END;
+
+        ALTER TABLE shelves ADD COLUMN graph_wanted INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE questions ADD COLUMN mode TEXT;  -- NULL for the channel's own
+    """)

@@ -14,9 +14,11 @@ from memory_store.connections import Connections
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
 from memory_store.files import Files
+from memory_store.graph import Graph
 from memory_store.library import Library
 from memory_store.marks import Marks
 from memory_store.messages import Messages
+from memory_store.passages import Passages
 from memory_store.questions import Questions
 from memory_store.records import Clock, StoreError
 from memory_store.schema import migrations
@@ -34,9 +36,11 @@ class Store:
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
         self.files = Files(connections, clock)
+        self.graph = Graph(connections, clock)
         self.library = Library(connections, clock)
         self.marks = Marks(connections, clock)
         self.messages = Messages(connections, clock)
+        self.passages = Passages(connections, clock)
         self.questions = Questions(connections, clock)
         self.scrubber = Scrubber(connections, clock)
         self.search = Search(connections, clock)

@@ -1,6 +1,6 @@
 """The keyword indexes: which rows hold which terms.
 
-Each term carries its channel's id, so a small channel's search never walks a large channel's lists.
+Each term carries its channel's id, or for a passage its shelf's, so a small search never walks a large one's lists.
 Replies, summaries and facts are indexed too, so that erasure can find what repeats an erased word.
 """
 
@@ -12,12 +12,16 @@ from sqlite_utils import Database
 from memory_store import analyser
 from memory_store.connections import LIST, column, listed, value
 
-Index = Literal["message", "reply", "summary", "fact"]
+Index = Literal["message", "reply", "summary", "fact", "passage"]
 
 
 def add(db: Database, index: Index, row_id: int, channel_id: int, text: str) -> None:
-    terms = " ".join(f"{channel_id}_{term}" for term in analyser.terms(text))
-    db.execute(f"INSERT INTO {index}_terms (rowid, terms) VALUES (?, ?)", [row_id, terms])
+    add_terms(db, index, row_id, channel_id, analyser.terms(text))
+
+
+def add_terms(db: Database, index: Index, row_id: int, owner_id: int, terms: Iterable[str]) -> None:
+    prefixed = " ".join(f"{owner_id}_{term}" for term in terms)
+    db.execute(f"INSERT INTO {index}_terms (rowid, terms) VALUES (?, ?)", [row_id, prefixed])
 
 
 def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[int]:
@@ -32,8 +36,8 @@ def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:
     return {term for term in terms if value(db, sql, f'"{channel_id}_{term}"') is None}
 
 
-def terms_of(db: Database, message_ids: Iterable[int]) -> set[str]:
-    rows = column(db, f"SELECT terms FROM message_terms WHERE rowid IN {LIST}", listed(message_ids))
+def terms_of(db: Database, row_ids: Iterable[int], index: Index = "message") -> set[str]:
+    rows = column(db, f"SELECT terms FROM {index}_terms WHERE rowid IN {LIST}", listed(row_ids))
     return {term.partition("_")[2] for row in rows for term in row.split()}
 
 

@@ -12,6 +12,7 @@ import tzlocal
 from adapters.terminal.platform import TerminalPlatform
 from bot.inbox import Inbox
 from bot.messages import Answer, Invocation, Outcome
+from bot.modes import Mode
 from bot.router import command_in
 from memory_store.records import Channel, Clock, NewMessage, Person, Place
 
@@ -37,11 +38,12 @@ class Conversation:
     channel: Channel
     person: Person
     clock: Clock
+    mode: Mode | None = None
 
     async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | Outcome:
         platform = TerminalPlatform(on_draft)
         if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):
             return await self.inbox.run_command(platform, Invocation(self.channel.place, self.person, line))
         return await self.inbox.ask(
-            platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock())
+            platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock()), self.mode
         )

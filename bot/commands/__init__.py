@@ -12,7 +12,7 @@ from bot.commands.forget import FORGET
 from bot.commands.graph import GRAPH
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
-from bot.commands.shelves import DATA
+from bot.commands.shelves import DATA, DOCS
 from bot.commands.show import SHOW
 from bot.commands.summarise import SUMMARISE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
@@ -29,7 +29,7 @@ _LONGEST_LINE = 1000
 async def _help(call: Call) -> Outcome:
     lines = [f"- `{c.usage}`: {c.description}{' (moderators)' * c.for_moderators}" for c in COMMANDS]
     return Outcome(
-        "Mention me, or write to me directly, and I answer from what was said here. "
+        "Mention me, or write to me directly, and I answer from what was said here and the files that I was sent. "
         "Each channel has its own memory.\n\n" + "\n".join(lines) + "\n\n"
         "A command that erases asks first, unless you add `confirm`. In a thread, put a mention of me before it."
     )
@@ -41,7 +41,7 @@ COMMANDS = (
     *(SHOW, SEARCH, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
-    *(DATA, SETTINGS, HELP),
+    *(DOCS, DATA, SETTINGS, HELP),
 )
 
 

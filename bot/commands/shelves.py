@@ -1,4 +1,4 @@
-"""`/lore data`: listing what a channel can read, and removing what belongs to it."""
+"""`/lore docs` and `/lore data`: listing what a channel can read, and removing what belongs to it."""
 
 import re
 from collections.abc import Sequence
@@ -58,8 +58,36 @@ def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) ->
     return "\n".join([f"{heading}:", "", *lines, "", f"`{command} remove NAME` erases one."])
 
 
+async def _docs(call: Call) -> Outcome:
+    return await (_graph(call) if call.argument.lower() == "graph" else _shelf("document", "/lore docs", call))
+
+
+async def _graph(call: Call) -> Outcome:
+    builder, store = call.services.graph_builder, call.services.store
+    if not await call.moderates():
+        raise ChatError("Only a moderator of this channel can have the graph built.")
+    if builder is None:
+        raise ChatError("The graph needs a language model, and none is set up.")
+    shelf = await store.library.shelf_of(call.channel)
+    if not (calls := await builder.calls_for(shelf)):
+        return Outcome("This channel's own documents add nothing more to the graph.")
+    if not call.confirmed:
+        question = f"Building the graph of this channel's documents takes about {counted(calls, 'model call')}."
+        return ask_first(question, "Build", "/lore docs graph", dangerous=False)
+    await store.graph.request(shelf)
+    return Outcome("I am building the graph in the background.")
+
+
 _REMOVAL = Argument("change", "To erase one, write: remove NAME", required=False)
 
+DOCS = Command(
+    "lore",
+    "docs",
+    "List the documents here, remove one, or build their graph",
+    _docs,
+    Argument("change", "To erase one, write: remove NAME. To build the graph, write: graph", required=False),
+    confirms=True,
+)
 DATA = Command(
     "lore",
     "data",

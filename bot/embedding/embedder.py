@@ -1,4 +1,4 @@
-"""Keeping a vector for every message. If the encoder fails, keyword search goes on, with one warning."""
+"""Keeping a vector for every message and passage. If the encoder fails, keyword search goes on, with one warning."""
 
 import asyncio
 import logging
@@ -65,7 +65,7 @@ class Embedder:
         return [choices[n] for n in np.argsort(-similarity)[:limit] if similarity[n] >= _RELATED]
 
     async def work(self) -> int:
-        """Embed one batch of the messages that lack a vector, and say how many that was."""
+        """Embed one batch of what lacks a vector, and say how many that was."""
         missing = await self._store.vectors.missing(_BATCH) if await self.load() else {}
         vectors = await self._vectors(list(missing.values())) if missing else None
         if vectors is None:

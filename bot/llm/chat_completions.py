@@ -61,6 +61,9 @@ class ChatCompletionsModel(ServiceModel):
 
 def _message(turn: Turn) -> dict[str, Any]:
     message: dict[str, Any] = {"role": turn.role, "content": turn.text}
+    if turn.images:
+        images = [{"type": "image_url", "image_url": {"url": url}} for url in turn.images]
+        message["content"] = [{"type": "text", "text": turn.text}, *images]
     if turn.role == "tool":
         message["tool_call_id"] = turn.call_id
     if turn.calls:

@@ -1,26 +1,35 @@
 """Counting what one piece of work spends."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from bot.llm.model import Completion, Model, OnText, Request
 
 
+@dataclass
 class Meter:
-    """Wraps a model. `before` sees each request first, and may stop it by raising."""
+    """`before` sees each request first, and may stop it by raising."""
 
-    def __init__(self, model: Model, before: Callable[[Request], Awaitable[None]]) -> None:
-        self._model = model
-        self._before = before
-        self.calls = 0
-        self.tokens = 0
+    before: Callable[[Request], Awaitable[None]]
+    calls: int = 0
+    tokens: int = 0
+
+    def wrap(self, model: Model) -> Model:
+        return _Metered(model, self)
+
+
+@dataclass(frozen=True)
+class _Metered:
+    model: Model
+    meter: Meter
 
     @property
     def room(self) -> int:
-        return self._model.room
+        return self.model.room
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        await self._before(request)
-        self.calls += 1
-        completion = await self._model.complete(request, on_text)
-        self.tokens += completion.tokens
+        await self.meter.before(request)
+        self.meter.calls += 1
+        completion = await self.model.complete(request, on_text)
+        self.meter.tokens += completion.tokens
         return completion

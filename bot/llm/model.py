@@ -26,6 +26,7 @@ class Turn:
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""  # the call that a tool's turn answers
     replay: tuple[Mapping[str, Any], ...] = ()  # the service's own record of an assistant's turn
+    images: tuple[str, ...] = ()  # as data URLs
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,10 @@ class ContextOverflow(ModelError):
 
 class ToolsRefused(ModelError):
     plain = "The model service does not accept tools."
+
+
+class ImagesRefused(ModelError):
+    plain = "The model cannot see images."
 
 
 class UnusableReply(ModelError):

@@ -60,4 +60,7 @@ def _items(turn: Turn) -> Sequence[Mapping[str, Any]]:
         return [{"type": "function_call_output", "call_id": turn.call_id, "output": turn.text}]
     if turn.replay:  # the service kept nothing, so the model's reasoning goes back with its calls
         return [item for item in turn.replay if item["type"] != "reasoning" or item.get("encrypted_content")]
+    if turn.images:
+        images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in turn.images]
+        return [{"role": turn.role, "content": [{"type": "input_text", "text": turn.text}, *images]}]
     return [{"role": turn.role, "content": turn.text}]

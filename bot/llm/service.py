@@ -13,6 +13,7 @@ from bot.llm import reasoning, tokens
 from bot.llm.model import (
     Completion,
     ContextOverflow,
+    ImagesRefused,
     ModelError,
     OnText,
     Request,
@@ -29,6 +30,9 @@ _LONGEST_CALL = 10  # in timeouts; a stream that only drips keep-alives must end
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens|maximum model length")
 _STATED_WINDOW = re.compile(r"(?:'n_ctx': |maximum context length is (?:only )?)(\d+)")
 _NO_TOOLS = re.compile(r"(support|allow)\w* (tool|function)|tools?\b.{0,40}(support|requires)|--jinja|auto-tool-choice")
+_NO_IMAGES = re.compile(
+    r"(?:support|allow|accept).{0,60}(?:image|vision|multimodal)|(?:image|vision).{0,60}support|mmproj"
+)
 
 
 class ServiceModel(ABC):
@@ -59,6 +63,8 @@ class ServiceModel(ABC):
             if on_text:
                 on_text(reasoning.visible(text, finished=False))
 
+        if "images" in self._refused and any(turn.images for turn in request.turns):
+            raise ImagesRefused(f"{self._name} has refused images before")
         completion = await self._call(request, show)
         turn = replace(completion.turn, text=reasoning.visible(completion.turn.text, finished=True))
         if not turn.text and not turn.calls:
@@ -101,6 +107,11 @@ class ServiceModel(ABC):
             if stated := _STATED_WINDOW.search(complaint):
                 self._window = min(self._window, int(stated[1]))
             return ContextOverflow(detail)
+        if any(turn.images for turn in request.turns) and not _NO_TOOLS.search(complaint):
+            if status in (400, 404, 415, 422, 500) and _NO_IMAGES.search(complaint):
+                self._refused.add("images")
+            if "images" in self._refused or status in (400, 415, 422):
+                return ImagesRefused(detail)
         if request.tools and _NO_TOOLS.search(complaint):
             return ToolsRefused(detail)
         if status in (401, 403):

@@ -67,8 +67,9 @@ def _as_text(request: Request) -> Request:
         elif turn.calls:
             text = "\n".join(f"Action: {call.name}\nAction Input: {call.arguments}" for call in turn.calls)
         if turns and turns[-1].role == role:  # some chat templates demand that roles alternate
-            text = f"{turns.pop().text}\n\n{text}"
-        turns.append(Turn(role, text))
+            turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n\n{text}")
+        else:
+            turns.append(Turn(role, text, images=turn.images))
     return Request(tuple(turns))
 
 

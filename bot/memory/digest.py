@@ -124,7 +124,7 @@ class Digest:
         shown: list[str] = []
         left = max(left, 0) + side
         for fact in await self._store.facts.matching(Reach(channel), said, 30):
-            line = f"[K{len(known) + 1}] {_inert(f'{fact.subject.name} | {fact.relation} | {fact.object.name}')}"
+            line = f"[K{len(known) + 1}] {inert(f'{fact.subject.name} | {fact.relation} | {fact.object.name}')}"
             if (left := left - tokens.count(line) - 1) >= 0:
                 known.append(fact)
                 shown.append(line)
@@ -149,13 +149,13 @@ def summary_line(summary: Summary, limit: int) -> str:
     return tokens.clip(f"{' to '.join(days)}: {as_data(summary.text)}", limit)
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     return _MARKS.sub("(", as_data(text))
 
 
 def _line(number: int, message: Message, limit: int) -> str:
     if message.author is None:
-        return f"lorebot: {tokens.clip(_inert(message.text), min(limit, _REPLY_TOKENS))}"
+        return f"lorebot: {tokens.clip(inert(message.text), min(limit, _REPLY_TOKENS))}"
     said = dates.said_at(message)
-    text = _inert(dates.annotate(message.text, said.date()))
-    return tokens.clip(f"[L{number}] {_inert(message.speaker)}, {said:%a %Y-%m-%d}: {text}", limit)
+    text = inert(dates.annotate(message.text, said.date()))
+    return tokens.clip(f"[L{number}] {inert(message.speaker)}, {said:%a %Y-%m-%d}: {text}", limit)

@@ -1,13 +1,15 @@
 """Entity memory: which people and things a text is about, and what is known of them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from memory_store import analyser
-from memory_store.records import Entity, Fact, Member, Reach
+from memory_store.records import Entity, Fact, Member, Reach, Relation
 from memory_store.store import Store
 
 ALIAS = "is also called"
+PERSON = "~"  # starts the key of somebody in a document
 FIRST_PERSON = frozenset({"i", "me", "my", "mine", "myself"})
 _PRONOUNS = frozenset({"he", "him", "his", "she", "her", "they", "them", "their", "it", "its", "that", "this"})
 _TITLES = re.compile(r"^(?:the|a|an|our|mr|mrs|ms|dr|prof) (?=.)|(?<=.) ?(?:さん|様|くん|ちゃん|先生|님)$")
@@ -24,7 +26,7 @@ def refers_back(text: str) -> bool:
     return not _PRONOUNS.isdisjoint(analyser.words(text))
 
 
-def ends(fact: Fact) -> tuple[Entity, Entity]:
+def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:
     return fact.subject, fact.object
 
 
@@ -55,17 +57,34 @@ async def known_of(store: Store, reach: Reach, text: str, keys: Collection[str],
     return list(dict.fromkeys(found))
 
 
-def merged(facts: Iterable[Fact]) -> dict[str, Entity]:
+def merged(facts: Iterable[Fact | Relation]) -> dict[str, Entity]:
     """For each key, the one entity that stands for it and its aliases. A member goes before a mere name."""
     facts = list(facts)
     entities = {end.key: end for fact in facts for end in ends(fact)}
     members = {key_of(entity.name): key for key, entity in entities.items() if key[0] == "@"}
     same = [(key, name) for name, key in members.items() if name in entities]
-    for first, second in same + [(fact.subject.key, fact.object.key) for fact in facts if fact.relation == ALIAS]:
-        kept, dropped = sorted((entities[first], entities[second]), key=lambda entity: entity.key[0] != "@")
-        if dropped.key[0] != "@":  # two members are two people, whatever anyone says
-            entities = {key: kept if entity == dropped else entity for key, entity in entities.items()}
-    return entities
+    same += _surnames(entities) + [(fact.subject.key, fact.object.key) for fact in facts if fact.relation == ALIAS]
+    stands_for = {key: key for key in entities}
+
+    def root(key: str) -> str:
+        while stands_for[key] != key:
+            key = stands_for[key]
+        return key
+
+    for pair in same:
+        kept, dropped = sorted(map(root, pair), key=lambda key: key[0] != "@")
+        if dropped[0] != "@":  # two members are two people, whatever anyone says
+            stands_for[dropped] = kept
+    return {key: entities[root(key)] for key in entities}
+
+
+def _surnames(keys: Collection[str]) -> list[tuple[str, str]]:
+    """Holmes is Sherlock Holmes, unless there is a Mycroft Holmes too."""
+    bearers = defaultdict(list)
+    for key in keys:
+        if key.startswith(PERSON) and " " in key:
+            bearers[PERSON + key.rpartition(" ")[2]].append(key)
+    return [(full[0], surname) for surname, full in bearers.items() if surname in keys and len(full) == 1]
 
 
 def by_entity(facts: Sequence[Fact]) -> dict[Entity, list[Fact]]:

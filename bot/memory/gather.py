@@ -21,6 +21,8 @@ _HITS = 12
 _LINES_FOR_PRONOUNS = 6
 _EARLIER_VALUES = 3
 _FOLLOW_UP_SECONDS = 3600
+_FOLLOWED = 4
+_SELF_SUFFICIENT = 4  # terms
 _CONTINUES = re.compile(r"(?:and|but|so|what about|how about)\b", re.IGNORECASE)
 
 
@@ -34,6 +36,8 @@ class Memory:
     summaries: Sequence[Summary]
     facts: Mapping[Fact, Sequence[Fact]]  # each with those that it replaced
     hits: Sequence[Hit]
+    followed: Sequence[Message]  # the talk that the question leans on, if it does
+    topic: str  # the question, with as much of that talk as it takes to search for it
 
 
 async def gather(store: Store, recall: Recall, reach: Reach, question: Question, text: str) -> Memory:
@@ -55,7 +59,10 @@ async def gather(store: Store, recall: Recall, reach: Reach, question: Question,
         facts = await entities.known_of(store, reach, about, keys, hops=2 if kind == "knowledge-graph" else 1)
     histories = await store.facts.history(facts, _EARLIER_VALUES)
 
-    hits = await _recalled(recall, reach, question, text, thread or recent)
+    leans = _leans_on(question, text, thread or recent)
+    hits = await _recalled(recall, reach, question, text, (thread or recent) if leans else [])
+    followed = thread or (recent[:_FOLLOWED] if leans else [])
+    asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and leans), "")
 
     if kind == "window":
         thread, recent = _last_exchanges(thread, settings.window), _last_exchanges(recent, settings.window)
@@ -63,7 +70,14 @@ async def gather(store: Store, recall: Recall, reach: Reach, question: Question,
         recent = [message for message in recent if not message.summarised]
     elif kind in ("entity", "knowledge-graph"):
         recent = [message for n, message in enumerate(recent) if n < _LINES_FOR_PRONOUNS or not message.mined]
-    return Memory(settings, thread, recent, summaries, {fact: histories[fact.id] for fact in facts}, hits)
+    known = {fact: histories[fact.id] for fact in facts}
+    topic = f"{text} {asked}".strip() if len(terms_in(text)) < _SELF_SUFFICIENT else text
+    return Memory(settings, thread, recent, summaries, known, hits, followed, topic)
+
+
+def _leans_on(question: Question, text: str, before: Sequence[Message]) -> bool:
+    follows = before and (question.thread or question.reply_to or question.time - before[0].time < _FOLLOW_UP_SECONDS)
+    return bool(follows and (entities.refers_back(text) or _CONTINUES.match(text) or not terms_in(text)))
 
 
 async def _recalled(
@@ -72,8 +86,7 @@ async def _recalled(
     """A follow-up such as "and when was that?" is also searched for together with what it follows."""
     search = partial(recall.search, reach, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id])))
     hits, bare = await search(text, _HITS), len(terms_in(text)) < 2
-    follows = before and (question.thread or question.reply_to or question.time - before[0].time < _FOLLOW_UP_SECONDS)
-    if not follows or not (entities.refers_back(text) or _CONTINUES.match(text) or not terms_in(text)):
+    if not before:
         return hits
     context = " ".join(message.text[:300] for message in before[:2])
     wider = [hit if bare else replace(hit, matches=False) for hit in await search(f"{text} {context}", _HITS)]

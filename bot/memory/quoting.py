@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
+from bot.documents.quotation import Quotation
 from bot.markdown import plain
 from bot.memory.gather import Memory
 from bot.memory.grounding import states_something
@@ -31,12 +32,14 @@ def places(reach: Reach) -> str:
     return ", ".join(map(place, reach.channels))
 
 
-def quote(memory: Memory, sources: Sources) -> tuple[str, Sequence[Message]]:
-    """The best messages, in the order said so that a correction follows what it corrects."""
+def quote(memory: Memory, passages: Sequence[Quotation], sources: Sources) -> tuple[str, Sequence[Message | Quotation]]:
+    """The best messages, in the order said so that a correction follows what it corrects; and the best passages."""
     telling = [hit.message for hit in memory.hits if hit.matches and states_something(hit.message.text)]
     messages = sorted(telling[:_QUOTES], key=lambda message: message.time)
-    if not messages:
+    if not messages and not passages:
         return f"I found nothing about that in {places(sources.reach)}.", []
     sources.evidence.messages.update(message.id for message in messages)
-    quotations = (quotation(message, sources.reach, sources.zone) for message in messages)
-    return "\n\n".join(["I am quoting what I remember:", *quotations]), messages
+    sources.reading(each.passage for each in passages)
+    quotations = [quotation(message, sources.reach, sources.zone) for message in messages]
+    quotations += [f"> {plain(each.words, 600)}\n> — {each.place}" for each in passages]
+    return "\n\n".join(["I am quoting what I remember:", *quotations]), [*messages, *passages]

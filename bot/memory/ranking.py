@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.embedding.similarity import standardised
 from bot.memory.query import Query
 from bot.memory.timeline import Sheet
 from memory_store.records import Message
@@ -31,7 +32,6 @@ NEAR = {-1: 0.8, -2: 0.6, 1: 0.5, 2: 0.4}  # what a word counts for in a neighbo
 SEEDS = 60
 RUN = 4  # messages on each side of a seed: its neighbours, and theirs
 _BURST_SECONDS = 1800
-_LEAST_SPREAD = 0.05
 _RELATED, _SIMILAR = 0.25, 0.45  # cosines
 
 _ASKS_WHEN = re.compile(
@@ -65,7 +65,7 @@ class Ranking:
         self._weights = rarity / (np.linalg.norm(rarity) or 1)
         self._similarity = sheet.similarity.copy()
         self._similarity[skipped] = np.nan
-        self._meaning = _standardised(self._similarity)
+        self._meaning = standardised(self._similarity)
         self._boosts = self._boosted(holders)
 
     def seeds(self, count: int) -> list[int]:
@@ -134,15 +134,6 @@ class Ranking:
             ] += DATE
         boosts[sheet.asks_the_bot] += ASKS_THE_BOT
         return boosts
-
-
-def _standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
-    """A message without a vector counts as average."""
-    known = similarity[~np.isnan(similarity)]
-    if not len(known):
-        return np.zeros_like(similarity)
-    spread = max(float(known.std()), _LEAST_SPREAD)
-    return np.asarray(np.nan_to_num((similarity - known.mean()) / spread), np.float32)
 
 
 def _spread(

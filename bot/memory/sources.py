@@ -1,4 +1,4 @@
-"""Messages as the model sees them: delimited, attributed, and numbered so that it can cite them."""
+"""Messages and passages as the model sees them: delimited, attributed, and numbered so that it can cite them."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -7,14 +7,14 @@ from datetime import datetime, tzinfo
 from bot.llm import tokens
 from bot.llm.model import Request
 from bot.messages import rewrite_file_marks
-from memory_store.records import Evidence, Fact, Message, Reach
+from memory_store.records import Evidence, Fact, Message, Passage, Reach
 
 MESSAGE_TOKENS = 300  # of one message that a search found
 _OUR_MARKUP = re.compile(
-    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance)\b)|\[(?=m\d)",
+    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image)\b)|\[(?=[md]\d)",
     re.I,
 )
-_MARK = re.compile(r"\[m(\d+)\]")
+_MARK = re.compile(r"\[([md]\d+)\]")
 
 
 def as_data(text: str) -> str:
@@ -36,9 +36,9 @@ class Sources:
         self.zone = zone
         self.evidence = evidence
         self.facts: dict[Fact, list[Fact]] = {}  # each with those that it replaced
-        self.citable: dict[int, Message] = {}
-        self._numbers: dict[int, int] = {}
-        self._numbered: dict[int, Message] = {}
+        self.citable: dict[str, Message | Passage] = {}
+        self._marks: dict[tuple[str, int], str] = {}
+        self._marked: dict[str, Message | Passage] = {}
 
     @property
     def places(self) -> str:
@@ -47,14 +47,29 @@ class Sources:
     def when(self, time: float) -> str:
         return f"{datetime.fromtimestamp(time, self.zone):%a %Y-%m-%d %H:%M}"
 
+    def mark(self, source: Message | Passage) -> str:
+        kind = "m" if isinstance(source, Message) else "d"
+        count = sum(each[0] == kind for each in self._marked)
+        mark = self._marks.setdefault((kind, source.id), f"{kind}{count + 1}")
+        self._marked[mark] = source
+        return f"[{mark}]"
+
+    def passage(self, passage: Passage) -> str:
+        where = [passage.document, *([f"page {passage.page}"] if passage.page else []), passage.title]
+        return f"{self.mark(passage)} {as_data(', '.join(filter(None, where)))}:\n  {as_data(passage.text)}"
+
+    def reading(self, passages: Iterable[Passage]) -> None:
+        """The answer now stands or falls with these."""
+        for passage in passages:
+            self.evidence.passages.add(passage.id)
+            self.evidence.items.add(passage.item_id)
+
     def head(self, message: Message) -> str:
         """Who said it and when. The bot's own replies get no mark, since they are no source."""
         if message.author is None:
             return "You"
-        number = self._numbers.setdefault(message.id, len(self._numbers) + 1)
-        self._numbered[number] = message
         where = "".join(f" in {c.label}" for c in self.reach.shared if c.id == message.channel_id)
-        return f"[m{number}] {as_data(message.speaker + where)}, {self.when(message.time)}"
+        return f"{self.mark(message)} {as_data(message.speaker + where)}, {self.when(message.time)}"
 
     def line(self, message: Message, limit: int = MESSAGE_TOKENS) -> str:
         return f"{self.head(message)}: {tokens.clip(self.words(message.text), limit)}"
@@ -72,5 +87,4 @@ class Sources:
     def sending(self, request: Request) -> None:
         """Only what is in the request that the model answers can be cited."""
         text = "\n".join(turn.text for turn in request.turns if turn.role in ("user", "tool"))
-        marks = map(int, _MARK.findall(text))
-        self.citable = {number: self._numbered[number] for number in marks if number in self._numbered}
+        self.citable = {mark: self._marked[mark] for mark in _MARK.findall(text) if mark in self._marked}

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.embedding.similarity import cosines, rows_of
 from memory_store.records import Reach
 from memory_store.search import Changes, Cursor
 from memory_store.store import Store
@@ -38,11 +38,7 @@ class Sheet:
         return range(first, last + 1)
 
     def rows(self, ids: Sequence[int]) -> NDArray[np.intp]:
-        """Where these messages are. Those that came after the sheet was made are left out."""
-        wanted = np.asarray(ids, np.int64)
-        rows = self.ids.searchsorted(wanted)
-        found: NDArray[np.intp] = rows[self.ids.take(rows, mode="clip") == wanted]
-        return found
+        return rows_of(self.ids, ids)
 
 
 class _Timeline:
@@ -81,10 +77,8 @@ class _Timeline:
         self.cursor = changes.cursor
 
     def sheet(self, question: NDArray[np.int8] | None) -> Sheet:
-        rows, similarity = self._rows[: self._count], np.full(self._count, np.nan, np.float32)
-        if question is not None and self._count and len(question) == self._vectors.shape[1]:
-            distance = np.asarray(numkong.cdist(question[None], self._vectors[: self._count], metric="angular"))
-            np.subtract(1, distance.reshape(-1), out=similarity, where=self._embedded[: self._count])
+        rows = self._rows[: self._count]
+        similarity = cosines(question, self._vectors[: self._count], self._embedded[: self._count])
         return Sheet(rows["id"].copy(), rows["time"].copy(), rows["author"].copy(), rows["asks"].copy(), similarity)
 
 

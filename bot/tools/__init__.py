@@ -3,12 +3,13 @@
 from bot.tools.calculator import CALCULATOR
 from bot.tools.get_column_values import GET_COLUMN_VALUES
 from bot.tools.get_columns_descriptions import GET_COLUMNS_DESCRIPTIONS
+from bot.tools.search_documents import SEARCH_DOCUMENTS
 from bot.tools.search_memory import SEARCH_MEMORY
 from bot.tools.sql_db_query import SQL_DB_QUERY
 from bot.tools.sql_db_schema import SQL_DB_SCHEMA
 from bot.tools.today import GET_TODAY_DATE
 
 TOOLS = (
-    *(GET_TODAY_DATE, CALCULATOR, SEARCH_MEMORY),
+    *(GET_TODAY_DATE, CALCULATOR, SEARCH_MEMORY, SEARCH_DOCUMENTS),
     *(SQL_DB_SCHEMA, SQL_DB_QUERY, GET_COLUMN_VALUES, GET_COLUMNS_DESCRIPTIONS),
 )

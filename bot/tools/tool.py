@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bot.datasets.desk import Desk
+from bot.documents.stacks import Stacks
 from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
 from bot.llm.model import ToolSpec
@@ -29,6 +30,7 @@ class ToolContext:
     reach: Reach
     sources: Sources
     desk: Desk
+    stacks: Stacks
     recall: Recall
     embedder: Embedder | None
     clock: Clock

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from bot import engine, runner
+from bot import answering, engine, runner
 from bot.platform import PlatformError
 from memory_store.records import Person
 from tests.doubles.chat import eventually, marker, on_disk
@@ -116,7 +116,7 @@ async def test_a_post_whose_id_was_lost_is_found_and_not_repeated(chat, model, m
 
 async def test_a_question_that_keeps_failing_gets_one_apology(chat, monkeypatch):
     monkeypatch.setattr(runner, "_RETRY_SECONDS", (0,) * 5)
-    monkeypatch.setattr(engine, "gather", None)
+    monkeypatch.setattr(answering, "gather", None)
     assert await chat.ask("Hello?") == engine.GAVE_UP
     assert await chat.store.questions.open(["test"]) == []
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.access import reach_of
+from bot.apart import Apart
+from bot.documents import adding
 from bot.messages import Incoming, Invocation, file_mark
 from bot.platform import Address
 from bot.settings import Settings
@@ -248,6 +250,16 @@ class Chat:
         shelf = await (self.store.library.shelf_of(await self.channel(at)) if at else self.store.library.shelf())
         details = {"url" if "://" in str(origin) else "path": origin} | details
         return await self.app.services.catalogue.add(shelf, name, {key: str(each) for key, each in details.items()})
+
+    async def add_documents(self, texts, at="general"):
+        """As the operator does. `texts` gives contents by name."""
+        shelf = await (self.store.library.shelf_of(await self.channel(at)) if at else self.store.library.shelf())
+        async with Apart(2000) as apart:
+            for name, content in texts.items():
+                (path := self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+                added = await adding.add(self.store, self.app.services.settings, apart, shelf, name, path)
+                path.unlink()
+        return added
 
     async def facts(self, at="general"):
         found = await self.store.facts.latest((await self.channel(at)).id, 100)

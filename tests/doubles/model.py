@@ -40,7 +40,7 @@ class Request:
     @property
     def text(self):
         """What the model reads, without the JSON around it."""
-        return "\n".join(strings(self.turns, "content", "arguments", "output"))
+        return "\n".join(strings(self.turns, "content", "text", "arguments", "output"))
 
     @property
     def tools(self):
@@ -50,14 +50,18 @@ class Request:
     def results(self):
         return [t.get("output") or t["content"] for t in self.turns if "tool_call_id" in t or "output" in t]
 
+    @property
+    def images(self):
+        return list(strings(self.turns, "url", "image_url"))
+
     def section(self, name):
         found = re.search(f"^<{name}>\n(.*?)\n</{name}>", self.text, re.DOTALL | re.MULTILINE)
         return found[1] if found else ""
 
     def mark(self, words):
-        """The mark, such as m3, L2 or K1, on the first line that holds some words."""
-        line = next(line for line in self.text.splitlines() if words in line and re.search(r"\[[mLK]\d+\] ", line))
-        return re.search(r"\[([mLK]\d+)\]", line)[1]
+        """The mark, such as m3, d1, L2 or K1, on the first line that holds some words."""
+        line = next(line for line in self.text.splitlines() if words in line and re.search(r"\[[mdLK]\d+\] ", line))
+        return re.search(r"\[([mdLK]\d+)\]", line)[1]
 
 
 def digest(request, facts=()):

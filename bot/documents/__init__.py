@@ -1,0 +1,1 @@
+"""The team's documents: reading files, passages, search and the graph."""

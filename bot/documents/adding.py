@@ -1,0 +1,63 @@
+"""Adding a document to a shelf."""
+
+import asyncio
+import hashlib
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from bot.apart import Apart
+from bot.documents import reading
+from bot.errors import InputError
+from bot.markdown import counted
+from bot.settings import Settings
+from memory_store.records import NewItem, Shelf
+from memory_store.store import Store
+
+
+@dataclass(frozen=True)
+class Added:
+    outcome: Literal["added", "updated", "unchanged"]
+    contents: str
+    remarks: list[str]
+
+
+async def add(
+    store: Store,
+    settings: Settings,
+    apart: Apart,
+    shelf: Shelf,
+    name: str,
+    path: Path,
+    attachment_id: int | None = None,
+) -> Added:
+    """A failure changes nothing."""
+    fingerprint = await asyncio.to_thread(_fingerprint, settings, path)
+    known = await store.library.items("document", [shelf], name)
+    if known and (known[0].fingerprint, known[0].attachment_id) == (fingerprint, attachment_id):
+        return Added("unchanged", known[0].details["contents"], [])
+    read = await apart.run(partial(reading.read, path, name), settings.file_seconds)
+    pages = max(passage.page or 0 for passage in read.passages)
+    contents = counted(len(read.passages), "passage") + f" on {counted(pages, 'page')}" * bool(pages)
+    async with store.files.workbench() as bench:
+        files = {}
+        if any(passage.figure for passage in read.passages):  # only then is the file itself needed again
+            files["content"] = await asyncio.to_thread(shutil.copyfile, path, bench / "content")
+        # With pages left unread, the same file is worth reading again.
+        item = NewItem(
+            "document", shelf, name, "" if read.remarks else fingerprint, {"contents": contents}, files, attachment_id
+        )
+        if not await store.passages.put(item, read.passages):
+            raise InputError("It was removed while it was being read.")
+    return Added("updated" if known else "added", contents, read.remarks)
+
+
+def _fingerprint(settings: Settings, path: Path) -> str:
+    try:
+        settings.check_file_size(path.stat().st_size)
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"It cannot be read ({error.strerror}).") from None

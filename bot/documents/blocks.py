@@ -1,0 +1,28 @@
+"""What every kind of file is read into."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    kind: Literal["text", "heading", "table", "code"] = "text"
+    page: int | None = None
+    level: int = 1  # of a heading
+
+
+@dataclass
+class Reading:
+    blocks: list[Block] = field(default_factory=list)
+    figures: set[int] = field(default_factory=set)  # the pages that are worth showing to a model
+    remarks: list[str] = field(default_factory=list)
+
+
+def table(rows: Iterable[Sequence[object]], page: int | None = None) -> Block:
+    """In Markdown, so that an empty cell keeps its place. The first row is the header."""
+    cells = [[" ".join(str("" if cell is None else cell).split()).replace("|", "\\|") for cell in row] for row in rows]
+    lines = [f"| {' | '.join(row)} |" for row in cells if any(row)]
+    rule = ["|" + "-|" * len(cells[0])] if lines else []
+    return Block("\n".join(lines[:1] + rule + lines[1:]), "table", page)

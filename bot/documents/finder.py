@@ -1,0 +1,95 @@
+"""Finding the passages that bear on a question. No language model is called."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.documents import names, ranking, terms
+from bot.documents.ranking import Postings, Query, Scores
+from bot.documents.sheets import Sheet, Sheets
+from bot.embedding.embedder import Embedder
+from memory_store.records import Passage, Shelf
+from memory_store.store import Store
+
+_LONGEST_QUESTION = 2000
+_RELATED = 0.2  # a cosine, below which a passage with none of the words is no result
+_BARELY = 1e-3
+_NEARLY = 0.7
+
+
+@dataclass(frozen=True)
+class Signals:
+    """All three, except in a benchmark."""
+
+    keywords: bool = True
+    vectors: bool = True
+    graph: bool = True
+
+
+_ALL = Signals()
+
+
+@dataclass(frozen=True)
+class Found:
+    passage: Passage
+    relevant: bool  # enough to be shown to the model unasked
+
+
+class Finder:
+    def __init__(self, store: Store, embedder: Embedder | None, signals: Signals = _ALL) -> None:
+        self._store = store
+        self._embedder = embedder if signals.vectors else None
+        self._signals = signals
+        self._sheets = Sheets(store, embedder.model if embedder else None)
+
+    async def search(
+        self, shelves: Sequence[Shelf], text: str, limit: int, within: Collection[int] = ()
+    ) -> list[Found]:
+        """Best first. `within` limits it to some documents."""
+        sheet = await self._sheets.of(shelves)
+        if not len(sheet.ids):
+            return []
+        query = await asyncio.to_thread(Query, text := text[:_LONGEST_QUESTION])
+        postings = await self._postings(shelves, sheet, query.terms)
+        vector = await self._embedder.query(text) if self._embedder and text.strip() else None
+        similarity = await asyncio.to_thread(sheet.similarity, vector)
+        scores, named, on_topic = await asyncio.to_thread(self._scored, query, postings, sheet, similarity)
+        if self._signals.graph and scores.max() > 0 and not within:
+            seeds = await self._best(shelves, sheet, scores, ranking.SEEDS)
+            mentioned = {row: [*names.names_in(seed.text).keys() - query.names] for row, seed in seeds.items()}
+            wanted = {
+                kind + name for each in mentioned.values() for name in each for kind in (terms.NAME, terms.SUBJECT)
+            }
+            links = await self._postings(shelves, sheet, wanted)
+            scores = ranking.along_links(scores, named, mentioned, links, sheet.documents)
+        if within:
+            scores = scores * np.isin(sheet.documents, list(within))
+        found = await self._best(shelves, sheet, scores, limit)
+        # Where one is on the topic, so are those that score nearly as well, such as the second hop.
+        floor = _NEARLY * max((scores[row] for row in found if on_topic[row]), default=np.inf)
+        return [Found(passage, bool(on_topic[row] or scores[row] >= floor)) for row, passage in found.items()]
+
+    def _scored(
+        self, query: Query, postings: Postings, sheet: Sheet, similarity: Scores
+    ) -> tuple[Scores, Scores, NDArray[np.bool_]]:
+        scores, named = ranking.by_meaning(similarity), ranking.by_subject(query, postings, len(sheet.ids))
+        scores[(similarity >= _RELATED) & (scores <= 0)] = _BARELY  # on a small shelf, where all may be alike
+        if self._signals.keywords:
+            keywords = ranking.by_keywords(query, postings, sheet.lengths)
+            scores = np.where(keywords > 0, np.maximum(scores + keywords, _BARELY), scores * (similarity >= _RELATED))
+        if self._signals.graph:
+            scores += ranking.NAMED * named
+        return scores, named, ranking.on_topic(query, postings, similarity)
+
+    async def _best(self, shelves: Sequence[Shelf], sheet: Sheet, scores: Scores, count: int) -> dict[int, Passage]:
+        """By row."""
+        rows = np.flatnonzero(scores > 0)
+        rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
+        passages = await self._store.passages.get(shelves, sheet.ids[rows].tolist())
+        return dict(zip(sheet.rows([passage.id for passage in passages]).tolist(), passages, strict=True))
+
+    async def _postings(self, shelves: Sequence[Shelf], sheet: Sheet, wanted: Collection[str]) -> Postings:
+        return {term: sheet.rows(ids) for term, ids in (await self._store.passages.postings(shelves, wanted)).items()}

@@ -1,0 +1,81 @@
+"""Images: the text in them, by OCR, and a form of them that any model takes."""
+
+import functools
+import importlib.util
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bot.documents.blocks import Block, Reading
+from bot.documents.formats.page_layout import Box, blocks_on
+from bot.errors import InputError, needs_extra
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_LONGEST_SIDE = 1568  # pixels; services shrink what is larger
+_SURE = 0.6
+
+
+def can_recognise() -> bool:
+    return importlib.util.find_spec("rapidocr") is not None
+
+
+def image(path: Path) -> Reading:
+    from PIL import Image, ImageSequence
+
+    with Image.open(path) as opened:
+        frames = ImageSequence.Iterator(opened) if opened.format == "TIFF" else [opened]
+        return Reading([block for n, frame in enumerate(frames, 1) for block in recognise(frame, n)], {1})
+
+
+def recognise(picture: "Image", page: int) -> list[Block]:
+    import numpy as np
+
+    if not can_recognise():
+        raise InputError(needs_extra("Reading a scan or an image", "ocr"))
+    found = _engine()(np.asarray(_flat(picture))[:, :, ::-1], use_cls=False)
+    boxes = []
+    for corners, text, score in zip(found.boxes, found.txts, found.scores, strict=True) if found.txts else ():
+        (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+        padding = (corners[3][1] - corners[0][1]) / 6  # the detector leaves a margin, which would close the gutters
+        if score >= _SURE and text.strip():
+            boxes.append(Box(text.strip(), left + padding, top + padding, right - padding, bottom - padding))
+    return blocks_on(boxes, page)
+
+
+def for_model(source: "Path | bytes | Image") -> bytes:
+    """A JPEG of modest size, without the place where a photograph was taken."""
+    from PIL import Image
+
+    picture = (
+        source
+        if isinstance(source, Image.Image)
+        else Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+    )
+    picture = _flat(picture)
+    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    jpeg = io.BytesIO()
+    picture.save(jpeg, "JPEG", quality=88)
+    return jpeg.getvalue()
+
+
+def text_in(jpeg: bytes) -> str:
+    from PIL import Image
+
+    return "\n".join(block.text for block in recognise(Image.open(io.BytesIO(jpeg)), 1))
+
+
+def _flat(picture: "Image") -> "Image":
+    """Upright, and with white behind what is transparent."""
+    from PIL import Image, ImageOps
+
+    upright = ImageOps.exif_transpose(picture).convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
+
+
+@functools.cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR
+
+    return RapidOCR(params={"EngineConfig.onnxruntime.intra_op_num_threads": 2})

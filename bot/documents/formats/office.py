@@ -1,0 +1,100 @@
+"""Word documents, slides and sheets."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bot.datasets.grids import grids_in
+from bot.documents.blocks import Block, Reading, table
+from bot.errors import InputError
+
+_OLE = b"\xd0\xcf\x11\xe0"
+_FIGURE_SHARE = 0.04  # of a slide's area; a logo has less
+
+
+def word(path: Path) -> Reading:
+    import docx
+    from docx.table import Table
+
+    _refuse_encrypted(path)
+    blocks = []
+    for part in docx.Document(str(path)).iter_inner_content():
+        if isinstance(part, Table):
+            blocks.append(
+                table([""] * row.grid_cols_before + [_words(cell._tc) for cell in row.cells] for row in part.rows)
+            )
+        elif heading := re.fullmatch(r"Title|Heading (\d)", (part.style and part.style.name) or ""):
+            blocks.append(Block(_words(part._p), "heading", level=int(heading[1] or 0)))
+        else:
+            blocks.append(Block(_words(part._p)))
+    return Reading(blocks)
+
+
+def slides(path: Path) -> Reading:
+    import pptx
+
+    _refuse_encrypted(path)
+    deck, reading = pptx.Presentation(str(path)), Reading()
+    for page, slide in enumerate(deck.slides, 1):
+        title = slide.shapes.title
+        reading.blocks.append(Block(title.text if title is not None else "", "heading", page))
+        for shape in _shapes(slide):
+            if getattr(shape, "has_table", False):
+                reading.blocks.append(table(([cell.text for cell in row.cells] for row in shape.table.rows), page))
+            elif getattr(shape, "has_chart", False):
+                for plot in shape.chart.plots:
+                    rows = [["", *plot.categories], *([series.name, *series.values] for series in plot.series)]
+                    reading.blocks.append(table(rows, page))
+            elif shape.has_text_frame and shape != title:
+                reading.blocks.append(Block(shape.text_frame.text.replace("\v", "\n"), page=page))
+        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
+            reading.blocks.append(Block(notes.text, page=page))
+        if _picture_on(deck, slide):
+            reading.figures.add(page)
+    return reading
+
+
+def slide_picture(path: Path, page: int) -> bytes:
+    import pptx
+
+    deck = pptx.Presentation(str(path))
+    return _picture_on(deck, deck.slides[page - 1]) or b""
+
+
+def sheets(path: Path) -> Reading:
+    blocks = []
+    for grid in grids_in(path, path.suffix.lower()):
+        rows = [cells for _, cells in grid.rows() if any(cell != "" for cell in cells)]
+        titles = next((n for n, cells in enumerate(rows) if sum(cell != "" for cell in cells) > 1), len(rows))
+        if rows:
+            blocks.append(Block(grid.name, "heading"))
+            blocks += [Block("".join(map(str, cells))) for cells in rows[:titles]]
+            blocks.append(table(rows[titles:]))
+    return Reading(blocks)
+
+
+def _refuse_encrypted(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(4) == _OLE:
+            raise InputError("It is protected by a password, or in Office's old format. Save a plain, new copy.")
+
+
+def _words(element: Any) -> str:
+    """With tracked insertions, text boxes and nested tables, which the library's own `text` leaves out."""
+    parts = element.xpath(".//*[self::w:t or self::w:tab or self::w:br or self::w:p][not(ancestor::w:pPr)]")
+    own = (part for part in parts if not any(above.tag.endswith("}Fallback") for above in part.iterancestors()))
+    return "".join((part.text or "") if part.tag.endswith("}t") else " " for part in own).strip()
+
+
+def _shapes(holder: Any) -> Iterator[Any]:
+    for shape in sorted(holder.shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+        yield from _shapes(shape) if hasattr(shape, "shapes") else [shape]
+
+
+def _picture_on(deck: Any, slide: Any) -> bytes | None:
+    """The largest, if it is more than a logo."""
+    embedded = (shape for shape in _shapes(slide) if getattr(shape._element, "blip_rId", None))
+    pictures = {shape.image.blob: (shape.width or 0) * (shape.height or 0) for shape in embedded}
+    largest: bytes | None = max(pictures, key=pictures.__getitem__, default=None)
+    return largest if largest and pictures[largest] > _FIGURE_SHARE * deck.slide_width * deck.slide_height else None

@@ -1,0 +1,65 @@
+"""Markdown, HTML, plain text and code."""
+
+import re
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from bot.decoding import encoding_of, tidy
+from bot.documents.blocks import Block, Reading
+
+_FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,40}?---\n")
+_NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg", "head")
+_KINDS = {"table_open": "table", "fence": "code", "code_block": "code"}
+
+
+def markdown(path: Path) -> Reading:
+    text = _text(path)
+    front = _FRONT_MATTER.match(text)
+    return Reading([Block(front[0].strip("-\n")), *_blocks(text[front.end() :])] if front else _blocks(text))
+
+
+def html(path: Path) -> Reading:
+    from bs4 import BeautifulSoup
+    from markdownify import MarkdownConverter
+
+    page = BeautifulSoup(_text(path), "lxml")
+    title = [Block(page.title.get_text(" ", strip=True), "heading", level=0)] if page.title and not page.h1 else []
+    for element in page.find_all(_NOT_CONTENT):
+        element.extract()
+    converter = MarkdownConverter(
+        heading_style="ATX",
+        strip=["a", "img", "b", "strong", "i", "em"],
+        escape_asterisks=False,
+        escape_underscores=False,
+        table_infer_header=True,
+    )
+    return Reading(title + _blocks(tidy(converter.convert_soup(page))))
+
+
+def plain(path: Path) -> Reading:
+    return Reading([Block(paragraph) for paragraph in re.split(r"\n\s*\n", _text(path))])
+
+
+def code(path: Path) -> Reading:
+    """Cut before what starts at the margin after an empty line, which is mostly a definition."""
+    return Reading([Block(piece, "code") for piece in re.split(r"\n\s*\n(?=\S)", _text(path))])
+
+
+def _text(path: Path) -> str:
+    return tidy(path.read_text(encoding_of(path), errors="replace"))
+
+
+def _blocks(text: str) -> list[Block]:
+    """Each block keeps its source, and so do the lines that the parser makes nothing of, such as link definitions."""
+    lines, tokens = text.split("\n"), MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    blocks, end = [], 0
+    for n, token in enumerate(tokens):
+        if token.level == 0 and token.map:
+            blocks.append(Block("\n".join(lines[end : token.map[0]])))
+            source, end = "\n".join(lines[slice(*token.map)]), token.map[1]
+            if token.type == "heading_open":
+                blocks.append(Block(tokens[n + 1].content, "heading", level=int(token.tag[1])))
+            elif token.type != "hr":
+                blocks.append(Block(source, _KINDS.get(token.type, "text")))  # type: ignore[arg-type]
+    return [*blocks, Block("\n".join(lines[end:]))]

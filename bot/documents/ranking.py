@@ -1,0 +1,114 @@
+"""Scoring passages: by keywords and meaning, and then along the names that the best of them share with others.
+
+The best match by keywords scores 1. The weights are round values, and `benchmarks/documents.py` scores the whole.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.documents import names, terms
+from bot.embedding.similarity import standardised
+from bot.memory.query import terms_in
+
+Scores = NDArray[np.float32]
+Postings = Mapping[str, NDArray[np.intp]]  # for each term, the rows that hold it
+
+PART = 0.3  # for either end of a long word, against the whole word
+MEANING = 0.06  # per standard deviation of similarity
+NAMED = 0.6  # for being about something that the question names
+LINK = 0.95  # how far a seed lifts what it names towards the best score
+MENTION = 0.3  # of that, for a passage that shares the name and is not about it
+SINGLE = 0.5  # of that, for a name of one word, which may be no name at all
+SEEDS = 6
+
+_K1, _B = 1.2, 0.5  # BM25's
+_OFTEN = 2.5  # what a word counts for if it stands more than once
+_SHARPNESS = 4  # a seed with 0.8 of the best score passes on 0.4 as much
+_RARE, _COMMON = 10, 30  # passages with a name: past the first its link fades, and past the second it ends
+_LONGEST_NAME, _LONGEST_QUESTION = 9, 60  # words
+_COVERED, _SIMILAR = 0.4, 0.45
+_UNSEEN = 20  # passages that are imagined beside a small shelf, where every word would seem common
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        self.words = terms_in(text)
+        self.parts = terms.parts(self.words)
+        self.names = set(names.names_in(text))
+        words = text.split()[:_LONGEST_QUESTION]
+        spans = ((a, b) for a in range(len(words)) for b in range(a + 1, min(a + _LONGEST_NAME, len(words)) + 1))
+        keys = {(a, b): names.key(" ".join(words[a:b])) for a, b in spans}
+        # One word in lower case is no name, but several may be.
+        self.subjects = {span: terms.SUBJECT + key for span, key in keys.items() if "_" in key or key in self.names}
+
+    @property
+    def terms(self) -> set[str]:
+        return {*self.words, *(terms.REPEATED + word for word in self.words), *self.parts, *self.subjects.values()}
+
+
+def by_keywords(query: Query, postings: Postings, lengths: Scores) -> Scores:
+    """BM25, in which a word is there once or often."""
+    scores = np.zeros(len(lengths), np.float32)
+    slack = _K1 * (1 - _B + _B * lengths / lengths.mean())
+    for term in (*query.words, *query.parts):
+        rows, whole = postings[term], term not in query.parts
+        count = np.where(np.isin(rows, postings[terms.REPEATED + term]), _OFTEN, 1) if whole else 1
+        scores[rows] += _rarity(len(rows), len(lengths)) * (1 if whole else PART) * count / (count + slack[rows])
+    scores /= scores.max() or 1
+    return scores
+
+
+def by_meaning(similarity: Scores) -> Scores:
+    return np.asarray(MEANING * standardised(similarity), np.float32)
+
+
+def by_subject(query: Query, postings: Postings, count: int) -> Scores:
+    """From 0 to 1, for being about something that the question names. Of names within names, the longest counts."""
+    scores = np.zeros(count, np.float32)
+    found = {span: term for span, term in query.subjects.items() if len(postings[term])}
+    for (a, b), term in found.items():
+        if not any(c <= a and b <= d and other != term for (c, d), other in found.items()):
+            rows = postings[term]
+            scores[rows] = np.maximum(scores[rows], len(rows) ** -0.5)
+    return scores
+
+
+def along_links(
+    scores: Scores, named: Scores, seeds: Mapping[int, Sequence[str]], postings: Postings, documents: NDArray[np.int64]
+) -> Scores:
+    """One step of a personalised random walk, from the best passages through their names to other documents.
+
+    Nothing is lifted past the best passage, so a question that needs one hop keeps its answer first.
+    """
+    best, lift = scores.max(), np.zeros(len(scores), np.float32)
+    for seed, mentioned in seeds.items():
+        strength = max((max(scores[seed], 0) / best) ** _SHARPNESS, named[seed])
+        for name in mentioned:
+            mentions = postings[terms.NAME + name]
+            weight = strength * math.sqrt(_RARE / max(len(mentions), _RARE)) * (1 if "_" in name else SINGLE)
+            for rows, share in ((postings[terms.SUBJECT + name], 1), (mentions, MENTION)):
+                if 0 < len(others := rows[documents[rows] != documents[seed]]) <= _COMMON:
+                    lift[others] = np.maximum(lift[others], weight * share / len(others))
+    return np.asarray(scores + LINK * lift * (best - scores), np.float32)
+
+
+def on_topic(query: Query, postings: Postings, similarity: Scores) -> NDArray[np.bool_]:
+    """Whether a passage has much of the question's wording, or is near it in meaning, whatever the others have."""
+    count = len(similarity)
+    covered, whole = np.zeros(count, np.float32), 1e-6
+    for word in query.words:
+        has = np.zeros(count, np.float32)
+        for part in terms.parts([word]):
+            has[postings[part]] = 0.5
+        has[postings[word]] = 1
+        weight = _rarity(max(len(postings[word]), 1), count + _UNSEEN)
+        covered += weight * has
+        whole += weight
+    return np.asarray((covered / whole >= _COVERED) | (similarity >= _SIMILAR))
+
+
+def _rarity(holders: int, count: int) -> float:
+    return math.log(1 + (count - holders + 0.5) / (holders + 0.5))

@@ -1,0 +1,69 @@
+"""From a file to its passages, or to the picture of a page. These are the jobs that run apart from the bot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.documents import passages, terms
+from bot.documents.blocks import Reading
+from bot.documents.formats import images, office, text
+from bot.errors import InputError
+from memory_store.records import NewPassage
+
+MOST_PASSAGES = 20_000
+IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, text, code and images"
+
+_CODE = (
+    ".py .js .jsx .ts .tsx .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php .lua .r .pl .sh .ps1 .sql "
+    ".css .scss .vue .tf .proto .toml .yaml .yml .ini .cfg .conf .json .jsonl .xml .csv .tsv .log .diff .patch"
+)
+
+
+def _pdf(path: Path) -> Reading:
+    from bot.documents.formats import pdf
+
+    return pdf.read(path)
+
+
+READERS: dict[str, Callable[[Path], Reading]] = {
+    ".pdf": _pdf,
+    ".docx": office.word,
+    ".pptx": office.slides,
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), office.sheets),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), text.html),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), text.markdown),
+    **dict.fromkeys(("", ".txt", ".text", ".rst", ".adoc", ".org", ".tex", ".srt", ".vtt"), text.plain),
+    **dict.fromkeys(_CODE.split(), text.code),
+    **dict.fromkeys(IMAGES, images.image),
+}
+
+
+@dataclass(frozen=True)
+class Contents:
+    passages: list[NewPassage]
+    remarks: list[str]
+
+
+def read(path: Path, name: str) -> Contents:
+    if not path.stat().st_size:
+        raise InputError("It is empty.")
+    reading = READERS.get(path.suffix.lower(), text.plain)(path)
+    pieces = passages.cut(reading.blocks)
+    if not any(letter.isalnum() for piece in pieces for letter in piece.title + piece.text):
+        raise InputError("It holds no text.")
+    if len(pieces) > MOST_PASSAGES:
+        raise InputError(f"It makes {len(pieces):,} passages, and one file may make {MOST_PASSAGES:,}. Split it.")
+    found = [
+        NewPassage(p.title, p.page, p.text, p.page in reading.figures, terms.of_passage(name, p.title, p.text, before))
+        for p, before in zip(pieces, [None, *(piece.title for piece in pieces)], strict=False)
+    ]
+    return Contents(found, reading.remarks)
+
+
+def picture(path: Path, suffix: str, page: int) -> bytes:
+    if suffix == ".pdf":
+        from bot.documents.formats import pdf
+
+        return images.for_model(pdf.page_image(path, page))
+    return images.for_model(office.slide_picture(path, page) if suffix == ".pptx" else path)

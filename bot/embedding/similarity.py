@@ -1,0 +1,37 @@
+"""Array work that the searches of messages and of passages have in common."""
+
+from collections.abc import Sequence
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+_LEAST_SPREAD = 0.05
+
+
+def cosines(
+    question: NDArray[np.int8] | None, vectors: NDArray[np.int8], embedded: NDArray[np.bool_]
+) -> NDArray[np.float32]:
+    """NaN where either has no vector."""
+    similarity = np.full(len(vectors), np.nan, np.float32)
+    if question is not None and len(vectors) and len(question) == vectors.shape[1]:
+        distance = np.asarray(numkong.cdist(question[None], vectors, metric="angular"))
+        np.subtract(1, distance.reshape(-1), out=similarity, where=embedded)
+    return similarity
+
+
+def standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
+    """What has no vector counts as average."""
+    known = similarity[~np.isnan(similarity)]
+    if not len(known):
+        return np.zeros_like(similarity)
+    spread = max(float(known.std()), _LEAST_SPREAD)
+    return np.asarray(np.nan_to_num((similarity - known.mean()) / spread), np.float32)
+
+
+def rows_of(rising: NDArray[np.int64], ids: Sequence[int]) -> NDArray[np.intp]:
+    """Where these ids are. Those that came after the array was made are left out."""
+    wanted = np.asarray(ids, np.int64)
+    rows = rising.searchsorted(wanted)
+    found: NDArray[np.intp] = rows[rising.take(rows, mode="clip") == wanted]
+    return found

@@ -1,0 +1,143 @@
+"""`lorebot docs`."""
+
+import difflib
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from adapters.terminal.platform import TerminalPlatform, printable
+from bot import access
+from bot.apart import Apart
+from bot.documents import adding, reading
+from bot.errors import InputError, OperatorError
+from bot.llm.model import ModelError
+from bot.markdown import counted
+from bot.settings import Settings
+from lorebot._app import open_app
+from lorebot._channels import channel_named
+from lorebot._import import embed_all
+from lorebot._options import ScopeOptions
+from lorebot._printing import confirm, print_rows, progress
+from lorebot._shelves import channels_by_id, scope_of, shelf_for
+from memory_store.store import open_store
+
+_NOT_DOCUMENTS = ("node_modules", "__pycache__")
+
+
+async def add(settings: Settings, paths: Sequence[Path], scope: ScopeOptions, as_json: bool) -> None:
+    counts = Counter(dict.fromkeys(("added", "updated", "unchanged", "skipped", "failed"), 0))
+    files = list(dict.fromkeys(_files(paths, counts)))
+    taken: dict[str, Path] = {}
+    async with open_app(settings, with_model=False) as app, Apart(settings.file_memory_mb) as apart:
+        store = app.services.store
+        shelf = await shelf_for(store, scope)
+        with progress() as bar:
+            for name, path in bar.track(files, description="Reading"):
+                try:
+                    if taken.setdefault(name, path) != path:
+                        raise InputError(f"{taken[name]} has the same name. Add the folder that holds both.")
+                    if store.files.is_own(path) or not path.is_file():
+                        raise InputError("It is lorebot's own store." if path.is_file() else "There is no such file.")
+                    added = await adding.add(store, settings, apart, shelf, name, path)
+                except InputError as error:
+                    counts["failed"] += 1
+                    print(printable(f"{path} was not added. {error}"), file=sys.stderr)
+                else:
+                    counts[added.outcome] += 1
+                    for remark in added.remarks:
+                        print(printable(f"{path}: {remark}"), file=sys.stderr)
+        await embed_all(app.services)
+    rest = {"updated": "updated", "unchanged": "unchanged", "skipped": "skipped, as of no known kind"}
+    others = "".join(f"; {counts[key]:,} {meaning}" for key, meaning in rest.items() if counts[key])
+    print(json.dumps(counts) if as_json else f"Added {counted(counts['added'], 'document')}{others}.")
+    if counts["failed"]:
+        raise OperatorError(f"{counted(counts['failed'], 'file')} could not be added.")
+    if not files:
+        raise OperatorError(f"There is no document there. lorebot reads {reading.KINDS}.")
+
+
+def _files(paths: Sequence[Path], counts: Counter[str]) -> Iterator[tuple[str, Path]]:
+    """Each with its name as a document. Of a folder, hidden files and Office's lock files are left out."""
+    for given in map(Path.expanduser, paths):
+        if not given.is_dir():
+            yield printable(given.name), given
+        for folder, folders, names in os.walk(given):
+            folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_DOCUMENTS)
+            for path in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
+                if path.suffix.lower() in reading.READERS and (path.suffix or path.name.isupper()):
+                    yield printable(path.relative_to(given).as_posix()), path
+                else:
+                    counts["skipped"] += 1
+
+
+async def list_documents(settings: Settings, scope: ScopeOptions, as_json: bool) -> None:
+    async with open_store(settings.database) as store:
+        shelf = await shelf_for(store, scope) if scope.given else None
+        items, channels = await store.library.every("document"), await channels_by_id(store)
+    rows = [
+        {"document": item.name, "scope": scope_of(item.shelf, channels), "contents": item.details["contents"]}
+        for item in items
+        if shelf is None or item.shelf.includes(shelf)
+    ]
+    print_rows(rows, as_json, "No documents. Add some with `lorebot docs add`.")
+
+
+async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
+    async with open_app(settings, with_model=False) as app:
+        store = app.services.store
+        reach = await access.reach_of(store, TerminalPlatform(), await channel_named(store, channel), "operator")
+        await embed_all(app.services, at_most=2000)
+        for query in queries:
+            found = [each.passage for each in await app.services.finder.search(reach.shelves, query, limit)]
+            if as_json:
+                results = [{"document": each.document, "page": each.page, "text": each.titled} for each in found]
+                print(json.dumps({"query": query, "results": results}), flush=True)
+                continue
+            for passage in found:
+                page = f", page {passage.page}" * bool(passage.page)
+                print(printable(f"── {passage.document}{page}\n{passage.titled}\n"), flush=True)
+            if not found:
+                print(printable(f"No passage matches in {reach.home.name}."), file=sys.stderr)
+
+
+async def remove(settings: Settings, name: str, scope: ScopeOptions) -> None:
+    async with open_store(settings.database) as store:
+        shelf = await shelf_for(store, scope)
+        every, channels = await store.library.every("document"), await channels_by_id(store)
+        named = [item for item in every if item.name == name or (name.endswith("/") and item.name.startswith(name))]
+        if not (own := [item.id for item in named if item.shelf == shelf]):
+            near = difflib.get_close_matches(name, [item.name for item in every if item.shelf == shelf], 1)
+            hints = [f"There is one for {scope_of(item.shelf, channels)}." for item in named]
+            hints += [f"Did you mean {each}?" for each in near] + ["`lorebot docs list` shows the known ones."]
+            raise OperatorError(printable(f"There is no document {name} for {scope_of(shelf, channels)}. {hints[0]}"))
+        receipt = await store.library.remove(own)
+    print(f"Removed {counted(receipt.files, 'document')}.")
+
+
+async def build_graph(settings: Settings, scope: ScopeOptions, yes: bool) -> None:
+    async with open_app(settings) as app:
+        store, builder = app.services.store, app.services.graph_builder
+        if builder is None:
+            raise OperatorError("The graph needs a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
+        shelf = await shelf_for(store, scope)
+        if calls := await builder.calls_for(shelf):
+            confirm(f"Building the graph takes about {counted(calls, 'model call')}.", yes)
+            await store.graph.request(shelf)
+            with progress() as bar:
+                task = bar.add_task("Building", total=calls)
+
+                async def advance() -> None:
+                    bar.advance(task)
+
+                try:
+                    failures = await builder.build(shelf, advance)
+                except ModelError as error:
+                    raise OperatorError(f"{error} What is done is kept, so run this again to go on.") from None
+            if failures:
+                raise OperatorError(f"{counted(failures, 'call')} gave no usable reply. Run this again for those.")
+        relations = await store.graph.relations([shelf])
+    reports = {relation.report_id for relation in relations} - {None}
+    print(f"The graph has {counted(len(relations), 'fact')} and {counted(len(reports), 'report')}.")

@@ -1,0 +1,99 @@
+"""The facts that were drawn from documents, and the reports on them."""
+
+from collections.abc import Collection, Sequence
+
+from sqlite_utils import Database
+
+from memory_store import scrub
+from memory_store.connections import LIST, Area, listed, reads, value, writes
+from memory_store.passages import select_passages
+from memory_store.records import Entity, Evidence, NewFact, Passage, Relation, Report, Shelf
+from memory_store.rows import intact, storable
+
+
+class Graph(Area):
+    @reads
+    def backlog(self, db: Database, shelf: Shelf) -> list[tuple[int, int]]:
+        """For each document, the passages that have not been read for facts, and their characters."""
+        sql = """SELECT count(*), sum(length(text)) FROM passages
+                 WHERE shelf_id = ? AND graph IS NOT 'done' GROUP BY item_id"""
+        return db.execute(sql, [shelf.id]).fetchall()
+
+    @writes
+    def request(self, db: Database, shelf: Shelf) -> None:
+        """For the passages that there are now. Later ones wait for another request."""
+        db.execute("UPDATE passages SET graph = 'wanted' WHERE shelf_id = ? AND graph IS NULL", [shelf.id])
+        db.execute("UPDATE shelves SET graph_wanted = TRUE WHERE id = ?", [shelf.id])
+
+    @reads
+    def requested(self, db: Database) -> list[Shelf]:
+        return [
+            Shelf(*row)
+            for row in db.execute("SELECT id, platform, workspace, channel_id FROM shelves WHERE graph_wanted")
+        ]
+
+    @writes
+    def built(self, db: Database, shelf: Shelf) -> None:
+        sql = "SELECT 1 FROM passages WHERE shelf_id = shelves.id AND graph = 'wanted'"
+        db.execute(f"UPDATE shelves SET graph_wanted = EXISTS ({sql}) WHERE id = ?", [shelf.id])
+
+    @reads
+    def wanted(self, db: Database, shelf: Shelf, limit: int) -> list[Passage]:
+        return select_passages(
+            db, "p.shelf_id = ? AND graph = 'wanted' ORDER BY item_id, position LIMIT ?", shelf.id, limit
+        )
+
+    @writes
+    def set_aside(self, db: Database, passage_ids: Collection[int]) -> None:
+        db.execute(f"UPDATE passages SET graph = NULL WHERE id IN {LIST} AND graph = 'wanted'", [listed(passage_ids)])
+
+    @writes
+    def add(self, db: Database, passage_ids: Collection[int], facts: Sequence[NewFact]) -> None:
+        """Nothing is stored if one of the passages has gone, or has been read by another process."""
+        these = f"id IN {LIST} AND graph = 'wanted'"
+        if value(db, f"SELECT count(*) FROM passages WHERE {these}", listed(passage_ids)) != len(passage_ids):
+            return
+        db.execute(f"UPDATE passages SET graph = 'done' WHERE {these}", [listed(passage_ids)])
+        sql = """INSERT INTO facts (subject, subject_key, relation, object, object_key, sentence, time, passage_id)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+        for fact in dict.fromkeys(facts):
+            texts = (
+                fact.subject.name,
+                fact.subject.key,
+                fact.relation,
+                fact.object.name,
+                fact.object.key,
+                fact.sentence,
+            )
+            db.execute(sql, [*map(storable, texts), self._clock(), fact.statement.id])
+
+    @reads
+    def relations(self, db: Database, shelves: Sequence[Shelf]) -> list[Relation]:
+        sql = f"""SELECT f.id, subject_key, subject, relation, object_key, object, sentence, p.id, item_id, report_id
+                  FROM passages p JOIN facts f ON passage_id = p.id WHERE shelf_id IN {LIST} ORDER BY f.id"""
+        rows = db.execute(sql, [listed(shelf.id for shelf in shelves)])
+        return [Relation(row[0], Entity(*row[1:3]), row[3], Entity(*row[4:6]), *row[6:]) for row in rows]
+
+    @writes
+    def report(self, db: Database, fact_ids: Collection[int], title: str, text: str) -> None:
+        """It takes the place of the reports that covered any of these facts."""
+        if not intact(db, Evidence(facts=set(fact_ids))):
+            return
+        ids = listed(fact_ids)
+        if db.execute(
+            f"DELETE FROM reports WHERE id IN (SELECT report_id FROM facts WHERE id IN {LIST})", [ids]
+        ).rowcount:
+            scrub.request(db)
+        report_id = value(
+            db, "INSERT INTO reports (title, text) VALUES (?, ?) RETURNING id", storable(title), storable(text)
+        )
+        db.execute(f"UPDATE facts SET report_id = ? WHERE id IN {LIST}", [report_id, ids])
+
+    @reads
+    def reports(self, db: Database, ids: Sequence[int]) -> list[Report]:
+        """In the order given."""
+        found = {
+            row[0]: Report(*row)
+            for row in db.execute(f"SELECT id, title, text FROM reports WHERE id IN {LIST}", [listed(ids)])
+        }
+        return [found[id_] for id_ in ids if id_ in found]

@@ -1,0 +1,75 @@
+"""The passages of documents."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from sqlite_utils import Database
+
+from memory_store import files, library, scrub, term_index
+from memory_store.connections import LIST, Area, listed, reads, value, writes
+from memory_store.records import NewItem, NewPassage, Passage, Shelf
+from memory_store.rows import storable
+
+Outline = tuple[int, int, int, bytes]  # a passage's id, its document's, its number of terms, and any vector
+
+
+def select_passages(db: Database, where: str, *parameters: object) -> list[Passage]:
+    """`where` sees a passage as `p`."""
+    sql = f"""SELECT p.id, item_id, i.name, position, title, page, text, figure
+              FROM passages p JOIN items i ON i.id = item_id WHERE {where}"""
+    return [replace(Passage(*row), figure=bool(row[-1])) for row in db.execute(sql, parameters)]
+
+
+class Passages(Area):
+    @writes
+    def put(self, db: Database, item: NewItem, passages: Sequence[NewPassage]) -> bool:
+        """Add or update a document. A passage that it had before keeps its vector and its part of the graph."""
+        item_id = library.put(db, files.folder_of(self._connections), item, self._clock())
+        if item_id is None:
+            return False
+        known = defaultdict(list)
+        for old in select_passages(db, "item_id = ? ORDER BY position DESC", item_id):
+            known[old.title, old.text].append(old.id)
+        for position, new in enumerate(passages):
+            title, text = storable(new.title), storable(new.text)
+            placed = (position, new.page, new.figure, len(new.terms))
+            if known[title, text]:
+                sql = "UPDATE passages SET position = ?, page = ?, figure = ?, length = ? WHERE id = ?"
+                db.execute(sql, [*placed, known[title, text].pop()])
+            else:
+                sql = """INSERT INTO passages (position, page, figure, length, item_id, shelf_id, title, text)
+                         VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+                passage_id = value(db, sql, *placed, item_id, item.shelf.id, title, text)
+                term_index.add_terms(db, "passage", passage_id, item.shelf.id, new.terms)
+        if gone := [id_ for ids in known.values() for id_ in ids]:
+            library.erase_replies(db, [item_id], gone)
+            db.execute(f"DELETE FROM passages WHERE id IN {LIST}", [listed(gone)])
+            scrub.request(db)
+        return True
+
+    @reads
+    def get(self, db: Database, shelves: Sequence[Shelf], ids: Sequence[int]) -> list[Passage]:
+        """Those that exist, in the order given."""
+        where = f"p.id IN {LIST} AND +p.shelf_id IN {LIST}"
+        found = {p.id: p for p in select_passages(db, where, listed(ids), listed(shelf.id for shelf in shelves))}
+        return [found[id_] for id_ in ids if id_ in found]
+
+    @reads
+    def of(self, db: Database, item_id: int, limit: int) -> list[Passage]:
+        """From a document's start."""
+        return select_passages(db, "item_id = ? ORDER BY position LIMIT ?", item_id, limit)
+
+    @reads
+    def postings(self, db: Database, shelves: Sequence[Shelf], terms: Collection[str]) -> dict[str, list[int]]:
+        return {t: [id_ for s in shelves for id_ in term_index.holding(db, "passage", s.id, t)] for t in terms}
+
+    @reads
+    def changes(self, db: Database, shelves: Sequence[Shelf]) -> dict[int, int]:
+        sql = f"SELECT id, changes FROM shelves WHERE id IN {LIST}"
+        return dict(db.execute(sql, [listed(shelf.id for shelf in shelves)]))
+
+    @reads
+    def outlines(self, db: Database, shelf_id: int, model: str | None) -> list[Outline]:
+        sql = "SELECT id, item_id, length, iif(model = ?, vector, x'') FROM passages WHERE shelf_id = ? ORDER BY id"
+        return db.execute(sql, [model, shelf_id]).fetchall()
