@@ -29,7 +29,6 @@ from bot.messages import Answer, Route, rewrite_file_marks
 from bot.platform import Platform
 from bot.reply import LiveReply, address_of
 from bot.services import Services
-from bot.tools import TOOLS
 from bot.tools.tool import ToolContext
 from memory_store.records import Evidence, Question
 
@@ -85,7 +84,18 @@ class Attempt:
         stacks = Stacks(store, services.finder, services.settings, sources, utility if memory.settings.rerank else None)
         stacks.pictures += attached.pictures
         context = ToolContext(
-            question, reach, sources, desk, stacks, services.recall, services.embedder, services.clock
+            question,
+            reach,
+            sources,
+            desk,
+            stacks,
+            services.recall,
+            services.embedder,
+            services.clock,
+            store,
+            services.settings,
+            meter.wrap(services.model),
+            [],
         )
         try:
             briefings = await self._briefings(context, memory, attached, utility)
@@ -95,7 +105,8 @@ class Attempt:
         except ModelError as error:
             log.error("Question %d got no answer from the model. %s", question.id, error)
             answer = await self._quote(error.plain, memory, sources)
-        return replace(answer, model_calls=meter.calls, tokens=meter.tokens)
+        text = "\n\n".join([answer.text, *context.notes])
+        return replace(answer, text=text, model_calls=meter.calls, tokens=meter.tokens)
 
     @property
     def _mode(self) -> str:
@@ -122,7 +133,9 @@ class Attempt:
         settings, sources = self.services.settings, context.sources
         prompt = Prompt(self.question, self.text, memory, briefings, sources, settings.context_tokens)
         sight = Sight(model, context.stacks.pictures, settings)
-        result = await ReAct(meter.wrap(sight), TOOLS, context, prompt.within, _Progress(self.reply, sources)).run()
+        result = await ReAct(
+            meter.wrap(sight), self.services.tools, context, prompt.within, _Progress(self.reply, sources)
+        ).run()
         gaps = [caveat for briefing in briefings if isinstance(briefing, GraphBriefing) for caveat in briefing.caveats]
         caveats = [f"_{caveat}_" for caveat in (result.caveat, sight.caveat, *gaps) if caveat]
         cited = citations.with_sources("\n\n".join([result.text, *caveats]), self.text, sources)

@@ -11,6 +11,10 @@ MemoryKind = Literal["combined", "buffer", "window", "summary", "summary-buffer"
 
 
 class ChannelSettings(BaseModel):
+    instructions: str = Field("", max_length=800, description="What I should know or do in this channel")
+    language: str = Field("", max_length=40, description="The language to answer in, if not the question's")
+    follow_threads: bool = Field(False, description="Answer follow-ups in my threads without a mention")
+    web: Literal["auto", "on", "off"] = Field("auto", description="Web tools; auto means only in a public channel")
     memory: MemoryKind = Field("combined", description="What the model is shown of this channel's past")
     window: int = Field(5, ge=1, le=100, description="Exchanges shown by the `window` kind")
     token_limit: int = Field(2000, ge=40, le=100_000, description="Tokens of recent talk shown beside the summary")

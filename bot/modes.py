@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-Mode = Literal["auto", "react", "graph-local", "graph-global"]
+Mode = Literal["auto", "react", "rewoo", "gist", "graphreader", "graph-local", "graph-global"]

@@ -1,5 +1,6 @@
 """The parts that the engine and the commands work with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.datasets.catalogue import Catalogue
@@ -11,6 +12,7 @@ from bot.llm.model import Model
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
 from bot.settings import Settings
+from bot.tools.tool import AnyTool
 from memory_store.records import Clock, Waiting
 from memory_store.store import Store
 
@@ -24,6 +26,7 @@ class Services:
     finder: Finder
     catalogue: Catalogue
     intake: Intake
+    tools: Sequence[AnyTool]
     embedder: Embedder | None
     model: Model | None
     utility: Model | None  # there are these three when there is a model

@@ -68,6 +68,9 @@ class Settings(BaseSettings):
     model_window: int | None = Field(None, ge=1024)
     context_tokens: int = Field(6000, ge=500)
     answer_tokens: int = Field(8000, ge=50)
+    question_calls: int = Field(60, ge=8)
+    question_tokens: int = Field(200_000, ge=5000)
+    question_seconds: float = Field(600, gt=0)
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     summary_prompt_file: FilePath | None = None
     fact_prompt_file: FilePath | None = None

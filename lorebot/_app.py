@@ -23,6 +23,8 @@ from bot.memory.summariser import Summariser
 from bot.runner import Runner
 from bot.services import Services
 from bot.settings import Settings, variable
+from bot.tools import TOOLS
+from bot.tools.own import open_own_tools
 from bot.upkeep import Upkeep
 from memory_store.records import Clock
 from memory_store.store import open_store
@@ -61,6 +63,7 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
         embedder = Embedder(store, encoder, clock) if encoder else None
         recall, catalogue = Recall(store, embedder, clock), Catalogue(store, settings, clock)
         intake = Intake(store, settings, catalogue)
+        tools = (*TOOLS, *(await stack.enter_async_context(open_own_tools(settings)) if model else ()))
         services = Services(
             settings,
             store,
@@ -69,6 +72,7 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
             Finder(store, embedder),
             catalogue,
             intake,
+            tools,
             embedder,
             model,
             utility,

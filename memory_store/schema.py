@@ -291,3 +291,30 @@ def m003_documents(db: Database) -> None:
         ALTER TABLE shelves ADD COLUMN graph_wanted INTEGER NOT NULL DEFAULT 0;
         ALTER TABLE questions ADD COLUMN mode TEXT;  -- NULL for the channel's own
     """)
+
+
+@migrations()
+def m004_agents(db: Database) -> None:
+    db.executescript("""
+        -- The shortened pages of a long document or thread. Each goes with any one of its sources.
+        CREATE TABLE gists (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL);
+        CREATE TABLE gist_sources (
+            gist_id INTEGER NOT NULL REFERENCES gists ON DELETE CASCADE,
+            passage_id INTEGER UNIQUE REFERENCES passages ON DELETE CASCADE,
+            message_id INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE
+        );
+        CREATE INDEX gist_sources_by_gist ON gist_sources (gist_id);
+        CREATE TRIGGER gist_source_erased AFTER DELETE ON gist_sources BEGIN
+            DELETE FROM gists WHERE id = old.gist_id;
+        END;
+
+        -- How a question was answered, in names, ids and counts. It holds nobody's words.
+        ALTER TABLE questions ADD COLUMN trace TEXT;
+        ALTER TABLE questions ADD COLUMN stopped INTEGER NOT NULL DEFAULT 0;
+
+        -- The arguments of the tool calls behind a stored reply. They are indexed and erased with it.
+        CREATE TABLE reply_calls (
+            reply_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
+            arguments TEXT NOT NULL
+        );
+    """)

@@ -14,6 +14,7 @@ from memory_store.connections import Connections
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
 from memory_store.files import Files
+from memory_store.gists import Gists
 from memory_store.graph import Graph
 from memory_store.library import Library
 from memory_store.marks import Marks
@@ -36,6 +37,7 @@ class Store:
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
         self.files = Files(connections, clock)
+        self.gists = Gists(connections, clock)
         self.graph = Graph(connections, clock)
         self.library = Library(connections, clock)
         self.marks = Marks(connections, clock)

@@ -4,19 +4,18 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from bot.errors import ToolError
 from bot.llm import tokens
 from bot.llm.model import Completion, ContextOverflow, Model, Request, ToolCall, Turn, UnusableReply
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import AnyTool, ToolContext
 
 log = logging.getLogger(__name__)
 
 MAX_STEPS = 6
 MAX_CALLS_PER_STEP = 8
 OBSERVATION_TOKENS = 1500
-TOOL_SECONDS = 30
 OVERFLOW_RETRIES = 3
 
 LAST_STEP = "You may use no more tools. Answer the question now, from what you have gathered."
@@ -43,13 +42,13 @@ class ReAct:
     def __init__(
         self,
         model: Model,
-        tools: Sequence[Tool[Any]],
+        tools: Sequence[AnyTool],
         context: ToolContext,
         opening: Callable[[int], Sequence[Turn]],
         progress: Progress,
     ) -> None:
         self._model = model
-        self._tools = {tool.name: tool for tool in tools if tool.offered(context)}
+        self._tools = {tool.spec.name: tool for tool in tools if tool.offered(context)}
         self._context = context
         self._opening = opening
         self._progress = progress
@@ -121,9 +120,9 @@ class ReAct:
         self._made.add(signature)
         self._progress.work_on(tool.activity)
         try:
-            return await asyncio.wait_for(tool.call(call.arguments, self._context), TOOL_SECONDS)
+            return await asyncio.wait_for(tool.call(call.arguments, self._context), tool.seconds)
         except ToolError:
             raise
         except Exception as error:
-            log.exception("The tool %s failed", tool.name)
+            log.exception("The tool %s failed", call.name)
             raise ToolError(f"The tool failed ({type(error).__name__}).") from error

@@ -10,6 +10,7 @@ from bot.commands.erasing import FORGET_ME, FORGET_USER, RESET
 from bot.commands.export import EXPORT
 from bot.commands.forget import FORGET
 from bot.commands.graph import GRAPH
+from bot.commands.schedules import SCHEDULE_COMMANDS
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
 from bot.commands.shelves import DATA, DOCS
@@ -41,7 +42,7 @@ COMMANDS = (
     *(SHOW, SEARCH, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
-    *(DOCS, DATA, SETTINGS, HELP),
+    *(DOCS, DATA, *SCHEDULE_COMMANDS, SETTINGS, HELP),
 )
 
 

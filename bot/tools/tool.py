@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,10 +12,12 @@ from bot.datasets.desk import Desk
 from bot.documents.stacks import Stacks
 from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
-from bot.llm.model import ToolSpec
+from bot.llm.model import Model, ToolSpec
 from bot.memory.recall import Recall
 from bot.memory.sources import Sources
+from bot.settings import Settings
 from memory_store.records import Clock, Question, Reach
+from memory_store.store import Store
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -34,20 +36,48 @@ class ToolContext:
     recall: Recall
     embedder: Embedder | None
     clock: Clock
+    store: Store
+    settings: Settings
+    model: Model  # the one that answers; its calls count against the question's budget
+    notes: list[str]  # Markdown that the asker is shown below the answer, whatever the model says
 
 
 def has_data(context: ToolContext) -> bool:
     return bool(context.desk.sources)
 
 
+class AnyTool(Protocol):
+    """What every agent needs of a tool."""
+
+    @property
+    def spec(self) -> ToolSpec: ...
+
+    @property
+    def activity(self) -> str:
+        """Shown to the asker while it runs."""
+
+    @property
+    def seconds(self) -> float:
+        """After which it is given up on."""
+
+    def offered(self, context: ToolContext, /) -> bool:
+        """Whether it can serve this asker, here."""
+
+    async def call(self, arguments: str, context: ToolContext) -> str:
+        """`arguments` is what the model wrote. A ToolError goes back to it."""
+
+
 @dataclass(frozen=True)
 class Tool(Generic[A]):
+    """A tool whose arguments are a pydantic model."""
+
     name: str
     description: str
-    activity: str  # shown to the asker while it runs
+    activity: str
     arguments: type[A]
     run: Callable[[A, ToolContext], Awaitable[str]]
     offered: Callable[[ToolContext], bool] = lambda _: True
+    seconds: float = 30
 
     @cached_property
     def spec(self) -> ToolSpec:

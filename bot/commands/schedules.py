@@ -1,0 +1,5 @@
+"""`/lore schedules`."""
+
+from bot.commands.command import Command
+
+SCHEDULE_COMMANDS: tuple[Command, ...] = ()
