@@ -17,10 +17,28 @@ _MARKS = {
 _LEGACY = ("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac_roman", "cp850", "koi8_r")
 _ASIAN = ("cp932", "gb18030", "cp949", "cp950", "euc_jp")
 _SAMPLE = 200_000
-# In Western text that is decoded rightly, what is not ASCII comes singly or in pairs, and is one of these.
-_WESTERN = frozenset("àáâãäåæçèéêëìíîïñòóôõöøùúûüÿœßÀÁÂÃÄÅÆÇÈÉÊËÍÎÏÑÓÔÖØÚÜŒ€£¥°µ²§©®™«»‘’“”„–—…·•×½¼¿¡ºª\xa0")
-_MISREAD = re.compile(r"[^\x00-\x7f\xa0]{4}|[a-z][À-Þ]|[^\W\d][“”„…•™][^\W\d]")
-_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff]")
+_SIGNS = "€£¥°µ²³±§©®™«»‘’“”„´–—…·•×½¼¾¿¡ºª\xa0"
+_WESTERN = "àáâãäåæçèéêëìíîïñòóôõöøùúûüÿœßšž"
+_CENTRAL = "áâăąäćčçďđéęěëíîľłńňóôőöřśšşťţúůűüýźžżß"
+# The likeliest first: each encoding, with the letters of the languages that it serves.
+_LATIN = (
+    ("cp1252", _WESTERN),
+    ("cp1252", "õäöüšž"),
+    ("cp1254", "âçğıİîöşûü"),
+    ("cp1252", "áéíóúýþæöð"),
+    ("cp1250", _CENTRAL),
+    ("iso8859_2", _CENTRAL),
+    ("mac_roman", _WESTERN),
+    ("cp850", _WESTERN),
+)
+_MISREAD = re.compile(
+    r"[^\x00-\x7f\xa0]{4}|[a-z][À-ÖØ-ÞĄĽŠŚŤŽŹŻ]|[A-Z][À-Þ][a-z]|[^\W\d][“”„…•™§©®±³¾¿ºª«»][^\W\d]|£[a-zó]"
+)
+# Central European letters, read as Western ones, stand where no Western language has those.
+_MISPLACED = re.compile(
+    r"è[aeiouyáéík]|[aeáéíý]è|ì\w|ø[iíáéý]|[aeiouáéí]ø|[ptd]øe|[aeí]ò|ñ[cks]|[aeiouœ]æ|õ(?!e)|ãu|[^\W\dm]³", re.I
+)
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
 
 
 def encoding_of(path: Path) -> str:
@@ -50,14 +68,16 @@ def tidy(text: str) -> str:
 
 
 def _guessed(sample: bytes) -> str:
-    """A detector is unsure of a few accents in much ASCII, which nearly always means Windows-1252."""
+    """A detector is unsure of a few accents in much ASCII, so the Latin alphabets are tried first."""
     text = sample.decode("utf-8", errors="replace")
     if text.count("\ufffd") * 10 < sum(not letter.isascii() for letter in text):
         return "utf-8"  # with a few damaged bytes
-    text = sample.decode("cp1252", errors="replace")
-    foreign = [letter for letter in text if not letter.isascii()]
-    if 20 * (sum(letter not in _WESTERN for letter in foreign) + len(_MISREAD.findall(text))) < len(foreign):
-        return "cp1252"
+    for encoding, letters in _LATIN:
+        text, usual = sample.decode(encoding, errors="replace"), set(letters + letters.upper() + _SIGNS)
+        foreign = [letter for letter in text if not letter.isascii()]
+        odd = sum(letter not in usual for letter in foreign) + len(_MISREAD.findall(text))
+        if 20 * (odd + (len(_MISPLACED.findall(text)) if letters == _WESTERN else 0)) < len(foreign):
+            return encoding
     from charset_normalizer import from_bytes
 
     best = from_bytes(sample, cp_isolation=[*_LEGACY, *_ASIAN]).best()

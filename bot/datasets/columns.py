@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 
 from bot.datasets import spellings
@@ -26,7 +27,9 @@ _DOUBTS = {
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "\\N"})
 _NO_VALUE = re.compile(r"[-–—?.]|n\.?[ad]\.?|n/a|nan|none|null|-?inf(?:inity)?|#[\w/]+[!?]", re.IGNORECASE)
 _CODE = re.compile(r"[A-Z]{2,5}")
-_NAMES_A_DATE = re.compile(r"(?:\b|_)(?:date|day|datum|fecha)(?:\b|_)", re.IGNORECASE)
+_NAMES_A_DATE = re.compile(r"^day$|(?:\b|_)(?<!\bto.)(?<!_to.)(?:date|datum|fecha)(?:\b|_)", re.IGNORECASE)
+_OFFSET = re.compile(r"[-+]\d\d:\d\d$")
+_FULL_YEAR = re.compile(r"\d{4}")
 _TOLERATED = 0.2  # of values that fit no reading; with more, the column is plainly text
 
 
@@ -35,6 +38,11 @@ class Verdict:
     type: str
     convert: Callable[[Cell], Value]
     remark: str | None = None
+
+
+def is_missing(cell: Cell) -> bool:
+    text = str(cell).strip()
+    return text in _MISSING or _NO_VALUE.fullmatch(text) is not None
 
 
 class Survey:
@@ -49,7 +57,10 @@ class Survey:
         self._disputed: dict[str, str] = {}  # by the first of two rivals, a value that they read differently
         self._fractional: set[str] = set()
         self._times = False
+        self._offsets: set[str] = set()
+        self._short_year: dict[str, tuple[str, str]] = {}  # by reading, the latest such date and how it is written
         self._units: set[str] = set()
+        self._unitless = False
         self._only_codes = True
 
     def add(self, cells: Sequence[Cell], row_numbers: Sequence[int]) -> None:
@@ -58,7 +69,7 @@ class Survey:
             self.filled |= bool(text)
             if not self._misfits and not self._only_codes:
                 return
-            if text not in _MISSING and not _NO_VALUE.fullmatch(text):
+            if not is_missing(text):
                 self._only_codes = self._only_codes and _CODE.fullmatch(text) is not None
                 self._read(cell, text, row)
 
@@ -108,24 +119,37 @@ class Survey:
                 self._fractional.add(reading)
             elif isinstance(value, str):
                 self._times |= len(value) > len("2000-01-01")
+                self._offsets.update(_OFFSET.findall(value))
+                if not _FULL_YEAR.search(text):
+                    self._short_year[reading] = max(self._short_year.get(reading, (value, text)), (value, text))
         for first, second in _RIVALS:
             one, other = values.get(first), values.get(second)
             if one is not None and other is not None and one != other:
                 self._disputed.setdefault(first, text)
         if values.get("point") is not None or values.get("comma") is not None:
-            self._units.update(spellings.UNIT.findall(text))
+            self._units.update(units := spellings.UNIT.findall(text))
+            self._unitless |= not units and any(values.values())
 
     def _fitting(self) -> set[str]:
         return {reading for reading, misfits in self._misfits.items() if not misfits}
 
     def _typed(self, reading: str) -> Verdict:
-        convert = partial(_read, reading)
         if reading not in _RIVALS[0]:
-            return Verdict("DATETIME" if self._times else "DATE", convert)
+            return self._dated(reading)
+        if "%" in self._units and self._unitless:
+            return self._as_text("only some of its numbers have a % sign, so 0.5 could be 50%. Write them all alike")
         if len(self._units) > 1:
             return self._as_text(f"it mixes {' and '.join(sorted(self._units))}. Give the unit a column of its own")
         remark = next((f"{self.name} is in {unit}." for unit in self._units), None)
-        return Verdict("REAL" if reading in self._fractional else "INTEGER", convert, remark)
+        return Verdict("REAL" if reading in self._fractional else "INTEGER", partial(_read, reading), remark)
+
+    def _dated(self, reading: str) -> Verdict:
+        if len(self._offsets) > 1:  # as text, they would sort by the clock on the wall
+            remark = f"{self.name} has several offsets from UTC, so its times were turned into UTC."
+            return Verdict("DATETIME", partial(_in_utc, reading), remark)
+        short = self._short_year.get(reading)
+        guess = f"{self.name} has years of two digits: {short[1]!r} was read as {short[0]}." if short else None
+        return Verdict("DATETIME" if self._times else "DATE", partial(_read, reading), guess)
 
     def _as_text(self, cause: str | None) -> Verdict:
         # Among other codes, NA is Namibia or North America.
@@ -137,6 +161,11 @@ def _read(reading: str, cell: Cell) -> Value:
     if isinstance(cell, str):
         return _READINGS[reading](cell.strip()) if cell else None
     return cell if reading in _RIVALS[0] else _READINGS[reading](str(cell))
+
+
+def _in_utc(reading: str, cell: Cell) -> Value:
+    value = _read(reading, cell)
+    return str(datetime.fromisoformat(str(value)).astimezone(UTC)) if _OFFSET.search(str(value)) else value
 
 
 def _text(missing: frozenset[str], cell: Cell) -> Value:

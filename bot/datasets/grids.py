@@ -23,6 +23,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 
 _SEPARATORS = ",;\t|"
+_EVEN_ENOUGH = 0.3  # of the rows; with fewer, the file has one column
 _LONGEST_CELL = 1_000_000
 
 
@@ -32,6 +33,7 @@ class Grid:
     rows: Callable[[], Iterator[Row]]  # from the start each time, so that a large file is never held whole
     exact: bool = False  # the first row is the header, and all others are data
     decimal_point: bool = False  # the format leaves no doubt that 1.234 is a fraction
+    encoding: str = "utf-8"
 
 
 def grids_in(path: Path, suffix: str) -> list[Grid]:
@@ -39,9 +41,10 @@ def grids_in(path: Path, suffix: str) -> list[Grid]:
         return _sheets(path)
     encoding = encoding_of(path)
     if suffix in JSON:
-        return _json_tables(path.read_text(encoding, errors="replace"))
+        return _json_tables(path.read_text(encoding, errors="replace"), suffix, encoding)
     separator = _separator(path, encoding)
-    return [Grid("", partial(_delimited, path, encoding, separator), decimal_point=separator != ";")]
+    rows = partial(_delimited, path, encoding, separator, separator != "\t" or _has_quoted_cells(path, encoding))
+    return [Grid("", rows, decimal_point=separator != ";", encoding=encoding)]
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
@@ -60,16 +63,30 @@ def _separator(path: Path, encoding: str) -> str:
         widths = Counter(len(row) for row in rows if len(row) > 1)
         width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
         # Without a header that it cuts too, it is only a character within the one column.
-        headed = any(len(row) == width and not any(map(str.isdigit, row[0][-1:])) for row in rows[:20])
-        return (count / len(rows) if headed else 0), separator != ",", width
+        cut = (row[0] for row in rows[:20] if len(row) == width)
+        named = count > 1 and any(not first[-1:].isdigit() or any(map(str.isalpha, first)) for first in cut)
+        headed = width and (len(rows[0]) > 1 or named)
+        ragged = headed and len(rows[0]) > 1 and 2 * widths.total() > len(rows)  # rows stop at their last value
+        return max(count / len(rows) if headed else 0, _EVEN_ENOUGH if ragged else 0), separator != ",", width
 
     csv.field_size_limit(_LONGEST_CELL)
     best = max(_SEPARATORS, key=evenness)
-    return best if evenness(best)[0] >= 0.3 else "\x1f"
+    return best if evenness(best)[0] >= _EVEN_ENOUGH else "\x1f"
 
 
-def _delimited(path: Path, encoding: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(_lines(path, encoding), delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+def _has_quoted_cells(path: Path, encoding: str) -> bool:
+    """Between tabs, many programs write a quotation mark as any other character."""
+    try:
+        return sum(1 for _ in _delimited(path, encoding, "\t", quoted=True)) > 0
+    except InputError:
+        return next(_lines(path, encoding)).startswith('"')
+
+
+def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Iterator[Row]:
+    quote = '"' if quoted else None
+    reader = csv.reader(
+        _lines(path, encoding), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    )
     line = 1
     try:
         for cells in reader:
@@ -88,8 +105,18 @@ def _sheets(path: Path) -> list[Grid]:
 
     def rows(name: str) -> Iterator[Row]:
         sheet = workbook.get_sheet_by_name(name)
-        for number, cells in enumerate(sheet.iter_rows() if sheet.height else (), 1):
-            yield number, list(map(_cell, cells))
+        left = sheet.start[1] if sheet.start else 0  # rows come without the empty columns before them
+        merged = {(top, n - left): bottom for (top, n), (bottom, _) in sheet.merged_cell_ranges or ()}
+        labels: dict[int, tuple[str, int]] = {}
+        for row, values in enumerate(sheet.iter_rows() if sheet.height else ()):
+            cells = list(map(_cell, values))
+            # A label that is merged over several rows is true of each. A number would be counted again.
+            for n, cell in enumerate(cells if merged else ()):
+                if (row, n) in merged and isinstance(cell, str):
+                    labels[n] = cell, merged[row, n]
+                elif n in labels and row <= labels[n][1]:
+                    cells[n] = labels[n][0]
+            yield row + 1, cells
 
     try:
         workbook = CalamineWorkbook.from_filelike(path.open("rb"))
@@ -111,14 +138,19 @@ def _cell(value: object) -> Cell:
             return str(value)
         case str() | int() | float():
             return value
-        case datetime() | date() | time() | timedelta():
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+            return f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        case datetime() | date() | time():
             return str(value)
     return json.dumps(value, ensure_ascii=False)
 
 
-def _json_tables(text: str) -> list[Grid]:
+def _json_tables(text: str, suffix: str, encoding: str) -> list[Grid]:
     try:
         content = json.loads(text)
+        if suffix != ".json" and isinstance(content, dict):
+            content = [content]  # JSON Lines, of one line
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
             raise InputError(f"It is not valid JSON: {error.msg}, on line {error.lineno:,}.") from None
@@ -126,7 +158,10 @@ def _json_tables(text: str) -> list[Grid]:
     tables = dict(_record_lists("", content))
     if not tables:
         raise InputError('It holds no table. Give a list of objects, such as [{"name": "Ana", "age": 31}].')
-    return [Grid(name, partial(_records, each), exact=True, decimal_point=True) for name, each in tables.items()]
+    return [
+        Grid(name, partial(_records, each), exact=True, decimal_point=True, encoding=encoding)
+        for name, each in tables.items()
+    ]
 
 
 def _json_lines(text: str) -> Iterator[object]:
@@ -139,8 +174,8 @@ def _json_lines(text: str) -> Iterator[object]:
 
 def _record_lists(name: str, content: object) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """Each list of objects, wherever it is wrapped."""
-    if isinstance(content, list) and content and all(isinstance(each, dict) for each in content):
-        yield name, content
+    if isinstance(content, list) and any(content) and all(isinstance(each, dict | None) for each in content):
+        yield name, [each for each in content if each is not None]
     elif isinstance(content, dict):
         for key, inner in content.items():
             yield from _record_lists(f"{name}_{key}" if name else key, inner)
@@ -148,12 +183,12 @@ def _record_lists(name: str, content: object) -> Iterator[tuple[str, list[dict[s
 
 def _records(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
     names = list(dict.fromkeys(name for record in records for name, _ in _flat(record)))
-    yield 0, list(names)
+    yield 0, ["_".join(name) for name in names]
     for number, record in enumerate(records, 1):
         cells = dict(_flat(record))
         yield number, [_cell(cells.get(name)) for name in names]
 
 
-def _flat(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def _flat(record: dict[str, Any], *path: str) -> Iterator[tuple[tuple[str, ...], object]]:
     for key, value in record.items():
-        yield from _flat(value, f"{prefix}{key}_") if isinstance(value, dict) else [(prefix + key, value)]
+        yield from _flat(value, *path, key) if isinstance(value, dict) else [((*path, key), value)]

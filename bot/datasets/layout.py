@@ -2,10 +2,11 @@
 
 import itertools
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from statistics import median_high
 
+from bot.datasets.columns import is_missing
 from bot.datasets.grids import Cell, Grid, Row
 from bot.decoding import tidy
 from bot.errors import InputError
@@ -13,8 +14,13 @@ from bot.errors import InputError
 MOST_COLUMNS = 1000
 
 _LOOK_AHEAD = 60
-_FOOTER_ROWS = 4
+_FOOTER_ROWS = 8
 _TOTAL = re.compile(r"(?:grand |sub)?(?:total[es]?|totaa?l|totaux|sum|summe|gesamt|合计|合計|итого)\W*", re.IGNORECASE)
+_NOTE = re.compile(
+    r"[*#©†]+ ?\w+ |(?:sources?|notes?|quelle|fuente|fonte|bron|hinweis|nota) ?:|(?:generated|exported|printed)\b",
+    re.IGNORECASE,
+)
+_DATE_OR_RANGE = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
 _NUMBER_OR_DATE = re.compile(r"[-+−$€£]?\d[\d\s.,/:-]*")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")
 _UNIT = re.compile(r"[\[(].{1,12}[\])]|[^\w\s]{1,2}|°?[^\W\d]{1,3}[²³]?(?:/\w{1,3})?")
@@ -26,6 +32,7 @@ class Layout:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self.remarks: dict[str, None] = {}
+        self._total: int | None = None
         top = list(itertools.islice(self._filled_rows(), _LOOK_AHEAD))
         self._skip, self._header = 0, list[Cell]()
         if top:
@@ -48,16 +55,28 @@ class Layout:
                         "Put quotation marks around a value that holds the separator."
                     )
                 cells = cells[:width] + [""] * (width - len(cells))
-            if cells != self._header or width == 1:  # joined files repeat it
+            if cells != self._header or width == 1 or self._grid.exact:  # joined files repeat it
                 last.append((number, cells))
                 if len(last) > _FOOTER_ROWS:
-                    yield last.popleft()
-        while len(last) > 1 and not self._grid.exact and self._is_footer(last[-1], last[-2]):
-            self.remarks[f"Row {last.pop()[0]:,} was left out, as a total or a note below the table."] = None
-        yield from last
+                    yield self._kept(last.popleft())
+        end = list(last)
+        footer = next((n for n in range(1, len(end)) if self._is_footer(end[n:], end[n - 1])), len(end))
+        for number, _ in end[footer:]:
+            self.remarks[f"Row {number:,} was left out, as a total or a note below the table."] = None
+        yield from map(self._kept, end[:footer])
+
+    def _kept(self, row: Row) -> Row:
+        """A total among the rows may be a name, so it is only pointed out."""
+        label, *others = row[1]
+        first = self._total is None and _TOTAL.fullmatch(str(label).partition(" ")[0])
+        if first and others and all(_is_number(others[n]) for n in _filled(others)):
+            self._total = row[0]
+            self.remarks[f"Row {row[0]:,} was kept, but looks like a total. If it is one, delete all such rows."] = None
+        return row
 
     def _filled_rows(self) -> Iterator[Row]:
-        return (row for row in self._grid.rows() if any(cell != "" and not str(cell).isspace() for cell in row[1]))
+        rows = self._grid.rows()
+        return rows if self._grid.exact else (row for row in rows if any(str(cell).strip() for cell in row[1]))
 
     def _find_header(self, top: Sequence[Row]) -> None:
         at = 0 if self._grid.exact else _first_full_row([cells for _, cells in top])
@@ -73,13 +92,19 @@ class Layout:
             self._skip += 1
             self.remarks[f"Row {top[at + 1][0]:,} was left out, as a row of units."] = None
 
-    def _is_footer(self, row: Row, above: Row) -> bool:
-        cells = [row[1][n] for n in _filled(row[1])]
-        if _TOTAL.fullmatch(str(cells[0]).strip()):
-            return all(map(_is_number, cells[1:])) and len(self.names) > 1
-        apart = row[0] > above[0] + 1 + sum(str(cell).count("\n") for cell in above[1])
-        alone = len(cells) == 1 and len(self.names) > 1 and " " in str(cells[0]).strip() and not _is_number(cells[0])
-        return alone and (apart or len(_filled(above[1])) == 1 or ":" in str(cells[0])) and row[1][0] == cells[0]
+    def _is_footer(self, rows: Sequence[Row], above: Row) -> bool:
+        """A row with only its first cell may be sparse data, so a note needs a gap, a total or a label before it."""
+        if self._grid.exact or len(self.names) == 1:
+            return False
+        number, cells = rows[0]
+        apart = number > above[0] + 1 + sum(str(cell).count("\n") for cell in above[1])
+        begins = _is_total(cells) or _NOTE.match(str(cells[0])) or (apart and " " in str(cells[0]).strip())
+        return bool(begins) and all(_is_total(c) or (_filled(c) == [0] and not _is_number(c[0])) for _, c in rows)
+
+
+def _is_total(cells: Sequence[Cell]) -> bool:
+    label, *others = (cells[n] for n in _filled(cells))
+    return bool(_TOTAL.fullmatch(str(label).strip())) and all(_is_number(cell) or is_missing(cell) for cell in others)
 
 
 def _filled(cells: Sequence[Cell]) -> list[int]:
@@ -97,25 +122,39 @@ def _first_full_row(rows: Sequence[Sequence[Cell]]) -> int:
     usual = median_high(len(each) for each in filled if len(each) > 1 or widest == 1)
 
     def is_full(n: int) -> bool:
-        following = max(map(len, filled[n + 1 : n + 2]), default=0)
-        unnamed = len(filled[n]) < following and n + 1 < len(rows) and not any(map(_is_number, rows[n + 1]))
-        numbers_below = any(_is_number(cell) for cells in rows[n + 2 :] for cell in cells)
-        return len(filled[n]) >= max(0.6 * usual, min(widest, 2)) and not (unnamed and numbers_below)
+        following = filled[n + 1] if n + 1 < len(rows) else set()
+        if len(filled[n]) < len(following) and not any(map(_is_number, rows[n + 1])):
+            worded = {column for column in following if not is_missing(rows[n + 1][column])}
+            if worded & _numeric_columns(rows[n + 2 :]):
+                return False  # the next row names the columns of numbers
+        corner_only = len(following) > 1 and filled[n] == following - {min(following)}
+        return corner_only or len(filled[n]) >= max(0.6 * usual, min(widest, 2))
 
-    return next((n for n in range(len(rows)) if is_full(n)), 0)
+    return next((n for n in range(len(rows) - 1) if is_full(n)), 0)
 
 
 def _numeric_columns(rows: Sequence[Sequence[Cell]]) -> set[int]:
-    filled = [(n, _is_number(cells[n])) for cells in rows for n in _filled(cells)]
-    return {n for n, _ in filled} - {n for n, number in filled if not number}
+    """Those with more numbers than words."""
+    votes = Counter[int]()
+    for cells in rows:
+        votes.update({n: 1 if _is_number(cell) else -1 for n, cell in enumerate(cells) if not is_missing(cell)})
+    return set(+votes)
 
 
 def _is_data(first: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
-    """Whether it has a number wherever the rows below have them. Years and months may well head columns."""
-    cells = [first[n] for n in _numeric_columns(below) if n < len(first)]
-    return bool(cells) and all(map(_is_number, cells)) and not all(_PERIOD.fullmatch(str(cell)) for cell in cells)
+    """Whether it has a number wherever the rows below do. Years, dates and ranges may head other kinds of number."""
+
+    def heads(n: int) -> bool:
+        column = [str(cells[n]) for cells in below if n < len(cells) and _is_number(cells[n])]
+        kinds = (_PERIOD.fullmatch, _DATE_OR_RANGE.search)
+        return any(kind(str(first[n])) and not all(map(kind, column)) for kind in kinds)
+
+    numeric = [n for n in _numeric_columns(below) if n < len(first)]
+    return all(_is_number(first[n]) for n in numeric) and not all(map(heads, numeric))
 
 
 def _is_units(first: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
     filled = _filled(first)
+    if all(map(is_missing, first)):
+        return False
     return all(_UNIT.fullmatch(str(first[n]).strip()) for n in filled) and _numeric_columns(below) >= set(filled)

@@ -54,7 +54,8 @@ def load(path: Path, suffix: str, target: Path, name: str, conventions: Conventi
         raise InputError("It holds no table.")
     main = [grid for grid, layout in layouts if len(layout.names) > 1 or len(layouts) == 1]  # not a sheet of notes
     tables = _distinct(name if main == [grid] else identifier(grid.name) for grid, _ in layouts)
-    remarks = []
+    guessed = {grid.encoding for grid, _ in layouts if not grid.encoding.startswith("utf")}
+    remarks = [f"It was read as {each}. If its letters look wrong, save it as UTF-8." for each in guessed]
     with closing(sqlite3.connect(target)) as db, db:
         db.execute("PRAGMA journal_mode = OFF")  # a file that fails is thrown away whole
         for table, (grid, layout) in zip(tables, layouts, strict=True):

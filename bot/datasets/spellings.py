@@ -59,6 +59,7 @@ def moment(text: str, order: Order) -> str | None:
         return None
     try:
         if _ISO_DATE.fullmatch(text):
+            text = re.sub(r" (?:UTC|GMT)$", "Z", text)
             return str(datetime.fromisoformat(text) if len(text) > 10 else date.fromisoformat(text))
         text = unicodedata.normalize("NFKC", text).replace("–", "-")
         clock = _CLOCK.search(text)

@@ -1,7 +1,7 @@
 import json
 import sqlite3
 from contextlib import closing
-from datetime import date
+from datetime import date, timedelta
 
 import openpyxl
 import pytest
@@ -51,6 +51,8 @@ SAVED = {
     "separator line": "sep=|\n" + CLEAN.replace(",", "|"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "two files joined": CLEAN.replace("\nBo", "\nname,zip,price,day\nBo"),
+    "note with a label": CLEAN + "Source: the ledger\nAll prices are net\n",
+    "a number in the first name": CLEAN.replace("name,", "name1,"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "day first": with_days("15/03/2024", "02/01/2024", "31/12/2023"),
     "month first": with_days("3/15/2024", "1/2/2024", "12/31/23"),
@@ -74,6 +76,68 @@ def test_a_file_as_people_save_it_equals_the_clean_one(loaded, content):
 )
 def test_other_legacy_encodings_are_recognised(loaded, text, encoding):
     assert loaded(f"id,city\n1,{text}\n2,{text}\n".encode(encoding))[0]["t"][0] == (1, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Plzeň České Budějovice Přerov", "cp1250"),
+        ("Győr Pécs", "cp1250"),
+        ("Timişoara Bacău", "cp1250"),
+        ("Łódź Gdańsk", "iso8859_2"),
+        ("İzmir Muğla Eskişehir", "cp1254"),
+        ("Þórshöfn Garðabær", "cp1252"),
+        ("Sète Liège Málaga Tromsø Forlì", "cp1252"),
+        ("5 m³ ±2 Café", "cp1252"),
+        ("Zürich Köln Gießen", "mac_roman"),
+        ("Zürich Köln Gießen", "cp850"),
+    ],
+)
+def test_latin_alphabets_are_told_apart_and_the_guess_is_reported(loaded, text, encoding):
+    tables, remarks = loaded(f"id,city\n1,{text}\n".encode(encoding))
+    assert tables["t"] == [(1, text)] and f"read as {encoding}" in remarks
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("q1,q2\n1,2\n3,4\n", [(1, 2), (3, 4)]),
+        ("2023,2024\n1,2\n", [(1, 2)]),
+        ("name\nAna\nSmith, Bo\n", [("Ana",), ("Smith, Bo",)]),
+        ("a,b,c,d,e\n1,2\n1,2,3\n1,2,3,4\n", [(1, 2, None, None, None), (1, 2, 3, None, None), (1, 2, 3, 4, None)]),
+        (",city\nAna,Lyon\nBo,Nice\n", [("Ana", "Lyon"), ("Bo", "Nice")]),
+        ("name,,note\nAna,x,hi\nBo,y,12\nCy,z,ok\n", [("Ana", "x", "hi"), ("Bo", "y", "12"), ("Cy", "z", "ok")]),
+        ("region,0-17,18-64\nNorth,5,6\n", [("North", 5, 6)]),
+        ("a,b\nNA,NA\n1,2\n3,4\n", [(None, None), (1, 2), (3, 4)]),
+        ("name,mail\nBo Wu,\nCy Li,\n", [("Bo Wu", None), ("Cy Li", None)]),
+        ("title,year\nAlien,1979\nAlien: Covenant,\n", [("Alien", 1979), ("Alien: Covenant", None)]),
+        ('item\tn\n"Big" disk\t5\n"open\t3\nz\t4\n', [('"Big" disk', 5), ('"open', 3), ("z", 4)]),
+        ('item\tn\n"two\nlines"\t5\n', [("two\nlines", 5)]),
+        ("sales per day,year to date\n35000,41000\n", [(35000, 41000)]),
+        ("at,n\n2024-01-01 10:00:00 UTC,1\n", [("2024-01-01 10:00:00+00:00", 1)]),
+    ],
+)
+def test_plain_data_is_not_taken_for_something_else(loaded, content, rows):
+    assert loaded(content) == ({"t": rows}, "")
+
+
+@pytest.mark.parametrize(
+    ("content", "values", "remark"),
+    [
+        ("Ana,2001\nBo,1999\n", [2001, 1999], "no header row"),
+        ("who,n\nAna,5\nSubtotal,5\nBo,6\n", [5, 5, 6], "Row 3 was kept, but looks like a total"),
+        ("who,share\nAna,12%\nBo,0.5\n", ["12%", "0.5"], "only some of its numbers have a % sign"),
+        ("who,born\nAna,15/01/55\nBo,15/01/85\n", ["2055-01-15", "1985-01-15"], "'15/01/55' was read as 2055-01-15"),
+        (
+            "who,at\nAna,2024-01-01T10:00Z\nBo,2024-01-01T11:00+05:00\n",
+            ["2024-01-01 10:00:00+00:00", "2024-01-01 06:00:00+00:00"],
+            "turned into UTC",
+        ),
+    ],
+)
+def test_what_may_have_been_meant_otherwise_is_reported(loaded, content, values, remark):
+    tables, remarks = loaded(content)
+    assert [value for _, value in tables["t"]] == values and remark in remarks
 
 
 @pytest.mark.parametrize(
@@ -129,6 +193,30 @@ def test_each_sheet_is_a_table(loaded, tmp_path):
     }
 
 
+def test_a_merged_label_is_true_of_each_row_and_a_merged_number_counts_once(loaded, tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["North", 5, timedelta(hours=30)], [None, None, timedelta(hours=3)], [None, 7, None]]
+    for row in ([], ["region", "fee", "took"], *rows):
+        book.active.append([None, *row])
+    book.active.merge_cells("B3:B4")
+    book.active.merge_cells("C3:C4")
+    book.save(tmp_path / "given.xlsx")
+    assert loaded(None, ".xlsx")[0]["t"] == [("North", 5, "30:00:00"), ("North", None, "03:00:00"), (None, 7, None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "suffix", "rows"),
+    [
+        ([{"a": {"b": 1}, "a_b": 2}], ".json", [(1, 2)]),
+        ([{"a": "a"}, {"a": None}, None], ".json", [("a",), (None,)]),
+        ([{"a": "cut \ud83doff"}], ".json", [("cut off",)]),
+        ({"id": 1, "items": [{"n": 2}]}, ".jsonl", [(1, '[{"n": 2}]')]),
+    ],
+)
+def test_json_loses_no_record_or_field(loaded, content, suffix, rows):
+    assert loaded(json.dumps(content), suffix)[0]["t"] == rows
+
+
 def test_json_is_flattened_wherever_its_records_are(loaded):
     records = [{"id": 1, "who": {"name": "Ana"}, "tags": ["a"]}, {"id": 2, "paid": True}]
     rows = {"t": [(1, "Ana", '["a"]', None), (2, None, None, "true")]}
@@ -141,6 +229,7 @@ def test_json_is_flattened_wherever_its_records_are(loaded):
     [
         ("", ".csv", "empty"),
         ("a,b\n1,2\n3,4\n5,6,7\n", ".csv", "Line 4 has 3 cells"),
+        ("a,b\nx,1,1,1\n", ".csv", "Line 2 has 4 cells"),
         ('a,b\n1,"2\n3,4\n', ".csv", "line 2 has a stray or unclosed quotation mark"),
         (bytes(range(256)) * 4 + bytes(99), ".csv", "not a text file"),
         ('[{"a": 1},\n]', ".json", "on line"),
