@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -128,7 +129,7 @@ class Survey:
                 self._disputed.setdefault(first, text)
         if values.get("point") is not None or values.get("comma") is not None:
             self._units.update(units := spellings.UNIT.findall(text))
-            self._unitless |= not units and any(values.values())
+            self._unitless = self._unitless or (not units and any(values.values()))
 
     def _fitting(self) -> set[str]:
         return {reading for reading, misfits in self._misfits.items() if not misfits}
@@ -165,7 +166,9 @@ def _read(reading: str, cell: Cell) -> Value:
 
 def _in_utc(reading: str, cell: Cell) -> Value:
     value = _read(reading, cell)
-    return str(datetime.fromisoformat(str(value)).astimezone(UTC)) if _OFFSET.search(str(value)) else value
+    with suppress(OverflowError):  # the years 1 and 9999, which stand for "never"
+        return str(datetime.fromisoformat(str(value)).astimezone(UTC)) if _OFFSET.search(str(value)) else value
+    return value
 
 
 def _text(missing: frozenset[str], cell: Cell) -> Value:

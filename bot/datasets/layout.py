@@ -67,16 +67,15 @@ class Layout:
 
     def _kept(self, row: Row) -> Row:
         """A total among the rows may be a name, so it is only pointed out."""
-        label, *others = row[1]
-        first = self._total is None and _TOTAL.fullmatch(str(label).partition(" ")[0])
-        if first and others and all(_is_number(others[n]) for n in _filled(others)):
+        named = self._total is None and _TOTAL.fullmatch(str(row[1][0]).partition(" ")[0])
+        if named and (others := row[1][1:]) and all(_is_number(others[n]) for n in _filled(others)):
             self._total = row[0]
             self.remarks[f"Row {row[0]:,} was kept, but looks like a total. If it is one, delete all such rows."] = None
         return row
 
     def _filled_rows(self) -> Iterator[Row]:
         rows = self._grid.rows()
-        return rows if self._grid.exact else (row for row in rows if any(str(cell).strip() for cell in row[1]))
+        return rows if self._grid.exact else (row for row in rows if any(map(str.strip, map(str, row[1]))))
 
     def _find_header(self, top: Sequence[Row]) -> None:
         at = 0 if self._grid.exact else _first_full_row([cells for _, cells in top])

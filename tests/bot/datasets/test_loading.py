@@ -129,8 +129,8 @@ def test_plain_data_is_not_taken_for_something_else(loaded, content, rows):
         ("who,share\nAna,12%\nBo,0.5\n", ["12%", "0.5"], "only some of its numbers have a % sign"),
         ("who,born\nAna,15/01/55\nBo,15/01/85\n", ["2055-01-15", "1985-01-15"], "'15/01/55' was read as 2055-01-15"),
         (
-            "who,at\nAna,2024-01-01T10:00Z\nBo,2024-01-01T11:00+05:00\n",
-            ["2024-01-01 10:00:00+00:00", "2024-01-01 06:00:00+00:00"],
+            "who,at\nAna,2024-01-01T10:00Z\nBo,2024-01-01T11:00+05:00\nCy,0001-01-01T00:00+01:00\n",
+            ["2024-01-01 10:00:00+00:00", "2024-01-01 06:00:00+00:00", "0001-01-01 00:00:00+01:00"],
             "turned into UTC",
         ),
     ],
