@@ -15,8 +15,8 @@ samples or listed values suggest, and if no row matches, say so. For a follow-up
 asker is shown each query, so do not repeat it. <guidance> is from the data's owner: follow it."""
 
 DIALECTS = {
-    "sqlite": "SQLite. =, IN and LIKE ignore case, accents and apostrophe style. Dates are ISO text",
-    "postgres": "PostgreSQL. Match text with ILIKE, and write _ for each accented letter or apostrophe",
+    "sqlite": "SQLite. =, IN and LIKE ignore case, accents and apostrophe style. Dates are ISO text. 1/2 is 0",
+    "postgres": "PostgreSQL. Match text with ILIKE, and write _ for each accented letter or apostrophe. 1/2 is 0",
     "mysql": "MySQL. LIKE ignores case and accents after CONVERT(x USING utf8mb4); write _ for an apostrophe",
 }
 

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 
 QUERY_SECONDS = 10
@@ -52,6 +53,8 @@ def plain_value(value: object) -> Value:
             return int(value) if value == value.to_integral() else float(value)
         case None | str() | int() | float():
             return value
+        case timedelta() if value.days < 0:
+            return f"-{-value}"  # and not "-1 day, 22:30:00"
         case bytes() | memoryview():
             return f"({len(value):,} bytes)"
     return str(value)

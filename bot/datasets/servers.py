@@ -104,7 +104,8 @@ def _shed_superuser(connection: Connection) -> None:
 def _restrict_mysql(connection: Connection, seconds: float) -> None:
     maria = getattr(connection.dialect, "is_mariadb", False)
     limit = f"max_statement_time = {seconds}" if maria else f"max_execution_time = {int(seconds * 1000)}"
-    connection.exec_driver_sql(f"SET SESSION {limit}, sql_mode = ''")  # as the check in front reads strings
+    # No other mode, so that strings are read as by the check in front. Without this one, a || b is a silent 0.
+    connection.exec_driver_sql(f"SET SESSION {limit}, sql_mode = 'PIPES_AS_CONCAT'")
     connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
     connection.exec_driver_sql("START TRANSACTION READ ONLY")
 
