@@ -50,7 +50,7 @@ def list_(
     asyncio.run(_data.list_sources(start(), ScopeOptions(channel, workspace, all_channels, required=False), as_json))
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # SQL may start with -- and a comment
 def query(
     name: Name, sql: Annotated[str, typer.Argument(help="One SELECT statement.")], as_json: AsJson = False
 ) -> None:

@@ -28,6 +28,12 @@ COULD_WRITE = (
 )
 
 _ORDERED = re.compile(r"INT(?!ERVAL)|REAL|FLOAT|DOUBLE|NUMERIC|DECIMAL|DATE|TIME|YEAR")
+# SQLite or sqlglot reserves these, and SQLAlchemy does not know it.
+_RESERVED = re.compile(
+    "alter|any|charset|cube|drop|fetch|glob|grant|ilike|insert|lateral|lock|nothing|notnull|offset|partitioned_by"
+    "|qualify|regexp|returning|revoke|rlike|rollback|rollup|tablesample|uncache|window|with|xor",
+    re.IGNORECASE,
+)
 _OPAQUE = re.compile(r"BLOB|BINARY|BYTEA|JSON|UUID|ARRAY|\[\]|POINT|VECTOR")
 
 
@@ -62,10 +68,12 @@ class _Profiler:
     def _names(self, dialect: Dialect) -> Iterator[tuple[str | None, str]]:
         inspector = self._inspector
         others = set(inspector.get_schema_names()) if dialect == "postgres" else set()
+        listed = self._rows("SELECT name FROM pragma_table_list WHERE type = 'shadow'") if dialect == "sqlite" else None
+        inner = {name for (name,) in listed or ()}  # the workings of full-text and spatial indexes
         for schema in (None, *sorted(others - {inspector.default_schema_name, "information_schema"})):
             names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
             names += inspector.get_materialized_view_names(schema) if dialect == "postgres" else []
-            yield from ((schema, name) for name in sorted(names))
+            yield from ((schema, name) for name in sorted(set(names) - inner))
 
     def _table(self, schema: str | None, name: str) -> Table | None:
         """None if the role may not read it."""
@@ -105,9 +113,12 @@ class _Profiler:
             span = (
                 whole and not (column.is_key or column.refers_to) and self._rows(f"SELECT min(v), max(v) FROM {part}")
             )
-            if span and span[0][0] is not None:
-                column.span = (str(_short(span[0][0])), str(_short(span[0][1])))
-            return
+            least = span[0][0] if span else None
+            # SQLite takes a type that it does not know, such as STRING, for NUMERIC.
+            if not (isinstance(least, str) and column.type == "NUMERIC"):
+                if span and least is not None:
+                    column.span = (str(_short(least)), str(_short(span[0][1])))
+                return
         limit = VALUES_PER_COLUMN if self._room > 0 else SMALL
         sql = f"SELECT v FROM {part} WHERE v IS NOT NULL GROUP BY v ORDER BY count(*) DESC, v LIMIT {limit + 1}"
         if (rows := self._rows(sql)) is not None:
@@ -132,6 +143,8 @@ class _Profiler:
 
     def _written(self, name: str) -> str:
         """Only PostgreSQL needs quotation marks to keep capitals."""
+        if _RESERVED.fullmatch(name):
+            return self._connection.dialect.identifier_preparer.quote_identifier(name)
         quoted = self._quote(name).replace("%%", "%")
         capitals_only = self._connection.dialect.name != "postgresql" and self._quote(name.lower()) == name.lower()
         return name if capitals_only else quoted

@@ -4,7 +4,7 @@ import functools
 import re
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from bot.datasets.results import MOST_BYTES, QUERY_SECONDS, Result, collect
@@ -34,8 +34,7 @@ def query(path: Path, sql: str, seconds: float = QUERY_SECONDS) -> Result:
     try:
         with closing(connect(path)) as db:
             _fold_text(db)
-            # On first use these declare their tables, which the authorizer would take for a write.
-            db.execute("SELECT * FROM json_each('[]'), json_tree('[]')").fetchall()
+            _open_virtual_tables(db)
             db.set_authorizer(_authorize)
             stop_after(db, seconds)
             cursor = db.execute(sql)
@@ -43,10 +42,20 @@ def query(path: Path, sql: str, seconds: float = QUERY_SECONDS) -> Result:
     except sqlite3.Error as error:
         if str(error) == "interrupted":
             raise InputError(f"It took longer than {seconds:g} s, and was stopped.") from None
-        raise InputError(f"{error}.") from None
+        raise InputError(f"{str(error).rstrip('.')}.") from None
 
 
-def _authorize(action: int, _first: str | None, second: str | None, *_: str | None) -> int:
+def _open_virtual_tables(db: sqlite3.Connection) -> None:
+    """On first use these declare their tables, which the authorizer would take for a write."""
+    db.execute("SELECT * FROM json_each('[]'), json_tree('[]')").fetchall()
+    for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0").fetchall():
+        with suppress(sqlite3.Error):  # its module may be missing
+            db.execute("SELECT * FROM pragma_table_info(?)", [name]).fetchall()
+
+
+def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
+    if (action, first, second) == (sqlite3.SQLITE_PRAGMA, "data_version", None):  # full-text tables read it
+        return sqlite3.SQLITE_OK
     barred = action == sqlite3.SQLITE_FUNCTION and second in _BARRED_FUNCTIONS
     return sqlite3.SQLITE_OK if action in _ALLOWED and not barred else sqlite3.SQLITE_DENY
 

@@ -35,7 +35,17 @@ _QUOTED_OR_END = re.compile(
     r"|(?P<end>;|`|\.(?=\s|\Z)|\n(?=\s*(?:[A-ZÀ-Ý][a-zà-ÿ']*(?::|(?: [a-zà-ÿ'\d]+){2}))))",
     re.DOTALL,
 )
-_CLAUSE = re.compile(r"\s*(?:from|where|and|or|join|left|inner|on|group|order|having|limit|union|select)\b", re.I)
+_CLAUSE = re.compile(
+    r"\s*(?:from|where|and|or|join|left|right|full|cross|inner|on|group|order|having|limit|offset|union|except"
+    r"|intersect|select)\b",
+    re.IGNORECASE,
+)
+_SURE_CLAUSE = re.compile(r"\s*(?:AND|OR|FROM|JOIN|UNION|(?i:where|having|(?:group|order) by|limit \d+))\b")
+_WRITING = re.compile(
+    r"(?i)\b(?:(?:insert|replace) into|delete from|update \S+ set|create (?:\w+ )?(?:table|view) \S+ as)\b"
+)
+_WRAPPED = re.compile(r"(?i)=\s*(?:(?:lower|upper|trim)?\s*\(\s*)+$|\b(?:when|is|is\s+not)\s*$")
+_BEFORE_TEXT = (TokenType.EQ, TokenType.NEQ, TokenType.LIKE, TokenType.ALIAS)
 _CHANGES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command, exp.Hint)
 
 
@@ -66,6 +76,9 @@ def check(written: str, dialect: str) -> Statement:
         raise InputError(READ_ONLY)
     if any(t.token_type in (TokenType.INTO, TokenType.HINT) or text[t.start :][:3].upper() == 'U&"' for t in tokens):
         raise InputError(READ_ONLY)
+    for previous, token in itertools.pairwise(tokens if dialect == "mysql" else ()):
+        if text[token.start] == '"' and previous.token_type not in _BEFORE_TEXT:  # a name would pass for text
+            raise InputError(f'In MySQL, "{token.text}" is no name. Write names in backticks, and text in apostrophes.')
     own = {node.alias.lower() for node in tree.find_all(exp.Alias, exp.CTE)}
     return Statement(
         text.rstrip("; \n"),
@@ -109,7 +122,8 @@ def _within_prose(text: str) -> str:
     """The query among sentences. A broken query must fail whole, and never be cut down to a part that runs."""
     start = next((found.start() for pattern in _STARTS if (found := pattern.search(text))), 0)
     before = text[:start].strip(" \n`")
-    if not before.endswith((":", ".")) and re.match(rf"(?i)(?:{_OTHER_VERBS})\b", text):
+    command = re.match(rf"(?i)(?:{_OTHER_VERBS})\b(?! th(?:e|is)\b)", text) or _WRITING.search(before)
+    if command and not before.endswith((":", ".")):
         raise InputError(READ_ONLY)
     if not before.endswith((":", ".")) and (
         re.match(r"(?i)select|with\b", before) or before.count("(") > before.count(")")
@@ -120,6 +134,8 @@ def _within_prose(text: str) -> str:
         if found["end"] and not (found["end"] in ".\n" and _CLAUSE.match(rest)):
             if re.match(rf"\s*(?:{_OTHER_VERBS.upper()}|SELECT|{_OTHER_VERBS}|select)\b", rest):
                 raise InputError(READ_ONLY)
+            if _SURE_CLAUSE.match(rest):
+                break
             return text[start : found.start()].strip()
     return text[start:].strip()
 
@@ -135,8 +151,10 @@ def _runnable(text: str, tokens: Sequence[Token], dialect: str) -> str:
             listed = [TokenType.IN, TokenType.L_PAREN, TokenType.STRING]
             if piece.startswith('"'):  # which would become a string, were the name misspelt
                 piece = "`" + token.text.replace("`", "``") + "`"
-            elif token.token_type == TokenType.STRING and compared and re.search(r"[^\W\d]", token.text):
-                piece += COLLATE
+            elif token.token_type == TokenType.STRING and re.search(r"[^\W\d]", token.text):
+                piece += COLLATE if compared or _WRAPPED.search(sql[-40:]) else ""
+            elif tokens[max(n - 2, 0)].token_type == TokenType.COLLATE:
+                pass  # the query says how to compare
             elif kinds == [TokenType.NOT, *listed] or (
                 kinds[:3] == listed and tokens[n - 1].token_type != TokenType.NOT
             ):

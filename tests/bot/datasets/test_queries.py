@@ -4,11 +4,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import typer
 
-from bot.datasets import results, sqlite
+from bot.datasets import profiling, results, sqlite
 from bot.datasets.results import Result
 from bot.datasets.statement import check
 from bot.errors import InputError
+from lorebot import _data_cli
 
 TWO_CTES = "WITH a AS (SELECT 1 AS x),\nb AS (\n  SELECT x + 1 AS y FROM a\n)\nSELECT y FROM b"
 
@@ -36,6 +38,7 @@ def rows(path, written):
         "To select it, run this:\n{}\n\nThis gives the answer that you're after.",
         "With this query you get it: {}; it's short.",
         "SQLQuery: {}",
+        "Use this query\n{}",
         "The query is `{}`.",
         "-- it's a comment\n{} -- and another",
     ],
@@ -46,7 +49,14 @@ def test_a_query_runs_whole_whatever_surrounds_it(shops, written):
 
 @pytest.mark.parametrize(
     "written",
-    ["SELECT name FROM shops\nWHERE name = = 'x'", "select * from (SELECT 1) where ) = 2", "SELECT 'a", "no query"],
+    [
+        "SELECT name FROM shops\nWHERE name = = 'x'",
+        "select * from (SELECT 1) where ) = 2",
+        "SELECT 'a",
+        "no query",
+        "SELECT name FROM shops; WHERE name = 'x'",
+        "Run this: INSERT INTO shops SELECT name FROM shops",
+    ],
 )
 def test_a_broken_query_is_not_cut_down_to_a_part_that_runs(shops, written):
     with pytest.raises(InputError):
@@ -61,6 +71,10 @@ def test_a_broken_query_is_not_cut_down_to_a_part_that_runs(shops, written):
         ("'intermarche' = upper(name)", 2),
         ("name IN ('l''ete', 'none')", 1),
         ("name NOT IN ('INTERMARCHE')", 2),
+        ("lower(name) = lower('Intermarche')", 2),
+        ("name IS 'intermarche'", 2),
+        ("CASE name WHEN 'intermarche' THEN 1 END", 2),
+        ("name COLLATE BINARY IN ('Intermarche')", 1),
         ("name <> 'intermarche'", 2),
         ("name LIKE 'l''_t_'", 1),
         (r"name LIKE '%\%\_%' ESCAPE '\'", 1),
@@ -76,6 +90,35 @@ def test_a_misspelt_name_in_quotation_marks_is_an_error(shops):
     assert rows(shops, 'SELECT count("name") AS "a b" FROM "shops"') == [[4]]
     with pytest.raises(InputError, match="no such column: nmae"):
         rows(shops, 'SELECT "nmae" FROM shops')
+
+
+def test_the_command_line_takes_a_leading_comment_for_sql():
+    command, sql = typer.main.get_command(_data_cli.app).commands["query"], "-- all of them\nSELECT 1"
+    assert command.make_context("query", ["shops", sql, "--json"]).params["sql"] == sql
+
+
+def test_a_clause_with_one_capital_is_not_prose(shops):
+    assert rows(shops, "Query: SELECT name FROM shops\nExcept select name from shops") == []
+
+
+def test_all_that_the_profile_names_can_be_queried(shops):
+    with closing(sqlite3.connect(shops)) as db:
+        db.executescript("""
+            CREATE VIRTUAL TABLE notes USING fts5(body);
+            INSERT INTO notes VALUES ('hello world');
+            CREATE TABLE odd ("returning" TEXT, "Window" TEXT, kind STRING);
+            INSERT INTO odd VALUES ('a', 'b', 'c');
+        """)
+    tables = profiling.of_file(shops).tables
+    assert [table.name for table in tables] == ["notes", "odd", "shops"]
+    for table in tables:
+        for column in table.columns:
+            assert [column.values[0]] in rows(
+                shops, f"SELECT {column.written} FROM {table.written} GROUP BY {column.written}"
+            )
+    assert rows(shops, "SELECT count(*) FROM notes WHERE notes MATCH 'hello'") == [[1]]
+    with pytest.raises(InputError):
+        sqlite.query(shops, "INSERT INTO notes (notes) VALUES ('rebuild')")
 
 
 def test_json_can_be_taken_apart(shops):

@@ -80,6 +80,17 @@ def test_a_query_gives_plain_values(server):
     assert server.query(f"/* a:b */ {sql};").rows == [["Intermarché", "2024-03-01", 6.5]]
 
 
+def test_standard_sql_gives_its_standard_result_or_an_error(server):
+    sql = "SELECT name || '!' FROM shops WHERE id = 2"
+    assert server.query(sql).rows == [["Casino!"]]
+    if server.dialect == "mysql":
+        assert server.query("SELECT timediff('10:00', '11:30') FROM shops WHERE name = \"Casino\"").rows == [
+            ["-1:30:00"]
+        ]
+        with pytest.raises(InputError, match="backticks"):
+            server.query('SELECT count(DISTINCT "name") FROM shops')
+
+
 def test_the_profile_has_what_the_role_may_read_and_warns_of_one_that_could_write(server):
     profile, remarks = profiling.of_server(server.reader, server.dialect)
     sales, shops = profile.tables
