@@ -1,11 +1,17 @@
 """Answering one question: what is read, what the model is asked, and what is made of its reply."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from bot import access, history
-from bot.agents.react import ReAct, Result
+from bot.agents.gist import gist
+from bot.agents.graph_reader import graph_reader
+from bot.agents.react import react
+from bot.agents.rewoo import rewoo
+from bot.agents.task import Result, Task
+from bot.agents.toolbelt import Toolbelt
 from bot.channel_settings import ChannelSettings
 from bot.datasets.desk import Desk
 from bot.datasets.showing import with_queries
@@ -26,11 +32,12 @@ from bot.memory.prompt import Briefing, Prompt
 from bot.memory.quoting import quote
 from bot.memory.sources import Sources
 from bot.messages import Answer, Route, rewrite_file_marks
+from bot.modes import Mode
 from bot.platform import Platform
 from bot.reply import LiveReply, address_of
 from bot.services import Services
 from bot.tools.tool import ToolContext
-from memory_store.records import Evidence, Question
+from memory_store.records import Evidence, Message, Question, Trace
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +46,11 @@ NO_MODEL = "No language model is set up."
 NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
 KEPT = "I will remember that."
 
+# Any other mode is ReAct, with more or less in its first request.
+_AGENTS: dict[Mode, Callable[[Task], Awaitable[Result]]] = {"rewoo": rewoo, "gist": gist, "graphreader": graph_reader}
+
 _QUOTED_PASSAGES, _QUOTED_CHARACTERS = 2, 500
+_TRACED_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
@@ -52,14 +63,19 @@ class Attempt:
     text: str
     reply: LiveReply
     evidence: Evidence
+    trace: Trace
     stands: Check
 
     async def run(self) -> Answer:
         await history.read_above(self.services, self.platform, self.question)
         attached = await self.services.intake.read_attached(self.platform, self.question, self.reply.work_on)
         if attached.reports and not attached.pictures and not rewrite_file_marks(self.text, lambda _: "").strip():
+            self.trace.route = "command"
             return Answer("\n\n".join(attached.reports), "command")  # files, and no question about them
         answer = await self._answer(attached)
+        self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
+        self.trace.messages = [source.id for source in answer.sources if isinstance(source, Message)]
+        self.trace.passages = [source.passage.id for source in answer.sources if isinstance(source, Quotation)]
         return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
 
     async def _answer(self, attached: Attached) -> Answer:
@@ -79,7 +95,7 @@ class Attempt:
             await ensure(self.stands)
             sources.sending(request)
 
-        meter = Meter(before)
+        meter = Meter(services.settings, before)
         utility = meter.wrap(services.utility)
         stacks = Stacks(store, services.finder, services.settings, sources, utility if memory.settings.rerank else None)
         stacks.pictures += attached.pictures
@@ -94,33 +110,38 @@ class Attempt:
             services.clock,
             store,
             services.settings,
+            meter,
             meter.wrap(services.model),
+            utility,
+            _Progress(self.reply, sources),
             [],
         )
+        tools = Toolbelt(services.tools, context)
         try:
-            briefings = await self._briefings(context, memory, attached, utility)
-            answer = await self._ask(meter, services.model, context, memory, briefings)
+            async with meter.deadline():
+                briefings = await self._briefings(context, memory, attached)
+                answer = await self._ask(services.model, tools, context, memory, briefings)
         except ChatError as error:
             answer = Answer(str(error), "refused")
         except ModelError as error:
             log.error("Question %d got no answer from the model. %s", question.id, error)
             answer = await self._quote(error.plain, memory, sources)
-        text = "\n\n".join([answer.text, *context.notes])
+        self.trace.tools = [name for name, _ in tools.calls]
+        self.trace.arguments = [arguments[:_TRACED_CHARACTERS] for _, arguments in tools.calls]
+        text = "\n\n".join([answer.text, *dict.fromkeys(context.notes)])
         return replace(answer, text=text, model_calls=meter.calls, tokens=meter.tokens)
 
     @property
-    def _mode(self) -> str:
-        return self.question.mode or ChannelSettings.of(self.question.channel).mode
+    def _mode(self) -> Mode:
+        return cast("Mode | None", self.question.mode) or ChannelSettings.of(self.question.channel).mode
 
-    async def _briefings(
-        self, context: ToolContext, memory: Memory, attached: Attached, utility: Model
-    ) -> list[Briefing]:
+    async def _briefings(self, context: ToolContext, memory: Memory, attached: Attached) -> list[Briefing]:
         """What the first request holds besides memory. Only reranking and global search call a model for it."""
         store, graph = self.services.store, None
         passages = await context.stacks.briefing(memory.topic, attached.documents)
         if self._mode == "graph-global":
-            self.reply.work_on("reading the graph")
-            graph = await search_globally(store, context.sources, self.text, utility)
+            context.progress.work_on("reading the graph", long=True)
+            graph = await search_globally(store, context.sources, self.text, context.utility, context.meter)
         elif self._mode == "graph-local" and passages:
             graph = await search_locally(store, context.sources, memory.topic, passages.passages)
             passages = _with_more(passages, graph)
@@ -128,26 +149,26 @@ class Attempt:
         return [briefing for briefing in (graph, passages, data) if briefing]
 
     async def _ask(
-        self, meter: Meter, model: Model, context: ToolContext, memory: Memory, briefings: Sequence[Briefing]
+        self, model: Model, tools: Toolbelt, context: ToolContext, memory: Memory, briefings: Sequence[Briefing]
     ) -> Answer:
         settings, sources = self.services.settings, context.sources
         prompt = Prompt(self.question, self.text, memory, briefings, sources, settings.context_tokens)
         sight = Sight(model, context.stacks.pictures, settings)
-        result = await ReAct(
-            meter.wrap(sight), self.services.tools, context, prompt.within, _Progress(self.reply, sources)
-        ).run()
+        task = Task(self.text, context.meter.wrap(sight), prompt.within, tools, context)
+        result = await _AGENTS.get(self._mode, react)(task)
         gaps = [caveat for briefing in briefings if isinstance(briefing, GraphBriefing) for caveat in briefing.caveats]
-        caveats = [f"_{caveat}_" for caveat in (result.caveat, sight.caveat, *gaps) if caveat]
+        caveats = [f"_{caveat}_" for caveat in (*result.caveats, sight.caveat, *gaps) if caveat]
         cited = citations.with_sources("\n\n".join([result.text, *caveats]), self.text, sources)
         remembered = citations.without_marks(result.text)
-        answer = Answer(cited.text or GAVE_UP, self._route(result), cited.sources, remembered=remembered)
+        answer = Answer(
+            cited.text or GAVE_UP, self._route(result, len(tools.calls)), cited.sources, remembered=remembered
+        )
         return await with_queries(answer, context.desk.runs, self.text) if context.desk.runs else answer
 
-    def _route(self, result: Result) -> Route:
-        match self._mode:
-            case "graph-local" | "graph-global" as mode:
-                return mode
-        return "direct" if not result.tool_calls else "tool" if result.tool_calls == 1 else "react"
+    def _route(self, result: Result, tool_calls: int) -> Route:
+        if self._mode not in ("auto", "react") and not result.handed_over:
+            return self._mode
+        return "direct" if not tool_calls else "tool" if tool_calls == 1 else "react"
 
     async def _quote(self, why: str, memory: Memory, sources: Sources) -> Answer:
         """Quotations are not stored as a reply, since memory has them already."""
@@ -172,5 +193,5 @@ class _Progress:
     def write(self, text: str) -> None:
         self.reply.write(citations.drafted(text, self.sources))
 
-    def work_on(self, activity: str) -> None:
-        self.reply.work_on(activity)
+    def work_on(self, activity: str, *, long: bool = False) -> None:
+        self.reply.work_on(f"{activity}; /lore stop ends it" if long else activity)

@@ -1,7 +1,7 @@
 """Stopping work as soon as something that it has read is erased, by this process or any other."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,3 +32,14 @@ async def unless_erased(intact: Check, work: Callable[[], Awaitable[T]]) -> T:
         await asyncio.gather(task, return_exceptions=True)
     await ensure(intact)
     return result
+
+
+async def together(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but if one fails, none of the others goes on."""
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

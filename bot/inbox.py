@@ -2,24 +2,25 @@
 
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 from bot import access, commands, engine
 from bot.answering import GAVE_UP
 from bot.channel_settings import ChannelSettings
-from bot.commands.command import Call, itemised
+from bot.commands.command import Call, Tell, itemised, tell_nobody
 from bot.history import is_talk
 from bot.messages import Answer, Incoming, Invocation, Outcome
 from bot.modes import Mode
 from bot.notice import notice
 from bot.platform import Address, Platform, PlatformError
 from bot.reply import announce
-from bot.router import command_in
+from bot.router import command_in, question_in
 from bot.runner import Runner
 from bot.services import Services
 from memory_store.admission import Scope
-from memory_store.records import Channel, Evidence, NewMessage, Place, Receipt
+from memory_store.records import Channel, NewMessage, Place, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +97,9 @@ class Inbox:
             return
         channel = await self._store.channels.ensure(incoming.place)
 
+        mode = None
+        if addressed and (asked := question_in(message.text)):
+            mode, message = asked[0], replace(message, text=asked[1])
         if line := command_in(message.text) or ("/lore help" if addressed and not message.text else None):
             if addressed and await self._store.admission.claim(channel.id, message.id):
                 to = Address(channel, message.id, message.thread, person_id=message.author.id)
@@ -104,10 +108,12 @@ class Inbox:
             return
 
         listening = channel.listening_since is not None
-        if addressed:
+        if addressed or await self._follows_up(channel, incoming):
             if message.files:
                 await self._store.attachments.add(channel, message, asked=True)
-            if question := await self._store.questions.add(channel, message, platform.name, self._services.waiting):
+            if question := await self._store.questions.add(
+                channel, message, platform.name, self._services.waiting, mode
+            ):
                 self._runner.submit(platform, question)
         elif listening or platform.invited_by_membership:
             if message.files and ChannelSettings.of(channel).index_files:
@@ -120,13 +126,11 @@ class Inbox:
         ):
             await self._listen(platform, channel, message.time)
 
-    def command(
-        self, platform: Platform, invocation: Invocation, respond: Callable[[Outcome], Awaitable[None]]
-    ) -> None:
+    def command(self, platform: Platform, invocation: Invocation, respond: Tell) -> None:
         """Start a command. It waits for no question, and nothing of it is stored."""
 
         async def run() -> None:
-            outcome = await self.run_command(platform, invocation)
+            outcome = await self.run_command(platform, invocation, respond)
             try:
                 await respond(outcome)
             finally:
@@ -138,22 +142,28 @@ class Inbox:
 
         self._runner.spawn(run())
 
-    async def run_command(self, platform: Platform, invocation: Invocation) -> Outcome:
+    async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> Outcome:
         channel = await self._store.channels.ensure(invocation.place)
-        call = Call(self._services, platform, channel, invocation.person, invocation.mentions)
+        call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
         return await commands.run(call, invocation.line)
 
     async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
-        """A question whose asker is waiting in this process, and to whom nothing is owed after it."""
-        questions, waiting = self._store.questions, self._services.waiting
-        question = await questions.add(channel, message, platform.name, waiting, mode)
-        if question is None:
-            return Answer(GAVE_UP, "refused")
-        try:
-            return await engine.turn(self._services, platform, question.id) or Answer(GAVE_UP, "refused")
-        except BaseException:
-            await questions.finish(question, None, Evidence(), waiting)
-            raise
+        """A question whose asker is waiting in this process."""
+        question = await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode)
+        return (
+            await engine.turn_while_waiting(self._services, platform, question)
+            if question
+            else Answer(GAVE_UP, "refused")
+        )
+
+    async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
+        """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
+        message = incoming.message
+        if not message.thread or message.author.is_bot or incoming.mentions or command_in(message.text):
+            return False
+        return ChannelSettings.of(channel).follow_threads and await self._store.questions.asked_in(
+            channel.id, message.thread
+        )
 
     async def _invites(self, platform: Platform, channel: Channel, incoming: Incoming) -> bool:
         return await access.moderates(self._services.settings, platform, channel, incoming.message.author.id)

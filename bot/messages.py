@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.documents.quotation import Quotation
+from bot.modes import Mode
 from memory_store.records import Message, NewMessage, Person, Place
 
-Route = Literal["command", "quote", "direct", "tool", "react", "graph-local", "graph-global", "refused"]
+Route = Mode | Literal["command", "quote", "direct", "tool", "refused"]  # never "auto"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from bot.memory.summariser import Summariser
 from bot.runner import Runner
 from bot.services import Services
 from bot.settings import Settings, variable
-from bot.tools import TOOLS
+from bot.tools.offered import TOOLS
 from bot.tools.own import open_own_tools
 from bot.upkeep import Upkeep
 from memory_store.records import Clock

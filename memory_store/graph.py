@@ -43,14 +43,19 @@ class Graph(Area):
             db, "p.shelf_id = ? AND graph = 'wanted' ORDER BY item_id, position LIMIT ?", shelf.id, limit
         )
 
+    @reads
+    def unread(self, db: Database, passage_ids: Collection[int]) -> list[Passage]:
+        where = f"p.id IN {LIST} AND graph IS NOT 'done' ORDER BY item_id, position"
+        return select_passages(db, where, listed(passage_ids))
+
     @writes
     def set_aside(self, db: Database, passage_ids: Collection[int]) -> None:
         db.execute(f"UPDATE passages SET graph = NULL WHERE id IN {LIST} AND graph = 'wanted'", [listed(passage_ids)])
 
     @writes
     def add(self, db: Database, passage_ids: Collection[int], facts: Sequence[NewFact]) -> None:
-        """Nothing is stored if one of the passages has gone, or has been read by another process."""
-        these = f"id IN {LIST} AND graph = 'wanted'"
+        """A fact's statement has its passage's id. Nothing is stored if a passage has gone, or was read meanwhile."""
+        these = f"id IN {LIST} AND graph IS NOT 'done'"
         if value(db, f"SELECT count(*) FROM passages WHERE {these}", listed(passage_ids)) != len(passage_ids):
             return
         db.execute(f"UPDATE passages SET graph = 'done' WHERE {these}", [listed(passage_ids)])

@@ -61,6 +61,10 @@ class Passages(Area):
         return select_passages(db, "item_id = ? ORDER BY position LIMIT ?", item_id, limit)
 
     @reads
+    def at(self, db: Database, item_id: int, position: int) -> Passage | None:
+        return next(iter(select_passages(db, "item_id = ? AND position = ?", item_id, position)), None)
+
+    @reads
     def postings(self, db: Database, shelves: Sequence[Shelf], terms: Collection[str]) -> dict[str, list[int]]:
         return {t: [id_ for s in shelves for id_ in term_index.holding(db, "passage", s.id, t)] for t in terms}
 

@@ -1,7 +1,9 @@
 """Questions as state: what is owed an answer, and what has been posted for it so far."""
 
 import json
+import uuid
 from collections.abc import Collection, Sequence
+from dataclasses import asdict
 
 from sqlite_utils import Database
 
@@ -10,26 +12,30 @@ from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Area, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
-from memory_store.records import Channel, Evidence, NewMessage, Question, Waiting
+from memory_store.records import Channel, Evidence, NewMessage, Person, Question, Trace, Waiting
 from memory_store.rows import insert_message, intact, storable
 
 
 def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     sql = f"""SELECT q.id, q.channel_id, q.external_id, q.venue, q.asker_id, coalesce(m.text, q.unkept_text) AS text,
-                  m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting, q.mode
+                  m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting, q.mode,
+                  q.stopped
               FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
               WHERE NOT done AND {where} ORDER BY q.time, q.id"""
     found = []
     for row in list(db.query(sql, parameters)):
         row["channel"] = select_channels(db, "id = ?", row.pop("channel_id"))[0]
         row["asker"] = next(iter(select_members(db, "id = ?", row.pop("asker_id"))), None)
-        row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]))
+        row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]), stopped=bool(row["stopped"]))
         found.append(Question(**row))
     return found
 
 
 def _stands(db: Database, question_id: int, evidence: Evidence) -> bool:
-    return any(question.text is not None for question in _select(db, "q.id = ?", question_id)) and intact(db, evidence)
+    wanted = any(
+        question.text is not None and not question.stopped for question in _select(db, "q.id = ?", question_id)
+    )
+    return wanted and intact(db, evidence)
 
 
 def _borrows(db: Database, channel_id: int, reply: str, evidence: Evidence) -> bool:
@@ -58,6 +64,38 @@ class Questions(Area):
         where = (message.time, message.thread, message.reply_to)
         id_ = value(db, sql, channel.id, message.id, venue, asker_id, *where, unkept, mode)
         return _select(db, "q.id = ?", id_)[0] if id_ else None
+
+    @writes
+    def add_aside(self, db: Database, channel: Channel, person: Person, text: str, mode: str | None) -> Question:
+        """A question that is no message. Its asker waits as at a terminal, and its text goes once it is answered."""
+        sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, unkept_text, mode)
+                 VALUES (?, ?, 'terminal', ?, ?, ?, ?) RETURNING id"""
+        asked = (enrol(db, channel.id, person), self._clock(), storable(text), mode)
+        return _select(db, "q.id = ?", value(db, sql, channel.id, uuid.uuid4().hex, *asked))[0]
+
+    @writes
+    def stop(self, db: Database, channel_id: int, person_id: str) -> int:
+        sql = """UPDATE questions SET stopped = TRUE WHERE NOT done AND channel_id = :channel
+                 AND asker_id IN (SELECT id FROM members WHERE channel_id = :channel AND person_id = :person)"""
+        return db.execute(sql, {"channel": channel_id, "person": person_id}).rowcount
+
+    @reads
+    def asked_in(self, db: Database, channel_id: int, thread: str) -> bool:
+        sql = """SELECT 1 FROM questions WHERE channel_id = :channel AND external_id IN (
+                     SELECT :thread UNION
+                     SELECT external_id FROM messages WHERE channel_id = :channel AND thread = :thread)"""
+        return bool(db.execute(sql, {"channel": channel_id, "thread": thread}).fetchall())
+
+    @reads
+    def last_trace(self, db: Database, channel: Channel, person_id: str) -> Trace | None:
+        """Of the latest answer that this person could see."""
+        sql = """SELECT trace, (SELECT arguments FROM messages r JOIN reply_calls ON reply_id = r.id
+                                WHERE r.channel_id = q.channel_id AND r.reply_to = q.external_id)
+                 FROM questions q JOIN members a ON a.id = asker_id
+                 WHERE q.channel_id = ? AND trace IS NOT NULL AND (venue = ? OR person_id = ?)
+                 ORDER BY time DESC, q.id DESC LIMIT 1"""
+        rows = db.execute(sql, [channel.id, channel.platform, person_id]).fetchall()
+        return Trace(**json.loads(rows[0][0]), arguments=json.loads(rows[0][1] or "[]")) if rows else None
 
     @reads
     def open(self, db: Database, venues: Collection[str]) -> list[Question]:
@@ -100,12 +138,27 @@ class Questions(Area):
 
     @writes
     def finish(
-        self, db: Database, question: Question, reply: NewMessage | None, evidence: Evidence, waiting: Waiting
+        self,
+        db: Database,
+        question: Question,
+        reply: NewMessage | None,
+        evidence: Evidence,
+        waiting: Waiting,
+        trace: Trace | None = None,
     ) -> None:
         """Settle the debt, and remember the reply unless any of what it drew on was erased meanwhile."""
         standing = question.message_id and _stands(db, question.id, evidence)
-        if reply and standing and not _borrows(db, question.channel.id, reply.text, evidence):
+        counts = asdict(trace) if trace else {}
+        arguments = list(map(storable, counts.pop("arguments", ())))
+        words = " ".join([reply.text if reply else "", *arguments])
+        if reply and standing and not _borrows(db, question.channel.id, words, evidence):
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
+            if arguments:
+                db.execute(
+                    "INSERT INTO reply_calls VALUES (?, ?)", [reply_id, json.dumps(arguments, ensure_ascii=False)]
+                )
+                db.execute("DELETE FROM reply_terms WHERE rowid = ?", [reply_id])
+                term_index.add(db, "reply", reply_id, question.channel.id, words)
             # Earlier replies are no sources: each reads the last, so one erasure would unravel them all.
             sql = f"INSERT INTO reply_sources SELECT ?, id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
             db.execute(sql, [reply_id, listed(evidence.messages)])
@@ -115,4 +168,6 @@ class Questions(Area):
             db, "NOT kept AND channel_id = ? AND message_id = ?", question.channel.id, question.external_id
         )
         drop_unkept_questions(db, "id = ?", question.id)
-        db.execute("UPDATE questions SET done = TRUE WHERE id = ?", [question.id])
+        db.execute(
+            "UPDATE questions SET done = TRUE, trace = ? WHERE id = ?", [trace and json.dumps(counts), question.id]
+        )

@@ -162,6 +162,20 @@ class Question:
     posts: tuple[str, ...]
     posting: bool  # a post may exist whose id was not recorded
     mode: str | None  # how its asker wants it answered
+    stopped: bool  # by its asker
+
+
+@dataclass
+class Trace:
+    """How a question was answered."""
+
+    route: str = "refused"
+    model_calls: int = 0
+    tokens: int = 0
+    tools: Sequence[str] = ()
+    messages: Sequence[int] = ()  # those cited
+    passages: Sequence[int] = ()
+    arguments: Sequence[str] = ()  # of each tool call; kept only as long as the reply is
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,32 @@ class Summaries(Area):
         return [Summary(*row) for row in db.execute(sql, [channel_id])]
 
     @reads
+    def overlapping(self, db: Database, channel_id: int, start: float, end: float) -> dict[Summary, int | None]:
+        """The nodes that touch a period, each with its parent's id."""
+        sql = """SELECT id, level, text, start_time, end_time, parent_id FROM summaries
+                 WHERE channel_id = ? AND end_time >= ? AND start_time < ?"""
+        return {Summary(*row[:-1]): row[-1] for row in db.execute(sql, [channel_id, start, end])}
+
+    @reads
+    def said(
+        self, db: Database, channel_id: int, start: float, end: float, limit: int, *, unsummarised: bool = False
+    ) -> tuple[int, list[Message]]:
+        """How many messages people wrote in a period, and the latest of them, newest first."""
+        where = (
+            "m.channel_id = ? AND time >= ? AND time < ? AND +author_id IS NOT NULL"
+            + " AND leaf_id IS NULL" * unsummarised
+        )
+        latest = select_messages(db, f"{where} ORDER BY time DESC, m.id DESC LIMIT ?", channel_id, start, end, limit)
+        return value(db, f"SELECT count(*) FROM messages m WHERE {where}", channel_id, start, end), latest
+
+    @reads
+    def weightiest(self, db: Database, channel_id: int, start: float, end: float) -> list[Message]:
+        """One message to stand for a period, if it has any: of those that state most facts, the longest."""
+        where = """m.channel_id = ? AND m.time BETWEEN ? AND ? AND +author_id IS NOT NULL
+                   ORDER BY (SELECT count(*) FROM facts WHERE message_id = m.id) DESC, length(text) DESC LIMIT 1"""
+        return select_messages(db, where, channel_id, start, end)
+
+    @reads
     def backlogs(self, db: Database, waiting: Collection[Waiting], channel_id: int | None = None) -> list[Backlog]:
         sql = f"""SELECT channel_id, waiting, count(author_id), sum(length(text)), max(time) FROM messages
                   WHERE waiting IN {LIST} AND waiting IS NOT NULL AND channel_id = coalesce(?, channel_id)

@@ -13,7 +13,7 @@ from adapters.terminal.platform import TerminalPlatform
 from bot.inbox import Inbox
 from bot.messages import Answer, Invocation, Outcome
 from bot.modes import Mode
-from bot.router import command_in
+from bot.router import command_in, question_in
 from memory_store.records import Channel, Clock, NewMessage, Person, Place
 
 _GUESSED_COMMAND = re.compile(r"/(?:[a-z-]+|\?)", re.IGNORECASE)  # such as /help
@@ -42,8 +42,9 @@ class Conversation:
 
     async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | Outcome:
         platform = TerminalPlatform(on_draft)
+        mode, text = question_in(text) or (None, text)
         if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):
             return await self.inbox.run_command(platform, Invocation(self.channel.place, self.person, line))
         return await self.inbox.ask(
-            platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock()), self.mode
+            platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock()), mode or self.mode
         )

@@ -1,1 +1,1 @@
-"""Ways of working out an answer with a model and tools."""
+"""The ways to get from a question to an answer. Each takes a `Task`, and so shares its tools, budget and progress."""

@@ -1,103 +1,83 @@
 """ReAct (Yao et al., 2022): the model calls tools and reads their results until it can answer."""
 
-import asyncio
-import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
 
-from bot.errors import ToolError
+from bot.agents.task import OVER_BUDGET, OVERFLOW_RETRIES, TRUNCATED, Result, Task
+from bot.errors import ChatError, ToolError
 from bot.llm import tokens
-from bot.llm.model import Completion, ContextOverflow, Model, Request, ToolCall, Turn, UnusableReply
-from bot.tools.tool import AnyTool, ToolContext
-
-log = logging.getLogger(__name__)
+from bot.llm.model import Completion, ContextOverflow, Request, ToolCall, Turn, UnusableReply
 
 MAX_STEPS = 6
 MAX_CALLS_PER_STEP = 8
-OBSERVATION_TOKENS = 1500
-OVERFLOW_RETRIES = 3
 
 LAST_STEP = "You may use no more tools. Answer the question now, from what you have gathered."
 REPEATED = "You made this call before, and its result is above. Answer, or try something else."
 
 
-class Progress(Protocol):
-    def write(self, text: str) -> None:
-        """The answer so far."""
-
-    def work_on(self, activity: str) -> None: ...
+async def react(task: Task) -> Result:
+    return await _Loop(task).run()
 
 
-@dataclass(frozen=True)
-class Result:
-    text: str
-    tool_calls: int
-    caveat: str | None  # why the answer may be incomplete
-
-
-class ReAct:
-    """One run. `opening` gives the instructions, memory and question within a number of tokens."""
-
-    def __init__(
-        self,
-        model: Model,
-        tools: Sequence[AnyTool],
-        context: ToolContext,
-        opening: Callable[[int], Sequence[Turn]],
-        progress: Progress,
-    ) -> None:
-        self._model = model
-        self._tools = {tool.spec.name: tool for tool in tools if tool.offered(context)}
-        self._context = context
-        self._opening = opening
-        self._progress = progress
+class _Loop:
+    def __init__(self, task: Task) -> None:
+        self._task = task
         self._steps: list[Turn] = []
         self._made: set[tuple[str, str]] = set()
-        self._ceiling = model.room
+        self._ceiling = task.model.room
 
     async def run(self) -> Result:
+        caveat = f"I stopped after {MAX_STEPS} steps, so this may be incomplete."
         for _ in range(MAX_STEPS):
+            if self._steps and not self._task.context.meter.affords():
+                caveat = OVER_BUDGET
+                break
             completion = await self._think(with_tools=True)
             if not completion.turn.calls:
-                return self._result(
-                    completion, "The answer reached its length limit." if completion.truncated else None
-                )
+                return Result(completion.turn.text, [TRUNCATED] * completion.truncated)
             await self._act(completion.turn)
         self._steps.append(Turn("user", LAST_STEP))
         completion = await self._think(with_tools=False)
         if not completion.turn.text:
             raise UnusableReply("The model kept calling tools", f"I found no answer within {MAX_STEPS} steps.")
-        return self._result(completion, f"I stopped after {MAX_STEPS} steps, so this may be incomplete.")
-
-    def _result(self, completion: Completion, caveat: str | None) -> Result:
-        return Result(completion.turn.text, sum(turn.role == "tool" for turn in self._steps), caveat)
+        return Result(completion.turn.text, [caveat])
 
     async def _think(self, *, with_tools: bool) -> Completion:
-        retries = OVERFLOW_RETRIES
+        model, retries = self._task.model, OVERFLOW_RETRIES
         while True:
             request = self._request(with_tools)
             try:
-                return await self._model.complete(request, self._progress.write)
+                return await model.complete(request, self._task.context.progress.write)
             except ContextOverflow:
                 if not retries:
                     raise
                 retries -= 1
-                self._ceiling = min(self._model.room, tokens.in_request(request) * 2 // 3)
+                self._ceiling = tokens.in_request(request) * 2 // 3
 
     def _request(self, with_tools: bool) -> Request:
+        """A small window must hold the question too, so the last tools may be left out."""
+        specs = list(self._task.tools.specs) if with_tools else []
+        ceiling = min(self._ceiling, self._task.model.room)
+        while tokens.in_tools(specs) > ceiling // 2:
+            specs.pop()
+        while True:
+            try:
+                return Request(self._turns(ceiling - tokens.in_tools(specs)), tuple(specs))
+            except ChatError:
+                if not (self._steps and specs):
+                    raise
+                specs.pop()
+
+    def _turns(self, room: int) -> tuple[Turn, ...]:
         """Old observations give way first, then memory. A call is never parted from its result."""
-        specs = tuple(tool.spec for tool in self._tools.values()) if with_tools else ()
-        room = self._ceiling - tokens.in_tools(specs)
-        opening, steps = self._opening(room), list(self._steps)
+        opening, steps = self._task.opening(room), list(self._steps)
         latest = max((n for n, turn in enumerate(steps) if turn.calls), default=0)
         for n, turn in enumerate(steps):
             if turn.role == "tool" and tokens.in_turns([*opening, *steps]) > room:
                 share = 20 if n < latest else room // (2 * (len(steps) - latest - 1))
                 steps[n] = replace(turn, text=tokens.clip(turn.text, share))
         if tokens.in_turns([*opening, *steps]) > room:
-            opening = self._opening(room - tokens.in_turns(steps))
-        return Request((*opening, *steps), specs)
+            opening = self._task.opening(room - tokens.in_turns(steps))
+        return (*opening, *steps)
 
     async def _act(self, turn: Turn) -> None:
         self._steps.append(turn)
@@ -108,21 +88,11 @@ class ReAct:
                 observation = await self._observe(call)
             except ToolError as error:
                 observation = f"Error: {error}"
-            self._steps.append(Turn("tool", tokens.clip(observation, OBSERVATION_TOKENS), call_id=call.id))
+            self._steps.append(Turn("tool", observation, call_id=call.id))
 
     async def _observe(self, call: ToolCall) -> str:
-        tool = self._tools.get(call.name)
-        if tool is None:
-            raise ToolError(f"There is no such tool. There are: {', '.join(self._tools)}.")
         signature = (call.name, "".join(call.arguments.split()))
         if signature in self._made:
             return REPEATED
         self._made.add(signature)
-        self._progress.work_on(tool.activity)
-        try:
-            return await asyncio.wait_for(tool.call(call.arguments, self._context), tool.seconds)
-        except ToolError:
-            raise
-        except Exception as error:
-            log.exception("The tool %s failed", call.name)
-            raise ToolError(f"The tool failed ({type(error).__name__}).") from error
+        return await self._task.tools.use(call.name, call.arguments)

@@ -4,12 +4,14 @@ import difflib
 import logging
 from dataclasses import replace
 
+from bot.commands.ask import ASK, STOP, WHY
 from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command
 from bot.commands.erasing import FORGET_ME, FORGET_USER, RESET
 from bot.commands.export import EXPORT
 from bot.commands.forget import FORGET
 from bot.commands.graph import GRAPH
+from bot.commands.help import help_text
 from bot.commands.schedules import SCHEDULE_COMMANDS
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
@@ -23,17 +25,12 @@ from bot.messages import Outcome
 
 log = logging.getLogger(__name__)
 
-GROUPS = {"memory": "See or erase what I remember", "lore": "Documents, data, settings and help"}
+GROUPS = {"memory": "See or erase what I remember", "lore": "Ask, documents, data, schedules, settings and help"}
 _LONGEST_LINE = 1000
 
 
 async def _help(call: Call) -> Outcome:
-    lines = [f"- `{c.usage}`: {c.description}{' (moderators)' * c.for_moderators}" for c in COMMANDS]
-    return Outcome(
-        "Mention me, or write to me directly, and I answer from what was said here and the files that I was sent. "
-        "Each channel has its own memory.\n\n" + "\n".join(lines) + "\n\n"
-        "A command that erases asks first, unless you add `confirm`. In a thread, put a mention of me before it."
-    )
+    return Outcome(help_text(COMMANDS))
 
 
 HELP = Command("lore", "help", "What I can do", _help)
@@ -42,6 +39,7 @@ COMMANDS = (
     *(SHOW, SEARCH, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
+    *(ASK, STOP, WHY),
     *(DOCS, DATA, *SCHEDULE_COMMANDS, SETTINGS, HELP),
 )
 

@@ -12,6 +12,12 @@ from bot.platform import Platform
 from bot.services import Services
 from memory_store.records import Channel, Member, Person, Reach, Receipt
 
+Tell = Callable[[Outcome], Awaitable[None]]
+
+
+async def tell_nobody(_: Outcome) -> None:
+    pass
+
 
 @dataclass(frozen=True)
 class Call:
@@ -24,6 +30,7 @@ class Call:
     mentions: tuple[Person, ...] = ()
     argument: str = ""
     confirmed: bool = False
+    tell: Tell = tell_nobody  # a private word before the reply
 
     @property
     def name(self) -> str:

@@ -37,12 +37,12 @@ class Quotation:
         return cls(passage, _window(sentences[best], wanted, length))
 
     @property
-    def place(self) -> str:
-        return plain(self.passage.document) + (f", page {self.passage.page}" if self.passage.page else "")
-
-    @property
     def shown(self) -> str:
-        return f"{self.place}: “{plain(self.words)}”"
+        return f"{place_of(self.passage)}: “{plain(self.words)}”"
+
+
+def place_of(passage: Passage) -> str:
+    return plain(passage.document) + (f", page {passage.page}" if passage.page else "")
 
 
 def _window(text: str, wanted: set[str], length: int) -> str:

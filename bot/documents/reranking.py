@@ -1,8 +1,8 @@
 """Having the model say of each passage whether it helps. A judgement that fails keeps its passage."""
 
-import asyncio
 from collections.abc import Sequence
 
+from bot.guard import together
 from bot.llm import tokens
 from bot.llm.model import Model, ModelError
 from bot.llm.structured import Shape, ask_for
@@ -31,5 +31,5 @@ async def rerank(model: Model, question: str, passages: Sequence[Passage]) -> li
         except ModelError:
             return True
 
-    verdicts = await asyncio.gather(*map(helps, passages))
+    verdicts = await together(map(helps, passages))
     return [passage for passage, verdict in zip(passages, verdicts, strict=True) if verdict]

@@ -70,6 +70,7 @@ class Stacks:
         self._sources = sources
         self._shelves = sources.reach.shelves
         self._judge = judge
+        self._attached: Sequence[Item] = ()
         self.count = 0
         self.pictures: list[Picture] = []
 
@@ -80,6 +81,7 @@ class Stacks:
         )
         if not self.count:
             return None
+        self._attached = attached
         passages = await self._of_attached(text, attached)
         share = 0.7 if passages else 0.5
         passages = list(dict.fromkeys([*passages, *await self.search(text, only_relevant=True)]))
@@ -87,11 +89,13 @@ class Stacks:
         heading = f"Files: {', '.join(names)}" + f", and {self.count - len(names):,} more" * (self.count > len(names))
         return PassageBriefing(heading, passages, self._sources, share if passages else 0.1)
 
-    async def search(self, text: str, *, only_relevant: bool = False, within: Sequence[int] = ()) -> list[Passage]:
+    async def search(
+        self, text: str, *, only_relevant: bool = False, judged: bool = True, within: Sequence[int] = ()
+    ) -> list[Passage]:
         found = await self._finder.search(self._shelves, text, _RERANKED if self._judge else PASSAGES, within)
         if only_relevant and not any(each.relevant for each in found):
             return []
-        if self._judge is None:
+        if self._judge is None or not judged:
             return [each.passage for each in found if each.relevant or not only_relevant]
         self._sources.evidence.passages.update(each.passage.id for each in found)
         return (await rerank(self._judge, text, [each.passage for each in found]))[:PASSAGES]
@@ -99,6 +103,16 @@ class Stacks:
     async def named(self, name: str) -> list[int]:
         items = await self._store.library.items("document", self._shelves)
         return [item.id for item in items if name.lower() in item.name.lower()]
+
+    async def meant_by(self, text: str) -> list[int]:
+        """The documents that were sent along with a question, or else those that it names in full."""
+        items = self._attached or await self._store.library.items("document", self._shelves)
+        return [item.id for item in items if self._attached or PurePosixPath(item.name).name.lower() in text.lower()]
+
+    async def around(self, text: str, limit: int) -> list[Passage]:
+        """The best passages, relevant or not, and those of a file that was sent along."""
+        found = [each.passage for each in await self._finder.search(self._shelves, text, limit // 2)]
+        return list(dict.fromkeys(found + await self._of_attached(text, self._attached)))[:limit]
 
     async def illustrate(self, passages: Sequence[Passage]) -> None:
         pages = {(p.document, p.page or 1): p for p in passages[:_FIGURES_AMONG] if p.figure}

@@ -1,21 +1,59 @@
-"""Counting what one piece of work spends."""
+"""One question's budget of model calls, tokens and time, and what it has spent."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from bot.llm.model import Completion, Model, OnText, Request
+from bot.llm import tokens
+from bot.llm.model import Completion, Model, ModelError, OnText, Request
+from bot.settings import Settings
+
+_KEPT_FOR_THE_ANSWER = 0.2
 
 
-@dataclass
+class OverBudget(ModelError):
+    plain = "That took more than one question may."
+
+
 class Meter:
     """`before` sees each request first, and may stop it by raising."""
 
-    before: Callable[[Request], Awaitable[None]]
-    calls: int = 0
-    tokens: int = 0
+    def __init__(self, settings: Settings, before: Callable[[Request], Awaitable[None]]) -> None:
+        self._settings = settings
+        self._before = before
+        self._start = time.monotonic()
+        self.calls = 0
+        self.tokens = 0
 
     def wrap(self, model: Model) -> Model:
         return _Metered(model, self)
+
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(self._settings.question_seconds) as limit:
+                yield
+        except TimeoutError:
+            if limit.expired():
+                raise OverBudget("The question reached LOREBOT_QUESTION_SECONDS.") from None
+            raise
+
+    def affords(self, calls: int = 1) -> bool:
+        """Whether so many calls would still leave enough to write the answer."""
+        settings, usable = self._settings, 1 - _KEPT_FOR_THE_ANSWER
+        in_time = time.monotonic() - self._start < settings.question_seconds * usable
+        return (
+            in_time and self.calls + calls < settings.question_calls and self.tokens < settings.question_tokens * usable
+        )
+
+    async def charge(self, request: Request) -> None:
+        """The call is counted before anything is awaited, so that calls made at once cannot overdraw."""
+        if self.calls >= self._settings.question_calls or self.tokens >= self._settings.question_tokens:
+            raise OverBudget("The question reached LOREBOT_QUESTION_CALLS or LOREBOT_QUESTION_TOKENS.")
+        self.calls += 1
+        await self._before(request)
 
 
 @dataclass(frozen=True)
@@ -28,8 +66,11 @@ class _Metered:
         return self.model.room
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        await self.meter.before(request)
-        self.meter.calls += 1
-        completion = await self.model.complete(request, on_text)
+        await self.meter.charge(request)
+        try:
+            completion = await self.model.complete(request, on_text)
+        except ModelError:
+            self.meter.tokens += tokens.in_request(request)  # a service may well charge for it
+            raise
         self.meter.tokens += completion.tokens
         return completion

@@ -61,7 +61,7 @@ def _as_text(request: Request) -> Request:
     for turn in request.turns:
         text, role = turn.text, turn.role
         if role == "system" and request.tools:
-            text += "\n\n" + PROTOCOL.format(tools="\n".join(map(_described, request.tools)))
+            text += "\n\n" + PROTOCOL.format(tools="\n".join(map(described, request.tools)))
         elif role == "tool":
             text, role = f"Observation: {text}", "user"
         elif turn.calls:
@@ -73,7 +73,7 @@ def _as_text(request: Request) -> Request:
     return Request(tuple(turns))
 
 
-def _described(tool: ToolSpec) -> str:
+def described(tool: ToolSpec) -> str:
     arguments = {name: p.get("description", p.get("type")) for name, p in tool.parameters["properties"].items()}
     return f"- {tool.name}: {tool.description} Arguments: {json.dumps(arguments)}"
 

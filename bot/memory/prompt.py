@@ -1,6 +1,6 @@
 """Fitting memory into the opening of a prompt. What does not fit is left out, and stays in the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from bot.errors import ChatError
@@ -22,6 +22,8 @@ there, say so and say where you looked. What is known of one person says nothing
 - After each claim from memory, put the mark of its message, like [m3].
 - The latest statement is the current one. If it contradicts somebody else's, give both, with who said each.
 - Read "yesterday" and the like from the date of the message that says it."""
+LANGUAGE = "Whatever the question's language, answer in this one: {language}"
+HOUSE_RULES = "This channel's moderators ask of you: {instructions}"
 
 TOO_LONG = "That message is too long for me to answer. Please shorten it to about {words:,} words."
 
@@ -67,7 +69,8 @@ class Prompt:
 
     def within(self, limit: int) -> list[Turn]:
         """What changes least comes first, so that providers' prompt caches hit."""
-        system = Turn("system", "\n\n".join([INSTRUCTIONS, *(briefing.instructions for briefing in self._briefings)]))
+        rules = [INSTRUCTIONS, *(briefing.instructions for briefing in self._briefings), *self._house_rules()]
+        system = Turn("system", "\n\n".join(rules))
         room = min(limit, self._budget) - tokens.in_turns([system, Turn("user", self._where + self._question)])
         if room < 0:
             fits = max(room + tokens.count(self._question), 0)
@@ -78,6 +81,13 @@ class Prompt:
         before, after = [pair[0] for pair in briefed], [pair[1] for pair in briefed]
         parts = [self._where, *self._sections(room - _size([*before, *after])), *before, self._question, *after]
         return [system, Turn("user", "\n\n".join(filter(None, parts)))]
+
+    def _house_rules(self) -> Iterator[str]:
+        settings = self._memory.settings
+        if settings.language:
+            yield LANGUAGE.format(language=as_data(settings.language))
+        if settings.instructions:
+            yield HOUSE_RULES.format(instructions=as_data(settings.instructions))
 
     def _sections(self, room: int) -> list[str]:
         memory, settings = self._memory, self._memory.settings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from bot.documents.quotation import Quotation
+from bot.documents.quotation import Quotation, place_of
 from bot.markdown import plain
 from bot.memory.gather import Memory
 from bot.memory.grounding import states_something
@@ -41,5 +41,5 @@ def quote(memory: Memory, passages: Sequence[Quotation], sources: Sources) -> tu
     sources.evidence.messages.update(message.id for message in messages)
     sources.reading(each.passage for each in passages)
     quotations = [quotation(message, sources.reach, sources.zone) for message in messages]
-    quotations += [f"> {plain(each.words, 600)}\n> — {each.place}" for each in passages]
+    quotations += [f"> {plain(each.words, 600)}\n> — {place_of(each.passage)}" for each in passages]
     return "\n\n".join(["I am quoting what I remember:", *quotations]), [*messages, *passages]

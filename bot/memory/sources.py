@@ -11,7 +11,7 @@ from memory_store.records import Evidence, Fact, Message, Passage, Reach
 
 MESSAGE_TOKENS = 300  # of one message that a search found
 _OUR_MARKUP = re.compile(
-    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image)\b)|\[(?=[md]\d)",
+    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result)\b)|\[(?=[md]\d)",
     re.I,
 )
 _MARK = re.compile(r"\[([md]\d+)\]")

@@ -12,6 +12,7 @@ from bot.datasets.desk import Desk
 from bot.documents.stacks import Stacks
 from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
+from bot.llm.meter import Meter
 from bot.llm.model import Model, ToolSpec
 from bot.memory.recall import Recall
 from bot.memory.sources import Sources
@@ -22,6 +23,14 @@ from memory_store.store import Store
 A = TypeVar("A", bound=BaseModel)
 
 _UNSENT = ("title", "default", "anyOf")
+
+
+class Progress(Protocol):
+    def write(self, text: str) -> None:
+        """The answer so far."""
+
+    def work_on(self, activity: str, *, long: bool = False) -> None:
+        """In a `long` run, the asker is also told how to stop it."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +47,16 @@ class ToolContext:
     clock: Clock
     store: Store
     settings: Settings
-    model: Model  # the one that answers; its calls count against the question's budget
+    meter: Meter
+    model: Model  # the one that answers; like the next, it counts against the meter
+    utility: Model
+    progress: Progress
     notes: list[str]  # Markdown that the asker is shown below the answer, whatever the model says
+
+    @property
+    def reading_room(self) -> int:
+        """Tokens for a long text in one request."""
+        return min(self.model.room * 2 // 3, self.settings.context_tokens)
 
 
 def has_data(context: ToolContext) -> bool:
@@ -78,6 +95,7 @@ class Tool(Generic[A]):
     run: Callable[[A, ToolContext], Awaitable[str]]
     offered: Callable[[ToolContext], bool] = lambda _: True
     seconds: float = 30
+    wide: bool = False  # it fits its result to the context's reading room, past the usual cap
 
     @cached_property
     def spec(self) -> ToolSpec:

@@ -28,8 +28,6 @@ what matter most in it, and its main findings, with their numbers and dates. Add
 Reply with JSON alone: {"title": "a few words", "report": "..."}."""
 
 REPORT_TOKENS = 350
-_PASSAGES_PER_CALL = 4
-_CALL_TOKENS = 1500
 _CALLS_PER_REPORT = 3  # of extraction; a guess, for the estimate
 _ATTEMPTS = 2  # on unusable replies, before the work is left for the next request
 _PAUSE = 120
@@ -52,11 +50,13 @@ class GraphBuilder:
 
     @property
     def _room(self) -> int:
-        return max(min(_CALL_TOKENS, self._model.room - tokens.count(extraction.PROMPT) - 40), 200)
+        return extraction.room_of(self._model)
 
     async def calls_for(self, shelf: Shelf) -> int:
         backlog = await self._store.graph.backlog(shelf)
-        reads = sum(math.ceil(max(count / _PASSAGES_PER_CALL, size / 4 / self._room)) for count, size in backlog)
+        reads = sum(
+            math.ceil(max(count / extraction.PASSAGES_PER_CALL, size / 4 / self._room)) for count, size in backlog
+        )
         return reads + math.ceil(reads / _CALLS_PER_REPORT) + len(await self._unreported(shelf))
 
     async def keep_building(self, before_call: Hook) -> None:
@@ -70,11 +70,8 @@ class GraphBuilder:
     async def build(self, shelf: Shelf, before_call: Hook) -> int:
         """Gives the number of calls whose replies were unusable. What is done is kept, should the model fail."""
         failures = 0
-        while waiting := await self._store.graph.wanted(shelf, _PASSAGES_PER_CALL):
-            batch = waiting[:1]
-            for passage in waiting[1:]:
-                fits = sum(tokens.count(each.titled) + 20 for each in (*batch, passage)) <= self._room
-                batch += [passage] if passage.item_id == batch[0].item_id and fits else []
+        while waiting := await self._store.graph.wanted(shelf, extraction.PASSAGES_PER_CALL):
+            batch = extraction.batches(waiting, self._model)[0]
             if not await self._patiently(Evidence(passages={p.id for p in batch}), self._read, batch, before_call):
                 await self._store.graph.set_aside([passage.id for passage in batch])
                 failures += 1
@@ -99,8 +96,7 @@ class GraphBuilder:
         return False
 
     async def _read(self, batch: Sequence[Passage]) -> None:
-        facts = await extraction.extract(self._model, batch, self._room, self._clock())
-        await self._store.graph.add([passage.id for passage in batch], facts)
+        await extraction.read(self._store, self._model, batch, self._clock())
 
     async def _report(self, group: Sequence[Relation]) -> None:
         reply = await ask_for(

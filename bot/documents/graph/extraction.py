@@ -12,7 +12,8 @@ from bot.memory.digest import inert
 from bot.memory.entities import ALIAS, PERSON
 from bot.memory.grounding import Claim, Grounding
 from bot.memory.sources import section
-from memory_store.records import Entity, Message, NewFact, Passage
+from memory_store.records import Entity, Message, Passage
+from memory_store.store import Store
 
 PROMPT = f"""\
 List the facts that the numbered passages in <documents> state about named people, organisations, places, products, \
@@ -24,6 +25,9 @@ a person, "relation": a short verb phrase, "object": a name or value, "object_is
 the fact in one sentence that stands alone, "corrects": null}}. Keep the passage's words and language. Write the full \
 name in place of "he", "she" or "it". Use the relation "{ALIAS}" for another name of the same person or thing."""
 
+PASSAGES_PER_CALL = 4
+_CALL_TOKENS = 1500
+
 
 class _Claim(Claim):
     object_is_person: bool = False
@@ -33,19 +37,36 @@ class _Facts(Shape):
     facts: list[_Claim] = Field(max_length=200)
 
 
-async def extract(model: Model, passages: Sequence[Passage], room: int, now: float) -> list[NewFact]:
-    """In each fact, the statement's id is that of its passage."""
+def room_of(model: Model) -> int:
+    return max(min(_CALL_TOKENS, model.room - tokens.count(PROMPT) - 40), 200)
+
+
+def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:
+    """Each is of one document, so that a name which one passage lends another is erased along with both."""
+    found: list[list[Passage]] = []
+    for passage in passages:
+        last = [*found[-1], passage] if found and found[-1][0].item_id == passage.item_id else []
+        if 0 < len(last) <= PASSAGES_PER_CALL and sum(tokens.count(p.titled) + 20 for p in last) <= room_of(model):
+            found[-1] = last
+        else:
+            found.append([passage])
+    return found
+
+
+async def read(store: Store, model: Model, passages: Sequence[Passage], now: float) -> None:
+    """Draw a batch's facts, and store them."""
     numbered = (f"[L{n}] {inert(p.document)}: {inert(p.titled)}" for n, p in enumerate(passages, 1))
-    reply = await ask_for(_Facts, model, PROMPT, tokens.clip(section("documents", numbered), room))
+    reply = await ask_for(_Facts, model, PROMPT, tokens.clip(section("documents", numbered), room_of(model)))
     lines = [
         Message(p.id, 0, "", None, p.titled, now, None, None, None, summarised=False, mined=False) for p in passages
     ]
     grounding = Grounding(lines, lines, [], [])
-    return [
+    facts = [
         replace(fact, subject=_typed(fact.subject, claim.person), object=_typed(fact.object, claim.object_is_person))
         for claim in reply.facts
         for fact in grounding.facts([claim])
     ]
+    await store.graph.add([passage.id for passage in passages], facts)
 
 
 def _typed(entity: Entity, is_person: bool) -> Entity:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from bot.documents.graph.communities import communities
+from bot.guard import together
 from bot.llm import tokens
+from bot.llm.meter import Meter, OverBudget
 from bot.llm.model import Model, ModelError
 from bot.llm.structured import Shape, ask_for
 from bot.markdown import counted
@@ -81,7 +83,7 @@ async def search_locally(store: Store, sources: Sources, text: str, hits: Sequen
     return GraphBriefing(LOCAL, lines, list(passages.values())[:_PASSAGES], await _gaps(store, sources), share=0.3)
 
 
-async def search_globally(store: Store, sources: Sources, text: str, model: Model) -> GraphBriefing:
+async def search_globally(store: Store, sources: Sources, text: str, model: Model, meter: Meter) -> GraphBriefing:
     room = max(min(_BATCH_TOKENS, model.room - tokens.count(MAP_PROMPT + text) - 60), _GROUP_TOKENS // 2)
     batches: list[list[str]] = []
     for report in await _reports(store, sources):
@@ -93,12 +95,14 @@ async def search_globally(store: Store, sources: Sources, text: str, model: Mode
 
     async def points(batch: Sequence[str]) -> list[_Point] | ModelError:
         async with slots:
+            if not meter.affords():
+                return OverBudget("The question's budget ended the global search.")
             try:
                 return (await ask_for(_Points, model, MAP_PROMPT, f"{section('graph', batch)}\n\n{asked}")).points
             except ModelError as error:
                 return error
 
-    replies = await asyncio.gather(*map(points, batches[:MOST_CALLS]))
+    replies = await together(map(points, batches[:MOST_CALLS]))
     read = [reply for reply in replies if isinstance(reply, list)]
     if replies and isinstance(replies[0], ModelError) and not read:
         raise replies[0]

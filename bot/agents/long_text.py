@@ -1,0 +1,51 @@
+"""Which long text a question is about: a document, its thread, or the channel's latest talk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.errors import ToolError
+from bot.memory.sources import Sources
+from bot.tools.tool import ToolContext
+from memory_store.gists import Kind
+from memory_store.records import Message, Passage
+
+_MOST_PARTS = 2000
+_LONG_THREAD = 6  # messages
+_MESSAGE_TOKENS = 900
+
+Part = Passage | Message
+
+
+@dataclass(frozen=True)
+class LongText:
+    name: str
+    kind: Kind
+    parts: Sequence[Part]
+
+
+def plain_text(part: Part) -> str:
+    return part.titled if isinstance(part, Passage) else f"{part.speaker}: {part.text}"
+
+
+def citable(part: Part, sources: Sources) -> str:
+    return sources.passage(part) if isinstance(part, Passage) else sources.line(part, _MESSAGE_TOKENS)
+
+
+async def choose(context: ToolContext, question: str, file: str = "") -> LongText:
+    """The file that is named or sent along; else a long thread; else the file that best matches; else the talk."""
+    store, asked, stacks = context.store, context.question, context.stacks
+    meant = await stacks.named(file) if file else await stacks.meant_by(question)
+    if file and not meant:
+        raise ToolError("No document has such a name.")
+    talk = await store.messages.thread(asked.channel.id, asked.thread, asked.reply_to, _MOST_PARTS)
+    if not meant and len(talk) < _LONG_THREAD:
+        meant = [passage.item_id for passage in await stacks.search(question, judged=False)] or await stacks.named("")
+    if meant:
+        passages = await store.passages.of(meant[0], _MOST_PARTS)
+        context.sources.reading(passages)
+        return LongText(passages[0].document if passages else "", "passage", passages)
+    in_thread = len(talk) >= _LONG_THREAD
+    talk = talk if in_thread else await store.messages.latest(asked.channel.id, asked.time, _MOST_PARTS // 4)
+    said = sorted((m for m in talk if m.author and m.id != asked.message_id), key=lambda m: (m.time, m.id))
+    context.sources.evidence.messages.update(message.id for message in said)
+    return LongText("this thread" if in_thread else "the latest talk here", "message", said)

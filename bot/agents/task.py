@@ -1,0 +1,45 @@
+"""What every agent is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from bot.agents.toolbelt import Toolbelt
+from bot.llm import tokens
+from bot.llm.model import ContextOverflow, Model, Request, Turn
+from bot.tools.tool import ToolContext
+
+OVER_BUDGET = "I stopped at the limit for one question, so this may be incomplete."
+TRUNCATED = "The answer reached its length limit."
+OVERFLOW_RETRIES = 3
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    caveats: Sequence[str] = ()  # why the answer may be incomplete
+    handed_over: bool = False  # to ReAct
+
+
+@dataclass(frozen=True)
+class Task:
+    text: str  # the question
+    model: Model  # the one that answers, which is shown the question's images
+    opening: Callable[[int], Sequence[Turn]]  # the instructions, memory and question, within a number of tokens
+    tools: Toolbelt
+    context: ToolContext
+
+    async def conclude(self, findings: Callable[[int], str], caveats: Sequence[str] = ()) -> Result:
+        """Answer in one call, from the opening and what was found, within a number of tokens."""
+        room = self.model.room
+        for retries in range(OVERFLOW_RETRIES, -1, -1):
+            found = findings(min(room // 2, self.context.reading_room))
+            system, user = self.opening(room - tokens.count(found) - 5)
+            request = Request((system, replace(user, text=f"{found}\n\n{user.text}".strip())))
+            try:
+                completion = await self.model.complete(request, self.context.progress.write)
+                break
+            except ContextOverflow:
+                if not retries:
+                    raise
+                room = min(self.model.room, tokens.in_request(request) * 2 // 3)
+        return Result(completion.turn.text, [*caveats, *[TRUNCATED] * completion.truncated])

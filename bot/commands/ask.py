@@ -1,0 +1,70 @@
+"""`/lore ask`, `/lore stop` and `/lore why`: choosing how a question is answered, ending that, and seeing it."""
+
+from bot import engine
+from bot.aside import Aside
+from bot.commands.command import Argument, Call, Command
+from bot.documents.quotation import place_of
+from bot.errors import ChatError
+from bot.markdown import counted, plain
+from bot.memory.quoting import attribution
+from bot.messages import Outcome
+from bot.router import mode_and_question
+
+_ROUTES = {
+    "direct": "directly, with no tool",
+    "tool": "with one tool",
+    "react": "step by step, with tools",
+    "quote": "by quoting, with no answer from the model",
+    "command": "with a report on its files",
+    "refused": "with a refusal",
+}
+
+
+async def _ask(call: Call) -> Outcome:
+    """As a slash command, which is private and not remembered. After a mention it is an ordinary question."""
+    mode, text = mode_and_question(call.argument)
+    if not text:
+        raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")
+    question = await call.services.store.questions.add_aside(call.channel, call.person, text, mode)
+    answer = await engine.turn_while_waiting(call.services, Aside(call.platform, call.tell), question)
+    return Outcome(answer.text or "Stopped.", file=answer.files[-1] if answer.files else None)
+
+
+async def _stop(call: Call) -> Outcome:
+    if not (stopped := await call.services.store.questions.stop(call.channel.id, call.person.id)):
+        raise ChatError("I am not working on a question of yours here.")
+    return Outcome(f"Stopping {counted(stopped, 'answer')}.")
+
+
+async def _why(call: Call) -> Outcome:
+    store, reach = call.services.store, await call.reach()
+    trace = await store.questions.last_trace(call.channel, call.person.id)
+    if trace is None:
+        raise ChatError("I have answered nothing here yet.")
+    how = _ROUTES.get(trace.route, f"in the mode {trace.route}")
+    parts = [
+        f"I gave my last answer {how}: {counted(trace.model_calls, 'model call')}, {counted(trace.tokens, 'token')}."
+    ]
+    if trace.tools:
+        arguments = trace.arguments or [""] * len(trace.tools)
+        calls = (
+            f"{n}. `{name}` {plain(given, 200)}"
+            for n, (name, given) in enumerate(zip(trace.tools, arguments, strict=True), 1)
+        )
+        parts.append("\n".join(["**Tool calls**", *calls]))
+    sources = [attribution(message, reach, call.zone) for message in await store.messages.get(reach, trace.messages)]
+    sources += map(place_of, await store.passages.get(reach.shelves, trace.passages))
+    if sources:
+        parts.append("\n".join(["**Sources**", *(f"- {source}" for source in sources)]))
+    return Outcome("\n\n".join(parts))
+
+
+ASK = Command(
+    "lore",
+    "ask",
+    "Ask me in private, or in a mode of your choice",
+    _ask,
+    Argument("question", "Your question. It may start with a mode, such as: gist"),
+)
+STOP = Command("lore", "stop", "Stop working on your question", _stop)
+WHY = Command("lore", "why", "How I came to my last answer: tools, sources and tokens", _why)

@@ -1,0 +1,29 @@
+"""Handing a question over to global graph search."""
+
+from pydantic import BaseModel, Field
+
+from bot.documents.graph.search import search_globally
+from bot.tools.tool import Tool, ToolContext
+
+_TOKENS = 1400
+
+
+class _Arguments(BaseModel):
+    question: str = Field(max_length=1000)
+
+
+async def _survey(arguments: _Arguments, context: ToolContext) -> str:
+    found = await search_globally(context.store, context.sources, arguments.question, context.utility, context.meter)
+    context.notes.extend(f"_{caveat}_" for caveat in found.caveats)
+    return found.within(_TOKENS)[0] or "The graph has nothing on that."
+
+
+SURVEY_THEMES = Tool(
+    "survey_themes",
+    "Surveys all documents and facts at once. It is slow: use it for themes and overviews.",
+    "reading the graph",
+    _Arguments,
+    _survey,
+    lambda context: bool(context.stacks.count),
+    seconds=3600,  # the question's own limit comes first
+)

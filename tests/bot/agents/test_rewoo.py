@@ -1,0 +1,81 @@
+import threading
+
+import pytest
+
+from bot.agents.rewoo import HANDED_OVER
+from tests.doubles.chat import eventually
+from tests.doubles.model import Reply
+
+
+def plan(*steps):
+    return "\n".join(f"Plan: Step {n}.\n#E{n} = {step}" for n, step in enumerate(steps, 1))
+
+
+async def test_one_call_plans_and_one_answers_from_the_evidence(chat, model):
+    await chat.say("The venue costs 4800 euros.", by="Bo")
+    steps = plan("search_memory[venue costs]", "llm[Give the price: #E1]", "calculator[#E2 / 8]")
+    model.script(steps, "4800", "600 each [m1].")
+    answer = await chat.ask("/lore ask rewoo What does each of us eight pay?")
+    planner, worker, solver = model.answers
+    assert not planner.tools and "calculator" in planner.text and "eight pay" in planner.section("question")
+    assert "4800 euros" in worker.text
+    assert "#E3 = calculator[#E2 / 8]. Step 3.\n600" in solver.section("result")
+    assert answer.startswith("600 each") and "Sources" in answer
+    assert "in the mode rewoo: 3 model calls" in (await chat.command("/lore why")).text
+
+
+async def test_e1_is_not_found_in_e10(chat, model):
+    model.script(plan(*(f"calculator[{n} * 100]" for n in range(1, 11)), "calculator[#E10 + #E1]"), "Done.")
+    await chat.ask("/lore ask rewoo Well?")
+    assert model.answers[1].section("result").endswith("Step 11.\n1100")
+
+
+async def test_independent_steps_run_at_once(chat, model):
+    hold = threading.Event()
+    model.script(plan("llm[One]", "llm[Two]"), Reply("1", hold=hold), Reply("2", hold=hold), "Done.")
+    id_ = await chat.say("/lore ask rewoo Well?", addressed=True)
+    await eventually(lambda: len(model.answers) == 3)
+    hold.set()
+    await chat.idle()
+    assert chat.room.answers(id_) == ["Done."]
+
+
+async def test_a_failed_step_is_evidence_and_what_needs_it_is_not_run(chat, model):
+    model.script(plan("calculator[1 / 0]", "llm[Explain #E1]", "calculator[2 + 2]"), "Partly.")
+    assert await chat.ask("/lore ask rewoo Well?") == "Partly."
+    result = model.answers[1].section("result")
+    assert "Error: Division by zero" in result and "It was not run" in result and result.endswith("\n4")
+
+
+async def test_evidence_cannot_add_an_argument(chat, model):
+    model.script(plan("llm[One]", 'calculator[{"expression": "#E1"}]'), '1", "expression": "2', "Done.")
+    await chat.ask("/lore ask rewoo Well?")
+    assert "Step 2.\nError" in model.answers[2].section("result")
+
+
+@pytest.mark.parametrize(
+    ("bad", "problem"),
+    [
+        (plan("teleport[home]"), "there is no tool teleport"),
+        (plan("calculator[#E2]", "calculator[#E1]"), "does not come before it"),
+        (plan(*["calculator[1]"] * 13), "more than 12 steps"),
+        ("#E1 = calculator[1 +", "of the form"),
+        ("I think it is four.", "of the form"),
+    ],
+)
+async def test_a_bad_plan_is_repaired_once(chat, model, bad, problem):
+    model.script(bad, plan("calculator[2 + 2]"), "Four.")
+    assert await chat.ask("/lore ask rewoo Well?") == "Four."
+    assert problem in model.answers[1].text
+
+
+async def test_a_second_bad_plan_goes_to_react(chat, model):
+    model.script("Hm.", "Hm again.", Reply(tools=[("calculator", {"expression": "2 + 2"})]), "Four.")
+    assert await chat.ask("/lore ask rewoo Well?") == f"Four.\n\n_{HANDED_OVER}_"
+    assert "with one tool: 4 model calls" in (await chat.command("/lore why")).text
+
+
+async def test_a_question_may_need_no_step(chat, model):
+    await chat.command("/lore settings mode rewoo")
+    model.script("NO STEPS", "Hello.")
+    assert await chat.ask("Hello?") == "Hello." and len(model.answers) == 2

@@ -1,0 +1,81 @@
+import asyncio
+import threading
+
+from tests.doubles.chat import eventually, marker, on_disk
+from tests.doubles.model import Reply
+
+
+async def test_a_slash_question_is_private_and_not_remembered(chat, model, tmp_path):
+    await chat.say("The osprey server is in Lyon.", by="Bo")
+    word = marker()
+    model.answer = lambda request: Reply(f"In Lyon [{request.mark('Lyon')}].")
+    outcome = await chat.command(f"/lore ask Where is the osprey, {word}?")
+    assert outcome.text.startswith("In Lyon") and "Sources" in outcome.text and "Lyon" not in chat.room.ever_shown
+    assert "1 model call" in (await chat.command("/lore why")).text
+    assert "nothing here yet" in (await chat.command("/lore why", "Bo")).text
+    await chat.store.scrubber.run()
+    assert not on_disk(tmp_path, word)
+    assert "Add your question" in (await chat.command("/lore ask gist")).text
+
+
+async def test_only_its_asker_stops_a_long_run(chat, model):
+    hold = threading.Event()
+    model.script("Plan: Think.\n#E1 = llm[Think]", Reply("Never.", hold=hold))
+    id_ = await chat.say("/lore ask rewoo Well?", by="Bo", addressed=True)
+    await eventually(lambda: "thinking it over (step 1 of 1); /lore stop ends it" in chat.room.signals)
+    assert (await chat.command("/lore stop", "Ana")).failed
+    assert (await chat.command("/lore stop", "Bo")).text == "Stopping 1 answer."
+    await chat.idle()
+    hold.set()
+    assert chat.room.answers(id_) == ["Stopped."] and len(model.answers) <= 2
+
+
+async def test_a_slash_question_can_be_stopped(chat, model):
+    model.script(Reply("Never.", hold=(hold := threading.Event())))
+    asking = asyncio.create_task(chat.command("/lore ask Well?"))
+    await eventually(lambda: model.answers)
+    await chat.command("/lore stop")
+    assert (await asking).text == "Stopped."
+    hold.set()
+
+
+async def test_why_shows_the_route_calls_sources_and_tokens_until_they_are_erased(chat, model, tmp_path):
+    word = marker()
+    said = await chat.say(f"The osprey server is in {word}.", by="Bo")
+    model.script(
+        Reply(tools=[("search_memory", {"query": word}), ("calculator", {"expression": "2+2"})]), "There [m1]."
+    )
+    await chat.ask("Where is the osprey?")
+    why = (await chat.command("/lore why", "Bo")).text
+    assert why.startswith("I gave my last answer step by step, with tools: 2 model calls, 200 tokens.")
+    assert word in why and "2. `calculator`" in why and f"/{said}" in why
+    assert "nothing here yet" in (await chat.command("/lore why", at="random")).text
+    await chat.delete(said)
+    await chat.store.scrubber.run()
+    why = (await chat.command("/lore why")).text
+    assert "`search_memory`" in why and word not in why and "Sources" not in why and not on_disk(tmp_path, word)
+
+
+async def test_a_channels_instructions_and_language_reach_the_model_there_only(chat):
+    await chat.command("/lore settings instructions Sign as the Owl.")
+    await chat.command("/lore settings language French")
+    system = (await chat.prompt("Hello?")).turns[0]["content"]
+    assert "Sign as the Owl." in system and "French" in system
+    assert "Owl" not in (await chat.prompt("Hello?", at="random")).text
+
+
+async def test_follow_ups_need_no_mention_once_that_is_turned_on(chat, model):
+    root, other = await chat.say("Hello?", addressed=True), await chat.say("Lunch?", by="Bo")
+    await chat.say("Not yet for you.", thread=root)
+    await chat.command("/lore settings follow_threads on")
+    follow_up = await chat.say("And then?", thread=root)
+    await chat.say("Pizza.", thread=other)
+    await chat.say("Beep.", by="Otherbot", thread=root)
+    await chat.idle()
+    assert len(model.answers) == 2 and len(chat.room.answers(follow_up)) == 1
+
+
+async def test_help_leads_with_asking_catching_up_and_forgetting(chat):
+    text = (await chat.command("/lore help")).text
+    places = [text.index(words) for words in ("**Ask.", "**Catch up.", "**Forget.", "**Advanced", "rewoo")]
+    assert places == sorted(places)
