@@ -1,11 +1,12 @@
 """What adapters hand to the engine, and what they get back."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.documents.quotation import Quotation
+from bot.forms import Form
 from bot.modes import Mode
 from memory_store.records import Message, NewMessage, Person, Place
 
@@ -24,7 +25,7 @@ class Incoming:
 
 @dataclass(frozen=True)
 class Invocation:
-    """A slash command, or the press of a button."""
+    """A slash command, the press of a button, or a submitted form."""
 
     place: Place
     person: Person
@@ -69,6 +70,8 @@ class Outcome:
     announcement: str | None = None  # for the whole channel
     failed: bool = False
     aside: bool = False  # if a button caused it, the other buttons stay
+    form: Form | None = None  # where it cannot be shown at once, a button with its command brings it
+    problems: Mapping[str, str] = field(default_factory=dict)  # for each refused field, the remedy as plain text
 
 
 _FILE_MARK = re.compile(r"\[file: ([^\n]*?)\](?=\n|$)")

@@ -101,7 +101,8 @@ class Client(discord.Client):
         await self._inbox.installed(self.platform, str(guild.id), present=False)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        if interaction.type == discord.InteractionType.component and interaction.data:
+        kinds = (discord.InteractionType.component, discord.InteractionType.modal_submit)
+        if interaction.type in kinds and interaction.data:
             await self._commands.pressed(interaction, str(interaction.data.get("custom_id")))
 
     async def on_error(self, event: str, /, *args: object, **kwargs: object) -> None:

@@ -1,17 +1,20 @@
-"""The engine's commands as application commands, and the buttons on their replies."""
+"""The engine's commands as application commands, and the buttons and forms on their replies."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import discord
 from discord import app_commands
 
-from adapters.discord import reading, writing
+from adapters.discord import forms, reading, writing
 from adapters.discord.platform import DiscordPlatform, translated
 from bot.commands import COMMANDS, GROUPS
 from bot.commands.command import Command
+from bot.forms import submission
 from bot.inbox import Inbox
+from bot.markdown import plain
 from bot.messages import Invocation, Outcome
 from bot.platform import PlatformError
 from memory_store.records import Person
@@ -33,11 +36,15 @@ class Commands:
             self.tree.add_command(group)
 
     async def pressed(self, interaction: discord.Interaction, custom_id: str) -> None:
-        """A button's id names who may press it, then after "@" the channel if it is another, then the command."""
+        """An id names who may use it, then after "@" the channel if it is another, then a command or a control."""
         owner, _, line = custom_id.partition(" ")
         person_id, _, channel_id = owner.partition("@")
         if person_id != str(interaction.user.id):
             await interaction.response.send_message("That button is somebody else's.", ephemeral=True)
+            return
+        where = int(channel_id or interaction.channel_id or 0)
+        if control := forms.Control.of(custom_id):
+            await self._use(interaction, control, await self._invocation(interaction, where, control.command))
             return
         await interaction.response.defer()
 
@@ -48,9 +55,43 @@ class Commands:
                     await interaction.edit_original_response(view=None)
 
         try:
-            await self._run(interaction, int(channel_id or interaction.channel_id or 0), line, (), respond)
+            self._inbox.command(self._platform, await self._invocation(interaction, where, line), respond)
         except PlatformError:
             await self._follow_up(interaction, Outcome("I cannot reach that channel, so I did nothing."), owner)
+
+    async def _use(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
+        """Submit a field, open its modal, or turn the page. What is shown is always asked of the command anew."""
+        answers = forms.answers_in(interaction.data or {}, control)
+
+        async def redraw(outcome: Outcome) -> None:
+            view = forms.view(outcome.form, control.owner, control.page) if outcome.form else None
+            with translated():
+                await interaction.edit_original_response(content=writing.layout(outcome.text)[-1], view=view)
+
+        async def open_modal(outcome: Outcome) -> None:
+            field = discord.utils.get(outcome.form.fields if outcome.form else (), name=control.field)
+            with translated():
+                if field:
+                    await interaction.response.send_modal(forms.modal(field, control))
+                else:  # the form is no longer this person's to fill in
+                    await interaction.response.defer()
+                    await redraw(outcome)
+
+        async def report(outcome: Outcome) -> None:
+            if outcome.failed and interaction.type == discord.InteractionType.modal_submit:
+                typed = "\n".join(plain(line, len(line)) for each in answers.values() for line in each.splitlines())
+                outcome = replace(outcome, text=f"{outcome.text}\n\nYou wrote:\n{typed}")  # the modal has closed
+            await self._follow_up(interaction, outcome, control.owner)
+            await redraw(await self._inbox.run_command(self._platform, showing))
+
+        if answers:
+            await interaction.response.defer()
+            self._inbox.command(self._platform, replace(showing, line=submission(showing.line, answers)), report)
+        elif control.field:
+            self._inbox.command(self._platform, showing, open_modal)  # a modal must be the first response
+        else:
+            await interaction.response.defer()
+            self._inbox.command(self._platform, showing, redraw)
 
     def _callback(self, command: Command) -> Callable[..., Any]:
         async def callback(interaction: discord.Interaction, **options: Any) -> None:
@@ -65,7 +106,8 @@ class Commands:
             async def respond(outcome: Outcome) -> None:
                 await self._follow_up(interaction, outcome, str(interaction.user.id))
 
-            await self._run(interaction, interaction.channel_id or 0, line, people, respond)
+            invocation = await self._invocation(interaction, interaction.channel_id or 0, line, people)
+            self._inbox.command(self._platform, invocation, respond)
 
         # The library reads a command's options off its callback's signature.
         parameters = [_parameter("interaction", discord.Interaction)]
@@ -80,21 +122,14 @@ class Commands:
         callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return app_commands.describe(**descriptions)(callback)
 
-    async def _run(
-        self,
-        interaction: discord.Interaction,
-        channel_id: int,
-        line: str,
-        mentions: tuple[Person, ...],
-        respond: Callable[[Outcome], Awaitable[None]],
-    ) -> None:
+    async def _invocation(
+        self, interaction: discord.Interaction, channel_id: int, line: str, mentions: tuple[Person, ...] = ()
+    ) -> Invocation:
         here = interaction.channel if channel_id == interaction.channel_id else None
         channel = here or await self._platform.channel(channel_id)
         self._platform.addressed_in(channel)
         place, _ = reading.locate(channel)
-        self._inbox.command(
-            self._platform, Invocation(place, reading.person_of(interaction.user), line, mentions), respond
-        )
+        return Invocation(place, reading.person_of(interaction.user), line, mentions)
 
     @staticmethod
     async def _follow_up(interaction: discord.Interaction, outcome: Outcome, owner: str) -> None:

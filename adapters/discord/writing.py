@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len, set_cell_size
 
+from adapters.discord import forms
 from bot import markdown
 from bot.messages import Outcome
 
@@ -46,13 +47,16 @@ def _cell(cell: SyntaxTreeNode) -> str:
 
 def messages_for(outcome: Outcome, person_id: str) -> Iterator[dict[str, Any]]:
     """The arguments of each message in the reply to a command. Its buttons work for that person alone."""
-    buttons = [button for button in outcome.buttons if len(f"{person_id} {button.command}") <= _LONGEST_ID]
-    written = [f"{b.label}: mention me with `{b.command}`" for b in outcome.buttons if b not in buttons]
+    offered = () if outcome.form else outcome.buttons  # a form shows at once, and needs no button to bring it
+    buttons = [button for button in offered if len(f"{person_id} {button.command}") <= _LONGEST_ID]
+    written = [f"{b.label}: mention me with `{b.command}`" for b in offered if b not in buttons]
     parts = layout("\n\n".join([outcome.text, *written]))
     for n, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part, "suppress_embeds": True}
         if n == len(parts) and outcome.file:
             message["file"] = discord.File(io.BytesIO(outcome.file.content), outcome.file.name)
+        if n == len(parts) and outcome.form:
+            message["view"] = forms.view(outcome.form, person_id)
         if n == len(parts) and buttons:
             view = message["view"] = discord.ui.View(timeout=None)
             for button in buttons:

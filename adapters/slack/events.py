@@ -1,18 +1,17 @@
-"""Slack's events, commands and buttons, handed to the inbox before they are acknowledged."""
+"""Slack's events, handed to the inbox before they are acknowledged."""
 
 import logging
 import re
-from typing import Any
 
-from slack_bolt.async_app import AsyncAck, AsyncApp
+from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from adapters.slack import reading
-from adapters.slack.api import Api, Json, SlackError
+from adapters.slack import forms, reading
+from adapters.slack.api import Api, Json
+from adapters.slack.commands import Commands
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.platform import SlackPlatform
 from bot.inbox import Inbox
-from bot.messages import Outcome
 from memory_store.records import Place
 
 log = logging.getLogger(__name__)
@@ -48,8 +47,10 @@ class Events:
             attaching_conversation_kwargs_enabled=False,
         )
         app.event(re.compile(".*"))(self._event)  # an event without a listener would never be acknowledged
-        app.command(re.compile(".*"))(self._slash_command)
-        app.action(re.compile("command-"))(self._button)
+        commands = Commands(self._inbox, self._platform, self._api, self._directory)
+        app.command(re.compile(".*"))(commands.typed)
+        app.action(re.compile("command-"))(commands.pressed)
+        app.view(forms.CALLBACK_ID)(commands.submitted)
         app.error(self._failed)
         return app
 
@@ -97,30 +98,3 @@ class Events:
                 await self._inbox.described(await self._directory.place(place.id, event.get("channel_type")))
             case _ if not self._identity.wrote(event):
                 await self._inbox.receive(self._platform, await self._directory.incoming(place, event))
-
-    async def _slash_command(self, ack: AsyncAck, command: Json) -> None:
-        line = f"{command['command']} {command.get('text', '')}"
-        await self._run(command["channel_id"], command["user_id"], line, command["response_url"], pressed=False)
-        await ack()
-
-    async def _button(self, ack: AsyncAck, action: Json, body: Json) -> None:
-        await self._run(body["channel"]["id"], body["user"]["id"], action["value"], body["response_url"], pressed=True)
-        await ack()
-
-    async def _run(self, channel_id: str, user_id: str, line: str, response_url: str, *, pressed: bool) -> None:
-        async def respond(outcome: Outcome) -> None:
-            async def call(**message: Any) -> None:
-                replace = pressed and not outcome.aside
-                try:
-                    await self._api.respond(
-                        response_url, response_type="ephemeral", replace_original=replace, **message
-                    )
-                except SlackError as error:
-                    if not error.lasting or "blocks" in error.code:
-                        raise
-                    # The address serves five times and for half an hour, which a backfill can outlast.
-                    await self._api.call("chat.postEphemeral", channel=channel_id, user=user_id, **message)
-
-            await self._platform.deliver(outcome, user_id, call)
-
-        self._inbox.command(self._platform, await self._directory.invocation(channel_id, user_id, line), respond)

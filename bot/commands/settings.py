@@ -1,88 +1,154 @@
-"""`/lore settings`: anyone may read a channel's settings, and moderators change them."""
+"""`/lore settings`: anyone may read a channel's settings, and moderators change them, by typing or in a form."""
 
-from typing import get_args
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from pydantic import ValidationError
 
-from bot import retention
-from bot.channel_settings import ChannelSettings, MemoryKind
+from bot import forms, retention
+from bot.channel_settings import ChannelSettings
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
 from bot.errors import ChatError
+from bot.forms import Field, Form
 from bot.markdown import counted, plain
 from bot.memory.quoting import place
-from bot.messages import Outcome
+from bot.messages import Button, Outcome
+
+_LINE = "/lore settings"
+_TYPED = re.compile(r"([\w-]+)(?: ?= ?| )(.+)")
+_SHOWN = 200  # characters of a text, so that the listing fits one message
 
 
 async def _settings(call: Call) -> Outcome:
+    fields = forms.fields_of(ChannelSettings.of(call.channel))
     if not call.argument:
-        return Outcome(_listing(call))
+        return await _show(call, fields)
     if not await call.moderates():
         raise ChatError("Only a moderator of this channel can change its settings.")
-    name, settings = _changed(call.argument)
-    outcome = Outcome(f"`{name}` is now {_written(getattr(settings, name))}.")
-    if name == "shared":
-        outcome = _sharing(call, outcome, settings.shared)
-    days = settings.retention_days
-    if days and not call.confirmed:
-        question = (
-            f"This erases all that I remember here from more than {counted(days, 'day')} ago, now and from now on."
-        )
-        return ask_first(question, "Erase", f"/lore settings {name} {days}")
-    await call.services.store.channels.configure(call.channel.id, settings.model_dump(include={name}))
-    if days:
-        erased = itemised(await retention.expire(call.services, call.channel, days))
-        return Outcome(
-            f"{outcome.text} Erased {erased}.",
-            announcement=f"{call.name} has me forget what is said here after {counted(days, 'day')}.",
-        )
+    answers = forms.answers_in(call.argument)
+    values = _typed(call.argument) if answers is None else answers
+    if values is None or not values.keys() <= fields.keys():
+        names = ", ".join(f"`{name}`" for name in fields)
+        raise ChatError(f"Give a setting and its value, as in `{_LINE} language French`. There are {names}.")
+    if problems := dict(_problems(call, fields, values)):
+        lines = [
+            f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy)}"
+            for name, remedy in problems.items()
+        ]
+        return Outcome("\n\n".join(lines), failed=True, problems=problems)
+    outcome = await _change(call, fields, _validated(fields, values))
+    if call.confirmed and answers is None and any(fields[name].kind == "text" for name in values):
+        note = "If `confirm` was the last word of your text, send it again with a full stop after it."
+        return replace(outcome, text=f"{outcome.text}\n\n{note}")
     return outcome
 
 
-def _changed(argument: str) -> tuple[str, ChannelSettings]:
-    """The name of one setting, and the defaults with that one changed."""
-    name, _, value = " ".join(argument.lower().replace("=", " ").split()).partition(" ")
-    name = name.replace("-", "_")
-    if name not in ChannelSettings.model_fields or not value:
-        names = ", ".join(f"`{each}`" for each in ChannelSettings.model_fields)
-        raise ChatError(f"Give a setting and its value, as in `/lore settings window 8`. There are {names}.")
-    try:
-        spelt = value.replace(" ", "-").replace("_", "-").replace(",", "")
-        return name, ChannelSettings.model_validate({} if value == "default" else {name: spelt})
-    except ValidationError as error:
-        raise ChatError(f"`{name}` cannot be {plain(value, 40)}. {plain(error.errors()[0]['msg'])}.") from None
+async def _show(call: Call, fields: Mapping[str, Field]) -> Outcome:
+    everyday = [_listed(field) for field in fields.values() if not field.advanced]
+    advanced = [_listed(field) for field in fields.values() if field.advanced]
+    how = f"A moderator changes one with `{_LINE} NAME VALUE`. The kinds of memory are "
+    how += f"{', '.join(fields['memory'].choices)}."
+    text = "\n".join([f"Settings of {place(call.channel)}:", "", *everyday, "", "Advanced:", "", *advanced, "", how])
+    if call.platform.name == "terminal" or not await call.moderates():  # a terminal has no forms to open
+        return Outcome(text)
+    form = Form("Channel settings", _LINE, tuple(fields.values()))
+    return Outcome(text, (Button("Change settings", form.command, dangerous=False),), form=form)
 
 
-def _sharing(call: Call, outcome: Outcome, shared: bool) -> Outcome:
-    if shared and call.channel.kind != "public":
-        raise ChatError("Only a public channel with no outsiders in it can share its memory.")
-    news = (
-        "shares this channel's memory with the rest of the workspace, guests excepted"
-        if shared
-        else "has stopped sharing this channel's memory"
-    )
-    return Outcome(outcome.text, announcement=f"{call.name} {news}.")
+def _listed(field: Field) -> str:
+    return f"- `{field.name}` is **{_shown(field)}**." + (f" {field.hint}." if field.hint else "")
 
 
-def _listing(call: Call) -> str:
-    settings = ChannelSettings.of(call.channel)
-    lines = [
-        f"- `{name}` is **{_written(getattr(settings, name))}**. {field.description}."
-        for name, field in ChannelSettings.model_fields.items()
-    ]
-    kinds = ", ".join(get_args(MemoryKind))
-    how = f"A moderator changes one with `/lore settings NAME VALUE`. The kinds of memory are {kinds}."
-    return "\n".join([f"Settings of {place(call.channel)}:", "", *lines, "", how])
+def _shown(field: Field) -> str:
+    return plain(field.value, _SHOWN) or "not set"
 
 
-def _written(value: object) -> str:
-    return ("on" if value else "off") if isinstance(value, bool) else str(value)
+def _typed(argument: str) -> Mapping[str, str | None] | None:
+    """One setting with its value, where None stands for the default."""
+    if not (found := _TYPED.fullmatch(argument)) or found[2] == "=":
+        return None
+    return {found[1].lower().replace("-", "_"): None if found[2].lower() == "default" else found[2]}
+
+
+def _validated(fields: Mapping[str, Field], values: Mapping[str, str | None]) -> ChannelSettings:
+    """Settings in which just these values count as set."""
+    given = {name: _spelt(fields[name], value) for name, value in values.items() if value is not None}
+    defaults = ChannelSettings.model_validate({}).model_dump(include=set(values))
+    return ChannelSettings.model_validate(defaults | given)
+
+
+def _spelt(field: Field, value: str) -> str:
+    """A choice or a number may be written loosely. Text stays as it is."""
+
+    def folded(text: str) -> str:
+        return re.sub("[ _]", "-", text.strip().lower()).replace(",", "")
+
+    if field.kind == "text":
+        return value.strip()
+    return next((choice for choice in field.choices if folded(choice) == folded(value)), folded(value))
+
+
+def _problems(call: Call, fields: Mapping[str, Field], values: Mapping[str, str | None]) -> Iterator[tuple[str, str]]:
+    """The name of each value that cannot be used, and its remedy."""
+    for name, value in values.items():
+        try:
+            settings = _validated(fields, {name: value})
+        except ValidationError as error:
+            first = error.errors()[0]
+            own_rule = first["type"] in ("value_error", "string_pattern_mismatch")
+            yield name, f"{first['msg']}." if own_rule else f"Give {fields[name].wanted}."
+        else:
+            if name == "shared" and settings.shared and call.channel.kind != "public":
+                yield name, "Only a public channel with no outsiders in it can share its memory. Leave this off."
+
+
+async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettings) -> Outcome:
+    """A retention waits for its answer. What came with it does not, since a button could not carry it all."""
+    given = [field for field in forms.fields_of(wanted).values() if field.name in wanted.model_fields_set]
+    changes = {field.name: field for field in given if field.value != before[field.name].value}
+    lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
+    days = wanted.retention_days if "retention_days" in changes else 0
+    if days and not call.confirmed:
+        del changes["retention_days"]
+    if changes:
+        await call.services.store.channels.configure(call.channel.id, wanted.model_dump(include=set(changes)))
+    lines += [f"`{field.name}` is now {_shown(field)}".removesuffix(".") + "." for field in changes.values()]
+    news = "\n\n".join(f"{call.name} {each}" for name in changes if (each := _news(name, wanted))) or None
+    if days and not call.confirmed:
+        lines.append(
+            f"This erases all that I remember here from more than {counted(days, 'day')} ago, now and from now on."
+        )
+        return replace(ask_first("\n\n".join(lines), "Erase", f"{_LINE} retention_days {days}"), announcement=news)
+    if days:
+        lines.append(f"Erased {itemised(await retention.expire(call.services, call.channel, days))}.")
+    return Outcome("\n\n".join(lines) or "Nothing was changed.", announcement=news)
+
+
+def _news(name: str, settings: ChannelSettings) -> str | None:
+    """What the channel is told that a moderator did, for the changes that concern everyone in it."""
+    match name:
+        case "instructions" if settings.instructions:
+            whole = plain(settings.instructions, len(settings.instructions))
+            return f"changed my instructions for this channel to: {whole}"
+        case "instructions":
+            return "removed my instructions for this channel."
+        case "shared" if settings.shared:
+            return "shares this channel's memory with the rest of the workspace, guests excepted."
+        case "shared":
+            return "has stopped sharing this channel's memory."
+        case "retention_days" if settings.retention_days:
+            return f"has me forget what is said here after {counted(settings.retention_days, 'day')}."
+        case "retention_days":
+            return "has me keep what is said here with no time limit."
+    return None
 
 
 SETTINGS = Command(
     "lore",
     "settings",
-    "See this channel's settings, or as a moderator change one",
+    "See this channel's settings, or as a moderator change them",
     _settings,
-    Argument("change", "A setting and its value, such as: memory window", required=False),
+    Argument("change", "A setting and its value, such as: language French. Leave it out for the form", required=False),
     confirms=True,
 )

@@ -48,8 +48,8 @@ async def test_the_window_counts_exchanges_and_switching_loses_nothing(talked):
     ("line", "by", "complaint"),
     [
         ("window 3", "Bo", "Only a moderator"),
-        ("window 0", "Ana", "greater than or equal to 1"),
-        ("memory elephant", "Ana", "'summary-buffer'"),
+        ("window 0", "Ana", "a whole number from 1 to 100"),
+        ("memory elephant", "Ana", "summary, summary-buffer"),
         ("colour red", "Ana", "`token_limit`"),
     ],
 )

@@ -1,0 +1,108 @@
+"""Slack's slash commands, buttons and submitted modals, each handed to the inbox as a command."""
+
+import asyncio
+import json
+import logging
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from slack_bolt.async_app import AsyncAck
+
+from adapters.slack import forms
+from adapters.slack.api import Api, Json, SlackError
+from adapters.slack.directory import Directory
+from adapters.slack.platform import SlackPlatform
+from bot.forms import Form, submission
+from bot.inbox import Inbox
+from bot.messages import Outcome
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 2.5  # a modal learns of its errors only from the acknowledgement, which is due in three seconds
+_SLOW = Outcome("This is taking me a while. I will tell you in the channel whether it was saved.", failed=True)
+
+
+@dataclass(frozen=True)
+class _Origin:
+    """Where a command was given, and so where its reply goes."""
+
+    channel_id: str
+    response_url: str
+    pressed: bool
+
+
+class Commands:
+    def __init__(self, inbox: Inbox, platform: SlackPlatform, api: Api, directory: Directory) -> None:
+        self._inbox = inbox
+        self._platform = platform
+        self._api = api
+        self._directory = directory
+
+    async def typed(self, ack: AsyncAck, command: Json) -> None:
+        origin = _Origin(command["channel_id"], command["response_url"], pressed=False)
+        line = f"{command['command']} {command.get('text', '')}"
+        await self._run(origin, command["user_id"], line, command.get("trigger_id"))
+        await ack()
+
+    async def pressed(self, ack: AsyncAck, action: Json, body: Json) -> None:
+        origin = _Origin(body["channel"]["id"], body["response_url"], pressed=True)
+        await self._run(origin, body["user"]["id"], action["value"], body.get("trigger_id"))
+        await ack()
+
+    async def submitted(self, ack: AsyncAck, view: Json, body: Json) -> None:
+        """Unless its answers are known to be taken, the modal stays open with all that was typed."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + _PATIENCE
+        metadata, user_id, answers = json.loads(view["private_metadata"]), body["user"]["id"], forms.answers_in(view)
+        origin = _Origin(**metadata["origin"])
+        verdict: asyncio.Future[Outcome] = loop.create_future()
+
+        async def respond(outcome: Outcome) -> None:
+            in_time = not verdict.done()
+            if in_time:
+                verdict.set_result(outcome)
+            if not (in_time and outcome.failed):
+                await self._reply(origin, user_id, outcome)
+
+        invocation = await self._directory.invocation(origin.channel_id, user_id, metadata["command"])
+        # The answers are added afterwards: they come as typed, and must not be read as Slack's markup.
+        self._inbox.command(self._platform, replace(invocation, line=submission(invocation.line, answers)), respond)
+        await asyncio.wait([verdict], timeout=deadline - loop.time())
+        if not verdict.done():
+            verdict.set_result(_SLOW)
+        if verdict.result().failed:
+            await ack(response_action="errors", errors=forms.errors(answers, verdict.result()))
+        else:
+            await ack()
+
+    async def _run(self, origin: _Origin, user_id: str, line: str, trigger_id: str | None) -> None:
+        async def respond(outcome: Outcome) -> None:
+            if not (outcome.form and trigger_id and await self._open(outcome.form, origin, trigger_id)):
+                await self._reply(origin, user_id, outcome)
+
+        self._inbox.command(self._platform, await self._directory.invocation(origin.channel_id, user_id, line), respond)
+
+    async def _open(self, form: Form, origin: _Origin, trigger_id: str) -> bool:
+        """A trigger lasts three seconds. If it is missed, the reply has a button that brings a new one."""
+        view = forms.modal(form, json.dumps({"command": form.command, "origin": asdict(origin)}))
+        try:
+            await self._api.call("views.open", patient=False, trigger_id=trigger_id, view=view)
+        except SlackError as error:
+            log.warning("A form was not opened. %s", error)
+            return False
+        return True
+
+    async def _reply(self, origin: _Origin, user_id: str, outcome: Outcome) -> None:
+        async def call(**message: Any) -> None:
+            replacing = origin.pressed and not outcome.aside
+            try:
+                await self._api.respond(
+                    origin.response_url, response_type="ephemeral", replace_original=replacing, **message
+                )
+            except SlackError as error:
+                if not error.lasting or "blocks" in error.code:
+                    raise
+                # The address serves five times and for half an hour, which a backfill or a form can outlast.
+                await self._api.call("chat.postEphemeral", channel=origin.channel_id, user=user_id, **message)
+
+        await self._platform.deliver(outcome, user_id, call)

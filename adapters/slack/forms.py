@@ -1,0 +1,74 @@
+"""A form as a modal, and the answers in a submitted one."""
+
+from itertools import groupby
+
+from adapters.slack.api import Json
+from bot import forms
+from bot.forms import Field, Form
+from bot.messages import Outcome
+
+CALLBACK_ID = "form"
+_ACTION_ID = "value"
+_MOST_OPTIONS = 100
+_LONGEST_INPUT = 3000
+
+
+def modal(form: Form, metadata: str) -> Json:
+    """Slack hands `metadata` back with the answers."""
+    blocks: list[Json] = []
+    for advanced, fields in groupby(form.fields, lambda field: field.advanced):
+        if advanced:
+            blocks += [{"type": "divider"}, {"type": "header", "text": _text("Advanced")}]
+        blocks += map(_input, fields)
+    return {
+        "type": "modal",
+        "callback_id": CALLBACK_ID,
+        "private_metadata": metadata,
+        "title": _text(form.title[:24]),
+        "submit": _text("Save"),
+        "close": _text("Cancel"),
+        "blocks": blocks,
+    }
+
+
+def answers_in(view: Json) -> dict[str, str]:
+    """By key. An empty input comes as null."""
+    states = {key: block[_ACTION_ID] for key, block in view["state"]["values"].items()}
+    return {key: (state.get("selected_option") or state).get("value") or "" for key, state in states.items()}
+
+
+def errors(answers: dict[str, str], outcome: Outcome) -> dict[str, str]:
+    """A modal shows an error only under an input, so one about the whole form goes under what was changed."""
+    named = {key: problem for key in answers if (problem := outcome.problems.get(forms.name_in(key)))}
+    return named or dict.fromkeys(forms.changed(answers) or list(answers)[:1], outcome.text)
+
+
+def _input(field: Field) -> Json:
+    return {
+        "type": "input",
+        "block_id": field.key,
+        "label": _text(field.label),
+        "optional": field.kind == "text",
+        "element": {"action_id": _ACTION_ID} | _element(field),
+    } | ({"hint": _text(field.hint)} if field.hint else {})
+
+
+def _element(field: Field) -> Json:
+    if 0 < len(field.choices) <= _MOST_OPTIONS:
+        options = [_option(choice) for choice in field.choices]
+        return {"type": "static_select", "options": options, "initial_option": _option(field.value)}
+    initial = {"initial_value": field.value} if field.value else {}
+    if field.kind == "number":
+        bounds = {"min_value": field.least, "max_value": field.most}
+        given = {name: str(bound) for name, bound in bounds.items() if bound is not None}
+        return {"type": "number_input", "is_decimal_allowed": False} | given | initial
+    longest = min(field.most or _LONGEST_INPUT, _LONGEST_INPUT)
+    return {"type": "plain_text_input", "multiline": field.multiline, "max_length": longest} | initial
+
+
+def _option(choice: str) -> Json:
+    return {"text": _text(choice[:75]), "value": choice}
+
+
+def _text(text: str) -> Json:
+    return {"type": "plain_text", "text": text}

@@ -1,0 +1,108 @@
+"""Forms, derived from a pydantic model and drawn by adapters.
+
+A filled form comes back as a command line. So it grants nothing, and needs no state that a restart could lose.
+"""
+
+import json
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, JsonValue
+
+ADVANCED: dict[str, JsonValue] = {"advanced": True}  # as `json_schema_extra`, it puts a field after the everyday ones
+
+_LONGEST_SINGLE_LINE = 100
+_LOOSE_SPACE = re.compile(r"[^\S ]|(?<= ) ")  # what splitting a command into words would lose
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    hint: str
+    kind: Literal["choice", "number", "text"]
+    value: str
+    advanced: bool = False
+    choices: tuple[str, ...] = ()
+    least: int | None = None
+    most: int | None = None  # of a text, its characters
+
+    @property
+    def key(self) -> str:
+        """An id for the input, which tells on submission whether the value is still the one that was shown."""
+        return _key(self.name, self.value)
+
+    @property
+    def multiline(self) -> bool:
+        return self.kind == "text" and (self.most is None or self.most > _LONGEST_SINGLE_LINE)
+
+    @property
+    def wanted(self) -> str:
+        """What the field takes, in words."""
+        if self.kind == "choice":
+            return f"one of {', '.join(self.choices)}"
+        if self.kind == "text":
+            return "text" if self.most is None else f"at most {self.most:,} characters"
+        bounds = (("from", self.least), ("to" if self.least is not None else "up to", self.most))
+        return " ".join(["a whole number", *(f"{word} {bound:,}" for word, bound in bounds if bound is not None)])
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    command: str  # alone it brings this form, and through `submission` it takes the answers
+    fields: tuple[Field, ...]
+
+
+def fields_of(model: BaseModel) -> dict[str, Field]:
+    """By name, with the everyday ones first."""
+    schemas = model.model_json_schema()["properties"]
+    fields = [_field(name, schema, getattr(model, name)) for name, schema in schemas.items()]
+    return {field.name: field for field in sorted(fields, key=lambda field: field.advanced)}
+
+
+def _field(name: str, schema: Mapping[str, Any], value: object) -> Field:
+    choices = ("on", "off") if schema.get("type") == "boolean" else tuple(map(str, schema.get("enum", ())))
+    return Field(
+        name,
+        label=schema.get("title", name),
+        hint=schema.get("description", ""),
+        kind="choice" if choices else "number" if schema.get("type") == "integer" else "text",
+        value=("on" if value else "off") if isinstance(value, bool) else "" if value is None else str(value),
+        advanced=schema.get("advanced", False),
+        choices=choices,
+        least=schema.get("minimum"),
+        most=schema.get("maximum", schema.get("maxLength")),
+    )
+
+
+def _key(name: str, value: str) -> str:
+    return f"{name}:{zlib.crc32(value.strip().encode(errors='replace')):x}"
+
+
+def name_in(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def changed(answers: Mapping[str, str]) -> dict[str, str]:
+    """Of answers by key, those that differ from what was shown. The rest could undo somebody's change since then."""
+    return {key: value for key, value in answers.items() if key != _key(name_in(key), value)}
+
+
+def submission(command: str, answers: Mapping[str, str]) -> str:
+    """The line for answers by key or by name. As JSON they keep their spacing, and cannot end in "confirm"."""
+    values = {name_in(key): value for key, value in changed(answers).items()}
+    written = json.dumps(values, ensure_ascii=False, separators=(",", ":"))
+    return command + " " + _LOOSE_SPACE.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
+
+
+def answers_in(argument: str) -> dict[str, str] | None:
+    """What `submission` wrote after the command, by name. None if the argument is something else."""
+    try:
+        values = json.loads(argument)
+    except ValueError:
+        return None
+    return values if isinstance(values, dict) and all(isinstance(each, str) for each in values.values()) else None
