@@ -1,8 +1,10 @@
 """The engine's commands as application commands, and the buttons and forms on their replies."""
 
+import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import discord
@@ -18,6 +20,9 @@ from bot.markdown import plain
 from bot.messages import Invocation, Outcome
 from bot.platform import PlatformError
 from memory_store.records import Person
+
+_PATIENCE = 2.0  # the first response to an interaction is due in three seconds
+_SLOW = Outcome("I could not check your rights in time to open that. Press the button again.", failed=True)
 
 
 class Commands:
@@ -62,36 +67,44 @@ class Commands:
     async def _use(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
         """Submit a field, open its modal, or turn the page. What is shown is always asked of the command anew."""
         answers = forms.answers_in(interaction.data or {}, control)
-
-        async def redraw(outcome: Outcome) -> None:
-            view = forms.view(outcome.form, control.owner, control.page) if outcome.form else None
-            with translated():
-                await interaction.edit_original_response(content=writing.layout(outcome.text)[-1], view=view)
-
-        async def open_modal(outcome: Outcome) -> None:
-            field = discord.utils.get(outcome.form.fields if outcome.form else (), name=control.field)
-            with translated():
-                if field:
-                    await interaction.response.send_modal(forms.modal(field, control))
-                else:  # the form is no longer this person's to fill in
-                    await interaction.response.defer()
-                    await redraw(outcome)
+        if control.field and not answers:
+            await self._open(interaction, control, showing)
+            return
+        await interaction.response.defer()
 
         async def report(outcome: Outcome) -> None:
             if outcome.failed and interaction.type == discord.InteractionType.modal_submit:
                 typed = "\n".join(plain(line, len(line)) for each in answers.values() for line in each.splitlines())
                 outcome = replace(outcome, text=f"{outcome.text}\n\nYou wrote:\n{typed}")  # the modal has closed
             await self._follow_up(interaction, outcome, control.owner)
-            await redraw(await self._inbox.run_command(self._platform, showing))
+            if not (current := await self._inbox.run_command(self._platform, showing)).failed:
+                await self._redraw(interaction, control, current)
 
         if answers:
-            await interaction.response.defer()
             self._inbox.command(self._platform, replace(showing, line=submission(showing.line, answers)), report)
-        elif control.field:
-            self._inbox.command(self._platform, showing, open_modal)  # a modal must be the first response
+        else:
+            self._inbox.command(self._platform, showing, partial(self._redraw, interaction, control))
+
+    async def _open(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
+        """A modal must be the first response, so this press cannot be deferred while rights are looked up."""
+        try:
+            outcome = await asyncio.wait_for(self._inbox.run_command(self._platform, showing), _PATIENCE)
+        except TimeoutError:
+            outcome = _SLOW
+        if field := discord.utils.get(outcome.form.fields if outcome.form else (), name=control.field):
+            await interaction.response.send_modal(forms.modal(field, control))
         else:
             await interaction.response.defer()
-            self._inbox.command(self._platform, showing, redraw)
+            await self._redraw(interaction, control, outcome)
+
+    async def _redraw(self, interaction: discord.Interaction, control: forms.Control, outcome: Outcome) -> None:
+        """The controls go once the form is no longer this person's to fill in. A failure leaves them to try again."""
+        if outcome.failed:
+            await self._follow_up(interaction, outcome, control.owner)
+            return
+        view = forms.view(outcome.form, control.owner, control.page) if outcome.form else None
+        with translated():
+            await interaction.edit_original_response(content=writing.layout(outcome.text)[-1], view=view)
 
     def _callback(self, command: Command) -> Callable[..., Any]:
         async def callback(interaction: discord.Interaction, **options: Any) -> None:

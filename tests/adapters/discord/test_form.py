@@ -1,13 +1,15 @@
 """`/lore settings` as selects, with modals for what is typed."""
 
+import asyncio
 from typing import Literal
 
 import pytest
 from pydantic import create_model
 
+from adapters.discord import commands
 from bot.channel_settings import ChannelSettings
 from tests.adapters.discord.scene import Team
-from tests.doubles.discord import EPHEMERAL
+from tests.doubles.discord import EPHEMERAL, response
 
 BUTTON, SELECT, LABEL, MODAL = 2, 3, 18, 9
 
@@ -45,7 +47,8 @@ class TeamWithForms(Team):
 
 
 @pytest.fixture
-def team():
+def team(monkeypatch):
+    monkeypatch.setattr(commands, "_PATIENCE", 30)
     server = TeamWithForms()
     yield server
     server.close()
@@ -133,6 +136,29 @@ async def test_a_form_grants_nothing_and_refused_text_is_given_back(bot, team):
     assert refusal.text.startswith("Only a moderator") and refusal.text.endswith("Be brief.\nBe kind.")
     await bot.press(other, "Language…")
     assert (await bot.channel()).settings == {} and team.rows[form.id] == team.rows[other.id] == []
+
+
+async def test_a_slow_check_of_rights_is_answered_in_time_and_the_button_works_again(bot, team, monkeypatch):
+    (form,) = await bot.command("/lore settings")
+    team.intercept = lambda method, path, body: asyncio.sleep(1) if "/members/" in path else None
+    with monkeypatch.context() as hurried:
+        hurried.setattr(commands, "_PATIENCE", 0.1)
+        (reply,) = await bot.press(form, "Language…")
+    assert reply.flags & EPHEMERAL and "Press the button again" in reply.text
+    assert (await modal_for(bot, form, "Language…"))["title"] == "Language"
+
+
+async def test_a_failed_check_of_rights_writes_nothing_and_leaves_the_form(bot, team, caplog):
+    (form,) = await bot.command("/lore settings")
+    refusal = {"code": 50001, "message": "Missing Access"}
+    team.intercept = lambda method, path, body: response(refusal, 403) if "/members/" in path else None
+    replies = await choose(bot, form, "Web tools", "on") + await bot.press(form, "Advanced")
+    assert ["failed on my side" in reply.text for reply in replies] == [True, True]
+    assert (await bot.channel()).settings == {} and "Web tools: auto" in team.chosen(form)
+    assert {str(record.exc_info[1]) for record in caplog.records if record.exc_info} == {
+        "Discord answered 403: Missing Access"
+    }
+    caplog.clear()
 
 
 async def test_fields_added_to_the_model_get_pages_of_their_own(bot, team, monkeypatch):
