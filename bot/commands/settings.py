@@ -1,5 +1,6 @@
 """`/lore settings`: anyone may read a channel's settings, and moderators change them, by typing or in a form."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -104,11 +105,12 @@ def _problems(call: Call, fields: Mapping[str, Field], values: Mapping[str, str 
 
 
 async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettings) -> Outcome:
-    """A retention waits for its answer. What came with it does not, since a button could not carry it all."""
+    """A shorter retention waits for its answer. What came with it does not: a button could not carry it all."""
     given = [field for field in forms.fields_of(wanted).values() if field.name in wanted.model_fields_set]
     changes = {field.name: field for field in given if field.value != before[field.name].value}
     lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
-    days = wanted.retention_days if "retention_days" in changes else 0
+    kept = int(before["retention_days"].value) or math.inf
+    days = wanted.retention_days if "retention_days" in changes and wanted.retention_days < kept else 0
     if days and not call.confirmed:
         del changes["retention_days"]
     if changes:

@@ -90,6 +90,15 @@ async def test_a_retention_waits_for_its_answer_and_what_came_with_it_does_not(c
     assert "no time limit" in (await submit(chat, retention_days="0")).announcement
 
 
+async def test_a_longer_retention_needs_no_answer_and_a_shorter_one_does(chat):
+    await chat.command("/lore settings retention_days 30 confirm")
+    longer = await submit(chat, retention_days="90")
+    assert not longer.buttons and "Erased" not in longer.text and "after 90 days" in longer.announcement
+    question = await submit(chat, retention_days="60")
+    assert "Only a moderator" in (await chat.command(question.buttons[0].command, "Bo")).text
+    assert await stored(chat) == {"retention_days": 90}
+
+
 def test_the_docs_list_every_setting():
     page = (Path(__file__).parents[3] / "docs/memory.md").read_text(encoding="utf-8")
     assert [name for name in ChannelSettings.model_fields if f"\n| `{name}` |" not in page] == []
