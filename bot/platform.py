@@ -18,6 +18,14 @@ class PlatformError(Exception):
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """One run of a schedule. All its runs answer the same message, so their posts are told apart by this."""
+
+    key: str  # at most 22 characters
+    since: float  # none of its posts is older, by the platform's clock
+
+
+@dataclass(frozen=True)
 class Address:
     """Where a post goes: into a channel, or in answer to one of its messages."""
 
@@ -26,6 +34,7 @@ class Address:
     thread: str | None = None
     reply_to: str | None = None  # what that message itself replies to
     person_id: str | None = None
+    occasion: Occasion | None = None  # its posts go where the message is, and open no thread under it
 
 
 class Platform(Protocol):
@@ -53,7 +62,7 @@ class Platform(Protocol):
         """One of this message's files."""
 
     async def find_posts(self, to: Address) -> Sequence[str]:
-        """The bot's posts that may answer this message, oldest first."""
+        """The bot's posts that may answer this message, on this occasion if there is one, oldest first."""
 
     async def respond(self, to: Address, outcome: Outcome) -> None:
         """Reply to a command that came as a message, as privately as the platform allows."""
@@ -68,6 +77,9 @@ class Platform(Protocol):
         """The channels that the bot can read."""
 
     async def moderates(self, channel: Channel, person_id: str) -> bool: ...
+
+    async def is_present(self, channel: Channel, person_id: str) -> bool:
+        """Whether somebody is still in a channel. A PlatformError if that cannot be told."""
 
     async def is_guest(self, person_id: str) -> bool:
         """Whether somebody is less than a full member of the workspace, or it cannot be told."""

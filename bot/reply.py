@@ -14,19 +14,25 @@ from contextlib import suppress
 
 from bot.guard import Check
 from bot.messages import File
-from bot.platform import Address, Platform, PlatformError
+from bot.platform import Address, Occasion, Platform, PlatformError
+from bot.schedules.wording import heading
 from memory_store.records import Question
+from memory_store.schedules import Run
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
 _FIRST_DRAFT = 0.3  # in draft intervals; an answer that is complete by then takes one post and no edit
 _SIGNAL_SECONDS = 8  # Discord's typing indicator lapses after ten
+_CLOCK_SKEW = 300  # seconds by which the platform's clock may be behind ours
 _HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z")  # which may yet become a ping or a citation
 
 
 def address_of(question: Question) -> Address:
     person_id = question.asker.person_id if question.asker else None
+    if run := Run.of(question):
+        occasion = Occasion(f"{run.schedule_id}.{run.due}", question.time - _CLOCK_SKEW)
+        return Address(question.channel, run.message_id, question.thread, None, person_id, occasion)
     return Address(question.channel, question.external_id, question.thread, question.reply_to, person_id)
 
 
@@ -46,7 +52,8 @@ class LiveReply:
         self._drafting: asyncio.Task[None] | None = None
 
     def start(self, may_show: Check) -> None:
-        self._drafting = asyncio.create_task(self._draft(may_show))
+        if self._to.occasion is None:  # nobody watches a scheduled answer being written
+            self._drafting = asyncio.create_task(self._draft(may_show))
 
     def write(self, text: str) -> None:
         self._text = text[:-80] + _HALF_A_WORD.sub("", text[-80:])
@@ -66,6 +73,9 @@ class LiveReply:
     async def finish(self, markdown: str, files: Sequence[File] = ()) -> None:
         """Show the final text. With none, take back all that was posted."""
         await self.stop()
+        if run := Run.of(self._question):
+            markdown = await self._headed(run, markdown)
+            files = files if markdown else ()
         await self._show(markdown, draft=False)
         for file in files:
             await self._record(posting=True)  # so a later attempt finds this upload, and takes it back
@@ -75,6 +85,13 @@ class LiveReply:
                 log.warning("A file of the answer to question %d was not posted: %s", self._question.id, error)
                 self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
                 await self._show(markdown, draft=False)
+
+    async def _headed(self, run: Run, markdown: str) -> str:
+        """Nothing if the schedule is gone, or if it asks a question that has no answer."""
+        schedule = await self._store.schedules.get(run.schedule_id)
+        if schedule is None or not (markdown or schedule.kind == "reminder"):
+            return ""
+        return f"{heading(schedule, run, self._question.time)}\n\n{markdown}".strip()
 
     async def _draft(self, may_show: Check) -> None:
         """Updates are coalesced: whatever was written while one was being sent goes out as the next."""

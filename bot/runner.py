@@ -9,8 +9,10 @@ from weakref import WeakValueDictionary
 
 from bot import engine
 from bot.platform import Platform, PlatformError
+from bot.schedules.reminder import is_reminder, remind
 from bot.services import Services
 from memory_store.records import Evidence, Question
+from memory_store.schedules import Run
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +45,11 @@ class Runner:
         task.add_done_callback(lambda _: work.close())
 
     def submit(self, platform: Platform, question: Question) -> None:
-        """Questions are answered in order per thread, or per asker outside threads."""
+        """Questions are answered in order per thread, or per asker outside threads. A schedule waits for neither."""
         if question.id not in self._answering:
             self._answering.add(question.id)
             self._idle.clear()
-            lane = (question.channel.id, question.thread or (question.asker and question.asker.id))
+            lane = (question.channel.id, Run.of(question) or question.thread or (question.asker and question.asker.id))
             self.spawn(self._answer(platform, question, self._lanes.setdefault(lane, asyncio.Lock())))
 
     async def resume(self, platform: Platform) -> None:
@@ -83,7 +85,8 @@ class Runner:
     async def _settled(self, platform: Platform, question: Question) -> bool:
         async with self._slots:
             try:
-                await engine.turn(self._services, platform, question.id)
+                settle = remind if await is_reminder(self._services, question) else engine.turn
+                await settle(self._services, platform, question.id)
             except asyncio.CancelledError:
                 await self._services.store.questions.refund(question.id)
                 raise

@@ -14,6 +14,7 @@ from bot.embedding.embedder import Embedder
 from bot.inbox import Inbox
 from bot.platform import Connection
 from bot.runner import Runner
+from bot.schedules.firing import fire_due
 from bot.services import Services
 
 _CHANNELS_AT_ONCE = 4
@@ -44,6 +45,7 @@ class Upkeep:
         for connection in connections:
             self._every(2, CatchUp(self._services, self._inbox, connection).keep_up)
             self._every(2, partial(self._services.intake.read_waiting, connection.platform))
+            self._every(1, partial(self._fire_schedules, connection))
             # For questions whose attempts failed on the database itself.
             self._every(60, partial(self._runner.resume, connection.platform), at_once=False)
         self._scheduler.start()
@@ -80,6 +82,10 @@ class Upkeep:
         if key not in self._running:
             self._running.add(key)
             self._runner.spawn(run(), awaited=False)
+
+    async def _fire_schedules(self, connection: Connection) -> None:
+        if await connection.is_ready():
+            await fire_due(self._services, self._runner, connection.platform)
 
     async def _summarise(self) -> None:
         summariser = self._services.summariser

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlite_utils import Database
 
-from memory_store import admission, analyser, attachments, cascade, library, scrub, term_index
+from memory_store import admission, analyser, attachments, cascade, library, schedules, scrub, term_index
 from memory_store.admission import Scope
 from memory_store.channels import select_channels, select_members
 from memory_store.connections import LIST, Area, column, listed, reads, value, writes
@@ -26,6 +26,7 @@ def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]
     admission.bury(db, channel_id, external_ids)
     these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
     drop_unkept_questions(db, these, channel_id, ids)
+    schedules.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
     files = attachments.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
     return files + cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids))
 
@@ -76,8 +77,9 @@ class Erasure(Area):
     @writes
     def thread(self, db: Database, channel_id: int, thread: str) -> Receipt:
         sql = """SELECT external_id FROM messages WHERE channel_id = ? AND thread = ?
-                 UNION SELECT message_id FROM attachments WHERE channel_id = ? AND thread = ?"""
-        return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 2))
+                 UNION SELECT message_id FROM attachments WHERE channel_id = ? AND thread = ?
+                 UNION SELECT message_id FROM schedules WHERE channel_id = ? AND thread = ?"""
+        return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 3))
 
     async def expired(self, channel: Channel, before: float) -> Receipt:
         """Erase what is older than a time, a portion at a go so that other writes get their turn."""
@@ -101,10 +103,12 @@ class Erasure(Area):
 
     @writes
     def everything(self, db: Database, scope: Scope) -> Receipt:
-        """The same, and the documents and data of that scope, or those that the person posted."""
+        """The same, and the documents, data and schedules of that scope, or those that came from the person."""
         receipt = _erase_talk(db, scope, self._clock()) + library.erase(db, _items_in(db, scope))
         channels = listed(channel.id for channel in _channels_in(db, scope))
-        attachments.erase(db, f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)", channels, scope.person_id)
+        theirs = f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)"
+        attachments.erase(db, theirs, channels, scope.person_id)
+        schedules.erase(db, theirs, channels, scope.person_id)
         return receipt
 
     @reads

@@ -318,3 +318,35 @@ def m004_agents(db: Database) -> None:
             arguments TEXT NOT NULL
         );
     """)
+
+
+@migrations()
+def m005_schedules(db: Database) -> None:
+    db.executescript("""
+        -- Tied to the platform's ids of a message and a person, so that they outlive a reset.
+        CREATE TABLE schedules (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            message_id TEXT NOT NULL,
+            thread TEXT,
+            person_id TEXT NOT NULL,
+            person_name TEXT NOT NULL,
+            person_zone TEXT,
+            kind TEXT NOT NULL,
+            text TEXT NOT NULL,
+            zone TEXT NOT NULL,
+            days TEXT NOT NULL,  -- these two are empty for one that runs once
+            times TEXT NOT NULL,
+            due REAL,  -- NULL once its last run has begun
+            held_until REAL NOT NULL DEFAULT 0,
+            paused TEXT,  -- why
+            question_id INTEGER NOT NULL REFERENCES questions  -- its latest run, or else the question that made it
+        );
+        CREATE INDEX schedules_by_message ON schedules (channel_id, message_id);
+        CREATE INDEX schedules_by_due ON schedules (due);
+
+        -- Each attempt at an answer starts clean, so what is scheduled is what the final answer says.
+        CREATE TRIGGER question_attempted AFTER UPDATE OF attempts ON questions WHEN new.attempts > old.attempts BEGIN
+            DELETE FROM schedules WHERE channel_id = new.channel_id AND message_id = new.external_id;
+        END;
+    """)

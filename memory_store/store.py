@@ -22,6 +22,7 @@ from memory_store.messages import Messages
 from memory_store.passages import Passages
 from memory_store.questions import Questions
 from memory_store.records import Clock, StoreError
+from memory_store.schedules import Schedules
 from memory_store.schema import migrations
 from memory_store.scrub import Scrubber
 from memory_store.search import Search
@@ -44,6 +45,7 @@ class Store:
         self.messages = Messages(connections, clock)
         self.passages = Passages(connections, clock)
         self.questions = Questions(connections, clock)
+        self.schedules = Schedules(connections, clock)
         self.scrubber = Scrubber(connections, clock)
         self.search = Search(connections, clock)
         self.summaries = Summaries(connections, clock)

@@ -35,6 +35,11 @@ def translated() -> Iterator[None]:
         raise PlatformError(f"Cannot reach Discord: {type(error).__name__}", lasting=False) from None
 
 
+def _cause(to: Address) -> str | None:
+    """What a post's nonce is made of."""
+    return to.occasion.key if to.occasion else to.message_id
+
+
 class DiscordPlatform:
     name = "discord"
     draft_interval = 1.2
@@ -76,7 +81,7 @@ class DiscordPlatform:
             if to.message_id is None:
                 return str((await target.send(text, suppress_embeds=True)).id)
             # The nonce of a deleted post may still be taken.
-            nonce = f"{dict(self._taken_back).get(to.message_id, to.message_id)}:{part}"
+            nonce = f"{dict(self._taken_back).get(_cause(to), _cause(to))}:{part}"
             sent = await self._reply(to, content=text, nonce=nonce, suppress_embeds=True)
             if sent.content != text.strip():  # the nonce matched the post of an earlier attempt
                 await self.edit(to, str(sent.id), text, draft=draft)
@@ -89,7 +94,7 @@ class DiscordPlatform:
     async def delete(self, to: Address, post_id: str) -> None:
         with translated(), suppress(discord.NotFound):
             await self._target(to).get_partial_message(int(post_id)).delete()
-        self._taken_back.append((to.message_id, post_id))
+        self._taken_back.append((_cause(to), post_id))
 
     async def upload(self, to: Address, file: File) -> None:
         with translated():
@@ -105,8 +110,9 @@ class DiscordPlatform:
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         asked = int(to.message_id or 0)
+        after = datetime.fromtimestamp(to.occasion.since, UTC) if to.occasion else discord.Object(asked)
         with translated():
-            later = [message async for message in self._target(to).history(after=discord.Object(asked), limit=500)]
+            later = [message async for message in self._target(to).history(after=after, limit=500)]
         return [
             str(m.id) for m in later if m.author.id == self.own_id and m.reference and m.reference.message_id == asked
         ]
@@ -127,6 +133,8 @@ class DiscordPlatform:
                 await self._reply(to, **message)
 
     async def above(self, to: Address) -> Sequence[Incoming]:
+        if to.occasion:
+            return []  # it takes a mention to bring a thread in
         target, asked = self._target(to), discord.Object(to.message_id or 0)
         channel = await self.channel(target.id)
         found: list[tuple[discord.Message, reading.AnyChannel]] = []
@@ -173,6 +181,17 @@ class DiscordPlatform:
                 if holds_talk and guild.me and channel.permissions_for(guild.me).read_message_history:
                     readable.append(reading.locate(channel)[0])
         return list(dict.fromkeys(readable))
+
+    async def is_present(self, channel: Channel, person_id: str) -> bool:
+        where = await self.channel(int(channel.external_id))
+        if isinstance(where, discord.abc.PrivateChannel):
+            return True
+        with translated(), suppress(discord.NotFound):
+            rights = where.permissions_for(await where.guild.fetch_member(int(person_id)))
+            if isinstance(where, discord.Thread) and where.is_private() and not rights.manage_threads:
+                await where.fetch_member(int(person_id))
+            return rights.view_channel
+        return False
 
     async def is_guest(self, person_id: str) -> bool:
         return False  # a channel is public only if every member of the server can read it

@@ -16,11 +16,22 @@ log = logging.getLogger(__name__)
 
 _THREAD_LIMIT = 200
 _LOOK_BACK = 3 * 86_400
+_RUN_EVENT = "schedule_fired"
 
 
 def _thread(to: Address) -> str | None:
-    """In a channel, an answer goes into its question's thread. In a DM it opens none."""
-    return to.thread or (None if to.channel.kind == "direct" else to.message_id)
+    """In a channel, an answer goes into its question's thread. In a DM it opens none, and nor does a schedule."""
+    return to.thread or (None if to.channel.kind == "direct" or to.occasion else to.message_id)
+
+
+def _metadata(to: Address) -> Json | None:
+    """What a schedule's post is known by, among the bot's others in the channel."""
+    return {"event_type": _RUN_EVENT, "event_payload": {"run": to.occasion.key}} if to.occasion else None
+
+
+def _occasion_of(message: Json) -> str | None:
+    key: str | None = message.get("metadata", {}).get("event_payload", {}).get("run")
+    return key
 
 
 class SlackPlatform:
@@ -55,7 +66,7 @@ class SlackPlatform:
             ts = await self._start_stream(where, to.person_id, text)
         if ts is None:
             call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
-            ts = str((await writing.send(call, text))["ts"])
+            ts = str((await writing.send(partial(call, metadata=_metadata(to)), text))["ts"])
         self._statuses.discard((to.channel.id, _thread(to)))  # Slack ends it with a new message
         return ts
 
@@ -106,10 +117,10 @@ class SlackPlatform:
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         method = "conversations.replies" if _thread(to) else "conversations.history"
-        later = self._api.pages(
-            method, "messages", channel=to.channel.external_id, ts=_thread(to), oldest=to.message_id
-        )
-        own = [message["ts"] async for message in later if self._identity.wrote(message)]
+        oldest, key = (f"{to.occasion.since:.6f}", to.occasion.key) if to.occasion else (to.message_id, None)
+        where: Json = {"channel": to.channel.external_id, "ts": _thread(to), "oldest": oldest}
+        later = self._api.pages(method, "messages", include_all_metadata=True, **where)
+        own = [m["ts"] async for m in later if self._identity.wrote(m) and _occasion_of(m) == key]
         return sorted((ts for ts in own if float(ts) > float(to.message_id or 0)), key=float)
 
     async def respond(self, to: Address, outcome: Outcome) -> None:
@@ -131,6 +142,8 @@ class SlackPlatform:
             await writing.send(call, part, outcome.buttons if n == len(parts) else ())
 
     async def above(self, to: Address) -> Sequence[Incoming]:
+        if to.occasion:
+            return []  # it takes a mention to bring a thread in
         thread = self._api.pages(
             "conversations.replies", "messages", channel=to.channel.external_id, ts=to.thread, latest=to.message_id
         )
@@ -156,6 +169,24 @@ class SlackPlatform:
         return [
             Place("slack", team.team_id, c["id"], c.get("name"), reading.kind_of(c), team.team) async for c in joined
         ]
+
+    async def is_present(self, channel: Channel, person_id: str) -> bool:
+        try:
+            if (await self._api.call("users.info", user=person_id))["user"].get("deleted"):
+                return False
+        except SlackError as error:
+            if error.code != "user_not_found":
+                raise
+            return False
+        if channel.kind == "direct":
+            return True
+        members: AsyncIterator[object] = self._api.pages(
+            "conversations.members", "members", channel=channel.external_id
+        )
+        async for member in members:
+            if member == person_id:
+                return True
+        return False
 
     async def is_guest(self, person_id: str) -> bool:
         user = await self._directory.user(person_id)

@@ -1,5 +1,74 @@
-"""`/lore schedules`."""
+"""`/lore schedules`: listing a channel's reminders and scheduled questions, and cancelling one."""
 
-from bot.commands.command import Command
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 
-SCHEDULE_COMMANDS: tuple[Command, ...] = ()
+from bot.commands.command import Argument, Call, Command
+from bot.errors import ChatError
+from bot.markdown import counted
+from bot.memory.quoting import place
+from bot.messages import Outcome
+from bot.platform import PlatformError
+from bot.schedules import wording
+from bot.schedules.presence import reviewed
+from memory_store.schedules import Schedule
+
+_CANCEL = re.compile(r"(?:cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
+_PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this channel"}
+
+
+async def _schedules(call: Call) -> Outcome:
+    schedules = await call.services.store.schedules.of(call.channel.id)
+    if call.argument.lower() in ("", "list"):
+        return Outcome(_listing(call, await asyncio.gather(*(_as_it_stands(call, each) for each in schedules))))
+    cancel = _CANCEL.fullmatch(call.argument)
+    if not cancel:
+        raise ChatError("Write it as `/lore schedules` or `/lore schedules cancel NUMBER`.")
+    schedule = next((each for each in schedules if each.id == int(cancel[1])), None)
+    if schedule is None:
+        raise ChatError("No schedule here has that number. `/lore schedules` lists them.")
+    if schedule.creator.id != call.person.id and not await call.moderates():
+        raise ChatError(f"Only {wording.creator(schedule)}, or a moderator of this channel, can cancel that.")
+    await call.services.store.schedules.remove(schedule.id)
+    return Outcome(f"Cancelled {wording.described(schedule)}")
+
+
+async def _as_it_stands(call: Call, schedule: Schedule) -> Schedule:
+    """Or as it last stood, if its platform cannot be asked."""
+    if call.platform.name == call.channel.platform:
+        with suppress(PlatformError):
+            return await reviewed(call.services.store, call.platform, schedule)
+    return schedule
+
+
+def _listing(call: Call, schedules: Sequence[Schedule]) -> str:
+    where, in_terminal = place(call.channel), call.platform.name == "terminal"
+    if not schedules:
+        how = "To set one, ask me: “remind us tomorrow at 9 to send the report”."
+        if in_terminal:
+            how = "I cannot post to a terminal, so schedules are set in Slack or Discord."
+        elif call.services.model is None:
+            how = "Setting one takes a language model, and none is set up."
+        return f"Nothing is scheduled in {where}. {how}"
+    closing = "`/lore schedules cancel NUMBER` cancels one."
+    if in_terminal:
+        closing += f" They fire in {call.channel.platform.title()} while `lorebot run` is running, and never here."
+    return "\n".join([f"{counted(len(schedules), 'schedule')} in {where}:", "", *map(_line, schedules), "", closing])
+
+
+def _line(schedule: Schedule) -> str:
+    state = f"**Paused**: {_PAUSES[schedule.paused]}" if schedule.paused else wording.next_up(schedule)
+    return f"- {wording.described(schedule)}, by {wording.creator(schedule)}. {state}."
+
+
+SCHEDULE_COMMANDS: tuple[Command, ...] = (
+    Command(
+        "lore",
+        "schedules",
+        "List the reminders and scheduled questions here, or cancel one",
+        _schedules,
+        Argument("change", "To cancel one, write: cancel NUMBER", required=False),
+    ),
+)

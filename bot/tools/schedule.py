@@ -1,5 +1,124 @@
 """Setting a reminder or a recurring question."""
 
-from bot.tools.tool import AnyTool
+import asyncio
+import datetime as dt
+from zoneinfo import ZoneInfo
 
-SCHEDULE_TOOLS: tuple[AnyTool, ...] = ()
+from pydantic import BaseModel, Field, field_validator
+
+from bot.errors import ToolError
+from bot.memory.dates import zone_of
+from bot.schedules import timing, wording
+from bot.tools.tool import AnyTool, Tool, ToolContext
+from memory_store.records import Question
+from memory_store.schedules import Kind, NewSchedule, Rule, Run
+
+MOST_PER_CHANNEL = 20
+
+NOT_SET = "_That was not scheduled._"
+IN_A_TERMINAL = "Nothing was scheduled, and nothing will fire: I cannot post to a terminal. Ask me in Slack or Discord."
+NOT_KEPT = "Nothing was scheduled: I would have to keep your words, and remembering is paused here or you opted out."
+FULL = f"That was not scheduled: a channel can have {MOST_PER_CHANNEL} schedules. `/lore schedules` cancels one."
+
+_FURTHEST = dt.timedelta(days=5 * 366)
+
+
+class _Arguments(BaseModel):
+    text: str = Field(max_length=wording.LONGEST_TEXT, description="The reminder or question, without its timing")
+    kind: Kind = Field("reminder", description="A reminder is posted as is; a question is answered by you then")
+    time: str = Field("", max_length=200, description="HH:MM")
+    date: dt.date | None = Field(None, description="YYYY-MM-DD")
+    repeat: str = Field("", max_length=100, description="daily, mon,fri, or monthly: 1,15, last, 1st mon")
+    in_minutes: int = Field(0, description="In place of time")
+    timezone: str = Field("", max_length=60, description="IANA name, only if the asker names one")
+
+    @field_validator("time", "repeat", mode="before")
+    @classmethod
+    def _as_text(cls, given: object) -> str:
+        """Models also write these as numbers and lists."""
+        return ",".join(map(str, given)) if isinstance(given, list) else str(given)
+
+
+async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
+    question = context.question
+    if question.venue == "terminal":
+        return _shown(context, IN_A_TERMINAL)
+    if question.message_id is None:
+        return _shown(context, NOT_KEPT)
+    if not (text := arguments.text.strip()):
+        raise ToolError("`text` is empty.")
+    zone, whose = await _zone(arguments.timezone, question)
+    new = NewSchedule(arguments.kind, text, *_timing(arguments, zone, question.time))
+    schedule = await context.store.schedules.add(question, new, MOST_PER_CHANNEL)
+    if schedule is None:
+        return _shown(context, FULL)
+    lines = [
+        wording.described(schedule),
+        f"{wording.next_up(schedule)} ({whose}). To cancel: `/lore schedules cancel {schedule.id}`",
+    ]
+    return _shown(context, "\n".join(lines))
+
+
+def _shown(context: ToolContext, note: str) -> str:
+    """The asker reads what happened from us, and not only from the model."""
+    context.notes[:] = [*(each for each in context.notes if each not in (note, NOT_SET)), note]
+    return f"The asker is shown this below your answer, so do not repeat it:\n{note}"
+
+
+async def _zone(named: str, question: Question) -> tuple[str, str]:
+    """The zone, and why it is that one. Models fill in the prompt's zone unasked, so that does not count as named."""
+    own = str(zone_of(question.asker))
+    zone = await asyncio.to_thread(timing.read_zone, named) if named.strip() not in ("", own) else own
+    if zone != own:
+        return zone, "the time zone that you named"
+    known = question.asker and question.asker.timezone == own
+    return zone, "your time zone" if known else "I do not know your time zone; name one to use it"
+
+
+def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float]:
+    """Counted from when it was asked, so that an answer which a restart delayed sets the same schedule."""
+    days, now = timing.read_days(arguments.repeat), dt.datetime.fromtimestamp(asked, ZoneInfo(zone))
+    if arguments.in_minutes:
+        if days or arguments.time:
+            raise ToolError("`in_minutes` goes with neither `time` nor `repeat`.")
+        if not 0 < arguments.in_minutes <= _FURTHEST.total_seconds() / 60:
+            raise ToolError("`in_minutes` must lie between one minute and five years.")
+        return Rule(zone), asked + arguments.in_minutes * 60
+    times, day = timing.read_times(arguments.time), arguments.date
+    if day and not now.date() <= day <= now.date() + _FURTHEST:
+        raise ToolError(f"`date` must lie within the next five years. It is now {wording.moment(asked, zone)}.")
+    if not days and len(times) > 1:
+        raise ToolError("Without `repeat`, give one time in each call.")
+    if day and not days:
+        due: float | None = timing.instant(day, dt.time.fromisoformat(times[0]), zone)
+    else:  # a date is where a repetition starts, and a time alone is the next such time
+        start = timing.instant(day, dt.time.min, zone) - 1 if day else asked
+        due = timing.next_run(Rule(zone, days or timing.WEEK, times), max(start, asked))
+    if due is None or due <= asked:
+        raise ToolError(f"That time has passed. It is now {wording.moment(asked, zone)}.")
+    return Rule(zone, days, times if days else ()), due
+
+
+class _Candid(Tool[_Arguments]):
+    """A model may say "done" after a call that failed. Unless a later call succeeds, the asker is told otherwise."""
+
+    async def call(self, arguments: str, context: ToolContext) -> str:
+        if NOT_SET not in context.notes:
+            context.notes.append(NOT_SET)
+        return await super().call(arguments, context)
+
+
+def _asked_by_a_person(context: ToolContext) -> bool:
+    return Run.of(context.question) is None
+
+
+SCHEDULE_TOOLS: tuple[AnyTool, ...] = (
+    _Candid(
+        "schedule",
+        "Posts here later, once or repeatedly, if the asker asks for it. They list and cancel with /lore schedules.",
+        "scheduling",
+        _Arguments,
+        _schedule,
+        _asked_by_a_person,
+    ),
+)

@@ -13,6 +13,7 @@ from bot.apart import Apart
 from bot.documents import adding
 from bot.messages import Incoming, Invocation, file_mark
 from bot.platform import Address
+from bot.schedules.firing import fire_due
 from bot.settings import Settings
 from lorebot._app import open_app
 from memory_store.records import NewMessage, Person, Place, PostedFile
@@ -69,10 +70,15 @@ class Room:
 
     def __init__(self):
         self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
-        self.files, self.uploads = {}, []
+        self.files, self.uploads, self.gone = {}, [], set()
 
     def answers(self, message_id):
-        return [p.versions[-1] for p in self.posts.values() if p.to.message_id == message_id and not p.deleted]
+        posts = [p for p in self.posts.values() if p.to.message_id == message_id and not p.to.occasion]
+        return [p.versions[-1] for p in posts if not p.deleted]
+
+    @property
+    def scheduled(self):
+        return [p.versions[-1] for p in self.posts.values() if p.to.occasion and not p.deleted]
 
     @property
     def notices(self):
@@ -106,7 +112,8 @@ class Room:
         return self.files[file_id]
 
     async def find_posts(self, to):
-        return [id_ for id_, post in self.posts.items() if post.to.message_id and not post.deleted]
+        posts = {id_: post for id_, post in self.posts.items() if post.to.occasion == to.occasion}
+        return [id_ for id_, post in posts.items() if post.to.message_id and not post.deleted]
 
     async def respond(self, to, outcome):
         self.outcomes.append(outcome)
@@ -122,6 +129,9 @@ class Room:
 
     async def places(self):
         return list({each.place for each in self.said.values()})
+
+    async def is_present(self, channel, person_id):
+        return person_id not in self.gone
 
     async def is_guest(self, person_id):
         return person_id == "gus"
@@ -217,6 +227,13 @@ class Chat:
         for channel_id in await summariser.due() if summariser else ():
             await summariser.work(channel_id)
         await self.store.scrubber.run()
+
+    async def tick(self, now=None):
+        """Set the clock, and return what the schedules that are due then post."""
+        self.now, before = now or self.now, len(self.room.scheduled)
+        await fire_due(self.app.services, self.app.runner, self.room)
+        await self.idle()
+        return self.room.scheduled[before:]
 
     async def learn(self, *facts, at="general"):
         """Summarise now, with a model that finds these facts.

@@ -1,0 +1,35 @@
+"""Turning the schedules that are due into runs. From there the runner owes them, as it owes any answer."""
+
+import logging
+
+from bot.platform import Platform, PlatformError
+from bot.runner import Runner
+from bot.schedules.presence import reviewed
+from bot.schedules.timing import next_run
+from bot.services import Services
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 30
+_PAUSED_SECONDS = 3600
+
+
+async def fire_due(services: Services, runner: Runner, platform: Platform) -> None:
+    schedules = services.store.schedules
+    for schedule in await schedules.spent():
+        await schedules.remove(schedule.id)
+    for schedule in await schedules.due(platform.name):
+        try:
+            paused = (await reviewed(services.store, platform, schedule)).paused
+        except PlatformError as error:
+            log.warning("Schedule %d has to wait. %s", schedule.id, error)
+            await schedules.hold(schedule.id, _RETRY_SECONDS)
+            continue
+        # Counted from now, so that all the runs which were missed make one; but never twice, if the clock is set back.
+        then = next_run(schedule.rule, max(services.clock(), schedule.due or 0))
+        if paused and then:
+            await schedules.skip_run(schedule, then)
+        elif paused:
+            await schedules.hold(schedule.id, _PAUSED_SECONDS)
+        elif await schedules.begin_run(schedule, then):
+            await runner.resume(platform)

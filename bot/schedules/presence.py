@@ -1,0 +1,25 @@
+"""A schedule runs with its creator's rights, and so only while they are there."""
+
+import logging
+from dataclasses import replace
+
+from bot.platform import Platform, PlatformError
+from memory_store.schedules import Pause, Schedule
+from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+
+async def reviewed(store: Store, platform: Platform, schedule: Schedule) -> Schedule:
+    """Paused or resumed, by whether its creator is there now. Asking misses no departure, as an event could."""
+    paused: Pause | None
+    try:
+        paused = None if await platform.is_present(schedule.channel, schedule.creator.id) else "left"
+    except PlatformError as error:
+        if not error.lasting:
+            raise
+        log.warning("Schedule %d is paused. %s", schedule.id, error)
+        paused = "unreachable"
+    if paused != schedule.paused:
+        await store.schedules.set_paused(schedule.id, paused)
+    return replace(schedule, paused=paused)

@@ -1,0 +1,121 @@
+"""When a schedule runs: reading days, times and zones, and working out the next run."""
+
+import itertools
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from apscheduler.triggers.combining import OrTrigger
+from apscheduler.triggers.cron import CronTrigger
+
+from bot.errors import ToolError
+from bot.memory.dates import WEEKDAYS
+from memory_store.schedules import Rule
+
+WEEK = tuple(day[:3] for day in WEEKDAYS)
+DAY_GROUPS = {"day": WEEK, "weekday": WEEK[:5], "weekend": WEEK[5:]}
+
+_LEAST_MINUTES_APART = 60
+_LONGEST_CLOCK_CHANGE = timedelta(hours=3)
+_ORDINALS = {"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "last": "last"}
+_TIME = re.compile(r"(\d\d?)(?:[:.](\d\d)(?::00)?)? ?([ap]m)?", re.ASCII)
+_DAY_OF_MONTH = re.compile(r"0?([1-9]|[12]\d|3[01])(?:st|nd|rd|th)?", re.ASCII)
+_DAYS_HELP = (
+    "`repeat` takes daily, weekdays, days such as mon,thu or sun-thu, or days of the month such as 1,15 or last "
+    "or 1st mon. Nothing else can be scheduled: if the asker wants something else, tell them so."
+)
+
+
+def next_run(rule: Rule, after: float) -> float | None:
+    """The first run that is later than a time. None if the rule does not repeat.
+
+    Given a zone, APScheduler fires twice in the hour that repeats. So its triggers are given a wall clock that never
+    changes, and each reading stands for one instant: the first of two, or in a skipped hour, an hour later.
+    """
+    if not rule.days:
+        return None
+    trigger = OrTrigger([_trigger(day, time.fromisoformat(at)) for day in rule.days for at in rule.times])
+    wall = datetime.fromtimestamp(after, ZoneInfo(rule.zone)).replace(tzinfo=UTC) - _LONGEST_CLOCK_CHANGE
+    while True:
+        wall = trigger.get_next_fire_time(None, wall + timedelta(seconds=1))
+        if (run := instant(wall.date(), wall.time(), rule.zone)) > after:
+            return run
+
+
+def _trigger(day: str, at: time) -> CronTrigger:
+    field = "day_of_week" if day in WEEK else "day"
+    return CronTrigger(**{field: day}, hour=at.hour, minute=at.minute, timezone=UTC)
+
+
+def instant(day: date, at: time, zone: str) -> float:
+    return datetime.combine(day, at, ZoneInfo(zone)).timestamp()
+
+
+def read_times(text: str) -> tuple[str, ...]:
+    minutes = sorted({_minute_of_day(each) for each in _items(text)})
+    if not minutes:
+        raise ToolError("Give `time` as HH:MM. If the asker named no time, ask them for one.")
+    if any(b - a < _LEAST_MINUTES_APART for a, b in itertools.pairwise([*minutes, minutes[0] + 24 * 60])):
+        raise ToolError("A schedule can run at most once an hour. Tell the asker so.")
+    return tuple(f"{minute // 60:02}:{minute % 60:02}" for minute in minutes)
+
+
+def _minute_of_day(text: str) -> int:
+    if found := _TIME.fullmatch(text):
+        hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
+        if minute < 60 and (1 <= hour <= 12 if half else hour < 24):
+            return (hour % 12 + 12 * (half == "pm") if half else hour) * 60 + minute
+    raise ToolError("Give `time` as HH:MM on the 24-hour clock, without a date or a zone.")
+
+
+def read_days(text: str) -> tuple[str, ...]:
+    """Weekdays go by name alone, since crontabs and APScheduler number them differently."""
+    if text.strip().lower() in ("", "once", "never", "no", "none"):
+        return ()
+    days = dict.fromkeys(day for each in _items(text) for day in _days(each.removeprefix("every ")))
+    if not days:
+        raise ToolError(_DAYS_HELP)
+    return (*(day for day in WEEK if day in days), *(day for day in days if day not in WEEK))
+
+
+def _days(text: str) -> tuple[str, ...]:
+    if group := DAY_GROUPS.get("day" if text == "daily" else text.removesuffix("s")):
+        return group
+    if found := _DAY_OF_MONTH.fullmatch(text):
+        return (found[1],)
+    if text in ("last", "last day"):
+        return ("last",)
+    which, _, day = text.partition(" ")
+    if (which := _ORDINALS.get(which, which)) in _ORDINALS.values():
+        return (f"{which} {WEEK[_weekday(day)]}",)
+    start, _, end = text.partition("-")
+    first, last = _weekday(start), _weekday(end or start)
+    return tuple(WEEK[(first + n) % 7] for n in range((last - first) % 7 + 1))
+
+
+def _weekday(text: str) -> int:
+    word = text.strip()
+    for number, name in enumerate(WEEKDAYS):
+        if len(word) >= 3 and f"{name}s".startswith(word):
+            return number
+    raise ToolError(_DAYS_HELP)
+
+
+def _items(text: str) -> list[str]:
+    return [" ".join(each.split()) for each in re.split(r",|\band\b", text.lower()) if each.strip()]
+
+
+def read_zone(text: str) -> str:
+    """A zone by its name or its city. The first call reads the disk."""
+    if zone := _zones().get("_".join(text.lower().removesuffix(" time").split())):
+        return zone
+    raise ToolError("Give `timezone` as an IANA name, such as Europe/Berlin, or leave it out.")
+
+
+@cache
+def _zones() -> dict[str, str]:
+    """Not EST, which knows no summer time, nor Etc/GMT+2, which is two hours behind."""
+    names = sorted((n for n in available_timezones() if "/" in n and not n.startswith("Etc/")), reverse=True)
+    by_city = {name.rpartition("/")[2].lower(): name for name in names}
+    return by_city | {name.lower(): name for name in names} | dict.fromkeys(("utc", "gmt", "etc/utc"), "UTC")

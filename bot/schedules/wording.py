@@ -1,0 +1,64 @@
+"""How a schedule and its runs read in chat."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from bot.markdown import plain
+from bot.memory.dates import WEEKDAYS
+from bot.schedules.timing import DAY_GROUPS, WEEK
+from memory_store.schedules import Rule, Run, Schedule
+
+LONGEST_TEXT = 500
+
+_LATE_SECONDS = 300
+_NAMES = {short: name.capitalize() for short, name in zip(WEEK, WEEKDAYS, strict=True)}
+_GROUPS = {DAY_GROUPS["day"]: "every day", DAY_GROUPS["weekday"]: "every weekday"}
+
+
+def moment(time: float, zone: str) -> str:
+    local = datetime.fromtimestamp(time, ZoneInfo(zone))
+    return f"{local:%a} {local.day} {local:%b %Y, %H:%M} {zone}"
+
+
+def described(schedule: Schedule) -> str:
+    return f"**{schedule.kind.capitalize()} {schedule.id}**, {_how_often(schedule.rule)}: “{_words(schedule)}”"
+
+
+def next_up(schedule: Schedule) -> str:
+    return f"Next run: {moment(schedule.due, schedule.rule.zone)}" if schedule.due else "No further run"
+
+
+def creator(schedule: Schedule) -> str:
+    return plain(schedule.creator.name or schedule.creator.id)
+
+
+def heading(schedule: Schedule, run: Run, now: float) -> str:
+    """What opens a run's post, since no question stands above it. For a reminder it is the whole post."""
+    what = "Reminder from" if schedule.kind == "reminder" else "Scheduled by"
+    late = f" (late: it was due {moment(run.due, schedule.rule.zone)})" if now - run.due > _LATE_SECONDS else ""
+    return f"**{what} {creator(schedule)}**{late}: {_words(schedule)}"
+
+
+def _words(schedule: Schedule) -> str:
+    return plain(schedule.text, LONGEST_TEXT)
+
+
+def _how_often(rule: Rule) -> str:
+    if not rule.days:
+        return "once"
+    weekly = tuple(day for day in rule.days if day in WEEK)
+    monthly = [_day_of_month(day) for day in rule.days if day not in WEEK]
+    parts = [_GROUPS.get(weekly) or f"every {_joined([_NAMES[day] for day in weekly])}"] if weekly else []
+    parts += [f"on {_joined(monthly)} of each month"] if monthly else []
+    return f"{_joined(parts)} at {_joined(rule.times)}"
+
+
+def _day_of_month(day: str) -> str:
+    which, _, weekday = day.partition(" ")
+    return f"day {day}" if day.isdecimal() else f"the {which} {_NAMES.get(weekday, 'day')}"
+
+
+def _joined(words: Sequence[str]) -> str:
+    *most, last = words
+    return f"{', '.join(most)} and {last}" if most else last

@@ -1,0 +1,163 @@
+"""Reminders and scheduled questions. Each run is a row in `questions`, and is recovered as any answer is."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlite_utils import Database
+
+from memory_store import scrub
+from memory_store.channels import enrol, select_channels, select_members
+from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.records import Channel, Person, Question
+from memory_store.rows import storable
+
+Kind = Literal["reminder", "question"]
+Pause = Literal["left", "unreachable"]  # its creator has left; the bot cannot see into its channel
+
+_RUN = re.compile(r"run:(\d+):(\d+):(.+)")
+# A schedule waits for the answer that announces it, and then for each of its own runs.
+_SETTLED = "(SELECT done FROM questions WHERE id = question_id)"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """When a schedule repeats, by the wall clock of a zone. With no days it runs once."""
+
+    zone: str
+    days: tuple[str, ...] = ()  # such as "fri", "15", "last" or "1st mon"
+    times: tuple[str, ...] = ()  # HH:MM
+
+
+@dataclass(frozen=True)
+class NewSchedule:
+    kind: Kind
+    text: str
+    rule: Rule
+    due: float
+
+
+@dataclass(frozen=True)
+class Schedule:
+    id: int
+    channel: Channel
+    message_id: str  # the platform's id of the message that made it
+    thread: str | None
+    creator: Person
+    kind: Kind
+    text: str
+    rule: Rule
+    due: float | None  # None once its last run has begun
+    paused: Pause | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """One firing of a schedule. It has no message, so these stand in for a message's id."""
+
+    schedule_id: int
+    due: int
+    message_id: str  # of the message that made the schedule
+
+    @property
+    def external_id(self) -> str:
+        return f"run:{self.schedule_id}:{self.due}:{self.message_id}"
+
+    @classmethod
+    def of(cls, question: Question) -> "Run | None":
+        """None if a person asked it."""
+        found = _RUN.fullmatch(question.external_id)
+        return cls(int(found[1]), int(found[2]), found[3]) if found else None
+
+
+def _select(db: Database, where: str, *parameters: object) -> list[Schedule]:
+    found = []
+    for row in list(db.query(f"SELECT * FROM schedules WHERE {where} ORDER BY due, id", parameters)):
+        channel = select_channels(db, "id = ?", row["channel_id"])[0]
+        members = select_members(db, "channel_id = ? AND person_id = ?", channel.id, row["person_id"])
+        name, zone = (members[0].label, members[0].timezone) if members else (row["person_name"], row["person_zone"])
+        days, times = (tuple(filter(None, row[field].split(","))) for field in ("days", "times"))
+        creator, rule = Person(row["person_id"], name, timezone=zone), Rule(row["zone"], days, times)
+        plain = {field: row[field] for field in ("id", "message_id", "thread", "kind", "text", "due", "paused")}
+        found.append(Schedule(channel=channel, creator=creator, rule=rule, **plain))
+    return found
+
+
+def erase(db: Database, where: str, *parameters: object) -> None:
+    """Erase schedules. A run that is under way loses its text, and so takes back what it has posted."""
+    if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
+        db.execute(f"UPDATE questions SET unkept_text = NULL WHERE id IN {LIST}", [listed(runs)])
+        scrub.request(db)
+
+
+class Schedules(Area):
+    @writes
+    def add(self, db: Database, question: Question, new: NewSchedule, most: int) -> Schedule | None:
+        """None if the channel has `most` already, or the question was erased. Adding one again changes nothing."""
+        if question.asker is None or not value(db, "SELECT 1 FROM messages WHERE id = ?", question.message_id):
+            return None
+        channel_id, asker, rule = question.channel.id, question.asker, new.rule
+        row = {"channel_id": channel_id, "message_id": question.external_id, "kind": new.kind, "due": new.due}
+        row |= {"text": storable(new.text), "zone": rule.zone}
+        row |= {"days": ",".join(rule.days), "times": ",".join(rule.times)}
+        if same := _select(db, " AND ".join(f"{field} = ?" for field in row), *row.values()):
+            return same[0]
+        if value(db, "SELECT count(due) FROM schedules WHERE channel_id = ?", channel_id) >= most:
+            return None
+        row |= {"person_id": asker.person_id, "person_name": asker.name, "person_zone": asker.timezone}
+        row |= {"thread": question.thread, "question_id": question.id}
+        sql = f"INSERT INTO schedules ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
+        return _select(db, "id = ?", value(db, sql, *row.values()))[0]
+
+    @reads
+    def get(self, db: Database, schedule_id: int) -> Schedule | None:
+        return next(iter(_select(db, "id = ?", schedule_id)), None)
+
+    @reads
+    def of(self, db: Database, channel_id: int) -> list[Schedule]:
+        """Those with a run to come, the soonest first."""
+        return _select(db, "channel_id = ? AND due IS NOT NULL", channel_id)
+
+    @reads
+    def due(self, db: Database, platform: str) -> list[Schedule]:
+        there, now = "(SELECT platform FROM channels WHERE id = channel_id) = ?", self._clock()
+        return _select(db, f"due <= ? AND held_until <= ? AND {there} AND {_SETTLED}", now, now, platform)
+
+    @writes
+    def begin_run(self, db: Database, schedule: Schedule, then: float | None) -> bool:
+        """Owe a run and move on to the next, as one step. False if that was done, or the schedule is gone."""
+        current = _select(db, "id = ? AND due = ?", schedule.id, schedule.due)
+        if not current or schedule.due is None:
+            return False
+        run, channel = Run(schedule.id, int(schedule.due), schedule.message_id), schedule.channel
+        asker_id = enrol(db, channel.id, current[0].creator, rename=False)  # a reset erases memberships
+        text = schedule.text if schedule.kind == "question" else None
+        sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, unkept_text)
+                 VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        asked = (asker_id, self._clock(), schedule.thread, text)
+        question_id = value(db, sql, channel.id, run.external_id, channel.platform, *asked)
+        sql = "UPDATE schedules SET due = ?, question_id = ?, paused = NULL, held_until = 0 WHERE id = ?"
+        db.execute(sql, [then, question_id, schedule.id])
+        return True
+
+    @writes
+    def skip_run(self, db: Database, schedule: Schedule, then: float) -> None:
+        db.execute("UPDATE schedules SET due = ? WHERE id = ? AND due = ?", [then, schedule.id, schedule.due])
+
+    @writes
+    def hold(self, db: Database, schedule_id: int, seconds: float) -> None:
+        """Keep a run that is due waiting."""
+        db.execute("UPDATE schedules SET held_until = ? WHERE id = ?", [self._clock() + seconds, schedule_id])
+
+    @writes
+    def set_paused(self, db: Database, schedule_id: int, paused: Pause | None) -> None:
+        db.execute("UPDATE schedules SET paused = ?, held_until = 0 WHERE id = ?", [paused, schedule_id])
+
+    @reads
+    def spent(self, db: Database) -> list[Schedule]:
+        """Those whose last run is over."""
+        return _select(db, f"due IS NULL AND {_SETTLED}")
+
+    @writes
+    def remove(self, db: Database, schedule_id: int) -> None:
+        erase(db, "id = ?", schedule_id)
