@@ -9,6 +9,7 @@ from bot.reply import address_of
 from bot.router import command_in
 from bot.services import Services
 from memory_store.records import Channel, NewMessage, Question
+from memory_store.schedules import Run
 
 log = logging.getLogger(__name__)
 
@@ -43,9 +44,9 @@ async def portions(history: AsyncIterator[Incoming]) -> AsyncIterator[list[Incom
 
 
 async def read_above(services: Services, platform: Platform, question: Question) -> None:
-    """A mention in a thread, or in a reply, brings in what stands above it."""
+    """A mention in a thread, or in a reply, brings in what stands above it. A schedule's run is no mention."""
     channel = question.channel
-    if not (question.thread or question.reply_to) or await _was_following(services, question):
+    if Run.of(question) or not (question.thread or question.reply_to) or await _was_following(services, question):
         return
     try:
         above = await platform.above(address_of(question))

@@ -79,7 +79,7 @@ class Platform(Protocol):
     async def moderates(self, channel: Channel, person_id: str) -> bool: ...
 
     async def is_present(self, channel: Channel, person_id: str) -> bool:
-        """Whether somebody is still in a channel. A PlatformError if that cannot be told."""
+        """Whether somebody is still in a channel. A PlatformError if that cannot be told, or the bot is not."""
 
     async def is_guest(self, person_id: str) -> bool:
         """Whether somebody is less than a full member of the workspace, or it cannot be told."""

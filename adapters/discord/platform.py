@@ -133,8 +133,6 @@ class DiscordPlatform:
                 await self._reply(to, **message)
 
     async def above(self, to: Address) -> Sequence[Incoming]:
-        if to.occasion:
-            return []  # it takes a mention to bring a thread in
         target, asked = self._target(to), discord.Object(to.message_id or 0)
         channel = await self.channel(target.id)
         found: list[tuple[discord.Message, reading.AnyChannel]] = []
@@ -186,6 +184,10 @@ class DiscordPlatform:
         where = await self.channel(int(channel.external_id))
         if isinstance(where, discord.abc.PrivateChannel):
             return True
+        if where.guild.unavailable:  # its roles are unknown, so nobody would seem to have any rights
+            raise PlatformError("The Discord server is unavailable", lasting=False)
+        if not where.permissions_for(where.guild.me).view_channel:
+            raise PlatformError("The bot may no longer view the Discord channel", lasting=True)
         with translated(), suppress(discord.NotFound):
             rights = where.permissions_for(await where.guild.fetch_member(int(person_id)))
             if isinstance(where, discord.Thread) and where.is_private() and not rights.manage_threads:

@@ -9,7 +9,7 @@ from adapters.slack import reading, writing
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
 from bot.messages import File, Incoming, Outcome
-from bot.platform import Address
+from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
 
 log = logging.getLogger(__name__)
@@ -142,8 +142,6 @@ class SlackPlatform:
             await writing.send(call, part, outcome.buttons if n == len(parts) else ())
 
     async def above(self, to: Address) -> Sequence[Incoming]:
-        if to.occasion:
-            return []  # it takes a mention to bring a thread in
         thread = self._api.pages(
             "conversations.replies", "messages", channel=to.channel.external_id, ts=to.thread, latest=to.message_id
         )
@@ -171,6 +169,7 @@ class SlackPlatform:
         ]
 
     async def is_present(self, channel: Channel, person_id: str) -> bool:
+        """The directory is not asked, since it keeps its answers and hides failures."""
         try:
             if (await self._api.call("users.info", user=person_id))["user"].get("deleted"):
                 return False
@@ -180,9 +179,11 @@ class SlackPlatform:
             return False
         if channel.kind == "direct":
             return True
-        members: AsyncIterator[object] = self._api.pages(
-            "conversations.members", "members", channel=channel.external_id
-        )
+        where: Json = {"channel": channel.external_id}
+        about = (await self._api.call("conversations.info", **where))["channel"]
+        if about.get("is_archived") or about.get("is_member") is False:  # its members can be listed all the same
+            raise PlatformError("The Slack channel is archived, or the bot was removed from it", lasting=True)
+        members: AsyncIterator[object] = self._api.pages("conversations.members", "members", **where)
         async for member in members:
             if member == person_id:
                 return True

@@ -10,7 +10,7 @@ from bot.messages import Outcome
 from memory_store.admission import Scope
 from memory_store.records import Person
 
-_AFTER_RESET = "Its past cannot be backfilled or imported again. Documents and data stay."
+_AFTER_RESET = "Its past cannot be backfilled or imported again. Documents, data and schedules stay."
 
 
 async def _reset(call: Call) -> Outcome:
@@ -28,6 +28,7 @@ async def _forget_me(call: Call) -> Outcome:
     if not call.confirmed:
         extent = itemised(await erasure.extent(scope))
         question = f"This erases {extent} of yours, in every channel and direct message, and the facts about you."
+        question += " Any schedules of yours go too."
         return ask_first(question, "Erase", "/memory forget-me")
     erased = itemised(await erasure.everything(scope))
     return Outcome(f"Erased {erased}. To keep what you write from now on out as well, use `/memory opt-out`.")
@@ -40,6 +41,7 @@ async def _forget_user(call: Call) -> Outcome:
     if not call.confirmed:
         extent = itemised(await erasure.extent(scope))
         question = f"This erases {extent} by {name} in {place(call.channel)}, and the facts about them."
+        question += " Any schedules of theirs here go too."
         return ask_first(question, "Erase", f"/memory forget-user {person.id}")
     return Outcome(f"Forgot {name} here: erased {itemised(await erasure.everything(scope))}.")
 

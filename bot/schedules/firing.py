@@ -7,6 +7,7 @@ from bot.runner import Runner
 from bot.schedules.presence import reviewed
 from bot.schedules.timing import next_run
 from bot.services import Services
+from memory_store.schedules import Schedule
 
 log = logging.getLogger(__name__)
 
@@ -20,16 +21,23 @@ async def fire_due(services: Services, runner: Runner, platform: Platform) -> No
         await schedules.remove(schedule.id)
     for schedule in await schedules.due(platform.name):
         try:
-            paused = (await reviewed(services.store, platform, schedule)).paused
+            if await _fire(services, platform, schedule):
+                await runner.resume(platform)
         except PlatformError as error:
             log.warning("Schedule %d has to wait. %s", schedule.id, error)
             await schedules.hold(schedule.id, _RETRY_SECONDS)
-            continue
-        # Counted from now, so that all the runs which were missed make one; but never twice, if the clock is set back.
-        then = next_run(schedule.rule, max(services.clock(), schedule.due or 0))
-        if paused and then:
-            await schedules.skip_run(schedule, then)
-        elif paused:
-            await schedules.hold(schedule.id, _PAUSED_SECONDS)
-        elif await schedules.begin_run(schedule, then):
-            await runner.resume(platform)
+        except Exception:  # it stays first in line, so it would hold up all the others
+            log.exception("Schedule %d failed", schedule.id)
+            await schedules.hold(schedule.id, _RETRY_SECONDS)
+
+
+async def _fire(services: Services, platform: Platform, schedule: Schedule) -> bool:
+    """Whether a run is now owed."""
+    schedules = services.store.schedules
+    paused = (await reviewed(services.store, platform, schedule)).paused
+    # Counted from now, so that all the runs which were missed make one; but never twice, if the clock is set back.
+    then = next_run(schedule.rule, max(services.clock(), schedule.due or 0))
+    if not paused:
+        return await schedules.begin_run(schedule, then)
+    await (schedules.skip_run(schedule, then) if then else schedules.hold(schedule.id, _PAUSED_SECONDS))
+    return False

@@ -71,7 +71,7 @@ def _minute_of_day(text: str) -> int:
 
 def read_days(text: str) -> tuple[str, ...]:
     """Weekdays go by name alone, since crontabs and APScheduler number them differently."""
-    if text.strip().lower() in ("", "once", "never", "no", "none"):
+    if text.strip().lower() in ("", "once", "never", "no", "none", "false"):
         return ()
     days = dict.fromkeys(day for each in _items(text) for day in _days(each.removeprefix("every ")))
     if not days:
@@ -117,5 +117,6 @@ def read_zone(text: str) -> str:
 def _zones() -> dict[str, str]:
     """Not EST, which knows no summer time, nor Etc/GMT+2, which is two hours behind."""
     names = sorted((n for n in available_timezones() if "/" in n and not n.startswith("Etc/")), reverse=True)
-    by_city = {name.rpartition("/")[2].lower(): name for name in names}
+    # Canada's zones share their names with those of the US, and not all their rules.
+    by_city = {name.rpartition("/")[2].lower(): name for name in names if not name.startswith("Canada/")}
     return by_city | {name.lower(): name for name in names} | dict.fromkeys(("utc", "gmt", "etc/utc"), "UTC")

@@ -4,7 +4,7 @@ import asyncio
 import datetime as dt
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from bot.errors import ToolError
 from bot.memory.dates import zone_of
@@ -15,8 +15,9 @@ from memory_store.schedules import Kind, NewSchedule, Rule, Run
 
 MOST_PER_CHANNEL = 20
 
-NOT_SET = "_That was not scheduled._"
-IN_A_TERMINAL = "Nothing was scheduled, and nothing will fire: I cannot post to a terminal. Ask me in Slack or Discord."
+NOT_SET = "_Nothing was scheduled._"
+NO_MORE_SET = "_Nothing else was scheduled._"
+NOWHERE_TO_POST = "Nothing was scheduled, since I cannot post here later. Ask me in a message on Slack or Discord."
 NOT_KEPT = "Nothing was scheduled: I would have to keep your words, and remembering is paused here or you opted out."
 FULL = f"That was not scheduled: a channel can have {MOST_PER_CHANNEL} schedules. `/lore schedules` cancels one."
 
@@ -24,11 +25,13 @@ _FURTHEST = dt.timedelta(days=5 * 366)
 
 
 class _Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # or an invented `every` would quietly set a single run
+
     text: str = Field(max_length=wording.LONGEST_TEXT, description="The reminder or question, without its timing")
     kind: Kind = Field("reminder", description="A reminder is posted as is; a question is answered by you then")
     time: str = Field("", max_length=200, description="HH:MM")
     date: dt.date | None = Field(None, description="YYYY-MM-DD")
-    repeat: str = Field("", max_length=100, description="daily, mon,fri, or monthly: 1,15, last, 1st mon")
+    repeat: str = Field("", max_length=100, description="daily | mon,fri | 1,15 | last | 1st mon")
     in_minutes: int = Field(0, description="In place of time")
     timezone: str = Field("", max_length=60, description="IANA name, only if the asker names one")
 
@@ -42,7 +45,7 @@ class _Arguments(BaseModel):
 async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
     question = context.question
     if question.venue == "terminal":
-        return _shown(context, IN_A_TERMINAL)
+        return _shown(context, NOWHERE_TO_POST)
     if question.message_id is None:
         return _shown(context, NOT_KEPT)
     if not (text := arguments.text.strip()):
@@ -61,7 +64,7 @@ async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
 
 def _shown(context: ToolContext, note: str) -> str:
     """The asker reads what happened from us, and not only from the model."""
-    context.notes[:] = [*(each for each in context.notes if each not in (note, NOT_SET)), note]
+    context.notes[:] = [*(each for each in context.notes if each not in (note, NOT_SET, NO_MORE_SET)), note]
     return f"The asker is shown this below your answer, so do not repeat it:\n{note}"
 
 
@@ -83,7 +86,10 @@ def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float
             raise ToolError("`in_minutes` goes with neither `time` nor `repeat`.")
         if not 0 < arguments.in_minutes <= _FURTHEST.total_seconds() / 60:
             raise ToolError("`in_minutes` must lie between one minute and five years.")
-        return Rule(zone), asked + arguments.in_minutes * 60
+        later = asked + arguments.in_minutes * 60
+        if arguments.date not in (None, now.date(), dt.datetime.fromtimestamp(later, now.tzinfo).date()):
+            raise ToolError("`in_minutes` counts from now. With a `date`, give `time`.")
+        return Rule(zone), later
     times, day = timing.read_times(arguments.time), arguments.date
     if day and not now.date() <= day <= now.date() + _FURTHEST:
         raise ToolError(f"`date` must lie within the next five years. It is now {wording.moment(asked, zone)}.")
@@ -103,8 +109,11 @@ class _Candid(Tool[_Arguments]):
     """A model may say "done" after a call that failed. Unless a later call succeeds, the asker is told otherwise."""
 
     async def call(self, arguments: str, context: ToolContext) -> str:
-        if NOT_SET not in context.notes:
-            context.notes.append(NOT_SET)
+        question = context.question
+        others = await context.store.schedules.of(question.channel.id)
+        note = NO_MORE_SET if any(each.message_id == question.external_id for each in others) else NOT_SET
+        if note not in context.notes:
+            context.notes.append(note)
         return await super().call(arguments, context)
 
 
