@@ -1,0 +1,89 @@
+"""Schedules on Discord."""
+
+import asyncio
+
+from bot.schedules.firing import fire_due
+from tests.adapters.discord.scene import ME, PATIENCE
+from tests.doubles.chat import eventually
+from tests.doubles.discord import BOT, GUILD, PRIVATE_THREAD, USERS, VIEW
+from tests.doubles.schedules import clock_ahead, schedules
+
+DAILY = {"text": "Stand up, @everyone", "time": "09:00", "repeat": "daily"}
+DAY = 86_400
+
+
+async def fire(bot):
+    await fire_due(bot.app.services, bot.app.runner, bot.connection.platform)
+
+
+async def listing(bot, at="general"):
+    (post,) = await bot.command("/lore schedules", at=at)
+    return post.text
+
+
+async def test_each_run_is_a_reply_of_its_own_that_pings_nobody(bot, team, model, monkeypatch):
+    team.open_thread("plans")
+    team.open_post("idea", "An idea.")
+    asked = {}
+    for at in ("general", "plans", "idea", "dm-bo"):
+        schedules(model, DAILY)
+        asked[at] = await bot.hear(f"{ME} Remind us daily.", "bo", at)
+    for _ in range(2):
+        clock_ahead(monkeypatch, bot.store, DAY)
+        await fire(bot)
+        await bot.settle()
+    for at, id_ in asked.items():
+        echo, *runs = team.answers(id_)
+        assert "Next run" in echo.text
+        assert [(p.channel, p.may_ping, p.text.endswith(DAILY["text"])) for p in runs] == [(at, False, True)] * 2
+
+
+async def test_a_run_that_was_posted_before_a_crash_is_found_again(bot, team, model, monkeypatch):
+    schedules(model, {"text": "Stand up", "in_minutes": 1})
+    asked = await bot.hear(f"{ME} Remind us in a minute.", "bo")
+    team.intercept = lambda method, path, body: "nonce" in body and asyncio.sleep(600)
+    clock_ahead(monkeypatch, bot.store, 61)
+    await fire(bot)
+    await eventually(lambda: team.saying("Reminder from"), PATIENCE)
+    await bot.app.runner.close(0)
+    await bot.stop()
+    team.intercept = lambda *_: None
+    team.nonces.clear()  # Discord keeps them for a few minutes only
+    await bot.start()
+    echo, run = team.answers(asked)
+    assert "Next run" in echo.text and run.text == "**Reminder from Bo**: Stand up"
+    assert await bot.store.questions.open(["discord"]) == []
+
+
+async def test_a_schedule_is_paused_while_its_creator_or_the_bot_cannot_see_the_channel(bot, team, model):
+    schedules(model, DAILY)
+    await bot.ask("Remind us daily.", "bo")
+    for barred, state in ((USERS["bo"], "has left"), (BOT, "cannot reach"), (USERS["otherbot"], "Next run")):
+        overwrite = {"id": barred, "type": 1, "allow": "0", "deny": str(VIEW)}
+        team.send("CHANNEL_UPDATE", team.channels["general"] | {"permission_overwrites": [overwrite]})
+        assert state in await listing(bot)
+    team.left.add("bo")
+    assert "its creator has left" in await listing(bot)
+    (cancelled,) = await bot.command("/lore schedules", change="cancel 1")
+    assert cancelled.text.startswith("Cancelled")
+
+
+async def test_leaving_a_private_thread_pauses_its_schedule(bot, team, model):
+    team.open_thread("secret", kind=PRIVATE_THREAD)
+    schedules(model, DAILY)
+    await bot.ask("Remind us daily.", "bo", "secret")
+    assert "Next run" in await listing(bot, "secret")
+    team.left_threads.add("bo")
+    assert "its creator has left" in await listing(bot, "secret")
+
+
+async def test_a_run_waits_while_the_server_is_unavailable(bot, team, model, monkeypatch):
+    schedules(model, DAILY)
+    await bot.ask("Remind us daily.", "bo")
+    for event, guild, posts in (("GUILD_DELETE", {"id": GUILD}, 0), ("GUILD_CREATE", team.guild(), 1)):
+        team.send(event, guild | {"unavailable": not posts})
+        await bot.settle()
+        clock_ahead(monkeypatch, bot.store, 31 if posts else DAY)
+        await fire(bot)
+        await bot.settle()
+        assert len(team.saying("Reminder from")) == posts

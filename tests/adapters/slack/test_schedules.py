@@ -1,0 +1,51 @@
+"""Schedules on Slack, fired by the running bot's own clockwork."""
+
+from aiohttp import web
+
+from tests.adapters.slack.team import eventually
+from tests.doubles.schedules import clock_ahead, schedules
+
+
+def reminders(slack):
+    return [post for post in list(slack.posts.values()) if post.text.startswith("**Reminder from")]
+
+
+async def test_a_reminder_is_posted_once_where_it_was_asked_for_though_slack_loses_its_reply(
+    team, slack, model, monkeypatch
+):
+    monkeypatch.setattr("bot.runner._RETRY_SECONDS", (0,) * 5)
+    start = await team.say("Planning.")
+    for where in ({}, {}, {"thread": start}, {"at": "dm-bo"}):
+        schedules(model, {"text": "Stand up, @channel", "in_minutes": 1})
+        await team.ask("Remind us in a minute.", "bo", **where)
+
+    async def lost():
+        return web.Response(status=502)
+
+    slack.faults["chat.postMessage"] += [lost] * 4
+    clock_ahead(monkeypatch, team.store, 120)
+    await eventually(lambda: len(reminders(slack)) >= 4)
+    await team.idle()
+    places = sorted((post.channel, post.thread or "") for post in reminders(slack))
+    assert places == [("dm-bo", ""), ("general", ""), ("general", ""), ("general", start)]
+    assert {post.text for post in reminders(slack)} == {"**Reminder from Bo**: Stand up, @\u2060channel"}
+    assert not slack.faults["chat.postMessage"] and not any(post.deleted for post in slack.posts.values())
+
+
+async def test_a_schedule_is_paused_while_its_creator_or_the_bot_is_out_of_the_channel(team, slack, model):
+    schedules(model, {"text": "Stand up", "time": "09:00", "repeat": "daily"})
+    await team.ask("Remind us daily.", "bo")  # who is not on the first page of members
+    for thing, change, state in (
+        (slack.users["bo"], {"deleted": True}, "its creator has left"),
+        (slack.users["bo"], {"deleted": False}, "Next run"),
+        (slack.channels["general"], {"is_member": False}, "I cannot reach this channel"),
+        (slack.channels["general"], {"is_member": True, "is_archived": True}, "I cannot reach this channel"),
+        (slack.channels["general"], {"is_archived": False}, "Next run"),
+    ):
+        thing |= change
+        assert state in await team.command("/lore schedules")
+    slack.left.add("U0BO")
+    slack.faults["conversations.members"].append("internal_error")
+    assert "Next run" in await team.command("/lore schedules")
+    assert "its creator has left" in await team.command("/lore schedules")
+    assert "Cancelled" in await team.command("/lore schedules cancel 1")

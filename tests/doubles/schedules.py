@@ -1,0 +1,32 @@
+"""What the tests of schedules share."""
+
+from datetime import datetime
+
+from tests.doubles.model import Reply
+
+
+def when(text):
+    """A time with its offset, or else in UTC."""
+    time = datetime.fromisoformat(text)
+    return (time if time.tzinfo else datetime.fromisoformat(f"{text}Z")).timestamp()
+
+
+def schedules(model, *calls):
+    """Have the model make these calls, one after the other, and then say that all is well."""
+    model.script(*(Reply(tools=[("schedule", each)]) for each in calls), "Done.")
+
+
+async def set_up(chat, by="Bo", at="general", thread=None, **arguments):
+    """Ask for a schedule, and return the answer."""
+    schedules(chat.model, {"text": "Send the report"} | arguments)
+    return await chat.ask("Please schedule that.", by, at, thread=thread)
+
+
+async def listing(chat, at="general"):
+    return (await chat.command("/lore schedules", at=at)).text
+
+
+def clock_ahead(monkeypatch, store, seconds):
+    """For a bot on the real clock: the runs of the next seconds are due."""
+    now = store.schedules._clock
+    monkeypatch.setattr(store.schedules, "_clock", lambda: now() + seconds)
