@@ -80,6 +80,10 @@ class Settings(BaseSettings):
     file_memory_mb: int = Field(2000, ge=200)
     data_refresh_hours: float = Field(6, ge=0)
 
+    tools_web: bool = True
+    serpapi_key: Annotated[SecretStr, _token()] | None = None
+    tools_file: FilePath | None = None
+
     slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
     slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
     slack_signing_secret: Annotated[SecretStr, _token()] | None = None

@@ -1,0 +1,27 @@
+"""What the web tools share: where they serve, how the asker learns what left, and how the model gets what came."""
+
+from bot.channel_settings import ChannelSettings
+from bot.llm import tokens
+from bot.memory.sources import as_data, section
+from bot.tools.tool import ToolContext
+
+
+def web_is_on(context: ToolContext) -> bool:
+    channel = context.question.channel
+    choice = ChannelSettings.of(channel).web
+    return context.settings.tools_web and (choice == "on" or (choice == "auto" and channel.kind == "public"))
+
+
+def tell(context: ToolContext, note: str) -> None:
+    """Call it before the request, so that one which fails or is given up on is shown too."""
+    if note not in context.notes:
+        context.notes.append(note)
+
+
+def entry(title: str, address: str, text: str, limit: int) -> str:
+    """One result, with at most `limit` tokens of its text."""
+    return as_data(f"{tokens.clip(' '.join(title.split()), 40)}\n{address}\n{tokens.clip(text[: 10 * limit], limit)}")
+
+
+def from_the_web(entries: list[str]) -> str:
+    return section("web", entries)

@@ -1,0 +1,113 @@
+"""Reading a page that a person linked to, or that a search returned."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel, Field
+
+from bot.apart import Apart
+from bot.errors import InputError, ToolError
+from bot.llm import tokens
+from bot.markdown import plain
+from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.web.fetching import Page, fetch
+from bot.tools.web.leads import LONGEST_ADDRESS, Leads
+from bot.tools.web.network import Network
+from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
+from memory_store import analyser
+from memory_store.records import NewPassage
+
+_PART_TOKENS = 1200  # with its heading, within what an agent keeps of one result
+_READING_SECONDS = 30
+_SUFFIXES = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "text/markdown": ".md",
+    "application/pdf": ".pdf",
+}
+
+
+class _Arguments(BaseModel):
+    url: str = Field(max_length=LONGEST_ADDRESS)
+    find: str = Field("", max_length=300, description="Words to look for in a long page")
+    part: int = Field(1, ge=1)
+
+
+def read_url(network: Network, leads: Leads) -> AnyTool:
+    async def run(arguments: _Arguments, context: ToolContext) -> str:
+        url = await leads.find(context, arguments.url.strip(" <>\n"))
+        if url is None:
+            # It is left out of the note, where a click would send what the bot has refused to.
+            tell(context, "Did not open an address that nobody here wrote and no search returned.")
+            raise ToolError("Only an address that a person wrote here, or that a search returned, can be opened.")
+        tell(context, f"Web address: {plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)}")
+        page = await fetch(network, url, lambda to: tell(context, f"Redirected to: {plain(str(to.with_user(None)))}"))
+        passages = await _passages(page, context.settings.file_memory_mb)
+        parts = await asyncio.to_thread(_parts, passages, arguments.find)
+        if arguments.part > len(parts):
+            raise ToolError(f"The last part is {len(parts)}.")
+        title = f"Part {arguments.part} of {len(parts)}"
+        return from_the_web([entry(title, str(page.url)[:200], parts[arguments.part - 1], _PART_TOKENS)])
+
+    description = "Reads a web page or PDF. Give the address exactly as a person wrote it or a search returned it."
+    seconds = network.seconds + _READING_SECONDS + 5
+    return Tool("read_url", description, "reading a web page", _Arguments, run, web_is_on, seconds)
+
+
+async def _passages(page: Page, megabytes: int) -> Sequence[NewPassage]:
+    """A page is read as a posted file is, in a process of its own."""
+    from bot.documents import reading  # the readers' libraries are slow to import
+
+    with TemporaryDirectory(prefix="lorebot-") as folder:
+        path = Path(folder, f"page{_suffix(page)}")
+        await asyncio.to_thread(_save, page, path)
+        try:
+            async with Apart(megabytes) as apart:
+                return (await apart.run(partial(reading.read, path, ""), _READING_SECONDS)).passages
+        except InputError as error:
+            raise ToolError(f"The page cannot be read. {error}") from None
+
+
+def _suffix(page: Page) -> str:
+    if page.body.startswith(b"%PDF-"):  # often sent as a mere download
+        return ".pdf"
+    if page.kind in _SUFFIXES:
+        return _SUFFIXES[page.kind]
+    if page.kind.startswith("text/") or page.kind.endswith(("json", "xml")):
+        return ".txt"
+    raise ToolError("It is not a web page, a text or a PDF.")
+
+
+def _save(page: Page, path: Path) -> None:
+    """The readers guess an encoding, so one that the server states is applied first."""
+    body = page.body
+    if page.charset and path.suffix != ".pdf":
+        with suppress(LookupError, ValueError):
+            body = body.decode(page.charset).encode()
+    path.write_bytes(body)
+
+
+def _parts(passages: Sequence[NewPassage], find: str) -> list[str]:
+    """In the page's order, or with those passages first that hold the rarest of the words to find."""
+    wanted = set(analyser.terms(find))
+    holding = Counter(term for passage in passages for term in wanted.intersection(passage.terms))
+
+    def weight(passage: NewPassage) -> float:
+        return sum(math.log(1 + len(passages) / holding[term]) for term in sorted(wanted.intersection(passage.terms)))
+
+    parts: list[str] = []
+    filled, title = _PART_TOKENS, ""
+    for passage in sorted(passages, key=weight, reverse=True):
+        size = tokens.count(f"# {passage.title}\n{passage.text}\n\n")
+        if filled + size > _PART_TOKENS:
+            parts.append("")
+            filled, title = 0, ""
+        parts[-1] += f"# {passage.title}\n" * (passage.title not in (title, "")) + f"{passage.text}\n"
+        filled, title = filled + size, passage.title
+    return parts

@@ -1,0 +1,37 @@
+"""Searching the web: Google through SerpApi if there is a key, and otherwise DuckDuckGo."""
+
+from pydantic import BaseModel, Field
+
+from bot.llm import tokens
+from bot.markdown import plain
+from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.web import engines
+from bot.tools.web.leads import Leads, address
+from bot.tools.web.network import Network
+from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
+
+_RESULTS = 6
+_SNIPPET_TOKENS = 100
+_ALL_TOKENS = 1400  # within what an agent keeps of one result, so that no address is cut
+
+
+class _Arguments(BaseModel):
+    query: str = Field(min_length=1, max_length=300)
+
+
+def web_search(network: Network, leads: Leads) -> AnyTool:
+    async def run(arguments: _Arguments, context: ToolContext) -> str:
+        key, query = context.settings.serpapi_key, arguments.query
+        tell(context, f"Searched {'Google' if key else 'DuckDuckGo'} for: {plain(query)}")
+        hits = await (engines.google(network, query, key) if key else engines.duckduckgo(network, query))
+        entries: list[str] = []
+        for hit in hits:
+            if len(entries) < _RESULTS and (link := address(hit.link)):
+                shown = entry(hit.title, str(link), hit.snippet, _SNIPPET_TOKENS)
+                if tokens.count("\n".join([*entries, shown])) <= _ALL_TOKENS:
+                    leads.add(context, link)
+                    entries.append(shown)
+        return from_the_web(entries) or "Nothing on the web matches. Try other words."
+
+    description = "Searches the web, for public and recent facts. The query leaves the team: put nothing private in it."
+    return Tool("web_search", description, "searching the web", _Arguments, run, web_is_on, network.seconds + 5)

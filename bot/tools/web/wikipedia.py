@@ -1,0 +1,78 @@
+"""Searching Wikipedia through the MediaWiki API. One request finds the articles and gives their introductions."""
+
+import re
+
+from pydantic import BaseModel, Field
+
+from bot.errors import ToolError
+from bot.markdown import plain
+from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.web.leads import Leads, address
+from bot.tools.web.network import Network, ask
+from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
+
+_TOKENS = (650, 220, 220)  # for each article, best first
+# It becomes part of a host name, so it can hold nothing else. A region, as in pt-BR, is dropped.
+_LANGUAGE = re.compile(r"(simple|[a-z]{2,3})(?:[-_][a-z]{2,4})?")
+_REQUEST = {
+    "action": "query",
+    "format": "json",
+    "formatversion": "2",
+    "generator": "search",
+    "gsrlimit": str(len(_TOKENS)),
+    "prop": "extracts|info",
+    "exintro": "1",  # without it, only one article gets its text
+    "explaintext": "1",
+    "inprop": "url",
+}
+
+
+class _Arguments(BaseModel):
+    query: str = Field(min_length=1, max_length=300)  # the most that Wikipedia takes
+    language: str = Field("en", description="Code of the question's language, such as de")
+
+
+class _Article(BaseModel):
+    title: str
+    index: int = 0  # its rank, since they come in no order
+    extract: str = ""
+    fullurl: str = ""
+
+
+class _Found(BaseModel):
+    pages: list[_Article] = []
+
+
+class _Problem(BaseModel):
+    code: str
+
+
+class _Reply(BaseModel):
+    query: _Found = _Found()  # left out when nothing matches
+    error: _Problem | None = None  # comes with HTTP 200
+
+
+def wikipedia(network: Network, leads: Leads) -> AnyTool:
+    async def run(arguments: _Arguments, context: ToolContext) -> str:
+        if not (code := _LANGUAGE.fullmatch(arguments.language.strip().lower())):
+            raise ToolError("The language must be a code such as en, de or ja.")
+        service = f"Wikipedia ({code[1]})"
+        tell(context, f"Searched {service} for: {plain(arguments.query)}")
+        url = network.wikipedia.format(language=code[1])
+        reply = await ask(network, service, url, _REQUEST | {"gsrsearch": arguments.query})
+        if reply.status in (301, 302, 404):
+            raise ToolError("There is no Wikipedia with that language code.")
+        if reply.status != 200:
+            raise reply.refusal()
+        found = reply.parsed(_Reply)
+        if found.error:
+            raise ToolError(f"{service} refused the search ({plain(found.error.code, 60)}).")
+        entries = []
+        for article, limit in zip(sorted(found.query.pages, key=lambda each: each.index), _TOKENS, strict=False):
+            if link := address(article.fullurl):
+                leads.add(context, link)
+            entries.append(entry(article.title, str(link or ""), article.extract, limit))
+        return from_the_web(entries) or f"{service} has no article that matches. Try fewer words, or another language."
+
+    description = "Searches Wikipedia, and gives the start of the best articles."
+    return Tool("wikipedia", description, "searching Wikipedia", _Arguments, run, web_is_on, network.seconds + 5)
