@@ -1,0 +1,153 @@
+"""An MCP server, over stdio or Streamable HTTP. It is watched, and connected again when it fails."""
+
+import asyncio
+import json
+import logging
+import os
+import shutil
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
+from mcp.types import CallToolResult, EmbeddedResource, ResourceLink, TextContent, TextResourceContents
+
+from bot.errors import ToolError
+from bot.llm.model import ToolSpec
+from bot.tools.own.config import Entry
+from bot.tools.own.tool import START_SECONDS, Outcome
+
+log = logging.getLogger(__name__)
+
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0  # seconds before the next attempt, doubling
+CHECK_SECONDS = 60
+
+
+class Server:
+    """One task owns the connection, since the SDK must be entered and left in the same one."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.specs: Mapping[str, ToolSpec] = {}
+        self._entry = entry
+        self._client: Client | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._life = anyio.CancelScope()  # the SDK stops its child under this kind of cancelling, not under a task's
+        self._tried, self._doubted = asyncio.Event(), asyncio.Event()
+        self._pause = FIRST_PAUSE
+        for name in ("mcp", "client"):  # the SDK's errors quote addresses, and whatever a server printed
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    async def start(self) -> None:
+        """A server that is down does not stop the bot from starting. A command that does not exist does."""
+        if self._entry.command:
+            program = self._entry.command[0]
+            if not shutil.which(self._entry.folder / program if "/" in program else program, path=self._path):
+                raise self._entry.fault(f"There is no program {program}. Install it, or give its full path.")
+        self._task = asyncio.create_task(self._keep_up())
+        await self._tried.wait()
+
+    async def close(self) -> None:
+        self._life.cancel()
+        if self._task:
+            await self._task
+
+    async def run(self, name: str, arguments: dict[str, Any]) -> Outcome:
+        """A call is never repeated, since it may have had its effect."""
+        if self._client is None:
+            raise ToolError("The tool's server is down. Do not try it again now.")
+        try:
+            async with asyncio.timeout(self._entry.seconds):
+                result = await self._client.call_tool(name, arguments)
+        except Exception as error:
+            self._doubted.set()
+            if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError | RequestTimeoutError):
+                return Outcome(error.error.message, failed=True)
+            problem = f"took over {self._entry.seconds:g} s" if isinstance(error, TimeoutError) else "failed"
+            raise ToolError(f"The tool's server {problem}. It may have done part of the work.") from None
+        return Outcome(_text_of(result), result.is_error)
+
+    @property
+    def _path(self) -> str | None:
+        return self._entry.env.get("PATH")
+
+    async def _keep_up(self) -> None:
+        with self._life:
+            while True:
+                try:
+                    await self._serve()
+                except Exception as error:
+                    remedy = (
+                        "Run its command by hand to see why" if self._entry.command else "Check its url and headers"
+                    )
+                    message = "The MCP server [%s] in LOREBOT_TOOLS_FILE is down (%s). %s. Trying again in %g s."
+                    log.warning(message, self._entry.name, _cause(error), remedy, self._pause)
+                self._tried.set()
+                await asyncio.sleep(self._pause)
+                self._pause = min(2 * self._pause, LONGEST_PAUSE)
+
+    async def _serve(self) -> None:
+        """Listing the tools is also the check that the server lives: now and then, and after a failed call."""
+        with anyio.fail_after(START_SECONDS) as patience:
+            async with self._connected() as client:
+                try:
+                    while True:
+                        self._doubted.clear()
+                        self.specs, self._client = await _listed(client), client
+                        self._tried.set()
+                        patience.deadline = float("inf")
+                        with anyio.move_on_after(CHECK_SECONDS) as quiet:
+                            await self._doubted.wait()
+                        if quiet.cancelled_caught:  # not before, or one that dies at once is restarted without end
+                            self._pause = FIRST_PAUSE
+                        patience.deadline = anyio.current_time() + START_SECONDS
+                finally:
+                    self.specs, self._client = {}, None
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Client]:
+        entry = self._entry
+        async with AsyncExitStack() as stack:
+            if entry.command:
+                program, *arguments = entry.command
+                parameters = StdioServerParameters(command=program, args=arguments, env=entry.env, cwd=entry.folder)
+                # What a server prints may hold its secrets or people's words, and the logs hold neither.
+                nowhere = stack.enter_context(await asyncio.to_thread(open, os.devnull, "w"))
+                transport = stdio_client(parameters, nowhere)
+            else:
+                http = await stack.enter_async_context(httpx2.AsyncClient(headers=entry.headers, timeout=None))
+                transport = streamable_http_client(entry.url or "", http_client=http)
+            yield await stack.enter_async_context(Client(transport, cache=None))
+
+
+async def _listed(client: Client) -> dict[str, ToolSpec]:
+    specs: dict[str, ToolSpec] = {}
+    cursor = None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        specs |= {tool.name: ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools}
+        if not (cursor := page.next_cursor):
+            return specs
+
+
+def _text_of(result: CallToolResult) -> str:
+    parts = []
+    for block in result.content:
+        match block:
+            case TextContent(text=text) | EmbeddedResource(resource=TextResourceContents(text=text)):
+                parts.append(text)
+            case ResourceLink():
+                parts.append(f"{block.name}: {block.uri}")
+            case _:
+                parts.append(f"({block.type}, which cannot be shown)")
+    if not parts and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join(parts)
+
+
+def _cause(error: BaseException) -> str:
+    """Only its type, since its words may quote the address or a header."""
+    return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else type(error).__name__

@@ -1,0 +1,104 @@
+"""One of the operator's tools as the agents see it, whether a function or a server stands behind it."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from bot.errors import ToolError
+from bot.llm import tokens
+from bot.llm.model import ToolSpec
+from bot.markdown import plain
+from bot.memory.sources import as_data, section
+from bot.settings import Settings
+from bot.tools.own.config import Entry
+from bot.tools.tool import ToolContext
+
+START_SECONDS = 30  # for a module to be imported, or a server to answer
+MOST_CHARACTERS = 20_000
+
+_RESULT_TOKENS = 1400  # within what an agent keeps of one result, so that the closing tag stays
+_DESCRIPTION_TOKENS = 300
+_LONGEST_NAME = 64  # that the model services take
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    failed: bool = False
+
+
+class Provider(Protocol):
+    @property
+    def specs(self) -> Mapping[str, ToolSpec]:
+        """What it can run just now, by its own names."""
+
+    async def start(self) -> None: ...
+
+    async def run(self, name: str, arguments: dict[str, Any]) -> Outcome:
+        """An Outcome holds the tool's words, and a ToolError ours."""
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class OwnTool:
+    own_name: str
+    entry: Entry
+    provider: Provider
+    settings: Settings
+
+    @property
+    def name(self) -> str:
+        """A server's names are not the operator's to choose, so they get the table's name before them."""
+        name = f"{self.entry.name}_{self.own_name}" if self.entry.is_server else self.own_name
+        return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME]
+
+    @property
+    def spec(self) -> ToolSpec:
+        known = self.provider.specs.get(self.own_name) or ToolSpec(self.own_name, "", {})
+        schema = json.loads(json.dumps(known.parameters), object_hook=self._redacted_values)
+        # JSON Schema allows `true` for an argument, and no `properties` at all. Not every model service does.
+        properties = {name: p if isinstance(p, dict) else {} for name, p in (schema.get("properties") or {}).items()}
+        description = tokens.clip(self._redacted(known.description), _DESCRIPTION_TOKENS)
+        return ToolSpec(self.name, description, schema | {"type": "object", "properties": properties})
+
+    @property
+    def activity(self) -> str:
+        return f"using {self.name}"
+
+    @property
+    def seconds(self) -> float:
+        return self.entry.seconds + START_SECONDS
+
+    def offered(self, context: ToolContext, /) -> bool:
+        return self.entry.grants(context.question.channel) and self.own_name in self.provider.specs
+
+    async def call(self, arguments: str, context: ToolContext) -> str:
+        parsed = self._parsed(arguments)
+        shown = self._redacted(json.dumps(parsed, ensure_ascii=False))
+        context.notes.append(f"Used {plain(self.name)}" + (f" with {plain(shown, 1000)}" if parsed else ""))
+        outcome = await self.provider.run(self.own_name, parsed)
+        text = tokens.clip(self._redacted(outcome.text)[:MOST_CHARACTERS], _RESULT_TOKENS)
+        result = section("result", [as_data(text)])
+        if outcome.failed:
+            raise ToolError(f"The tool failed.\n{result}".strip())
+        return result or "It ran, and returned nothing."
+
+    def _redacted(self, text: str) -> str:
+        return self.settings.redact(self.entry.redact(text))
+
+    def _redacted_values(self, node: dict[str, Any]) -> dict[str, Any]:
+        return {key: self._redacted(value) if isinstance(value, str) else value for key, value in node.items()}
+
+    def _parsed(self, arguments: str) -> dict[str, Any]:
+        """Nothing is guessed, since the operator's tools may change things."""
+        try:
+            parsed = json.loads(arguments.strip() or "{}")
+        except ValueError:
+            parsed = None
+        if not isinstance(parsed, dict):
+            raise ToolError("The arguments must be a JSON object.")
+        required = self.spec.parameters.get("required") or ()
+        return {name: value for name, value in parsed.items() if value is not None or name in required}
