@@ -80,7 +80,8 @@ class Apart:
 
 def serve(megabytes: int) -> None:
     """The child's side."""
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a program that a job starts must not keep the parent's pipe open
     os.dup2(2, 1)  # what a library prints must not mix with the replies
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     if sys.platform != "win32":
@@ -88,8 +89,8 @@ def serve(megabytes: int) -> None:
 
         with suppress(ValueError, OSError):  # macOS refuses it
             resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        job, seconds = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        job, seconds = pickle.load(requests)
         _die_after(math.ceil(seconds) + 5)  # should the parent be killed meanwhile
         reply = pickle.dumps(_outcome(job, megabytes))
         _die_after(0)
