@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import socket
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -12,7 +11,7 @@ from yarl import URL
 
 from bot.errors import ToolError
 from bot.tools.web.leads import address
-from bot.tools.web.network import HEADERS, Network, body_of, failures_of
+from bot.tools.web.network import HEADERS, Network, Page, body_of, failures_of
 
 MOST_REDIRECTS = 5
 
@@ -21,14 +20,6 @@ _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # Older Pythons take some of the first for global. The second is Azure's host agent, which has a public number.
 _NOT_PUBLIC = tuple(map(ipaddress.ip_network, ("192.0.0.0/24", "168.63.129.16/32")))
-
-
-@dataclass(frozen=True)
-class Page:
-    url: URL
-    kind: str  # its media type
-    charset: str | None
-    body: bytes
 
 
 def is_public(number: str) -> bool:

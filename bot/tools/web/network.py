@@ -5,12 +5,15 @@ import socket
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import aiohttp
 from pydantic import BaseModel, ValidationError
+from yarl import URL
 
 from bot.errors import ToolError
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -37,6 +40,14 @@ class Network:
 
 
 @dataclass(frozen=True)
+class Page:
+    url: URL
+    kind: str  # its media type
+    charset: str | None
+    body: bytes
+
+
+@dataclass(frozen=True)
 class Reply:
     service: str
     status: int
@@ -59,6 +70,8 @@ class Reply:
 
 async def ask(network: Network, service: str, url: str, fields: Mapping[str, str], *, post: bool = False) -> Reply:
     """One request to a service. No redirect is followed, since a query can choose one, as DuckDuckGo's `!bang` does."""
+    import aiohttp  # too slow to import for every command
+
     with failures_of(service, network):
         async with asyncio.timeout(network.seconds), aiohttp.ClientSession(headers=HEADERS, trust_env=True) as session:
             if post:
@@ -69,7 +82,7 @@ async def ask(network: Network, service: str, url: str, fields: Mapping[str, str
                 return Reply(service, response.status, await body_of(response, network))
 
 
-async def body_of(response: aiohttp.ClientResponse, network: Network) -> bytes:
+async def body_of(response: "ClientResponse", network: Network) -> bytes:
     """Bytes are counted as they are unpacked, since the length that a server states proves nothing."""
     body = bytearray()
     async for chunk in response.content.iter_chunked(1 << 16):
@@ -82,6 +95,8 @@ async def body_of(response: aiohttp.ClientResponse, network: Network) -> bytes:
 @contextmanager
 def failures_of(who: str, network: Network) -> Iterator[None]:
     """The library's own words are dropped, since they quote the address with its query and key."""
+    import aiohttp
+
     try:
         yield
     except TimeoutError:

@@ -1,9 +1,16 @@
 """What the web tools share: where they serve, how the asker learns what left, and how the model gets what came."""
 
+from typing import Annotated
+
+from pydantic import StringConstraints
+
 from bot.channel_settings import ChannelSettings
 from bot.llm import tokens
 from bot.memory.sources import as_data, section
 from bot.tools.tool import ToolContext
+
+# Wikipedia takes no more, and a note shows this much uncut.
+Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
 
 
 def web_is_on(context: ToolContext) -> bool:

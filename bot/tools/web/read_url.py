@@ -1,6 +1,7 @@
 """Reading a page that a person linked to, or that a search returned."""
 
 import asyncio
+import codecs
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -16,15 +17,15 @@ from bot.errors import InputError, ToolError
 from bot.llm import tokens
 from bot.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
-from bot.tools.web.fetching import Page, fetch
 from bot.tools.web.leads import LONGEST_ADDRESS, Leads
-from bot.tools.web.network import Network
+from bot.tools.web.network import Network, Page
 from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
 from memory_store import analyser
 from memory_store.records import NewPassage
 
 _PART_TOKENS = 1200  # with its heading, within what an agent keeps of one result
 _READING_SECONDS = 30
+_NO_LEAD = "Only an address that a person wrote here, or that a search for this question returned, can be opened."
 _SUFFIXES = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
@@ -41,11 +42,13 @@ class _Arguments(BaseModel):
 
 def read_url(network: Network, leads: Leads) -> AnyTool:
     async def run(arguments: _Arguments, context: ToolContext) -> str:
+        from bot.tools.web.fetching import fetch  # aiohttp is too slow to import for every command
+
         url = await leads.find(context, arguments.url.strip(" <>\n"))
         if url is None:
             # It is left out of the note, where a click would send what the bot has refused to.
             tell(context, "Did not open an address that nobody here wrote and no search returned.")
-            raise ToolError("Only an address that a person wrote here, or that a search returned, can be opened.")
+            raise ToolError(_NO_LEAD)
         tell(context, f"Web address: {plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)}")
         page = await fetch(network, url, lambda to: tell(context, f"Redirected to: {plain(str(to.with_user(None)))}"))
         passages = await _passages(page, context.settings.file_memory_mb)
@@ -89,7 +92,8 @@ def _save(page: Page, path: Path) -> None:
     body = page.body
     if page.charset and path.suffix != ".pdf":
         with suppress(LookupError, ValueError):
-            body = body.decode(page.charset).encode()
+            if codecs.lookup(page.charset).name not in ("punycode", "idna"):  # these take quadratic time
+                body = body.decode(page.charset).encode()
     path.write_bytes(body)
 
 

@@ -1,6 +1,6 @@
 """Searching the web: Google through SerpApi if there is a key, and otherwise DuckDuckGo."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from bot.llm import tokens
 from bot.markdown import plain
@@ -8,15 +8,16 @@ from bot.tools.tool import AnyTool, Tool, ToolContext
 from bot.tools.web import engines
 from bot.tools.web.leads import Leads, address
 from bot.tools.web.network import Network
-from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
+from bot.tools.web.outgoing import Query, entry, from_the_web, tell, web_is_on
 
+_DESCRIPTION = "Searches the web. The query leaves the team: put nothing private in it. Link the pages that you use."
 _RESULTS = 6
 _SNIPPET_TOKENS = 100
 _ALL_TOKENS = 1400  # within what an agent keeps of one result, so that no address is cut
 
 
 class _Arguments(BaseModel):
-    query: str = Field(min_length=1, max_length=300)
+    query: Query
 
 
 def web_search(network: Network, leads: Leads) -> AnyTool:
@@ -33,5 +34,4 @@ def web_search(network: Network, leads: Leads) -> AnyTool:
                     entries.append(shown)
         return from_the_web(entries) or "Nothing on the web matches. Try other words."
 
-    description = "Searches the web, for public and recent facts. The query leaves the team: put nothing private in it."
-    return Tool("web_search", description, "searching the web", _Arguments, run, web_is_on, network.seconds + 5)
+    return Tool("web_search", _DESCRIPTION, "searching the web", _Arguments, run, web_is_on, network.seconds + 5)

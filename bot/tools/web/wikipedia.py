@@ -9,7 +9,7 @@ from bot.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
 from bot.tools.web.leads import Leads, address
 from bot.tools.web.network import Network, ask
-from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
+from bot.tools.web.outgoing import Query, entry, from_the_web, tell, web_is_on
 
 _TOKENS = (650, 220, 220)  # for each article, best first
 # It becomes part of a host name, so it can hold nothing else. A region, as in pt-BR, is dropped.
@@ -28,7 +28,7 @@ _REQUEST = {
 
 
 class _Arguments(BaseModel):
-    query: str = Field(min_length=1, max_length=300)  # the most that Wikipedia takes
+    query: Query
     language: str = Field("en", description="Code of the question's language, such as de")
 
 
@@ -74,5 +74,5 @@ def wikipedia(network: Network, leads: Leads) -> AnyTool:
             entries.append(entry(article.title, str(link or ""), article.extract, limit))
         return from_the_web(entries) or f"{service} has no article that matches. Try fewer words, or another language."
 
-    description = "Searches Wikipedia, and gives the start of the best articles."
+    description = "Searches Wikipedia in the question's language. Link the articles that you use."
     return Tool("wikipedia", description, "searching Wikipedia", _Arguments, run, web_is_on, network.seconds + 5)
