@@ -46,7 +46,7 @@ class Entry(_Table):
 
     def grants(self, channel: Channel) -> bool:
         """By id and never by name, since whoever can create or rename a channel chooses its name."""
-        ids = ("*", channel.external_id, f"{channel.platform}:{channel.workspace}:{channel.external_id}")
+        ids = ("*", channel.external_id, f"{channel.platform}/{channel.workspace}/{channel.external_id}")
         return any(id_ in self.channels for id_ in ids)
 
     def redact(self, text: str) -> str:

@@ -10,9 +10,9 @@ from typing import Any
 from bot.apart import Apart
 from bot.errors import InputError, ToolError
 from bot.llm.model import ToolSpec
-from bot.tools.own import child
+from bot.tool_process import Origin, Outcome, call, describe
 from bot.tools.own.config import Entry
-from bot.tools.own.tool import START_SECONDS, Outcome
+from bot.tools.own.tool import START_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Functions:
     def __init__(self, entry: Entry, megabytes: int) -> None:
         self.specs: Mapping[str, ToolSpec] = {}
         self._entry = entry
-        self._origin = child.Origin(entry.name, entry.module, entry.folder, tuple(entry.env.items()))
+        self._origin = Origin(entry.name, entry.module, entry.folder, tuple(entry.env.items()))
         self._all = [Apart(megabytes) for _ in range(_PROCESSES)]
         self._idle: asyncio.LifoQueue[Apart] = asyncio.LifoQueue()  # the last one used is the one that is running
         for apart in self._all:
@@ -32,7 +32,7 @@ class Functions:
     async def start(self) -> None:
         try:
             async with self._process() as apart:
-                self.specs = await apart.run(partial(child.describe, self._origin), START_SECONDS)
+                self.specs = await apart.run(partial(describe, self._origin), START_SECONDS)
         except InputError as error:
             raise self._entry.fault(str(error)) from None
 
@@ -40,10 +40,8 @@ class Functions:
         try:
             async with self._process() as apart:
                 # A new process imports the module first, which must not count against the function's time.
-                await apart.run(partial(child.describe, self._origin), START_SECONDS)
-                outcome, trace = await apart.run(
-                    partial(child.call, self._origin, name, arguments), self._entry.seconds
-                )
+                await apart.run(partial(describe, self._origin), START_SECONDS)
+                outcome, trace = await apart.run(partial(call, self._origin, name, arguments), self._entry.seconds)
         except InputError:
             problem = f"It crashed, or was stopped after {self._entry.seconds:g} s."
             log.warning("The tool %s gave no result. %s", name, problem)

@@ -18,8 +18,9 @@ from mcp.types import CallToolResult, EmbeddedResource, ResourceLink, TextConten
 
 from bot.errors import ToolError
 from bot.llm.model import ToolSpec
+from bot.tool_process import Outcome
 from bot.tools.own.config import Entry
-from bot.tools.own.tool import START_SECONDS, Outcome
+from bot.tools.own.tool import START_SECONDS
 
 log = logging.getLogger(__name__)
 

@@ -6,27 +6,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from pydantic_core import from_json
+
 from bot.errors import ToolError
 from bot.llm import tokens
 from bot.llm.model import ToolSpec
 from bot.markdown import plain
 from bot.memory.sources import as_data, section
 from bot.settings import Settings
+from bot.tool_process import Outcome
 from bot.tools.own.config import Entry
 from bot.tools.tool import ToolContext
 
 START_SECONDS = 30  # for a module to be imported, or a server to answer
-MOST_CHARACTERS = 20_000
 
+_MOST_CHARACTERS = 20_000
 _RESULT_TOKENS = 1400  # within what an agent keeps of one result, so that the closing tag stays
 _DESCRIPTION_TOKENS = 300
 _LONGEST_NAME = 64  # that the model services take
-
-
-@dataclass(frozen=True)
-class Outcome:
-    text: str
-    failed: bool = False
 
 
 class Provider(Protocol):
@@ -80,7 +77,7 @@ class OwnTool:
         shown = self._redacted(json.dumps(parsed, ensure_ascii=False))
         context.notes.append(f"Used {plain(self.name)}" + (f" with {plain(shown, 1000)}" if parsed else ""))
         outcome = await self.provider.run(self.own_name, parsed)
-        text = tokens.clip(self._redacted(outcome.text)[:MOST_CHARACTERS], _RESULT_TOKENS)
+        text = tokens.clip(self._redacted(outcome.text)[:_MOST_CHARACTERS], _RESULT_TOKENS)
         result = section("result", [as_data(text)])
         if outcome.failed:
             raise ToolError(f"The tool failed.\n{result}".strip())
@@ -95,7 +92,7 @@ class OwnTool:
     def _parsed(self, arguments: str) -> dict[str, Any]:
         """Nothing is guessed, since the operator's tools may change things."""
         try:
-            parsed = json.loads(arguments.strip() or "{}")
+            parsed = from_json(arguments.strip().encode() or b"{}", allow_inf_nan=False)  # `json` lets half an emoji in
         except ValueError:
             parsed = None
         if not isinstance(parsed, dict):

@@ -1,4 +1,7 @@
-"""What runs in a module's process: importing it, describing its functions, and calling one."""
+"""What runs in the process of an operator's module: importing it, describing its functions, and calling one.
+
+It stands outside `bot.tools`, whose imports would cost each such process a second.
+"""
 
 import asyncio
 import importlib
@@ -18,9 +21,16 @@ from pydantic_core import to_json
 
 from bot.errors import InputError
 from bot.llm.model import ToolSpec
-from bot.tools.own.tool import MOST_CHARACTERS, Outcome
 
 ENTRY_POINTS = "lorebot.tools"
+
+_MOST_CHARACTERS = 40_000  # far more than the model is shown, so that no secret in what it is shown has been halved
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,10 +67,10 @@ def call(origin: Origin, name: str, arguments: dict[str, Any]) -> tuple[Outcome,
         text = "" if result is None else result if isinstance(result, str) else to_json(result, fallback=str).decode()
     except BaseException as error:  # `sys.exit` included
         if type(error) is ValueError:
-            return Outcome(str(error), failed=True), None
+            return Outcome(str(error)[:_MOST_CHARACTERS], failed=True), None
         # What a library says in an error often holds an address with its key, or people's words.
         return Outcome(type(error).__name__, failed=True), _trace(error)
-    return Outcome(text[: 2 * MOST_CHARACTERS]), None  # cut finally once secrets are hidden, lest one be halved
+    return Outcome(text[:_MOST_CHARACTERS]), None
 
 
 @cache
