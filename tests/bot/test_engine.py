@@ -15,7 +15,14 @@ async def test_a_plain_question_costs_one_model_call(chat, model):
     await chat.upkeep()
     assert (len(model.answers), len(model.chores)) == (1, 0)
     assert model.answers[0].section("question") == "Ana, Mon 2026-03-02 10:00: What is a mutex?"
-    assert model.answers[0].tools == ["get_today_date", "calculator", "search_memory"]
+    assert model.answers[0].tools == [
+        "get_today_date",
+        "calculator",
+        "search_memory",
+        "wikipedia",
+        "web_search",
+        "read_url",
+    ]
 
 
 async def test_a_question_that_is_delivered_again_is_answered_once(chat, model):
