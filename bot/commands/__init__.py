@@ -59,8 +59,10 @@ async def run(call: Call, line: str) -> Outcome:
 
 
 def _parse(call: Call, line: str) -> tuple[Command, Call]:
-    if len(line) > _LONGEST_LINE:
-        raise ChatError(f"A command can have at most {_LONGEST_LINE:,} characters.")
+    # A form's answers come as JSON, in which one character can take six.
+    longest = _LONGEST_LINE * (6 if line.startswith("/lore settings {") else 1)
+    if len(line) > longest:
+        raise ChatError(f"A command can have at most {longest:,} characters.")
     group, name, *words = line.split() if len(line.split()) > 1 else ("/lore", "help")
     known = {f"/{command.group} {command.name}": command for command in COMMANDS}
     typed = "/lore help" if name.lower() == "help" else f"{group} {name}".lower().replace("summarize", "summarise")

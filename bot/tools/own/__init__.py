@@ -7,13 +7,11 @@ from importlib.util import find_spec
 
 from bot.errors import needs_extra
 from bot.settings import Settings
-from bot.tools import TOOLS
+from bot.tools.offered import TOOLS
 from bot.tools.own.config import Entry, read_entries
 from bot.tools.own.functions import Functions
 from bot.tools.own.tool import OwnTool, Provider
 from bot.tools.tool import AnyTool
-
-_AGENTS_OWN = ("llm",)
 
 
 @asynccontextmanager
@@ -55,7 +53,7 @@ def _chosen(entry: Entry, provider: Provider) -> Sequence[str]:
 
 
 def _check_names(tools: Sequence[OwnTool]) -> None:
-    owners = dict.fromkeys((*(tool.spec.name for tool in TOOLS), *_AGENTS_OWN), "a built-in tool")
+    owners = dict.fromkeys((tool.spec.name for tool in TOOLS), "a built-in tool")
     for tool in tools:
         if tool.name in owners:
             raise tool.entry.fault(f"The name {tool.name} is taken by {owners[tool.name]}. Rename one of them.")

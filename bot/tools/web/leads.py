@@ -12,6 +12,7 @@ from yarl import URL
 from bot.memory.sources import Sources
 from bot.tools.tool import ToolContext
 from memory_store import analyser
+from memory_store.schedules import Run
 
 LONGEST_ADDRESS = 2000
 
@@ -46,7 +47,8 @@ class Leads:
         """The address as it was written or returned. The model's spelling of it is never what is sent."""
         if not (url := address(wanted)):
             return None
-        for known in (*self._returned.get(context.sources, ()), *_addresses_in(context.question.text or "")):
+        asked = "" if Run.of(context.question) else context.question.text  # a model wrote a scheduled question
+        for known in (*self._returned.get(context.sources, ()), *_addresses_in(asked or "")):
             if _alike(known, url):
                 return known
         terms = analyser.terms(_SCHEME.sub("", wanted).partition("#")[0])

@@ -21,8 +21,7 @@ def web_is_on(context: ToolContext) -> bool:
 
 def tell(context: ToolContext, note: str) -> None:
     """Call it before the request, so that one which fails or is given up on is shown too."""
-    if note not in context.notes:
-        context.notes.append(note)
+    context.notes.append(note)
 
 
 def entry(title: str, address: str, text: str, limit: int) -> str:

@@ -38,7 +38,7 @@ async def test_search_memory_reads_this_channel_only(chat, model):
 
 
 async def test_calls_and_results_stay_paired_when_the_window_is_cut(chat, model):
-    await chat.start(model_window=2048, tools_web=False)
+    await chat.start(model_window=2048)
     await chat.fill(200)
     searches = [
         Reply(tools=[("search_memory", {"query": f"{word} {n}"}) for word in ("build", "status")]) for n in range(4)

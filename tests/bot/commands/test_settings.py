@@ -55,6 +55,12 @@ async def test_a_form_keeps_words_that_typing_gives_a_meaning(chat):
     assert "with a full stop" in (await chat.command("/lore settings instructions They must confirm")).text
 
 
+async def test_a_form_that_is_filled_to_its_limits_is_taken(chat):
+    text = "a" + "\t" * 798 + "z"
+    assert not (await submit(chat, instructions=text, language="x" * 40, memory="knowledge-graph")).failed
+    assert (await stored(chat))["instructions"] == text
+
+
 @given(st.text())
 def test_any_text_outlives_being_split_into_words(text):
     line = forms.submission("/lore settings", {"instructions": text})

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.tools import TOOLS
+from bot.tools.offered import TOOLS
 from bot.tools.web import WEB_TOOLS, web_tools
 from tests.doubles.chat import Chat
 from tests.doubles.web import Internet
