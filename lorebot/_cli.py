@@ -10,7 +10,7 @@ import typer
 
 from bot.errors import OperatorError
 from bot.modes import Mode
-from lorebot import _data_cli, _docs_cli
+from lorebot import _backup_cli, _data_cli, _docs_cli, _eval_cli, _setup_cli
 from lorebot._options import AsJson, ChannelName, Limit, Query, Yes, queries, start
 from memory_store.records import StoreError
 
@@ -21,6 +21,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+app.add_typer(_setup_cli.app)
+app.add_typer(_backup_cli.app)
+app.add_typer(_eval_cli.app)
 app.add_typer(_docs_cli.app, name="docs")
 app.add_typer(_data_cli.app, name="data")
 
