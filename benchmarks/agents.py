@@ -40,7 +40,7 @@ PAGES_READ = 2
 
 
 class Scripted:
-    room = 100_000
+    name, room = "scripted", 100_000
 
     def __init__(self) -> None:
         self.script: Callable[[Request], Turn] = lambda _: say("")

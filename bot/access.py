@@ -1,9 +1,43 @@
-"""Who may read what, and who may change it."""
+"""Where the bot serves, who may ask it, who may read what, and who may change it."""
 
 from bot.platform import Platform
 from bot.settings import Settings
-from memory_store.records import Channel, Reach
+from memory_store.records import Channel, Place, Reach
 from memory_store.store import Store
+
+NOT_HERE = "I am not set up to serve here."
+NOT_YOU = "Whoever runs me has not let you use me."
+NOT_A_MEMBER = "I answer direct messages only from members of a workspace or server that I serve."
+
+
+def serves(settings: Settings, place: Place | Channel) -> bool:
+    """Where it does not, it stores nothing and answers nobody. A direct message is judged by its writer."""
+    own = place.external_id if isinstance(place, Channel) else place.id
+    ids = {"workspace": [place.workspace], "channel": [own]}
+    if place.platform == "terminal":
+        return True
+    if place.kind == "direct":
+        return settings.direct_messages != "nobody" and not settings.deny.names(**ids)
+    return not settings.deny.names(**ids) and (
+        not settings.allow.has("workspace", "channel") or settings.allow.names(**ids)
+    )
+
+
+async def refusal(settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str) -> str | None:
+    """Why somebody may not ask here, if so. A PlatformError if that cannot be told just now."""
+    allow, deny = settings.allow, settings.deny
+    if platform.name == "terminal":
+        return None
+    if not serves(settings, channel):
+        return NOT_HERE
+    members_only = channel.kind == "direct" and settings.direct_messages == "members"
+    roles: dict[str, set[str]] = {}
+    if members_only or allow.has("role") or deny.has("role"):
+        roles = await _roles(settings, store, platform, channel, person_id)
+    ids = {"person": [person_id], "role": set[str]().union(*roles.values())}
+    if deny.names(**ids) or (allow.has("person", "role") and not allow.names(**ids)):
+        return NOT_YOU
+    return NOT_A_MEMBER if members_only and not roles and not settings.trusted.names(**ids) else None
 
 
 async def moderates(settings: Settings, platform: Platform, channel: Channel, person_id: str) -> bool:
@@ -12,11 +46,37 @@ async def moderates(settings: Settings, platform: Platform, channel: Channel, pe
     return await platform.moderates(channel, person_id)
 
 
-async def reach_of(store: Store, platform: Platform, channel: Channel, person_id: str | None) -> Reach:
+async def reach_of(
+    settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
+) -> Reach:
     """All that an asker in a channel may read. Every search takes this, and no model can widen it."""
-    shelves = await store.library.shelves_around(channel)
-    own = Reach(channel, (), tuple(shelf for shelf in shelves if shelf.channel_id))
-    whole = Reach(channel, tuple(await store.channels.shared_with(channel)), tuple(shelves))
-    if whole == own or channel.kind == "external" or person_id is None or await platform.is_guest(person_id):
-        return own
-    return whole
+    shelves = tuple(await store.library.shelves_around(channel))
+    if not await _is_outsider(settings, store, platform, channel, person_id):
+        return Reach(channel, tuple(await store.channels.shared_with(channel)), shelves)
+    # Trusting a person opens nothing in a channel where other outsiders would read the answer.
+    people = [person_id] if person_id and channel.kind != "external" else []
+    if settings.trusted.names(channel=[channel.external_id], person=people):
+        return Reach(channel, (), shelves)
+    return Reach(channel, (), tuple(shelf for shelf in shelves if shelf.channel_id), outsider=True)
+
+
+async def _is_outsider(
+    settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
+) -> bool:
+    if channel.kind == "external" or person_id is None or await platform.is_guest(person_id):
+        return True
+    if channel.kind != "direct" or platform.name == "terminal":
+        return False
+    return not await _roles(settings, store, platform, channel, person_id)
+
+
+async def _roles(
+    settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str
+) -> dict[str, set[str]]:
+    """By workspace. For a direct message, in each one that the bot serves, as a whole or in a channel."""
+    found = await platform.roles(channel, person_id)
+    served = {id_ for id_ in found if serves(settings, Place(channel.platform, id_, ""))}
+    if len(served) < len(found):
+        known = [c for c in await store.channels.all() if c.platform == channel.platform and c.kind != "direct"]
+        served.update(each.workspace for each in known if serves(settings, each))
+    return {id_: roles for id_, roles in found.items() if id_ in served}

@@ -1,6 +1,7 @@
 """Answering one question: what is read, what the model is asked, and what is made of its reply."""
 
 import logging
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import cast
@@ -23,7 +24,7 @@ from bot.errors import ChatError
 from bot.guard import Check, ensure
 from bot.intake import Attached
 from bot.llm.meter import Meter
-from bot.llm.model import Model, ModelError, Request
+from bot.llm.model import LimitReached, Model, ModelError, Request
 from bot.memory import citations
 from bot.memory.dates import zone_of
 from bot.memory.gather import Memory, gather
@@ -67,20 +68,31 @@ class Attempt:
     stands: Check
 
     async def run(self) -> Answer:
-        await history.read_above(self.services, self.platform, self.question)
-        attached = await self.services.intake.read_attached(self.platform, self.question, self.reply.work_on)
-        if attached.reports and not attached.pictures and not rewrite_file_marks(self.text, lambda _: "").strip():
-            self.trace.route = "command"
-            return Answer("\n\n".join(attached.reports), "command")  # files, and no question about them
-        answer = await self._answer(attached)
+        start = time.monotonic()
+        answer = await self._refused() or await self._with_files()
+        self.services.metrics.answers.labels(answer.route).observe(time.monotonic() - start)
         self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
         self.trace.messages = [source.id for source in answer.sources if isinstance(source, Message)]
         self.trace.passages = [source.passage.id for source in answer.sources if isinstance(source, Quotation)]
+        return answer
+
+    async def _refused(self) -> Answer | None:
+        """The inbox has asked this too, but rights may have changed since, or not have been known in time."""
+        services, channel = self.services, self.question.channel
+        why = await access.refusal(services.settings, services.store, self.platform, channel, self._asker or "")
+        return Answer(why, "refused") if why else None
+
+    async def _with_files(self) -> Answer:
+        await history.read_above(self.services, self.platform, self.question)
+        attached = await self.services.intake.read_attached(self.platform, self.question, self.reply.work_on)
+        if attached.reports and not attached.pictures and not rewrite_file_marks(self.text, lambda _: "").strip():
+            return Answer("\n\n".join(attached.reports), "command")  # files, and no question about them
+        answer = await self._answer(attached)
         return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
 
     async def _answer(self, attached: Attached) -> Answer:
         services, question, store = self.services, self.question, self.services.store
-        reach = await access.reach_of(store, self.platform, question.channel, address_of(question).person_id)
+        reach = await access.reach_of(services.settings, store, self.platform, question.channel, self._asker)
         files_read = await store.attachments.names_read(question.channel.id) if reach.shelves else set()
         memory = await gather(store, services.recall, reach, question, self.text)
         if memory.followed and not (attached.documents or attached.pictures):
@@ -96,7 +108,8 @@ class Attempt:
             sources.sending(request)
 
         meter = Meter(services.settings, before)
-        utility = meter.wrap(services.utility)
+        model = services.ledger.charging(services.model, "answers", question.channel, self._asker)
+        utility = meter.wrap(services.ledger.charging(services.utility, "answers", question.channel, self._asker))
         stacks = Stacks(store, services.finder, services.settings, sources, utility if memory.settings.rerank else None)
         stacks.pictures += attached.pictures
         context = ToolContext(
@@ -111,18 +124,23 @@ class Attempt:
             store,
             services.settings,
             meter,
-            meter.wrap(services.model),
+            meter.wrap(model),
             utility,
             _Progress(self.reply, sources),
             [],
         )
         tools = Toolbelt(services.tools, context)
         try:
+            await services.ledger.check_rate(question)
             async with meter.deadline():
                 briefings = await self._briefings(context, memory, attached)
-                answer = await self._ask(services.model, tools, context, memory, briefings)
+                answer = await self._ask(model, tools, context, memory, briefings)
         except ChatError as error:
             answer = Answer(str(error), "refused")
+        except LimitReached as limit:
+            if news := await services.ledger.is_news(limit, question.channel):
+                log.warning("Question %d is answered by quoting. %s", question.id, limit)
+            answer = await self._quote(limit.plain if news else "", memory, sources)
         except ModelError as error:
             log.error("Question %d got no answer from the model. %s", question.id, error)
             answer = await self._quote(error.plain, memory, sources)
@@ -130,6 +148,10 @@ class Attempt:
         self.trace.arguments = [arguments[:_TRACED_CHARACTERS] for _, arguments in tools.calls]
         text = "\n\n".join([answer.text, *dict.fromkeys(context.notes)])
         return replace(answer, text=text, model_calls=meter.calls, tokens=meter.tokens)
+
+    @property
+    def _asker(self) -> str | None:
+        return address_of(self.question).person_id
 
     @property
     def _mode(self) -> Mode:
@@ -177,7 +199,7 @@ class Attempt:
         text, quoted = quote(memory, passages, sources)
         if not quoted and self.question.message_id and states_something(rewrite_file_marks(self.text, lambda _: "")):
             text = f"{KEPT} {text.replace('nothing', 'nothing else', 1)}"
-        return Answer(f"{why} {text}", "quote", tuple(quoted))
+        return Answer(f"{why} {text}".strip(), "quote", tuple(quoted))
 
 
 def _with_more(briefing: PassageBriefing, graph: GraphBriefing) -> PassageBriefing:

@@ -1,8 +1,10 @@
 """Where adapters hand in what happens. When a method returns, its event is stored and may be acknowledged."""
 
+import asyncio
 import logging
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -21,8 +23,11 @@ from bot.runner import Runner
 from bot.services import Services
 from memory_store.admission import Scope
 from memory_store.records import Channel, NewMessage, Place, Receipt
+from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
+
+_RIGHTS_SECONDS = 1  # an event is acknowledged within three
 
 
 class Inbox:
@@ -37,9 +42,14 @@ class Inbox:
         """A new session has begun, so events from before it may have been missed."""
         self.sessions[platform.name] += 1
         await self._store.admission.bar_own_account(platform.name, own_id)
+        for channel in await self._store.channels.all():
+            if channel.platform == platform.name:
+                await self._apply_lists(channel)
         await self._runner.resume(platform)
 
     async def joined(self, platform: Platform, place: Place) -> None:
+        if not access.serves(self._services.settings, place):
+            return
         channel = await self._store.channels.ensure(place)
         await self._store.admission.release("removal", Scope.of(channel))
         await self._listen(platform, channel, self._services.clock())
@@ -93,6 +103,8 @@ class Inbox:
         wanted = addressed or platform.invited_by_membership
         if not message.text and not addressed:
             return
+        if not access.serves(self._services.settings, incoming.place) and not (addressed and command_in(message.text)):
+            return
         if not wanted and not await self._store.channels.find(incoming.place):
             return
         channel = await self._store.channels.ensure(incoming.place)
@@ -108,7 +120,10 @@ class Inbox:
             return
 
         listening = channel.listening_since is not None
-        if addressed or await self._follows_up(channel, incoming):
+        asking = addressed or await self._follows_up(channel, incoming)
+        if asking and await self._turned_away(platform, channel, message):
+            asking = addressed = False
+        if asking:
             if message.files:
                 await self._store.attachments.add(channel, message, asked=True)
             if question := await self._store.questions.add(
@@ -155,6 +170,26 @@ class Inbox:
             if question
             else Answer(GAVE_UP, "refused")
         )
+
+    async def _apply_lists(self, channel: Channel) -> None:
+        """What is said in a channel while it is not served stays out, even once it is served again."""
+        if not access.serves(self._services.settings, channel):
+            await self._store.admission.withhold("denial", Scope.of(channel))
+        elif channel.paused:
+            await self._store.admission.release("denial", Scope.of(channel))
+
+    async def _turned_away(self, platform: Platform, channel: Channel, message: NewMessage) -> bool:
+        """They are told once a day. If their rights are not known in time, the engine asks again."""
+        services, author, why = self._services, message.author.id, None
+        with suppress(TimeoutError, PlatformError):
+            async with asyncio.timeout(_RIGHTS_SECONDS):
+                why = await access.refusal(services.settings, self._store, platform, channel, author)
+        if why and channel.kind == "direct":
+            await self._store.erasure.messages(channel.id, [message.id])
+        if why and await self._store.usage.first_notice(f"refused {author} in {channel.id}", services.clock() + DAY):
+            to = Address(channel, message.id, message.thread, person_id=author)
+            self._runner.spawn(platform.respond(to, Outcome(why, failed=True)))
+        return bool(why)
 
     async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
         """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""

@@ -81,6 +81,9 @@ class Platform(Protocol):
     async def is_present(self, channel: Channel, person_id: str) -> bool:
         """Whether somebody is still in a channel. A PlatformError if that cannot be told, or the bot is not."""
 
+    async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
+        """By workspace: the channel's, or for a direct message each that the person is a member of."""
+
     async def is_guest(self, person_id: str) -> bool:
         """Whether somebody is less than a full member of the workspace, or it cannot be told."""
 

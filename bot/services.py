@@ -8,9 +8,11 @@ from bot.documents.finder import Finder
 from bot.documents.graph.building import GraphBuilder
 from bot.embedding.embedder import Embedder
 from bot.intake import Intake
-from bot.llm.model import Model
+from bot.ledger import Ledger
+from bot.llm.model import NamedModel
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
+from bot.metrics import Metrics
 from bot.settings import Settings
 from bot.tools.tool import AnyTool
 from memory_store.records import Clock, Waiting
@@ -22,14 +24,16 @@ class Services:
     settings: Settings
     store: Store
     clock: Clock
+    ledger: Ledger
+    metrics: Metrics
     recall: Recall
     finder: Finder
     catalogue: Catalogue
     intake: Intake
     tools: Sequence[AnyTool]
     embedder: Embedder | None
-    model: Model | None
-    utility: Model | None  # there are these three when there is a model
+    model: NamedModel | None
+    utility: NamedModel | None  # there are these three when there is a model
     summariser: Summariser | None
     graph_builder: GraphBuilder | None
 

@@ -5,6 +5,8 @@ import difflib
 import io
 import logging
 import os
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -12,10 +14,21 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    Field,
+    FilePath,
+    PlainValidator,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.errors import InputError, OperatorError
+from bot.listing import Listing
+from bot.prices import Prices
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +57,13 @@ def _token(prefix: str = "") -> AfterValidator:
         return secret
 
     return AfterValidator(check)
+
+
+def _parsed_by(parse: Callable[[str], object]) -> Callable[[object], object]:
+    return lambda given: parse(given) if isinstance(given, str) else given
+
+
+Listed = Annotated[Listing, NoDecode, PlainValidator(_parsed_by(Listing.parse))]
 
 
 def variable(field: str) -> str:
@@ -97,6 +117,20 @@ class Settings(BaseSettings):
 
     database: Path = Field(default_factory=lambda: user_data_path("lorebot", appauthor=False) / "lorebot.db")
     moderators: str = ""
+    allow: Listed = Listing()
+    deny: Listed = Listing()
+    trusted: Listed = Listing()
+    direct_messages: Literal["members", "anyone", "nobody"] = "members"
+    questions_per_minute: int = Field(10, ge=1)
+    daily_tokens: int = Field(5_000_000, ge=0)
+    daily_tokens_per_channel: int = Field(2_000_000, ge=0)
+    daily_tokens_per_person: int = Field(500_000, ge=0)
+    prices: Annotated[Prices, NoDecode, PlainValidator(_parsed_by(Prices.parse))] = Prices()
+    currency: str = Field("USD", max_length=10)
+
+    health_host: str = "127.0.0.1"
+    health_port: int = Field(9464, ge=0, le=65535)
+    log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @model_validator(mode="before")
@@ -106,10 +140,16 @@ class Settings(BaseSettings):
         bare = {name: v.strip().strip("\"'“”‘’").strip() if isinstance(v, str) else v for name, v in values.items()}
         return {name: v for name, v in bare.items() if v not in ("", None)}
 
-    @field_validator("model_api", "tool_calls", "log_level", mode="before")
+    @field_validator("model_api", "tool_calls", "log_level", "log_format", "direct_messages", mode="before")
     @classmethod
     def _any_case(cls, word: str) -> str:
         return word.lower()
+
+    @field_validator("daily_tokens", "daily_tokens_per_channel", "daily_tokens_per_person", mode="before")
+    @classmethod
+    def _with_separators(cls, number: str | int) -> str | int:
+        grouped = isinstance(number, str) and re.fullmatch(r"\d{1,3}(\D\d{3})+", number)
+        return re.sub(r"\D", "", grouped[0]) if grouped else number
 
     @field_validator("database", mode="before")
     @classmethod

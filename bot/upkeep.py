@@ -110,4 +110,5 @@ class Upkeep:
 
     async def _tidy(self) -> None:
         await self._services.store.questions.abandon("terminal", self._services.clock() - _TERMINAL_PATIENCE)
+        await self._services.store.usage.tidy()
         await retention.enforce(self._services)

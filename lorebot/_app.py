@@ -17,9 +17,11 @@ from bot.embedding.local import LocalEncoder
 from bot.errors import OperatorError
 from bot.inbox import Inbox
 from bot.intake import Intake
+from bot.ledger import Ledger
 from bot.memory.digest import Digest, Prompts
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
+from bot.metrics import Metrics
 from bot.runner import Runner
 from bot.services import Services
 from bot.settings import Settings, variable
@@ -49,6 +51,8 @@ class App:
 async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: bool = True) -> AsyncIterator[App]:
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(open_store(settings.database, clock))
+        metrics = Metrics()
+        ledger = Ledger(store, settings, clock, metrics)
         model = utility = summariser = builder = client = None
         if settings.has_model and (with_model or settings.embedding_place == "service"):
             from bot.llm import connect  # the SDK takes most of a second to import
@@ -56,8 +60,8 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
             client = await stack.enter_async_context(connect.client_for(settings))
             if with_model:
                 model, utility = await connect.models_at(client, settings)
-                summariser = Summariser(store, Digest(store, utility, _prompts(settings)), clock)
-                builder = GraphBuilder(store, utility, clock)
+                summariser = Summariser(store, Digest(store, utility, ledger, _prompts(settings)), clock)
+                builder = GraphBuilder(store, utility, ledger, clock)
                 await summariser.adopt_small_backlogs()
         encoder = _encoder(settings, client)
         embedder = Embedder(store, encoder, clock) if encoder else None
@@ -68,6 +72,8 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
             settings,
             store,
             clock,
+            ledger,
+            metrics,
             recall,
             Finder(store, embedder),
             catalogue,

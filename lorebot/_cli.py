@@ -127,6 +127,17 @@ def channels(as_json: AsJson = False) -> None:
 
 
 @app.command()
+def usage(
+    days: Annotated[int, typer.Option(min=1, max=100_000, help="How many days, today included.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Show the tokens that were used, by channel and purpose."""
+    from lorebot import _usage
+
+    asyncio.run(_usage.show_usage(start(), days, as_json))
+
+
+@app.command()
 def manifest(
     url: Annotated[str | None, typer.Option(help="The public address of /slack/events, for HTTP events.")] = None,
 ) -> None:

@@ -17,7 +17,7 @@ from bot.settings import Settings
 from lorebot._app import open_app
 from lorebot._options import ScopeOptions
 from lorebot._printing import print_rows, print_table, progress
-from lorebot._shelves import channels_by_id, scope_of, shelf_for
+from lorebot._shelves import channels_by_id, scope_of, shelf_for, shelf_to_add_to
 from memory_store.records import Evidence, Item
 from memory_store.store import Store, open_store
 
@@ -47,7 +47,7 @@ async def add(
         raise OperatorError(f"{name!r} cannot be a name. Give --name up to 63 letters, digits, _ and -.")
     async with open_app(settings, with_model=False) as app:
         store = app.services.store
-        shelf, channels = await shelf_for(store, scope), await channels_by_id(store)
+        shelf, channels = await shelf_to_add_to(store, scope), await channels_by_id(store)
         for item in await store.library.every("data"):
             if item.name.lower() == name.lower() and (item.shelf == shelf or not item.attachment_id):
                 if item.shelf != shelf or item.attachment_id or item.name != name:

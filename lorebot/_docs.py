@@ -21,7 +21,7 @@ from lorebot._channels import channel_named
 from lorebot._import import embed_all
 from lorebot._options import ScopeOptions
 from lorebot._printing import confirm, print_rows, progress
-from lorebot._shelves import channels_by_id, scope_of, shelf_for
+from lorebot._shelves import channels_by_id, scope_of, shelf_for, shelf_to_add_to
 from memory_store.store import open_store
 
 _NOT_DOCUMENTS = ("node_modules", "__pycache__")
@@ -33,7 +33,7 @@ async def add(settings: Settings, paths: Sequence[Path], scope: ScopeOptions, as
     taken: dict[str, Path] = {}
     async with open_app(settings, with_model=False) as app, Apart(settings.file_memory_mb) as apart:
         store = app.services.store
-        shelf = await shelf_for(store, scope)
+        shelf = await shelf_to_add_to(store, scope)
         with progress() as bar:
             for name, path in bar.track(files, description="Reading"):
                 try:
@@ -88,7 +88,9 @@ async def list_documents(settings: Settings, scope: ScopeOptions, as_json: bool)
 async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
     async with open_app(settings, with_model=False) as app:
         store = app.services.store
-        reach = await access.reach_of(store, TerminalPlatform(), await channel_named(store, channel), "operator")
+        reach = await access.reach_of(
+            settings, store, TerminalPlatform(), await channel_named(store, channel), "operator"
+        )
         await embed_all(app.services, at_most=2000)
         for query in queries:
             found = [each.passage for each in await app.services.finder.search(reach.shelves, query, limit)]

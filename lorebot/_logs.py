@@ -1,7 +1,9 @@
 """Logs go to standard error, with no secret in them."""
 
+import json
 import logging
 import sys
+from datetime import UTC, datetime
 
 from bot.settings import Settings
 
@@ -17,6 +19,15 @@ class _Redacting(logging.Formatter):
         return self._settings.redact(super().format(record))
 
 
+class _Json(_Redacting):
+    """One object on a line, a traceback included. Secrets are taken out before they can be escaped."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        level = record.levelname.lower()
+        return json.dumps({"time": time, "level": level, "logger": record.name, "message": super().format(record)})
+
+
 class _StandardError(logging.Handler):
     """Looks the stream up for each line, since the terminal chat swaps it while it draws."""
 
@@ -27,9 +38,9 @@ class _StandardError(logging.Handler):
 def set_up(settings: Settings, *, serving: bool) -> None:
     """The libraries stay at warnings whatever the level, since their debug lines hold people's messages."""
     handler = _StandardError()
-    handler.setFormatter(
-        _Redacting(settings, "%(asctime)s %(levelname)s %(name)s: %(message)s" if serving else "%(message)s")
-    )
+    layout = "%(asctime)s %(levelname)s %(name)s: %(message)s" if serving else "%(message)s"
+    as_json = serving and settings.log_format == "json"
+    handler.setFormatter(_Json(settings, "%(message)s") if as_json else _Redacting(settings, layout))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     level = "warning" if settings.log_level == "info" and not serving else settings.log_level
     for name in _OURS:

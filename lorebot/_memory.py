@@ -28,7 +28,7 @@ async def search(settings: Settings, queries: Iterable[str], channel: str, limit
     async with open_app(settings, with_model=False) as app:
         services = app.services
         reach = await access.reach_of(
-            services.store, TerminalPlatform(), await channel_named(services.store, channel), person.id
+            settings, services.store, TerminalPlatform(), await channel_named(services.store, channel), person.id
         )
         await embed_all(services, at_most=2000)
         for query in queries:

@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from bot.platform import Connection
 from bot.settings import Settings
 from lorebot._app import App, open_app
+from lorebot._health import health_routes
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,13 @@ def platforms_in(settings: Settings) -> list[str]:
 async def serving(app: App) -> AsyncIterator[list[Connection]]:
     settings = app.services.settings
     async with AsyncExitStack() as stack:
-        connections: list[Connection] = []
+        made: dict[str, Connection | None] = dict.fromkeys(platforms_in(settings))
+        await stack.enter_async_context(health_routes(app.services, made))
         try:
-            for name in platforms_in(settings):
+            for name in made:
                 adapter = importlib.import_module(f"adapters.{name}.connection")  # only the SDKs in use are loaded
-                connections.append(await stack.enter_async_context(adapter.connect(settings, app.inbox)))
-            app.upkeep.start(connections)
+                made[name] = await stack.enter_async_context(adapter.connect(settings, app.inbox))
+            app.upkeep.start(connections := list(filter(None, made.values())))
             yield connections
         finally:
             await app.wind_down(GRACE_SECONDS)  # while answers can still be posted

@@ -1,7 +1,9 @@
 """Shelves as the command line names them."""
 
+import sys
 from collections.abc import Mapping
 
+from adapters.terminal.platform import printable
 from lorebot._channels import channel_named, in_workspace
 from lorebot._options import ScopeOptions
 from memory_store.records import Channel, Shelf
@@ -15,6 +17,19 @@ async def shelf_for(store: Store, scope: ScopeOptions) -> Shelf:
         channel = in_workspace(await store.channels.all(), scope.workspace)[0]
         return await store.library.shelf(channel.platform, channel.workspace)
     return await store.library.shelf()
+
+
+async def shelf_to_add_to(store: Store, scope: ScopeOptions) -> Shelf:
+    """Several workspaces may be several organisations, so they are named."""
+    shelf = await shelf_for(store, scope)
+    served = (c for c in await store.channels.all() if c.platform != "terminal" and c.kind != "direct")
+    workspaces = sorted({f"{channel.workspace_name} ({channel.platform})" for channel in served})
+    if scope.all_channels and len(workspaces) > 1:
+        warning = (
+            f"This can be read in {len(workspaces)} workspaces: {', '.join(workspaces)}. For one, use --workspace."
+        )
+        print(printable(warning), file=sys.stderr)
+    return shelf
 
 
 def scope_of(shelf: Shelf, channels: Mapping[int, Channel]) -> str:

@@ -11,7 +11,7 @@ from memory_store.connections import Area, reads, value, writes
 from memory_store.records import Channel, NewMessage
 
 # The first two cut off the past. The others withhold what is said while they last.
-Reason = Literal["erasure", "retention", "pause", "removal", "opt-out", "own account"]
+Reason = Literal["erasure", "retention", "pause", "removal", "denial", "opt-out", "own account"]
 Verdict = Literal["keep", "withheld", "erased"]
 
 

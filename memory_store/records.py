@@ -73,6 +73,7 @@ class Reach:
     home: Channel
     shared: tuple[Channel, ...] = ()
     shelves: tuple[Shelf, ...] = ()
+    outsider: bool = False  # a guest, or among people from another organisation
 
     @property
     def channels(self) -> tuple[Channel, ...]:

@@ -350,3 +350,31 @@ def m005_schedules(db: Database) -> None:
             DELETE FROM schedules WHERE channel_id = new.channel_id AND message_id = new.external_id;
         END;
     """)
+
+
+@migrations()
+def m006_usage(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE usage (
+            day INTEGER NOT NULL,  -- since 1970, in UTC
+            channel_id INTEGER NOT NULL,  -- 0 for work on what several channels share
+            purpose TEXT NOT NULL,
+            model TEXT NOT NULL,
+            calls INTEGER NOT NULL,
+            tokens_read INTEGER NOT NULL,
+            tokens_written INTEGER NOT NULL,
+            PRIMARY KEY (day, channel_id, purpose, model)
+        ) WITHOUT ROWID;
+
+        -- What counts against each budget today: spent, and set aside for the calls under way.
+        CREATE TABLE spending (
+            day INTEGER NOT NULL,
+            payer TEXT NOT NULL,
+            tokens INTEGER NOT NULL,
+            PRIMARY KEY (day, payer)
+        ) WITHOUT ROWID;
+        CREATE TABLE holds (call TEXT NOT NULL, payer TEXT NOT NULL, tokens INTEGER NOT NULL, until REAL NOT NULL);
+
+        -- What has been said once, and need not be said again for now.
+        CREATE TABLE notices (name TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+    """)

@@ -27,6 +27,7 @@ from memory_store.schema import migrations
 from memory_store.scrub import Scrubber
 from memory_store.search import Search
 from memory_store.summaries import Summaries
+from memory_store.usage import Usage
 from memory_store.vectors import Vectors
 
 
@@ -49,6 +50,7 @@ class Store:
         self.scrubber = Scrubber(connections, clock)
         self.search = Search(connections, clock)
         self.summaries = Summaries(connections, clock)
+        self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)
 
 

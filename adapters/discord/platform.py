@@ -12,6 +12,7 @@ import aiohttp
 import discord
 
 from adapters.discord import reading, writing
+from adapters.discord.members import Members
 from bot.messages import File, Incoming, Outcome
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
@@ -47,6 +48,7 @@ class DiscordPlatform:
 
     def __init__(self, client: discord.Client) -> None:
         self.client = client
+        self._members = Members()
         self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
         self._typing: dict[int, asyncio.Task[None]] = {}
         self._taken_back: deque[tuple[str | None, str]] = deque(maxlen=100)  # a question, and a post for it
@@ -194,6 +196,11 @@ class DiscordPlatform:
                 await where.fetch_member(int(person_id))
             return rights.view_channel
         return False
+
+    async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
+        guilds = [guild for guild in self.client.guilds if channel.workspace in (reading.DIRECT, str(guild.id))]
+        with translated():
+            return await self._members.roles(guilds, int(person_id))
 
     async def is_guest(self, person_id: str) -> bool:
         return False  # a channel is public only if every member of the server can read it

@@ -189,6 +189,15 @@ class SlackPlatform:
                 return True
         return False
 
+    async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
+        if not (user := await self._directory.user(person_id, patient=True)):
+            raise PlatformError("Slack does not say who the asker is", lasting=False)
+        flags = {"owner": "is_owner", "admin": "is_admin", "guest": "is_restricted"}
+        roles = {role for role, flag in flags.items() if user.get(flag)}
+        teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", ())]
+        member = self._identity.team_id in teams and not user.get("is_stranger")
+        return {self._identity.team_id: roles | ({"member"} if "guest" not in roles else set())} if member else {}
+
     async def is_guest(self, person_id: str) -> bool:
         user = await self._directory.user(person_id)
         limited = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))

@@ -63,6 +63,9 @@ class TerminalPlatform:
     async def is_present(self, channel: Channel, person_id: str) -> bool:
         return True
 
+    async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
+        return {}
+
     async def is_guest(self, person_id: str) -> bool:
         return False
 

@@ -18,6 +18,7 @@ from bot.commands.settings import SETTINGS
 from bot.commands.shelves import DATA, DOCS
 from bot.commands.show import SHOW
 from bot.commands.summarise import SUMMARISE
+from bot.commands.usage import USAGE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
 from bot.errors import ChatError
 from bot.markdown import plain
@@ -40,14 +41,17 @@ COMMANDS = (
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
     *(ASK, STOP, WHY),
-    *(DOCS, DATA, *SCHEDULE_COMMANDS, SETTINGS, HELP),
+    *(DOCS, DATA, *SCHEDULE_COMMANDS, USAGE, SETTINGS, HELP),
 )
+_EVERYBODYS = (FORGET, FORGET_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)  # no list stands in the way of erasure
 
 
 async def run(call: Call, line: str) -> Outcome:
     """The one place where a command's errors become replies."""
     try:
         command, call = _parse(call, line)
+        if command not in _EVERYBODYS and (refusal := await call.refusal()):
+            raise ChatError(refusal)
         if command.for_moderators and not await call.moderates():
             raise ChatError(f"Only a moderator of this channel can use `/{command.group} {command.name}`.")
         return await command.run(call)

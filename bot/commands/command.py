@@ -46,8 +46,15 @@ class Call:
     async def moderates(self) -> bool:
         return await access.moderates(self.services.settings, self.platform, self.channel, self.person.id)
 
+    async def refusal(self) -> str | None:
+        return await access.refusal(
+            self.services.settings, self.services.store, self.platform, self.channel, self.person.id
+        )
+
     async def reach(self) -> Reach:
-        return await access.reach_of(self.services.store, self.platform, self.channel, self.person.id)
+        return await access.reach_of(
+            self.services.settings, self.services.store, self.platform, self.channel, self.person.id
+        )
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from bot.llm.service import CUT, ServiceModel
 class ChatCompletionsModel(ServiceModel):
     async def _stream(self, request: Request, on_text: OnText) -> Completion:
         call = self._client.chat.completions.create(stream=True, **self._parameters(request))
-        text, calls, finish, spent = "", _Calls(), None, 0
+        text, calls, finish, spent, written = "", _Calls(), None, 0, 0
         async with await self._started(call) as stream:
             async for chunk in stream:
                 if chunk.usage:
-                    spent = chunk.usage.total_tokens or 0
+                    spent, written = chunk.usage.total_tokens or 0, chunk.usage.completion_tokens or 0
                 for choice in chunk.choices or []:
                     finish = choice.finish_reason or finish
                     if choice.delta is None:
@@ -26,14 +26,14 @@ class ChatCompletionsModel(ServiceModel):
                     for delta in choice.delta.tool_calls or []:
                         calls.add(delta.to_dict(warnings=False))
         if finish in (None, "error", "content_filter"):
-            raise ModelError(f"The stream from {self._name} ended with finish_reason {finish}", CUT)
-        return Completion(Turn("assistant", text, calls.finished()), spent, truncated=finish == "length")
+            raise ModelError(f"The stream from {self.name} ended with finish_reason {finish}", CUT)
+        return Completion(Turn("assistant", text, calls.finished()), spent, finish == "length", written)
 
     def _parameters(self, request: Request) -> dict[str, Any]:
         # OpenAI's models want the new name for the limit, and Ollama reads only the old one.
         modern = self._settings.uses_openai or "max_tokens" in self._refused
         parameters: dict[str, Any] = {
-            "model": self._name,
+            "model": self.name,
             "messages": [_message(turn) for turn in request.turns],
             "max_completion_tokens" if modern else "max_tokens": self._output_limit,
         }

@@ -8,7 +8,7 @@ import openai
 
 from bot.errors import OperatorError
 from bot.llm.chat_completions import ChatCompletionsModel
-from bot.llm.model import Model
+from bot.llm.model import NamedModel
 from bot.llm.responses import ResponsesModel
 from bot.llm.text_tools import TextTools
 from bot.settings import DEFAULT_MODEL, Settings
@@ -25,13 +25,13 @@ def client_for(settings: Settings) -> openai.AsyncOpenAI:
     )
 
 
-async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[Model, Model]:
+async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[NamedModel, NamedModel]:
     """The model that answers, and the one for background work."""
     brief = client.with_options(timeout=5, max_retries=0)
     listed = await _listed_models(brief, settings)
     responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
 
-    async def model(name: str) -> Model:
+    async def model(name: str) -> NamedModel:
         stated = await _window(brief, name, listed, settings)
         window = min(filter(None, (settings.model_window, stated)), default=None)
         return (ResponsesModel if responses else ChatCompletionsModel)(client, name, window, settings)

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from bot.llm import tokens
-from bot.llm.model import Completion, Model, ModelError, OnText, Request
+from bot.llm.model import Completion, LimitReached, Model, ModelError, OnText, Request
 from bot.settings import Settings
 
 _KEPT_FOR_THE_ANSWER = 0.2
@@ -69,6 +69,9 @@ class _Metered:
         await self.meter.charge(request)
         try:
             completion = await self.model.complete(request, on_text)
+        except LimitReached:
+            self.meter.calls -= 1
+            raise
         except ModelError:
             self.meter.tokens += tokens.in_request(request)  # a service may well charge for it
             raise

@@ -41,6 +41,7 @@ class Completion:
     turn: Turn
     tokens: int = 0  # in and out; 0 if the service did not say
     truncated: bool = False  # it ran into the limit on output
+    written: int = 0  # how many of the tokens are output
 
 
 OnText = Callable[[str], None]
@@ -53,6 +54,11 @@ class Model(Protocol):
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         """One call. While it runs, `on_text` is given all the visible text so far."""
+
+
+class NamedModel(Model, Protocol):
+    @property
+    def name(self) -> str: ...
 
 
 class ModelError(Exception):
@@ -79,3 +85,11 @@ class ImagesRefused(ModelError):
 
 class UnusableReply(ModelError):
     plain = "The model gave no usable answer."
+
+
+class LimitReached(ModelError):
+    """No call was made. `name` tells one limit from another, and `until` when it lifts."""
+
+    def __init__(self, detail: str, plain: str, name: str, until: float) -> None:
+        super().__init__(detail, plain)
+        self.name, self.until = name, until

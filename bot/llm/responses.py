@@ -28,14 +28,15 @@ class ResponsesModel(ServiceModel):
                     raise openai.APIError(message, stream.response.request, body=None)
         stopped = ending and ending.incomplete_details and ending.incomplete_details.reason
         if ending is None or stopped == "content_filter":
-            raise ModelError(f"The stream from {self._name} ended early: {stopped or 'no reason given'}", CUT)
+            raise ModelError(f"The stream from {self.name} ended early: {stopped or 'no reason given'}", CUT)
         calls = tuple(ToolCall(i["call_id"], i["name"], i["arguments"]) for i in items if i["type"] == "function_call")
         turn = Turn("assistant", text, calls, replay=tuple(items))
-        return Completion(turn, ending.usage.total_tokens if ending.usage else 0, truncated=bool(stopped))
+        spent, written = (ending.usage.total_tokens, ending.usage.output_tokens or 0) if ending.usage else (0, 0)
+        return Completion(turn, spent, bool(stopped), written)
 
     def _parameters(self, request: Request) -> dict[str, Any]:
         parameters: dict[str, Any] = {
-            "model": self._name,
+            "model": self.name,
             "input": [item for turn in request.turns for item in _items(turn)],
             "max_output_tokens": self._output_limit,
             "store": False,

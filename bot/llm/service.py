@@ -38,7 +38,7 @@ _NO_IMAGES = re.compile(
 class ServiceModel(ABC):
     def __init__(self, client: openai.AsyncOpenAI, name: str, window: int | None, settings: Settings) -> None:
         self._client = client
-        self._name = name
+        self.name = name
         self._window = window or _UNKNOWN_WINDOW
         self._settings = settings
         self._refused: set[str] = set()  # optional parameters that this service turned down
@@ -64,14 +64,15 @@ class ServiceModel(ABC):
                 on_text(reasoning.visible(text, finished=False))
 
         if "images" in self._refused and any(turn.images for turn in request.turns):
-            raise ImagesRefused(f"{self._name} has refused images before")
+            raise ImagesRefused(f"{self.name} has refused images before")
         completion = await self._call(request, show)
         turn = replace(completion.turn, text=reasoning.visible(completion.turn.text, finished=True))
         if not turn.text and not turn.calls:
             limit = " within LOREBOT_ANSWER_TOKENS" if completion.truncated else ""
-            raise UnusableReply(f"{self._name} wrote no answer{limit}")
-        spent = completion.tokens or tokens.in_request(request) + tokens.in_turns([completion.turn])
-        return replace(completion, turn=turn, tokens=spent)
+            raise UnusableReply(f"{self.name} wrote no answer{limit}")
+        written = completion.written or tokens.in_turns([completion.turn])
+        spent = completion.tokens or tokens.in_request(request) + written
+        return replace(completion, turn=turn, tokens=spent, written=min(written, spent))
 
     async def _started(self, call: Awaitable[T]) -> T:
         """One timeout covers the SDK's retries together, so that a service that hangs is given up on once."""
@@ -84,7 +85,7 @@ class ServiceModel(ABC):
                 async with asyncio.timeout(self._settings.model_timeout * _LONGEST_CALL):
                     return await self._stream(request, on_text)
             except (TimeoutError, openai.APITimeoutError) as error:
-                detail = f"{self._name} did not answer within LOREBOT_MODEL_TIMEOUT"
+                detail = f"{self.name} did not answer within LOREBOT_MODEL_TIMEOUT"
                 raise ModelError(detail, "The model took too long to answer.") from error
             except openai.APIConnectionError as error:
                 detail = f"Cannot reach OPENAI_BASE_URL: {error.__cause__!r}"
@@ -98,11 +99,11 @@ class ServiceModel(ABC):
             except ModelError:
                 raise
             except Exception as error:  # the SDK lets transport and parsing errors out once the stream has begun
-                raise ModelError(f"The stream from {self._name} broke: {type(error).__name__}", CUT) from None
+                raise ModelError(f"The stream from {self.name} broke: {type(error).__name__}", CUT) from None
 
     def _explained(self, error: openai.APIError, complaint: str, request: Request) -> ModelError:
         status = getattr(error, "status_code", None)
-        detail = f"{self._name} failed ({status or 'in mid-stream'}): {self._without_echo(error.message, request)}"
+        detail = f"{self.name} failed ({status or 'in mid-stream'}): {self._without_echo(error.message, request)}"
         if status == 413 or (status != 429 and _OVERFLOW.search(complaint)):
             if stated := _STATED_WINDOW.search(complaint):
                 self._window = min(self._window, int(stated[1]))

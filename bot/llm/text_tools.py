@@ -6,7 +6,7 @@ import re
 import secrets
 from dataclasses import replace
 
-from bot.llm.model import Completion, Model, OnText, Request, ToolCall, ToolSpec, ToolsRefused, Turn, UnusableReply
+from bot.llm.model import Completion, NamedModel, OnText, Request, ToolCall, ToolSpec, ToolsRefused, Turn, UnusableReply
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +29,13 @@ _LABEL = re.compile(r"^[ \t*#]*(thought|action|action input|observation|final an
 class TextTools:
     """Wraps a model so that callers see native tool calls. With `fallback`, native ones are tried first."""
 
-    def __init__(self, model: Model, *, fallback: bool) -> None:
+    def __init__(self, model: NamedModel, *, fallback: bool) -> None:
         self._model = model
         self._native = fallback
+
+    @property
+    def name(self) -> str:
+        return self._model.name
 
     @property
     def room(self) -> int:

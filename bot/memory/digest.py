@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 
 from pydantic import Field
 
+from bot.ledger import Ledger
 from bot.llm import tokens
-from bot.llm.model import Model
+from bot.llm.model import NamedModel
 from bot.llm.structured import Shape, ask_for
 from bot.memory import dates
 from bot.memory.entities import ALIAS
@@ -86,9 +88,10 @@ class Batch:
 
 
 class Digest:
-    def __init__(self, store: Store, model: Model, prompts: Prompts) -> None:
+    def __init__(self, store: Store, model: NamedModel, ledger: Ledger, prompts: Prompts) -> None:
         self._store = store
         self._model = model
+        self._charged = partial(ledger.charging, model, "memory")
         self._leaf_prompt = LEAF.format(summary=prompts.summary, facts=prompts.facts)
         self._parent_prompt = PARENT.format(summary=prompts.summary)
         self._ceiling = BATCH_TOKENS
@@ -132,7 +135,7 @@ class Digest:
         return Batch(messages, lines, known, "\n\n".join(filter(None, sections)))
 
     async def leaf(self, channel: Channel, batch: Batch) -> None:
-        reply = await ask_for(_Leaf, self._model, self._leaf_prompt, batch.text)
+        reply = await ask_for(_Leaf, self._charged(channel), self._leaf_prompt, batch.text)
         members = await self._store.channels.members_named(channel.id, batch.text) if reply.facts else []
         facts = Grounding(batch.lines, batch.messages, batch.known, members).facts(reply.facts)
         summary = tokens.clip(reply.summary, SUMMARY_TOKENS)
@@ -140,7 +143,7 @@ class Digest:
 
     async def parent(self, channel: Channel, children: Sequence[Summary]) -> None:
         lines = [summary_line(child, self.room // len(children)) for child in children]
-        reply = await ask_for(_Parent, self._model, self._parent_prompt, section("summary", lines))
+        reply = await ask_for(_Parent, self._charged(channel), self._parent_prompt, section("summary", lines))
         await self._store.summaries.add_parent(channel.id, children, tokens.clip(reply.summary, SUMMARY_TOKENS))
 
 

@@ -2,6 +2,7 @@
 
 import logging
 
+from bot import access
 from bot.platform import Platform, PlatformError
 from bot.runner import Runner
 from bot.schedules.presence import reviewed
@@ -34,7 +35,9 @@ async def fire_due(services: Services, runner: Runner, platform: Platform) -> No
 async def _fire(services: Services, platform: Platform, schedule: Schedule) -> bool:
     """Whether a run is now owed."""
     schedules = services.store.schedules
-    paused = (await reviewed(services.store, platform, schedule)).paused
+    paused = (await reviewed(services.store, platform, schedule)).paused or await access.refusal(
+        services.settings, services.store, platform, schedule.channel, schedule.creator.id
+    )
     # Counted from now, so that all the runs which were missed make one; but never twice, if the clock is set back.
     then = next_run(schedule.rule, max(services.clock(), schedule.due or 0))
     if not paused:

@@ -19,9 +19,12 @@ async def test_a_plain_question_costs_one_model_call(chat, model):
         "get_today_date",
         "calculator",
         "search_memory",
+        "catch_up",
+        "schedule",
         "wikipedia",
         "web_search",
         "read_url",
+        "llm",
     ]
 
 

@@ -133,6 +133,9 @@ class Room:
     async def is_present(self, channel, person_id):
         return person_id not in self.gone
 
+    async def roles(self, channel, person_id):
+        return {} if person_id == "stranger" else {"team": {"admin"} if person_id == "ana" else set()}
+
     async def is_guest(self, person_id):
         return person_id == "gus"
 
@@ -259,7 +262,7 @@ class Chat:
         self.model.utility = digest
 
     async def search(self, text, at="general", limit=10):
-        reach = await reach_of(self.store, self.room, await self.channel(at), "ana")
+        reach = await reach_of(self.app.services.settings, self.store, self.room, await self.channel(at), "ana")
         return [hit.message.text for hit in await self.app.services.recall.search(reach, text, limit)]
 
     async def add_data(self, name, origin, at="general", **details):

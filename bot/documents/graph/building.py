@@ -5,15 +5,16 @@ import logging
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from functools import partial
 
 from pydantic import Field
 
 from bot.documents.graph import extraction
 from bot.documents.graph.communities import bundled, communities
 from bot.guard import Erased, unless_erased
+from bot.ledger import Ledger
 from bot.llm import tokens
-from bot.llm.model import ContextOverflow, Model, ModelError, UnusableReply
+from bot.llm.model import ContextOverflow, Model, ModelError, NamedModel, UnusableReply
 from bot.llm.structured import Shape, ask_for
 from bot.memory.sources import as_data, section
 from memory_store.records import Clock, Evidence, Passage, Relation, Shelf
@@ -33,7 +34,6 @@ _ATTEMPTS = 2  # on unusable replies, before the work is left for the next reque
 _PAUSE = 120
 
 Hook = Callable[[], Awaitable[object]]
-W = TypeVar("W")
 
 
 class _Report(Shape):
@@ -42,7 +42,8 @@ class _Report(Shape):
 
 
 class GraphBuilder:
-    def __init__(self, store: Store, model: Model, clock: Clock) -> None:
+    def __init__(self, store: Store, model: NamedModel, ledger: Ledger, clock: Clock) -> None:
+        self._ledger = ledger
         self._store = store
         self._model = model
         self._clock = clock
@@ -69,39 +70,38 @@ class GraphBuilder:
 
     async def build(self, shelf: Shelf, before_call: Hook) -> int:
         """Gives the number of calls whose replies were unusable. What is done is kept, should the model fail."""
-        failures = 0
+        channel = await self._store.channels.get(shelf.channel_id) if shelf.channel_id else None
+        model, failures = self._ledger.charging(self._model, "graph", channel), 0
         while waiting := await self._store.graph.wanted(shelf, extraction.PASSAGES_PER_CALL):
             batch = extraction.batches(waiting, self._model)[0]
-            if not await self._patiently(Evidence(passages={p.id for p in batch}), self._read, batch, before_call):
+            if not await self._patiently(
+                Evidence(passages={p.id for p in batch}), partial(self._read, model, batch), before_call
+            ):
                 await self._store.graph.set_aside([passage.id for passage in batch])
                 failures += 1
         for group in await self._unreported(shelf):
             failures += not await self._patiently(
-                Evidence(facts={f.id for f in group}), self._report, group, before_call
+                Evidence(facts={f.id for f in group}), partial(self._report, model, group), before_call
             )
         await self._store.graph.built(shelf)
         return failures
 
-    async def _patiently(
-        self, evidence: Evidence, call: Callable[[Sequence[W]], Awaitable[None]], work: Sequence[W], before_call: Hook
-    ) -> bool:
+    async def _patiently(self, evidence: Evidence, call: Hook, before_call: Hook) -> bool:
         for _ in range(_ATTEMPTS):
             await before_call()
             try:
                 with suppress(Erased):
-                    await unless_erased(lambda: self._store.summaries.intact(evidence), lambda: call(work))
+                    await unless_erased(lambda: self._store.summaries.intact(evidence), call)
                 return True
             except (UnusableReply, ContextOverflow) as error:
                 log.warning("A part of the graph was not built. %s", error)
         return False
 
-    async def _read(self, batch: Sequence[Passage]) -> None:
-        await extraction.read(self._store, self._model, batch, self._clock())
+    async def _read(self, model: Model, batch: Sequence[Passage]) -> None:
+        await extraction.read(self._store, model, batch, self._clock())
 
-    async def _report(self, group: Sequence[Relation]) -> None:
-        reply = await ask_for(
-            _Report, self._model, REPORT_PROMPT, section("facts", (as_data(f.sentence) for f in group))
-        )
+    async def _report(self, model: Model, group: Sequence[Relation]) -> None:
+        reply = await ask_for(_Report, model, REPORT_PROMPT, section("facts", (as_data(f.sentence) for f in group)))
         await self._store.graph.report(
             [fact.id for fact in group], reply.title[:100], tokens.clip(reply.report, REPORT_TOKENS)
         )

@@ -70,7 +70,8 @@ class OwnTool:
         return self.entry.seconds + START_SECONDS
 
     def offered(self, context: ToolContext, /) -> bool:
-        return self.entry.grants(context.question.channel) and self.own_name in self.provider.specs
+        granted = self.entry.grants(context.question.channel) and not context.reach.outsider
+        return granted and self.own_name in self.provider.specs
 
     async def call(self, arguments: str, context: ToolContext) -> str:
         parsed = self._parsed(arguments)

@@ -2,6 +2,7 @@ import pytest
 
 from tests.doubles.chat import marker
 from tests.doubles.model import Reply
+from tests.doubles.schedules import set_up, when
 
 DAY = 86_400
 
@@ -46,3 +47,12 @@ async def test_gaps_are_stated_whatever_the_model_says(chat, model):
 @pytest.mark.parametrize("period", [{}, {"since": "last week"}, {"since": "2027-01-01"}, {"since": "0001-01-01"}])
 async def test_a_bad_period_goes_back_to_the_model(chat, model, period):
     assert (await catch_up(chat, model, **period))[1].startswith("Error")
+
+
+async def test_a_scheduled_digest_cites_the_week_and_is_charged_to_its_creator(chat, model):
+    await set_up(chat, text="This week's decisions?", kind="question", time="16:00", repeat="fri")
+    said = await chat.say("We decided on Postgres.", by="Cy")
+    calls = [("catch_up", {"since": "2026-03-02"})]
+    model.answer = lambda r: Reply(f"Postgres [{r.mark('Postgres')}].") if r.results else Reply(tools=calls)
+    (digest,) = await chat.tick(when("2026-03-06 16:00"))
+    assert "Postgres" in digest and f"/{said}" in digest and await chat.store.usage.spent("person test bo") == 200

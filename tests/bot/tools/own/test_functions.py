@@ -134,3 +134,9 @@ async def test_a_mistake_in_the_file_stops_the_start_and_is_explained(configure)
 async def test_a_mistake_in_a_module_stops_the_start_and_is_explained(configure, table, source, complaint):
     with pytest.raises(OperatorError, match=complaint):
         await configure(f"[a]\n{table}", a=source)
+
+
+async def test_a_guest_is_not_offered_them_unless_trusted(chat):
+    await chat.start(tools_file=EXAMPLE, trusted="channel:random")
+    assert "on_call" not in (await chat.prompt("Well?", "Gus")).tools
+    assert "on_call" in (await chat.prompt("Well?", "Gus", "random")).tools

@@ -25,8 +25,7 @@ def connect(internet, monkeypatch):
 
 
 @pytest.fixture
-async def chat(tmp_path, model, connect, monkeypatch):
-    monkeypatch.setenv("LOREBOT_QUESTIONS_PER_MINUTE", "100")
+async def chat(tmp_path, model, connect):
     connect()
     harness = await Chat(tmp_path, model).start()
     try:

@@ -1,0 +1,29 @@
+"""`/lore usage`. A channel sees its own use, and of the others only the sum."""
+
+from typing import get_args
+
+from bot.commands.command import Call, Command
+from bot.ledger import Purpose
+from bot.markdown import counted
+from bot.messages import Outcome
+
+_DAYS = 30
+
+
+async def _usage(call: Call) -> Outcome:
+    services, lines = call.services, ["**Today**, until midnight UTC"]
+    for budget in reversed(services.ledger.budgets(call.channel, call.person.id)):
+        spent = await services.store.usage.spent(budget.payer)
+        lines.append(f"- {budget.whose} budget: {spent:,} of {budget.tokens:,} tokens")
+    here = [use for use in await services.store.usage.since(_DAYS) if use.channel_id == call.channel.id]
+    lines += [f"\n**Here, in {_DAYS} days**"] * bool(here)
+    for purpose in get_args(Purpose):
+        if uses := [use for use in here if use.purpose == purpose]:
+            size, calls = sum(use.read + use.written for use in uses), sum(use.calls for use in uses)
+            cost = services.settings.prices.cost(uses)
+            money = "" if cost is None else f", costing {cost:,.2f} {services.settings.currency}"
+            lines.append(f"- {purpose.capitalize()}: {counted(size, 'token')} in {counted(calls, 'call')}{money}")
+    return Outcome("\n".join(lines))
+
+
+USAGE = Command("lore", "usage", "Tokens used here, and what is left of today's budgets", _usage)

@@ -1,0 +1,120 @@
+"""The daily budgets, and the rate of questions. Every model call is entered here, whoever makes it."""
+
+import asyncio
+import uuid
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.llm import tokens
+from bot.llm.model import Completion, LimitReached, Model, ModelError, NamedModel, OnText, Request, UnusableReply
+from bot.metrics import Metrics
+from bot.settings import Settings
+from memory_store.records import Channel, Clock, Question
+from memory_store.store import Store
+from memory_store.usage import DAY, Use
+
+Purpose = Literal["answers", "memory", "graph"]
+
+_BACKGROUND_SHARE = 0.8  # of a budget, so that a backlog cannot take all from the questions
+_MINUTE = 60
+_PATIENCE = 0.1  # seconds between two looks at what the calls under way have left
+
+
+@dataclass(frozen=True)
+class Budget:
+    payer: str
+    whose: str
+    setting: str
+    tokens: int
+
+
+class Ledger:
+    def __init__(self, store: Store, settings: Settings, clock: Clock, metrics: Metrics) -> None:
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._metrics = metrics
+
+    def budgets(self, channel: Channel | None, person_id: str | None = None) -> list[Budget]:
+        """Whoever has the terminal has the key, so only the installation's budget binds there."""
+        settings = self._settings
+        found = [Budget("all", "My", "LOREBOT_DAILY_TOKENS", settings.daily_tokens)]
+        if channel and channel.platform != "terminal":
+            setting, most = "LOREBOT_DAILY_TOKENS_PER_CHANNEL", settings.daily_tokens_per_channel
+            found.append(Budget(f"channel {channel.id}", "This channel's", setting, most))
+            if person_id:
+                setting, most = "LOREBOT_DAILY_TOKENS_PER_PERSON", settings.daily_tokens_per_person
+                found.append(Budget(f"person {channel.platform} {person_id}", "Your", setting, most))
+        return found
+
+    def charging(
+        self, model: NamedModel, purpose: Purpose, channel: Channel | None, person_id: str | None = None
+    ) -> Model:
+        return _Charged(self, model, purpose, channel.id if channel else None, self.budgets(channel, person_id))
+
+    async def check_rate(self, question: Question) -> None:
+        most = self._settings.questions_per_minute
+        if question.channel.platform == "terminal" or question.asker is None:
+            return
+        if await self._store.usage.asked_before(question.id, _MINUTE) >= most:
+            raise LimitReached(
+                "Its asker reached LOREBOT_QUESTIONS_PER_MINUTE.",
+                f"You have asked more than {most} questions in a minute, so I write no answers until you slow down.",
+                f"rate {question.asker.person_id}",
+                self._clock() + _MINUTE,
+            )
+
+    async def is_news(self, limit: LimitReached, channel: Channel) -> bool:
+        """A channel is told of each limit once."""
+        return await self._store.usage.first_notice(f"{limit.name} in {channel.id}", limit.until)
+
+    async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
+        call, size = uuid.uuid4().hex, tokens.in_request(request)
+        use: Use | None = None  # a call that is broken off, or gives nothing of use, is paid for all the same
+        try:
+            await self._hold(call, charged, size)
+            use = Use(charged.channel_id, charged.purpose, charged.model.name, 1, size, 0)
+            completion = await charged.model.complete(request, on_text)
+            read = completion.tokens - completion.written
+            use = Use(charged.channel_id, charged.purpose, charged.model.name, 1, read, completion.written)
+        except ModelError as error:
+            self._metrics.model_failures.inc(not isinstance(error, LimitReached))
+            use = use if isinstance(error, UnusableReply) else None
+            raise
+        finally:
+            if use:
+                self._metrics.used(use)
+            await asyncio.shield(self._store.usage.settle(call, [budget.payer for budget in charged.budgets], use))
+        return completion
+
+    async def _hold(self, call: str, charged: "_Charged", size: int) -> None:
+        """Each call sets aside all that it could write, so a budget is overdrawn by one answer at most."""
+        settings, share = self._settings, 1 if charged.purpose == "answers" else _BACKGROUND_SHARE
+        budgets = {budget.payer: budget.tokens * share for budget in charged.budgets}
+        most, seconds = size + settings.answer_tokens, settings.model_timeout * 10
+        while short := await self._store.usage.hold(call, budgets, size, most, seconds):
+            if short.for_today:
+                budget = next(budget for budget in charged.budgets if budget.payer == short.payer)
+                raise LimitReached(
+                    f"{budget.setting} leaves nothing for {charged.purpose} until midnight UTC.",
+                    f"{budget.whose} budget of tokens for today is used up, so I write no answers until midnight UTC.",
+                    budget.payer,
+                    (self._clock() // DAY + 1) * DAY,
+                )
+            await asyncio.sleep(_PATIENCE)
+
+
+@dataclass(frozen=True)
+class _Charged:
+    ledger: Ledger
+    model: NamedModel
+    purpose: Purpose
+    channel_id: int | None
+    budgets: list[Budget]
+
+    @property
+    def room(self) -> int:
+        return self.model.room
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        return await self.ledger.complete(self, request, on_text)

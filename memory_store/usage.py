@@ -1,0 +1,105 @@
+"""What the model was used for, and what is left of each day's budgets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from memory_store.connections import Area, reads, value, writes
+
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Use:
+    channel_id: int | None
+    purpose: str
+    model: str
+    calls: int
+    read: int  # tokens
+    written: int
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    payer: str
+    for_today: bool  # if not, calls under way hold the rest, and may give some back
+
+
+def _spent(db: Database, day: int, payer: str) -> int:
+    return value(db, "SELECT tokens FROM spending WHERE day = ? AND payer = ?", day, payer) or 0
+
+
+class Usage(Area):
+    """A payer is whatever has a budget: the installation, a channel or a person. A day is one of UTC."""
+
+    @property
+    def _today(self) -> int:
+        return int(self._clock() // DAY)
+
+    @writes
+    def hold(
+        self, db: Database, call: str, budgets: Mapping[str, float], least: int, most: int, seconds: float
+    ) -> Shortfall | None:
+        """If each payer has `least` tokens free, set `most` aside until the call is settled or its time is up."""
+        db.execute("DELETE FROM holds WHERE until < ?", [self._clock()])
+        left = {payer: budget - _spent(db, self._today, payer) - least for payer, budget in budgets.items()}
+        for payer in left:
+            if left[payer] < 0:
+                return Shortfall(payer, for_today=True)
+        for payer in left:
+            if left[payer] < value(db, "SELECT coalesce(sum(tokens), 0) FROM holds WHERE payer = ?", payer):
+                return Shortfall(payer, for_today=False)
+        for payer in left:
+            db.execute("INSERT INTO holds VALUES (?, ?, ?, ?)", [call, payer, most, self._clock() + seconds])
+        return None
+
+    @writes
+    def settle(self, db: Database, call: str, payers: list[str], use: Use | None) -> None:
+        db.execute("DELETE FROM holds WHERE call = ?", [call])
+        if use is None:
+            return
+        sql = """INSERT INTO spending VALUES (?, ?, ?)
+                 ON CONFLICT (day, payer) DO UPDATE SET tokens = spending.tokens + excluded.tokens"""
+        for payer in payers:
+            db.execute(sql, [self._today, payer, use.read + use.written])
+        sql = """INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (day, channel_id, purpose, model) DO UPDATE
+                 SET calls = usage.calls + excluded.calls, tokens_read = usage.tokens_read + excluded.tokens_read,
+                     tokens_written = usage.tokens_written + excluded.tokens_written"""
+        db.execute(sql, [self._today, use.channel_id or 0, use.purpose, use.model, use.calls, use.read, use.written])
+
+    @reads
+    def spent(self, db: Database, payer: str) -> int:
+        """Today."""
+        return _spent(db, self._today, payer)
+
+    @reads
+    def since(self, db: Database, days: int) -> list[Use]:
+        """Over so many days, today included. The largest come first."""
+        sql = """SELECT nullif(channel_id, 0), purpose, model, sum(calls), sum(tokens_read), sum(tokens_written)
+                 FROM usage WHERE day > ? GROUP BY channel_id, purpose, model
+                 ORDER BY sum(tokens_read + tokens_written) DESC"""
+        return [Use(*row) for row in db.execute(sql, [self._today - days])]
+
+    @reads
+    def asked_before(self, db: Database, question_id: int, seconds: float) -> int:
+        """How many questions its asker put just before this one, anywhere on its platform."""
+        sql = """SELECT count(*) FROM questions this JOIN members asker ON asker.id = this.asker_id
+                 JOIN channels here ON here.id = this.channel_id
+                 JOIN members same ON same.person_id = asker.person_id
+                 JOIN channels there ON there.id = same.channel_id AND there.platform = here.platform
+                 JOIN questions q ON q.channel_id = there.id AND q.time > this.time - ? AND q.time <= this.time
+                 WHERE this.id = ? AND q.id < this.id AND q.asker_id + 0 = same.id"""
+        return int(value(db, sql, seconds, question_id))
+
+    @writes
+    def first_notice(self, db: Database, name: str, until: float) -> bool:
+        """Whether something is yet to be said. From now until a time, it is not."""
+        db.execute("DELETE FROM notices WHERE until <= ?", [self._clock()])
+        return bool(db.execute("INSERT INTO notices VALUES (?, ?) ON CONFLICT DO NOTHING", [name, until]).rowcount)
+
+    @writes
+    def tidy(self, db: Database) -> None:
+        """What names a person is kept no longer than a limit needs it."""
+        db.execute("DELETE FROM spending WHERE day < ?", [self._today])
+        db.execute("DELETE FROM notices WHERE until <= ?", [self._clock()])

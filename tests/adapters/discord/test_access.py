@@ -1,0 +1,16 @@
+from bot.access import NOT_A_MEMBER, NOT_YOU
+from tests.doubles.chat import eventually
+
+
+async def test_a_direct_message_from_outside_the_server_is_refused(bot, team, model):
+    team.left.add("bo")
+    id_ = await bot.hear("Hello?", "bo", "dm-bo")
+    (answer,) = await eventually(lambda: team.answers(id_))
+    assert answer.text == NOT_A_MEMBER and not model.answers
+
+
+async def test_a_role_can_be_required(offline_bot, team):
+    bot = await offline_bot.start(LOREBOT_ALLOW=f"role:{team.member('ana')['roles'][0]}")
+    ids = [await bot.hear("Hello?", name, f"dm-{name}") for name in ("ana", "bo")]
+    await eventually(lambda: all(map(team.answers, ids)))
+    assert [team.answers(id_)[0].text for id_ in ids] == ["Noted, reply0001.", NOT_YOU]

@@ -1,0 +1,72 @@
+import pytest
+
+from bot.access import NOT_A_MEMBER, NOT_HERE, NOT_YOU
+from tests.doubles.chat import marker, on_disk
+from tests.doubles.schedules import set_up, when
+
+
+@pytest.mark.parametrize(
+    ("lists", "answered"),
+    [
+        ({"deny": "channel:random"}, "Ana Bo"),
+        ({"allow": "channel:GENERAL"}, "Ana Bo"),
+        ({"allow": "workspace:elsewhere"}, ""),
+        ({"allow": "workspace:team", "deny": "channel:general"}, "Cy"),
+        ({"allow": "role:admin, person:cy"}, "Ana Cy"),
+        ({"allow": "person:ana person:bo", "deny": "role:admin"}, "Bo"),
+    ],
+)
+async def test_the_lists_say_who_is_answered(chat, lists, answered):
+    await chat.start(**lists)
+    asking = {"Ana": "general", "Bo": "general", "Cy": "random"}
+    assert [name for name, at in asking.items() if await chat.ask("Well?", name, at)] == answered.split()
+
+
+async def test_a_denied_channel_stores_nothing_even_later_and_can_still_be_erased(chat, tmp_path):
+    await chat.say("An osprey.")
+    await chat.start(deny="channel:general")
+    word = marker()
+    await chat.say(f"Meanwhile {word}.")
+    assert (await chat.command("/memory backfill")).text == NOT_HERE
+    await chat.start(deny="")
+    await chat.command("/memory backfill confirm")
+    assert not on_disk(tmp_path, word) and await chat.search("osprey") == ["An osprey."]
+    await chat.start(deny="channel:general")
+    assert "1 message" in (await chat.command("/memory forget-me confirm")).text
+
+
+async def test_a_denied_person_is_told_once_and_their_schedule_does_not_run(chat, model):
+    await set_up(chat, time="09:00", repeat="daily")
+    await chat.start(deny="person:bo")
+    for _ in range(3):
+        await chat.ask("Well?", "Bo")
+    assert [outcome.text for outcome in chat.room.outcomes] == [NOT_YOU]
+    assert (await chat.command("/lore ask Well?", "Bo")).text == NOT_YOU
+    assert await chat.tick(when("2026-03-03 09:00")) == []
+
+
+async def test_a_strangers_direct_message_is_neither_answered_nor_stored(chat, model, tmp_path):
+    word = marker()
+    assert not await chat.ask(f"Hello {word}?", "Stranger", "dm-stranger")
+    assert chat.room.outcomes[0].text == NOT_A_MEMBER and not model.answers and not on_disk(tmp_path, word)
+    await chat.say("Hello all.")
+    await chat.start(allow="channel:general")
+    assert await chat.ask("Hello?", "Bo", "dm-bo")
+    await chat.start(allow="workspace:elsewhere")
+    assert not await chat.ask("Hello?", "Bo", "dm-bo")
+
+
+@pytest.mark.parametrize(
+    ("who", "at", "trusted"),
+    [
+        ("Gus", "general", "person:gus"),
+        ("Ana", "partners", "channel:partners"),
+        ("Stranger", "dm-s", "person:stranger"),
+    ],
+)
+async def test_outsiders_get_what_is_shared_only_when_trusted(chat, who, at, trusted):
+    await chat.start(direct_messages="anyone", trusted="person:ana")
+    await chat.add_documents({"plan.md": "The osprey merger closes in May."}, at=None)
+    assert "May" not in (await chat.prompt("When does the osprey merger close?", who, at)).text
+    await chat.start(trusted=trusted)
+    assert "May" in (await chat.prompt("When does the osprey merger close?", who, at)).text

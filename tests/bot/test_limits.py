@@ -1,0 +1,94 @@
+import threading
+
+import pytest
+
+from bot.settings import Settings
+from memory_store.usage import Use
+from tests.doubles.chat import eventually
+from tests.doubles.model import Reply
+
+QUOTING = "I am quoting what I remember"
+
+
+@pytest.fixture(autouse=True)
+async def known(chat):
+    for at in ("general", "random"):
+        await chat.say("The osprey server is in Lyon.", by="Cy", at=at)
+
+
+async def spend(chat, payer, tokens):
+    await chat.store.usage.settle("", [payer], Use(None, "answers", "answer", 1, tokens, 0))
+
+
+async def test_a_hasty_asker_is_told_once_and_gets_quotations_until_they_slow_down(chat, model):
+    await chat.start(questions_per_minute=2)
+    answers = [await chat.ask("Where is the osprey?", at=at) for at in ("general", "random", "general", "general")]
+    assert len(model.answers) == 2 and "more than 2 questions" in answers[2] and "Lyon" in answers[2]
+    assert answers[3].startswith(QUOTING)
+    assert (await chat.ask("Where is the osprey?", by="Bo")).startswith("Noted")
+    chat.now += 60
+    assert (await chat.ask("Where is the osprey?")).startswith("Noted")
+
+
+@pytest.mark.parametrize(
+    ("payer", "whose", "others"),
+    [("all", "My", [0, 0]), ("channel 1", "This channel's", [0, 1]), ("person test ana", "Your", [1, 0])],
+)
+async def test_a_spent_budget_is_told_once_outlives_a_restart_and_ends_at_midnight(chat, model, payer, whose, others):
+    await spend(chat, payer, 5_000_000)
+    assert (await chat.ask("Where is the osprey?")).startswith(f"{whose} budget of tokens for today is used up")
+    await chat.start()
+    await chat.command("/memory forget-me confirm")
+    assert (await chat.ask("Where is the osprey?")).startswith(QUOTING) and not model.answers
+    assert "0 model calls" in (await chat.command("/lore why")).text
+    asked = [await chat.ask("Where is the osprey?", by="Bo"), await chat.ask("Where is the osprey?", at="random")]
+    assert [answer.startswith("Noted") for answer in asked] == others
+    chat.now += 86_400
+    assert (await chat.ask("Where is the osprey?")).startswith("Noted")
+
+
+async def test_a_budget_holds_when_many_ask_at_once(chat, model):
+    await chat.start(daily_tokens=100_000, answer_tokens=50)
+    await spend(chat, "all", 98_000)
+    model.script(Reply("Noted.", hold=(hold := threading.Event())))
+    ids = [await chat.say("Where is the osprey?", by=f"P{n}", addressed=True) for n in range(20)]
+    await eventually(lambda: model.answers)
+    hold.set()
+    await chat.idle()
+    answers = [chat.room.answers(id_)[0] for id_ in ids]
+    assert 1 < len(model.answers) < 15 and await chat.store.usage.spent("all") <= 100_000
+    assert sum("used up" in answer for answer in answers) == 1 and all("Noted" in a or "Lyon" in a for a in answers)
+
+
+async def test_background_work_counts_and_leaves_room_for_questions(chat, model):
+    await chat.fill(30)
+    await chat.upkeep()
+    assert await chat.store.usage.spent("channel 1") == 100 * len(model.chores) > 0
+    await spend(chat, "channel 1", 1_600_000)
+    chores = len(model.chores)
+    await chat.fill(30)
+    await chat.upkeep()
+    assert len(model.chores) == chores and (await chat.ask("Well?")).startswith("Noted")
+    chat.now += 86_400
+    await chat.upkeep()
+    assert len(model.chores) > chores
+
+
+async def test_a_call_that_the_service_refuses_costs_nothing(chat, model):
+    model.script(Reply(status=500))
+    await chat.ask("Well?")
+    assert await chat.store.usage.spent("all") == 0
+
+
+async def test_usage_shows_this_channel_by_purpose_with_its_cost(chat):
+    await chat.start(prices="answer=1000/10000", currency="EUR")
+    await chat.ask("Well?", at="random")
+    await chat.ask("Well?")
+    await chat.command("/memory show")
+    text = (await chat.command("/lore usage")).text
+    assert "Your budget: 200 of 500,000" in text and "My budget: 300 of 5,000,000" in text
+    assert text.endswith("- Answers: 100 tokens in 1 call, costing 0.19 EUR\n- Memory: 100 tokens in 1 call")
+
+
+def test_a_budget_may_be_written_as_people_write_numbers():
+    assert {Settings(LOREBOT_DAILY_TOKENS=n).daily_tokens for n in ("1,000,000", "1.000.000", "1_000_000")} == {10**6}
