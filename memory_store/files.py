@@ -6,12 +6,13 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Container, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
 
+from memory_store import sqlite_expiry
 from memory_store.connections import Area, Connections, column
 from memory_store.records import StoreError
 
@@ -19,7 +20,18 @@ _ABANDONED_SECONDS = 86_400
 
 
 def folder_of(connections: Connections) -> Path:
-    return connections.path.absolute().with_name(f"{connections.path.name}-files")
+    return folder_beside(connections.path)
+
+
+def folder_beside(database: Path) -> Path:
+    return database.absolute().with_name(f"{database.name}-files")
+
+
+def is_own(path: Path, database: Path) -> bool:
+    """Whether a path leads to the database, a stored file or a backup that lorebot took by itself."""
+    resolved, folders = path.resolve(), (folder_beside(database), sqlite_expiry.folder_beside(database))
+    own = [f"{database.resolve()}{end}" for end in ("", "-wal", "-shm", "-lock")]
+    return str(resolved) in own or any(resolved.is_relative_to(folder.resolve()) for folder in folders)
 
 
 def adopt(db: Database, folder: Path, item_id: int, files: Mapping[str, Path]) -> int:
@@ -35,7 +47,10 @@ def adopt(db: Database, folder: Path, item_id: int, files: Mapping[str, Path]) -
 
 def sweep(db: Database, folder: Path) -> None:
     """Delete the files that no row names, and the workbenches of processes that were killed."""
-    named = set(column(db, "SELECT name FROM files"))
+    keep_only(set(column(db, "SELECT name FROM files")), folder)
+
+
+def keep_only(named: Container[str], folder: Path) -> None:
     for path in folder.glob("*"):
         with suppress(FileNotFoundError, PermissionError):  # Windows keeps a file that is open for the next sweep
             if not path.is_dir() and path.name not in named:
@@ -60,7 +75,4 @@ class Files(Area):
             await asyncio.to_thread(shutil.rmtree, bench, ignore_errors=True)
 
     def is_own(self, path: Path) -> bool:
-        """Whether a path leads to the database or to a stored file."""
-        database, folder = self._connections.path.resolve(), folder_of(self._connections).resolve()
-        resolved = path.resolve()
-        return folder in resolved.parents or str(resolved) in (f"{database}{end}" for end in ("", "-wal", "-shm"))
+        return is_own(path, self._connections.path)

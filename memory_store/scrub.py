@@ -2,16 +2,20 @@
 
 A deleted row's bytes survive in three places: the keyword indexes, the write-ahead log, and now and then
 the unused part of a page that was rebalanced while the row lived, which `secure_delete` does not reach.
+They also survive in the backups that lorebot takes by itself, until those expire.
 """
+
+import asyncio
 
 from sqlite_utils import Database
 
-from memory_store import files, marks, term_index
+from memory_store import files, marks, sqlite_expiry, term_index
 from memory_store.connections import BUSY_SECONDS, Area, reads, value
 
 # VACUUM holds up every write while it runs, so a file larger than this gets one a day.
 VACUUM_ALWAYS_BYTES = 200_000_000
 _DAY = 86_400
+_EXPIRY_CHECK_SECONDS = 600
 
 
 def request(db: Database) -> None:
@@ -19,8 +23,13 @@ def request(db: Database) -> None:
 
 
 class Scrubber(Area):
+    _next_expiry_check = 0.0
+
     async def run(self) -> bool:
         """Clean up after all erasures so far, and say whether there were any to clean up after."""
+        if (now := self._clock()) >= self._next_expiry_check:
+            self._next_expiry_check = now + _EXPIRY_CHECK_SECONDS
+            await asyncio.to_thread(sqlite_expiry.expire, self._connections.path, now)
         erasures, vacuum = await self._due()
         if erasures is not None:
             await self._connections.write(lambda db: files.sweep(db, files.folder_of(self._connections)))

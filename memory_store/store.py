@@ -5,8 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from sqlite_utils import Database
-
 from memory_store.admission import Admission
 from memory_store.attachments import Attachments
 from memory_store.channels import Channels
@@ -23,9 +21,10 @@ from memory_store.passages import Passages
 from memory_store.questions import Questions
 from memory_store.records import Clock, StoreError
 from memory_store.schedules import Schedules
-from memory_store.schema import migrations
 from memory_store.scrub import Scrubber
 from memory_store.search import Search
+from memory_store.sqlite_lock import ServingLock
+from memory_store.sqlite_upgrade import upgrade
 from memory_store.summaries import Summaries
 from memory_store.usage import Usage
 from memory_store.vectors import Vectors
@@ -49,6 +48,7 @@ class Store:
         self.schedules = Schedules(connections, clock)
         self.scrubber = Scrubber(connections, clock)
         self.search = Search(connections, clock)
+        self.serving_lock = ServingLock(connections, clock)
         self.summaries = Summaries(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)
@@ -60,9 +60,7 @@ async def open_store(path: Path, clock: Clock = time.time) -> AsyncIterator[Stor
     _create(path)
     connections = Connections(path)
     try:
-        if await connections.read(lambda db: _outdated(db, path)):
-            await connections.maintain(Database.enable_wal)
-            await connections.write(migrations.apply)
+        await upgrade(connections, clock)
         store = Store(connections, clock)
         try:
             yield store
@@ -81,12 +79,3 @@ def _create(path: Path) -> None:
         raise StoreError(
             f"Cannot create the database {path}: {error.strerror}. Set LOREBOT_DATABASE to a file that you may write."
         ) from error
-
-
-def _outdated(db: Database, path: Path) -> bool:
-    applied = {migration.name for migration in migrations.applied(db)}
-    if db.table_names() and not applied:
-        raise StoreError(f"{path} is another program's database. Set LOREBOT_DATABASE to a new file, or to lorebot's.")
-    if applied - {migration.name for migration in migrations.pending(Database(memory=True))}:
-        raise StoreError(f"{path} was written by a newer lorebot, and is untouched. Upgrade lorebot to open it.")
-    return bool(migrations.pending(db))

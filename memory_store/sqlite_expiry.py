@@ -1,0 +1,45 @@
+"""The backups that lorebot takes by itself. Erasure cannot reach into them, so they are deleted after a week."""
+
+import logging
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from memory_store import drafts
+
+log = logging.getLogger(__name__)
+
+KEPT_DAYS = 7
+_STAMP = "%Y%m%dT%H%M%SZ"
+_NAME = re.compile(r"before-\w+-until-(\d{8}T\d{6}Z)\.zip")
+
+
+def folder_beside(database: Path) -> Path:
+    return database.absolute().with_name(f"{database.name}-backups")
+
+
+def new_path(database: Path, occasion: str, now: float) -> Path:
+    """The name says when it expires, since a file's own times change when it is copied."""
+    folder = folder_beside(database)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / f"before-{occasion}-until-{_stamp(now + KEPT_DAYS * 86_400)}.zip"
+    return new_path(database, occasion, now + 1) if path.exists() else path
+
+
+def taken(database: Path, occasion: str) -> list[Path]:
+    return [path for path in folder_beside(database).glob(f"before-{occasion}-until-*") if _NAME.fullmatch(path.name)]
+
+
+def expire(database: Path, now: float) -> None:
+    try:
+        drafts.clear_abandoned(folder_beside(database))
+        for path in folder_beside(database).glob("*.zip"):
+            if (name := _NAME.fullmatch(path.name)) and name[1] <= _stamp(now):
+                path.unlink(missing_ok=True)
+                log.info("Deleted the expired backup %s", path)
+    except OSError as error:
+        log.warning("Cannot delete %s, which may hold erased text: %s. Delete it.", error.filename, error.strerror)
+
+
+def _stamp(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).strftime(_STAMP)

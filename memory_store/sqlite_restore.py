@@ -1,0 +1,115 @@
+"""Putting a backup in the place of the database. One rename makes the change, so a kill leaves the old or the new."""
+
+import re
+import shutil
+import sqlite3
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from memory_store import drafts, files, sqlite_expiry, sqlite_lock, sqlite_version
+from memory_store.records import StoreError
+from memory_store.sqlite_backup import DATABASE, FILES, Contents, check_integrity, contents_of, pack, stored_names
+
+_STORED = re.compile(rf"{FILES}[0-9a-f]+")
+
+
+def restore(
+    backup: Path, database: Path, now: float, confirm: Callable[[Contents], None]
+) -> tuple[Contents, Path | None]:
+    """Returns what was restored, and where what it replaced is kept. `confirm` may raise to prevent a replacement."""
+    real = database.resolve()
+    try:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with sqlite_lock.locked(database, "Stop it before you restore."), drafts.scratch(real.parent) as scratch:
+            contents, stored = _unpack(backup, scratch)
+            kept = None
+            if _present(database):
+                confirm(contents)
+                kept = _set_aside(database, now)
+            _install(scratch / DATABASE, stored, database)
+    except OSError as error:
+        raise StoreError(
+            f"Cannot restore to {database}: {error}. Check that its folder is yours to write to and has free space, "
+            "then restore again."
+        ) from error
+    return contents, kept
+
+
+def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
+    """Reading a member checks its checksum."""
+    try:
+        with zipfile.ZipFile(backup) as archive:
+            if DATABASE not in archive.namelist():
+                raise zipfile.BadZipFile(f"it has no {DATABASE}")
+            members = list(filter(_STORED.fullmatch, archive.namelist()))
+            for name in (DATABASE, *members):
+                Path(archive.extract(name, scratch)).chmod(0o600)
+        with sqlite_version.look_at(scratch / DATABASE) as db:
+            if not db["_sqlite_migrations"].exists():
+                raise sqlite3.DatabaseError("its database is not lorebot's")
+            sqlite_version.pending(db, backup)
+            check_integrity(db)
+            named = stored_names(db)
+            stored = [path for name in members if (path := scratch / name).name in named]
+            return contents_of(db, len(stored)), stored
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise StoreError(f"Cannot read {backup}: {error.strerror}. Name a file that `lorebot backup` made.") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, sqlite3.DatabaseError) as error:
+        raise StoreError(
+            f"{backup} is damaged, or is no backup: {error}. Nothing was changed. "
+            "Name a file that `lorebot backup` made."
+        ) from error
+
+
+def _present(database: Path) -> dict[str, Path]:
+    """All that a restore would replace, by its name in an archive."""
+    paths = {DATABASE + end: Path(f"{database.resolve()}{end}") for end in ("", "-wal")}
+    paths |= {FILES + path.name: path for path in files.folder_beside(database).glob("*")}
+    return {name: path for name, path in paths.items() if path.is_file()}
+
+
+def _set_aside(database: Path, now: float) -> Path:
+    """Pack the files as they are, since the database may be damaged or from a newer release."""
+    real = database.resolve()
+    with suppress(sqlite3.DatabaseError), sqlite_version.look_at(real) as db:
+        sqlite_version.refuse_foreign(db, database)
+    before = _at_rest(real)
+    kept = sqlite_expiry.new_path(database, "restore", now)
+    with drafts.draft_of(kept) as draft:
+        pack(draft, _present(database))
+        if _at_rest(real) != before:
+            raise StoreError(f"Another program wrote to {database} meanwhile. Nothing was changed. Restore again.")
+    return kept
+
+
+def _at_rest(database: Path) -> tuple[int, int] | None:
+    """Make sure that nothing has the database open, fold its log into it, and return its size and time."""
+    if not database.exists():
+        return None
+    try:
+        with closing(sqlite3.connect(database, timeout=0)) as connection:
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            connection.execute("BEGIN EXCLUSIVE")
+    except sqlite3.DatabaseError as error:  # any other error is the damage that calls for a restore
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise StoreError(
+                f"Another program has {database} open, such as `lorebot chat`. Close it before you restore."
+            ) from error
+    status = database.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def _install(new: Path, stored: list[Path], database: Path) -> None:
+    """A stored file's name is random and its content fixed, so both sets can share the folder meanwhile."""
+    real, folder = database.resolve(), files.folder_beside(database)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with drafts.scratch(folder) as near:  # the folder may be on another disk
+        for path in stored:
+            drafts.publish(Path(shutil.move(path, near)), folder / path.name)
+    for end in ("-wal", "-shm"):
+        Path(f"{real}{end}").unlink(missing_ok=True)
+    drafts.publish(new, real)
+    files.keep_only({path.name for path in stored}, folder)

@@ -1,0 +1,58 @@
+"""Bringing a SQLite file up to this release, with a way back."""
+
+import asyncio
+import logging
+import sqlite3
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from memory_store import sqlite_backup, sqlite_expiry, sqlite_lock, sqlite_version
+from memory_store.connections import Connections
+from memory_store.records import Clock, StoreError
+from memory_store.schema import migrations
+
+log = logging.getLogger(__name__)
+
+
+async def upgrade(connections: Connections, clock: Clock) -> None:
+    """A file that is not ours to use is refused before any of these connections has opened it."""
+    if await asyncio.to_thread(_outdated, connections.path):
+        await connections.maintain(Database.enable_wal)
+        await connections.write(lambda db: _migrate(db, connections.path, clock()))
+
+
+def _outdated(path: Path) -> bool:
+    try:
+        with sqlite_version.look_at(path) as db:
+            db.execute("BEGIN")  # another process may be making the tables
+            return bool(sqlite_version.pending(db, path))
+    except sqlite3.DatabaseError as error:
+        raise StoreError(
+            f"Cannot use the database {path}: {error}. Check that LOREBOT_DATABASE names a lorebot database that you "
+            "may write to, and that no other program has locked it. If it is damaged, use `lorebot restore`."
+        ) from error
+
+
+def _migrate(db: Database, path: Path, now: float) -> None:
+    """Within one write transaction, so that nothing is stored between the backup and the change."""
+    pending = sqlite_version.pending(db, path)
+    if not pending or not db.table_names():  # another process was first, or there is nothing to lose
+        migrations.apply(db)
+        return
+    with sqlite_lock.locked(path, "This release must upgrade the database, so stop that one first."):
+        try:
+            backup = _back_up(path, pending[0].partition("_")[0], now)
+        except (OSError, StoreError) as error:
+            raise StoreError(f"The database needs an upgrade, which waits for a backup. {error}") from error
+        log.warning("Upgrading the database. A backup stays for %d days in %s", sqlite_expiry.KEPT_DAYS, backup)
+        migrations.apply(db)
+
+
+def _back_up(path: Path, migration: str, now: float) -> Path:
+    earlier = sqlite_expiry.taken(path, migration)
+    backup = sqlite_expiry.new_path(path, migration, now)
+    sqlite_backup.back_up(path, backup)
+    for attempt in earlier:  # or a migration that fails at each restart would fill the disk
+        attempt.unlink(missing_ok=True)
+    return backup

@@ -1,0 +1,35 @@
+"""Telling whose a SQLite file is, and from which release, without changing it."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from memory_store.connections import BUSY_SECONDS
+from memory_store.records import StoreError
+from memory_store.schema import migrations
+
+
+def look_at(path: Path) -> closing[Database]:
+    """A connection that leaves the file and its log as they are, for as long as it only reads."""
+    # On closing, one that may write folds a log into the file. One that may not leaves behind a log that it made.
+    mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True, timeout=BUSY_SECONDS)
+    return closing(Database(connection, execute_plugins=False))
+
+
+def refuse_foreign(db: Database, name: Path) -> None:
+    if db.table_names() and not migrations.applied(db):
+        raise StoreError(f"{name} is another program's database. Set LOREBOT_DATABASE to a new file, or to lorebot's.")
+
+
+def pending(db: Database, name: Path) -> list[str]:
+    """The migrations that a database lacks. One that this release must not use is refused."""
+    refuse_foreign(db, name)
+    with closing(Database(memory=True, execute_plugins=False)) as empty:
+        known = [migration.name for migration in migrations.pending(empty)]
+    applied = {migration.name for migration in migrations.applied(db)}
+    if applied.difference(known):
+        raise StoreError(f"{name} was written by a newer lorebot, and is untouched. Upgrade lorebot to open it.")
+    return [migration for migration in known if migration not in applied]
