@@ -1,5 +1,47 @@
-"""Commands."""
+"""`lorebot backup`, `restore` and `export`."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from lorebot._options import AsJson, Yes, start
+
 app = typer.Typer()
+
+
+@app.command()
+def backup(
+    path: Annotated[Path, typer.Argument(help="A new file, or a folder in which to make a dated one.")] = Path(),
+    as_json: AsJson = False,
+) -> None:
+    """Save the database and its stored files in one ZIP file. The bot may keep running."""
+    from lorebot import _backup
+
+    _backup.back_up(start(), path, as_json)
+
+
+@app.command()
+def restore(
+    path: Annotated[Path, typer.Argument(help="A file that `lorebot backup` made.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a backup in the place of the database, which is set aside for a week. Stop the bot first."""
+    from lorebot import _backup
+
+    _backup.restore(start(), path, yes, as_json)
+
+
+@app.command()
+def export(
+    channel: Annotated[str, typer.Option(help="A channel's name or id.")],
+    path: Annotated[
+        Path, typer.Argument(help="A new file, compressed if it ends in .gz; a folder; or - for standard output.")
+    ] = Path(),
+) -> None:
+    """Write a channel's messages, facts and summaries as JSON Lines, which `lorebot import` reads."""
+    from lorebot import _backup
+
+    asyncio.run(_backup.export(start(), channel, path))

@@ -13,7 +13,7 @@ from bot.markdown import counted
 from bot.memory.dates import iso
 from bot.memory.quoting import place
 from bot.messages import File, Outcome
-from memory_store.records import Fact, Message
+from memory_store.records import Channel, Fact, Message
 from memory_store.store import Store
 
 _UPLOAD_BYTES = 9_000_000  # Discord takes 10 MiB
@@ -22,16 +22,14 @@ _MOST_BYTES = 200_000_000
 
 async def _export(call: Call) -> Outcome:
     content, in_chat = bytearray(), call.platform.name != "terminal"
-    too_large = ChatError(
-        'That is too much to send here. Whoever runs me can get it with `lorebot ask "/memory export"`.'
-    )
-    async for record in _records(call.services.store, call.channel.id):
-        content += json.dumps(record, ensure_ascii=False).encode() + b"\n"
+    too_large = ChatError("That is too much to send here. Whoever runs me can get it with `lorebot export`.")
+    async for line in lines(call.services.store, call.channel.id):
+        content += line
         if in_chat and len(content) > _MOST_BYTES:
             raise too_large
     if not content:
         raise ChatError(f"I remember nothing of {place(call.channel)}.")
-    file = File(re.sub(r"[^\w-]+", "-", call.channel.name) + ".jsonl", bytes(content))
+    file = File(file_name(call.channel), bytes(content))
     if in_chat and len(content) > _UPLOAD_BYTES:
         file = File(f"{file.name}.gz", await asyncio.to_thread(gzip.compress, file.content))
         if len(file.content) > _UPLOAD_BYTES:
@@ -39,6 +37,15 @@ async def _export(call: Call) -> Outcome:
     count, _ = await call.services.store.messages.tally(call.channel.id)
     text = f"My memory of {place(call.channel)}: {counted(count, 'message')}, with the current facts and summaries."
     return Outcome(text, file=file, confidential=True)
+
+
+def file_name(channel: Channel) -> str:
+    return re.sub(r"[^\w-]+", "-", channel.name) + ".jsonl"
+
+
+async def lines(store: Store, channel_id: int) -> AsyncIterator[bytes]:
+    async for record in _records(store, channel_id):
+        yield json.dumps(record, ensure_ascii=False).encode() + b"\n"
 
 
 async def _records(store: Store, channel_id: int) -> AsyncIterator[dict[str, object]]:
