@@ -54,7 +54,7 @@ def test_sigterm_lets_an_answer_finish_and_leaves_a_log_with_no_secret_or_messag
     assert [word for word in ("Traceback", "ERROR", "Unclosed", "osprey", team.token) if word in log()] == []
 
 
-async def test_after_a_kill_in_mid_answer_each_question_has_one_whole_reply(run, offline_bot, team, model):
+async def test_after_a_kill_in_mid_answer_each_question_has_one_whole_reply(run, lorebot, offline_bot, team, model):
     model.script(Reply(ANSWER, hold=threading.Event(), hold_after=14))
     process, _ = run()
     recorded = team.say(f"{ME} First?", "bo")
@@ -62,6 +62,7 @@ async def test_after_a_kill_in_mid_answer_each_question_has_one_whole_reply(run,
     team.intercept = lambda method, path, _: path.endswith("/messages") and asyncio.sleep(600)
     unrecorded = team.say(f"{ME} Second?", "bo", "random")  # the bot never learns the id of this draft
     until(lambda: team.answers(unrecorded), "another draft")
+    assert "Another lorebot is running" in lorebot("run", env=team.env() | model.env(), fails=True).stderr
     process.kill()
     process.wait()
 
