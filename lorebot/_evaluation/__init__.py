@@ -1,0 +1,1 @@
+"""`lorebot eval`. Start reading at `running.py`."""
