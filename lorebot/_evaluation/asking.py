@@ -19,7 +19,7 @@ from memory_store.records import Channel, Person
 
 _ASKER = Person("lorebot-eval", "Evaluator")  # the same for everyone, so that the prompts are
 _QUOTING = re.compile(r" ?I (?:am quoting|found nothing)|\n")
-_AT_A_LIMIT = "A daily budget or a rate limit was reached."  # which the bot says only once itself
+_AT_A_LIMIT = "LOREBOT_DAILY_TOKENS leaves nothing until midnight UTC."  # the bot itself says so only once
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,9 @@ async def _run(settings: Settings, suite: Suite, options: Options, report: Repor
         await embed_all(services)
         if options.summarise:
             await _summarise(services, channels)
-        judge, failures = services.utility if options.judge else None, 0
+        judge, failures = None, 0
+        if options.judge and services.utility:
+            judge = services.ledger.charging(services.utility, "answers", None)
         with progress() as bar:
             task = bar.add_task("Asking", total=report.planned)
             # The modes take turns, so that they can be compared wherever the run stops.

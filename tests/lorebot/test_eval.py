@@ -87,11 +87,11 @@ def test_a_failure_is_neither_right_nor_wrong_though_its_quotations_hold_the_ans
     assert "too long" in report["results"][2]["failure"] and "2 of 3 answers failed" in str(done.exception)
 
 
-def test_a_model_that_keeps_failing_ends_the_run(run, model):
-    model.script(Reply(status=404))
+def test_a_spent_budget_ends_the_run(run, model, monkeypatch):
+    monkeypatch.setenv("LOREBOT_DAILY_TOKENS", "10")
     done = run("eval", EXAMPLE, "--demo", "--yes")
-    assert "5 failed in auto" in done.stdout and "Stopped after 5 of 6 answers." in done.stdout
-    assert "5 failures in a row. The model was not found." in str(done.exception)
+    assert "Stopped after 5 of 6 answers." in done.stdout and model.answers == []
+    assert "5 failures in a row. LOREBOT_DAILY_TOKENS" in str(done.exception)
 
 
 def test_a_judge_decides_and_its_failure_is_no_wrong_answer(run, model):
