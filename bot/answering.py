@@ -108,8 +108,12 @@ class Attempt:
             sources.sending(request)
 
         meter = Meter(services.settings, before)
-        model = services.ledger.charging(services.model, "answers", question.channel, self._asker)
-        utility = meter.wrap(services.ledger.charging(services.utility, "answers", question.channel, self._asker))
+        at_terminal = self.platform.name == "terminal"  # whichever platform the channel is on
+        model, utility = (
+            services.ledger.charging(each, "answers", question.channel, self._asker, at_terminal=at_terminal)
+            for each in (services.model, services.utility)
+        )
+        utility = meter.wrap(utility)
         stacks = Stacks(store, services.finder, services.settings, sources, utility if memory.settings.rerank else None)
         stacks.pictures += attached.pictures
         context = ToolContext(
@@ -131,7 +135,8 @@ class Attempt:
         )
         tools = Toolbelt(services.tools, context)
         try:
-            await services.ledger.check_rate(question)
+            if not at_terminal:
+                await services.ledger.check_rate(question)
             async with meter.deadline():
                 briefings = await self._briefings(context, memory, attached)
                 answer = await self._ask(model, tools, context, memory, briefings)

@@ -48,13 +48,20 @@ class Ledger:
         return found
 
     def charging(
-        self, model: NamedModel, purpose: Purpose, channel: Channel | None, person_id: str | None = None
+        self,
+        model: NamedModel,
+        purpose: Purpose,
+        channel: Channel | None,
+        person_id: str | None = None,
+        *,
+        at_terminal: bool = False,
     ) -> Model:
-        return _Charged(self, model, purpose, channel.id if channel else None, self.budgets(channel, person_id))
+        budgets = self.budgets(None if at_terminal else channel, person_id)
+        return _Charged(self, model, purpose, channel.id if channel else None, budgets)
 
     async def check_rate(self, question: Question) -> None:
         most = self._settings.questions_per_minute
-        if question.channel.platform == "terminal" or question.asker is None:
+        if question.asker is None:
             return
         if await self._store.usage.asked_before(question.id, _MINUTE) >= most:
             raise LimitReached(

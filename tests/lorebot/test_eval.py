@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import signal
@@ -10,7 +11,7 @@ from typer.testing import CliRunner
 from lorebot import _logs
 from lorebot._cli import app
 from lorebot._evaluation import scoring
-from tests.doubles.chat import marker, on_disk
+from tests.doubles.chat import marker, on_disk, place
 from tests.doubles.model import Reply
 
 EXAMPLE = Path(__file__).parents[2] / "examples/questions.jsonl"
@@ -64,6 +65,15 @@ def test_a_channel_remembers_no_question_and_none_sees_another(run, model, tmp_p
     assert run("channels", "--json").stdout == before
     Path(file).unlink()
     assert not any(on_disk(tmp_path, word) for word in (first, second, reply))
+
+
+async def test_a_chat_channels_own_limits_do_not_bind_an_evaluation(run, model, chat, monkeypatch):
+    await chat.store.channels.ensure(place("general"))
+    for limit in ("QUESTIONS_PER_MINUTE", "DAILY_TOKENS_PER_PERSON", "DAILY_TOKENS_PER_CHANNEL"):
+        monkeypatch.setenv(f"LOREBOT_{limit}", "1")
+    file = written(*[{"question": "Hello?", "answer": "Noted"}] * 2)
+    done = await asyncio.to_thread(run, "eval", file, "--channel", "general", "--yes", "--json")
+    assert verdicts(done) == ["right", "right"]
 
 
 def test_the_sql_below_an_answer_is_not_marked(run, model):
