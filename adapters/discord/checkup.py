@@ -1,0 +1,76 @@
+"""Checking the Discord application. It starts no session and registers no command, so a running bot is undisturbed."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+
+import aiohttp
+import discord
+from discord.http import Route
+
+from adapters.discord.connection import _BAD_TOKEN, _NO_INTENT, _PERMISSIONS, _unreachable
+from bot.errors import OperatorError
+from bot.findings import Finding
+from bot.settings import Settings
+
+_SECONDS = 30
+_HELLO = 10  # the gateway's first frame
+
+
+async def check(settings: Settings) -> AsyncIterator[Finding]:
+    Route.BASE = settings.discord_api_url
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    async with discord.Client(intents=discord.Intents.none()) as client:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                await client.login(settings.discord_token.get_secret_value() if settings.discord_token else "")
+                guilds = await client.http.get_guilds(200, with_counts=False)
+        except discord.LoginFailure:
+            raise OperatorError(_BAD_TOKEN) from None
+        except (discord.HTTPException, aiohttp.ClientError, OSError, LookupError, TypeError) as error:
+            raise _unreachable(error, "DISCORD_API_URL") from None  # the last two are for a reply that is not Discord's
+        assert client.application
+        for finding in _application(client.application):
+            yield finding
+    if not guilds:
+        yield Finding("warning", "The bot is in no server yet. Open the invitation link.")
+    for guild in guilds:
+        yield _rights(guild["name"], discord.Permissions(int(guild.get("permissions", 0))))
+    await _greet(settings.discord_gateway_url)
+
+
+def _application(application: discord.AppInfo) -> Iterator[Finding]:
+    invitation = discord.utils.oauth_url(application.id, permissions=_PERMISSIONS)
+    yield Finding("ok", f"DISCORD_TOKEN is for {application.name}. Its invitation link is {invitation}")
+    if application.flags.gateway_message_content or application.flags.gateway_message_content_limited:
+        yield Finding("ok", "The Message Content intent is on.")
+    else:
+        yield Finding("warning", _NO_INTENT)
+    if application.bot_public:
+        yield Finding("warning", "Anyone may add the bot to a server. Turn off Public Bot on its Bot page.")
+    if application.bot_require_code_grant:
+        yield Finding("warning", "The link cannot add the bot. Turn off Requires OAuth2 Code Grant on its Bot page.")
+    if application.interactions_endpoint_url:
+        remedy = "Clear the Interactions Endpoint URL on its General Information page."
+        yield Finding("failed", f"Discord sends the bot's slash commands and buttons elsewhere. {remedy}")
+
+
+def _rights(server: str, held: discord.Permissions) -> Finding:
+    """A lack is only a warning, since a channel may grant what the server's roles do not."""
+    names = (name.replace("read_messages", "view_channels") for name, lacked in _PERMISSIONS & ~held if lacked)
+    missing = ", ".join(name.replace("_", " ").title() for name in names)
+    if missing and not held.administrator:
+        return Finding("warning", f"In {server} the bot lacks {missing}. Grant that to its role, or in each channel.")
+    return Finding("ok", f"In {server} the bot has the permissions that it needs.")
+
+
+async def _greet(gateway: str) -> None:
+    try:
+        async with (
+            asyncio.timeout(_SECONDS),
+            aiohttp.ClientSession() as session,
+            session.ws_connect(gateway, params={"v": 10, "encoding": "json"}) as socket,
+        ):
+            if (await socket.receive_json())["op"] != _HELLO:
+                raise ValueError("no greeting")
+    except (aiohttp.ClientError, OSError, LookupError, TypeError, ValueError) as error:
+        raise _unreachable(error, "DISCORD_GATEWAY_URL") from None

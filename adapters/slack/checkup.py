@@ -1,0 +1,57 @@
+"""Checking the Slack app's tokens and scopes. No socket is opened, so a running bot loses no event to it."""
+
+from collections.abc import AsyncIterator
+
+import aiohttp
+
+from adapters.slack.api import Api, SlackError, _translated
+from adapters.slack.connection import _REMEDIES, _check
+from adapters.slack.manifest import SCOPES
+from bot.errors import OperatorError
+from bot.findings import Finding
+from bot.settings import Settings
+
+
+async def check(settings: Settings) -> AsyncIterator[Finding]:
+    if settings.slack_bot_token is None:
+        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {_REMEDIES['SLACK_BOT_TOKEN']}")
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
+        api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, session)
+        me = await _check(api, "auth.test", "SLACK_BOT_TOKEN")
+        yield Finding("ok", f"SLACK_BOT_TOKEN is for the workspace {me['team']}.")
+        try:
+            yield (scopes := await _scopes(api))
+            if scopes.status != "failed" and not await _is_in_a_channel(api):
+                yield Finding("warning", "The bot is in no channel yet. Type /invite and its name in one.")
+        except SlackError as error:
+            yield Finding("failed", f"{error}. Try again, and reinstall the app if it stays so.")
+        yield await _events(settings, session)
+
+
+async def _scopes(api: Api) -> Finding:
+    with _translated("auth.test"):
+        headers = (await api.client.auth_test()).headers
+    listed = next((value for name, value in headers.items() if name.lower() == "x-oauth-scopes"), None)
+    if listed is None:
+        return Finding("warning", "Slack did not list the app's scopes. Compare them with `lorebot manifest`.")
+    if missing := sorted(set(SCOPES).difference(listed.replace(",", " ").split())):
+        remedy = "Add each under Bot Token Scopes on its OAuth & Permissions page, and reinstall it."
+        return Finding("failed", f"The app lacks {', '.join(missing)}. {remedy}")
+    return Finding("ok", f"The app has all {len(SCOPES)} scopes.")
+
+
+async def _is_in_a_channel(api: Api) -> bool:
+    channels = api.pages("users.conversations", "channels", types="public_channel,private_channel")
+    return await anext(channels, None) is not None
+
+
+async def _events(settings: Settings, session: aiohttp.ClientSession) -> Finding:
+    if settings.slack_app_token:
+        api = Api(settings.slack_app_token.get_secret_value(), settings.slack_api_url, session)
+        await _check(api, "apps.connections.open", "SLACK_APP_TOKEN")
+        return Finding("ok", "SLACK_APP_TOKEN is good for Socket Mode.")
+    if settings.slack_signing_secret:
+        address = f"{settings.http_host}:{settings.http_port}"
+        return Finding("ok", f"Events come by HTTP, to {address}. Only a real one can prove SLACK_SIGNING_SECRET.")
+    remedy = f"{_REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
+    return Finding("failed", f"SLACK_APP_TOKEN is not set. {remedy}")

@@ -1,0 +1,128 @@
+"""Trying what the bot needs of a model, with one small call for each ability."""
+
+import base64
+import io
+from collections.abc import AsyncIterator
+from typing import Any
+
+from openai import AsyncOpenAI
+from PIL import Image
+
+from bot.errors import OperatorError
+from bot.findings import Finding
+from bot.llm.connect import _default_name, _listed_models, client_for, models_at
+from bot.llm.model import ImagesRefused, Model, ModelError, Request, ToolSpec, ToolsRefused, Turn, UnusableReply
+from bot.llm.structured import Shape, ask_for
+from bot.llm.text_tools import TextTools
+from bot.settings import Settings
+
+_BRIEF = Turn("system", "Answer briefly.")
+_TOOL = ToolSpec(
+    "get_door_code",
+    "The code that opens a door.",
+    {"type": "object", "properties": {"door": {"type": "string"}}, "required": ["door"]},
+)
+
+
+class _Capital(Shape):
+    city: str
+
+
+async def choices(settings: Settings) -> tuple[list[str], str | None]:
+    """The service's models, and the one that the bot would take if none were named."""
+    async with client_for(settings) as client:
+        listed = await _listed(client, settings)
+    try:
+        return list(listed), _default_name(listed, settings)
+    except OperatorError:
+        return list(listed), None
+
+
+async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[Finding]:
+    async with client_for(settings) as client:
+        name = settings.model or _default_name(await _listed(client, settings), settings)
+        native = settings.model_copy(update={"model": name, "tool_calls": "native"})
+        model, utility = await models_at(client.with_options(max_retries=0), native)
+        try:
+            await model.complete(Request((_BRIEF, Turn("user", "Say hi."))))
+        except ModelError as error:
+            raise OperatorError(_failure(error)) from None
+        yield Finding("ok", f"{name} answers, at {settings.provider}.")
+        if not abilities:
+            return
+        if not settings.model:
+            yield Finding("warning", f"The model is not pinned, so it may change. Set LOREBOT_MODEL={name}.")
+        if model.room < settings.context_tokens:
+            yield Finding(
+                "warning",
+                f"{name} has room for {model.room:,} tokens, so it gets less memory than LOREBOT_CONTEXT_TOKENS "
+                f"({settings.context_tokens:,}) allows. Raise the server's context length or LOREBOT_MODEL_WINDOW.",
+            )
+        yield await _tools(model, name, settings)
+        if settings.model_sees:
+            yield await _images(model, name)
+        yield await _json(utility, settings.utility_model or name)
+
+
+async def _listed(client: AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
+    return await _listed_models(client.with_options(timeout=5, max_retries=0), settings)
+
+
+def _failure(error: ModelError) -> str:
+    detail = str(error).rstrip(". ")
+    if "Check " in detail:
+        return f"{detail}."
+    return f"{detail}. Check that the service is up and has quota left, and then OPENAI_BASE_URL and LOREBOT_MODEL."
+
+
+async def _tools(model: Model, name: str, settings: Settings) -> Finding:
+    instructions = Turn("system", "Use the tool to answer.")
+    request = Request((instructions, Turn("user", "What is the code of the red door?")), tools=(_TOOL,))
+    as_text = settings.tool_calls == "text"
+    try:
+        try:
+            turn = (await (TextTools(model, fallback=False) if as_text else model).complete(request)).turn
+        except ToolsRefused:
+            if settings.tool_calls == "native":
+                raise
+            turn, as_text = (await TextTools(model, fallback=False).complete(request)).turn, True
+    except ToolsRefused:
+        return Finding("failed", f"The service refuses tools for {name}. Set LOREBOT_TOOL_CALLS=auto.")
+    except UnusableReply:
+        turn = Turn("assistant", "")
+    except ModelError as error:
+        return Finding("failed", f"A request with a tool failed, so try LOREBOT_TOOL_CALLS=text. {_failure(error)}")
+    if any(call.name == _TOOL.name for call in turn.calls):
+        return Finding("ok", f"{name} calls tools{', as text' if as_text else ''}.")
+    remedy = "Choose a larger LOREBOT_MODEL" + ("." if as_text else ", or try LOREBOT_TOOL_CALLS=text.")
+    return Finding("warning", f"{name} did not call a tool when told to, so it may not query data or search. {remedy}")
+
+
+async def _images(model: Model, name: str) -> Finding:
+    """Some servers drop an image without an error, so only the right answer counts."""
+    picture, jpeg = Image.new("RGB", (256, 256), "green"), io.BytesIO()
+    picture.paste("yellow", (0, 0, 128, 256))
+    picture.save(jpeg, "JPEG")
+    url = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    question = Turn("user", "Name the two colours in this picture, in English.", images=(url,))
+    remedy = "Set LOREBOT_MODEL_SEES=false to give it only their text, or choose a LOREBOT_MODEL that sees."
+    try:
+        answer = (await model.complete(Request((_BRIEF, question)))).turn.text.lower()
+    except ImagesRefused:
+        return Finding("warning", f"{name} refuses images. {remedy}")
+    except ModelError as error:
+        return Finding("warning", f"{name} failed on an image. {error.plain} {remedy}")
+    if "green" in answer and "yellow" in answer:
+        return Finding("ok", f"{name} sees images.")
+    return Finding("warning", f"{name} could not name the colours in an image, so it may ignore images. {remedy}")
+
+
+async def _json(model: Model, name: str) -> Finding:
+    try:
+        await ask_for(_Capital, model, 'Reply with JSON alone, as {"city": "..."}.', "What is the capital of France?")
+    except UnusableReply:
+        remedy = "Set LOREBOT_UTILITY_MODEL to one that does."
+        return Finding("warning", f"{name} did not write the JSON that summaries and facts need. {remedy}")
+    except ModelError as error:
+        return Finding("failed", f"Summaries and facts would fail, so check LOREBOT_UTILITY_MODEL. {_failure(error)}")
+    return Finding("ok", f"{name} writes the JSON for summaries and facts.")
