@@ -19,7 +19,7 @@ _HELLO = 10  # the gateway's first frame
 async def check(settings: Settings) -> AsyncIterator[Finding]:
     Route.BASE = settings.discord_api_url
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-    async with discord.Client(intents=discord.Intents.none()) as client:
+    async with discord.Client(intents=discord.Intents(guilds=True)) as client:
         try:
             async with asyncio.timeout(_SECONDS):
                 await client.login(settings.discord_token.get_secret_value() if settings.discord_token else "")

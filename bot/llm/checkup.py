@@ -47,7 +47,7 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
             await model.complete(Request((_BRIEF, Turn("user", "Say hi."))))
         except ModelError as error:
             raise OperatorError(_failure(error)) from None
-        yield Finding("ok", f"{name} answers, at {settings.provider}.")
+        yield Finding("ok", f"{name} answers, by way of {settings.provider}.")
         if not abilities:
             return
         if not settings.model:
