@@ -11,7 +11,17 @@ from PIL import Image
 from bot.errors import OperatorError
 from bot.findings import Finding
 from bot.llm.connect import _default_name, _listed_models, client_for, models_at
-from bot.llm.model import ImagesRefused, Model, ModelError, Request, ToolSpec, ToolsRefused, Turn, UnusableReply
+from bot.llm.model import (
+    ImagesRefused,
+    Model,
+    ModelError,
+    NamedModel,
+    Request,
+    ToolSpec,
+    ToolsRefused,
+    Turn,
+    UnusableReply,
+)
 from bot.llm.structured import Shape, ask_for
 from bot.llm.text_tools import TextTools
 from bot.settings import Settings
@@ -75,7 +85,7 @@ def _failure(error: ModelError) -> str:
     return f"{detail}. Check that the service is up and has quota left, and then OPENAI_BASE_URL and LOREBOT_MODEL."
 
 
-async def _tools(model: Model, name: str, settings: Settings) -> Finding:
+async def _tools(model: NamedModel, name: str, settings: Settings) -> Finding:
     instructions = Turn("system", "Use the tool to answer.")
     request = Request((instructions, Turn("user", "What is the code of the red door?")), tools=(_TOOL,))
     as_text = settings.tool_calls == "text"
