@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import sys
+from collections.abc import Awaitable, Callable
+from functools import partial
 from weakref import WeakValueDictionary
 
 import discord
@@ -10,9 +12,11 @@ import discord
 from adapters.discord import reading
 from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
+from bot.backlog import Backlog
 from bot.inbox import Inbox
 from bot.messages import Incoming
 from bot.platform import PlatformError
+from memory_store.records import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +32,7 @@ class Client(discord.Client):
         )
         self.platform = DiscordPlatform(self)
         self.online = asyncio.Event()
+        self.backlog = Backlog(partial(inbox.sessions.update, [self.platform.name]))
         self._inbox = inbox
         self._commands = Commands(self.platform, inbox)
         self.tree = self._commands.tree  # where the library's own bots keep it, and tools look for it
@@ -44,7 +49,7 @@ class Client(discord.Client):
             log.warning("Slash commands were not registered (%s). They still work after a mention.", error.status)
 
     async def on_ready(self) -> None:
-        await self._inbox.connected(self.platform, str(self.platform.own_id))
+        await self.backlog.store(partial(self._inbox.connected, self.platform, str(self.platform.own_id)))
         self.online.set()
 
     async def on_resumed(self) -> None:
@@ -54,17 +59,21 @@ class Client(discord.Client):
         self.online.clear()
 
     async def on_message(self, message: discord.Message) -> None:
+        async def receive() -> None:
+            incoming = await self._incoming(message)
+            if incoming.addressed:
+                self.platform.addressed_in(message.channel)
+            await self._inbox.receive(self.platform, incoming)
+
         if self._is_others_talk(message):
-            async with self._in_order(message.channel.id):
-                incoming = await self._incoming(message)
-                if incoming.addressed:
-                    self.platform.addressed_in(message.channel)
-                await self._inbox.receive(self.platform, incoming)
+            await self._in_order(message.channel.id, receive)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        async def revise() -> None:
+            await self._inbox.edited(await self._incoming(event.message))
+
         if self._is_others_talk(event.message):
-            async with self._in_order(event.channel_id):
-                await self._inbox.edited(await self._incoming(event.message))
+            await self._in_order(event.channel_id, revise)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._deleted(event.guild_id, event.channel_id, {event.message_id})
@@ -73,32 +82,34 @@ class Client(discord.Client):
         await self._deleted(event.guild_id, event.channel_id, event.message_ids)
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
-        async with self._in_order(event.thread_id):
+        async def erase() -> None:
             await self._inbox.channel_deleted(reading.place_of(event.guild_id, event.thread_id))  # if it was private
             parent = reading.place_of(event.guild_id, event.parent_id)
             await self._inbox.thread_deleted(parent, str(event.thread_id))
             if isinstance(self.get_channel(event.parent_id), discord.ForumChannel):
                 await self._inbox.deleted(parent, [str(event.thread_id)])  # a post's first message is within it
 
+        await self._in_order(event.thread_id, erase)
+
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
-        async with self._in_order(channel.id):
-            await self._inbox.channel_deleted(reading.place_of(channel.guild.id, channel.id))
+        place = reading.place_of(channel.guild.id, channel.id)
+        await self._in_order(channel.id, partial(self._inbox.channel_deleted, place))
 
     async def on_guild_channel_update(self, _: object, channel: discord.abc.GuildChannel) -> None:
-        await self._inbox.described(reading.locate(channel)[0])
+        await self._in_order(channel.id, partial(self._inbox.described, reading.locate(channel)[0]))
 
     async def on_guild_role_update(self, _: object, role: discord.Role) -> None:
         for channel in role.guild.channels if role.is_default() else ():
-            await self._inbox.described(reading.locate(channel)[0])
+            await self.on_guild_channel_update(None, channel)
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        await self._inbox.installed(self.platform, str(guild.id), present=True)
+        await self._in_order(guild.id, partial(self._inbox.installed, self.platform, str(guild.id), present=True))
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
         await self.on_guild_available(guild)
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
-        await self._inbox.installed(self.platform, str(guild.id), present=False)
+        await self._in_order(guild.id, partial(self._inbox.installed, self.platform, str(guild.id), present=False))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         kinds = (discord.InteractionType.component, discord.InteractionType.modal_submit)
@@ -106,7 +117,7 @@ class Client(discord.Client):
             await self._commands.pressed(interaction, str(interaction.data.get("custom_id")))
 
     async def on_error(self, event: str, /, *args: object, **kwargs: object) -> None:
-        if isinstance(error := sys.exception(), PlatformError):
+        if isinstance(error := sys.exception(), PlatformError | StoreError):
             log.warning("An event (%s) was not handled. %s", event, error)
         else:
             await super().on_error(event, *args, **kwargs)
@@ -120,7 +131,7 @@ class Client(discord.Client):
         return reading.incoming(message, known, self.platform.own_id)
 
     async def _deleted(self, guild_id: int | None, channel_id: int, message_ids: set[int]) -> None:
-        async with self._in_order(channel_id):
+        async def erase() -> None:
             place = (
                 reading.locate(await self.platform.channel(channel_id))[0]
                 if guild_id
@@ -128,6 +139,8 @@ class Client(discord.Client):
             )
             await self._inbox.deleted(place, list(map(str, message_ids)))
 
-    def _in_order(self, channel_id: int) -> asyncio.Lock:
+        await self._in_order(channel_id, erase)
+
+    async def _in_order(self, where: int, handle: Callable[[], Awaitable[object]]) -> None:
         """The library runs each event in a task of its own, where a later one could overtake."""
-        return self._turns.setdefault(channel_id, asyncio.Lock())
+        await self.backlog.store(handle, self._turns.setdefault(where, asyncio.Lock()))

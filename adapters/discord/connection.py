@@ -53,7 +53,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
             log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
 
             async def is_ready() -> bool:
-                return client.online.is_set()
+                return client.online.is_set() and not client.backlog.is_behind
 
             yield Connection(client.platform, is_ready, gateway)
         finally:

@@ -61,9 +61,17 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
             listening = _by_http(events.app(), settings.slack_signing_secret.get_secret_value(), settings)
         await inbox.installed(platform, identity.team_id, present=True)
         await connected()
-        async with listening as is_ready:
+        async with listening as is_listening:
+
+            async def is_ready() -> bool:
+                return not events.backlog.is_behind and await is_listening()
+
             log.info("Connected to Slack, in %s", identity.team)
-            yield Connection(platform, is_ready)
+            ending = asyncio.create_task(platform.statuses.keep_ending())
+            try:
+                yield Connection(platform, is_ready)
+            finally:
+                ending.cancel()
 
 
 async def _check(api: Api, method: str, setting: str) -> Json:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from functools import partial
 
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
@@ -11,6 +12,7 @@ from adapters.slack.api import Api, Json
 from adapters.slack.commands import Commands
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.platform import SlackPlatform
+from bot.backlog import Backlog
 from bot.inbox import Inbox
 from memory_store.records import Place
 
@@ -26,6 +28,7 @@ class Events:
         self._api = api
         self._identity = identity
         self._directory = directory
+        self.backlog = Backlog(partial(inbox.sessions.update, [platform.name]))
 
     def app(self) -> AsyncApp:
         """If a listener raises, its event is not acknowledged, and Slack sends it again."""
@@ -58,6 +61,9 @@ class Events:
         log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
 
     async def _event(self, event: Json, body: Json) -> None:
+        await self.backlog.store(partial(self._handle, event, body))
+
+    async def _handle(self, event: Json, body: Json) -> None:
         inbox, directory = self._inbox, self._directory
         match event:
             case {"type": "message" | "app_mention", "channel": channel_id}:

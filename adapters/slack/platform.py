@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import suppress
 from functools import partial
 
 from adapters.slack import reading, writing
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
+from adapters.slack.statuses import Statuses
 from bot.messages import File, Incoming, Outcome
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
@@ -34,6 +34,14 @@ def _occasion_of(message: Json) -> str | None:
     return key
 
 
+async def _stop_stream(call: Callable[[str], Awaitable[Json]]) -> None:
+    try:
+        await call("chat.stopStream")
+    except SlackError as refusal:
+        if not refusal.lasting:  # otherwise none is open
+            raise
+
+
 class SlackPlatform:
     name = "slack"
     draft_interval = 1.2  # chat.update allows 50 a minute
@@ -44,20 +52,14 @@ class SlackPlatform:
         self._identity = identity
         self._directory = directory
         self._streams: dict[str, str] = {}  # what each open stream holds
-        self._statuses: set[tuple[int, str | None]] = set()  # the threads that show one
+        self.statuses = Statuses(api)
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
         return writing.layout(markdown, draft=draft)
 
     async def signal(self, to: Address, activity: str | None) -> bool:
-        if thread := _thread(to):
-            with suppress(SlackError):
-                status = f"is {activity or 'thinking'}…"
-                where: Json = {"channel_id": to.channel.external_id, "thread_ts": thread}
-                await self._api.call("assistant.threads.setStatus", patient=False, status=status, **where)
-                self._statuses.add((to.channel.id, thread))
-                return True
-        return False
+        thread, status = _thread(to), f"is {activity or 'thinking'}…"
+        return thread is not None and await self.statuses.show((to.channel.external_id, thread), status)
 
     async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
         where: Json = {"channel": to.channel.external_id, "thread_ts": _thread(to)}
@@ -67,7 +69,8 @@ class SlackPlatform:
         if ts is None:
             call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
             ts = str((await writing.send(partial(call, metadata=_metadata(to)), text))["ts"])
-        self._statuses.discard((to.channel.id, _thread(to)))  # Slack ends it with a new message
+        if draft and (thread := _thread(to)):
+            self.statuses.replaced_by_draft((to.channel.external_id, thread))
         return ts
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
@@ -90,19 +93,14 @@ class SlackPlatform:
         except SlackError as error:
             if error.code != "streaming_state_conflict":
                 raise
-            try:
-                await call("chat.stopStream")
-            except SlackError as refusal:
-                if not refusal.lasting:  # otherwise the stream has closed meanwhile
-                    raise
+            await _stop_stream(call)
             await writing.send(partial(call, "chat.update"), text)
 
     async def delete(self, to: Address, post_id: str) -> None:
         await self._end_status(to)
         call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
-        if self._streams.pop(post_id, None) is not None:
-            with suppress(SlackError):
-                await call("chat.stopStream")
+        self._streams.pop(post_id, None)
+        await _stop_stream(call)  # an earlier process may have opened one
         try:
             await call("chat.delete")
         except SlackError as error:
@@ -213,12 +211,8 @@ class SlackPlatform:
         return reading.is_talk(message) and not self._identity.wrote(message)
 
     async def _end_status(self, to: Address) -> None:
-        """One that was set after the answer's first post would stay for two minutes."""
-        if (key := (to.channel.id, _thread(to))) in self._statuses:
-            self._statuses.remove(key)
-            with suppress(SlackError):
-                where: Json = {"channel_id": to.channel.external_id, "thread_ts": _thread(to)}
-                await self._api.call("assistant.threads.setStatus", patient=False, status="", **where)
+        if thread := _thread(to):
+            await self.statuses.end((to.channel.external_id, thread))
 
     async def _start_stream(self, where: Json, person_id: str, text: str) -> str | None:
         """None if Slack declines, as it does past some twenty streams a minute. Edits then take over."""

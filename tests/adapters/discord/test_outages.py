@@ -1,0 +1,44 @@
+"""Events that arrive while they cannot be stored."""
+
+import pytest
+
+from bot import backlog
+from tests.adapters.discord.scene import ME, PATIENCE
+from tests.doubles.chat import eventually
+from tests.doubles.disk import unwritable
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(backlog, "_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(backlog, "_BEHIND_SECONDS", 0)
+
+
+async def test_messages_and_deletions_wait_for_the_database(listening, team, caplog):
+    secret = await listening.hear("The vault is called osprey.")
+    async with unwritable(listening.store):
+        team.delete(secret)
+        team.say("The safe is called heron.")
+        asked = team.say(f"{ME} Hello?")
+        await eventually(lambda: "Events are held" in caplog.text, PATIENCE)
+        assert not await listening.connection.is_ready()
+    await listening.settle()
+    assert await listening.kept() == ["The safe is called heron.", "Hello?"]
+    assert len(team.answers(asked)) == 1 and await listening.connection.is_ready()
+
+
+async def test_a_message_that_was_held_too_long_is_read_from_the_history(listening, team, monkeypatch):
+    monkeypatch.setattr(backlog, "_HOLD_SECONDS", 0)
+    async with unwritable(listening.store):
+        await listening.hear("The safe is called heron.")
+    assert await listening.kept() == []
+    await listening.catch_up()
+    assert await listening.kept() == ["The safe is called heron."]
+
+
+async def test_a_session_that_begins_while_the_database_fails_becomes_ready(bot, team, caplog):
+    async with unwritable(bot.store):
+        team.end_session()
+        await eventually(lambda: bot.app.inbox.sessions["discord"] > 1, PATIENCE)
+    await bot.settle()
+    assert await bot.connection.is_ready()

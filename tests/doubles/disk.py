@@ -1,0 +1,13 @@
+"""A database that refuses writes, for a store in this process."""
+
+from contextlib import asynccontextmanager
+
+
+@asynccontextmanager
+async def unwritable(store):
+    writer = store.marks._connections.maintain
+    await writer(lambda db: db.execute("PRAGMA query_only = ON"))
+    try:
+        yield
+    finally:
+        await writer(lambda db: db.execute("PRAGMA query_only = OFF"))
