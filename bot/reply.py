@@ -132,8 +132,9 @@ class LiveReply:
                 await self._platform.edit(self._to, self.posts[n], part, draft=growing)
             self._shown[self.posts[n]] = (part, growing)
         while len(self.posts) > len(parts):
-            await self._platform.delete(self._to, self.posts[-1])
-            self.posts.pop()
+            surplus = self.posts.pop()
+            await self._record(posting=True)  # a later attempt must look for it, since it cannot edit a deleted post
+            await self._platform.delete(self._to, surplus)
             await self._record(posting=False)
 
     async def _record(self, *, posting: bool) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,13 +11,14 @@ from bot import engine
 from bot.platform import Platform, PlatformError
 from bot.schedules.reminder import is_reminder, remind
 from bot.services import Services
-from memory_store.records import Evidence, Question
+from memory_store.records import Evidence, Question, StoreError
 from memory_store.schedules import Run
 
 log = logging.getLogger(__name__)
 
 _AT_ONCE = 64
 _RETRY_SECONDS = (1, 3, 10, 30, 30)
+_OWED_SECONDS = 86_400  # until then, `resume` takes a question up again after its retries
 
 
 class Runner:
@@ -34,7 +35,7 @@ class Runner:
         async def logged() -> None:
             try:
                 await work
-            except PlatformError as error:
+            except (PlatformError, StoreError) as error:
                 log.warning("%s", error)
             except Exception:
                 log.exception("Background work failed")
@@ -49,8 +50,11 @@ class Runner:
         if question.id not in self._answering:
             self._answering.add(question.id)
             self._idle.clear()
-            lane = (question.channel.id, Run.of(question) or question.thread or (question.asker and question.asker.id))
-            self.spawn(self._answer(platform, question, self._lanes.setdefault(lane, asyncio.Lock())))
+            keys = [Run.of(question) or question.thread or (question.asker and question.asker.id)]
+            if not question.thread:  # it opens one, where a later answer's post could be mistaken for its own
+                keys.insert(0, question.external_id)
+            lanes = [self._lanes.setdefault((question.channel.id, key), asyncio.Lock()) for key in keys]
+            self.spawn(self._answer(platform, question, lanes))
 
     async def resume(self, platform: Platform) -> None:
         for question in await self._services.store.questions.open([platform.name]):
@@ -69,14 +73,17 @@ class Runner:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _answer(self, platform: Platform, question: Question, lane: asyncio.Lock) -> None:
+    async def _answer(self, platform: Platform, question: Question, lanes: list[asyncio.Lock]) -> None:
         try:
-            async with lane:
+            async with AsyncExitStack() as held:
+                for lane in lanes:
+                    await held.enter_async_context(lane)
                 for pause in (*_RETRY_SECONDS, 0):
                     if await self._settled(platform, question):
                         return
                     await asyncio.sleep(pause)
-                await self._drop(question)
+                if self._services.clock() - question.time > _OWED_SECONDS:
+                    await self._drop(question)
         finally:
             self._answering.remove(question.id)
             if not self._answering:
@@ -95,6 +102,9 @@ class Runner:
                 if error.lasting:
                     await self._drop(question)
                 return error.lasting
+            except StoreError as error:
+                log.warning("Question %d must wait. %s", question.id, error)
+                return False
             except Exception:
                 log.exception("Question %d failed", question.id)
                 return False

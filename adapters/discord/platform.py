@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -51,7 +50,6 @@ class DiscordPlatform:
         self._members = Members()
         self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
         self._typing: dict[int, asyncio.Task[None]] = {}
-        self._taken_back: deque[tuple[str | None, str]] = deque(maxlen=100)  # a question, and a post for it
 
     @property
     def own_id(self) -> int:
@@ -82,8 +80,8 @@ class DiscordPlatform:
         with translated():
             if to.message_id is None:
                 return str((await target.send(text, suppress_embeds=True)).id)
-            # The nonce of a deleted post may still be taken.
-            nonce = f"{dict(self._taken_back).get(_cause(to), _cause(to))}:{part}"
+            # A later part may have been taken back, and its nonce would then bring up the deleted post.
+            nonce = _cause(to) if part == 0 else None
             sent = await self._reply(to, content=text, nonce=nonce, suppress_embeds=True)
             if sent.content != text.strip():  # the nonce matched the post of an earlier attempt
                 await self.edit(to, str(sent.id), text, draft=draft)
@@ -96,7 +94,6 @@ class DiscordPlatform:
     async def delete(self, to: Address, post_id: str) -> None:
         with translated(), suppress(discord.NotFound):
             await self._target(to).get_partial_message(int(post_id)).delete()
-        self._taken_back.append((_cause(to), post_id))
 
     async def upload(self, to: Address, file: File) -> None:
         with translated():

@@ -75,9 +75,11 @@ async def test_posting_a_part_again_changes_the_first_post_by_its_nonce(listenin
 
 
 @pytest.mark.parametrize("text", ["A draft", "The answer"])
-async def test_a_part_that_was_taken_back_can_be_posted_again(listening, team, text):
+async def test_a_part_that_was_taken_back_can_be_posted_again_after_a_restart(listening, team, text):
     to, platform = Address(await listening.channel(), team.say("Hello?")), listening.connection.platform
     await platform.delete(to, await platform.post(to, "A draft", part=1, draft=True))
+    await listening.stop()
+    platform = (await listening.start()).connection.platform
     await platform.post(to, text, part=1, draft=False)
     assert [post.text for post in team.answers(to.message_id)] == [text]
 
