@@ -26,6 +26,7 @@ _SETTINGS = {
     "LOREBOT_HEALTH_PORT": "0",
     "LOREBOT_TOOLS_WEB": "false",
 }
+_INHERITED = ("PATH", "HOME", "PYTHON")
 _START_SECONDS = 120
 _QUIET_SECONDS = 5  # for a second answer to show itself
 
@@ -90,7 +91,7 @@ class Rig:
 
     def start(self, *, piped: bool = True, **settings: str) -> Bot:
         """None of the caller's own settings reaches the process."""
-        env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ} | _SETTINGS
+        env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)} | _SETTINGS
         for part in (*self.teams, self.model, self.database):
             env |= part.env()
         self.bots.append(bot := Bot(env | settings, self.folder / f"{len(self.bots):02}.log", piped=piped))
