@@ -4,10 +4,12 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import aiohttp
 import discord
 import yarl
+from discord.backoff import ExponentialBackoff
 from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
@@ -19,6 +21,7 @@ from bot.settings import Settings
 
 log = logging.getLogger(__name__)
 
+_LONGEST_PAUSE = 30.0  # seconds between two attempts to reconnect
 _BAD_TOKEN = "Discord refused DISCORD_TOKEN. Reset the token on your application's Bot page, and copy it into .env."
 _NO_INTENT = (
     "Discord's Message Content intent is off, so only mentions and direct messages are remembered. "
@@ -29,11 +32,19 @@ _PERMISSIONS = discord.Permissions(
 )
 
 
+class _BriefBackoff(ExponentialBackoff[Any]):
+    """The library's own pauses grow to 17 minutes, for which the bot would stay deaf after an outage."""
+
+    def delay(self) -> Any:
+        return min(super().delay(), _LONGEST_PAUSE)
+
+
 @asynccontextmanager
 async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
     # The library has no other way to be pointed elsewhere.
     Route.BASE = settings.discord_api_url
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
+    vars(discord.client)["ExponentialBackoff"] = _BriefBackoff
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     logging.getLogger("discord.client").addFilter(_without_traceback)
     token = settings.discord_token.get_secret_value() if settings.discord_token else ""

@@ -1,4 +1,4 @@
-"""Events that arrive while they cannot be stored."""
+"""A database or a gateway that fails for a while."""
 
 import pytest
 
@@ -42,3 +42,13 @@ async def test_a_session_that_begins_while_the_database_fails_becomes_ready(bot,
         await eventually(lambda: bot.app.inbox.sessions["discord"] > 1, PATIENCE)
     await bot.settle()
     assert await bot.connection.is_ready()
+
+
+async def test_the_pause_before_reconnecting_is_capped(bot, team, monkeypatch, caplog):
+    monkeypatch.setattr("discord.backoff.ExponentialBackoff.delay", lambda _: 1024)
+    monkeypatch.setattr("adapters.discord.connection._LONGEST_PAUSE", 0.01)
+    with team.down():
+        asked = team.say(f"{ME} Hello?", "bo")
+        await eventually(lambda: "Attempting a reconnect" in caplog.text, PATIENCE)
+    await bot.settle()
+    assert len(team.answers(asked)) == 1
