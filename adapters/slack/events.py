@@ -40,7 +40,7 @@ class Events:
         bolt_log = logging.getLogger("slack_bolt")
         bolt_log.setLevel(logging.ERROR)  # it would warn of this very set-up
         app = AsyncApp(
-            name="lorebot",
+            name="slack_bolt.app",  # Bolt takes over the logger of this name
             client=self._api.client,
             logger=bolt_log,
             authorize=authorize,

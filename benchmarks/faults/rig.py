@@ -49,7 +49,7 @@ class Bot:
                 raise RuntimeError(f"lorebot ended while starting:\n{self.log.read_text()}")
             return "Memory is in" in self.log.read_text()
 
-        until(serving, "lorebot to start", _START_SECONDS)
+        until(serving, f"lorebot to start, in {self.log}", _START_SECONDS)
 
     def kill(self) -> None:
         self.ended_by_us |= self.process.poll() is None

@@ -1,5 +1,6 @@
 """What a failing database, a failing Slack or a restart must not leave behind."""
 
+import logging
 import threading
 
 from adapters.slack import statuses
@@ -43,3 +44,9 @@ async def test_an_apology_ends_the_status_that_an_earlier_process_set(team, slac
     await team.start()
     await team.idle()
     assert team.answers(ts) == [engine.GAVE_UP] and not slack.statuses[ts] and not slack.streaming
+
+
+async def test_an_event_leaves_the_level_of_our_own_log_alone(team, caplog):
+    caplog.set_level(logging.INFO, "lorebot")
+    await team.say("Hello.")
+    assert logging.getLogger("lorebot").level == logging.INFO
