@@ -196,7 +196,7 @@ class Settings(BaseSettings):
 
 
 def load_settings(env_file: Path = Path(".env")) -> Settings:
-    encoding, names = _inspect(env_file) if env_file.is_file() else (None, [])
+    encoding, names = inspect_env(env_file) if env_file.is_file() else (None, [])
     try:
         settings = Settings(_env_file=env_file, _env_file_encoding=encoding)  # type: ignore[call-arg]
     except ValidationError as error:
@@ -211,11 +211,11 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
 
 def environment_value(name: str, env_file: Path = Path(".env")) -> str | None:
     """A variable that is no setting, such as a database's password."""
-    written = dotenv_values(env_file, encoding=_inspect(env_file)[0]) if env_file.is_file() else {}
+    written = dotenv_values(env_file, encoding=inspect_env(env_file)[0]) if env_file.is_file() else {}
     return os.environ.get(name) or written.get(name)
 
 
-def _inspect(env_file: Path) -> tuple[str, list[str]]:
+def inspect_env(env_file: Path) -> tuple[str, list[str]]:
     """The encoding of a `.env` file and the names in it. A line that would be skipped in silence is an error."""
     try:
         raw = env_file.read_bytes()

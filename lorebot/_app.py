@@ -60,10 +60,10 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
             client = await stack.enter_async_context(connect.client_for(settings))
             if with_model:
                 model, utility = await connect.models_at(client, settings)
-                summariser = Summariser(store, Digest(store, utility, ledger, _prompts(settings)), clock)
+                summariser = Summariser(store, Digest(store, utility, ledger, prompts_in(settings)), clock)
                 builder = GraphBuilder(store, utility, ledger, clock)
                 await summariser.adopt_small_backlogs()
-        encoder = _encoder(settings, client)
+        encoder = encoder_for(settings, client)
         embedder = Embedder(store, encoder, clock) if encoder else None
         recall, catalogue = Recall(store, embedder, clock), Catalogue(store, settings, clock)
         intake = Intake(store, settings, catalogue)
@@ -93,7 +93,7 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
         yield app
 
 
-def _encoder(settings: Settings, client: "AsyncOpenAI | None") -> Encoder | None:
+def encoder_for(settings: Settings, client: "AsyncOpenAI | None") -> Encoder | None:
     if settings.embedding_place != "service":
         return LocalEncoder(settings.embedding_model) if settings.embedding_place == "local" else None
     if client is None:
@@ -106,7 +106,7 @@ def _encoder(settings: Settings, client: "AsyncOpenAI | None") -> Encoder | None
     return ServiceEncoder(client, settings.embedding_model.removeprefix("service:"))
 
 
-def _prompts(settings: Settings) -> Prompts:
+def prompts_in(settings: Settings) -> Prompts:
     def read(field: str, default: str) -> str:
         path: Path | None = getattr(settings, field)
         try:

@@ -14,7 +14,7 @@ from bot.findings import Finding
 from bot.settings import Settings
 from bot.tools.own import open_own_tools
 from bot.tools.own.tool import OwnTool
-from lorebot._app import _encoder, _prompts
+from lorebot._app import encoder_for, prompts_in
 from lorebot._findings import Check, line, platform_check, quieten, results
 from lorebot._options import start
 from lorebot._serve import ADD_A_MODEL, platforms_in
@@ -67,7 +67,7 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
 
 
 async def _settings(settings: Settings) -> Check:
-    _prompts(settings)
+    prompts_in(settings)
     yield _env_file()
     if not platforms_in(settings):
         yield Finding("warning", "No Slack or Discord token is set, so only the terminal works. Run `lorebot init`.")
@@ -136,7 +136,7 @@ async def _embedding(settings: Settings) -> Check:
             from bot.llm.connect import client_for
 
             client = await stack.enter_async_context(client_for(settings))
-        if (encoder := _encoder(settings, client)) is None:
+        if (encoder := encoder_for(settings, client)) is None:
             yield Finding("ok", "It is turned off, so search goes by words alone.")
             return
         try:

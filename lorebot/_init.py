@@ -14,7 +14,7 @@ from adapters.slack.manifest import manifest
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
 from bot.findings import Finding
-from bot.settings import OPENAI_URL, Settings, _inspect, environment_value
+from bot.settings import OPENAI_URL, Settings, environment_value, inspect_env
 from lorebot import _env_file, _logs
 from lorebot._answers import QUESTIONS, Answers, say
 from lorebot._findings import Check, line, platform_check, quieten, results
@@ -137,7 +137,7 @@ def _host(url: str) -> str:
 def _settings(values: Mapping[str, str]) -> Settings:
     """Other steps' values are left out, so that a bad one can be put right when its turn comes."""
     given = dict.fromkeys(QUESTIONS, "") | dict(values)
-    encoding = _inspect(_ENV)[0] if _ENV.is_file() else None
+    encoding = inspect_env(_ENV)[0] if _ENV.is_file() else None
     try:
         return Settings(_env_file=_ENV, _env_file_encoding=encoding, **given)  # type: ignore[call-arg, arg-type]
     except ValidationError as error:

@@ -7,7 +7,7 @@ import aiohttp
 import discord
 from discord.http import Route
 
-from adapters.discord.connection import _BAD_TOKEN, _NO_INTENT, _PERMISSIONS, _unreachable
+from adapters.discord.connection import BAD_TOKEN, NO_INTENT, PERMISSIONS, unreachable
 from bot.errors import OperatorError
 from bot.findings import Finding
 from bot.settings import Settings
@@ -25,9 +25,9 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
                 await client.login(settings.discord_token.get_secret_value() if settings.discord_token else "")
                 guilds = await client.http.get_guilds(200, with_counts=False)
         except discord.LoginFailure:
-            raise OperatorError(_BAD_TOKEN) from None
+            raise OperatorError(BAD_TOKEN) from None
         except (discord.HTTPException, aiohttp.ClientError, OSError, LookupError, TypeError) as error:
-            raise _unreachable(error, "DISCORD_API_URL") from None  # the last two are for a reply that is not Discord's
+            raise unreachable(error, "DISCORD_API_URL") from None  # the last two are for a reply that is not Discord's
         assert client.application
         for finding in _application(client.application):
             yield finding
@@ -39,12 +39,12 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
 
 
 def _application(application: discord.AppInfo) -> Iterator[Finding]:
-    invitation = discord.utils.oauth_url(application.id, permissions=_PERMISSIONS)
+    invitation = discord.utils.oauth_url(application.id, permissions=PERMISSIONS)
     yield Finding("ok", f"DISCORD_TOKEN is for {application.name}. Its invitation link is {invitation}")
     if application.flags.gateway_message_content or application.flags.gateway_message_content_limited:
         yield Finding("ok", "The Message Content intent is on.")
     else:
-        yield Finding("warning", _NO_INTENT)
+        yield Finding("warning", NO_INTENT)
     if application.bot_public:
         yield Finding("warning", "Anyone may add the bot to a server. Turn off Public Bot on its Bot page.")
     if application.bot_require_code_grant:
@@ -56,7 +56,7 @@ def _application(application: discord.AppInfo) -> Iterator[Finding]:
 
 def _rights(server: str, held: discord.Permissions) -> Finding:
     """A lack is only a warning, since a channel may grant what the server's roles do not."""
-    names = (name.replace("read_messages", "view_channels") for name, lacked in _PERMISSIONS & ~held if lacked)
+    names = (name.replace("read_messages", "view_channels") for name, lacked in PERMISSIONS & ~held if lacked)
     missing = ", ".join(name.replace("_", " ").title() for name in names)
     if missing and not held.administrator:
         return Finding("warning", f"In {server} the bot lacks {missing}. Grant that to its role, or in each channel.")
@@ -73,4 +73,4 @@ async def _greet(gateway: str) -> None:
             if (await socket.receive_json())["op"] != _HELLO:
                 raise ValueError("no greeting")
     except (aiohttp.ClientError, OSError, LookupError, TypeError, ValueError) as error:
-        raise _unreachable(error, "DISCORD_GATEWAY_URL") from None
+        raise unreachable(error, "DISCORD_GATEWAY_URL") from None

@@ -22,12 +22,12 @@ from bot.settings import Settings
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 30.0  # seconds between two attempts to reconnect
-_BAD_TOKEN = "Discord refused DISCORD_TOKEN. Reset the token on your application's Bot page, and copy it into .env."
-_NO_INTENT = (
+BAD_TOKEN = "Discord refused DISCORD_TOKEN. Reset the token on your application's Bot page, and copy it into .env."
+NO_INTENT = (
     "Discord's Message Content intent is off, so only mentions and direct messages are remembered. "
     "Turn it on under Privileged Gateway Intents, on your application's Bot page."
 )
-_PERMISSIONS = discord.Permissions(
+PERMISSIONS = discord.Permissions(
     view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True, attach_files=True
 )
 
@@ -52,15 +52,15 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         try:
             await client.login(token)
         except discord.LoginFailure:
-            raise OperatorError(_BAD_TOKEN) from None
+            raise OperatorError(BAD_TOKEN) from None
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
-            raise _unreachable(error, "DISCORD_API_URL") from None
+            raise unreachable(error, "DISCORD_API_URL") from None
         gateway, online = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.online.wait())
         try:
             await asyncio.wait([gateway, online], return_when=asyncio.FIRST_COMPLETED)
             if gateway.done():
                 gateway.result()
-            invitation = discord.utils.oauth_url(client.application_id or 0, permissions=_PERMISSIONS)
+            invitation = discord.utils.oauth_url(client.application_id or 0, permissions=PERMISSIONS)
             log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
 
             async def is_ready() -> bool:
@@ -80,18 +80,18 @@ async def _stay_connected(client: Client) -> None:
         try:
             await client.connect()
         except discord.PrivilegedIntentsRequired:
-            log.warning(_NO_INTENT)
+            log.warning(NO_INTENT)
             client.do_without_content()
             await client.connect()
     except discord.ConnectionClosed as error:
         raise OperatorError(
-            _BAD_TOKEN if error.code == 4004 else f"Discord closed the connection: {error.code}."
+            BAD_TOKEN if error.code == 4004 else f"Discord closed the connection: {error.code}."
         ) from None
     except AttributeError as error:
         if client.ws is not None:
             raise
         # When its very first connection fails, the library trips over the session that it means to resume.
-        raise _unreachable(error.__context__ or error, "DISCORD_GATEWAY_URL") from None
+        raise unreachable(error.__context__ or error, "DISCORD_GATEWAY_URL") from None
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
@@ -102,5 +102,5 @@ def _without_traceback(record: logging.LogRecord) -> bool:
     return True
 
 
-def _unreachable(error: BaseException, setting: str) -> OperatorError:
+def unreachable(error: BaseException, setting: str) -> OperatorError:
     return OperatorError(f"Cannot reach Discord ({type(error).__name__}). Check the network, and {setting} if set.")

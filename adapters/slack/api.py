@@ -31,7 +31,7 @@ class SlackError(PlatformError):
 
 
 @contextmanager
-def _translated(method: str) -> Iterator[None]:
+def translated(method: str) -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:
@@ -67,7 +67,7 @@ class Api:
             raise SlackError(method, "ratelimited", lasting=False)
         form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in arguments.items() if v is not None}
         try:
-            with _translated(method):
+            with translated(method):
                 response = await (self.client if patient else self._hasty).api_call(method, data=form)
         except SlackError as error:
             if error.retry_after:
@@ -88,14 +88,14 @@ class Api:
 
     async def respond(self, response_url: str, **body: Any) -> None:
         webhook = AsyncWebhookClient(response_url, session=self._session, retry_handlers=list(self._patience))
-        with _translated("response URL"):
+        with translated("response URL"):
             response = await webhook.send_dict(body)
         if response.status_code != 200:
             code = "invalid_blocks" if "blocks" in response.body else f"status {response.status_code}"
             raise SlackError("response URL", code, lasting=True)
 
     async def upload(self, channel_id: str, thread: str | None, file: File) -> None:
-        with _translated("file upload"):
+        with translated("file upload"):
             await self.client.files_upload_v2(
                 channel=channel_id, thread_ts=thread, filename=file.name, file=file.content
             )
@@ -111,7 +111,7 @@ class Api:
         if file.get("is_external") or not (at_slack or url[:2] == own[:2]):
             raise SlackError("file download", "the file is not kept in Slack", lasting=True)
         headers = {"Authorization": f"Bearer {self.client.token}"}
-        with _translated("file download"):
+        with translated("file download"):
             async with self._session.get(url.geturl(), headers=headers, raise_for_status=True) as response:
                 content = await response.read()
         if response.content_type == "text/html" and len(content) != file.get("size"):  # a login page, with status 200

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 
 import aiohttp
 
-from adapters.slack.api import Api, SlackError, _translated
-from adapters.slack.connection import _REMEDIES, _check
+from adapters.slack.api import Api, SlackError, translated
+from adapters.slack.connection import REMEDIES, check_token
 from adapters.slack.manifest import SCOPES
 from bot.errors import OperatorError
 from bot.findings import Finding
@@ -14,10 +14,10 @@ from bot.settings import Settings
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:
     if settings.slack_bot_token is None:
-        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {_REMEDIES['SLACK_BOT_TOKEN']}")
+        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
         api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, session)
-        me = await _check(api, "auth.test", "SLACK_BOT_TOKEN")
+        me = await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
         yield Finding("ok", f"SLACK_BOT_TOKEN is for the workspace {me['team']}.")
         try:
             yield (scopes := await _scopes(api))
@@ -29,7 +29,7 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _scopes(api: Api) -> Finding:
-    with _translated("auth.test"):
+    with translated("auth.test"):
         headers = (await api.client.auth_test()).headers
     listed = next((value for name, value in headers.items() if name.lower() == "x-oauth-scopes"), None)
     if listed is None:
@@ -48,10 +48,10 @@ async def _is_in_a_channel(api: Api) -> bool:
 async def _events(settings: Settings, session: aiohttp.ClientSession) -> Finding:
     if settings.slack_app_token:
         api = Api(settings.slack_app_token.get_secret_value(), settings.slack_api_url, session)
-        await _check(api, "apps.connections.open", "SLACK_APP_TOKEN")
+        await check_token(api, "apps.connections.open", "SLACK_APP_TOKEN")
         return Finding("ok", "SLACK_APP_TOKEN is good for Socket Mode.")
     if settings.slack_signing_secret:
         address = f"{settings.http_host}:{settings.http_port}"
         return Finding("ok", f"Events come by HTTP, to {address}. Only a real one can prove SLACK_SIGNING_SECRET.")
-    remedy = f"{_REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
+    remedy = f"{REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
     return Finding("failed", f"SLACK_APP_TOKEN is not set. {remedy}")

@@ -26,7 +26,7 @@ from bot.settings import Settings
 log = logging.getLogger(__name__)
 
 PING_SECONDS = 5.0  # four unanswered pings make the SDK reconnect
-_REMEDIES = {
+REMEDIES = {
     "SLACK_BOT_TOKEN": "Copy the Bot User OAuth Token from your app's OAuth & Permissions page.",
     "SLACK_APP_TOKEN": "Make an app-level token with connections:write on your app's Basic Information page.",
 }
@@ -37,9 +37,9 @@ Ready = Callable[[], Awaitable[bool]]
 @asynccontextmanager
 async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
     if settings.slack_bot_token is None:
-        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {_REMEDIES['SLACK_BOT_TOKEN']}")
+        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
     if settings.slack_app_token is None and settings.slack_signing_secret is None:
-        remedy = f"{_REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
+        remedy = f"{REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
         raise OperatorError(f"SLACK_APP_TOKEN is not set. {remedy}")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
 
@@ -47,7 +47,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
             return Api(token.get_secret_value(), settings.slack_api_url, session)
 
         api = api_with(settings.slack_bot_token)
-        me = await _check(api, "auth.test", "SLACK_BOT_TOKEN")
+        me = await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
         identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
         directory = Directory(api, identity)
         platform = SlackPlatform(api, identity, directory)
@@ -55,7 +55,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         connected = partial(inbox.connected, platform, identity.user_id)
         if settings.slack_app_token:
             # Given a bad token, the SDK would try to connect for ever.
-            await _check(api_with(settings.slack_app_token), "apps.connections.open", "SLACK_APP_TOKEN")
+            await check_token(api_with(settings.slack_app_token), "apps.connections.open", "SLACK_APP_TOKEN")
             listening = _by_socket(events.app(), settings.slack_app_token.get_secret_value(), api, connected)
         elif settings.slack_signing_secret:
             listening = _by_http(events.app(), settings.slack_signing_secret.get_secret_value(), settings)
@@ -74,12 +74,12 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
                 ending.cancel()
 
 
-async def _check(api: Api, method: str, setting: str) -> Json:
+async def check_token(api: Api, method: str, setting: str) -> Json:
     try:
         return await api.call(method)
     except SlackError as error:
         if error.lasting:
-            raise OperatorError(f"Slack refused {setting} ({error.code}). {_REMEDIES[setting]}") from None
+            raise OperatorError(f"Slack refused {setting} ({error.code}). {REMEDIES[setting]}") from None
         raise OperatorError(
             f"Cannot reach Slack ({error.code}). Check the network, and SLACK_API_URL if set."
         ) from None

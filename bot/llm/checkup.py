@@ -10,7 +10,7 @@ from PIL import Image
 
 from bot.errors import OperatorError
 from bot.findings import Finding
-from bot.llm.connect import _default_name, _listed_models, client_for, models_at
+from bot.llm.connect import client_for, default_name, listed_models, models_at
 from bot.llm.model import (
     ImagesRefused,
     Model,
@@ -43,14 +43,14 @@ async def choices(settings: Settings) -> tuple[list[str], str | None]:
     async with client_for(settings) as client:
         listed = await _listed(client, settings)
     try:
-        return list(listed), _default_name(listed, settings)
+        return list(listed), default_name(listed, settings)
     except OperatorError:
         return list(listed), None
 
 
 async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[Finding]:
     async with client_for(settings) as client:
-        name = settings.model or _default_name(await _listed(client, settings), settings)
+        name = settings.model or default_name(await _listed(client, settings), settings)
         native = settings.model_copy(update={"model": name, "tool_calls": "native"})
         model, utility = await models_at(client.with_options(max_retries=0), native)
         try:
@@ -75,7 +75,7 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
 
 
 async def _listed(client: AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
-    return await _listed_models(client.with_options(timeout=5, max_retries=0), settings)
+    return await listed_models(client.with_options(timeout=5, max_retries=0), settings)
 
 
 def _failure(error: ModelError) -> str:

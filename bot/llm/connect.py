@@ -28,7 +28,7 @@ def client_for(settings: Settings) -> openai.AsyncOpenAI:
 async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[NamedModel, NamedModel]:
     """The model that answers, and the one for background work."""
     brief = client.with_options(timeout=5, max_retries=0)
-    listed = await _listed_models(brief, settings)
+    listed = await listed_models(brief, settings)
     responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
 
     async def model(name: str) -> NamedModel:
@@ -36,14 +36,14 @@ async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[Nam
         window = min(filter(None, (settings.model_window, stated)), default=None)
         return (ResponsesModel if responses else ChatCompletionsModel)(client, name, window, settings)
 
-    answering = await model(settings.model or _default_name(listed, settings))
+    answering = await model(settings.model or default_name(listed, settings))
     utility = await model(settings.utility_model) if settings.utility_model else answering
     if settings.tool_calls != "native":
         answering = TextTools(answering, fallback=settings.tool_calls == "auto")
     return answering, utility
 
 
-async def _listed_models(client: openai.AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
+async def listed_models(client: openai.AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
     try:
         return {entry["id"]: entry for entry in (await _get(client, "/models"))["data"]}
     except openai.AuthenticationError as error:
@@ -57,7 +57,7 @@ async def _listed_models(client: openai.AsyncOpenAI, settings: Settings) -> dict
     return {}
 
 
-def _default_name(listed: dict[str, dict[str, Any]], settings: Settings) -> str:
+def default_name(listed: dict[str, dict[str, Any]], settings: Settings) -> str:
     if settings.uses_openai or not listed or DEFAULT_MODEL in listed:
         return DEFAULT_MODEL
     if len(listed) > 1:
