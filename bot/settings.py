@@ -18,6 +18,7 @@ from pydantic import (
     AfterValidator,
     Field,
     FilePath,
+    InstanceOf,
     PlainValidator,
     SecretStr,
     ValidationError,
@@ -29,6 +30,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from bot.errors import InputError, OperatorError
 from bot.listing import Listing
 from bot.prices import Prices
+from memory_store.records import PostgresUrl
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +117,9 @@ class Settings(BaseSettings):
     discord_api_url: Annotated[str, _url("https", "http")] = "https://discord.com/api/v10"
     discord_gateway_url: Annotated[str, _url("wss", "ws")] = "wss://gateway.discord.gg"
 
-    database: Path = Field(default_factory=lambda: user_data_path("lorebot", appauthor=False) / "lorebot.db")
+    database: Path | InstanceOf[PostgresUrl] = Field(
+        default_factory=lambda: user_data_path("lorebot", appauthor=False) / "lorebot.db"
+    )
     moderators: str = ""
     allow: Listed = Listing()
     deny: Listed = Listing()
@@ -153,9 +157,11 @@ class Settings(BaseSettings):
 
     @field_validator("database", mode="before")
     @classmethod
-    def _a_file(cls, path: str | Path) -> Path:
+    def _a_file_or_server(cls, path: str | Path) -> Path | PostgresUrl:
+        if str(path).startswith(("postgresql://", "postgres://")):
+            return PostgresUrl(str(path))
         if "://" in str(path):
-            raise ValueError("it must be the path of a SQLite file, not a URL")
+            raise ValueError(f"it must be the path of a SQLite file, or of the form {PostgresUrl.FORM}")
         if Path(path).expanduser().is_dir():
             raise ValueError("it names a folder, so add a file name such as lorebot.db")
         return Path(path).expanduser()
@@ -190,6 +196,8 @@ class Settings(BaseSettings):
 
     def redact(self, text: str) -> str:
         secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        server = self.database.secret if isinstance(self.database, PostgresUrl) else ""
+        secrets += re.findall(r"://[^:]*:(.*)@", server) + re.findall(r"password=([^&]*)", server)
         for secret in filter(None, [*secrets, urlsplit(self.openai_base_url).password]):
             text = text.replace(secret, "[secret]") if len(secret) > 5 else text  # Ollama's users write "x" for a key
         return text

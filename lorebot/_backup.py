@@ -15,14 +15,17 @@ from bot.markdown import counted
 from bot.settings import Settings
 from lorebot._channels import known_channel
 from lorebot._printing import confirm
-from memory_store import drafts, files, sqlite_backup, sqlite_expiry, sqlite_restore
-from memory_store.sqlite_backup import Contents
+from memory_store import drafts
+from memory_store.sqlite import backup as sqlite_backup
+from memory_store.sqlite import expiry, files
+from memory_store.sqlite import restore as sqlite_restore
+from memory_store.sqlite.backup import Contents
 from memory_store.store import open_store
 
 
 def back_up(settings: Settings, path: Path, as_json: bool) -> None:
     target = _new_file(settings, path, time.strftime("lorebot-%Y%m%dT%H%M%SZ.zip", time.gmtime()))
-    contents = sqlite_backup.back_up(settings.database, target)
+    contents = sqlite_backup.back_up(_file(settings), target)
     if as_json:
         print(json.dumps({"path": str(target), **asdict(contents)}))
     else:
@@ -38,13 +41,13 @@ def restore(settings: Settings, path: Path, yes: bool, as_json: bool) -> None:
             yes,
         )
 
-    contents, kept = sqlite_restore.restore(path, settings.database, time.time(), ask)
+    contents, kept = sqlite_restore.restore(path, _file(settings), time.time(), ask)
     if as_json:
         print(json.dumps({"replaced": kept and str(kept), **asdict(contents)}))
     else:
         print(f"Restored {_described(contents)} to {settings.database}.")
     if kept:
-        print(f"What it replaced stays for {sqlite_expiry.KEPT_DAYS} days in {kept}", file=sys.stderr)
+        print(f"What it replaced stays for {expiry.KEPT_DAYS} days in {kept}", file=sys.stderr)
     _warn_of_missing(contents)
 
 
@@ -68,11 +71,17 @@ async def export(settings: Settings, name: str, path: Path) -> None:
     print(printable(f"Saved {counted(count, 'message')}, with the current facts and summaries, in {target}."))
 
 
+def _file(settings: Settings) -> Path:
+    if not isinstance(settings.database, Path):
+        raise OperatorError("On PostgreSQL, use pg_dump and pg_restore. All state is there, stored files included.")
+    return settings.database
+
+
 def _new_file(settings: Settings, path: Path, default_name: str) -> Path:
     target = path / default_name if os.path.isdir(path) else path  # noqa: PTH112 - Path's own can raise
     if os.path.lexists(target):
         raise OperatorError(f"{target} exists, and is left as it is. Name a new file.")
-    if files.is_own(target, settings.database):
+    if isinstance(settings.database, Path) and files.is_own(target, settings.database):
         raise OperatorError(f"{target} is among lorebot's own files, which it may delete. Name another place.")
     if not os.path.isdir(target.parent):  # noqa: PTH112
         raise OperatorError(f"There is no folder {target.parent}. Make it, or name another place.")

@@ -18,13 +18,14 @@ from lorebot._app import encoder_for, prompts_in
 from lorebot._findings import Check, line, platform_check, quieten, results
 from lorebot._options import start
 from lorebot._serve import ADD_A_MODEL, platforms_in
-from memory_store.checkup import examine
+from memory_store.records import PostgresUrl
+from memory_store.sqlite.checkup import examine
 
 _SPARE_BYTES = 100_000_000
 _EXTRAS = {  # the module that each brings, and what it is for
     "pictures": ("matplotlib", "charts and graphs"),
     "ocr": ("rapidocr", "scans"),
-    "postgres": ("psycopg", "PostgreSQL data sources"),
+    "postgres": ("psycopg", "PostgreSQL"),
     "mysql": ("pymysql", "MySQL data sources"),
     "mcp": ("mcp", "MCP servers"),
 }
@@ -56,7 +57,7 @@ async def _findings() -> AsyncIterator[tuple[str, Finding]]:
 
 def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
     yield "settings", _settings(settings)
-    yield "database", _database(settings)
+    yield "database", _file(settings.database) if isinstance(settings.database, Path) else _server(settings.database)
     yield "extras", _extras()
     yield "model", _model(settings)
     yield "embedding", _embedding(settings)
@@ -82,8 +83,18 @@ def _env_file() -> Finding:
     return Finding("ok", f"{path} is valid.")
 
 
-async def _database(settings: Settings) -> Check:
-    path = settings.database
+async def _server(url: PostgresUrl) -> Check:
+    if not (find_spec("psycopg") and find_spec("procrastinate")):
+        raise OperatorError(f"LOREBOT_DATABASE needs the extra postgres. {_install('postgres')}")
+    from memory_store.postgres.opening import examine_server
+
+    is_made = await examine_server(url)
+    yield Finding(
+        "ok", f"{url} is up, and its tables {'are current' if is_made else 'will be made at the next start'}."
+    )
+
+
+async def _file(path: Path) -> Check:
     found = await asyncio.to_thread(examine, path)
     if not found.size:
         yield Finding("ok", f"{path} will be made at the first start.")

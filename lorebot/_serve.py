@@ -62,7 +62,7 @@ async def serve(settings: Settings) -> None:
 
 
 async def _serve(settings: Settings) -> None:
-    async with open_app(settings) as app, app.services.store.serving_lock.held(), serving(app) as connections:
+    async with open_app(settings) as app, app.services.store.serving_lock(), serving(app) as connections:
         log.info("Memory is in %s", settings.database)
         if app.services.model is None:
             log.warning(ADD_A_MODEL)

@@ -5,9 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlite_utils import Database
-
-from memory_store.connections import Area, reads, value, writes
+from memory_store.connections import Area, Database, reads, value, writes
 from memory_store.records import Channel, NewMessage
 
 # The first two cut off the past. The others withhold what is said while they last.
@@ -29,8 +27,9 @@ class Scope:
         return cls(channel.platform, None, channel.id, person_id)
 
 
-_IN_SCOPE = """reason = :reason AND platform = :platform AND workspace IS :workspace
-               AND channel_id IS :channel_id AND person_id IS :person_id"""
+_IN_SCOPE = """reason = :reason AND platform = :platform AND coalesce(workspace, '') = coalesce(:workspace, '')
+               AND coalesce(channel_id, 0) = coalesce(:channel_id, 0)
+               AND coalesce(person_id, '') = coalesce(:person_id, '')"""
 _INSERT = """INSERT INTO blackouts (reason, platform, workspace, channel_id, person_id, since, until)
              VALUES (:reason, :platform, :workspace, :channel_id, :person_id, :since, :until)"""
 
@@ -65,7 +64,8 @@ def bury(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:
 def cut_off(db: Database, reason: Reason, scope: Scope, until: float) -> None:
     """Refuse all that was said before a time. A cut-off only ever moves forward."""
     row = vars(scope) | {"reason": reason, "since": None, "until": until}
-    if not db.execute(f"UPDATE blackouts SET until = max(until, :until) WHERE {_IN_SCOPE}", row).rowcount:
+    sql = f"UPDATE blackouts SET until = CASE WHEN until < :until THEN :until ELSE until END WHERE {_IN_SCOPE}"
+    if not db.execute(sql, row).rowcount:
         db.execute(_INSERT, row)
 
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 
-from sqlite_utils import Database
-
-from memory_store import admission, library, scrub
-from memory_store.connections import LIST, Area, column, listed, reads, writes
+from memory_store import admission, library, marks
+from memory_store.connections import LIST, Area, Database, column, listed, reads, writes
 from memory_store.records import Attachment, Channel, NewMessage, PostedFile, Receipt
 from memory_store.rows import storable
 
@@ -27,7 +25,7 @@ def erase(db: Database, where: str, *parameters: object) -> Receipt:
         return Receipt()
     receipt = library.erase(db, column(db, f"SELECT id FROM items WHERE attachment_id IN {LIST}", listed(found)))
     db.execute(f"DELETE FROM attachments WHERE id IN {LIST}", [listed(found)])
-    scrub.request(db)
+    marks.count_erasure(db)
     return receipt
 
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 
-from sqlite_utils import Database
-
-from memory_store import scrub, term_index
-from memory_store.connections import LIST, column, listed
+from memory_store import marks, term_index
+from memory_store.connections import LIST, Database, column, listed
 from memory_store.records import Receipt
 
 
@@ -39,7 +37,7 @@ def erase(
 
     # Another source of an erased fact may state it in its own right, so it is read again.
     sources = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
-    leaves = column(db, f"UPDATE messages SET mined = 0 WHERE id IN ({sources}) RETURNING leaf_id", listed(derived))
+    leaves = column(db, f"UPDATE messages SET mined = FALSE WHERE id IN ({sources}) RETURNING leaf_id", listed(derived))
     leaves += column(db, f"SELECT leaf_id FROM messages WHERE id IN {LIST}", doomed)
 
     fact_count = _erase_facts(db, derived.union(facts))
@@ -66,7 +64,7 @@ def erase_channel(db: Database, channel_id: int) -> Receipt:
 
 def _erased_in(db: Database, channel_id: int) -> None:
     db.execute("UPDATE channels SET erasures = erasures + 1 WHERE id = ?", [channel_id])
-    scrub.request(db)
+    marks.count_erasure(db)
 
 
 def _erase_facts(db: Database, fact_ids: Collection[int]) -> int:

@@ -6,10 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sqlite_utils import Database
-
 from memory_store import analyser
-from memory_store.connections import Area, reads, value, writes
+from memory_store.connections import Area, Database, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
 
 _CHANNELS = """
@@ -55,7 +53,7 @@ def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True)
 
 def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) -> tuple[str, str]:
     """The second Sam is "Sam (2)", so that nobody's words can pass for somebody else's."""
-    taken = "SELECT 1 FROM members WHERE channel_id = ? AND label_key = ? AND id IS NOT ?"
+    taken = "SELECT 1 FROM members WHERE channel_id = ? AND label_key = ? AND id != coalesce(?, 0)"
     labels = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
     keyed = ((label, analyser.fold(label)) for label in labels)
     return next(p for p in keyed if p[1] != _RESERVED_LABEL and not value(db, taken, channel_id, p[1], own_id))
@@ -85,17 +83,17 @@ class Channels(Area):
     @reads
     def shared_with(self, db: Database, channel: Channel) -> list[Channel]:
         """The other public channels of its workspace that share their memory."""
-        where = "platform = ? AND workspace = ? AND id != ? AND kind = 'public' AND json_extract(settings, '$.shared')"
-        return select_channels(db, where, channel.platform, channel.workspace, channel.id)
+        where = "platform = ? AND workspace = ? AND id != ? AND kind = 'public' AND settings LIKE '%\"shared\"%'"
+        likely = select_channels(db, where, channel.platform, channel.workspace, channel.id)
+        return [each for each in likely if each.settings.get("shared")]
 
     @reads
     def members_called(self, db: Database, channel_id: int, name: str) -> list[Member]:
         """By id, or else by name."""
-        by_name = "channel_id = ? AND (label_key = ? OR label_key GLOB ?)"
-        key = analyser.fold(name.removeprefix("@"))
-        namesakes = re.sub(r"[*?[]", r"[\g<0>]", key) + " ([0-9]*)"
         by_id = select_members(db, "channel_id = ? AND person_id = ?", channel_id, name)
-        return by_id or select_members(db, by_name, channel_id, key, namesakes)
+        key = analyser.fold(name.removeprefix("@"))
+        likely = by_id or select_members(db, "channel_id = ? AND instr(label_key, ?) = 1", channel_id, key)
+        return by_id or [m for m in likely if re.fullmatch(rf"{re.escape(key)}( \(\d+\))?", analyser.fold(m.label))]
 
     @reads
     def member(self, db: Database, channel_id: int, person_id: str) -> Member | None:
@@ -105,7 +103,7 @@ class Channels(Area):
     def members_named(self, db: Database, channel_id: int, text: str) -> list[Member]:
         """The members whose name, or first name, stands in a text."""
         first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
-        likely = select_members(db, f"channel_id = ? AND instr(?, {first_word})", channel_id, analyser.fold(text))
+        likely = select_members(db, f"channel_id = ? AND instr(?, {first_word}) > 0", channel_id, analyser.fold(text))
         named = [member for member in likely if analyser.contains(text, member.name.split()[0])]
         # "Will" and "May" are names only with their capital.
         return [m for m in named if analyser.terms(first := m.name.split()[0]) or first.capitalize() in text[1:]]
@@ -123,8 +121,9 @@ class Channels(Area):
     @writes
     def configure(self, db: Database, channel_id: int, changes: Mapping[str, object]) -> None:
         """Change some settings. None puts one back to its default."""
-        sql = "UPDATE channels SET settings = json_patch(settings, ?) WHERE id = ?"
-        db.execute(sql, [json.dumps(changes), channel_id])
+        merged = json.loads(value(db, "SELECT settings FROM channels WHERE id = ?", channel_id)) | dict(changes)
+        settings = json.dumps({name: chosen for name, chosen in merged.items() if chosen is not None})
+        db.execute("UPDATE channels SET settings = ? WHERE id = ?", [settings, channel_id])
 
     @writes
     def _record(self, db: Database, place: Place) -> Channel:
@@ -132,8 +131,9 @@ class Channels(Area):
             """INSERT INTO channels (platform, workspace, external_id, name, kind, workspace_name)
                VALUES (:platform, :workspace, :id, coalesce(:name, :id), coalesce(:kind, 'private'),
                        coalesce(:workspace_name, :workspace))
-               ON CONFLICT (platform, workspace, external_id) DO UPDATE SET name = coalesce(:name, name),
-                   kind = coalesce(:kind, kind), workspace_name = coalesce(:workspace_name, workspace_name)""",
+               ON CONFLICT (platform, workspace, external_id) DO UPDATE SET name = coalesce(:name, channels.name),
+                   kind = coalesce(:kind, channels.kind),
+                   workspace_name = coalesce(:workspace_name, channels.workspace_name)""",
             vars(place),
         )
         return select_channels(db, _AT_PLACE, place.platform, place.workspace, place.id)[0]

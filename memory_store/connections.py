@@ -1,86 +1,67 @@
-"""SQLite on its own threads: one writer and a few readers, behind async methods."""
+"""What the queries need of a database. `sqlite/` and `postgres/` each provide it.
 
-import asyncio
+The SQL is written once, in what both understand, with `?` or `:name` for parameters.
+"""
+
 import functools
 import json
-import sqlite3
-import threading
-from collections.abc import Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from sqlite_utils import Database
-
-from memory_store.records import Clock, StoreError
+from memory_store.records import Clock
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 BUSY_SECONDS = 30
 
+Parameters = Sequence[object] | Mapping[str, object]
 
-class Connections:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._writer = ThreadPoolExecutor(1, "store-writer")
-        self._readers = ThreadPoolExecutor(4, "store-reader")
-        self._local = threading.local()
-        self._opened: list[Database] = []
+
+class Cursor(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+    def fetchall(self) -> list[Any]: ...
+
+
+class Executor(Protocol):
+    def execute(self, sql: str, parameters: Any = ..., /) -> Cursor: ...
+
+
+class Database(Executor, Protocol):
+    """One connection, within a transaction. Past `query`, each method is something that the two do differently."""
+
+    def query(self, sql: str, parameters: Any = ..., /) -> Iterator[dict[str, Any]]: ...
+
+    def index(self, table: str, row: int, terms: Sequence[str]) -> None: ...
+
+    def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
+        """Those that hold all of the terms, in rising order."""
+
+    def unused(self, table: str, terms: Iterable[str]) -> set[str]: ...
+
+    def terms_in(self, table: str, rows: Iterable[int]) -> set[str]: ...
+
+    def vector(self, signed_bytes: bytes) -> object:
+        """As a parameter. It is read back as bytes."""
+
+    def keep_file(self, path: Path, as_: Path) -> None: ...
+
+
+class Connections(Protocol):
+    @property
+    def folder(self) -> Path:
+        """Where stored files can be opened."""
 
     async def read(self, work: Callable[[Database], R]) -> R:
         """Run `work` on one snapshot of the database."""
-        return await self._run(self._readers, work, "BEGIN")
 
     async def write(self, work: Callable[[Database], R]) -> R:
-        """Run `work` in one transaction."""
-        return await self._run(self._writer, work, "BEGIN IMMEDIATE")
-
-    async def maintain(self, work: Callable[[Database], R]) -> R:
-        """Run `work` on the writer, outside any transaction."""
-        return await self._run(self._writer, work, None)
-
-    def close(self) -> None:
-        self._readers.shutdown()
-        self._writer.shutdown()
-        for db in self._opened:
-            db.close()
-
-    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[Database], R], begin: str | None) -> R:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(threads, self._transact, work, begin)
-        except sqlite3.DatabaseError as error:
-            if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
-                raise  # a fault in our SQL, which the operator can do nothing about
-            raise StoreError(
-                f"Cannot use the database {self.path}: {error}. Check that LOREBOT_DATABASE names a lorebot "
-                "database that you may write to, on a disk with free space, and that no other program has locked it."
-            ) from error
-
-    def _transact(self, work: Callable[[Database], R], begin: str | None) -> R:
-        db = self._database()
-        if begin is None:
-            return work(db)
-        db.execute(begin)
-        try:
-            result = work(db)
-            db.commit()
-        except BaseException:
-            db.rollback()
-            raise
-        return result
-
-    def _database(self) -> Database:
-        if not hasattr(self._local, "db"):
-            # Each is used by one thread, and closed by another after that thread has ended.
-            connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, check_same_thread=False)
-            db = Database(connection, execute_plugins=False)
-            self._opened.append(db)
-            for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
-                db.execute(f"PRAGMA {pragma}")
-            self._local.db = db
-        database: Database = self._local.db
-        return database
+        """Run `work` in one transaction, with no other write beside it."""
 
 
 class Area:
@@ -114,16 +95,20 @@ def writes(method: Callable[Concatenate[A, Database, P], R]) -> Callable[Concate
 LIST = "(SELECT value FROM json_each(?))"
 
 
-def listed(values: Iterable[int | str]) -> str:
-    return json.dumps(list(values))
+class Listed(str):
+    """A JSON array."""
 
 
-def column(db: Database, sql: str, *parameters: object) -> list[Any]:
+def listed(values: Iterable[int | str]) -> Listed:
+    return Listed(json.dumps(list(values)))
+
+
+def column(db: Executor, sql: str, *parameters: object) -> list[Any]:
     """The first value of each row."""
     return [row[0] for row in db.execute(sql, parameters)]
 
 
-def value(db: Database, sql: str, *parameters: object) -> Any:
+def value(db: Executor, sql: str, *parameters: object) -> Any:
     """The first value of the first row, or None."""
     rows = db.execute(sql, parameters).fetchall()
     return rows[0][0] if rows else None

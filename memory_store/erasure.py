@@ -2,19 +2,17 @@
 
 from collections.abc import Collection
 
-from sqlite_utils import Database
-
-from memory_store import admission, analyser, attachments, cascade, library, schedules, scrub, term_index
+from memory_store import admission, analyser, attachments, cascade, library, marks, schedules, term_index
 from memory_store.admission import Scope
 from memory_store.channels import select_channels, select_members
-from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
 from memory_store.records import Channel, Member, Receipt
 
 
 def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
     sql = f"UPDATE questions SET unkept_text = NULL WHERE unkept_text IS NOT NULL AND {where}"
     if db.execute(sql, parameters).rowcount:
-        scrub.request(db)
+        marks.count_erasure(db)
 
 
 def _channels_in(db: Database, scope: Scope) -> list[Channel]:
@@ -64,8 +62,8 @@ def _erase_talk(db: Database, scope: Scope, now: float) -> Receipt:
 def _items_in(db: Database, scope: Scope) -> list[int]:
     sql = """SELECT i.id FROM items i JOIN shelves s ON s.id = shelf_id LEFT JOIN attachments a ON a.id = attachment_id
              WHERE s.platform = :platform AND s.workspace = coalesce(:workspace, s.workspace)
-               AND s.channel_id IS coalesce(:channel_id, s.channel_id)
-               AND a.person_id IS coalesce(:person_id, a.person_id)"""
+               AND (:channel_id IS NULL OR s.channel_id = :channel_id)
+               AND (:person_id IS NULL OR a.person_id = :person_id)"""
     return [row[0] for row in db.execute(sql, vars(scope))]
 
 

@@ -4,10 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from sqlite_utils import Database
-
 from memory_store import admission, analyser, term_index
-from memory_store.connections import LIST, Area, listed, reads, value
+from memory_store.connections import LIST, Area, Database, listed, reads, value
 from memory_store.records import Channel, Entity, Fact, NewFact, Reach
 from memory_store.rows import select_messages, storable
 
@@ -17,7 +15,8 @@ _NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
 
 def _shown(side: str) -> str:
     """A member goes by their present name, whatever they were called when the fact was stated."""
-    member = f"SELECT label FROM members WHERE id = substr({side}_key, 2) AND {side}_key LIKE '@%'"
+    id_ = f"CAST(CASE WHEN {side}_key LIKE '@%' THEN substr({side}_key, 2) END AS BIGINT)"
+    member = f"SELECT label FROM members WHERE id = {id_}"
     return f"{side}_key, coalesce(({member}), {side})"
 
 

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from sqlite_utils import Database
-
-from memory_store.connections import LIST, Area, listed, reads, value, writes
+from memory_store.connections import LIST, Area, Database, listed, reads, value, writes
 from memory_store.rows import storable
 
 Kind = Literal["passage", "message"]
@@ -25,5 +23,5 @@ class Gists(Area):
                   AND NOT EXISTS (SELECT 1 FROM gist_sources WHERE {kind}_id = s.id)"""
         if value(db, sql, listed(ids)) == len(ids):
             gist_id = value(db, "INSERT INTO gists (text) VALUES (?) RETURNING id", storable(text))
-            sql = f"INSERT INTO gist_sources (gist_id, {kind}_id) SELECT ?, value FROM json_each(?)"
+            sql = f"INSERT INTO gist_sources (gist_id, {kind}_id) SELECT ?, id FROM {kind}s WHERE id IN {LIST}"
             db.execute(sql, [gist_id, listed(ids)])

@@ -2,21 +2,21 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlite_utils import Database
-
-from memory_store import scrub
-from memory_store.connections import LIST, Area, listed, reads, value, writes
+from memory_store import marks
+from memory_store.connections import LIST, Area, Database, listed, reads, value, writes
 from memory_store.passages import select_passages
 from memory_store.records import Entity, Evidence, NewFact, Passage, Relation, Report, Shelf
 from memory_store.rows import intact, storable
+
+_UNREAD = "coalesce(graph, '') != 'done'"
 
 
 class Graph(Area):
     @reads
     def backlog(self, db: Database, shelf: Shelf) -> list[tuple[int, int]]:
         """For each document, the passages that have not been read for facts, and their characters."""
-        sql = """SELECT count(*), sum(length(text)) FROM passages
-                 WHERE shelf_id = ? AND graph IS NOT 'done' GROUP BY item_id"""
+        sql = f"""SELECT count(*), sum(length(text)) FROM passages
+                 WHERE shelf_id = ? AND {_UNREAD} GROUP BY item_id"""
         return db.execute(sql, [shelf.id]).fetchall()
 
     @writes
@@ -45,7 +45,7 @@ class Graph(Area):
 
     @reads
     def unread(self, db: Database, passage_ids: Collection[int]) -> list[Passage]:
-        where = f"p.id IN {LIST} AND graph IS NOT 'done' ORDER BY item_id, position"
+        where = f"p.id IN {LIST} AND {_UNREAD} ORDER BY item_id, position"
         return select_passages(db, where, listed(passage_ids))
 
     @writes
@@ -55,7 +55,7 @@ class Graph(Area):
     @writes
     def add(self, db: Database, passage_ids: Collection[int], facts: Sequence[NewFact]) -> None:
         """A fact's statement has its passage's id. Nothing is stored if a passage has gone, or was read meanwhile."""
-        these = f"id IN {LIST} AND graph IS NOT 'done'"
+        these = f"id IN {LIST} AND {_UNREAD}"
         if value(db, f"SELECT count(*) FROM passages WHERE {these}", listed(passage_ids)) != len(passage_ids):
             return
         db.execute(f"UPDATE passages SET graph = 'done' WHERE {these}", [listed(passage_ids)])
@@ -88,7 +88,7 @@ class Graph(Area):
         if db.execute(
             f"DELETE FROM reports WHERE id IN (SELECT report_id FROM facts WHERE id IN {LIST})", [ids]
         ).rowcount:
-            scrub.request(db)
+            marks.count_erasure(db)
         report_id = value(
             db, "INSERT INTO reports (title, text) VALUES (?, ?) RETURNING id", storable(title), storable(text)
         )

@@ -1,44 +1,32 @@
 """Documents and data sources, on the shelves that say who may read them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from sqlite_utils import Database
-
-from memory_store import cascade, files, scrub, term_index
-from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store import cascade, files, marks, term_index
+from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
 from memory_store.records import Channel, Item, ItemKind, NewItem, Receipt, Shelf
 
 _SHELVES = "SELECT id, platform, workspace, channel_id FROM shelves"
 _ITEMS = """
     SELECT s.id, s.platform, s.workspace, s.channel_id, i.id, kind, i.name, fingerprint, details,
-        (SELECT json_group_object(role, name) FROM files WHERE item_id = i.id), attachment_id, a.person_id, i.time
+        attachment_id, a.person_id, i.time
     FROM items i JOIN shelves s ON s.id = shelf_id LEFT JOIN attachments a ON a.id = attachment_id
 """
 
 
 def select_items(db: Database, folder: Path, where: str, *parameters: object) -> list[Item]:
     """`where` sees an item as `i`, its shelf as `s` and its attachment as `a`."""
-    found = []
-    for row in db.execute(f"{_ITEMS} WHERE {where} ORDER BY i.name, i.id", parameters):
-        id_, kind, name, fingerprint, details, stored, attachment_id, posted_by, time = row[4:]
-        paths = {role: folder / file for role, file in json.loads(stored).items()}
-        found.append(
-            Item(
-                id_,
-                kind,
-                Shelf(*row[:4]),
-                name,
-                fingerprint,
-                json.loads(details),
-                paths,
-                attachment_id,
-                posted_by,
-                time,
-            )
-        )
-    return found
+    rows = db.execute(f"{_ITEMS} WHERE {where} ORDER BY i.name, i.id", parameters).fetchall()
+    paths: defaultdict[int, dict[str, Path]] = defaultdict(dict)
+    for id_, role, file in db.execute(f"SELECT * FROM files WHERE item_id IN {LIST}", [listed(row[4] for row in rows)]):
+        paths[id_][role] = folder / file
+    return [
+        Item(row[4], row[5], Shelf(*row[:4]), row[6], row[7], json.loads(row[8]), paths[row[4]], *row[9:])
+        for row in rows
+    ]
 
 
 def put(db: Database, folder: Path, item: NewItem, now: float) -> int | None:
@@ -52,7 +40,7 @@ def put(db: Database, folder: Path, item: NewItem, now: float) -> int | None:
     row = (item.shelf.id, item.kind, item.name, item.fingerprint, json.dumps(item.details), item.attachment_id, now)
     item_id: int = value(db, sql, *row)
     if files.adopt(db, folder, item_id, item.files):
-        scrub.request(db)
+        marks.count_erasure(db)
     return item_id
 
 
@@ -62,7 +50,7 @@ def erase(db: Database, item_ids: Collection[int]) -> Receipt:
         return Receipt()
     ids = listed(item_ids)
     receipt = erase_replies(db, item_ids, column(db, f"SELECT id FROM passages WHERE item_id IN {LIST}", ids))
-    scrub.request(db)
+    marks.count_erasure(db)
     return receipt + Receipt(files=db.execute(f"DELETE FROM items WHERE id IN {LIST}", [ids]).rowcount)
 
 
@@ -84,7 +72,8 @@ class Library(Area):
         self, db: Database, platform: str | None = None, workspace: str | None = None, channel_id: int | None = None
     ) -> Shelf:
         scope = (platform, workspace, channel_id)
-        known = value(db, f"{_SHELVES} WHERE platform IS ? AND workspace IS ? AND channel_id IS ?", *scope)
+        where = "coalesce(platform, '') = ? AND coalesce(workspace, '') = ? AND coalesce(channel_id, 0) = ?"
+        known = value(db, f"{_SHELVES} WHERE {where}", platform or "", workspace or "", channel_id or 0)
         sql = "INSERT INTO shelves (platform, workspace, channel_id) VALUES (?, ?, ?) RETURNING id"
         return Shelf(known or value(db, sql, *scope), *scope)
 
@@ -125,7 +114,7 @@ class Library(Area):
         """None if its message has been erased, or the item that it is `updating` has gone or changed since."""
         if updating and self._select(db, "i.id = ?", updating.id) != [updating]:
             return None
-        item_id = put(db, files.folder_of(self._connections), item, self._clock())
+        item_id = put(db, self._connections.folder, item, self._clock())
         return next(iter(self._select(db, "i.id = ?", item_id)), None)
 
     @writes
@@ -133,4 +122,4 @@ class Library(Area):
         return erase(db, item_ids)
 
     def _select(self, db: Database, where: str, *parameters: object) -> list[Item]:
-        return select_items(db, files.folder_of(self._connections), where, *parameters)
+        return select_items(db, self._connections.folder, where, *parameters)

@@ -1,19 +1,22 @@
 """Named numbers that outlive a process."""
 
-from sqlite_utils import Database
-
-from memory_store.connections import Area, reads, value, writes
+from memory_store.connections import Area, Database, Executor, reads, value, writes
 
 
-def get(db: Database, name: str) -> float | None:
+def get(db: Executor, name: str) -> float | None:
     found: float | None = value(db, "SELECT value FROM marks WHERE name = ?", name)
     return found
 
 
-def put(db: Database, name: str, number: float) -> None:
+def put(db: Executor, name: str, number: float) -> None:
     db.execute(
         "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", [name, number]
     )
+
+
+def count_erasure(db: Executor) -> None:
+    """So that what is left of it gets cleaned up."""
+    put(db, "erasures", (get(db, "erasures") or 0) + 1)
 
 
 class Marks(Area):

@@ -4,11 +4,9 @@ import math
 from collections.abc import Collection, Iterable
 from typing import Literal
 
-from sqlite_utils import Database
-
 from memory_store import admission, cascade
 from memory_store.channels import enrol
-from memory_store.connections import LIST, Area, listed, reads, writes
+from memory_store.connections import LIST, Area, Database, listed, reads, writes
 from memory_store.records import Channel, Message, NewMessage, Reach, Waiting
 from memory_store.rows import insert_message, select_messages, storable
 

@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from sqlite_utils import Database
-
-from memory_store import files, library, scrub, term_index
-from memory_store.connections import LIST, Area, listed, reads, value, writes
+from memory_store import library, marks, term_index
+from memory_store.connections import LIST, Area, Database, listed, reads, value, writes
 from memory_store.records import NewItem, NewPassage, Passage, Shelf
 from memory_store.rows import storable
 
@@ -25,7 +23,7 @@ class Passages(Area):
     @writes
     def put(self, db: Database, item: NewItem, passages: Sequence[NewPassage]) -> bool:
         """Add or update a document. A passage that it had before keeps its vector and its part of the graph."""
-        item_id = library.put(db, files.folder_of(self._connections), item, self._clock())
+        item_id = library.put(db, self._connections.folder, item, self._clock())
         if item_id is None:
             return False
         known = defaultdict(list)
@@ -45,7 +43,7 @@ class Passages(Area):
         if gone := [id_ for ids in known.values() for id_ in ids]:
             library.erase_replies(db, [item_id], gone)
             db.execute(f"DELETE FROM passages WHERE id IN {LIST}", [listed(gone)])
-            scrub.request(db)
+            marks.count_erasure(db)
         return True
 
     @reads
@@ -75,5 +73,6 @@ class Passages(Area):
 
     @reads
     def outlines(self, db: Database, shelf_id: int, model: str | None) -> list[Outline]:
-        sql = "SELECT id, item_id, length, iif(model = ?, vector, x'') FROM passages WHERE shelf_id = ? ORDER BY id"
-        return db.execute(sql, [model, shelf_id]).fetchall()
+        sql = """SELECT id, item_id, length, CASE WHEN model = ? THEN vector END FROM passages
+                 WHERE shelf_id = ? ORDER BY id"""
+        return [(id_, item, length, vector or b"") for id_, item, length, vector in db.execute(sql, [model, shelf_id])]

@@ -5,11 +5,9 @@ import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
-from sqlite_utils import Database
-
 from memory_store import analyser, attachments, term_index
 from memory_store.channels import enrol, select_channels, select_members
-from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
 from memory_store.records import Channel, Evidence, NewMessage, Person, Question, Trace, Waiting
@@ -126,7 +124,9 @@ class Questions(Area):
 
     @writes
     def record_posts(self, db: Database, question_id: int, posts: Sequence[str], *, posting: bool) -> None:
-        db.execute("UPDATE questions SET posts = ?, posting = ? WHERE id = ?", [listed(posts), posting, question_id])
+        db.execute(
+            "UPDATE questions SET posts = ?, posting = ? WHERE id = ?", [json.dumps(posts), posting, question_id]
+        )
 
     @reads
     def posts_near(self, db: Database, question: Question) -> set[str]:

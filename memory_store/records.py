@@ -3,9 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 Clock = Callable[[], float]
+
+MIGRATIONS_TABLE = "lorebot_migrations"  # by which a store on a server is known
 
 # "external" is a channel that people from other organisations are in.
 ChannelKind = Literal["public", "private", "external", "direct"]
@@ -16,6 +18,18 @@ Waiting = Literal["batch", "now", "model", "request"]
 
 class StoreError(Exception):
     """The database cannot be used. The text tells the operator why, and what to do."""
+
+
+@dataclass(frozen=True)
+class PostgresUrl:
+    """It prints without its user, password and options."""
+
+    FORM: ClassVar = "postgresql://USER:PASSWORD@HOST/DATABASE"
+
+    secret: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return "postgresql://" + self.secret.partition("://")[2].rpartition("@")[2].partition("?")[0]
 
 
 @dataclass(frozen=True)

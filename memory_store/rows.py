@@ -1,9 +1,7 @@
 """Reading and writing message rows, for all the areas that need them."""
 
-from sqlite_utils import Database
-
 from memory_store import term_index
-from memory_store.connections import LIST, listed, value
+from memory_store.connections import LIST, Database, listed, value
 from memory_store.records import Evidence, Member, Message, NewMessage, Waiting
 
 _MESSAGES = """

@@ -4,11 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlite_utils import Database
-
-from memory_store import scrub
+from memory_store import marks
 from memory_store.channels import enrol, select_channels, select_members
-from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
 from memory_store.records import Channel, Person, Question
 from memory_store.rows import storable
 
@@ -87,7 +85,7 @@ def erase(db: Database, where: str, *parameters: object) -> None:
     """Erase schedules. A run that is under way loses its text, and so takes back what it has posted."""
     if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
         db.execute(f"UPDATE questions SET unkept_text = NULL WHERE id IN {LIST}", [listed(runs)])
-        scrub.request(db)
+        marks.count_erasure(db)
 
 
 class Schedules(Area):

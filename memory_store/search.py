@@ -3,10 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlite_utils import Database
-
 from memory_store import term_index
-from memory_store.connections import LIST, Area, column, listed, reads, value
+from memory_store.connections import LIST, Area, Database, column, listed, reads, value
 from memory_store.records import Message, Reach
 from memory_store.rows import select_messages
 
@@ -32,13 +30,21 @@ class Changes:
     complete: bool
 
 
+Similarities = tuple[Sequence[int], Sequence[float]]  # messages, and the cosine of each
+
+
 class Search(Area):
+    compares_vectors = False  # if not, `changes` hands them out
+
+    async def similarities(self, channel_id: int, model: str, vector: bytes) -> Similarities:
+        return [], []
+
     @reads
     def changes(self, db: Database, channel_id: int, since: Cursor, model: str | None) -> Changes:
         erasures = value(db, "SELECT erasures FROM channels WHERE id = ?", channel_id)
         erased = since.message and erasures != since.erasures
         remaining = column(db, "SELECT id FROM messages WHERE channel_id = ?", channel_id) if erased else None
-        sql = """SELECT id, time, author_id, substr(text, -1) IN ('?', '？') AND EXISTS (
+        sql = """SELECT id, time, author_id, (text LIKE '%?' OR text LIKE '%？') AND EXISTS (
                      SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id)
                  FROM messages m WHERE channel_id = ? AND id > ? AND +author_id IS NOT NULL ORDER BY id LIMIT ?"""
         messages = db.execute(sql, [channel_id, since.message, _PAGE]).fetchall()
@@ -101,7 +107,7 @@ def _before(db: Database, seed: Message, limit: int) -> list[int]:
         thread = column(db, f"{_TALK} AND thread = ? {earlier}", seed.channel_id, seed.thread, *position)
         return (thread + column(db, named, seed.channel_id, seed.thread))[:limit]
     return column(
-        db, f"{_TALK} AND +thread IS NULL AND time > ? {earlier}", seed.channel_id, seed.time - _PAUSE, *position
+        db, f"{_TALK} AND thread || '' IS NULL AND time > ? {earlier}", seed.channel_id, seed.time - _PAUSE, *position
     )
 
 
@@ -114,5 +120,5 @@ def _after(db: Database, seed: Message, limit: int) -> list[int]:
     if found or seed.thread:
         return found
     return column(
-        db, f"{_TALK} AND +thread IS NULL AND time < ? {later}", seed.channel_id, seed.time + _PAUSE, *position
+        db, f"{_TALK} AND thread || '' IS NULL AND time < ? {later}", seed.channel_id, seed.time + _PAUSE, *position
     )

@@ -1,9 +1,11 @@
 """Opening the store."""
 
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Protocol
 
 from memory_store.admission import Admission
 from memory_store.attachments import Attachments
@@ -14,30 +16,43 @@ from memory_store.facts import Facts
 from memory_store.files import Files
 from memory_store.gists import Gists
 from memory_store.graph import Graph
+from memory_store.jobs import Queue
 from memory_store.library import Library
 from memory_store.marks import Marks
 from memory_store.messages import Messages
 from memory_store.passages import Passages
 from memory_store.questions import Questions
-from memory_store.records import Clock, StoreError
+from memory_store.records import Clock, PostgresUrl, StoreError
 from memory_store.schedules import Schedules
-from memory_store.scrub import Scrubber
 from memory_store.search import Search
-from memory_store.sqlite_lock import ServingLock
-from memory_store.sqlite_upgrade import upgrade
 from memory_store.summaries import Summaries
 from memory_store.usage import Usage
 from memory_store.vectors import Vectors
 
 
+class Scrubber(Protocol):
+    async def run(self) -> bool:
+        """Clean up after all erasures so far, and say whether there were any to clean up after."""
+
+
 class Store:
-    def __init__(self, connections: Connections, clock: Clock) -> None:
+    """`serving_lock` is held by a bot, and fails at once if the database can take no second one."""
+
+    def __init__(
+        self,
+        connections: Connections,
+        clock: Clock,
+        files: Files,
+        scrubber: Scrubber,
+        serving_lock: Callable[[], AbstractAsyncContextManager[None]],
+        queue: Queue | None = None,
+    ) -> None:
+        self.files, self.scrubber, self.serving_lock, self.queue = files, scrubber, serving_lock, queue
         self.admission = Admission(connections, clock)
         self.attachments = Attachments(connections, clock)
         self.channels = Channels(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
-        self.files = Files(connections, clock)
         self.gists = Gists(connections, clock)
         self.graph = Graph(connections, clock)
         self.library = Library(connections, clock)
@@ -46,36 +61,27 @@ class Store:
         self.passages = Passages(connections, clock)
         self.questions = Questions(connections, clock)
         self.schedules = Schedules(connections, clock)
-        self.scrubber = Scrubber(connections, clock)
         self.search = Search(connections, clock)
-        self.serving_lock = ServingLock(connections, clock)
         self.summaries = Summaries(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)
 
 
 @asynccontextmanager
-async def open_store(path: Path, clock: Clock = time.time) -> AsyncIterator[Store]:
+async def open_store(database: Path | PostgresUrl, clock: Clock = time.time) -> AsyncIterator[Store]:
     """Open the database, making or migrating it as needed. On leaving, erased text is cleaned out of its files."""
-    _create(path)
-    connections = Connections(path)
-    try:
-        await upgrade(connections, clock)
-        store = Store(connections, clock)
+    if isinstance(database, Path):
+        from memory_store.sqlite.opening import open_sqlite
+
+        opening = open_sqlite(database, clock)
+    elif find_spec("psycopg") and find_spec("procrastinate"):
+        from memory_store.postgres.opening import open_postgres
+
+        opening = open_postgres(database, clock)
+    else:
+        raise StoreError("PostgreSQL needs the extra postgres. Run `pip install '.[postgres]'` in lorebot's folder.")
+    async with opening as store:
         try:
             yield store
         finally:
             await store.scrubber.run()
-    finally:
-        connections.close()
-
-
-def _create(path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if not path.exists():
-            path.touch(mode=0o600)  # SQLite gives its other files the same mode
-    except OSError as error:
-        raise StoreError(
-            f"Cannot create the database {path}: {error.strerror}. Set LOREBOT_DATABASE to a file that you may write."
-        ) from error

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from sqlite_utils import Database
-
 from memory_store import term_index
-from memory_store.connections import LIST, Area, column, listed, reads, value, writes
+from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
 from memory_store.facts import add_facts
 from memory_store.records import Channel, Evidence, Message, NewFact, Summary, Waiting
 from memory_store.rows import intact, select_messages, storable

@@ -5,12 +5,10 @@ Replies, summaries and facts are indexed too, so that erasure can find what repe
 """
 
 from collections.abc import Iterable
-from typing import Literal, get_args
-
-from sqlite_utils import Database
+from typing import Literal
 
 from memory_store import analyser
-from memory_store.connections import LIST, column, listed, value
+from memory_store.connections import Database
 
 Index = Literal["message", "reply", "summary", "fact", "passage"]
 
@@ -20,28 +18,26 @@ def add(db: Database, index: Index, row_id: int, channel_id: int, text: str) -> 
 
 
 def add_terms(db: Database, index: Index, row_id: int, owner_id: int, terms: Iterable[str]) -> None:
-    prefixed = " ".join(f"{owner_id}_{term}" for term in terms)
-    db.execute(f"INSERT INTO {index}_terms (rowid, terms) VALUES (?, ?)", [row_id, prefixed])
+    db.index(f"{index}_terms", row_id, _prefixed(owner_id, terms))
 
 
 def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[int]:
     """The rows that hold all of the terms."""
-    query = " AND ".join(f'"{channel_id}_{term}"' for term in terms)
-    return column(db, f"SELECT rowid FROM {index}_terms WHERE {index}_terms MATCH ?", query) if terms else []
+    return db.rows_with(f"{index}_terms", _prefixed(channel_id, terms)) if terms else []
 
 
 def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:
     """The terms that occur in none of a channel's messages, the bot's replies aside."""
-    sql = "SELECT rowid FROM message_terms WHERE message_terms MATCH ? LIMIT 1"
-    return {term for term in terms if value(db, sql, f'"{channel_id}_{term}"') is None}
+    return _bare(db.unused("message_terms", _prefixed(channel_id, terms)))
 
 
 def terms_of(db: Database, row_ids: Iterable[int], index: Index = "message") -> set[str]:
-    rows = column(db, f"SELECT terms FROM {index}_terms WHERE rowid IN {LIST}", listed(row_ids))
-    return {term.partition("_")[2] for row in rows for term in row.split()}
+    return _bare(db.terms_in(f"{index}_terms", row_ids))
 
 
-def compact(db: Database) -> None:
-    """Rewrite the indexes, which otherwise keep the terms of deleted rows."""
-    for index in get_args(Index):
-        db.execute(f"INSERT INTO {index}_terms ({index}_terms) VALUES ('optimize')")
+def _prefixed(owner_id: int, terms: Iterable[str]) -> list[str]:
+    return [f"{owner_id}_{term}" for term in terms]
+
+
+def _bare(terms: Iterable[str]) -> set[str]:
+    return {term.partition("_")[2] for term in terms}

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlite_utils import Database
-
-from memory_store.connections import Area, reads, value, writes
+from memory_store.connections import Area, Database, reads, value, writes
 
 DAY = 86_400
 

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from sqlite_utils import Database
-
 from memory_store import marks
-from memory_store.connections import Area, reads, value, writes
+from memory_store.connections import Area, Database, reads, value, writes
 
 Subject = tuple[Literal["message", "passage"], int]
 
@@ -17,14 +15,15 @@ class Vectors(Area):
         """If the model has changed, everything waits for a new vector."""
         if marks.get(db, f"embedding model {model}") is None:
             db.execute("DELETE FROM marks WHERE name LIKE 'embedding model %'")
-            db.execute("INSERT OR IGNORE INTO unembedded SELECT message_id FROM vectors WHERE model != ?", [model])
+            sql = "INSERT INTO unembedded SELECT message_id FROM vectors WHERE model != ? ON CONFLICT DO NOTHING"
+            db.execute(sql, [model])
             db.execute("UPDATE passages SET model = NULL WHERE model != ?", [model])
             marks.put(db, f"embedding model {model}", self._clock())
 
     @reads
     def missing(self, db: Database, limit: int) -> dict[Subject, str]:
         """Texts. The newest come first, so that a backlog does not hold up what is fresh."""
-        sql = "SELECT id, title || char(10) || text FROM passages WHERE model IS NULL ORDER BY id DESC LIMIT ?"
+        sql = "SELECT id, title || '\n' || text FROM passages WHERE model IS NULL ORDER BY id DESC LIMIT ?"
         found: dict[Subject, str] = {("passage", id_): text for id_, text in db.execute(sql, [limit // 2])}
         sql = "SELECT id, text FROM unembedded JOIN messages ON id = message_id ORDER BY message_id DESC LIMIT ?"
         return found | {("message", id_): text for id_, text in db.execute(sql, [limit - len(found)])}
@@ -36,11 +35,14 @@ class Vectors(Area):
     @writes
     def add(self, db: Database, model: str, vectors: Mapping[Subject, bytes]) -> None:
         """What was erased meanwhile gets none."""
-        sql = """INSERT OR REPLACE INTO vectors (message_id, channel_id, model, vector)
+        sql = """INSERT INTO vectors (message_id, channel_id, model, vector)
                  SELECT id, channel_id, ?, ? FROM messages WHERE id = ?"""
         for (kind, id_), vector in vectors.items():
             if kind == "passage":
-                db.execute("UPDATE passages SET model = ?, vector = ? WHERE id = ?", [model, vector, id_])
+                db.execute("UPDATE passages SET model = ?, vector = ? WHERE id = ?", [model, db.vector(vector), id_])
             else:
-                db.execute(sql, [model, vector, id_])
+                db.execute(
+                    "DELETE FROM vectors WHERE message_id = ?", [id_]
+                )  # the new one gets a new id, for the caches
+                db.execute(sql, [model, db.vector(vector), id_])
                 db.execute("DELETE FROM unembedded WHERE message_id = ?", [id_])

@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from tests.doubles import postgres
 from tests.doubles.chat import Chat
 from tests.doubles.model import ModelService
 
@@ -12,13 +13,60 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+# Most of the store's queries are tested through the engine. These run on both databases.
+STORE_SUITE = (
+    "memory_store/test_queries",
+    "bot/test_forgetting_property",
+    "bot/test_history",
+    "bot/test_limits",
+    "bot/test_sharing",
+    "bot/commands/test_forgetting",
+    "bot/commands/test_asking",
+    "bot/memory/test_facts",
+    "bot/memory/test_recall",
+    "bot/memory/test_summaries",
+    "bot/embedding/",
+    "bot/documents/test_asking",
+    "bot/documents/test_graph",
+    "bot/datasets/test_sources",
+    "bot/agents/test_gist",
+    "bot/schedules/test_ending",
+    "bot/tools/test_catch_up",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-on-postgres", action="store_true", help="run every test of the engine on both databases")
+
+
+def pytest_generate_tests(metafunc):
+    suite = ("bot/",) if metafunc.config.getoption("all_on_postgres") else STORE_SUITE
+    if metafunc.definition.nodeid.removeprefix("tests/").startswith(suite):
+        metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
+def database(request, tmp_path, monkeypatch):
+    """What LOREBOT_DATABASE is set to."""
+    if getattr(request, "param", "sqlite") == "postgres":
+        if not postgres.SERVER:
+            pytest.skip("TEST_POSTGRES_URL is not set; see .ci/with-databases")
+        monkeypatch.setattr(postgres.databases, "made", {})
+        monkeypatch.setattr(
+            "memory_store.postgres.connections.user_cache_path", lambda *_, **__: tmp_path / "memory.db-files"
+        )
+    yield postgres.databases.of(tmp_path)
+    for url in (postgres.databases.made or {}).values():
+        postgres.drop(url)
+
+
 @pytest.fixture(autouse=True)
-def sealed(monkeypatch, tmp_path):
+def sealed(monkeypatch, tmp_path, database):
     """No test sees the developer's settings, or can reach a real service with them."""
     for name in list(os.environ):
         if name.upper().startswith(("LOREBOT_", "OPENAI_", "SLACK_", "DISCORD_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("LOREBOT_DATABASE", str(tmp_path / "memory.db"))
+    monkeypatch.setenv("LOREBOT_DATABASE", database)
     monkeypatch.setenv("LOREBOT_EMBEDDING_MODEL", "none")
     monkeypatch.setenv("LOREBOT_HEALTH_PORT", "0")
     monkeypatch.setenv("LOREBOT_QUESTIONS_PER_MINUTE", "1000")

@@ -19,7 +19,7 @@ from bot.datasets.source import Source, address_of
 from bot.errors import InputError
 from bot.markdown import counted
 from bot.settings import Settings
-from memory_store.records import Clock, Item, NewItem, Reach, Shelf
+from memory_store.records import MIGRATIONS_TABLE, Clock, Item, NewItem, Reach, Shelf
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,7 @@ _CACHED = 32
 _SERVER_SECONDS = 1800
 _BYTES_PER_SECOND = 200_000  # the slowest loading that is waited for
 _TABLES_NAMED = 8
+_OWN_STORE = "It is lorebot's own store, which no query may reach."
 
 
 @dataclass(frozen=True)
@@ -75,10 +76,12 @@ class Catalogue:
             if "url" in details:
                 job = partial(profiling.of_server, address_of(details["url"]), servers.parse(details["url"])[0])
                 profile, remarks = await apart.run(job, _SERVER_SECONDS)
+                if any(table.name.rpartition(".")[2] == MIGRATIONS_TABLE for table in profile.tables):
+                    raise InputError(_OWN_STORE)
             else:
                 path, files["content"] = posted[1] if posted else Path(details["path"]), bench / "content"
                 if not posted and self._store.files.is_own(path):
-                    raise InputError("It is lorebot's own store, which no query may reach.")
+                    raise InputError(_OWN_STORE)
                 seconds = self._settings.file_seconds + (0 if posted else _size(path) / _BYTES_PER_SECOND)
                 conventions = loading.Conventions(details.get("decimal"), details.get("dates"))
                 load = partial(loading.load, path, path.suffix.lower(), files["content"], name, conventions)
@@ -122,6 +125,7 @@ class Catalogue:
     async def open(self, item: Item, name: str) -> Source | None:
         """None if its files are missing, as after restoring the database without them."""
         path = item.files["profile"]
+        await self._store.files.fetch(item)
         if path not in self._opened:
             try:
                 self._opened[path] = await asyncio.to_thread(_read, item)

@@ -122,6 +122,7 @@ class Stacks:
                 continue
             for item in await self._store.library.items("document", self._shelves, name):
                 if item.id == passage.item_id and "content" in item.files:
+                    await self._store.files.fetch(item)
                     job = partial(reading.picture, item.files["content"], PurePosixPath(name).suffix.lower(), page)
                     try:
                         async with Apart(self._settings.file_memory_mb) as apart:

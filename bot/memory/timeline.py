@@ -86,6 +86,7 @@ class Timelines:
     def __init__(self, store: Store, model: str | None) -> None:
         self._store = store
         self._model = model
+        self._cached_model = None if store.search.compares_vectors else model
         self._cache: OrderedDict[int, _Timeline] = OrderedDict()
 
     async def sheet(self, reach: Reach, question: NDArray[np.int8] | None) -> Sheet:
@@ -100,11 +101,16 @@ class Timelines:
         self._cache.move_to_end(channel_id)
         async with timeline.lock:
             while True:
-                changes = await self._store.search.changes(channel_id, timeline.cursor, self._model)
+                changes = await self._store.search.changes(channel_id, timeline.cursor, self._cached_model)
                 if changes.cursor != timeline.cursor:
                     await asyncio.to_thread(timeline.apply, changes)
                 if changes.complete:
-                    return await asyncio.to_thread(timeline.sheet, question)
+                    break
+            sheet = await asyncio.to_thread(timeline.sheet, question)
+        if question is not None and self._model and self._store.search.compares_vectors and len(sheet.ids):
+            ids, found = await self._store.search.similarities(channel_id, self._model, question.tobytes())
+            sheet.similarity[sheet.rows(ids)] = np.asarray(found, np.float32)[np.isin(ids, sheet.ids)]
+        return sheet
 
 
 def _joined(sheets: Sequence[Sheet]) -> Sheet:

@@ -18,6 +18,7 @@ from bot.settings import Settings
 from lorebot._app import open_app
 from memory_store.records import NewMessage, Person, Place, PostedFile
 from tests.doubles.model import digest
+from tests.doubles.postgres import databases
 
 START = 1_772_445_600.0  # Monday 2 March 2026, 10:00 UTC
 _random = random.Random(1)
@@ -34,7 +35,7 @@ def on_disk(folder, word):
         with suppress(FileNotFoundError, IsADirectoryError):
             if word[5:].encode() in path.read_bytes():
                 return True
-    return False
+    return databases.holds(folder, word[5:])
 
 
 async def eventually(condition, timeout=10):  # noqa: ASYNC109
@@ -152,7 +153,7 @@ class Chat:
         """Start, or restart with further settings."""
         await self.stop()
         self._env |= {f"LOREBOT_{name.upper()}": str(value) for name, value in settings.items()}
-        env = {"LOREBOT_DATABASE": self.folder / "memory.db"} | (self.model.env() if model else {}) | self._env
+        env = {"LOREBOT_DATABASE": databases.of(self.folder)} | (self.model.env() if model else {}) | self._env
         self.app = await self._stack.enter_async_context(open_app(Settings(**env), lambda: self.now))
         self.store, self.inbox = self.app.services.store, self.app.inbox
         await self.inbox.connected(self.room, "lorebot")

@@ -13,7 +13,7 @@ from memory_store.records import StoreError
 async def test_a_running_bot_is_backed_up_and_restored_once_it_has_stopped(lorebot, chat, capsys):
     settings = chat.app.services.settings
     await chat.say("The vault is osprey.")
-    async with chat.store.serving_lock.held():
+    async with chat.store.serving_lock():
         made = json.loads(lorebot("backup", "--json").stdout)
     assert made == {"path": made["path"], "messages": 1, "files": 0, "missing_files": 0}
     await chat.say("The vault is heron.")

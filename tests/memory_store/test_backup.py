@@ -8,10 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from memory_store import drafts, sqlite_backup
+from memory_store import drafts
 from memory_store.records import StoreError
-from memory_store.sqlite_backup import Contents, back_up
-from memory_store.sqlite_restore import restore
+from memory_store.sqlite import backup as sqlite_backup
+from memory_store.sqlite.backup import Contents, back_up
+from memory_store.sqlite.restore import restore
 from memory_store.store import open_store
 from tests.doubles.chat import START, marker, on_disk
 from tests.doubles.stored import execute, fingerprint, put_file, stored_files
@@ -75,7 +76,9 @@ async def test_a_backup_is_of_one_moment_while_files_come_and_go(chat, database,
         link(path, copy)
 
     monkeypatch.setattr(os, "link", interrupted)
-    monkeypatch.setattr("memory_store.scrub.Scrubber._scrub", lambda *_: None)  # it would wait 1 s for the reader
+    monkeypatch.setattr(
+        "memory_store.sqlite.scrub.Scrubber._scrub", lambda *_: None
+    )  # it would wait 1 s for the reader
     assert await asyncio.to_thread(back_up, database, tmp_path / "b.zip") == Contents(0, 1, 0)
     assert put_back(tmp_path / "b.zip", tmp_path / "new/lore.db") is None
     async with open_store(tmp_path / "new/lore.db") as store:
@@ -144,7 +147,7 @@ async def test_a_bad_backup_changes_nothing(backup, database, tmp_path):
 
 
 async def test_a_restore_is_refused_while_the_database_is_in_use(chat, backup, database):
-    async with open_store(database) as store, store.serving_lock.held():
+    async with open_store(database) as store, store.serving_lock():
         with pytest.raises(StoreError, match="Stop it before you restore"):
             put_back(backup, database)
     with closing(sqlite3.connect(database)) as idle:

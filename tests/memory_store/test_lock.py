@@ -9,7 +9,7 @@ from memory_store.store import open_store
 
 HOLDER = """
 import pathlib, sys
-from memory_store.sqlite_lock import locked
+from memory_store.sqlite.lock import locked
 with locked(pathlib.Path(sys.argv[1]), ""):
     print("held", flush=True)
     input()
@@ -26,11 +26,11 @@ async def test_the_lock_holds_under_any_name_bars_only_serving_and_ends_with_a_k
         async with open_store(tmp_path / "memory.db") as store:
             await store.marks.put("written", 1)
             with pytest.raises(StoreError, match="Another lorebot is running"):
-                async with store.serving_lock.held():
+                async with store.serving_lock():
                     pass
     finally:
         holder.kill()
         await holder.communicate()
     for _ in range(2):
-        async with chat.store.serving_lock.held():
+        async with chat.store.serving_lock():
             assert await chat.store.marks.get("written") == 1

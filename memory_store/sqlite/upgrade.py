@@ -7,15 +7,15 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store import sqlite_backup, sqlite_expiry, sqlite_lock, sqlite_version
-from memory_store.connections import Connections
 from memory_store.records import Clock, StoreError
-from memory_store.schema import migrations
+from memory_store.sqlite import backup, expiry, lock, version
+from memory_store.sqlite.connections import SqliteConnections
+from memory_store.sqlite.schema import migrations
 
 log = logging.getLogger(__name__)
 
 
-async def upgrade(connections: Connections, clock: Clock) -> None:
+async def upgrade(connections: SqliteConnections, clock: Clock) -> None:
     """A file that is not ours to use is refused before any of these connections has opened it."""
     if await asyncio.to_thread(_outdated, connections.path):
         await connections.maintain(Database.enable_wal)
@@ -24,9 +24,9 @@ async def upgrade(connections: Connections, clock: Clock) -> None:
 
 def _outdated(path: Path) -> bool:
     try:
-        with sqlite_version.look_at(path) as db:
+        with version.look_at(path) as db:
             db.execute("BEGIN")  # another process may be making the tables
-            return bool(sqlite_version.pending(db, path))
+            return bool(version.pending(db, path))
     except sqlite3.DatabaseError as error:
         raise StoreError(
             f"Cannot use the database {path}: {error}. Check that LOREBOT_DATABASE names a lorebot database that you "
@@ -36,23 +36,23 @@ def _outdated(path: Path) -> bool:
 
 def _migrate(db: Database, path: Path, now: float) -> None:
     """Within one write transaction, so that nothing is stored between the backup and the change."""
-    pending = sqlite_version.pending(db, path)
+    pending = version.pending(db, path)
     if not pending or not db.table_names():  # another process was first, or there is nothing to lose
         migrations.apply(db)
         return
-    with sqlite_lock.locked(path, "This release must upgrade the database, so stop that one first."):
+    with lock.locked(path, "This release must upgrade the database, so stop that one first."):
         try:
-            backup = _back_up(path, pending[0].partition("_")[0], now)
+            saved = _back_up(path, pending[0].partition("_")[0], now)
         except (OSError, StoreError) as error:
             raise StoreError(f"The database needs an upgrade, which waits for a backup. {error}") from error
-        log.warning("Upgrading the database. A backup stays for %d days in %s", sqlite_expiry.KEPT_DAYS, backup)
+        log.warning("Upgrading the database. A backup stays for %d days in %s", expiry.KEPT_DAYS, saved)
         migrations.apply(db)
 
 
 def _back_up(path: Path, migration: str, now: float) -> Path:
-    earlier = sqlite_expiry.taken(path, migration)
-    backup = sqlite_expiry.new_path(path, migration, now)
-    sqlite_backup.back_up(path, backup)
+    earlier = expiry.taken(path, migration)
+    saved = expiry.new_path(path, migration, now)
+    backup.back_up(path, saved)
     for attempt in earlier:  # or a migration that fails at each restart would fill the disk
         attempt.unlink(missing_ok=True)
-    return backup
+    return saved

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from memory_store import drafts, files, sqlite_expiry, sqlite_lock, sqlite_version
+from memory_store import drafts
+from memory_store.files import keep_only
 from memory_store.records import StoreError
-from memory_store.sqlite_backup import DATABASE, FILES, Contents, check_integrity, contents_of, pack, stored_names
+from memory_store.sqlite import expiry, files, lock, version
+from memory_store.sqlite.backup import DATABASE, FILES, Contents, check_integrity, contents_of, pack, stored_names
 
 _STORED = re.compile(rf"{FILES}[0-9a-f]+")
 
@@ -23,7 +25,7 @@ def restore(
     real = database.resolve()
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
-        with sqlite_lock.locked(database, "Stop it before you restore."), drafts.scratch(real.parent) as scratch:
+        with lock.locked(database, "Stop it before you restore."), drafts.scratch(real.parent) as scratch:
             contents, stored = _unpack(backup, scratch)
             kept = None
             if _present(database):
@@ -47,10 +49,10 @@ def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
             members = list(filter(_STORED.fullmatch, archive.namelist()))
             for name in (DATABASE, *members):
                 Path(archive.extract(name, scratch)).chmod(0o600)
-        with sqlite_version.look_at(scratch / DATABASE) as db:
+        with version.look_at(scratch / DATABASE) as db:
             if not db["_sqlite_migrations"].exists():
                 raise sqlite3.DatabaseError("its database is not lorebot's")
-            sqlite_version.pending(db, backup)
+            version.pending(db, backup)
             check_integrity(db)
             named = stored_names(db)
             stored = [path for name in members if (path := scratch / name).name in named]
@@ -74,10 +76,10 @@ def _present(database: Path) -> dict[str, Path]:
 def _set_aside(database: Path, now: float) -> Path:
     """Pack the files as they are, since the database may be damaged or from a newer release."""
     real = database.resolve()
-    with suppress(sqlite3.DatabaseError), sqlite_version.look_at(real) as db:
-        sqlite_version.refuse_foreign(db, database)
+    with suppress(sqlite3.DatabaseError), version.look_at(real) as db:
+        version.refuse_foreign(db, database)
     before = _at_rest(real)
-    kept = sqlite_expiry.new_path(database, "restore", now)
+    kept = expiry.new_path(database, "restore", now)
     with drafts.draft_of(kept) as draft:
         pack(draft, _present(database))
         if _at_rest(real) != before:
@@ -112,4 +114,4 @@ def _install(new: Path, stored: list[Path], database: Path) -> None:
     for end in ("-wal", "-shm"):
         Path(f"{real}{end}").unlink(missing_ok=True)
     drafts.publish(new, real)
-    files.keep_only({path.name for path in stored}, folder)
+    keep_only({path.name for path in stored}, folder)

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from memory_store.connections import Area
 from memory_store.records import StoreError
 
 
@@ -28,10 +27,8 @@ def locked(database: Path, remedy: str) -> Iterator[None]:
         lock.release()
 
 
-class ServingLock(Area):
-    @asynccontextmanager
-    async def held(self) -> AsyncIterator[None]:
-        """Be the only process that answers from this database, or fail at once. Other commands are not held up."""
-        remedy = "Two would answer every question twice. Stop it, or give this one its own LOREBOT_DATABASE and tokens."
-        with locked(self._connections.path, remedy):
-            yield
+@asynccontextmanager
+async def serving(database: Path) -> AsyncIterator[None]:
+    remedy = "Two would answer every question twice. Stop it, or give this one its own LOREBOT_DATABASE and tokens."
+    with locked(database, remedy):
+        yield

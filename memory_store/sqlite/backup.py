@@ -11,9 +11,10 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store import drafts, files, marks, sqlite_version
+from memory_store import drafts, marks
 from memory_store.connections import column, value
 from memory_store.records import StoreError
+from memory_store.sqlite import files, version
 
 DATABASE, FILES = "lorebot.db", "files/"  # names in the archive
 
@@ -32,8 +33,8 @@ def back_up(database: Path, target: Path) -> Contents:
     try:
         with drafts.draft_of(target) as draft:
             copy = draft.with_name(DATABASE)
-            with sqlite_version.look_at(database) as live, closing(Database(copy, execute_plugins=False)) as db:
-                sqlite_version.pending(live, database)
+            with version.look_at(database) as live, closing(Database(copy, execute_plugins=False)) as db:
+                version.pending(live, database)
                 stored = _hold_still(live, files.folder_beside(database), draft.parent)
                 live.conn.backup(db.conn)
                 live.rollback()

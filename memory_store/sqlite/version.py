@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from memory_store.connections import BUSY_SECONDS
 from memory_store.records import StoreError
-from memory_store.schema import migrations
+from memory_store.sqlite.schema import migrations
 
 
 def look_at(path: Path) -> closing[Database]:

@@ -6,11 +6,15 @@ They also survive in the backups that lorebot takes by itself, until those expir
 """
 
 import asyncio
+from typing import get_args
 
 from sqlite_utils import Database
 
-from memory_store import files, marks, sqlite_expiry, term_index
-from memory_store.connections import BUSY_SECONDS, Area, reads, value
+from memory_store import marks, term_index
+from memory_store.connections import BUSY_SECONDS, value
+from memory_store.records import Clock
+from memory_store.sqlite import expiry, files
+from memory_store.sqlite.connections import SqliteConnections
 
 # VACUUM holds up every write while it runs, so a file larger than this gets one a day.
 VACUUM_ALWAYS_BYTES = 200_000_000
@@ -18,25 +22,23 @@ _DAY = 86_400
 _EXPIRY_CHECK_SECONDS = 600
 
 
-def request(db: Database) -> None:
-    marks.put(db, "erasures", (marks.get(db, "erasures") or 0) + 1)
-
-
-class Scrubber(Area):
-    _next_expiry_check = 0.0
+class Scrubber:
+    def __init__(self, connections: SqliteConnections, clock: Clock) -> None:
+        self._connections = connections
+        self._clock = clock
+        self._next_expiry_check = 0.0
 
     async def run(self) -> bool:
         """Clean up after all erasures so far, and say whether there were any to clean up after."""
         if (now := self._clock()) >= self._next_expiry_check:
             self._next_expiry_check = now + _EXPIRY_CHECK_SECONDS
-            await asyncio.to_thread(sqlite_expiry.expire, self._connections.path, now)
-        erasures, vacuum = await self._due()
+            await asyncio.to_thread(expiry.expire, self._connections.path, now)
+        erasures, vacuum = await self._connections.read(self._due)
         if erasures is not None:
-            await self._connections.write(lambda db: files.sweep(db, files.folder_of(self._connections)))
+            await self._connections.write(lambda db: files.sweep(db, self._connections.folder))
             await self._connections.maintain(lambda db: self._scrub(db, erasures, vacuum))
         return erasures is not None
 
-    @reads
     def _due(self, db: Database) -> tuple[float | None, bool]:
         erasures = marks.get(db, "erasures")
         size = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size")
@@ -45,7 +47,8 @@ class Scrubber(Area):
         return (erasures if vacuum or erasures != marks.get(db, "erasures scrubbed") else None), vacuum
 
     def _scrub(self, db: Database, erasures: float, vacuum: bool) -> None:
-        term_index.compact(db)
+        for index in get_args(term_index.Index):
+            db.execute(f"INSERT INTO {index}_terms ({index}_terms) VALUES ('optimize')")
         if vacuum:
             db.execute("VACUUM")
             marks.put(db, "erasures vacuumed", erasures)

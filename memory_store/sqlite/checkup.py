@@ -11,7 +11,7 @@ from sqlite_utils import Database
 
 from memory_store.connections import column, value
 from memory_store.records import StoreError
-from memory_store.schema import migrations
+from memory_store.sqlite.schema import migrations
 
 _BUSY_SECONDS = 5
 _RESTORE = "Restore a backup, or set LOREBOT_DATABASE to another file."

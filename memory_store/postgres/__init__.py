@@ -1,0 +1,1 @@
+"""What is different on PostgreSQL. The queries themselves are shared."""

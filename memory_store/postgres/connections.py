@@ -1,0 +1,112 @@
+"""PostgreSQL on its own threads. Like SQLite it gets one writer at a time, among all processes."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+from typing import TypeVar
+
+import psycopg
+from platformdirs import user_cache_path
+
+from memory_store.connections import BUSY_SECONDS
+from memory_store.postgres.database import PostgresDatabase
+from memory_store.records import PostgresUrl, StoreError
+
+R = TypeVar("R")
+
+# So that a server which has gone without a word is noticed within half a minute.
+OPTIONS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+
+# The queries count on it: nothing is erased between a check and a commit, and ids rise in the order of commits.
+_WRITE = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('lorebot'))"
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_SESSION = f"""SET jit = off; SET enable_seqscan = off; SET lock_timeout = '{BUSY_SECONDS}s';
+               SET idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'"""
+_RECONNECT_SECONDS = 0.5
+
+
+class PostgresConnections:
+    def __init__(self, url: PostgresUrl) -> None:
+        self.url = url
+        self.folder = (
+            user_cache_path("lorebot", appauthor=False) / f"files-{sha256(str(url).encode()).hexdigest()[:16]}"
+        )
+        self._writer = ThreadPoolExecutor(1, "store-writer")
+        self._readers = ThreadPoolExecutor(4, "store-reader")
+        self._databases: dict[int, PostgresDatabase] = {}  # by thread
+        self._patience = 0  # for a server that is away; none at the start, when the address may be wrong
+        self._closing = threading.Event()
+
+    async def read(self, work: Callable[[PostgresDatabase], R]) -> R:
+        return await self._run(self._readers, work, _READ)
+
+    async def write(self, work: Callable[[PostgresDatabase], R]) -> R:
+        return await self._run(self._writer, work, _WRITE)
+
+    def close(self) -> None:
+        self._closing.set()
+        self._readers.shutdown()
+        self._writer.shutdown()
+        for db in self._databases.values():
+            db.connection.close()
+
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[PostgresDatabase], R], begin: str) -> R:
+        deadline = time.monotonic() + self._patience
+        try:
+            return await asyncio.get_running_loop().run_in_executor(threads, self._transact, work, begin, deadline)
+        except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege, psycopg.InternalError) as error:
+            raise unusable(self.url, error) from None
+        except psycopg.Error as error:  # its details may quote a row, which the log must not hold
+            raise RuntimeError(f"{type(error).__name__}: {error.diag.message_primary or error}") from None
+
+    def _transact(self, work: Callable[[PostgresDatabase], R], begin: str, deadline: float) -> R:
+        """Work that lost its connection before the commit has changed nothing, and is done again."""
+        while True:
+            db = None
+            try:
+                db = self._database()
+                db.connection.execute(begin.encode())
+                result = work(db)
+                break
+            except BaseException as error:
+                if db and not db.connection.closed:
+                    db.connection.rollback()
+                    raise
+                lost = isinstance(error, psycopg.OperationalError) and time.monotonic() < deadline
+                if not lost or self._closing.wait(0 if db else _RECONNECT_SECONDS):
+                    raise
+        db.connection.commit()
+        return result
+
+    def _database(self) -> PostgresDatabase:
+        db = self._databases.get(threading.get_ident())
+        if db is None or db.connection.closed:
+            connection = psycopg.connect(conninfo(self.url), autocommit=True, prepare_threshold=None)
+            connection.execute(_SESSION.encode())
+            db = self._databases[threading.get_ident()] = PostgresDatabase(connection)
+            self._patience = BUSY_SECONDS
+        return db
+
+
+def conninfo(url: PostgresUrl) -> str:
+    """What the address itself says goes before our defaults."""
+    try:
+        given = psycopg.conninfo.conninfo_to_dict(url.secret)
+    except psycopg.ProgrammingError:
+        raise StoreError(
+            f"LOREBOT_DATABASE is not valid. Write it as {url.FORM}, with any special characters %-encoded."
+        ) from None
+    return psycopg.conninfo.make_conninfo(
+        "", **{"application_name": "lorebot"} | OPTIONS | given | {"client_encoding": "utf8"}
+    )
+
+
+def unusable(url: PostgresUrl, error: psycopg.Error) -> StoreError:
+    cause = (error.diag.message_primary or str(error)).splitlines()[0].rstrip(".")
+    return StoreError(
+        f"Cannot use the database {url}: {cause}. Check that the server is up and has free space, and that "
+        "LOREBOT_DATABASE names a database that its user owns."
+    )

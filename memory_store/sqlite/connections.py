@@ -1,0 +1,78 @@
+"""SQLite on its own threads: one writer and a few readers, behind async methods."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from memory_store.connections import BUSY_SECONDS
+from memory_store.records import StoreError
+from memory_store.sqlite.database import SqliteDatabase
+from memory_store.sqlite.files import folder_beside
+
+R = TypeVar("R")
+
+
+class SqliteConnections:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.folder = folder_beside(path)
+        self._writer = ThreadPoolExecutor(1, "store-writer")
+        self._readers = ThreadPoolExecutor(4, "store-reader")
+        self._local = threading.local()
+        self._opened: list[SqliteDatabase] = []
+
+    async def read(self, work: Callable[[SqliteDatabase], R]) -> R:
+        return await self._run(self._readers, work, "BEGIN")
+
+    async def write(self, work: Callable[[SqliteDatabase], R]) -> R:
+        return await self._run(self._writer, work, "BEGIN IMMEDIATE")
+
+    async def maintain(self, work: Callable[[SqliteDatabase], R]) -> R:
+        """Run `work` on the writer, outside any transaction."""
+        return await self._run(self._writer, work, None)
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writer.shutdown()
+        for db in self._opened:
+            db.close()
+
+    async def _run(self, threads: ThreadPoolExecutor, work: Callable[[SqliteDatabase], R], begin: str | None) -> R:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(threads, self._transact, work, begin)
+        except sqlite3.DatabaseError as error:
+            if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
+                raise  # a fault in our SQL, which the operator can do nothing about
+            raise StoreError(
+                f"Cannot use the database {self.path}: {error}. Check that LOREBOT_DATABASE names a lorebot "
+                "database that you may write to, on a disk with free space, and that no other program has locked it."
+            ) from error
+
+    def _transact(self, work: Callable[[SqliteDatabase], R], begin: str | None) -> R:
+        db = self._database()
+        if begin is None:
+            return work(db)
+        db.execute(begin)
+        try:
+            result = work(db)
+            db.commit()
+        except BaseException:
+            db.rollback()
+            raise
+        return result
+
+    def _database(self) -> SqliteDatabase:
+        if not hasattr(self._local, "db"):
+            # Each is used by one thread, and closed by another after that thread has ended.
+            connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, check_same_thread=False)
+            db = SqliteDatabase(connection, execute_plugins=False)
+            self._opened.append(db)
+            for pragma in ("foreign_keys = ON", "secure_delete = ON", "synchronous = FULL"):
+                db.execute(f"PRAGMA {pragma}")
+            self._local.db = db
+        database: SqliteDatabase = self._local.db
+        return database

@@ -1,0 +1,34 @@
+"""One connection. Its keyword indexes are FTS5's, and its stored files lie in a folder."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from memory_store.connections import LIST, column, listed, value
+
+
+class SqliteDatabase(Database):
+    def index(self, table: str, row: int, terms: Sequence[str]) -> None:
+        self.execute(f"INSERT INTO {table} (rowid, terms) VALUES (?, ?)", [row, " ".join(terms)])
+
+    def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
+        query = " AND ".join(f'"{term}"' for term in terms)
+        return column(self, f"SELECT rowid FROM {table} WHERE {table} MATCH ?", query)
+
+    def unused(self, table: str, terms: Iterable[str]) -> set[str]:
+        sql = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT 1"
+        return {term for term in terms if value(self, sql, f'"{term}"') is None}
+
+    def terms_in(self, table: str, rows: Iterable[int]) -> set[str]:
+        return set(" ".join(column(self, f"SELECT terms FROM {table} WHERE rowid IN {LIST}", listed(rows))).split())
+
+    def vector(self, signed_bytes: bytes) -> object:
+        return signed_bytes
+
+    def keep_file(self, path: Path, as_: Path) -> None:
+        """The transaction keeps the sweep away meanwhile."""
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+        path.rename(as_)
