@@ -27,6 +27,7 @@ from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
 
+_ANNOUNCING_SECONDS = 60
 _RIGHTS_SECONDS = 1  # an event is acknowledged within three
 
 
@@ -186,7 +187,7 @@ class Inbox:
                 why = await access.refusal(services.settings, self._store, platform, channel, author)
         if why and channel.kind == "direct":
             await self._store.erasure.messages(channel.id, [message.id])
-        if why and await self._store.usage.first_notice(f"refused {author} in {channel.id}", services.clock() + DAY):
+        if why and await self._store.notices.claim(f"refused {author} in {channel.id}", services.clock() + DAY):
             to = Address(channel, message.id, message.thread, person_id=author)
             self._runner.spawn(platform.respond(to, Outcome(why, failed=True)))
         return bool(why)
@@ -212,9 +213,14 @@ class Inbox:
             self._runner.spawn(self._announce(platform, channel))
 
     async def _announce(self, platform: Platform, channel: Channel) -> None:
+        notices, name = self._store.notices, f"announcement in {channel.id}"
+        if not await notices.claim(name, self._services.clock() + _ANNOUNCING_SECONDS):
+            self._announcing.discard(channel.id)  # another process is at it, and may fail
+            return
         try:
             await announce(platform, Address(channel), notice(self._services.settings))
         except PlatformError as error:
+            await notices.release(name)
             if not error.lasting:
                 self._announcing.discard(channel.id)  # the next message tries again
             raise

@@ -73,7 +73,7 @@ class Ledger:
 
     async def is_news(self, limit: LimitReached, channel: Channel) -> bool:
         """A channel is told of each limit once."""
-        return await self._store.usage.first_notice(f"{limit.name} in {channel.id}", limit.until)
+        return await self._store.notices.claim(f"{limit.name} in {channel.id}", limit.until)
 
     async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
         call, size = uuid.uuid4().hex, tokens.in_request(request)

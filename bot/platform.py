@@ -95,3 +95,4 @@ class Connection:
     platform: Platform
     is_ready: Callable[[], Awaitable[bool]]  # False while it reconnects
     lifeline: asyncio.Task[None] | None = None  # ends if the connection is lost for good
+    has_events: bool = True  # a worker's has none, and only replies

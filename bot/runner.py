@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
 
 from bot import engine
+from bot.chores import Chore
 from bot.platform import Platform, PlatformError
+from bot.reply import Superseded
 from bot.schedules.reminder import is_reminder, remind
 from bot.services import Services
 from memory_store.records import Evidence, Question, StoreError
@@ -16,45 +19,74 @@ from memory_store.schedules import Run
 
 log = logging.getLogger(__name__)
 
-_AT_ONCE = 64
 _RETRY_SECONDS = (1, 3, 10, 30, 30)
 _OWED_SECONDS = 86_400  # until then, `resume` takes a question up again after its retries
 
 
+def lanes_of(question: Question) -> list[str]:
+    """Questions are answered in order per thread, or per asker outside threads. A schedule waits for neither.
+
+    One outside threads also holds the thread that it opens, where a later answer could be mistaken for its own.
+    """
+    thread = f"thread {question.thread or question.external_id}"
+    own = question.external_id if Run.of(question) else f"asker {question.asker and question.asker.id}"
+    keys = [own] if Run.of(question) else [thread] if question.thread else [thread, own]
+    return [f"{question.channel.id} {key}" for key in keys]
+
+
 class Runner:
+    """It does all the work itself, in tasks."""
+
+    resume_seconds = 60
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._tasks: dict[asyncio.Task[None], bool] = {}  # and whether shutting down waits for it
+        self._running: set[object] = set()
         self._answering: set[int] = set()
-        self._lanes: WeakValueDictionary[tuple[object, ...], asyncio.Lock] = WeakValueDictionary()
-        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._lanes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._slots = asyncio.Semaphore(max(services.settings.questions_at_once, 1))
         self._idle = asyncio.Event()
         self._idle.set()
 
-    def spawn(self, work: Coroutine[Any, Any, object], *, awaited: bool = True) -> None:
-        async def logged() -> None:
-            try:
-                await work
-            except (PlatformError, StoreError) as error:
-                log.warning("%s", error)
-            except Exception:
-                log.exception("Background work failed")
+    async def logged(self, work: Awaitable[object]) -> None:
+        try:
+            await work
+        except (PlatformError, StoreError) as error:
+            log.warning("%s", error)
+        except Exception:
+            log.exception("Background work failed")
 
-        task = asyncio.create_task(logged())
+    def spawn(self, work: Coroutine[Any, Any, object], *, awaited: bool = True) -> asyncio.Task[None]:
+        task = asyncio.create_task(self.logged(work))
         self._tasks[task] = awaited
         task.add_done_callback(self._tasks.pop)
         task.add_done_callback(lambda _: work.close())
+        return task
+
+    def spawn_once(self, key: object, work: Callable[[], Awaitable[object]]) -> None:
+        """Unless its last run is still going."""
+
+        async def run() -> None:
+            await work()
+
+        if key not in self._running:
+            self._running.add(key)
+            self.spawn(run(), awaited=False).add_done_callback(lambda _: self._running.discard(key))
+
+    def serve(self, platforms: Sequence[Platform], chores: Sequence[Chore], grace: float) -> None:
+        """Begin to take work that other processes have found, where there can be any."""
+
+    async def start(self, chore: Chore) -> None:
+        for subject in await chore.due():
+            self.spawn_once((chore, subject), partial(chore.work, subject))
 
     def submit(self, platform: Platform, question: Question) -> None:
-        """Questions are answered in order per thread, or per asker outside threads. A schedule waits for neither."""
         if question.id not in self._answering:
             self._answering.add(question.id)
             self._idle.clear()
-            keys = [Run.of(question) or question.thread or (question.asker and question.asker.id)]
-            if not question.thread:  # it opens one, where a later answer's post could be mistaken for its own
-                keys.insert(0, question.external_id)
-            lanes = [self._lanes.setdefault((question.channel.id, key), asyncio.Lock()) for key in keys]
-            self.spawn(self._answer(platform, question, lanes))
+            lanes = [self._lanes.setdefault(lane, asyncio.Lock()) for lane in lanes_of(question)]
+            self.spawn(self.answer(platform, question, lanes))
 
     async def resume(self, platform: Platform) -> None:
         for question in await self._services.store.questions.open([platform.name]):
@@ -73,19 +105,23 @@ class Runner:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _answer(self, platform: Platform, question: Question, lanes: list[asyncio.Lock]) -> None:
+    async def answer(self, platform: Platform, question: Question, lanes: Sequence[asyncio.Lock] = ()) -> bool:
+        """False if it is still owed."""
+        self._answering.add(question.id)
+        self._idle.clear()
         try:
             async with AsyncExitStack() as held:
                 for lane in lanes:
                     await held.enter_async_context(lane)
                 for pause in (*_RETRY_SECONDS, 0):
                     if await self._settled(platform, question):
-                        return
+                        return True
                     await asyncio.sleep(pause)
                 if self._services.clock() - question.time > _OWED_SECONDS:
                     await self._drop(question)
+                return False
         finally:
-            self._answering.remove(question.id)
+            self._answering.discard(question.id)
             if not self._answering:
                 self._idle.set()
 
@@ -97,6 +133,8 @@ class Runner:
             except asyncio.CancelledError:
                 await self._services.store.questions.refund(question.id)
                 raise
+            except Superseded:
+                raise StoreError(f"Question {question.id} has been taken over by another process.") from None
             except PlatformError as error:
                 log.warning("The answer to question %d was not posted: %s", question.id, error)
                 if error.lasting:

@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     question_calls: int = Field(60, ge=8)
     question_tokens: int = Field(200_000, ge=5000)
     question_seconds: float = Field(600, gt=0)
+    questions_at_once: int = Field(64, ge=0, le=1000)
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     summary_prompt_file: FilePath | None = None
     fact_prompt_file: FilePath | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
@@ -10,8 +10,10 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot import retention
 from bot.catch_up import CatchUp
+from bot.chores import Chore, simple
 from bot.embedding.embedder import Embedder
 from bot.inbox import Inbox
+from bot.memory.summariser import Summariser
 from bot.platform import Connection
 from bot.runner import Runner
 from bot.schedules.firing import fire_due
@@ -30,25 +32,40 @@ class Upkeep:
         self._runner = runner
         self._inbox = inbox
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        self._running: set[object] = set()
         self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
 
-    def start(self, connections: Sequence[Connection] = ()) -> None:
-        self._every(1, self._summarise)
+    def start(self, connections: Sequence[Connection] = (), grace: float = 0) -> None:
+        """`grace` is what answers from a queue will get, when the time comes to stop."""
+        chores = list(self._chores(connections))
+        self._runner.serve([connection.platform for connection in connections], [chore for _, chore in chores], grace)
+        for seconds, chore in chores:
+            self._every(seconds, partial(self._runner.start, chore))
         self._every(2, self._scrub)
-        self._every(600, self._tidy)
-        self._every(60, self._services.catalogue.keep_fresh)
+        self._every(60, self._services.catalogue.drop_removed)
         if self._services.embedder:
-            self._every(1, partial(self._embed, self._services.embedder))
-        if self._services.graph_builder:
-            self._every(5, partial(self._services.graph_builder.keep_building, self._runner.lull))
+            self._every(60, self._services.embedder.load)  # questions need it in every process
         for connection in connections:
-            self._every(2, CatchUp(self._services, self._inbox, connection).keep_up)
-            self._every(2, partial(self._services.intake.read_waiting, connection.platform))
-            self._every(1, partial(self._fire_schedules, connection))
-            # For questions whose attempts failed on the database itself.
-            self._every(60, partial(self._runner.resume, connection.platform), at_once=False)
+            if connection.has_events:
+                self._every(2, CatchUp(self._services, self._inbox, connection).keep_up)
+            self._every(self._runner.resume_seconds, partial(self._runner.resume, connection.platform), at_once=False)
         self._scheduler.start()
+
+    def _chores(self, connections: Sequence[Connection]) -> Iterator[tuple[float, Chore]]:
+        """Each with the seconds between two looks at whether it is due."""
+        services, store = self._services, self._services.store
+        yield 600, simple("tidy", self._tidy)
+        yield 60, simple("refresh data", services.catalogue.keep_fresh)
+        if summariser := services.summariser:
+            yield 1, Chore("summarise", partial(self._summarise, summariser), summariser.due)
+        if embedder := services.embedder:
+            yield 1, simple("embed", partial(self._embed, embedder), partial(store.vectors.missing, 2))
+        if builder := services.graph_builder:
+            yield 5, simple("build graphs", partial(builder.keep_building, self._runner.lull), store.graph.requested)
+        for connection in connections:
+            name, read = connection.platform.name, partial(services.intake.read_waiting, connection.platform)
+            yield 2, simple("read files", read, partial(store.attachments.unread, name), platform=name)
+            fire, wanted = partial(self._fire_schedules, connection), partial(self._has_schedules, name)
+            yield 1, simple("fire schedules", fire, wanted, platform=name, urgent=True)
 
     def stop(self) -> None:
         if self._scheduler.running:
@@ -65,39 +82,23 @@ class Upkeep:
 
     def _every(self, seconds: float, job: Job, *, at_once: bool = True) -> None:
         async def tick() -> None:
-            self._start(job, job)
+            self._runner.spawn_once(job, job)
 
         first = {"next_run_time": datetime.now(UTC)} if at_once else {}
         self._scheduler.add_job(tick, "interval", seconds=seconds, **first)
 
-    def _start(self, key: object, job: Job) -> None:
-        """Run a job, unless its last run is still going."""
-
-        async def run() -> None:
-            try:
-                await job()
-            finally:
-                self._running.discard(key)
-
-        if key not in self._running:
-            self._running.add(key)
-            self._runner.spawn(run(), awaited=False)
+    async def _has_schedules(self, platform: str) -> bool:
+        schedules = self._services.store.schedules
+        return bool(await schedules.due(platform) or await schedules.spent())
 
     async def _fire_schedules(self, connection: Connection) -> None:
         if await connection.is_ready():
             await fire_due(self._services, self._runner, connection.platform)
 
-    async def _summarise(self) -> None:
-        summariser = self._services.summariser
-        if summariser is None:
-            return
-
-        async def work(channel_id: int) -> None:
-            async with self._summarising:
+    async def _summarise(self, summariser: Summariser, channel_id: int) -> None:
+        async with self._summarising:
+            if not summariser.is_resting(channel_id):  # another process found it due, and knows of no failure
                 await summariser.work(channel_id, before_call=self._runner.lull)
-
-        for channel_id in await summariser.due():
-            self._start(channel_id, partial(work, channel_id))
 
     async def _embed(self, embedder: Embedder) -> None:
         while await embedder.work():

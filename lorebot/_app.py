@@ -22,6 +22,7 @@ from bot.memory.digest import Digest, Prompts
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
 from bot.metrics import Metrics
+from bot.queued_runner import QueuedRunner
 from bot.runner import Runner
 from bot.services import Services
 from bot.settings import Settings, variable
@@ -48,7 +49,10 @@ class App:
 
 
 @asynccontextmanager
-async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: bool = True) -> AsyncIterator[App]:
+async def open_app(
+    settings: Settings, clock: Clock = time.time, *, with_model: bool = True, serving: bool = False
+) -> AsyncIterator[App]:
+    """Only a process that is `serving` shares its work, since a command must finish its own."""
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(open_store(settings.database, clock))
         metrics = Metrics()
@@ -86,7 +90,7 @@ async def open_app(settings: Settings, clock: Clock = time.time, *, with_model: 
             builder,
         )
         await retention.enforce(services)
-        runner = Runner(services)
+        runner = QueuedRunner(services, store.queue) if serving and store.queue else Runner(services)
         inbox = Inbox(services, runner)
         app = App(services, inbox, runner, Upkeep(services, runner, inbox))
         stack.push_async_callback(app.wind_down)

@@ -45,6 +45,22 @@ def run() -> None:
 
 
 @app.command()
+def worker() -> None:
+    """Take questions and background work from the bots that share a PostgreSQL database."""
+    from lorebot import _logs, _serve
+
+    settings = start()
+    if isinstance(settings.database, Path):
+        raise OperatorError(
+            "A worker needs PostgreSQL in LOREBOT_DATABASE. On SQLite, `lorebot run` does all the work."
+        )
+    if not _serve.platforms_in(settings) or not settings.questions_at_once:
+        raise OperatorError("A worker needs SLACK_BOT_TOKEN or DISCORD_TOKEN, and LOREBOT_QUESTIONS_AT_ONCE above 0.")
+    _logs.set_up(settings, serving=True)
+    asyncio.run(_serve.serve(settings, events=False))
+
+
+@app.command()
 def chat(channel: ChannelName = "terminal", user: User = None) -> None:
     """Chat in the terminal. Also reads piped lines."""
     from lorebot import _talk

@@ -1,4 +1,4 @@
-"""`lorebot run`: every configured platform, until told to stop."""
+"""`lorebot run` and `lorebot worker`: every configured platform, until told to stop."""
 
 import asyncio
 import importlib
@@ -30,7 +30,7 @@ def platforms_in(settings: Settings) -> list[str]:
 
 
 @asynccontextmanager
-async def serving(app: App) -> AsyncIterator[list[Connection]]:
+async def serving(app: App, *, events: bool = True) -> AsyncIterator[list[Connection]]:
     settings = app.services.settings
     async with AsyncExitStack() as stack:
         made: dict[str, Connection | None] = dict.fromkeys(platforms_in(settings))
@@ -38,15 +38,16 @@ async def serving(app: App) -> AsyncIterator[list[Connection]]:
         try:
             for name in made:
                 adapter = importlib.import_module(f"adapters.{name}.connection")  # only the SDKs in use are loaded
-                made[name] = await stack.enter_async_context(adapter.connect(settings, app.inbox))
-            app.upkeep.start(connections := list(filter(None, made.values())))
+                connecting = adapter.connect(settings, app.inbox) if events else adapter.connect_for_replies(settings)
+                made[name] = await stack.enter_async_context(connecting)
+            app.upkeep.start(connections := list(filter(None, made.values())), GRACE_SECONDS)
             yield connections
         finally:
             await app.wind_down(GRACE_SECONDS)  # while answers can still be posted
 
 
-async def serve(settings: Settings) -> None:
-    serving_task = asyncio.create_task(_serve(settings))
+async def serve(settings: Settings, *, events: bool = True) -> None:
+    serving_task = asyncio.create_task(_serve(settings, events))
     loop = asyncio.get_running_loop()
 
     def stop() -> None:
@@ -61,8 +62,12 @@ async def serve(settings: Settings) -> None:
         serving_task.result()
 
 
-async def _serve(settings: Settings) -> None:
-    async with open_app(settings) as app, app.services.store.serving_lock(), serving(app) as connections:
+async def _serve(settings: Settings, events: bool) -> None:
+    async with (
+        open_app(settings, serving=True) as app,
+        app.services.store.serving_lock(),
+        serving(app, events=events) as connections,
+    ):
         log.info("Memory is in %s", settings.database)
         if app.services.model is None:
             log.warning(ADD_A_MODEL)

@@ -20,10 +20,13 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
                   q.stopped
               FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
               WHERE NOT done AND {where} ORDER BY q.time, q.id"""
+    if not (rows := list(db.query(sql, parameters))):
+        return []
+    channels = {c.id: c for c in select_channels(db, f"id IN {LIST}", listed({row["channel_id"] for row in rows}))}
+    askers = {m.id: m for m in select_members(db, f"id IN {LIST}", listed({row["asker_id"] or 0 for row in rows}))}
     found = []
-    for row in list(db.query(sql, parameters)):
-        row["channel"] = select_channels(db, "id = ?", row.pop("channel_id"))[0]
-        row["asker"] = next(iter(select_members(db, "id = ?", row.pop("asker_id"))), None)
+    for row in rows:
+        row.update(channel=channels[row.pop("channel_id")], asker=askers.get(row.pop("asker_id")))
         row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]), stopped=bool(row["stopped"]))
         found.append(Question(**row))
     return found
@@ -100,6 +103,15 @@ class Questions(Area):
         """Unanswered questions, oldest first."""
         return _select(db, f"venue IN {LIST}", listed(venues))
 
+    @reads
+    def open_up_to(self, db: Database, question_id: int) -> list[Question]:
+        """A question if it is unanswered, after those of its thread or its asker that are."""
+        where = """EXISTS (SELECT 1 FROM questions last WHERE last.id = ? AND NOT last.done AND last.venue = q.venue
+                       AND last.channel_id = q.channel_id AND (q.time, q.id) <= (last.time, last.id)
+                       AND (q.id = last.id OR q.asker_id = last.asker_id
+                            OR last.thread IN (q.thread, q.external_id)))"""
+        return _select(db, where, question_id)
+
     @writes
     def attempt(self, db: Database, question_id: int) -> Question | None:
         """Count an attempt to answer. None if the question has been answered."""
@@ -123,10 +135,10 @@ class Questions(Area):
         return _stands(db, question_id, evidence)
 
     @writes
-    def record_posts(self, db: Database, question_id: int, posts: Sequence[str], *, posting: bool) -> None:
-        db.execute(
-            "UPDATE questions SET posts = ?, posting = ? WHERE id = ?", [json.dumps(posts), posting, question_id]
-        )
+    def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> bool:
+        """False if a later attempt has begun."""
+        sql = "UPDATE questions SET posts = ?, posting = ? WHERE id = ? AND attempts = ?"
+        return bool(db.execute(sql, [json.dumps(posts), posting, question.id, question.attempts]).rowcount)
 
     @reads
     def posts_near(self, db: Database, question: Question) -> set[str]:

@@ -20,6 +20,7 @@ from memory_store.jobs import Queue
 from memory_store.library import Library
 from memory_store.marks import Marks
 from memory_store.messages import Messages
+from memory_store.notices import Notices
 from memory_store.passages import Passages
 from memory_store.questions import Questions
 from memory_store.records import Clock, PostgresUrl, StoreError
@@ -58,6 +59,7 @@ class Store:
         self.library = Library(connections, clock)
         self.marks = Marks(connections, clock)
         self.messages = Messages(connections, clock)
+        self.notices = Notices(connections, clock)
         self.passages = Passages(connections, clock)
         self.questions = Questions(connections, clock)
         self.schedules = Schedules(connections, clock)

@@ -91,12 +91,6 @@ class Usage(Area):
         return int(value(db, sql, seconds, question_id))
 
     @writes
-    def first_notice(self, db: Database, name: str, until: float) -> bool:
-        """Whether something is yet to be said. From now until a time, it is not."""
-        db.execute("DELETE FROM notices WHERE until <= ?", [self._clock()])
-        return bool(db.execute("INSERT INTO notices VALUES (?, ?) ON CONFLICT DO NOTHING", [name, until]).rowcount)
-
-    @writes
     def tidy(self, db: Database) -> None:
         """What names a person is kept no longer than a limit needs it."""
         db.execute("DELETE FROM spending WHERE day < ?", [self._today])

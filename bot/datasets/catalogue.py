@@ -98,11 +98,14 @@ class Catalogue:
     async def refresh(self, item: Item) -> Added:
         return await self.add(item.shelf, item.name, item.details, updating=item)
 
+    async def drop_removed(self) -> None:
+        present = {item.files["profile"] for item in await self._store.library.every("data")}
+        for path in self._opened.keys() - present:
+            del self._opened[path]
+
     async def keep_fresh(self) -> None:
         """Load the files that have changed, and profile servers again when it is time."""
         interval, items = self._settings.data_refresh_hours * 3600, await self._store.library.every("data")
-        for path in self._opened.keys() - {item.files["profile"] for item in items}:
-            del self._opened[path]
         for item in items:
             if item.attachment_id or not interval or self._clock() - self._failed_at.get(item.id, 0) < interval:
                 continue

@@ -46,9 +46,11 @@ class Summariser:
         backlogs = await self._store.summaries.backlogs(["batch", "now"])
         channels = {backlog.channel_id for backlog in backlogs if self._ripe(backlog)}
         channels.update(await self._store.summaries.crowded())
-        return {
-            id_ for id_ in channels if self._retry_at.get(id_, 0) <= self._clock() and not self._locks[id_].locked()
-        }
+        return {id_ for id_ in channels if not self.is_resting(id_) and not self._locks[id_].locked()}
+
+    def is_resting(self, channel_id: int) -> bool:
+        """After a failure."""
+        return self._clock() < self._retry_at.get(channel_id, 0)
 
     async def work(self, channel_id: int, before_call: Callable[[], Awaitable[object]] | None = None) -> bool:
         """Do all that is due in a channel. False if the model failed, which changes nothing."""

@@ -16,7 +16,7 @@ from memory_store.connections import LIST, Cursor, Listed, Parameters, column, l
 
 CHUNK_BYTES = 1 << 20
 
-_TOKEN = re.compile(rf"'[^']*'|::|IN {re.escape(LIST)}|\?|:(\w+)")
+_TOKEN = re.compile(rf"'[^']*'|::|(?:NOT )?IN {re.escape(LIST)}|\?|:(\w+)")
 
 
 @functools.lru_cache(maxsize=1000)
@@ -28,7 +28,7 @@ def _translated(sql: str) -> tuple[str, tuple[str, ...]]:
         if found[0][0] == "'" or found[0] == "::":
             return found[0]
         names.extend(filter(None, [found[1]]))
-        return "= ANY(%s)" if found[0].startswith("IN") else "%s"
+        return {"IN": "= ANY(%s)", "NOT": "!= ALL(%s)"}.get(found[0].split()[0], "%s")
 
     return _TOKEN.sub(replace, sql.replace("%", "%%")), tuple(names)
 

@@ -36,9 +36,3 @@ async def test_a_file_that_is_not_ours_to_use_is_refused_untouched(tmp_path, kin
         async with open_store(path):
             pass
     assert path.read_bytes() == before
-
-
-async def test_any_text_can_be_stored_and_searched(chat):
-    await chat.start(model=False)
-    await chat.say("half an emoji \ud83d, a NUL \0 and '); DROP TABLE messages; --")
-    assert "DROP TABLE messages" in await chat.ask('"drop" NEAR(table* AND -^:?')

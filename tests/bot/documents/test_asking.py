@@ -120,6 +120,9 @@ async def test_a_setting_has_every_posted_file_read(chat):
 
 @pytest.mark.parametrize("way", ["delete", "remove"])
 async def test_an_erased_document_takes_its_replies_and_its_stored_file(chat, model, tmp_path, way):
+    def stored():
+        return [path for path in (tmp_path / "memory.db-files").rglob("*") if path.is_file()]
+
     word = marker()
     await chat.start(embedding_model="vectors")
     content = pdf([text_at(50, 700, f"The spare key is kept by the porter, {word}."), FIGURE])
@@ -129,11 +132,11 @@ async def test_an_erased_document_takes_its_replies_and_its_stored_file(chat, mo
     await chat.ask("Who keeps the spare key?")
     await chat.ask("Say your previous answer once again, word for word")
     await chat.upkeep()
-    assert on_disk(tmp_path, word) and list((tmp_path / "memory.db-files").iterdir())
+    assert on_disk(tmp_path, word) and stored()
     await (chat.delete(posted) if way == "delete" else chat.command("/lore docs remove keys.pdf confirm"))
     assert word not in (await chat.prompt("Who keeps the spare key?")).text
     await chat.upkeep()
-    assert not on_disk(tmp_path, word) and not list((tmp_path / "memory.db-files").iterdir())
+    assert not on_disk(tmp_path, word) and not stored()
 
 
 @pytest.mark.parametrize("api", ["chat", "responses"])

@@ -1,0 +1,68 @@
+"""The runner for a database that several processes share. Whichever is free takes the work from its queue."""
+
+from collections.abc import Sequence
+
+from bot.chores import Chore
+from bot.platform import Platform
+from bot.runner import Runner, lanes_of
+from bot.services import Services
+from memory_store.jobs import Job, Queue
+from memory_store.records import Question
+
+_ANSWER = "answer"
+_CHORES_AT_ONCE = 8
+
+
+class QueuedRunner(Runner):
+    resume_seconds = 5
+
+    def __init__(self, services: Services, queue: Queue) -> None:
+        super().__init__(services)
+        self._queue = queue
+        self._platforms: dict[str, Platform] = {}
+        self._chores: dict[tuple[str, str], Chore] = {}
+
+    def submit(self, platform: Platform, question: Question) -> None:
+        self.spawn(self._queue.put([_job_for(platform, question)]))
+
+    async def resume(self, platform: Platform) -> None:
+        await self._queue.free_lanes()
+        if owed := await self._services.store.questions.open([platform.name]):
+            await self._queue.put([_job_for(platform, question) for question in owed])
+
+    async def start(self, chore: Chore) -> None:
+        queue = _queue_of(chore)
+        if jobs := [Job(chore.name, subject, queue, urgent=chore.urgent) for subject in await chore.due()]:
+            await self._queue.put(jobs)
+
+    def serve(self, platforms: Sequence[Platform], chores: Sequence[Chore], grace: float) -> None:
+        """Chores have places of their own, so that they never hold up an answer."""
+        self._platforms = {platform.name: platform for platform in platforms}
+        self._chores = {(_queue_of(chore), chore.name): chore for chore in chores}
+        if at_once := self._services.settings.questions_at_once:
+            slow = {_queue_of(chore) for chore in chores if not chore.urgent}
+            self.spawn(self._queue.work(list(self._platforms), self._handle, at_once, grace), awaited=False)
+            self.spawn(self._queue.work(sorted(slow), self._handle, _CHORES_AT_ONCE, 0), awaited=False)
+
+    async def _handle(self, job: Job) -> None:
+        if job.kind == _ANSWER:
+            await self.logged(self._answer_up_to(self._platforms[job.queue], job.subject))
+        elif chore := self._chores.get((job.queue, job.kind)):
+            await self.logged(chore.work(job.subject))
+
+    async def _answer_up_to(self, platform: Platform, question_id: int) -> None:
+        """Jobs can be lost, or be put in another order than their questions came. So earlier questions go first."""
+        owed = await self._services.store.questions.open_up_to(question_id)
+        lane = lanes_of(owed[-1])[-1] if owed else None
+        for question in (each for each in owed if lane in lanes_of(each)):
+            opens_the_thread = lanes_of(question)[-1] != lane  # it is another lane's to answer
+            if opens_the_thread or not await self.answer(platform, question):
+                return  # `resume` takes the rest up again
+
+
+def _job_for(platform: Platform, question: Question) -> Job:
+    return Job(_ANSWER, question.id, platform.name, lanes_of(question)[-1])
+
+
+def _queue_of(chore: Chore) -> str:
+    return chore.platform if chore.urgent else f"chores {chore.platform}".strip()
