@@ -100,7 +100,11 @@ async def test_a_changed_file_is_loaded_again_and_a_broken_one_is_not(chat, tmp_
     assert "3 rows" in await listed(chat) and "stays as it was" in caplog.text
 
 
-async def test_the_bots_own_store_is_no_source(chat, tmp_path):
+async def test_the_bots_own_store_is_no_source(chat, tmp_path, database):
+    if "://" in database:
+        with pytest.raises(InputError, match="lorebot"):
+            await chat.add_data("own", database)
+        return
     await chat.stop()
     shutil.copy(tmp_path / "memory.db", tmp_path / "backup.db")
     (tmp_path / "link.csv").symlink_to(tmp_path / "memory.db")
