@@ -33,6 +33,7 @@ class Client(discord.Client):
         self.platform = DiscordPlatform(self)
         self.online = asyncio.Event()
         self.backlog = Backlog(partial(inbox.sessions.update, [self.platform.name]))
+        self._drops = 0
         self._inbox = inbox
         self._commands = Commands(self.platform, inbox)
         self.tree = self._commands.tree  # where the library's own bots keep it, and tools look for it
@@ -49,13 +50,16 @@ class Client(discord.Client):
             log.warning("Slash commands were not registered (%s). They still work after a mention.", error.status)
 
     async def on_ready(self) -> None:
+        drops = self._drops
         await self.backlog.store(partial(self._inbox.connected, self.platform, str(self.platform.own_id)))
-        self.online.set()
+        if drops == self._drops:  # that may have taken long
+            self.online.set()
 
     async def on_resumed(self) -> None:
         self.online.set()
 
     async def on_disconnect(self) -> None:
+        self._drops += 1
         self.online.clear()
 
     async def on_message(self, message: discord.Message) -> None:
