@@ -17,7 +17,6 @@ from benchmarks.faults.rig import Bot, Rig
 from tests.doubles.discord import response
 from tests.doubles.server import Server
 
-KILLS = 50
 _FOR_EVER = 3600
 
 
@@ -32,10 +31,10 @@ def _pass_on(request: web.Request, handle: Callable) -> object:
     return handle(request)
 
 
-def kills(rig: Rig, chance: Random) -> str:
+def kills(rig: Rig, chance: Random, count: int = 50) -> str:
     """One kill in five is timed from the launch, so that it falls into the start-up."""
     bot, owed = _under_load(rig), 0
-    for _ in range(KILLS):
+    for _ in range(count):
         if chance.random() > 0.2:
             bot.wait_until_serving()
         time.sleep(chance.uniform(0, 3))
@@ -45,7 +44,11 @@ def kills(rig: Rig, chance: Random) -> str:
             owed += bool(database.open_questions())
         bot = rig.start()
     bot.wait_until_serving()
-    return f"{KILLS} kills, {owed} with answers owed"
+    return f"{count} kills, {owed} with answers owed"
+
+
+def few_kills(rig: Rig, chance: Random) -> str:
+    return kills(rig, chance, 15)
 
 
 def sockets(rig: Rig, chance: Random) -> str:
@@ -187,6 +190,7 @@ SCENARIOS: dict[str, Callable[[Rig, Random], str]] = {
     scenario.__name__.replace("_", "-"): scenario
     for scenario in (
         kills,
+        few_kills,
         sockets,
         slack_429,
         discord_429,
