@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from bot.settings import Settings
@@ -32,7 +33,8 @@ class _StandardError(logging.Handler):
     """Looks the stream up for each line, since the terminal chat swaps it while it draws."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a full disk must not fail the work that is being logged
+            print(self.format(record), file=sys.stderr, flush=True)
 
 
 def set_up(settings: Settings, *, serving: bool) -> None:
