@@ -64,9 +64,9 @@ class Embedder:
         similarity = unit[1:] @ unit[0]
         return [choices[n] for n in np.argsort(-similarity)[:limit] if similarity[n] >= _RELATED]
 
-    async def work(self) -> int:
+    async def work(self, batch: int = _BATCH) -> int:
         """Embed one batch of what lacks a vector, and say how many that was."""
-        missing = await self._store.vectors.missing(_BATCH) if await self.load() else {}
+        missing = await self._store.vectors.missing(batch) if await self.load() else {}
         vectors = await self._vectors(list(missing.values())) if missing else None
         if vectors is None:
             return 0

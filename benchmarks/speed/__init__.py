@@ -1,0 +1,1 @@
+"""How fast lorebot is, measured from outside its process. See docs/speed.md."""

@@ -1,0 +1,47 @@
+"""What a running bot has stored and what it still owes, read from its database."""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from bot.memory.summariser import FEWEST_MESSAGES
+from memory_store.summaries import FAN_OUT
+
+PATIENCE = 180
+
+_OWED = {
+    "answers": "SELECT count(*) FROM questions WHERE NOT done",
+    "vectors": "SELECT count(*) FROM unembedded",
+    # Fewer messages than make a leaf wait for more talk.
+    "messages to summarise": f"""SELECT coalesce(sum(n), 0) FROM (
+        SELECT count(author_id) AS n FROM messages WHERE waiting = 'batch' GROUP BY channel_id
+    ) WHERE n >= {FEWEST_MESSAGES}""",
+    "summaries to merge": f"""SELECT coalesce(sum(n), 0) FROM (
+        SELECT count(*) AS n FROM summaries WHERE parent_id IS NULL GROUP BY channel_id, level
+    ) WHERE n >= {FAN_OUT}""",
+}
+
+
+def _rows(database: Path, sql: str) -> list[tuple]:
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as db:
+        return db.execute(sql).fetchall()
+
+
+def stored(database: Path) -> set[str]:
+    """Slack's ids of people's messages."""
+    return {id_ for (id_,) in _rows(database, "SELECT external_id FROM messages WHERE author_id IS NOT NULL")}
+
+
+def owed(database: Path) -> dict[str, int]:
+    return {name: count for name, sql in _OWED.items() if (count := _rows(database, sql)[0][0])}
+
+
+def drained(database: Path) -> float | None:
+    """The seconds until nothing is owed. None if that takes too long."""
+    start = time.perf_counter()
+    while owed(database):
+        if time.perf_counter() - start > PATIENCE:
+            return None
+        time.sleep(1)
+    return time.perf_counter() - start

@@ -1,0 +1,48 @@
+"""Real text, from IRC logs with lines such as `[15:01] <nick> text`."""
+
+import random
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+_LINE = re.compile(r"\[\d\d:\d\d\] <([^>\s]+)> +(\S.*)")
+_FEWEST_QUESTIONS = 20
+
+
+@dataclass(frozen=True)
+class Line:
+    nick: str
+    text: str
+
+    @property
+    def user_id(self) -> str:
+        return f"U{zlib.crc32(self.nick.encode()):08X}"
+
+
+class Talk:
+    def __init__(self, folder: Path) -> None:
+        logs = [path.read_text("utf-8", "replace") for path in sorted(folder.iterdir()) if path.is_file()]
+        matches = [_LINE.fullmatch(line.strip()) for log in logs for line in log.splitlines()]
+        self.lines = [Line(*found.groups()) for found in matches if found and not found[2].startswith("/")]
+        self._questions = [line for line in self.lines if line.text.endswith("?") and len(line.text.split()) >= 5]
+        if len(self._questions) < _FEWEST_QUESTIONS:
+            raise SystemExit(
+                f"{folder} has {len(self._questions)} questions in lines such as `[15:01] <nick> text`, and the "
+                f"benchmark needs {_FEWEST_QUESTIONS}. docs/speed.md says where to get logs."
+            )
+        random.Random(0).shuffle(self._questions)
+        self.fingerprint = f"{zlib.crc32(repr(self.lines).encode()):08x}"
+
+    def line(self, number: int) -> Line:
+        """The logs, over and over."""
+        return self.lines[number % len(self.lines)]
+
+    def question(self, number: int) -> Line:
+        """What people asked, in an order that is the same in every run."""
+        return self._questions[number % len(self._questions)]
+
+
+def longest_word(text: str) -> str:
+    """What a scripted model takes a text to be about."""
+    return max(re.findall(r"[A-Za-z]{3,20}", text), key=len, default="nothing")
