@@ -5,6 +5,7 @@ import shutil
 import sys
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ SUMMARISED_UP_TO = 100_000  # a larger database serves only the recall rows, whi
 
 _PORTION = 10_000
 _SECONDS_APART = 30
+_END = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 
 
 class _RememberingEncoder(LocalEncoder):
@@ -54,8 +56,7 @@ class Databases:
         path = self.folder / f"{self.talk.fingerprint}-{messages}.db"
         if not path.exists():
             print(f"Building {path}", file=sys.stderr)
-            unfinished = self.folder / "unfinished"
-            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished = path.with_suffix(".unfinished")  # a build that was interrupted goes on from there
             asyncio.run(self._build(unfinished / path.name, messages))
             (unfinished / path.name).rename(path)
             shutil.rmtree(unfinished)
@@ -64,13 +65,13 @@ class Databases:
     async def _build(self, path: Path, messages: int) -> None:
         async with open_store(path) as store:
             large, small = [await _channel(store, name) for name in (LARGE, SMALL)]
-            end = time.time() - 86_400
             # In turns, as in life, so that the small channel's rows are scattered among the others.
             for part in range(100):
                 for channel, count in ((large, messages), (small, SMALL_MESSAGES)):
                     numbers = range(count * part // 100, count * (part + 1) // 100)
-                    portion = [self._message(n, end - (count - n) * _SECONDS_APART) for n in numbers]
-                    await store.messages.add(channel, portion, "request")
+                    portion = [self._message(n, _END - (count - n) * _SECONDS_APART) for n in numbers]
+                    if portion and not await store.messages.has(channel.id, portion[0].id):
+                        await store.messages.add(channel, portion, "request")
             embedder = Embedder(store, self._encoder, time.time)
             if not await embedder.load():
                 raise SystemExit(f"The benchmark needs the default embedding model, {embedder.model}.")

@@ -169,7 +169,8 @@ def staged(talk: Talk, command: Sequence[str], database: Path | None = None) -> 
             with copy.open("rb") as written:
                 os.fsync(written)  # or the bot's first commit would wait for all of it
         env = environment(**slack.env(), **model.env(), LOREBOT_DATABASE=str(copy))
-        process = subprocess.Popen(command, env=env, cwd=folder, stderr=stack.enter_context(log.open("w")))
+        output = stack.enter_context(log.open("w"))
+        process = subprocess.Popen(command, env=env, cwd=folder, stdout=output, stderr=output)
         worth_showing = ""
         try:
             until(lambda: slack.sockets or process.poll() is not None, "the bot to connect", PATIENCE)
