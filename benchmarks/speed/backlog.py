@@ -1,5 +1,6 @@
 """What a running bot has stored and what it still owes, read from its database."""
 
+import math
 import sqlite3
 import time
 from contextlib import closing
@@ -8,7 +9,7 @@ from pathlib import Path
 from bot.memory.summariser import FEWEST_MESSAGES
 from memory_store.summaries import FAN_OUT
 
-PATIENCE = 180
+PATIENCE = 60  # seconds without any progress
 
 _OWED = {
     "answers": "SELECT count(*) FROM questions WHERE NOT done",
@@ -38,10 +39,13 @@ def owed(database: Path) -> dict[str, int]:
 
 
 def drained(database: Path) -> float | None:
-    """The seconds until nothing is owed. None if that takes too long."""
-    start = time.perf_counter()
-    while owed(database):
-        if time.perf_counter() - start > PATIENCE:
+    """The seconds until nothing is owed. None if the bot stops making progress before that."""
+    start = progressed = time.perf_counter()
+    least = math.inf
+    while left := sum(owed(database).values()):
+        if left < least:
+            least, progressed = left, time.perf_counter()
+        elif time.perf_counter() - progressed > PATIENCE:
             return None
         time.sleep(1)
     return time.perf_counter() - start

@@ -1,12 +1,15 @@
-"""The databases that the rows start from. Each is built once, through the store, and kept."""
+"""The databases that the rows start from. Each is built once, and kept."""
 
 import asyncio
 import shutil
+import sqlite3
 import sys
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -23,10 +26,11 @@ from tests.doubles.slack import TEAM
 
 LARGE, SMALL = "general", "random"  # channels
 SMALL_MESSAGES = 1000
-SUMMARISED_UP_TO = 100_000  # a larger database serves only the recall rows, which read no summaries
+STORED = 100_000  # the most that goes through the store; a larger database repeats these in SQL
 
 _PORTION = 10_000
 _SECONDS_APART = 30
+_SPAN = STORED * _SECONDS_APART
 _END = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 
 
@@ -55,11 +59,16 @@ class Databases:
         """So many messages in the large channel, and always the same ones in the small channel."""
         path = self.folder / f"{self.talk.fingerprint}-{messages}.db"
         if not path.exists():
+            source = self.path(STORED) if messages > STORED else None
             print(f"Building {path}", file=sys.stderr)
-            unfinished = path.with_suffix(".unfinished")  # a build that was interrupted goes on from there
-            asyncio.run(self._build(unfinished / path.name, messages))
-            (unfinished / path.name).rename(path)
-            shutil.rmtree(unfinished)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=self.folder) as folder:
+                unfinished = Path(folder) / path.name
+                if source:
+                    _repeat(shutil.copy(source, unfinished), messages // STORED)
+                else:
+                    asyncio.run(self._build(unfinished, messages))
+                unfinished.rename(path)
         return path
 
     async def _build(self, path: Path, messages: int) -> None:
@@ -70,20 +79,39 @@ class Databases:
                 for channel, count in ((large, messages), (small, SMALL_MESSAGES)):
                     numbers = range(count * part // 100, count * (part + 1) // 100)
                     portion = [self._message(n, _END - (count - n) * _SECONDS_APART) for n in numbers]
-                    if portion and not await store.messages.has(channel.id, portion[0].id):
-                        await store.messages.add(channel, portion, "request")
+                    await store.messages.add(channel, portion, "request")
             embedder = Embedder(store, self._encoder, time.time)
             if not await embedder.load():
                 raise SystemExit(f"The benchmark needs the default embedding model, {embedder.model}.")
             while await embedder.work(_PORTION):
                 pass
-            if messages <= SUMMARISED_UP_TO:
-                await _summarise(store, large)
+            await _summarise(store, large)
 
     def _message(self, number: int, at: float) -> NewMessage:
         line, ts = self.talk.line(number), f"{at:.6f}"
         link = f"https://acme.slack.example/archives/C0/p{ts.replace('.', '')}"
         return NewMessage(ts, Person(line.user_id, line.nick), line.text, at, link=link)
+
+
+def _repeat(path: Path, times: int) -> None:
+    """Copy the large channel's messages into its past, with their terms and vectors. Recall reads no summaries."""
+    originals = "channel_id = (SELECT id FROM channels WHERE name = :name) AND {} <= :last"
+    copying = (
+        f"""INSERT INTO messages (id, channel_id, external_id, author_id, text, time, link, waiting)
+            SELECT id + :ids, channel_id, printf('%.6f', time - :seconds), author_id, text, time - :seconds, link,
+                'request' FROM messages WHERE {originals.format("id")}""",
+        f"""INSERT INTO message_terms (rowid, terms) SELECT id + :ids, terms
+            FROM messages CROSS JOIN message_terms ON message_terms.rowid = id WHERE {originals.format("id")}""",
+        f"""INSERT INTO vectors (message_id, channel_id, model, vector)
+            SELECT message_id + :ids, channel_id, model, vector FROM vectors WHERE {originals.format("message_id")}""",
+    )
+    with closing(sqlite3.connect(path)) as db:
+        (last,) = db.execute("SELECT max(id) FROM messages").fetchone()
+        for n in range(1, times):
+            with db:
+                for sql in copying:
+                    db.execute(sql, {"name": LARGE, "last": last, "ids": n * last, "seconds": n * _SPAN})
+                db.execute("DELETE FROM unembedded")
 
 
 async def _channel(store: Store, name: str) -> Channel:

@@ -74,7 +74,7 @@ def flood(databases: Databases) -> Iterator[Figure]:
         waits = slack.acknowledged.seconds
         late = len(slack.acknowledged.due) + sum(wait > LATE for wait in waits)
         yield Figure("Acknowledged late or never", f"{late:,}; {Times.of(waits)}", "none", not late)
-        outcome = f"not gone after {backlog.PATIENCE} s" if seconds is None else f"gone after {seconds:.0f} s"
+        outcome = "stuck" if seconds is None else f"gone after {seconds:.0f} s"
         yield Figure("Backlog", f"{left or 'none'}; {outcome}", "it drains", seconds is not None)
         yield Figure("Peak resident memory", f"{stage.peak_megabytes():.0f} MB")
 
