@@ -34,6 +34,7 @@ class Upkeep:
         self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
 
     def start(self, connections: Sequence[Connection] = ()) -> None:
+        self._runner.spawn(self._services.recall.warm(), awaited=False)
         self._every(1, self._summarise)
         self._every(2, self._scrub)
         self._every(600, self._tidy)
@@ -100,8 +101,11 @@ class Upkeep:
             self._start(channel_id, partial(work, channel_id))
 
     async def _embed(self, embedder: Embedder) -> None:
-        while await embedder.work():
+        await embedder.load()  # at once, since questions need it too
+        while True:
             await self._runner.lull(patience=1)
+            if not await embedder.work():
+                return
 
     async def _scrub(self) -> None:
         started = time.monotonic()

@@ -4,6 +4,7 @@ import functools
 import re
 import threading
 import unicodedata
+from collections.abc import Callable
 
 import Stemmer
 
@@ -62,11 +63,20 @@ def terms(text: str) -> list[str]:
 
 def contains(text: str, name: str) -> bool:
     """Whether the words of `name` stand together in `text`."""
+    return finder(text)(name)
+
+
+def finder(text: str) -> Callable[[str], bool]:
+    """`contains`, for many names in one text."""
+    return functools.partial(_stands_in, f" {' '.join(words(text))} ")
+
+
+def _stands_in(spaced: str, name: str) -> bool:
     wanted = " ".join(words(name))
     if not wanted:
         return False
     before, after = ("" if _UNSPACED.match(end) else " " for end in (wanted[0], wanted[-1]))
-    return f"{before}{wanted}{after}" in f" {' '.join(words(text))} "
+    return f"{before}{wanted}{after}" in spaced
 
 
 @functools.lru_cache(maxsize=20_000)

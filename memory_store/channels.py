@@ -106,7 +106,8 @@ class Channels(Area):
         """The members whose name, or first name, stands in a text."""
         first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
         likely = select_members(db, f"channel_id = ? AND instr(?, {first_word})", channel_id, analyser.fold(text))
-        named = [member for member in likely if analyser.contains(text, member.name.split()[0])]
+        in_text = analyser.finder(text)
+        named = [member for member in likely if in_text(member.name.split()[0])]
         # "Will" and "May" are names only with their capital.
         return [m for m in named if analyser.terms(first := m.name.split()[0]) or first.capitalize() in text[1:]]
 

@@ -1,5 +1,6 @@
 """Facts with their sources and their history."""
 
+import heapq
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -113,10 +114,12 @@ class Facts(Area):
         scores: Counter[int] = Counter()
         for term in analyser.terms(text):
             rows = [row for channel in reach.channels for row in term_index.holding(db, "fact", channel.id, term)]
-            for row in rows:
-                scores[row] += math.ceil(1000 / math.sqrt(len(rows)))
-        best = sorted(scores, key=lambda row: (scores[row], row), reverse=True)[: limit * 4]
-        found = {fact.id: fact for fact in _select(db, f"id IN {LIST} AND {_CURRENT}", listed(best))}
+            scores.update(dict.fromkeys(rows, math.ceil(1000 / math.sqrt(len(rows) or 1))))
+        best = [row for _, row in heapq.nlargest(limit * 4, zip(scores.values(), scores, strict=True))]
+        found: dict[int, Fact] = {}
+        for rows in (best[:limit], best[limit:]):  # the rest are read only to stand in for those that were replaced
+            if rows and len(found) < limit:
+                found |= {fact.id: fact for fact in _select(db, f"id IN {LIST} AND {_CURRENT}", listed(rows))}
         return [found[row] for row in best if row in found][:limit]
 
     @reads

@@ -16,9 +16,12 @@ _MESSAGES = """
 def select_messages(db: Database, where: str, *parameters: object) -> list[Message]:
     """`where` sees a message as `m` and its author as `a`."""
     found = []
+    authors: dict[int | None, Member | None] = {None: None}
     for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
         id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, *member = row
-        author = Member(*member) if member[0] else None
+        if member[0] not in authors:
+            authors[member[0]] = Member(*member)
+        author = authors[member[0]]
         found.append(
             Message(
                 id_, channel_id, external_id, author, text, time, thread, reply_to, link, bool(leaf_id), bool(mined)

@@ -75,16 +75,13 @@ class Search(Area):
         return select_messages(db, where, ids, author_id, limit)
 
     @reads
-    def runs(self, db: Database, reach: Reach, ids: Collection[int], each_side: int) -> dict[int, list[Message]]:
-        """Each message among its neighbours, in the order said."""
+    def runs(self, db: Database, reach: Reach, ids: Collection[int], each_side: int) -> dict[int, list[int]]:
+        """Each message among its neighbours, by id and in the order said."""
         readable = {channel.id for channel in reach.channels}
         seeds = [m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable]
-        runs = {
+        return {
             seed.id: [*reversed(_before(db, seed, each_side)), seed.id, *_after(db, seed, each_side)] for seed in seeds
         }
-        wanted = listed({id_ for run in runs.values() for id_ in run})
-        found = {message.id: message for message in select_messages(db, f"m.id IN {LIST}", wanted)}
-        return {seed_id: [found[id_] for id_ in run] for seed_id, run in runs.items()}
 
 
 # In a busy channel a message's neighbours are those of its thread or chain of replies, not those of the clock.

@@ -4,6 +4,7 @@ Each term carries its channel's id, or for a passage its shelf's, so a small sea
 Replies, summaries and facts are indexed too, so that erasure can find what repeats an erased word.
 """
 
+import json
 from collections.abc import Iterable
 from typing import Literal, get_args
 
@@ -25,9 +26,10 @@ def add_terms(db: Database, index: Index, row_id: int, owner_id: int, terms: Ite
 
 
 def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[int]:
-    """The rows that hold all of the terms."""
+    """The rows that hold all of the terms. They come as one value, since the driver gives up the GIL for each row."""
     query = " AND ".join(f'"{channel_id}_{term}"' for term in terms)
-    return column(db, f"SELECT rowid FROM {index}_terms WHERE {index}_terms MATCH ?", query) if terms else []
+    sql = f"SELECT json_group_array(rowid) FROM {index}_terms WHERE {index}_terms MATCH ?"
+    return json.loads(value(db, sql, query)) if terms else []
 
 
 def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:

@@ -32,6 +32,10 @@ class Embedder:
     def model(self) -> str:
         return self._encoder.name
 
+    @property
+    def remote(self) -> bool:
+        return self._encoder.remote
+
     async def load(self) -> bool:
         """Whether vectors can be made. The first call may download the model."""
         async with self._loading:

@@ -15,6 +15,7 @@ class EncoderError(Exception):
 
 class Encoder(Protocol):
     name: str  # stored with each vector
+    remote: bool  # if not, it takes this machine's cores
 
     async def load(self) -> None: ...
 

@@ -20,6 +20,8 @@ _LONGEST = 256  # tokens
 
 
 class LocalEncoder:
+    remote = False
+
     def __init__(self, name: str) -> None:
         self.name = name
 

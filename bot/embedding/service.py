@@ -10,6 +10,8 @@ from bot.embedding.encoder import EncoderError
 
 
 class ServiceEncoder:
+    remote = True
+
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
         self._client = client
         self.name = name

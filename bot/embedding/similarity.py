@@ -22,11 +22,14 @@ def cosines(
 
 def standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
     """What has no vector counts as average."""
-    known = similarity[~np.isnan(similarity)]
+    unknown = np.isnan(similarity)
+    known = similarity[~unknown]
     if not len(known):
         return np.zeros_like(similarity)
     spread = max(float(known.std()), _LEAST_SPREAD)
-    return np.asarray(np.nan_to_num((similarity - known.mean()) / spread), np.float32)
+    scores = np.asarray((similarity - known.mean()) / spread, np.float32)
+    scores[unknown] = 0
+    return scores
 
 
 def rows_of(rising: NDArray[np.int64], ids: Sequence[int]) -> NDArray[np.intp]:

@@ -32,20 +32,40 @@ def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:
 
 async def named_in(store: Store, reach: Reach, text: str, speaker: Member | None = None) -> set[str]:
     """The keys of the entities that a text names, and of their aliases."""
-    members = [m for channel in reach.channels for m in await store.channels.members_named(channel.id, text)]
-    if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
-        members.append(speaker)
-    keys = {key for member in members for key in (member.key, key_of(member.name))}
-    for fact in await store.facts.matching(reach, text, _LIMIT):
-        keys.update(end.key for end in ends(fact) if end.key[0] != "@" and analyser.contains(text, end.key))
-    for _ in range(2):  # an alias of an alias
-        keys.update(end.key for fact in await store.facts.about(reach, keys, _LIMIT, ALIAS) for end in ends(fact))
-    return keys
+    return await _named_in(store, reach, text, speaker, await store.facts.matching(reach, text, _LIMIT))
 
 
 async def known_of(store: Store, reach: Reach, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
     """The facts around some entities, those that share the most with a text first."""
+    return await _known_of(store, reach, text, keys, hops, await store.facts.matching(reach, text, _LIMIT))
+
+
+async def bearing_on(store: Store, reach: Reach, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
+    """What is `known_of` those who are `named_in` a text, with one search for the two."""
     matching = await store.facts.matching(reach, text, _LIMIT)
+    return await _known_of(store, reach, text, await _named_in(store, reach, text, speaker, matching), hops, matching)
+
+
+async def _named_in(
+    store: Store, reach: Reach, text: str, speaker: Member | None, matching: Sequence[Fact]
+) -> set[str]:
+    members = [m for channel in reach.channels for m in await store.channels.members_named(channel.id, text)]
+    if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
+        members.append(speaker)
+    keys = {key for member in members for key in (member.key, key_of(member.name))}
+    in_text = analyser.finder(text)
+    keys.update(end.key for fact in matching for end in ends(fact) if end.key[0] != "@" and in_text(end.key))
+    for _ in range(2):  # an alias of an alias
+        aliases = {end.key for fact in await store.facts.about(reach, keys, _LIMIT, ALIAS) for end in ends(fact)}
+        if aliases <= keys:
+            break
+        keys |= aliases
+    return keys
+
+
+async def _known_of(
+    store: Store, reach: Reach, text: str, keys: Collection[str], hops: int, matching: Sequence[Fact]
+) -> list[Fact]:
     around = await store.facts.about(reach, keys, _LIMIT)
     closest = [fact for fact in matching if any(end.key in keys for end in ends(fact))]
     # "Who owns billing?" does not name "the billing service" in full.

@@ -9,6 +9,7 @@ from itertools import chain, zip_longest
 from bot.channel_settings import ChannelSettings
 from bot.memory import entities
 from bot.memory.dates import zone_of
+from bot.memory.overlap import both
 from bot.memory.query import terms_in
 from bot.memory.ranking import Hit
 from bot.memory.recall import Recall
@@ -41,6 +42,11 @@ class Memory:
 
 
 async def gather(store: Store, recall: Recall, reach: Reach, question: Question, text: str) -> Memory:
+    async with recall.turn(reach):
+        return await _gather(store, recall, reach, question, text)
+
+
+async def _gather(store: Store, recall: Recall, reach: Reach, question: Question, text: str) -> Memory:
     channel, settings = reach.home, ChannelSettings.of(reach.home)
     kind = settings.memory
 
@@ -51,16 +57,18 @@ async def gather(store: Store, recall: Recall, reach: Reach, question: Question,
     recent = before(await store.messages.latest(channel.id, question.time, _BUFFER if kind == "buffer" else _RECENT))
     lately = " ".join(message.text[:500] for message in (thread or recent)[:3] if message.author)
 
-    summaries = await store.summaries.roots(channel.id) if kind in ("combined", "summary", "summary-buffer") else []
-    facts: list[Fact] = []
-    if kind in ("combined", "entity", "knowledge-graph"):
-        about = f"{text} {lately}" if entities.refers_back(text) else text
-        keys = await entities.named_in(store, reach, about, question.asker)
-        facts = await entities.known_of(store, reach, about, keys, hops=2 if kind == "knowledge-graph" else 1)
-    histories = await store.facts.history(facts, _EARLIER_VALUES)
+    async def derived() -> tuple[list[Summary], dict[Fact, list[Fact]]]:
+        roots = await store.summaries.roots(channel.id) if kind in ("combined", "summary", "summary-buffer") else []
+        if kind not in ("combined", "entity", "knowledge-graph"):
+            return roots, {}
+        about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
+        facts = await entities.bearing_on(store, reach, about, question.asker, hops=hops)
+        histories = await store.facts.history(facts, _EARLIER_VALUES)
+        return roots, {fact: histories[fact.id] for fact in facts}
 
     leans = _leans_on(question, text, thread or recent)
-    hits = await _recalled(recall, reach, question, text, (thread or recent) if leans else [])
+    recalling = _recalled(recall, reach, question, text, (thread or recent) if leans else [])
+    hits, (summaries, known) = await both(recalling, derived())
     followed = thread or (recent[:_FOLLOWED] if leans else [])
     asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and leans), "")
 
@@ -70,7 +78,6 @@ async def gather(store: Store, recall: Recall, reach: Reach, question: Question,
         recent = [message for message in recent if not message.summarised]
     elif kind in ("entity", "knowledge-graph"):
         recent = [message for n, message in enumerate(recent) if n < _LINES_FOR_PRONOUNS or not message.mined]
-    known = {fact: histories[fact.id] for fact in facts}
     topic = f"{text} {asked}".strip() if len(terms_in(text)) < _SELF_SUFFICIENT else text
     return Memory(settings, thread, recent, summaries, known, hits, followed, topic)
 
@@ -85,17 +92,17 @@ async def _recalled(
 ) -> list[Hit]:
     """A follow-up such as "and when was that?" is also searched for together with what it follows."""
     search = partial(recall.search, reach, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id])))
-    hits, bare = await search(text, _HITS), len(terms_in(text)) < 2
     if not before:
-        return hits
-    context = " ".join(message.text[:300] for message in before[:2])
-    wider = [hit if bare else replace(hit, matches=False) for hit in await search(f"{text} {context}", _HITS)]
-    both: dict[Message, Hit] = {}
+        return await search(text, _HITS)
+    context, bare = " ".join(message.text[:300] for message in before[:2]), len(terms_in(text)) < 2
+    wider, hits = await both(search(f"{text} {context}", _HITS), search(text, _HITS))
+    wider = [hit if bare else replace(hit, matches=False) for hit in wider]
+    merged: dict[Message, Hit] = {}
     for hit in filter(None, chain.from_iterable(zip_longest(*((wider, hits) if bare else (hits, wider))))):
-        both.setdefault(hit.message, hit)
+        merged.setdefault(hit.message, hit)
         if hit.matches:
-            both[hit.message] = hit
-    return list(both.values())[:_HITS]
+            merged[hit.message] = hit
+    return list(merged.values())[:_HITS]
 
 
 def _last_exchanges(newest_first: list[Message], count: int) -> list[Message]:

@@ -96,27 +96,30 @@ class Prompt:
         else:
             window = min(settings.token_limit, int(room * _RECENT_SHARE))
         shown: set[Message] = set()
-        thread = self._lines(memory.thread, window, shown, longest=window // 2)
-        recent = self._lines(memory.recent, window - _size(thread), shown, longest=window // 2)
+        thread, unused = self._lines(memory.thread, window, shown, longest=window // 2)
+        recent, unused = self._lines(memory.recent, unused, shown, longest=window // 2)
         summary = self._summary(int(room * _SUMMARY_SHARE))
         facts = self._facts(int(room * (_FACT_SHARE if settings.memory == "combined" else _RECENT_SHARE)))
         hits = [hit.message for hit in memory.hits] if settings.recall else []
-        left = room - _size([*thread, *recent, *summary, *facts])
-        recalled = self._lines(hits, left, shown, longest=min(MESSAGE_TOKENS, left // 3))
+        left = room - (window - unused) - _size([*summary, *facts])
+        recalled, _ = self._lines(hits, left, shown, longest=min(MESSAGE_TOKENS, left // 3))
         self._sources.evidence.messages.update(message.id for message in shown)
         named = {"summary": summary, "facts": facts, "recalled": recalled, "recent": recent, "thread": thread}
         return [section(name, lines) for name, lines in named.items()]
 
-    def _lines(self, messages: Sequence[Message], room: int, shown: set[Message], longest: int) -> list[str]:
-        """The first messages that fit and are not yet shown, in the order in which they were said."""
+    def _lines(
+        self, messages: Sequence[Message], room: int, shown: set[Message], longest: int
+    ) -> tuple[list[str], int]:
+        """The first messages that fit and are not yet shown, in the order said; and the room that is left."""
         lines: dict[Message, str] = {}
         for message in (message for message in messages if message not in shown):
             line = self._sources.line(message, longest)
-            if (room := room - _size([line])) < 0:
+            if (size := _size([line])) > room:
                 break
+            room -= size
             lines[message] = line
         shown.update(lines)
-        return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))]
+        return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))], room
 
     def _summary(self, room: int) -> list[str]:
         """Every root gets an equal share. If there are too many, those that cover the least go, oldest first."""
@@ -134,8 +137,8 @@ class Prompt:
         lines = []
         for fact, history in self._memory.facts.items():
             line = "\n  which replaced: ".join(map(self._fact, [fact, *history]))
-            if _size([line]) <= room:
-                room -= _size([line])
+            if (size := _size([line])) <= room:
+                room -= size
                 lines.append(line)
                 self._sources.facts[fact] = list(history)
                 self._sources.evidence.facts.update(each.id for each in [fact, *history])

@@ -5,7 +5,7 @@ The weights are round values. `benchmarks/recall.py` scores the whole ranking.
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,9 +57,11 @@ class Ranking:
         self._query, self._sheet = query, sheet
         count = len(sheet.ids)
         self._allowed = self._filter()
-        holders = {term: sheet.rows(ids) for term, ids in postings.items()}
         skipped = sheet.rows(sorted(query.skip))
-        holders = {term: np.sort(rows[~np.isin(rows, skipped)]) for term, rows in holders.items()}
+        counted = np.ones(count, np.bool_)
+        counted[skipped] = False
+        holders = {term: sheet.rows(ids) for term, ids in postings.items()}
+        holders = {term: np.sort(rows[counted[rows]]) for term, rows in holders.items()}
         self._holders = [holders[term] for term in query.terms if len(holders[term])]
         rarity = np.array([math.log(1 + (count - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self._holders])
         self._weights = rarity / (np.linalg.norm(rarity) or 1)
@@ -86,14 +88,22 @@ class Ranking:
             rows = np.concatenate([rows[rough[rows] == least], rows[rough[rows] > least]])[-count:]
         return [int(id_) for id_ in self._sheet.ids[rows]]
 
-    def hits(self, runs: Mapping[int, Sequence[Message]]) -> list[Hit]:
+    def nearby(self, runs: Mapping[int, Sequence[int]]) -> list[int]:
+        """The ids of the messages that may be hits: the seeds, and those close enough to one."""
+        known = set(self._sheet.ids[self._sheet.rows([id_ for run in runs.values() for id_ in run])].tolist())
+        kept = {seed: [id_ for id_ in run if id_ in known] for seed, run in runs.items()}
+        return sorted({id_ for seed, run in kept.items() for id_ in run[_around(run, seed)]})
+
+    def hits(self, runs: Mapping[int, Sequence[int]], nearby: Iterable[Message]) -> list[Hit]:
         """Best first."""
-        every = {message.id: message for run in runs.values() for message in run}
-        rows = self._sheet.rows(sorted(every))
-        messages = [every[id_] for id_ in self._sheet.ids[rows].tolist()]
+        rows = self._sheet.rows(sorted({id_ for run in runs.values() for id_ in run}))
+        position = {id_: n for n, id_ in enumerate(self._sheet.ids[rows].tolist())}
+        messages = {position[message.id]: message for message in nearby if message.id in position}
         has = [each.take(each.searchsorted(rows), mode="clip") == rows for each in self._holders]
         own = np.array(has, np.float32).reshape(len(has), len(rows))
-        near, candidate = _spread(own, runs, {message.id: n for n, message in enumerate(messages)})
+        near = _spread(own, runs, position)
+        candidate = np.zeros(len(rows), np.bool_)
+        candidate[list(messages)] = True
         candidate &= self._allowed[rows]
 
         times, meaning = self._sheet.times[rows], self._meaning[rows]
@@ -105,7 +115,7 @@ class Ranking:
         asks_when = bool(_ASKS_WHEN.search(self._query.text))
         hits = [
             Hit(messages[n], float(scores[n]) + _prior(messages[n].text, asks_when), bool(matches[n]))
-            for n in np.flatnonzero(candidate)
+            for n in np.flatnonzero(candidate).tolist()
         ]
         return sorted(hits, key=lambda hit: (hit.score, hit.message.time), reverse=True)
 
@@ -136,24 +146,27 @@ class Ranking:
         return boosts
 
 
+def _around(run: Sequence[int], seed: int) -> slice:
+    middle = run.index(seed)
+    return slice(max(middle + min(NEAR), 0), middle + max(NEAR) + 1)
+
+
 def _spread(
-    own: NDArray[np.float32], runs: Mapping[int, Sequence[Message]], position: Mapping[int, int]
-) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Each term's worth in each message, counting its neighbours; and which messages are near enough to a seed."""
-    near, candidate = own.copy(), np.zeros(len(position), np.bool_)
+    own: NDArray[np.float32], runs: Mapping[int, Sequence[int]], position: Mapping[int, int]
+) -> NDArray[np.float32]:
+    """Each term's worth in each message near a seed, counting its neighbours."""
+    near = own.copy()
     pairs: dict[int, set[tuple[int, int]]] = {offset: set() for offset in NEAR}
     for seed, whole in runs.items():
-        run = [position[message.id] for message in whole if message.id in position]
-        middle = run.index(position[seed])
-        for n in range(max(middle + min(NEAR), 0), min(middle + max(NEAR) + 1, len(run))):
-            candidate[run[n]] = True
+        run = [position[id_] for id_ in whole if id_ in position]
+        for n in range(len(run))[_around(run, position[seed])]:
             for offset in NEAR:
                 if 0 <= n + offset < len(run):
                     pairs[offset].add((run[n], run[n + offset]))
     for offset, share in NEAR.items():
-        to, from_ = np.array(sorted(pairs[offset]), np.intp).reshape(-1, 2).T
+        to, from_ = np.array(list(pairs[offset]), np.intp).reshape(-1, 2).T
         np.maximum.at(near.T, to, share * own.T[from_])
-    return near, candidate
+    return near
 
 
 def _prior(text: str, asks_when: bool) -> float:

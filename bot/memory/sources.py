@@ -37,7 +37,7 @@ class Sources:
         self.evidence = evidence
         self.facts: dict[Fact, list[Fact]] = {}  # each with those that it replaced
         self.citable: dict[str, Message | Passage] = {}
-        self._marks: dict[tuple[str, int], str] = {}
+        self._marks: dict[str, dict[int, str]] = {"m": {}, "d": {}}
         self._marked: dict[str, Message | Passage] = {}
 
     @property
@@ -49,8 +49,8 @@ class Sources:
 
     def mark(self, source: Message | Passage) -> str:
         kind = "m" if isinstance(source, Message) else "d"
-        count = sum(each[0] == kind for each in self._marked)
-        mark = self._marks.setdefault((kind, source.id), f"{kind}{count + 1}")
+        marks = self._marks[kind]
+        mark = marks.setdefault(source.id, f"{kind}{len(marks) + 1}")
         self._marked[mark] = source
         return f"[{mark}]"
 

@@ -5,9 +5,10 @@ A timeline asks the store for what has changed before each use, so it follows ot
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from bot.embedding.similarity import cosines, rows_of
 from memory_store.records import Reach
 from memory_store.search import Changes, Cursor
 from memory_store.store import Store
+
+T = TypeVar("T")
 
 CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
 
@@ -45,6 +48,7 @@ class _Timeline:
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
         self.cursor = Cursor()
+        self.loaded = False
         self._count = 0
         self._rows = np.zeros(0, _ROW)  # these three have spare room past `_count`
         self._embedded = np.zeros(0, np.bool_)
@@ -88,14 +92,31 @@ class Timelines:
         self._model = model
         self._cache: OrderedDict[int, _Timeline] = OrderedDict()
 
+    @property
+    def half_full(self) -> bool:
+        return 2 * self._size >= CACHE_BYTES
+
+    async def load(self, channel_id: int) -> None:
+        """Read a channel in, unless that has been done."""
+        if channel_id not in self._cache or not self._cache[channel_id].loaded:
+            await asyncio.shield(self._use(channel_id, lambda _: None))
+            self._trim(keep=1)
+
     async def sheet(self, reach: Reach, question: NDArray[np.int8] | None) -> Sheet:
         # Shielded, since a thread cannot be cancelled and must keep its timeline's lock to the end.
-        sheets = [await asyncio.shield(self._sheet(channel.id, question)) for channel in reach.channels]
-        while len(self._cache) > len(sheets) and sum(each.size for each in self._cache.values()) > CACHE_BYTES:
-            self._cache.popitem(last=False)
+        sheets = [await asyncio.shield(self._use(c.id, lambda line: line.sheet(question))) for c in reach.channels]
+        self._trim(keep=len(sheets))
         return sheets[0] if len(sheets) == 1 else await asyncio.to_thread(_joined, sheets)
 
-    async def _sheet(self, channel_id: int, question: NDArray[np.int8] | None) -> Sheet:
+    @property
+    def _size(self) -> int:
+        return sum(timeline.size for timeline in self._cache.values())
+
+    def _trim(self, keep: int) -> None:
+        while len(self._cache) > keep and self._size > CACHE_BYTES:
+            self._cache.popitem(last=False)
+
+    async def _use(self, channel_id: int, read: Callable[[_Timeline], T]) -> T:
         timeline = self._cache.setdefault(channel_id, _Timeline())
         self._cache.move_to_end(channel_id)
         async with timeline.lock:
@@ -104,7 +125,8 @@ class Timelines:
                 if changes.cursor != timeline.cursor:
                     await asyncio.to_thread(timeline.apply, changes)
                 if changes.complete:
-                    return await asyncio.to_thread(timeline.sheet, question)
+                    timeline.loaded = True
+                    return await asyncio.to_thread(read, timeline)
 
 
 def _joined(sheets: Sequence[Sheet]) -> Sheet:

@@ -33,3 +33,16 @@ async def test_one_huge_message_neither_breaks_the_budget_nor_crowds_out_the_res
     await chat.say(text)
     prompt = await chat.prompt("Anything new?")
     assert "under the mat" in prompt.text and tokens.count(prompt.text) <= 1500
+
+
+async def test_what_changes_least_comes_first_so_that_prompt_caches_hit(chat):
+    await chat.say("The vault is called osprey.")
+    await chat.fill(200)
+    await chat.upkeep()
+    first = await chat.prompt("What is the vault called?")
+    chat.now += 86_400
+    second = await chat.prompt("Did component 21 build?", by="Cy")
+    assert first.section("recalled") != second.section("recalled")
+    assert first.body["tools"] == second.body["tools"] and first.turns[0] == second.turns[0]
+    stable, summary_ends, _ = first.text.partition("</summary>")
+    assert summary_ends and second.text.startswith(stable)

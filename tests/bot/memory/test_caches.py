@@ -1,0 +1,72 @@
+import asyncio
+
+from bot.documents import sheets
+from bot.memory import timeline
+from memory_store.records import Reach
+
+
+def spy(monkeypatch, area, method):
+    """The arguments of each call."""
+    calls, real = [], getattr(area, method)
+    monkeypatch.setattr(area, method, lambda *arguments: calls.append(arguments) or real(*arguments))
+    return calls
+
+
+def read_in(calls):
+    """The channels that were read from their start."""
+    return [channel_id for channel_id, cursor, _ in calls if not cursor.message]
+
+
+async def test_past_the_cap_the_channel_that_was_searched_longest_ago_is_dropped(chat, monkeypatch):
+    for name in "abc":
+        await chat.fill(100, at=name)
+    monkeypatch.setattr(timeline, "CACHE_BYTES", 8000)  # room for two
+    calls = spy(monkeypatch, chat.store.search, "changes")
+    for name in "abacab":
+        assert await chat.search("begun", at=name, limit=1) == ["The nightly builds have begun."]
+    assert read_in(calls) == [(await chat.channel(name)).id for name in "abcb"]
+
+
+async def test_past_the_cap_the_shelf_that_was_searched_longest_ago_is_dropped(chat, monkeypatch):
+    await chat.start(embedding_model="service:small")
+    shelves = {}
+    for name in "ab":
+        await chat.add_documents({"vault.txt": "The vault is called osprey."}, at=name)
+        shelves[name] = await chat.store.library.shelf_of(await chat.channel(name))
+    await chat.upkeep()
+    monkeypatch.setattr(sheets, "CACHE_BYTES", 300)  # room for one
+    calls = spy(monkeypatch, chat.store.passages, "outlines")
+    for name in "aaba":
+        assert await chat.app.services.finder.search([shelves[name]], "vault", 1)
+    assert [shelf_id for shelf_id, _ in calls] == [shelves[name].id for name in "aba"]
+
+
+async def test_the_channels_that_were_talked_in_last_are_read_in_before_anybody_asks(chat, monkeypatch):
+    for name in "abc":
+        await chat.fill(100, at=name)
+    monkeypatch.setattr(timeline, "CACHE_BYTES", 10_000)  # two take half of it
+    calls = spy(monkeypatch, chat.store.search, "changes")
+    await chat.app.services.recall.warm()
+    await chat.search("begun", at="c")
+    assert read_in(calls) == [(await chat.channel(name)).id for name in "cb"]
+
+
+async def test_a_channel_that_is_slow_to_read_in_holds_up_no_other(chat, monkeypatch):
+    for name in ("slow", "quick"):
+        await chat.fill(5, at=name)
+    slow, real, released = await chat.channel("slow"), chat.store.search.changes, asyncio.Event()
+
+    async def changes(channel_id, *rest):
+        if channel_id == slow.id:
+            await released.wait()
+        return await real(channel_id, *rest)
+
+    async def take_turn(channel):
+        async with chat.app.services.recall.turn(Reach(channel)):
+            return channel.name
+
+    monkeypatch.setattr(chat.store.search, "changes", changes)
+    waiting = asyncio.gather(*(take_turn(slow) for _ in range(20)))
+    assert await asyncio.wait_for(take_turn(await chat.channel("quick")), 10) == "quick"
+    released.set()
+    assert await waiting == ["slow"] * 20
