@@ -103,7 +103,7 @@ class Upkeep:
     async def _embed(self, embedder: Embedder) -> None:
         await embedder.load()  # at once, since questions need it too
         while True:
-            await self._runner.lull(patience=1)
+            await self._runner.lull(patience=3)
             if not await embedder.work():
                 return
 

@@ -4,11 +4,13 @@ import itertools
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from sqlite_utils import Database
 
 from memory_store import analyser
+from memory_store.batching import Batches
 from memory_store.connections import Area, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
 
@@ -70,9 +72,13 @@ class Channels(Area):
         pairs = ((place.name, known.name), (place.kind, known.kind), (place.workspace_name, known.workspace_name))
         return await self._record(place) if any(new and new != old for new, old in pairs) else known
 
-    @reads
-    def find(self, db: Database, place: Place) -> Channel | None:
-        return next(iter(select_channels(db, _AT_PLACE, place.platform, place.workspace, place.id)), None)
+    @cached_property
+    def _finding(self) -> Batches[list[Channel]]:
+        return Batches(lambda job: self._connections.read(job))
+
+    async def find(self, place: Place) -> Channel | None:
+        key = (place.platform, place.workspace, place.id)
+        return next(iter(await self._finding.run(lambda db: select_channels(db, _AT_PLACE, *key))), None)
 
     @reads
     def get(self, db: Database, channel_id: int) -> Channel:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import Literal
 
 from sqlite_utils import Database
 
 from memory_store import admission, cascade
+from memory_store.batching import Batches
 from memory_store.channels import enrol
 from memory_store.connections import LIST, Area, listed, reads, writes
 from memory_store.records import Channel, Message, NewMessage, Reach, Waiting
@@ -39,9 +41,13 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
 
 
 class Messages(Area):
-    @writes
-    def add(self, db: Database, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[Outcome]:
-        return [admit(db, channel, message, waiting) for message in messages]
+    @cached_property
+    def _adding(self) -> Batches[list[Outcome]]:
+        return Batches(lambda job: self._connections.write(job))
+
+    async def add(self, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[Outcome]:
+        given = list(messages)
+        return await self._adding.run(lambda db: [admit(db, channel, message, waiting) for message in given])
 
     @writes
     def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:

@@ -1,0 +1,37 @@
+import asyncio
+
+from memory_store.records import NewMessage, Person, Place
+from memory_store.store import open_store
+
+
+def message(number, text="Hello"):
+    return NewMessage(f"id{number}", Person("ana", "Ana"), text, number)
+
+
+async def test_messages_that_come_together_share_a_commit_and_each_has_its_own_outcome(tmp_path):
+    async with open_store(tmp_path / "memory.db") as store:
+        channel = await store.channels.ensure(Place("test", "team", "general"))
+        log = tmp_path / "memory.db-wal"
+        before = log.stat().st_size
+        numbers = [*range(300), 0]
+        outcomes = await asyncio.gather(*(store.messages.add(channel, [message(n)], "batch") for n in numbers))
+        assert outcomes == [["added"]] * 300 + [["known"]]
+        assert log.stat().st_size - before < 300 * 4096  # a commit adds a page at least
+
+
+async def test_a_message_that_cannot_be_stored_takes_no_other_with_it(tmp_path):
+    async with open_store(tmp_path / "memory.db") as store:
+        channel = await store.channels.ensure(Place("test", "team", "general"))
+        adding = (store.messages.add(channel, [each], "batch") for each in (message(1), message(2, None), message(3)))
+        first, second, third = await asyncio.gather(*adding, return_exceptions=True)
+        assert first == third == ["added"] and isinstance(second, AttributeError)
+        assert [each.external_id for each in await store.messages.page(channel.id, None, 10)] == ["id1", "id3"]
+
+
+async def test_a_caller_that_gives_up_takes_no_other_with_it(tmp_path):
+    async with open_store(tmp_path / "memory.db") as store:
+        channel = await store.channels.ensure(Place("test", "team", "general"))
+        first, second = (asyncio.create_task(store.messages.add(channel, [message(n)], "batch")) for n in (1, 2))
+        await asyncio.sleep(0)
+        first.cancel()
+        assert await second == ["added"]
