@@ -24,6 +24,7 @@ from memory_store.store import Store, open_store
 from memory_store.summaries import FAN_OUT
 from tests.doubles.slack import TEAM
 
+EMBEDDING_MODEL = Settings.model_fields["embedding_model"].default
 LARGE, SMALL = "general", "random"  # channels
 SMALL_MESSAGES = 1000
 STORED = 100_000  # the most that goes through the store; a larger database repeats these in SQL
@@ -38,7 +39,7 @@ class _RememberingEncoder(LocalEncoder):
     """The default model, run once for each distinct text."""
 
     def __init__(self) -> None:
-        super().__init__(Settings.model_fields["embedding_model"].default)
+        super().__init__(EMBEDDING_MODEL)
         self._known: dict[str, np.ndarray] = {}
 
     async def encode(self, texts):
