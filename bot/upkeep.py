@@ -34,7 +34,8 @@ class Upkeep:
         self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
 
     def start(self, connections: Sequence[Connection] = ()) -> None:
-        self._runner.spawn(self._services.recall.warm(), awaited=False)
+        if connections:
+            self._runner.spawn(self._services.recall.warm(), awaited=False)
         self._every(1, self._summarise)
         self._every(2, self._scrub)
         self._every(600, self._tidy)
