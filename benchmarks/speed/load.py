@@ -4,14 +4,16 @@ import asyncio
 import itertools
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from benchmarks.speed import backlog
 from benchmarks.speed.answers import serving
 from benchmarks.speed.databases import LARGE, Databases
 from benchmarks.speed.figures import Figure, Times
-from benchmarks.speed.stage import TimedSlack
+from benchmarks.speed.stage import PATIENCE, TimedSlack
 from benchmarks.speed.talk import Talk
+from tests.doubles.server import until
 
 RATE, CHANNELS, SECONDS, IN_FLIGHT = 200, 100, 60, 50
 CROWD_SECONDS = 30
@@ -65,8 +67,9 @@ def flood(databases: Databases) -> Iterator[Figure]:
             return (await asyncio.gather(_chatter(slack, databases.talk, channels), askers.ask(channels, SECONDS)))[0]
 
         rate = slack.run(both([LARGE, *others]))
+        with suppress(AssertionError):  # what is still missing then is counted below
+            until(lambda: not slack.acknowledged.due, "acknowledgements", PATIENCE)
         left = ", ".join(f"{count:,} {name}" for name, count in backlog.owed(stage.database).items())
-        seconds = backlog.drained(stage.database)
         yield Figure("Messages a second, besides questions", f"{rate:.0f}", f"{RATE}", rate >= 0.99 * RATE)
         yield askers.figure()
         lost = len(slack.said - backlog.stored(stage.database))
@@ -74,6 +77,7 @@ def flood(databases: Databases) -> Iterator[Figure]:
         waits = slack.acknowledged.seconds
         late = len(slack.acknowledged.due) + sum(wait > LATE for wait in waits)
         yield Figure("Acknowledged late or never", f"{late:,}; {Times.of(waits)}", "none", not late)
+        seconds = backlog.drained(stage.database)
         outcome = "stuck" if seconds is None else f"gone after {seconds:.0f} s"
         yield Figure("Backlog", f"{left or 'none'}; {outcome}", "it drains", seconds is not None)
         yield Figure("Peak resident memory", f"{stage.peak_megabytes():.0f} MB")
