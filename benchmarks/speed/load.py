@@ -66,7 +66,10 @@ def flood(databases: Databases) -> Iterator[Figure]:
         async def both(channels: Sequence[str]) -> float:
             return (await asyncio.gather(_chatter(slack, databases.talk, channels), askers.ask(channels, SECONDS)))[0]
 
+        start, before = time.perf_counter(), stage.processor_seconds()
         rate = slack.run(both([LARGE, *others]))
+        cores = (stage.processor_seconds() - before) / (time.perf_counter() - start)
+        yield Figure("Cores that the bot used", f"{cores:.2f}")
         with suppress(AssertionError):  # what is still missing then is counted below
             until(lambda: not slack.acknowledged.due, "acknowledgements", PATIENCE)
         left = ", ".join(f"{count:,} {name}" for name, count in backlog.owed(stage.database).items())
@@ -87,8 +90,10 @@ def memory(databases: Databases) -> Iterator[Figure]:
     """All of the askers are in the large channel, where a question takes the most."""
     with serving(databases) as stage:
         yield Figure("Before the first question", f"{stage.peak_megabytes():.0f} MB")
-        askers = _Askers(stage.slack, databases.talk)
+        askers, before = _Askers(stage.slack, databases.talk), stage.processor_seconds()
         stage.slack.run(askers.ask([LARGE], CROWD_SECONDS))
         yield askers.figure()
+        each = (stage.processor_seconds() - before) / len(askers.seconds)
+        yield Figure("Processor time for each answer", f"{each * 1000:.0f} ms")
         peak = stage.peak_megabytes()
         yield Figure("Peak resident memory", f"{peak:.0f} MB", "at most 400 MB", peak <= 400)

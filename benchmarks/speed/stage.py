@@ -151,6 +151,11 @@ class Stage:
     def ask(self, line: Line, channel: str) -> float:
         return self.slack.run(self.slack.ask(line, channel))
 
+    def processor_seconds(self) -> float:
+        """So far, in all of its threads. Other work on the machine changes this less than it does the clock's."""
+        user, system = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def peak_megabytes(self) -> float:
         """The most that has ever been resident, as Linux counts it."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
