@@ -40,6 +40,8 @@ class Upkeep:
         self._runner.serve([connection.platform for connection in connections], [chore for _, chore in chores], grace)
         for seconds, chore in chores:
             self._every(seconds, partial(self._runner.start, chore))
+        if connections:
+            self._runner.spawn(self._services.recall.warm(), awaited=False)
         self._every(2, self._scrub)
         self._every(60, self._services.catalogue.drop_removed)
         if self._services.embedder:
@@ -101,8 +103,10 @@ class Upkeep:
                 await summariser.work(channel_id, before_call=self._runner.lull)
 
     async def _embed(self, embedder: Embedder) -> None:
-        while await embedder.work():
-            await self._runner.lull(patience=1)
+        while True:
+            await self._runner.lull(patience=3)
+            if not await embedder.work():
+                return
 
     async def _scrub(self) -> None:
         started = time.monotonic()

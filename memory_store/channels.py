@@ -4,9 +4,11 @@ import itertools
 import json
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from memory_store import analyser
+from memory_store.batching import Batches
 from memory_store.connections import Area, Database, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
 
@@ -68,9 +70,13 @@ class Channels(Area):
         pairs = ((place.name, known.name), (place.kind, known.kind), (place.workspace_name, known.workspace_name))
         return await self._record(place) if any(new and new != old for new, old in pairs) else known
 
-    @reads
-    def find(self, db: Database, place: Place) -> Channel | None:
-        return next(iter(select_channels(db, _AT_PLACE, place.platform, place.workspace, place.id)), None)
+    @cached_property
+    def _finding(self) -> Batches[list[Channel]]:
+        return Batches(lambda job: self._connections.read(job))
+
+    async def find(self, place: Place) -> Channel | None:
+        key = (place.platform, place.workspace, place.id)
+        return next(iter(await self._finding.run(lambda db: select_channels(db, _AT_PLACE, *key))), None)
 
     @reads
     def get(self, db: Database, channel_id: int) -> Channel:
@@ -104,7 +110,8 @@ class Channels(Area):
         """The members whose name, or first name, stands in a text."""
         first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
         likely = select_members(db, f"channel_id = ? AND instr(?, {first_word}) > 0", channel_id, analyser.fold(text))
-        named = [member for member in likely if analyser.contains(text, member.name.split()[0])]
+        in_text = analyser.finder(text)
+        named = [member for member in likely if in_text(member.name.split()[0])]
         # "Will" and "May" are names only with their capital.
         return [m for m in named if analyser.terms(first := m.name.split()[0]) or first.capitalize() in text[1:]]
 

@@ -1,5 +1,6 @@
 """One connection. Its keyword indexes are FTS5's, and its stored files lie in a folder."""
 
+import json
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,8 +15,11 @@ class SqliteDatabase(Database):
         self.execute(f"INSERT INTO {table} (rowid, terms) VALUES (?, ?)", [row, " ".join(terms)])
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
+        """They come as one value, since the driver gives up the GIL for each row."""
         query = " AND ".join(f'"{term}"' for term in terms)
-        return column(self, f"SELECT rowid FROM {table} WHERE {table} MATCH ?", query)
+        return list(
+            json.loads(value(self, f"SELECT json_group_array(rowid) FROM {table} WHERE {table} MATCH ?", query))
+        )
 
     def unused(self, table: str, terms: Iterable[str]) -> set[str]:
         sql = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT 1"
