@@ -1,4 +1,4 @@
-"""`lorebot backup`, `restore` and `export`."""
+"""`lorebot backup`, `restore`, `copy` and `export`."""
 
 import asyncio
 from pathlib import Path
@@ -32,6 +32,17 @@ def restore(
     from lorebot import _backup
 
     _backup.restore(start(), path, yes, as_json)
+
+
+@app.command()
+def copy(
+    sqlite_file: Annotated[Path, typer.Argument(help="The database that the bot has used so far.")],
+    as_json: AsJson = False,
+) -> None:
+    """Copy a SQLite store into the empty PostgreSQL database in LOREBOT_DATABASE. Stop the bot first."""
+    from lorebot import _copy
+
+    _copy.copy(start(), sqlite_file, as_json)
 
 
 @app.command()

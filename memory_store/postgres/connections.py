@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psycopg
 from platformdirs import user_cache_path
@@ -21,7 +21,7 @@ R = TypeVar("R")
 OPTIONS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 
 # The queries count on it: nothing is erased between a check and a commit, and ids rise in the order of commits.
-_WRITE = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('lorebot'))"
+BEGIN_WRITE = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('lorebot'))"
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SESSION = f"""SET jit = off; SET enable_seqscan = off; SET lock_timeout = '{BUSY_SECONDS}s';
                SET idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'"""
@@ -44,7 +44,7 @@ class PostgresConnections:
         return await self._run(self._readers, work, _READ)
 
     async def write(self, work: Callable[[PostgresDatabase], R]) -> R:
-        return await self._run(self._writer, work, _WRITE)
+        return await self._run(self._writer, work, BEGIN_WRITE)
 
     def close(self) -> None:
         self._closing.set()
@@ -84,11 +84,15 @@ class PostgresConnections:
     def _database(self) -> PostgresDatabase:
         db = self._databases.get(threading.get_ident())
         if db is None or db.connection.closed:
-            connection = psycopg.connect(conninfo(self.url), autocommit=True, prepare_threshold=None)
+            connection = connect(self.url)
             connection.execute(_SESSION.encode())
             db = self._databases[threading.get_ident()] = PostgresDatabase(connection)
             self._patience = BUSY_SECONDS
         return db
+
+
+def connect(url: PostgresUrl) -> psycopg.Connection[Any]:
+    return psycopg.connect(conninfo(url), autocommit=True, prepare_threshold=None)
 
 
 def conninfo(url: PostgresUrl) -> str:

@@ -211,6 +211,15 @@ _MIGRATIONS = {
 }
 
 
+def tables(db: PostgresDatabase) -> list[str]:
+    """All that are where ours go, but for those of extensions."""
+    sql = """SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+             WHERE nspname = current_schema() AND relkind IN ('r', 'p') AND NOT EXISTS (
+                 SELECT 1 FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+             ORDER BY relname"""
+    return column(db, sql)
+
+
 def pending(db: PostgresDatabase, url: PostgresUrl) -> list[str]:
     ours = column(db, "SELECT to_regclass(?)", MIGRATIONS_TABLE)[0]
     applied = column(db, f"SELECT name FROM {MIGRATIONS_TABLE}") if ours else []

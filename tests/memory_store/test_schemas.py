@@ -1,0 +1,38 @@
+"""A migration must be written for both databases."""
+
+from collections import defaultdict
+
+import pytest
+
+from memory_store.store import open_store
+from tests.doubles import postgres
+from tests.doubles.stored import execute
+
+STORED_AS = {
+    **dict.fromkeys(("int4", "int8", "bool"), "INTEGER"),
+    "float8": "REAL",
+    "text": "TEXT",
+    "halfvec": "BLOB",
+    "tsvector": "",
+}
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+async def test_both_databases_have_the_same_tables_and_columns(database, tmp_path):
+    """In the same order too, since some of the shared SQL names no columns."""
+    async with open_store(tmp_path / "memory.db"):
+        sql = """SELECT t.name, t.type, c.name, c.type, c."notnull" OR c.pk
+                 FROM pragma_table_list t, pragma_table_info(t.name) c
+                 WHERE t.type != 'shadow' AND t.name NOT GLOB 'sqlite_*' ORDER BY c.cid"""
+        in_file = defaultdict(list)
+        for table, kind, name, type_, required in execute(tmp_path / "memory.db", sql):
+            if kind == "virtual":  # FTS5 lists neither its rowid nor constraints
+                in_file[table].append(("rowid", "INTEGER", True))
+            in_file[table].append((name, type_, bool(required) or kind == "virtual"))
+    sql = """SELECT table_name, column_name, udt_name, is_nullable = 'NO' FROM information_schema.columns
+             WHERE table_schema = 'public' AND table_name !~ '^procrastinate_' ORDER BY ordinal_position"""
+    on_server = defaultdict(list)
+    for table, name, type_, required in postgres.execute(database, sql):
+        on_server[table].append((name, STORED_AS.get(type_, type_), required))
+    del in_file["_sqlite_migrations"], on_server["lorebot_migrations"], on_server["file_chunks"]
+    assert on_server == in_file and "messages" in on_server
