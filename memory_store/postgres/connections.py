@@ -1,6 +1,7 @@
 """PostgreSQL on its own threads. Like SQLite it gets one writer at a time, among all processes."""
 
 import asyncio
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -26,6 +27,9 @@ _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SESSION = f"""SET jit = off; SET enable_seqscan = off; SET lock_timeout = '{BUSY_SECONDS}s';
                SET idle_in_transaction_session_timeout = '{BUSY_SECONDS}s'"""
 _RECONNECT_SECONDS = 0.5
+
+# libpq would take the rest of a password with a bare @ or / for a host or a port, look it up, and quote it.
+_ONE_READING = re.compile(r"\w+://([^@/?:]*(:[^@/]*)?@)?[^@]*")
 
 
 class PostgresConnections:
@@ -99,10 +103,18 @@ def conninfo(url: PostgresUrl) -> str:
     """What the address itself says goes before our defaults."""
     try:
         given = psycopg.conninfo.conninfo_to_dict(url.secret)
-    except psycopg.ProgrammingError:
+        psycopg.conninfo.timeout_from_conninfo(given)
+        for host in str(given.get("host", "")).split(","):
+            if not host.startswith("/"):
+                host.encode("idna")
+        is_valid = bool(_ONE_READING.fullmatch(url.secret) and re.fullmatch(r"[\d,]*", str(given.get("port", ""))))
+    except (psycopg.ProgrammingError, UnicodeError):
+        is_valid = False
+    if not is_valid:
         raise StoreError(
-            f"LOREBOT_DATABASE is not valid. Write it as {url.FORM}, with any special characters %-encoded."
-        ) from None
+            f"LOREBOT_DATABASE is not valid. Write it as {url.FORM}, with any special characters %-encoded, "
+            "such as %40 for @ and %2F for /."
+        )
     return psycopg.conninfo.make_conninfo(
         "", **{"application_name": "lorebot"} | OPTIONS | given | {"client_encoding": "utf8"}
     )
@@ -112,5 +124,5 @@ def unusable(url: PostgresUrl, error: psycopg.Error) -> StoreError:
     cause = (error.diag.message_primary or str(error)).splitlines()[0].rstrip(".")
     return StoreError(
         f"Cannot use the database {url}: {cause}. Check that the server is up and has free space, and that "
-        "LOREBOT_DATABASE names a database that its user owns."
+        "LOREBOT_DATABASE has the right password and names a database that its user owns."
     )

@@ -229,6 +229,8 @@ def pending(db: PostgresDatabase, url: PostgresUrl) -> list[str]:
 
 
 def migrate(db: PostgresDatabase, url: PostgresUrl) -> None:
+    if (found := tables(db)) and MIGRATIONS_TABLE not in found:
+        raise _foreign(url, f"it has a table {found[0]}")
     if column(db, "SHOW server_encoding") != ["UTF8"]:
         raise StoreError(f"{url} cannot hold every script. Create a database with ENCODING 'UTF8'.")
     try:
@@ -245,7 +247,9 @@ def migrate(db: PostgresDatabase, url: PostgresUrl) -> None:
             for script in _MIGRATIONS[name]:
                 db.connection.execute(script.encode())
             db.execute(f"INSERT INTO {MIGRATIONS_TABLE} VALUES (?)", [name])
-    except (psycopg.errors.DuplicateTable, psycopg.errors.DuplicateObject) as error:
-        raise StoreError(
-            f"{url} is another program's database: {error.diag.message_primary}. Create an empty one for lorebot."
-        ) from None
+    except (psycopg.errors.DuplicateTable, psycopg.errors.DuplicateObject, psycopg.errors.DuplicateFunction) as error:
+        raise _foreign(url, error.diag.message_primary) from None
+
+
+def _foreign(url: PostgresUrl, sign: str | None) -> StoreError:
+    return StoreError(f"{url} is another program's database: {sign}. Create an empty one for lorebot.")
