@@ -3,6 +3,7 @@
 import codecs
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 from bot.errors import InputError
@@ -38,7 +39,7 @@ _MISREAD = re.compile(
 _MISPLACED = re.compile(
     r"è[aeiouyáéík]|[aeáéíý]è|ì\w|ø[iíáéý]|[aeiouáéí]ø|[ptd]øe|[aeí]ò|ñ[cks]|[aeiouœ]æ|õ(?!e)|ãu|[^\W\dm]³", re.I
 )
-_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
 
 
 def encoding_of(path: Path) -> str:
@@ -61,9 +62,27 @@ def encoding_of(path: Path) -> str:
     return _guessed(bytes(sample)) if sample else "utf-8"
 
 
+def text_of(path: Path, declared: str | None = None) -> str:
+    """`declared` is what the file says of itself. Editors leave that as it was when they save as UTF-8."""
+    content = path.read_bytes()
+    name = (declared or "utf-8").lower().replace("windows-", "cp")
+    if not (name.startswith("utf") or content.startswith(tuple(_MARKS))) and (
+        content.isascii() or not _is_utf8(content)
+    ):
+        with suppress(LookupError, ValueError):
+            return content.decode("cp1252" if codecs.lookup(name).name == "iso8859-1" else name)  # as browsers do
+    encoding = encoding_of(path)
+    if not encoding.startswith("utf"):
+        lines = content.splitlines(keepends=True)
+        valid = [_is_utf8(line) for line in lines if not line.isascii()]
+        if 3 * sum(valid) >= len(valid):  # too many for chance: two programs wrote to the file
+            return "".join(line.decode("utf-8" if _is_utf8(line) else encoding, "replace") for line in lines)
+    return content.decode(encoding, "replace")
+
+
 def tidy(text: str) -> str:
     """One spelling for each accent, space and line end, and no control codes."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\v", "\n").replace("\xa0", " ")
     return unicodedata.normalize("NFC", _CONTROL.sub("", text))
 
 

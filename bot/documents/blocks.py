@@ -20,6 +20,11 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
 
 
+def raised(text: str) -> str:
+    """A superscript, so that 10³ does not become 103."""
+    return text.translate(str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻"))
+
+
 def table(rows: Iterable[Sequence[object]], page: int | None = None) -> Block:
     """In Markdown, so that an empty cell keeps its place. The first row is the header."""
     cells = [[" ".join(str("" if cell is None else cell).split()).replace("|", "\\|") for cell in row] for row in rows]

@@ -14,6 +14,7 @@ MOST_PASSAGES = 20_000
 IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, text, code and images"
 
+_OTHER_OFFICE = (".doc", ".ppt", ".rtf", ".odt", ".odp", ".pages")
 _CODE = (
     ".py .js .jsx .ts .tsx .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php .lua .r .pl .sh .ps1 .sql "
     ".css .scss .vue .tf .proto .toml .yaml .yml .ini .cfg .conf .json .jsonl .xml .csv .tsv .log .diff .patch"
@@ -48,7 +49,7 @@ class Contents:
 def read(path: Path, name: str) -> Contents:
     if not path.stat().st_size:
         raise InputError("It is empty.")
-    reading = READERS.get(path.suffix.lower(), text.plain)(path)
+    reading = _reader_for(path)(path)
     pieces = passages.cut(reading.blocks)
     if not any(letter.isalnum() for piece in pieces for letter in piece.title + piece.text):
         raise InputError("It holds no text.")
@@ -61,8 +62,20 @@ def read(path: Path, name: str) -> Contents:
     return Contents(found, reading.remarks)
 
 
+def _reader_for(path: Path) -> Callable[[Path], Reading]:
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_OFFICE:
+        raise InputError(f"{suffix} files are not read. Save it as DOCX, PPTX or PDF.")
+    return _pdf if _is_pdf(path) else READERS.get(suffix, text.plain)
+
+
+def _is_pdf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(5) == b"%PDF-"
+
+
 def picture(path: Path, suffix: str, page: int) -> bytes:
-    if suffix == ".pdf":
+    if suffix == ".pdf" or _is_pdf(path):
         from bot.documents.formats import pdf
 
         return images.for_model(pdf.page_image(path, page))

@@ -22,9 +22,9 @@ def can_recognise() -> bool:
 
 
 def image(path: Path) -> Reading:
-    from PIL import Image, ImageSequence
+    from PIL import ImageSequence
 
-    with Image.open(path) as opened:
+    with _opened(path) as opened:
         frames = ImageSequence.Iterator(opened) if opened.format == "TIFF" else [opened]
         return Reading([block for n, frame in enumerate(frames, 1) for block in recognise(frame, n)], {1})
 
@@ -48,12 +48,7 @@ def for_model(source: "Path | bytes | Image") -> bytes:
     """A JPEG of modest size, without the place where a photograph was taken."""
     from PIL import Image
 
-    picture = (
-        source
-        if isinstance(source, Image.Image)
-        else Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
-    )
-    picture = _flat(picture)
+    picture = _flat(source if isinstance(source, Image.Image) else _opened(source))
     picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     jpeg = io.BytesIO()
     picture.save(jpeg, "JPEG", quality=88)
@@ -64,6 +59,15 @@ def text_in(jpeg: bytes) -> str:
     from PIL import Image
 
     return "\n".join(block.text for block in recognise(Image.open(io.BytesIO(jpeg)), 1))
+
+
+def _opened(source: Path | bytes) -> "Image":
+    from PIL import Image, UnidentifiedImageError
+
+    try:
+        return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+    except UnidentifiedImageError:
+        raise InputError("It is damaged, or not an image. Save it as PNG or JPEG.") from None
 
 
 def _flat(picture: "Image") -> "Image":

@@ -1,12 +1,13 @@
 """Word documents, slides and sheets."""
 
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from bot.datasets.grids import grids_in
-from bot.documents.blocks import Block, Reading, table
+from bot.documents.blocks import Block, Reading, raised, table
 from bot.errors import InputError
 
 _OLE = b"\xd0\xcf\x11\xe0"
@@ -17,9 +18,13 @@ def word(path: Path) -> Reading:
     import docx
     from docx.table import Table
 
-    _refuse_encrypted(path)
-    blocks = []
-    for part in docx.Document(str(path)).iter_inner_content():
+    _check_package(path)
+    document, blocks = docx.Document(str(path)), []
+    # Templates and forms put paragraphs, rows and cells within these, where the library does not look.
+    for wrapper in document.element.xpath("//w:sdtContent | //w:sdt | //w:customXml"):
+        for child in list(wrapper):
+            wrapper.addprevious(child)
+    for part in document.iter_inner_content():
         if isinstance(part, Table):
             blocks.append(
                 table([""] * row.grid_cols_before + [_words(cell._tc) for cell in row.cells] for row in part.rows)
@@ -34,7 +39,7 @@ def word(path: Path) -> Reading:
 def slides(path: Path) -> Reading:
     import pptx
 
-    _refuse_encrypted(path)
+    _check_package(path)
     deck, reading = pptx.Presentation(str(path)), Reading()
     for page, slide in enumerate(deck.slides, 1):
         title = slide.shapes.title
@@ -44,10 +49,13 @@ def slides(path: Path) -> Reading:
                 reading.blocks.append(table(([cell.text for cell in row.cells] for row in shape.table.rows), page))
             elif getattr(shape, "has_chart", False):
                 for plot in shape.chart.plots:
-                    rows = [["", *plot.categories], *([series.name, *series.values] for series in plot.series)]
+                    rows = [
+                        ["", *(plot.categories or _x_values(plot))],
+                        *([series.name, *series.values] for series in plot.series),
+                    ]
                     reading.blocks.append(table(rows, page))
             elif shape.has_text_frame and shape != title:
-                reading.blocks.append(Block(shape.text_frame.text.replace("\v", "\n"), page=page))
+                reading.blocks.append(Block(shape.text_frame.text, page=page))
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
             reading.blocks.append(Block(notes.text, page=page))
         if _picture_on(deck, slide):
@@ -74,17 +82,30 @@ def sheets(path: Path) -> Reading:
     return Reading(blocks)
 
 
-def _refuse_encrypted(path: Path) -> None:
+def _check_package(path: Path) -> None:
     with path.open("rb") as file:
         if file.read(4) == _OLE:
             raise InputError("It is protected by a password, or in Office's old format. Save a plain, new copy.")
+    if not zipfile.is_zipfile(path):
+        raise InputError("It is damaged, or not what its name says. Save a new copy.")
 
 
 def _words(element: Any) -> str:
-    """With tracked insertions, text boxes and nested tables, which the library's own `text` leaves out."""
-    parts = element.xpath(".//*[self::w:t or self::w:tab or self::w:br or self::w:p][not(ancestor::w:pPr)]")
-    own = (part for part in parts if not any(above.tag.endswith("}Fallback") for above in part.iterancestors()))
-    return "".join((part.text or "") if part.tag.endswith("}t") else " " for part in own).strip()
+    """With tracked insertions, text boxes, formulas and nested tables, which the library's own `text` leaves out."""
+    shown = "self::w:t or self::m:t or self::w:noBreakHyphen or self::w:tab or self::w:br or self::w:cr or self::w:p"
+    unseen = "ancestor::w:pPr or ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback']"
+    high = set(element.xpath(".//w:r[w:rPr/w:vertAlign/@w:val = 'superscript']/w:t | .//m:sup//m:t"))
+    texts = []
+    for part in element.xpath(f".//*[{shown}][not({unseen})]"):
+        text = {"t": part.text or "", "noBreakHyphen": "-"}.get(part.tag.partition("}")[2], " ")
+        texts.append(raised(text) if part in high else text)
+    return "".join(texts).strip()
+
+
+def _x_values(plot: Any) -> list[str]:
+    """Those of a scatter chart, if all its series have the same."""
+    first, *others = [[v.text for v in each._element.xpath("c:xVal//c:v")] for each in plot.series] or [[]]
+    return first if all(other == first for other in others) else []
 
 
 def _shapes(holder: Any) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -18,6 +19,11 @@ _LARGER = 1.15  # than the body, for a heading
 _LONGEST_HEADING = 120
 _UNBROKEN = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{2}|[–-][\dA-Z]")  # where a line ends with no space
 _BULLET = re.compile(r"[•▪◦‣*–-] |\(?\w{1,2}[.)] ")
+_RTL = "\u05d0-\u05ff\u0600-\u065f\u066e-\u06ef\u06fa-\u077f\ufb1d-\ufdff\ufe70-\ufefc"  # without the digits
+RIGHT_TO_LEFT = re.compile(f"[{_RTL}]")
+_RTL_RUN = re.compile(f"[{_RTL}](?:[\\W\\d]*[{_RTL}])*")
+_NUMBER = r"\d+(?:[.,:/]\d+)*%?"
+_LTR_RUN = re.compile(f"[^\\W\\d{_RTL}](?:[^{_RTL}|]*[^\\W{_RTL}])?|{_NUMBER}")
 
 Span = tuple[float, float]
 
@@ -68,8 +74,26 @@ def lines_of(boxes: Sequence[Box], height: float) -> list[Box]:
         gaps = (" | " if b.left - a.right > _CELL_GAP * height else " " for a, b in itertools.pairwise(row))
         text = row[0].text + "".join(gap + box.text for gap, box in zip(gaps, row[1:], strict=True))
         edges = (row[0].left, min(box.top for box in row), row[-1].right, max(box.bottom for box in row))
-        lines.append(Box(text, *edges, min(box.size for box in row), all(box.bold for box in row), row[0].block))
+        lines.append(
+            Box(reordered(text), *edges, min(box.size for box in row), all(box.bold for box in row), row[0].block)
+        )
     return lines
+
+
+def reordered(line: str) -> str:
+    """From the order on the page to that of reading, or back.
+
+    Hebrew and Arabic run from the right, but the numbers and Latin words within them from the left.
+    """
+
+    def turned(text: str) -> str:
+        # Arabic may be drawn with a character for each shape of a letter.
+        return unicodedata.normalize("NFKC", _LTR_RUN.sub(lambda run: run[0][::-1], text)[::-1])
+
+    if not RIGHT_TO_LEFT.search(line):
+        return line
+    is_mostly = 2 * sum(map(len, _RTL_RUN.findall(line))) >= sum(map(str.isalpha, line))
+    return turned(line) if is_mostly else _RTL_RUN.sub(lambda run: turned(run[0]), line)
 
 
 def _in_order(boxes: Sequence[Box], height: float) -> Iterator[Box]:

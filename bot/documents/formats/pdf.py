@@ -1,20 +1,25 @@
 """PDF: columns in reading order, tables as tables, and scanned pages by OCR."""
 
 import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pdfplumber
 import pypdfium2
+from pdfminer.pdftypes import resolve1
+from pdfminer.utils import decode_text
+from pdfplumber.page import Page
 from pdfplumber.utils.text import extract_words
 from PIL.Image import Image
 
 from bot.documents.blocks import Block, Reading
 from bot.documents.formats import images
-from bot.documents.formats.page_layout import Box, blocks_on
+from bot.documents.formats.page_layout import RIGHT_TO_LEFT, Box, blocks_on, reordered
 from bot.documents.formats.pdf_tables import with_tables
 from bot.errors import InputError, needs_extra
 from bot.markdown import counted
@@ -22,25 +27,31 @@ from bot.markdown import counted
 _SCAN_LETTERS = 40  # a page with fewer has at most a stamp or a number of its own
 _FIGURE_SHARE = 0.04  # of the page's area; a logo has less
 _FIGURE_CURVES = 15
+_SCAN_SHARE, _MARGIN = 0.8, 0.08  # of the page's area, and of its height
+_FRONT_PAGES = 30  # how far a printed page number may be from its place in the file
 _OCR_PIXELS, _MODEL_PIXELS = 2200, 1568
 _UNMAPPED = re.compile(r"\(cid:\d+\)")
+
+_Pattern = tuple[str, int | None]
 
 
 def read(path: Path) -> Reading:
     reading, unread = Reading(), 0
     with _opened(path) as rendered, pdfplumber.open(path) as document:
         sizes: Counter[float] = Counter()
-        for number, page in enumerate(document.pages, 1):
+        for number, page in enumerate(map(_upright, document.pages), 1):
             boxes = _words(page)
             sizes.update(box.size for box in boxes)
             drawn = len(page.curves) >= _FIGURE_CURVES
-            pictured = (
-                sum(each["width"] * each["height"] for each in page.images) > _FIGURE_SHARE * page.width * page.height
-            )
+            covered = sum(each["width"] * each["height"] for each in page.images) / (page.width * page.height or 1)
+            pictured = covered > _FIGURE_SHARE
             letters = sum(len(box.text) for box in boxes)
-            if letters >= _SCAN_LETTERS or not (pictured or drawn or len(page.chars) > 2 * letters):
+            stamped = covered > _SCAN_SHARE and all(_in_margin(box, page) for box in boxes)
+            if not stamped and (letters >= _SCAN_LETTERS or not (pictured or drawn or len(page.chars) > 2 * letters)):
                 blocks = blocks_on(
-                    with_tables(page, boxes) + _rules(page), number, sizes.most_common(1)[0][0] if sizes else 0
+                    with_tables(page, boxes + _typed_in(page)) + _rules(page),
+                    number,
+                    sizes.most_common(1)[0][0] if sizes else 0,
                 )
             elif images.can_recognise():
                 blocks = images.recognise(_image(rendered, number, _OCR_PIXELS), number)
@@ -77,12 +88,46 @@ def _image(document: Any, number: int, pixels: int) -> Image:
     return picture
 
 
+def _upright(page: Any) -> Any:
+    """Turned so that most of its text runs from left to right."""
+    angles = (math.atan2(char["matrix"][1], char["matrix"][0]) for char in page.chars if char["adv"] > 0)
+    turns = Counter(round(math.degrees(angle)) % 360 for angle in angles)
+    turn = next((turn for turn in (90, 180, 270) if 2 * turns[turn] > len(page.chars)), 0)
+    # A scan may have nothing but a stamp up its margin.
+    if not turn or (page.images and turns[turn] < 5 * _SCAN_LETTERS):
+        return page
+    page.close()
+    page.page_obj.rotate = page.page_obj.attrs["Rotate"] = (page.rotation + turn) % 360
+    return Page(page.pdf, page.page_obj, page.page_number)
+
+
+def _in_margin(box: Box, page: Any) -> bool:
+    return bool(min(box.bottom - page.bbox[1], page.bbox[3] - box.top) < _MARGIN * page.height)
+
+
+def _typed_in(page: Any) -> list[Box]:
+    """The values of a form's fields, and text that was typed onto the page. Neither is part of its content."""
+    boxes = []
+    for note in map(resolve1, resolve1(page.page_obj.annots) or ()):
+        with suppress(AttributeError, LookupError, TypeError, ValueError):  # a malformed one is not shown either
+            kind = resolve1(note["Subtype"]).name
+            field = note if "V" in note else resolve1(note.get("Parent", note))
+            value = resolve1({"Widget": field.get("V"), "FreeText": note.get("Contents")}.get(kind))
+            if isinstance(value, bytes) and (text := " ".join(decode_text(value).split())):
+                x0, y0, x1, y1 = map(resolve1, resolve1(note["Rect"]))
+                middle = page.height - (y0 + y1) / 2
+                boxes.append(Box(reordered(text), min(x0, x1), middle - 5, max(x0, x1), middle + 5))
+    return boxes
+
+
 def _words(page: Any) -> list[Box]:
     """Text that runs up the margin is left out, and so is text in a font that does not say what its letters are."""
     letters = {
         (char["text"], round(char["x0"]), round(char["top"])): char for char in page.chars
     }  # bold may be drawn twice
-    words = extract_words(list(letters.values()), x_tolerance_ratio=0.15, return_chars=True)
+    # A ligature spells its letters in reading order, and will be turned round with its line.
+    drawn = [c | {"text": c["text"][::-1]} if RIGHT_TO_LEFT.match(c["text"]) else c for c in letters.values()]
+    words = extract_words(drawn, x_tolerance_ratio=0.15, return_chars=True)
     return [
         Box(
             text,
@@ -105,14 +150,25 @@ def _rules(page: Any) -> list[Box]:
 
 
 def _without_running_heads(blocks: Sequence[Block]) -> list[Block]:
-    """What opens or closes most pages, whatever its numbers, is kept once. A bare page number is not kept."""
+    """What opens or closes most pages, with or without their number, is kept once. A bare page number is not kept."""
     pages = [list(on_page) for _, on_page in itertools.groupby(blocks, lambda block: block.page)]
-    edges = [{b: re.sub(r"[\d |]+", "", b.text) for b in (page[0], page[-1]) if len(b.text) < 200} for page in pages]
-    counts = Counter(text for edge in edges for text in set(edge.values()))
-    running = {text for text, count in counts.items() if count >= max(4, len(pages) / 2)}
-    seen, dropped = {""}, set()
-    for block, text in (pair for page, edge in zip(pages, edges, strict=True) if page[2:] for pair in edge.items()):
-        if text in seen and block.kind == "text" and (text or len(block.text) < 6):
+    edges = {b: _patterns(b) for page in pages for b in (page[0], page[-1]) if len(b.text) < 200}
+    counts = Counter(pattern for patterns in edges.values() for pattern in patterns)
+    removable = {block for page in pages if page[2:] for block in page if block.kind == "text"}
+    seen, dropped = set[_Pattern](), set()
+    for block, patterns in edges.items():
+        is_number = any(not text and (offset == 0 or counts[text, offset] > 1) for text, offset in patterns)
+        if block in removable and (is_number or patterns & seen):
             dropped.add(block)
-        seen |= running & {text}
+        seen |= {pattern for pattern in patterns if counts[pattern] >= max(4, len(pages) / 2)}
     return [block for block in blocks if block not in dropped]
+
+
+def _patterns(block: Block) -> set[_Pattern]:
+    """Its text; and its text without each number that may count the pages, with how far that is from the page's."""
+    found: set[_Pattern] = {(block.text, None)}
+    for number in re.finditer(r"\d+", block.text):
+        offset = int(number[0]) - (block.page or 0)
+        if abs(offset) <= _FRONT_PAGES or number[0] in block.text.split(" | "):
+            found.add((re.sub(r"[ |]", "", block.text[: number.start()] + block.text[number.end() :]), offset))
+    return found

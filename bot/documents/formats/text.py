@@ -5,36 +5,25 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from bot.decoding import encoding_of, tidy
+from bot.decoding import text_of, tidy
 from bot.documents.blocks import Block, Reading
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,40}?---\n")
-_NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg", "head")
+_EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]{200,}")
 _KINDS = {"table_open": "table", "fence": "code", "code_block": "code"}
 
 
 def markdown(path: Path) -> Reading:
-    text = _text(path)
+    text = _EMBEDDED.sub("", _text(path))
     front = _FRONT_MATTER.match(text)
     return Reading([Block(front[0].strip("-\n")), *_blocks(text[front.end() :])] if front else _blocks(text))
 
 
 def html(path: Path) -> Reading:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
+    from bot.documents.formats.html import title_and_text
 
-    page = BeautifulSoup(_text(path), "lxml")
-    title = [Block(page.title.get_text(" ", strip=True), "heading", level=0)] if page.title and not page.h1 else []
-    for element in page.find_all(_NOT_CONTENT):
-        element.extract()
-    converter = MarkdownConverter(
-        heading_style="ATX",
-        strip=["a", "img", "b", "strong", "i", "em"],
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-    )
-    return Reading(title + _blocks(tidy(converter.convert_soup(page))))
+    title, text = title_and_text(path)
+    return Reading([Block(title, "heading", level=0), *_blocks(text)])
 
 
 def plain(path: Path) -> Reading:
@@ -43,11 +32,11 @@ def plain(path: Path) -> Reading:
 
 def code(path: Path) -> Reading:
     """Cut before what starts at the margin after an empty line, which is mostly a definition."""
-    return Reading([Block(piece, "code") for piece in re.split(r"\n\s*\n(?=\S)", _text(path))])
+    return Reading([Block(piece, "code") for piece in re.split(r"\n[^\S\n]*\n(?=\S)", _text(path))])
 
 
 def _text(path: Path) -> str:
-    return tidy(path.read_text(encoding_of(path), errors="replace"))
+    return tidy(text_of(path))
 
 
 def _blocks(text: str) -> list[Block]:

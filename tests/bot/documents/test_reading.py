@@ -5,25 +5,13 @@ import openpyxl
 import pptx
 import pytest
 
-from bot.documents import passages, reading
+from bot.documents import passages
 from bot.documents.formats import images
 from bot.errors import InputError
 from bot.llm import tokens
 from tests.doubles.files import FIGURE, image, pdf, text_at
 
 LOCKED = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >> /ID [<01> <01>]"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def passages_of(name, content):
-        if hasattr(content, "save"):
-            content.save(tmp_path / name)
-        else:
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return reading.read(tmp_path / name, name).passages
-
-    return passages_of
 
 
 def test_columns_are_read_in_turn_though_they_were_written_across(read):

@@ -1,0 +1,85 @@
+"""A web page as Markdown."""
+
+import copy
+import re
+from pathlib import Path
+
+from bs4 import BeautifulSoup, Tag
+from bs4.dammit import EncodingDetector
+from markdownify import MarkdownConverter
+
+from bot.decoding import text_of, tidy
+from bot.documents.blocks import raised
+
+_NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
+# The converter takes these for parts of a line, and would join their words.
+_BLOCKS = [
+    "address",
+    "aside",
+    "center",
+    "details",
+    "fieldset",
+    "figure",
+    "footer",
+    "form",
+    "header",
+    "legend",
+    "main",
+    "option",
+    "summary",
+]
+_MARKUP = re.compile(r"^\s*(?=#+\s|```|~~~)", re.MULTILINE)
+
+
+class _Converter(MarkdownConverter):
+    def escape(self, text: str, parent_tags: set[str]) -> str:
+        """Only what would be taken for a heading, for code or for the end of a cell."""
+        if parent_tags & {"td", "th"}:
+            return text.replace("|", "\\|")
+        return _MARKUP.sub(r"\g<0>\\", text)
+
+
+def title_and_text(path: Path) -> tuple[str, str]:
+    """A page with a heading of the first rank has no other title."""
+    with path.open("rb") as file:
+        declared = EncodingDetector.find_declared_encoding(file.read(4096), is_html=True)
+    page = BeautifulSoup(tidy(text_of(path, declared)), "lxml")
+    for element in page.find_all(_NOT_CONTENT):
+        element.extract()
+    title = page.title.get_text(" ", strip=True) if page.title and not page.h1 else ""
+    for element in page.find_all("head"):
+        element.extract()
+    for element in page.find_all(_BLOCKS):
+        element.name = "div"
+    for element in page.find_all("sup"):
+        element.string = raised(element.get_text())
+    for row in page.find_all("tr"):
+        _repeat_spanning_cells(row)
+    converter = _Converter(heading_style="ATX", strip=["a", "img", "b", "strong", "i", "em"], table_infer_header=True)
+    try:
+        return title, tidy(converter.convert_soup(page))
+    except RecursionError:  # hundreds of tags that were never closed
+        return title, tidy(converter.escape(page.get_text(" "), set()))
+
+
+def _repeat_spanning_cells(row: Tag) -> None:
+    """In the row below, whose cells would otherwise slide under the wrong columns."""
+    column = 0
+    for cell in _cells(row):
+        if _span(cell, "rowspan") > 1 and (below := row.find_next_sibling("tr")):
+            again = copy.copy(cell)
+            again["rowspan"] = str(_span(cell, "rowspan") - 1)
+            others, passed = _cells(below), 0
+            while others and passed < column:
+                passed += _span(others.pop(0), "colspan")
+            below.insert(below.index(others[0]) if others else len(below), again)
+        column += _span(cell, "colspan")
+
+
+def _cells(row: Tag) -> list[Tag]:
+    return list(row.find_all(("td", "th"), recursive=False))
+
+
+def _span(cell: Tag, attribute: str) -> int:
+    written = str(cell.get(attribute, "")).strip()
+    return int(written) if written.isdecimal() else 1
