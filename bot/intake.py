@@ -3,8 +3,8 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -49,6 +49,8 @@ class Intake:
         self._settings = settings
         self._catalogue = catalogue
         self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._naming = asyncio.Lock()
+        self._arriving: set[tuple[ItemKind, int, str]] = set()
 
     async def read_attached(self, platform: Platform, question: Question, on_start: Callable[[str], None]) -> Attached:
         """Read a question's files, once. An image is only looked at, and read for its text afterwards."""
@@ -136,28 +138,36 @@ class Intake:
         own = PurePosixPath(attachment.file.name.replace("/", "_"))
         # Pasted screenshots all have one name, and none replaces another.
         replaces = path.suffix not in reading.IMAGES
-        name = await self._free_name(
+        naming = self._free_name(
             "document", shelf, attachment, lambda n: f"{own.stem} ({n}){own.suffix}" if n > 1 else own.name, replaces
         )
-        async with Apart(self._settings.file_memory_mb) as apart:
+        async with naming as name, Apart(self._settings.file_memory_mb) as apart:
             added = await adding.add(self._store, self._settings, apart, shelf, name, path, attachment.id)
         return " ".join([f"Added {plain(name)} to this channel's documents: {added.contents}.", *added.remarks])
 
     async def _add_data(self, shelf: Shelf, attachment: Attachment, path: Path) -> str:
         stem = loading.identifier(PurePosixPath(attachment.file.name).stem)
-        name = await self._free_name("data", shelf, attachment, lambda n: f"{stem}_{n}" if n > 1 else stem)
-        added = await self._catalogue.add(shelf, name, {}, posted=(attachment.id, path))
+        async with self._free_name("data", shelf, attachment, lambda n: f"{stem}_{n}" if n > 1 else stem) as name:
+            added = await self._catalogue.add(shelf, name, {}, posted=(attachment.id, path))
         remarks = [plain(remark.partition(". Add it with --")[0].rstrip(".")) + "." for remark in added.remarks]
         return " ".join([f"Added the data source `{name}`: {plain(added.contents)}.", *remarks[:_REMARKS]])
 
+    @asynccontextmanager
     async def _free_name(
         self, kind: ItemKind, shelf: Shelf, attachment: Attachment, nth: Callable[[int], str], replaces: bool = True
-    ) -> str:
-        """A file replaces its poster's own of that name, and nobody else's."""
-        items = await self._store.library.items(kind, [shelf])
+    ) -> AsyncIterator[str]:
+        """A file replaces its poster's own of that name, and nobody else's. The name is held while it is read."""
         own = attachment.person_id if replaces and attachment.kept else ""
-        taken = {item.name for item in items if item.posted_by != own and item.attachment_id != attachment.id}
-        return next(name for name in map(nth, itertools.count(1)) if name not in taken)
+        async with self._naming:
+            taken = {name for *where, name in self._arriving if where == [kind, shelf.id]}
+            items = await self._store.library.items(kind, [shelf])
+            taken |= {item.name for item in items if item.posted_by != own and item.attachment_id != attachment.id}
+            name = next(name for name in map(nth, itertools.count(1)) if name not in taken)
+            self._arriving.add((kind, shelf.id, name))
+        try:
+            yield name
+        finally:
+            self._arriving.remove((kind, shelf.id, name))
 
 
 def _failure(attachment: Attachment, error: InputError) -> str:

@@ -162,3 +162,11 @@ async def test_a_model_that_cannot_see_gets_the_text_and_the_asker_is_told(chat,
     model.answer = lambda request: BLIND if request.images else Reply("A disk.")
     answer = await chat.ask("What is wrong?", files={"error.png": image("Disk full on host 7")})
     assert "Disk full on host 7" in model.answers[1].section("image") and "cannot see images" in answer
+
+
+async def test_files_of_one_name_that_are_read_at_once_are_both_kept(chat):
+    await chat.say("Hello")
+    for who, text in (("Ana", "Ship in May."), ("Bo", "Ship in June.")):
+        await chat.say("", addressed=True, by=who, files={"notes.txt": text})
+    await chat.idle()
+    assert sorted(await search(chat, "ship")) == ["notes (2).txt", "notes.txt"]
