@@ -61,11 +61,19 @@ async def add(settings: Settings, paths: Sequence[Path], scope: ScopeOptions, as
 
 def _files(paths: Sequence[Path], counts: Counter[str]) -> Iterator[tuple[str, Path]]:
     """Each with its name as a document. Of a folder, hidden files and Office's lock files are left out."""
+
+    def fail(error: OSError) -> None:
+        counts["failed"] += 1
+        print(printable(f"{error.filename} was not added. It cannot be read ({error.strerror})."), file=sys.stderr)
+
     for given in map(Path.expanduser, paths):
         if not given.is_dir():
             yield printable(given.name), given
-        for folder, folders, names in os.walk(given):
+            continue
+        for folder, folders, names in os.walk(given, onerror=fail):
             folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_DOCUMENTS)
+            for link in filter(Path.is_symlink, (Path(folder, name) for name in folders)):
+                print(printable(f"{link} is a link to a folder, and was left out. Add it by name."), file=sys.stderr)
             for path in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
                 if path.suffix.lower() in reading.READERS and (path.suffix or path.name.isupper()):
                     yield printable(path.relative_to(given).as_posix()), path

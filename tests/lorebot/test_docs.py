@@ -14,9 +14,11 @@ def test_a_folder_is_added_around_its_bad_files_searched_and_removed(lorebot, tm
     }
     for name, content in files.items():
         (tmp_path / "wiki" / name).write_text(content)
+    (tmp_path / "wiki/linked").symlink_to(tmp_path / "wiki/hr")
     added = lorebot("docs", "add", "wiki", "missing.md", "--channel", "eng", "--json", fails=True)
     assert json.loads(added.stdout) == {"added": 1, "updated": 0, "unchanged": 0, "skipped": 1, "failed": 3}
     assert "broken.pdf was not added. It is damaged" in added.stderr and "no such file" in added.stderr
+    assert "linked is a link to a folder" in added.stderr
     listed = json.loads(lorebot("docs", "list", "--channel", "eng", "--json").stdout)
     assert [row["document"] for row in listed] == ["hr/leave.md"]
     found = json.loads(lorebot("docs", "search", "-", "--channel", "eng", "--json", stdin="leave\n").stdout)
