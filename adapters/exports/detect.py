@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,6 +15,7 @@ from adapters.exports import discord, json_lines, slack
 from adapters.exports.rows import Folder, History, as_text, json_files
 from bot.errors import OperatorError
 
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _FORMATS = (
     "Give a Slack export (ZIP or folder), DiscordChatExporter's JSON, or JSON Lines with one message on each line."
 )
@@ -26,20 +28,33 @@ def open_export(path: Path) -> Iterator[list[History]]:
             yield _in_folder(path, path)
         elif zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
+                _check(archive, path)
                 yield _in_folder(zipfile.Path(archive), path)
         else:
             yield [_in_file(path)]
-    except (OSError, EOFError, zipfile.BadZipFile) as error:
-        raise OperatorError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}. {_FORMATS}") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
+        raise OperatorError(f"{path} is cut short or damaged. Download it again.") from None
+    except OSError as error:
+        raise OperatorError(f"Cannot read {path}: {error.strerror or error}. {_FORMATS}") from None
+
+
+def _check(archive: zipfile.ZipFile, path: Path) -> None:
+    remedy = "Unpack it, and import the folder."
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise OperatorError(f"{path} is protected by a password. {remedy}")
+    if any(member.compress_type not in _COMPRESSIONS for member in archive.infolist()):
+        raise OperatorError(f"{path} is compressed in a way that I cannot read. {remedy}")
 
 
 def _in_folder(folder: Folder, path: Path) -> list[History]:
     if root := slack.root_in(folder):
         return slack.histories(root)
-    found = [discord.history(file.name, partial(_bytes_of, file)) for file in json_files(folder)]
-    if not found or not all(found):
+    found = {file.name: discord.history(file.name, partial(_bytes_of, file)) for file in json_files(folder)}
+    if not any(found.values()):
         raise OperatorError(f"{path} holds no export that I know. {_FORMATS}")
-    return list(filter(None, found))
+    if stray := next((name for name, history in found.items() if not history), None):
+        raise OperatorError(f"{stray} in {path} is not DiscordChatExporter's JSON. Export it again, or move it out.")
+    return list(filter(None, found.values()))
 
 
 def _in_file(path: Path) -> History:
@@ -58,4 +73,6 @@ def _in_file(path: Path) -> History:
 
 
 def _bytes_of(file: Folder) -> IO[bytes]:
-    return io.BufferedReader(gzip.GzipFile(str(file))) if file.suffix == ".gz" else file.open("rb")
+    with file.open("rb") as raw:
+        packed = isinstance(file, Path) and raw.read(2) == b"\x1f\x8b"
+    return io.BufferedReader(gzip.GzipFile(str(file))) if packed else file.open("rb")

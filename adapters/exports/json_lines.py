@@ -19,8 +19,9 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History:
             if "derived" in row:  # a fact or a summary in one of our own exports
                 return None
             message = _message(row)
-            if seen.setdefault(message.id, hash(message.text)) != hash(message.text):
-                raise ValueError(f"an earlier line with another text has the same id, {message.id!r}")
+            said = hash((message.author.id, message.time, message.text))
+            if seen.setdefault(message.id, said) != said:
+                raise ValueError(f"another message on an earlier line has the same id, {message.id!r}")
             return message
 
         with as_text(opened()) as lines:

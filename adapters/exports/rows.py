@@ -3,6 +3,7 @@
 import codecs
 import io
 import math
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -83,6 +84,8 @@ def timestamp(value: object) -> float:
     """ISO 8601, in UTC unless it says otherwise; or Unix time in seconds or milliseconds."""
     written = str(value).strip()
     try:
+        if re.fullmatch(r"20\d{10}(\d\d)?", written):  # 202603010930 is not Unix time
+            raise ValueError
         if written.replace(".", "", 1).isdecimal() and len(written) > 8 and math.isfinite(number := float(written)):
             return number / 1000 if number > _YEAR_3000 else number
         time = datetime.fromisoformat(written.upper().replace(" UTC", "Z"))

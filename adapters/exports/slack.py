@@ -1,6 +1,7 @@
 """A Slack export, as a ZIP file or unpacked: lists of channels and people, and a file for each day of each channel."""
 
 import json
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -14,6 +15,7 @@ from adapters.slack import reading
 from bot.errors import OperatorError
 from memory_store.records import ChannelKind, NewMessage, Place
 
+_CANVAS = "canvas_in_the_conversation.json"  # lies among the days, and lists files
 _LISTS: dict[str, ChannelKind] = {
     "channels.json": "public",
     "groups.json": "private",
@@ -40,24 +42,25 @@ def histories(root: Folder) -> list[History]:
     for name, kind in _LISTS.items():
         for channel in _list(root / name):
             place = Place("slack", teams.most_common(1)[0][0], channel["id"], channel.get("name"), kind)
-            if folder := folders.get(channel.get("name") or channel["id"]):
+            if folder := folders.get(unicodedata.normalize("NFC", channel.get("name") or channel["id"])):
                 reader = reading.Reader("https://slack.com/", channel["id"], people, public)
                 found.append(History(place, partial(_rows, folder, reader)))
     return found
 
 
 def _name(folder: Folder) -> str:
-    """A ZIP file that does not declare its names to be UTF-8 is read as code page 437."""
+    """A ZIP file that does not declare its names to be UTF-8 is read as code page 437, and macOS splits accents off."""
     try:
-        return folder.name.encode("cp437").decode()
+        name = folder.name.encode("cp437").decode()
     except UnicodeError:
-        return folder.name
+        name = folder.name
+    return unicodedata.normalize("NFC", name)
 
 
 def _list(file: Folder) -> list[dict[str, Any]]:
     try:
         return [entry for entry in json.loads(file.read_bytes()) if entry["id"]] if file.exists() else []
-    except (ValueError, LookupError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
+    except (ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
         raise OperatorError(f"The export's {file.name} cannot be read. Export it from Slack again.") from None
 
 
@@ -65,7 +68,7 @@ def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRo
     def convert(row: dict[str, Any]) -> NewMessage | None:
         return reader.message(row) if reading.is_talk(row) else None
 
-    for day in json_files(folder):
+    for day in (file for file in json_files(folder) if file.name != _CANVAS):
         name = f"{_name(folder)}/{day.name}"
         try:
             with as_text(day.open("rb")) as text:

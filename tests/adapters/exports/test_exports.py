@@ -1,3 +1,4 @@
+import gzip
 import json
 import zipfile
 
@@ -33,6 +34,8 @@ def test_json_lines_as_people_save_them(tmp_path, encoding, time):
         (json.dumps(ROW | {"id": 8, "time": "01/02/2025"}).encode(), "not like 2026-03-01"),
         (json.dumps(ROW | {"id": 8, "text": None}).encode(), '"text" is empty'),
         (json.dumps(ROW | {"text": "Other"}).encode(), "same id"),
+        (json.dumps(ROW | {"author": "Bo"}).encode(), "same id"),
+        (json.dumps(ROW | {"id": 8, "time": "20250301100000"}).encode(), "not like 2026-03-01"),
         (json.dumps(ROW | {"id": 8}, ensure_ascii=False).encode("cp1252"), "not UTF-8"),
     ],
 )
@@ -89,3 +92,44 @@ def test_a_discord_thread_is_streamed_into_its_channel_past_a_broken_message(tmp
         ("Idea 2", "3"),
         44,
     ]
+
+
+def test_gzip_is_known_by_its_content_and_damage_to_it_is_named(tmp_path):
+    packed = gzip.compress("".join(json.dumps(ROW | {"id": n}) + "\n" for n in range(300)).encode())
+    (tmp_path / "A.GZ").write_bytes(packed)
+    assert len(read(tmp_path / "A.GZ")[0][1]) == 300
+    for damaged in (packed[:-200], packed[:10] + b"\xff" * 50):
+        (tmp_path / "a.gz").write_bytes(damaged)
+        with pytest.raises(OperatorError, match="cut short or damaged"):
+            read(tmp_path / "a.gz")
+
+
+@pytest.mark.parametrize(("offset", "value", "cause"), [(8, 1, "password"), (10, 9, "compressed in a way")])
+def test_a_zip_file_that_cannot_be_opened_is_to_be_unpacked(tmp_path, offset, value, cause):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.json", "{}")
+    content = bytearray((tmp_path / "a.zip").read_bytes())
+    content[content.index(b"PK\1\2") + offset] = value
+    (tmp_path / "a.zip").write_bytes(content)
+    with pytest.raises(OperatorError, match=f"{cause}.*Unpack"):
+        read(tmp_path / "a.zip")
+
+
+def test_a_slack_channel_is_found_as_macos_spells_it_and_its_canvas_is_no_bad_row(tmp_path):
+    folder = tmp_path / "ge\u0301ne\u0301ral"
+    folder.mkdir()
+    (tmp_path / "users.json").write_text(json.dumps([{"id": "U1", "team_id": "T1", "name": "ana"}]))
+    (tmp_path / "channels.json").write_text(json.dumps([{"id": "C1", "name": "général"}]))
+    (folder / "2023-11-14.json").write_text(json.dumps([{"user": "U1", "ts": "1700000001.000100", "text": "Hi"}]))
+    (folder / "canvas_in_the_conversation.json").write_text(json.dumps([{"id": "F1", "user": "U1"}]))
+    ((_, (message,)),) = read(tmp_path)
+    assert message.text == "Hi"
+
+
+def test_the_file_that_spoils_a_folder_is_named(tmp_path):
+    (tmp_path / "a.json").write_text(
+        '{"guild": {"id": 1, "name": "T"}, "channel": {"id": 2, "name": "g"}, "messages": []}'
+    )
+    (tmp_path / "b.json").write_text("")
+    with pytest.raises(OperatorError, match=r"b\.json"):
+        read(tmp_path)
