@@ -161,7 +161,7 @@ class Settings(BaseSettings):
     def _a_file_or_server(cls, path: str | Path) -> Path | PostgresUrl:
         if str(path).startswith(("postgresql://", "postgres://")):
             return PostgresUrl(str(path))
-        if "://" in str(path):
+        if re.search(r"://|^postgres(ql)?:|\b(host|dbname|password)=", str(path)):
             raise ValueError(f"it must be the path of a SQLite file, or of the form {PostgresUrl.FORM}")
         if Path(path).expanduser().is_dir():
             raise ValueError("it names a folder, so add a file name such as lorebot.db")

@@ -132,7 +132,8 @@ def test_a_malformed_url_is_refused_before_any_connection(command, monkeypatch):
         "ana:hunter2@127.0.0.1/lore?colour=red",
     ):
         assert "LOREBOT_DATABASE is not valid. Write it as" in command(f"postgresql://{rest}", "channels")
-    assert "of the form postgresql://" in command("mysql://ana:hunter2@127.0.0.1/lore", "channels")
+    for other in ("mysql://ana:hunter2@127.0.0.1/lore", "postgresql:/ana:hunter2@127.0.0.1", "host=a password=hunter2"):
+        assert "of the form postgresql://" in command(other, "channels")
 
 
 def test_another_programs_database_is_left_alone(command, empty):
