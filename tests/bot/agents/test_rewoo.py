@@ -79,3 +79,37 @@ async def test_a_question_may_need_no_step(chat, model):
     await chat.command("/lore settings mode rewoo")
     model.script("NO STEPS", "Hello.")
     assert await chat.ask("Hello?") == "Hello." and len(model.answers) == 2
+
+
+WRITTEN = [
+    "Plan: Add. #E1 = calculator[2 + 2]\nPlan: Double. #E2 = Calculator[#E1 * 2]",
+    "1. **Plan:** Add.\n   **#E1 = calculator[2 + 2]**\n2. **Plan:** Double.\n   **#E2** = **calculator**[#E1 * 2]",
+    "```text\r\n1. #E1 = calculator[2 + 2]\r\n2. #E2 = calculator[#E1 * 2]\r\n```",
+    "Step 1: Add.\n#E1 = calculator[2 + 2]  (a sum [easy])\nStep 2: Double.\n#E2 = calculator[#E1 * 2]\nSo #E2 = 8.",
+    '#E1 = calculator[expression="2 + 2"]\n#E2 = calculator[{\n  "expression": "#E1 * 2"\n}]',
+    '#E1 = calculator("(2 + 2) * 2")\n#E2 = calculator[{"expression": #E1}]',
+    "#E1 = get_today_date\n#E2: calculator[8]",
+]
+
+
+async def test_plans_are_read_as_models_write_them(chat, model):
+    for written in WRITTEN:
+        before = len(model.answers)
+        model.script(written, "Eight.")
+        await chat.ask("/lore ask rewoo Well?")
+        assert len(model.answers) == before + 2 and model.answers[-1].section("result").endswith("\n8"), written
+
+
+async def test_an_input_keeps_its_brackets_and_lines(chat, model):
+    inputs = ["Sort [3, 1]\n\nand [[2]]", 'Is #E1 = 4? Say "ok :]"', "Bo's range is [0, 5)"]
+    model.script(plan(*(f"llm[{each}]" for each in inputs)), "4")
+    await chat.ask("/lore ask rewoo Well?")
+    asked = {request.turns[-1]["content"] for request in model.answers[1:-1]}
+    assert asked == {each.replace("#E1", "4") for each in inputs}
+
+
+async def test_short_results_leave_their_room_to_a_long_one(chat, model):
+    await chat.fill(70)
+    model.script(plan(*["get_today_date[]"] * 4, "catch_up[since=2026-03-02, until=2026-03-02]"), "Builds.")
+    await chat.ask("/lore ask rewoo What did I miss?")
+    assert all(f"Status {n}:" in model.answers[-1].section("result") for n in (1, 69))
