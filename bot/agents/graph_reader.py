@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from pydantic import field_validator
+
 from bot.agents.task import OVER_BUDGET, Result, Task
 from bot.documents.graph import extraction
 from bot.documents.stacks import fitted
@@ -65,6 +67,17 @@ class _Move(Shape):
     notebook: str
     action: Literal["read_chunk", "read_previous", "read_next", "go_to_neighbour", "stop"]
     target: str = ""
+
+    @field_validator("notebook", "target", mode="before")
+    @classmethod
+    def _as_text(cls, given: object) -> object:
+        """Where the service does not enforce the schema, models also write null and lists."""
+        return " ".join(map(str, given)) if isinstance(given, list) else "" if given is None else given
+
+    @field_validator("action", mode="before")
+    @classmethod
+    def _as_named(cls, given: object) -> str:
+        return "_".join(str(given).lower().split()).replace("neighbor", "neighbour")
 
 
 class Graph:

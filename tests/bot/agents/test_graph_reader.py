@@ -88,3 +88,12 @@ async def test_the_model_can_hand_over_to_global_search(chat, model):
     model.script(Reply(tools=[("survey_themes", {"question": "What are the themes?"})]), "Trade.")
     assert (await chat.ask("Give me an overview.")).startswith("Trade.")
     assert "Kestrel exports Potash" in model.answers[-1].results[0]
+
+
+async def test_a_move_is_read_as_models_write_it(chat, model):
+    await chat.add_documents({"a.md": "Mira runs Kestrel! Kestrel exports Potash!"})
+    onwards = {"notebook": "Her firm is Kestrel.", "action": "Go to neighbor", "target": "Kestrel"}
+    enough = {"notebook": ["It is Kestrel.", "It sells potash."], "action": "stop", "target": None}
+    model.answer = explorer(lambda at: onwards if "Node: Mira" in at else enough)
+    await chat.ask(ASK)
+    assert "Notebook 1: It is Kestrel. It sells potash." in model.answers[-1].section("result")
