@@ -1,5 +1,6 @@
 """The gists of pages. A page is a run of passages, or of messages."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Literal
 
@@ -12,16 +13,22 @@ Kind = Literal["passage", "message"]
 class Gists(Area):
     @reads
     def of(self, db: Database, kind: Kind, ids: Sequence[int]) -> dict[int, tuple[int, str]]:
-        """For each source that is on a page, the id and the text of that page's gist."""
-        sql = f"SELECT {kind}_id, id, text FROM gist_sources JOIN gists ON id = gist_id WHERE {kind}_id IN {LIST}"
-        return {source: (id_, text) for source, id_, text in db.execute(sql, [listed(ids)])}
+        """For each source that is on a page of this text, the id and the text of that page's gist.
+
+        A page is of this text if its sources, and no others, stand together in it. A message can be in two texts,
+        its thread and its channel's talk.
+        """
+        sql = f"""SELECT {kind}_id, id, text, (SELECT count(*) FROM gist_sources WHERE gist_id = gists.id)
+                  FROM gist_sources JOIN gists ON id = gist_id WHERE {kind}_id IN {LIST}"""
+        pages = {source: page for source, *page in db.execute(sql, [listed(ids)])}
+        runs = [(page, list(run)) for page, run in itertools.groupby(ids, pages.get)]
+        return {source: (page[0], page[1]) for page, run in runs if page and len(run) == page[2] for source in run}
 
     @writes
     def add(self, db: Database, kind: Kind, ids: Sequence[int], text: str) -> None:
-        """Nothing is stored if a source has gone, or has got onto another page meanwhile."""
-        sql = f"""SELECT count(*) FROM {kind}s s WHERE id IN {LIST}
-                  AND NOT EXISTS (SELECT 1 FROM gist_sources WHERE {kind}_id = s.id)"""
-        if value(db, sql, listed(ids)) == len(ids):
+        """It takes the place of the pages that its sources were on. Nothing is stored if one of them has gone."""
+        if value(db, f"SELECT count(*) FROM {kind}s WHERE id IN {LIST}", listed(ids)) == len(ids):
+            db.execute(f"DELETE FROM gist_sources WHERE {kind}_id IN {LIST}", [listed(ids)])  # their gists follow
             gist_id = value(db, "INSERT INTO gists (text) VALUES (?) RETURNING id", storable(text))
             sql = f"INSERT INTO gist_sources (gist_id, {kind}_id) SELECT ?, id FROM {kind}s WHERE id IN {LIST}"
             db.execute(sql, [gist_id, listed(ids)])

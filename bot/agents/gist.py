@@ -31,7 +31,7 @@ add nothing. {_DATA}{{"gist": "..."}}."""
 LOOK_UP = f"""\
 The <result> has a gist of each page of a long text. Which pages must be read in full to answer the <question>? Choose \
 as few as will do, and at most {LOOKED_UP}. {_DATA}{{"pages": [3, 7]}}."""
-READING = "This is all of {name}. Some pages are in full, and the others are shortened to their gist."
+READING = "This is {extent} of {name}. Some pages are in full, and the others are shortened to their gist."
 
 _GIST_TOKENS, _OPENING_TOKENS = 200, 50
 
@@ -72,9 +72,10 @@ async def read(context: ToolContext, question: str, file: str = "") -> tuple[Cal
     pages = await _pages(context, text)
     wanted = await _look_up(context, pages, question)
     wanted += [n for n, page in enumerate(pages) if not page.gist and tokens.count(page.text) < SHORTEST][-1:]
+    heading = READING.format(extent=text.only or "all", name=as_data(text.name))
 
     def within(room: int) -> str:
-        room -= tokens.count(READING + text.name) + 10
+        room -= tokens.count(heading) + 10
         full: dict[int, str] = {}
         for n in dict.fromkeys(wanted):
             page = "\n".join(citable(part, context.sources) for part in pages[n].parts)
@@ -83,10 +84,11 @@ async def read(context: ToolContext, question: str, file: str = "") -> tuple[Cal
                 full[n], room = page, room - tokens.count(page) - 5
         gists = _gists(pages, room, skip=full)
         lines = [f"Page {n + 1}, in full:\n{full[n]}" if n in full else gists[n] for n in range(len(pages))]
-        return section("result", [READING.format(name=as_data(text.name)), *filter(None, lines)] if pages else [])
+        return section("result", [heading, *filter(None, lines)] if pages else [])
 
     unread = sum(not page.gist and n not in wanted for n, page in enumerate(pages))
-    return within, [f"Of {counted(unread, 'page')} I saw only the start. Ask again, and I read on."] * bool(unread)
+    glimpsed = f"Of {counted(unread, 'page')} I saw only the start. Ask again, and I read on."
+    return within, [f"I read only {text.only}."] * bool(text.only) + [glimpsed] * bool(unread)
 
 
 async def _pages(context: ToolContext, text: LongText) -> list[Page]:

@@ -21,6 +21,7 @@ class LongText:
     name: str
     kind: Kind
     parts: Sequence[Part]
+    only: str = ""  # which of its parts these are, if not all
 
 
 def plain_text(part: Part) -> str:
@@ -34,18 +35,38 @@ def citable(part: Part, sources: Sources) -> str:
 async def choose(context: ToolContext, question: str, file: str = "") -> LongText:
     """The file that is named or sent along; else a long thread; else the file that best matches; else the talk."""
     store, asked, stacks = context.store, context.question, context.stacks
-    meant = await stacks.named(file) if file else await stacks.meant_by(question)
-    if file and not meant:
-        raise ToolError("No document has such a name.")
+    meant = await _named(context, question, file)
     talk = await store.messages.thread(asked.channel.id, asked.thread, asked.reply_to, _MOST_PARTS)
     if not meant and len(talk) < _LONG_THREAD:
         meant = [passage.item_id for passage in await stacks.search(question, judged=False)] or await stacks.named("")
     if meant:
-        passages = await store.passages.of(meant[0], _MOST_PARTS)
-        context.sources.reading(passages)
-        return LongText(passages[0].document if passages else "", "passage", passages)
+        found = await store.passages.of(meant[0], _MOST_PARTS + 1)
+        context.sources.reading(passages := found[:_MOST_PARTS])
+        only = f"the first {_MOST_PARTS:,} passages" * (len(found) > _MOST_PARTS)
+        return LongText(passages[0].document if passages else "", "passage", passages, only)
     in_thread = len(talk) >= _LONG_THREAD
-    talk = talk if in_thread else await store.messages.latest(asked.channel.id, asked.time, _MOST_PARTS // 4)
+    most = _MOST_PARTS if in_thread else _MOST_PARTS // 4
+    talk = talk if in_thread else await store.messages.latest(asked.channel.id, asked.time, most)
     said = sorted((m for m in talk if m.author and m.id != asked.message_id), key=lambda m: (m.time, m.id))
     context.sources.evidence.messages.update(message.id for message in said)
-    return LongText("this thread" if in_thread else "the latest talk here", "message", said)
+    only = f"the latest {most:,} messages" * (len(talk) >= most)
+    return LongText("this thread" if in_thread else "the talk here", "message", said, only)
+
+
+async def _named(context: ToolContext, question: str, file: str) -> list[int]:
+    """Names lie within each other, as story.md does in history.md, so the closest fit comes first."""
+    meant = await context.stacks.named(file) if file else await context.stacks.meant_by(question)
+    if file and not meant:
+        raise ToolError("No document has such a name.")
+    if len(meant) < 2:
+        return meant
+    names = {
+        item.id: item.name.lower() for item in await context.store.library.items("document", context.reach.shelves)
+    }
+    asked = question.lower()
+
+    def misfit(id_: int) -> int:
+        name = names.get(id_, "")
+        return len(name) if file else -max(len(each) * (each in asked) for each in (name, name.rpartition("/")[2]))
+
+    return sorted(meant, key=misfit)

@@ -98,3 +98,35 @@ async def test_the_model_can_hand_over_to_it(chat, model):
     assert (await chat.ask("Retell the tale.")).startswith("Found.")
     story, secret = model.answers[-1].results
     assert "Page 2, in full" in story and "Scene29" in story and secret.startswith("Error: No document")
+
+
+async def test_the_file_that_is_named_is_read_and_not_one_with_a_like_name(chat, model):
+    await chat.add_documents({"history.md": "Old.", "story.md": "Tall.", "story.md.txt": "Odd."})
+    model.script("Found.")
+    await chat.ask("/lore ask gist What is in story.md.txt?")
+    assert "all of story.md.txt." in model.answers[-1].text
+    model.script(Reply(tools=[("read_whole", {"question": "What?", "file": "story.md"})]), "Found.")
+    await chat.ask("Retell the tale.")
+    assert "all of story.md." in model.answers[-1].results[0]
+
+
+async def test_a_text_that_is_too_long_is_not_passed_off_as_whole(chat, model, monkeypatch):
+    monkeypatch.setattr("bot.agents.long_text._MOST_PARTS", 4)
+    await chat.add_documents({"story.md": STORY})
+    model.script("Found.")
+    assert "only the first 4 passages" in await chat.ask("/lore ask gist How does story.md end?")
+    assert "all of" not in model.answers[-1].section("result")
+
+
+async def test_a_thread_is_not_read_through_the_gists_of_other_talk(chat, model):
+    word, root = marker(), await chat.say("Let us tell a story.")
+    for scene in STORY.split("\n\n")[:18]:
+        await chat.say(scene, "Bo", thread=root)
+        await chat.say(f"Lunch at {word}?", "Cy")
+    await chat.ask("/lore ask gist What was said?")
+    assert word in model.answers[-2].text
+    await chat.ask("/lore ask gist What was the password?", thread=root)
+    read, chores = model.answers[-2].section("result"), len(model.chores)
+    assert word not in read and read.count("Scene02") == 1
+    await chat.ask("/lore ask gist And again?", thread=root)
+    assert len(model.chores) == chores
