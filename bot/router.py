@@ -27,6 +27,8 @@ def question_in(text: str) -> tuple[Mode | None, str] | None:
 
 def mode_and_question(text: str) -> tuple[Mode | None, str]:
     first, *rest = text.split(maxsplit=1) or [""]
+    if first in ("React", "Auto"):  # as in "React or Vue?"
+        return None, text
     for mode in get_args(Mode):
         if first.lower().removeprefix("mode:").removeprefix("mode=").rstrip(":") == mode:
             return mode, "".join(rest)

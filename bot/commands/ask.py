@@ -41,6 +41,8 @@ async def _why(call: Call) -> Outcome:
     trace = await store.questions.last_trace(call.channel, call.person.id)
     if trace is None:
         raise ChatError("I have answered nothing here yet.")
+    if trace.route == "refused" and not trace.model_calls:
+        return Outcome("My last answer was stopped or refused, so I kept no account of it.")
     how = _ROUTES.get(trace.route, f"in the mode {trace.route}")
     parts = [
         f"I gave my last answer {how}: {counted(trace.model_calls, 'model call')}, {counted(trace.tokens, 'token')}."
@@ -56,7 +58,8 @@ async def _why(call: Call) -> Outcome:
     sources += map(place_of, await store.passages.get(reach.shelves, trace.passages))
     if sources:
         parts.append("\n".join(["**Sources**", *(f"- {source}" for source in sources)]))
-    return Outcome("\n\n".join(parts))
+    private = trace != await store.questions.last_trace(call.channel, "")  # it is not the one that everybody saw
+    return Outcome("\n\n".join(parts), confidential=private)
 
 
 ASK = Command(

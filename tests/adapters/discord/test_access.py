@@ -1,5 +1,6 @@
 from bot.access import NOT_A_MEMBER, NOT_YOU
 from tests.doubles.chat import eventually
+from tests.doubles.model import Reply
 
 
 async def test_a_direct_message_from_outside_the_server_is_refused(bot, team, model):
@@ -14,3 +15,11 @@ async def test_a_role_can_be_required(offline_bot, team):
     ids = [await bot.hear("Hello?", name, f"dm-{name}") for name in ("ana", "bo")]
     await eventually(lambda: all(map(team.answers, ids)))
     assert [team.answers(id_)[0].text for id_ in ids] == ["Noted, reply0001.", NOT_YOU]
+
+
+async def test_why_after_a_mention_keeps_a_private_question_out_of_the_channel(bot, model):
+    model.script(Reply(tools=[("calculator", {"expression": "2 + 2"})]), "Four.")
+    await bot.command("/lore ask", question="What is my raise?")
+    assert [post.text for post in await bot.ask("/lore why")] == ["I have answered in a direct message."]
+    await bot.ask("Well?")
+    assert "directly" in (await bot.ask("/lore why"))[0].text
