@@ -143,7 +143,7 @@ class Attempt:
         except ChatError as error:
             answer = Answer(str(error), "refused")
         except LimitReached as limit:
-            if news := await services.ledger.is_news(limit, question.channel):
+            if news := await services.ledger.is_news(limit, question):
                 log.warning("Question %d is answered by quoting. %s", question.id, limit)
             answer = await self._quote(limit.plain if news else "", memory, sources)
         except ModelError as error:

@@ -2,14 +2,15 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.llm import tokens
 from bot.llm.model import Completion, LimitReached, Model, ModelError, NamedModel, OnText, Request, UnusableReply
 from bot.metrics import Metrics
 from bot.settings import Settings
-from memory_store.records import Channel, Clock, Question
+from memory_store.records import Channel, Clock, Question, StoreError
 from memory_store.store import Store
 from memory_store.usage import DAY, Use
 
@@ -17,6 +18,7 @@ Purpose = Literal["answers", "memory", "graph"]
 
 _BACKGROUND_SHARE = 0.8  # of a budget, so that a backlog cannot take all from the questions
 _MINUTE = 60
+_HOLD_SECONDS, _RENEWAL_SECONDS = 30, 10
 _PATIENCE = 0.1  # seconds between two looks at what the calls under way have left
 
 
@@ -71,35 +73,53 @@ class Ledger:
                 self._clock() + _MINUTE,
             )
 
-    async def is_news(self, limit: LimitReached, channel: Channel) -> bool:
-        """A channel is told of each limit once."""
-        return await self._store.notices.claim(f"{limit.name} in {channel.id}", limit.until)
+    async def is_news(self, limit: LimitReached, question: Question) -> bool:
+        """A channel is told of each limit once, and so is each person who asks there in private."""
+        privately = f" to {question.asker.id}" if question.venue == "terminal" and question.asker else ""
+        return await self._store.notices.claim(f"{limit.name} in {question.channel.id}{privately}", limit.until)
 
     async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
-        call, size = uuid.uuid4().hex, tokens.in_request(request)
+        call, size, so_far = uuid.uuid4().hex, tokens.in_request(request), ""
         use: Use | None = None  # a call that is broken off, or gives nothing of use, is paid for all the same
+        renewing = asyncio.create_task(self._renew(call))
+
+        def note(text: str) -> None:
+            nonlocal so_far
+            so_far = text
+            if on_text:
+                on_text(text)
+
         try:
             await self._hold(call, charged, size)
             use = Use(charged.channel_id, charged.purpose, charged.model.name, 1, size, 0)
-            completion = await charged.model.complete(request, on_text)
-            read = completion.tokens - completion.written
-            use = Use(charged.channel_id, charged.purpose, charged.model.name, 1, read, completion.written)
+            completion = await charged.model.complete(request, note)
+            use = replace(use, read=completion.tokens - completion.written, written=completion.written)
         except ModelError as error:
             self._metrics.model_failures.inc(not isinstance(error, LimitReached))
-            use = use if isinstance(error, UnusableReply) else None
+            use = use if so_far or isinstance(error, UnusableReply) else None
+            if use and "LOREBOT_ANSWER_TOKENS" in str(error):  # all that it may write went on reasoning
+                use = replace(use, written=min(self._settings.answer_tokens, charged.room // 3))
             raise
         finally:
+            renewing.cancel()
             if use:
+                use = replace(use, written=use.written or tokens.count(so_far))
                 self._metrics.used(use)
             await asyncio.shield(self._store.usage.settle(call, [budget.payer for budget in charged.budgets], use))
         return completion
+
+    async def _renew(self, call: str) -> None:
+        """What a call sets aside soon lapses unless it is renewed, so a process that was killed holds up nobody."""
+        while True:
+            await asyncio.sleep(_RENEWAL_SECONDS)
+            with suppress(StoreError):
+                await self._store.usage.renew(call, _HOLD_SECONDS)
 
     async def _hold(self, call: str, charged: "_Charged", size: int) -> None:
         """Each call sets aside all that it could write, so a budget is overdrawn by one answer at most."""
         settings, share = self._settings, 1 if charged.purpose == "answers" else _BACKGROUND_SHARE
         budgets = {budget.payer: budget.tokens * share for budget in charged.budgets}
-        most, seconds = size + settings.answer_tokens, settings.model_timeout * 10
-        while short := await self._store.usage.hold(call, budgets, size, most, seconds):
+        while short := await self._store.usage.hold(call, budgets, size, size + settings.answer_tokens, _HOLD_SECONDS):
             if short.for_today:
                 budget = next(budget for budget in charged.budgets if budget.payer == short.payer)
                 raise LimitReached(

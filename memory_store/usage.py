@@ -53,6 +53,10 @@ class Usage(Area):
         return None
 
     @writes
+    def renew(self, db: Database, call: str, seconds: float) -> None:
+        db.execute("UPDATE holds SET until = ? WHERE call = ?", [self._clock() + seconds, call])
+
+    @writes
     def settle(self, db: Database, call: str, payers: list[str], use: Use | None) -> None:
         db.execute("DELETE FROM holds WHERE call = ?", [call])
         if use is None:

@@ -92,3 +92,45 @@ async def test_usage_shows_this_channel_by_purpose_with_its_cost(chat):
 
 def test_a_budget_may_be_written_as_people_write_numbers():
     assert {Settings(LOREBOT_DAILY_TOKENS=n).daily_tokens for n in ("1,000,000", "1.000.000", "1_000_000")} == {10**6}
+
+
+async def test_a_limit_that_was_told_in_private_is_still_news_to_the_channel(chat):
+    await spend(chat, "all", 5_000_000)
+    assert "used up" in (await chat.command("/lore ask Where is the osprey?")).text
+    assert "used up" in await chat.ask("Where is the osprey?", by="Bo")
+
+
+@pytest.mark.parametrize(
+    ("reply", "least"),
+    [(Reply("<think>Hm", finish="length"), 8000), (Reply("word " * 1000, finish=None, piece=5000), 1000)],
+)
+async def test_what_a_failed_call_wrote_is_paid_for(chat, model, reply, least):
+    model.script(reply)
+    assert QUOTING in await chat.ask("Where is the osprey?")
+    assert sum(use.written for use in await chat.store.usage.since(1)) >= least
+
+
+async def test_what_a_call_sets_aside_soon_lapses_unless_its_process_lives(chat, model, monkeypatch):
+    monkeypatch.setattr("bot.ledger._RENEWAL_SECONDS", 0.02)
+    usage, renew, renewals = chat.store.usage, chat.store.usage.renew, []
+
+    async def renew_while_alive(*arguments):
+        renewals.append(await renew(*arguments) if alive else None)
+
+    async def is_held_a_minute_later():
+        chat.now += 60
+        before = len(renewals)
+        await eventually(lambda: len(renewals) > before + 1)
+        return bool(await usage.hold("other", {"all": 9000}, 2000, 0, 0))
+
+    alive = True
+    monkeypatch.setattr(usage, "renew", renew_while_alive)
+    model.script(Reply("Slow.", hold=(hold := threading.Event())))
+    await chat.say("Well?", addressed=True)
+    await eventually(lambda: model.answers)
+    held = [await is_held_a_minute_later()]
+    alive, before = False, len(renewals)
+    await eventually(lambda: len(renewals) > before)
+    held.append(await is_held_a_minute_later())
+    hold.set()
+    assert held == [True, False]
