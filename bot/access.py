@@ -52,7 +52,8 @@ async def reach_of(
     """All that an asker in a channel may read. Every search takes this, and no model can widen it."""
     shelves = tuple(await store.library.shelves_around(channel))
     if not await _is_outsider(settings, store, platform, channel, person_id):
-        return Reach(channel, tuple(await store.channels.shared_with(channel)), shelves)
+        shared = await store.channels.shared_with(channel)
+        return Reach(channel, tuple(each for each in shared if serves(settings, each)), shelves)
     # Trusting a person opens nothing in a channel where other outsiders would read the answer.
     people = [person_id] if person_id and channel.kind != "external" else []
     if settings.trusted.names(channel=[channel.external_id], person=people):

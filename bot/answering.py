@@ -32,13 +32,13 @@ from bot.memory.grounding import states_something
 from bot.memory.prompt import Briefing, Prompt
 from bot.memory.quoting import quote
 from bot.memory.sources import Sources
-from bot.messages import Answer, Route, rewrite_file_marks
+from bot.messages import Answer, Outcome, Route, rewrite_file_marks
 from bot.modes import Mode
 from bot.platform import Platform
 from bot.reply import LiveReply, address_of
 from bot.services import Services
 from bot.tools.tool import ToolContext
-from memory_store.records import Evidence, Message, Question, Trace
+from memory_store.records import Evidence, Message, NewMessage, Person, Question, Trace
 
 log = logging.getLogger(__name__)
 
@@ -78,9 +78,16 @@ class Attempt:
 
     async def _refused(self) -> Answer | None:
         """The inbox has asked this too, but rights may have changed since, or not have been known in time."""
-        services, channel = self.services, self.question.channel
-        why = await access.refusal(services.settings, services.store, self.platform, channel, self._asker or "")
-        return Answer(why, "refused") if why else None
+        store, question, channel = self.services.store, self.question, self.question.channel
+        why = await access.refusal(self.services.settings, store, self.platform, channel, self._asker or "")
+        if not why:
+            return None
+        if channel.kind == "direct" and question.message_id:  # once it is erased, it gets no answer
+            await self.platform.respond(address_of(question), Outcome(why, failed=True))
+            await store.erasure.messages(channel.id, [question.external_id])
+        elif not ChannelSettings.of(channel).index_files:
+            await store.attachments.keep_only(channel.id, NewMessage(question.external_id, Person(""), "", 0))
+        return Answer(why, "refused")
 
     async def _with_files(self) -> Answer:
         await history.read_above(self.services, self.platform, self.question)

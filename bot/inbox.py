@@ -13,6 +13,7 @@ from bot.answering import GAVE_UP
 from bot.channel_settings import ChannelSettings
 from bot.commands.command import Call, Tell, itemised, tell_nobody
 from bot.history import is_talk
+from bot.listing import Listing
 from bot.messages import Answer, Incoming, Invocation, Outcome
 from bot.modes import Mode
 from bot.notice import notice
@@ -46,6 +47,7 @@ class Inbox:
         for channel in await self._store.channels.all():
             if channel.platform == platform.name:
                 await self._apply_lists(channel)
+                _warn_if_named(self._services.settings.deny, channel)
         await self._runner.resume(platform)
 
     async def joined(self, platform: Platform, place: Place) -> None:
@@ -104,14 +106,15 @@ class Inbox:
         wanted = addressed or platform.invited_by_membership
         if not message.text and not addressed:
             return
-        if not access.serves(self._services.settings, incoming.place) and not (addressed and command_in(message.text)):
+        served = access.serves(self._services.settings, incoming.place)
+        if not served and not (addressed and command_in(message.text)):
             return
         if not wanted and not await self._store.channels.find(incoming.place):
             return
         channel = await self._store.channels.ensure(incoming.place)
 
         mode = None
-        if addressed and (asked := question_in(message.text)):
+        if addressed and served and (asked := question_in(message.text)):
             mode, message = asked[0], replace(message, text=asked[1])
         if line := command_in(message.text) or ("/lore help" if addressed and not message.text else None):
             if addressed and await self._store.admission.claim(channel.id, message.id):
@@ -151,7 +154,8 @@ class Inbox:
                 await respond(outcome)
             finally:
                 channel = await self._store.channels.ensure(invocation.place)
-                if channel.listening_since is not None and outcome.announcement:
+                served = access.serves(self._services.settings, channel)
+                if served and channel.listening_since is not None and outcome.announcement:
                     await self._listen(platform, channel, channel.listening_since)  # the command may have begun it
                 if outcome.announcement and channel.kind != "direct":
                     await announce(platform, Address(channel), outcome.announcement)
@@ -160,6 +164,8 @@ class Inbox:
 
     async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> Outcome:
         channel = await self._store.channels.ensure(invocation.place)
+        if channel.platform == platform.name and not access.serves(self._services.settings, channel):
+            await self._apply_lists(channel)  # it may be known only since this command
         call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
         return await commands.run(call, invocation.line)
 
@@ -195,7 +201,8 @@ class Inbox:
     async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
         """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
         message = incoming.message
-        if not message.thread or message.author.is_bot or incoming.mentions or command_in(message.text):
+        to_another = incoming.mentions or message.reply_to
+        if not message.thread or message.author.is_bot or to_another or command_in(message.text):
             return False
         return ChannelSettings.of(channel).follow_threads and await self._store.questions.asked_in(
             channel.id, message.thread
@@ -225,6 +232,11 @@ class Inbox:
                 self._announcing.discard(channel.id)  # the next message tries again
             raise
         await self._store.channels.set_announced(channel.id, True)
+
+
+def _warn_if_named(deny: Listing, channel: Channel) -> None:
+    if deny.names(channel=[channel.name]) and not deny.names(channel=[channel.external_id]):
+        log.warning("LOREBOT_DENY has a channel's name, which denies nothing: write channel:%s", channel.external_id)
 
 
 def _log_erasure(channel: Channel, receipt: Receipt) -> None:

@@ -1,6 +1,8 @@
 import pytest
 
 from bot.access import NOT_A_MEMBER, NOT_HERE, NOT_YOU
+from bot.platform import PlatformError
+from memory_store.records import Place
 from tests.doubles.chat import marker, on_disk
 from tests.doubles.schedules import set_up, when
 
@@ -29,7 +31,7 @@ async def test_a_denied_channel_stores_nothing_even_later_and_can_still_be_erase
     await chat.say(f"Meanwhile {word}.")
     assert (await chat.command("/memory backfill")).text == NOT_HERE
     await chat.start(deny="")
-    await chat.command("/memory backfill confirm")
+    assert not (await chat.command("/memory backfill")).failed
     assert not on_disk(tmp_path, word) and await chat.search("osprey") == ["An osprey."]
     await chat.start(deny="channel:general")
     assert "1 message" in (await chat.command("/memory forget-me confirm")).text
@@ -70,3 +72,45 @@ async def test_outsiders_get_what_is_shared_only_when_trusted(chat, who, at, tru
     assert "May" not in (await chat.prompt("When does the osprey merger close?", who, at)).text
     await chat.start(trusted=trusted)
     assert "May" in (await chat.prompt("When does the osprey merger close?", who, at)).text
+
+
+async def test_a_channel_that_is_denied_from_the_start_stays_out_once_the_bot_knows_of_it(chat, tmp_path):
+    await chat.start(deny="channel:general")
+    await chat.command("/memory reset confirm")
+    await chat.say(word := marker())
+    chat.now += 1
+    await chat.start(deny="")
+    assert not (await chat.command("/memory backfill")).failed
+    assert not on_disk(tmp_path, word)
+
+
+async def test_a_denied_channel_shares_its_memory_no_longer(chat):
+    await chat.say("The osprey server is in Lyon.", at="random")
+    await chat.command("/lore settings shared on", at="random")
+    assert await chat.search("osprey")
+    await chat.start(deny="channel:random")
+    assert not await chat.search("osprey")
+
+
+async def test_a_refusal_that_comes_late_keeps_no_more_than_one_in_time(chat, model, tmp_path):
+    await chat.start(deny="role:admin")
+    roles, asked, word = chat.room.roles, set(), marker()
+
+    async def slow_at_first(channel, person_id):
+        if person_id not in asked:
+            asked.add(person_id)
+            raise PlatformError("busy", lasting=False)
+        return await roles(channel, person_id)
+
+    chat.room.roles = slow_at_first
+    await chat.ask(f"Hello {word}?", "Stranger", "dm-stranger")
+    assert await chat.ask("Read this.", files={"plan.md": "Mine."}) == NOT_YOU
+    await chat.store.scrubber.run()
+    assert [outcome.text for outcome in chat.room.outcomes] == [NOT_A_MEMBER] and not on_disk(tmp_path, word)
+    assert not model.answers and not await chat.store.attachments.unread("test")
+
+
+async def test_a_name_in_place_of_an_id_is_pointed_out(chat, caplog):
+    await chat.store.channels.ensure(Place("test", "team", "C1", "board", "private"))
+    await chat.start(deny="channel:board")
+    assert "write channel:C1" in caplog.text

@@ -12,3 +12,12 @@ async def test_roles_and_membership_are_slacks_own(offline, slack):
     assert [bool(team.answers(ts)) for ts in asked] == [False, False, True]
     assert {post.text for post in team.private().values()} == {NOT_YOU, NOT_A_MEMBER}
     assert await team.stored("dm-olga") == []
+
+
+async def test_a_question_that_is_written_as_a_command_does_not_open_a_denied_channel(offline, slack):
+    team = await offline.start(LOREBOT_DENY=f"channel:{slack.channels['general']['id']}")
+    await team.mention("/lore ask Where is the osprey?")
+    await team.edit(await team.say("Secret."), "More secret.")
+    await eventually(team.private)
+    await team.idle()
+    assert await team.stored() == [] and team.notices() == []

@@ -28,6 +28,7 @@ async def test_only_its_asker_stops_a_long_run(chat, model):
     await chat.idle()
     hold.set()
     assert chat.room.answers(id_) == ["Stopped."] and len(model.answers) <= 2
+    assert "refusal" not in (await chat.command("/lore why")).text
 
 
 async def test_a_slash_question_can_be_stopped(chat, model):
@@ -70,6 +71,7 @@ async def test_follow_ups_need_no_mention_once_that_is_turned_on(chat, model):
     await chat.command("/lore settings follow_threads on")
     follow_up = await chat.say("And then?", thread=root)
     await chat.say("Pizza.", thread=other)
+    await chat.say("I agree with you.", by="Bo", thread=root, reply_to=follow_up)
     await chat.say("Beep.", by="Otherbot", thread=root)
     await chat.idle()
     assert len(model.answers) == 2 and len(chat.room.answers(follow_up)) == 1
@@ -79,3 +81,8 @@ async def test_help_leads_with_asking_catching_up_and_forgetting(chat):
     text = (await chat.command("/lore help")).text
     places = [text.index(words) for words in ("**Ask.", "**Catch up.", "**Forget.", "**Advanced", "rewoo")]
     assert places == sorted(places)
+
+
+async def test_a_question_may_start_with_a_word_that_is_also_a_mode(chat, model):
+    await chat.command("/lore ask React or Vue?")
+    assert model.answers[0].section("question").endswith("React or Vue?")
