@@ -6,6 +6,7 @@ A mark in the store says until when nothing was missed. It moves on only while t
 import logging
 import math
 
+from bot import access
 from bot.channel_settings import ChannelSettings
 from bot.history import PORTION, portions, talk_in
 from bot.inbox import Inbox
@@ -70,6 +71,8 @@ class CatchUp:
     async def _read_channel(self, place: Place, since: float) -> None:
         await self._inbox.described(place)
         channel, recent = await self._store.channels.find(place), self._services.clock() - RECENT_SECONDS
+        if not access.serves(self._services.settings, channel or place):
+            return
         mentions: list[Incoming] = []
         read = 0
         async for portion in portions(self._platform.history(place, since)):
@@ -84,6 +87,8 @@ class CatchUp:
                 continue
             start = math.inf if channel.listening_since is None else channel.listening_since
             kept = [e for e in portion if e.message.time >= since and (e.addressed or e.message.time >= start)]
+            if channel.kind == "direct":
+                kept = [each for each in kept if not await self._is_refused(channel, each)]
             read += len(kept)
             await self._store.messages.add(
                 channel, talk_in(kept), self._services.waiting if read <= 2 * PORTION else "request"
@@ -96,6 +101,13 @@ class CatchUp:
                     await self._inbox.edited(each)
         for mention in sorted(mentions, key=lambda each: each.message.time):
             await self._inbox.receive(self._platform, mention)
+
+    async def _is_refused(self, channel: Channel, said: Incoming) -> bool:
+        settings, author = self._services.settings, said.message.author.id
+        try:
+            return bool(await access.refusal(settings, self._store, self._platform, channel, author))
+        except PlatformError:  # one unknown writer must not hold up all the other channels
+            return False
 
     async def _was_edited_in(self, channel: Channel | None, mention: Incoming) -> bool:
         """Whether a known message became a mention by an edit, which is never answered."""

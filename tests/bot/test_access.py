@@ -3,6 +3,7 @@ import pytest
 from bot.access import NOT_A_MEMBER, NOT_HERE, NOT_YOU
 from bot.platform import PlatformError
 from memory_store.records import Place
+from tests.bot.test_history import reconnect
 from tests.doubles.chat import marker, on_disk
 from tests.doubles.schedules import set_up, when
 
@@ -114,3 +115,15 @@ async def test_a_name_in_place_of_an_id_is_pointed_out(chat, caplog):
     await chat.store.channels.ensure(Place("test", "team", "C1", "board", "private"))
     await chat.start(deny="channel:board")
     assert "write channel:C1" in caplog.text
+
+
+async def test_catching_up_keeps_to_the_lists(chat, tmp_path):
+    await chat.say("Hello all.")
+    await chat.ask("Hello?", "Stranger", "dm-stranger")
+    await reconnect(chat)
+    await chat.say(denied := marker(), deliver=False)
+    await chat.say(strange := marker(), "Stranger", "dm-stranger", addressed=True, deliver=False)
+    chat.now += 7200
+    await chat.start(deny="channel:general")
+    await reconnect(chat)
+    assert [on_disk(tmp_path, word) for word in (denied, strange)] == [False, False]
