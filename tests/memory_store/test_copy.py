@@ -16,6 +16,7 @@ from memory_store.postgres import copying
 from memory_store.postgres.database import CHUNK_BYTES, PostgresDatabase
 from memory_store.records import NewItem, PostgresUrl, StoreError
 from memory_store.sqlite.schema import migrations
+from memory_store.store import open_store
 from tests.doubles import postgres
 from tests.doubles.chat import Chat, marker
 from tests.doubles.model import Reply
@@ -47,6 +48,12 @@ def target(tmp_path, monkeypatch):
 async def copy(source, target, progress=lambda *_: None):
     counts = await asyncio.to_thread(copying.copy, source, PostgresUrl(target), progress)
     return {count.table: count.postgresql for count in counts}
+
+
+async def make_tables(target):
+    """As any command does, such as `lorebot channels`."""
+    async with open_store(PostgresUrl(target)):
+        pass
 
 
 async def store_everything(chat, model, source, word):
@@ -103,8 +110,10 @@ async def test_a_store_with_every_kind_of_content_behaves_the_same_after_the_cop
     before, counts = fingerprint(source), await copy(source, target)
     assert fingerprint(source) == before
     assert [table for table, rows in counts.items() if not rows] == []
-    for table in counts.keys() - {"file_chunks"}:
-        assert_same_rows(source, target, table)
+    with closing(copying.connect(PostgresUrl(target))) as connection:
+        db = PostgresDatabase(connection)
+        for table in counts.keys() - {"file_chunks"}:
+            assert_same_rows(source, db, table)
 
     moved = Chat(tmp_path, model)
     moved.now, moved.room.said, moved.room.posts = chat.now, dict(chat.room.said), dict(chat.room.posts)
@@ -118,16 +127,12 @@ async def test_a_store_with_every_kind_of_content_behaves_the_same_after_the_cop
     assert word[5:] not in str(postgres.execute(target, rows))
 
 
-def assert_same_rows(source, target, table):
-    with closing(copying.connect(PostgresUrl(target))) as connection:
-        db = PostgresDatabase(connection)
-        if table.endswith("_terms"):
-            arrived = {
-                (id_, *sorted(t)) for id_, t in db.execute(f"SELECT rowid, tsvector_to_array(terms) FROM {table}")
-            }
-            sent = {(id_, *sorted(t.split())) for id_, t in execute(source, f"SELECT rowid, terms FROM {table}")}
-        else:
-            arrived, sent = set(db.execute(f"SELECT * FROM {table}")), set(execute(source, f"SELECT * FROM {table}"))
+def assert_same_rows(source, db, table):
+    if table.endswith("_terms"):
+        arrived = {(id_, *sorted(t)) for id_, t in db.execute(f"SELECT rowid, tsvector_to_array(terms) FROM {table}")}
+        sent = {(id_, *sorted(t.split())) for id_, t in execute(source, f"SELECT rowid, terms FROM {table}")}
+    else:
+        arrived, sent = set(db.execute(f"SELECT * FROM {table}")), set(execute(source, f"SELECT * FROM {table}"))
     assert arrived == sent, table
 
 
@@ -174,6 +179,7 @@ async def test_a_source_that_will_not_do_is_refused_and_left_alone(chat, source,
             await copy(path, target)
         assert fingerprint(path) == before
 
+    await make_tables(target)
     await put_file(chat.store, "handbook")
     async with chat.store.serving_lock():
         await refused(source, "Another lorebot is running")
@@ -186,14 +192,14 @@ async def test_a_source_that_will_not_do_is_refused_and_left_alone(chat, source,
     await refused(shutil.copy(source, tmp_path / "alone.db"), "files of handbook are missing.*alone.db-files")
     execute(source, "INSERT INTO _sqlite_migrations (migration_set, name) VALUES ('lorebot', 'm999_future')")
     await refused(source, "newer lorebot")
-    assert postgres.execute(target, TABLES) == []
+    assert postgres.execute(target, "TABLE items") == []
 
 
 async def test_a_copy_that_fails_midway_leaves_the_target_empty(chat, source, target, monkeypatch):
     async def fails(error, cause, meanwhile=lambda: None):
         with pytest.raises(error, match=cause) as raised:
             await copy(source, target, lambda table, *_: table == "messages" and meanwhile())
-        assert "osprey" not in str(raised.value) and postgres.execute(target, TABLES) == []
+        assert "osprey" not in str(raised.value)
 
     def cut_off():
         sql = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s AND usename != user"
@@ -202,6 +208,8 @@ async def test_a_copy_that_fails_midway_leaves_the_target_empty(chat, source, ta
     await chat.say("The vault is osprey.")
     await chat.stop()
     await fails(StoreError, "Cannot use the database", cut_off)
+    assert postgres.execute(target, TABLES) == []
+    await make_tables(target)
     await fails(StoreError, "changed while it was read", lambda: execute(source, "INSERT INTO marks VALUES ('a', 1)"))
     with monkeypatch.context() as patch:
         rows = copying._rows
@@ -211,3 +219,5 @@ async def test_a_copy_that_fails_midway_leaves_the_target_empty(chat, source, ta
     before = fingerprint(source)
     await fails(StoreError, "a row that PostgreSQL refuses.*messages")
     assert fingerprint(source) == before
+    execute(source, "UPDATE messages SET author_id = 1")
+    assert (await copy(source, target))["messages"] == 1  # which any row left behind would prevent
