@@ -27,7 +27,7 @@ def mentioned(text: str) -> list[str]:
 
 
 def person_of(user: Json) -> Person:
-    profile = user.get("profile", {})
+    profile = user.get("profile") or {}
     name = profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
     return Person(user["id"], name, bool(user.get("is_bot")) or user["id"] == "USLACKBOT", user.get("tz"))
 
