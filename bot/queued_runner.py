@@ -1,16 +1,18 @@
 """The runner for a database that several processes share. Whichever is free takes the work from its queue."""
 
+import asyncio
 from collections.abc import Sequence
 
 from bot.chores import Chore
 from bot.platform import Platform
-from bot.runner import Runner, lanes_of
+from bot.runner import RETRY_SECONDS, Runner, lanes_of
 from bot.services import Services
-from memory_store.jobs import Job, Queue
+from memory_store.jobs import Job, Later, Queue
 from memory_store.records import Question
 
 _ANSWER = "answer"
 _CHORES_AT_ONCE = 8
+_HANDING_BACK_SECONDS = 2
 
 
 class QueuedRunner(Runner):
@@ -21,12 +23,12 @@ class QueuedRunner(Runner):
         self._queue = queue
         self._platforms: dict[str, Platform] = {}
         self._chores: dict[tuple[str, str], Chore] = {}
+        self._workers: list[asyncio.Task[None]] = []
 
     def submit(self, platform: Platform, question: Question) -> None:
         self.spawn(self._queue.put([_job_for(platform, question)]))
 
     async def resume(self, platform: Platform) -> None:
-        await self._queue.free_lanes()
         if owed := await self._services.store.questions.open([platform.name]):
             await self._queue.put([_job_for(platform, question) for question in owed])
 
@@ -41,23 +43,47 @@ class QueuedRunner(Runner):
         self._chores = {(_queue_of(chore), chore.name): chore for chore in chores}
         if at_once := self._services.settings.questions_at_once:
             slow = {_queue_of(chore) for chore in chores if not chore.urgent}
-            self.spawn(self._queue.work(list(self._platforms), self._handle, at_once, grace), awaited=False)
-            self.spawn(self._queue.work(sorted(slow), self._handle, _CHORES_AT_ONCE, 0), awaited=False)
+            self._workers = [
+                asyncio.create_task(self._queue.work(list(self._platforms), self._handle, at_once, grace)),
+                asyncio.create_task(self._queue.work(sorted(slow), self._handle, _CHORES_AT_ONCE, 0)),
+            ]
+
+    async def close(self, grace: float) -> None:
+        """It takes no more jobs from this moment, and those under way share the grace with the commands."""
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.cancel()
+        ending = [asyncio.wait(workers, timeout=grace + _HANDING_BACK_SECONDS)] if workers else []
+        await asyncio.gather(super().close(grace), *ending)
 
     async def _handle(self, job: Job) -> None:
         if job.kind == _ANSWER:
-            await self.logged(self._answer_up_to(self._platforms[job.queue], job.subject))
+            if pause := await self.logged(self._answer_up_to(self._platforms[job.queue], job.subject)):
+                raise Later(pause)
         elif chore := self._chores.get((job.queue, job.kind)):
             await self.logged(chore.work(job.subject))
 
-    async def _answer_up_to(self, platform: Platform, question_id: int) -> None:
-        """Jobs can be lost, or be put in another order than their questions came. So earlier questions go first."""
+    async def _answer_up_to(self, platform: Platform, question_id: int) -> int:
+        """Jobs can be lost, or be put in another order than their questions came. So earlier questions go first.
+
+        If one of them is still owed, this gives the seconds until the next try.
+        """
         owed = await self._services.store.questions.open_up_to(question_id)
         lane = lanes_of(owed[-1])[-1] if owed else None
         for question in (each for each in owed if lane in lanes_of(each)):
-            opens_the_thread = lanes_of(question)[-1] != lane  # it is another lane's to answer
-            if opens_the_thread or not await self.answer(platform, question):
-                return  # `resume` takes the rest up again
+            if lanes_of(question)[-1] != lane:  # it opens the thread, and is answered in its asker's lane
+                return 1
+            self._begin(question)
+            try:
+                if await self._settled(platform, question):
+                    continue
+            finally:
+                self._end(question)
+            if question.attempts < len(RETRY_SECONDS):
+                return RETRY_SECONDS[question.attempts]
+            await self._drop_if_stale(question)
+            return RETRY_SECONDS[-1]
+        return 0
 
 
 def _job_for(platform: Platform, question: Question) -> Job:

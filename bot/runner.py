@@ -5,21 +5,23 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from bot import engine
 from bot.chores import Chore
 from bot.platform import Platform, PlatformError
-from bot.reply import Superseded
 from bot.schedules.reminder import is_reminder, remind
 from bot.services import Services
-from memory_store.records import Evidence, Question, StoreError
+from memory_store.records import Evidence, Question, StoreError, Superseded
 from memory_store.schedules import Run
 
 log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = (1, 3, 10, 30, 30)
+T = TypeVar("T")
+
+RETRY_SECONDS = (1, 3, 10, 30, 30)
+_REFUND_SECONDS = 2
 _OWED_SECONDS = 86_400  # until then, `resume` takes a question up again after its retries
 
 
@@ -41,7 +43,7 @@ class Runner:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._tasks: dict[asyncio.Task[None], bool] = {}  # and whether shutting down waits for it
+        self._tasks: dict[asyncio.Task[object], bool] = {}  # and whether shutting down waits for it
         self._running: set[object] = set()
         self._answering: set[int] = set()
         self._lanes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -49,15 +51,16 @@ class Runner:
         self._idle = asyncio.Event()
         self._idle.set()
 
-    async def logged(self, work: Awaitable[object]) -> None:
+    async def logged(self, work: Awaitable[T]) -> T | None:
         try:
-            await work
+            return await work
         except (PlatformError, StoreError) as error:
             log.warning("%s", error)
         except Exception:
             log.exception("Background work failed")
+        return None
 
-    def spawn(self, work: Coroutine[Any, Any, object], *, awaited: bool = True) -> asyncio.Task[None]:
+    def spawn(self, work: Coroutine[Any, Any, object], *, awaited: bool = True) -> asyncio.Task[object]:
         task = asyncio.create_task(self.logged(work))
         self._tasks[task] = awaited
         task.add_done_callback(self._tasks.pop)
@@ -83,10 +86,9 @@ class Runner:
 
     def submit(self, platform: Platform, question: Question) -> None:
         if question.id not in self._answering:
-            self._answering.add(question.id)
-            self._idle.clear()
+            self._begin(question)
             lanes = [self._lanes.setdefault(lane, asyncio.Lock()) for lane in lanes_of(question)]
-            self.spawn(self.answer(platform, question, lanes))
+            self.spawn(self._answer(platform, question, lanes))
 
     async def resume(self, platform: Platform) -> None:
         for question in await self._services.store.questions.open([platform.name]):
@@ -105,33 +107,37 @@ class Runner:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def answer(self, platform: Platform, question: Question, lanes: Sequence[asyncio.Lock] = ()) -> bool:
-        """False if it is still owed."""
+    def _begin(self, question: Question) -> None:
         self._answering.add(question.id)
         self._idle.clear()
+
+    def _end(self, question: Question) -> None:
+        self._answering.discard(question.id)
+        if not self._answering:
+            self._idle.set()
+
+    async def _answer(self, platform: Platform, question: Question, lanes: Sequence[asyncio.Lock]) -> None:
         try:
             async with AsyncExitStack() as held:
                 for lane in lanes:
                     await held.enter_async_context(lane)
-                for pause in (*_RETRY_SECONDS, 0):
+                for pause in (*RETRY_SECONDS, 0):
                     if await self._settled(platform, question):
-                        return True
+                        return
                     await asyncio.sleep(pause)
-                if self._services.clock() - question.time > _OWED_SECONDS:
-                    await self._drop(question)
-                return False
+                await self._drop_if_stale(question)
         finally:
-            self._answering.discard(question.id)
-            if not self._answering:
-                self._idle.set()
+            self._end(question)
 
     async def _settled(self, platform: Platform, question: Question) -> bool:
+        """One attempt. False if the question is still owed."""
         async with self._slots:
             try:
                 settle = remind if await is_reminder(self._services, question) else engine.turn
                 await settle(self._services, platform, question.id)
             except asyncio.CancelledError:
-                await self._services.store.questions.refund(question.id)
+                with suppress(StoreError, TimeoutError):  # a database that is away must not hold up the stop
+                    await asyncio.wait_for(self._services.store.questions.refund(question.id), _REFUND_SECONDS)
                 raise
             except Superseded:
                 raise StoreError(f"Question {question.id} has been taken over by another process.") from None
@@ -147,6 +153,10 @@ class Runner:
                 log.exception("Question %d failed", question.id)
                 return False
         return True
+
+    async def _drop_if_stale(self, question: Question) -> None:
+        if self._services.clock() - question.time > _OWED_SECONDS:
+            await self._drop(question)
 
     async def _drop(self, question: Question) -> None:
         log.error("Question %d cannot be answered, and is dropped", question.id)

@@ -20,14 +20,22 @@ class Job:
         return f"{self.queue} {self.kind} {self.subject}"
 
 
+class Later(Exception):
+    """Raised by a job, to run again after so many seconds. Meanwhile it keeps its lane, and frees its place."""
+
+    def __init__(self, seconds: int) -> None:
+        self.seconds = seconds
+
+
+Handler = Callable[[Job], Awaitable[None]]
+
+
 class Queue(Protocol):
     async def put(self, jobs: Sequence[Job]) -> None:
         """Those that are waiting or running already are left out."""
 
-    async def work(
-        self, queues: Sequence[str], handle: Callable[[Job], Awaitable[None]], at_once: int, grace: float
-    ) -> None:
-        """Until it is cancelled. Then the jobs under way have `grace` seconds."""
+    async def work(self, queues: Sequence[str], handle: Handler, at_once: int, grace: float) -> None:
+        """Until it is cancelled. Then the jobs under way have `grace` seconds, and the rest go back to the queue.
 
-    async def free_lanes(self) -> None:
-        """Drop the jobs of processes that have died."""
+        Meanwhile it drops the jobs of processes that have died. Those must be put again if their work is still owed.
+        """
