@@ -1,6 +1,7 @@
 """Reading what a platform said while the bot was down or cut off.
 
 A mark in the store says until when nothing was missed. It moves on only while the bot is connected and caught up.
+Processes that stand in for each other share one mark. One that alone gets a share of the events has its own.
 """
 
 import logging
@@ -38,7 +39,10 @@ class CatchUp:
         if now < self._rest_until or not await self._connection.is_ready():
             return
         marks, session = self._store.marks, self._inbox.sessions[name]
-        first, last = await marks.get(f"first on {name}"), await marks.get(f"last on {name}")
+        anywhere, here = f"last on {name}", f"last on {name} {self._connection.share}".strip()
+        first, last = await marks.get(f"first on {name}"), await marks.get(here)
+        if last is None and (last := await marks.get(anywhere)):  # the events are shared out in a new way
+            await marks.put(here, last)
         if first is None or last is None:
             await marks.put(f"first on {name}", now)
         elif session != self._session:
@@ -47,15 +51,13 @@ class CatchUp:
             self._rest_until = 0
         elif now - last < _MARK_SECONDS:
             return
-        await marks.put(f"last on {name}", now)
+        for mark in {here, anywhere}:
+            await marks.put(mark, now)
         self._session = session
 
     async def _read(self, since: float) -> None:
-        known = [
-            c.place
-            for c in await self._store.channels.all()
-            if c.platform == self._platform.name and c.kind == "direct"
-        ]
+        channels = await self._store.channels.all() if self._connection.has_directs else []
+        known = [c.place for c in channels if c.platform == self._platform.name and c.kind == "direct"]
         listed = await self._platform.places()
         for place in listed:
             if (channel := await self._store.channels.find(place)) and channel.paused:
