@@ -8,6 +8,7 @@ import discord
 from discord.http import Route
 
 from adapters.discord.connection import BAD_TOKEN, NO_INTENT, PERMISSIONS, unreachable
+from adapters.discord.shards import Shards
 from bot.errors import OperatorError
 from bot.findings import Finding
 from bot.settings import Settings
@@ -17,6 +18,7 @@ _HELLO = 10  # the gateway's first frame
 
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:
+    Shards.of(settings)
     Route.BASE = settings.discord_api_url
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     async with discord.Client(intents=discord.Intents(guilds=True)) as client:

@@ -12,6 +12,7 @@ import discord
 from adapters.discord import reading
 from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
+from adapters.discord.shards import Turnstile
 from bot.backlog import Backlog
 from bot.inbox import Inbox
 from bot.messages import Incoming
@@ -22,20 +23,30 @@ log = logging.getLogger(__name__)
 
 
 class Client(discord.Client):
-    def __init__(self, inbox: Inbox) -> None:
+    """One shard. A process's later ones share the platform of its `first`.
+
+    The library's `AutoShardedClient` closes for good when an intent is refused, and after a dropped connection
+    it begins a new session where this one resumes, and so is told of the deletions that it missed.
+    """
+
+    def __init__(self, inbox: Inbox, shard: int = 0, count: int = 1, first: "Client | None" = None) -> None:
         self._wanted = discord.Intents(guilds=True, messages=True, message_content=True)
         super().__init__(
             intents=self._wanted,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,  # no text is kept outside the store, where erasure would miss it
             guild_ready_timeout=0.5,
+            shard_id=shard if count > 1 else None,
+            shard_count=count if count > 1 else None,
         )
-        self.platform = DiscordPlatform(self)
+        self.platform: DiscordPlatform = first.platform if first else DiscordPlatform(self)
+        self.platform.servers.shards.append(self)
+        self._turnstile: Turnstile = first._turnstile if first else Turnstile()
         self.online = asyncio.Event()
         self.backlog = Backlog(partial(inbox.sessions.update, [self.platform.name]))
         self._drops = 0
         self._inbox = inbox
-        self._commands = Commands(self.platform, inbox)
+        self._commands = Commands(self, self.platform, inbox)
         self.tree = self._commands.tree  # where the library's own bots keep it, and tools look for it
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
@@ -43,7 +54,14 @@ class Client(discord.Client):
         """From the next connection on. The library keeps the intents that it was given, and reads them each time."""
         self._wanted.message_content = False
 
+    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
+        await super().before_identify_hook(shard_id, initial=initial)
+        if self.shard_count:
+            await self._turnstile.wait()
+
     async def setup_hook(self) -> None:
+        if self.shard_id:  # the commands are the application's, so shard 0 registers them for all
+            return
         try:
             await self.tree.sync()
         except discord.HTTPException as error:

@@ -26,10 +26,10 @@ _SLOW = Outcome("I could not check your rights in time to open that. Press the b
 
 
 class Commands:
-    def __init__(self, platform: DiscordPlatform, inbox: Inbox) -> None:
+    def __init__(self, client: discord.Client, platform: DiscordPlatform, inbox: Inbox) -> None:
         self._platform = platform
         self._inbox = inbox
-        self.tree = app_commands.CommandTree(platform.client)
+        self.tree = app_commands.CommandTree(client)
         for name, description in GROUPS.items():
             group = app_commands.Group(name=name, description=description)
             for command in COMMANDS:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import aiohttp
@@ -14,6 +14,8 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 
 from adapters.discord.client import Client
+from adapters.discord.platform import DiscordPlatform
+from adapters.discord.shards import Shards
 from bot.errors import OperatorError
 from bot.inbox import Inbox
 from bot.platform import Connection
@@ -27,6 +29,11 @@ NO_INTENT = (
     "Discord's Message Content intent is off, so only mentions and direct messages are remembered. "
     "Turn it on under Privileged Gateway Intents, on your application's Bot page."
 )
+_REFUSALS = {
+    4004: BAD_TOKEN,
+    4010: "Discord refused the shard. Check DISCORD_SHARDS, and that DISCORD_SHARD_COUNT is a count that it allows.",
+    4011: "The bot is in too many servers for its shards. Raise DISCORD_SHARD_COUNT to one for every 1,000 servers.",
+}
 PERMISSIONS = discord.Permissions(
     view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True, attach_files=True
 )
@@ -41,32 +48,73 @@ class _BriefBackoff(ExponentialBackoff[Any]):
 
 @asynccontextmanager
 async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
-    # The library has no other way to be pointed elsewhere.
+    shards = Shards.of(settings)
+    _prepare_library(settings)
+    clients: list[Client] = []
+    gateways: list[asyncio.Task[None]] = []
+    async with AsyncExitStack() as stack:
+        for shard in shards.ids:
+            clients.append(client := Client(inbox, shard, shards.count, clients[0] if clients else None))
+            gateways.append(await stack.enter_async_context(_online(client, settings)))
+            if shards.count > 1:
+                log.info("Shard %d of %d is connected", shard, shards.count)
+        invitation = discord.utils.oauth_url(clients[0].application_id or 0, permissions=PERMISSIONS)
+        log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
+
+        async def is_ready() -> bool:
+            return all(client.online.is_set() and not client.backlog.is_behind for client in clients)
+
+        async def until_one_is_lost() -> None:
+            await next(asyncio.as_completed(gateways))
+
+        stack.callback((lifeline := asyncio.create_task(until_one_is_lost())).cancel)
+        yield Connection(clients[0].platform, is_ready, lifeline, share=shards.share, has_directs=0 in shards.ids)
+
+
+@asynccontextmanager
+async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
+    """By REST alone. It uses up none of the day's sessions, and registers no command."""
+
+    async def is_ready() -> bool:
+        return True
+
+    _prepare_library(settings)
+    intents = discord.Intents(guilds=True)  # never sent, but the library warns without it
+    async with discord.Client(intents=intents, allowed_mentions=discord.AllowedMentions.none()) as client:
+        await _log_in(client, settings)
+        log.info("Replying on Discord")
+        yield Connection(DiscordPlatform(client), is_ready, has_events=False)
+
+
+def _prepare_library(settings: Settings) -> None:
+    # It has no other way to be pointed elsewhere.
     Route.BASE = settings.discord_api_url
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
     vars(discord.client)["ExponentialBackoff"] = _BriefBackoff
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     logging.getLogger("discord.client").addFilter(_without_traceback)
-    token = settings.discord_token.get_secret_value() if settings.discord_token else ""
-    async with Client(inbox) as client:
-        try:
-            await client.login(token)
-        except discord.LoginFailure:
-            raise OperatorError(BAD_TOKEN) from None
-        except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
-            raise unreachable(error, "DISCORD_API_URL") from None
+
+
+async def _log_in(client: discord.Client, settings: Settings) -> None:
+    try:
+        await client.login(settings.discord_token.get_secret_value() if settings.discord_token else "")
+    except discord.LoginFailure:
+        raise OperatorError(BAD_TOKEN) from None
+    except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
+        raise unreachable(error, "DISCORD_API_URL") from None
+
+
+@asynccontextmanager
+async def _online(client: Client, settings: Settings) -> AsyncIterator[asyncio.Task[None]]:
+    """Gives a task that ends if the shard's connection is lost for good."""
+    async with client:
+        await _log_in(client, settings)
         gateway, online = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.online.wait())
         try:
             await asyncio.wait([gateway, online], return_when=asyncio.FIRST_COMPLETED)
             if gateway.done():
                 gateway.result()
-            invitation = discord.utils.oauth_url(client.application_id or 0, permissions=PERMISSIONS)
-            log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
-
-            async def is_ready() -> bool:
-                return client.online.is_set() and not client.backlog.is_behind
-
-            yield Connection(client.platform, is_ready, gateway)
+            yield gateway
         finally:
             await client.close()
             for task in (gateway, online):
@@ -84,9 +132,7 @@ async def _stay_connected(client: Client) -> None:
             client.do_without_content()
             await client.connect()
     except discord.ConnectionClosed as error:
-        raise OperatorError(
-            BAD_TOKEN if error.code == 4004 else f"Discord closed the connection: {error.code}."
-        ) from None
+        raise OperatorError(_REFUSALS.get(error.code, f"Discord closed the connection: {error.code}.")) from None
     except AttributeError as error:
         if client.ws is not None:
             raise

@@ -11,7 +11,7 @@ import aiohttp
 import discord
 
 from adapters.discord import reading, writing
-from adapters.discord.members import Members
+from adapters.discord.servers import Servers
 from bot.messages import File, Incoming, Outcome
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
@@ -47,7 +47,7 @@ class DiscordPlatform:
 
     def __init__(self, client: discord.Client) -> None:
         self.client = client
-        self._members = Members()
+        self.servers = Servers(client)
         self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
         self._typing: dict[int, asyncio.Task[None]] = {}
 
@@ -56,9 +56,8 @@ class DiscordPlatform:
         return self.client.user.id if self.client.user else 0
 
     async def channel(self, channel_id: int) -> reading.AnyChannel:
-        """Archived threads and most direct messages are not in the library's cache."""
         with translated():
-            return self.client.get_channel(channel_id) or await self.client.fetch_channel(channel_id)
+            return await self.servers.channel(channel_id)
 
     def addressed_in(self, channel: object) -> None:
         if isinstance(channel, discord.Thread) and isinstance(channel.parent, discord.ForumChannel):
@@ -69,14 +68,14 @@ class DiscordPlatform:
 
     async def signal(self, to: Address, activity: str | None) -> bool:
         """The library retries a failing call for half a minute, and the answer must not wait for that."""
-        target = self._target(to)
+        target = await self._target(to)
         if target.id not in self._typing:
             self._typing[target.id] = asyncio.create_task(self._type_in(target))
         await asyncio.wait([self._typing[target.id]], timeout=_TYPING_PATIENCE)
         return activity is None
 
     async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
-        target = self._target(to)
+        target = await self._target(to)
         with translated():
             if to.message_id is None:
                 return str((await target.send(text, suppress_embeds=True)).id)
@@ -89,11 +88,11 @@ class DiscordPlatform:
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
         with translated():
-            await self._target(to).get_partial_message(int(post_id)).edit(content=text)
+            await (await self._target(to)).get_partial_message(int(post_id)).edit(content=text)
 
     async def delete(self, to: Address, post_id: str) -> None:
         with translated(), suppress(discord.NotFound):
-            await self._target(to).get_partial_message(int(post_id)).delete()
+            await (await self._target(to)).get_partial_message(int(post_id)).delete()
 
     async def upload(self, to: Address, file: File) -> None:
         with translated():
@@ -102,7 +101,7 @@ class DiscordPlatform:
     async def download(self, to: Address, file_id: str) -> bytes:
         """A file's address expires, so its message is fetched for a fresh one."""
         with translated():
-            message = await self._target(to).fetch_message(int(to.message_id or 0))
+            message = await (await self._target(to)).fetch_message(int(to.message_id or 0))
             if attachment := discord.utils.get(message.attachments, id=int(file_id)):
                 return await attachment.read()
         raise PlatformError("Discord no longer has the file", lasting=True)
@@ -111,14 +110,14 @@ class DiscordPlatform:
         asked = int(to.message_id or 0)
         after = datetime.fromtimestamp(to.occasion.since, UTC) if to.occasion else discord.Object(asked)
         with translated():
-            later = [message async for message in self._target(to).history(after=after, limit=500)]
+            later = [message async for message in (await self._target(to)).history(after=after, limit=500)]
         return [
             str(m.id) for m in later if m.author.id == self.own_id and m.reference and m.reference.message_id == asked
         ]
 
     async def respond(self, to: Address, outcome: Outcome) -> None:
         """Only a slash command's reply can be private in a channel, so what must be private goes by DM."""
-        target, person_id = self._target(to), to.person_id or ""
+        target, person_id = await self._target(to), to.person_id or ""
         with translated():
             if outcome.confidential and to.channel.kind != "direct":
                 try:
@@ -132,7 +131,7 @@ class DiscordPlatform:
                 await self._reply(to, **message)
 
     async def above(self, to: Address) -> Sequence[Incoming]:
-        target, asked = self._target(to), discord.Object(to.message_id or 0)
+        target, asked = await self._target(to), discord.Object(to.message_id or 0)
         channel = await self.channel(target.id)
         found: list[tuple[discord.Message, reading.AnyChannel]] = []
         with translated():
@@ -169,9 +168,9 @@ class DiscordPlatform:
                             yield reading.incoming(message, where, self.own_id)
 
     async def places(self) -> Sequence[Place]:
-        """Discord does not list a bot's direct messages."""
+        """On this process's shards. Discord does not list a bot's direct messages."""
         readable: list[Place] = []
-        for guild in self.client.guilds:
+        for guild in self.servers.heard:
             channels: list[discord.abc.GuildChannel | discord.Thread] = [*guild.channels, *guild.threads]
             for channel in channels:
                 holds_talk = isinstance(channel, discord.abc.Messageable | discord.ForumChannel)
@@ -195,9 +194,9 @@ class DiscordPlatform:
         return False
 
     async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
-        guilds = [guild for guild in self.client.guilds if channel.workspace in (reading.DIRECT, str(guild.id))]
         with translated():
-            return await self._members.roles(guilds, int(person_id))
+            ids = await self.servers.joined() if channel.workspace == reading.DIRECT else [int(channel.workspace)]
+            return await self.servers.roles(ids, int(person_id))
 
     async def is_guest(self, person_id: str) -> bool:
         return False  # a channel is public only if every member of the server can read it
@@ -211,17 +210,17 @@ class DiscordPlatform:
             return where.permissions_for(await where.guild.fetch_member(int(person_id))).manage_messages
         return False
 
-    def _target(self, to: Address) -> discord.PartialMessageable:
+    async def _target(self, to: Address) -> discord.PartialMessageable:
         guild_id = None if to.channel.workspace == reading.DIRECT else int(to.channel.workspace)
         target = int(to.thread or to.channel.external_id)
-        if isinstance(forum := self.client.get_channel(target), discord.ForumChannel):
-            # A forum takes no messages itself. A message outside any thread opens a post, which has its id.
-            liveliest = max(forum.threads, key=lambda post: post.last_message_id or post.id, default=forum)
-            target = int(to.message_id or self._asked_in.get(forum.id, liveliest.id))
+        with translated():
+            in_forum = guild_id and not to.thread and await self.servers.is_forum(target)
+        if in_forum:  # it takes no messages itself. A message outside any thread opens a post, which has its id
+            target = int(to.message_id or self._asked_in.get(target) or _liveliest(await self.channel(target)))
         return self.client.get_partial_messageable(target, guild_id=guild_id)
 
     async def _reply(self, to: Address, **message: Any) -> discord.Message:
-        target = self._target(to)
+        target = await self._target(to)
         reference = target.get_partial_message(int(to.message_id or 0)).to_reference(fail_if_not_exists=False)
         try:
             return await target.send(reference=reference, **message)
@@ -238,6 +237,11 @@ class DiscordPlatform:
                 await target.typing()
         finally:
             del self._typing[target.id]
+
+
+def _liveliest(forum: reading.AnyChannel) -> int:
+    posts = forum.threads if isinstance(forum, discord.ForumChannel) else []
+    return max(posts, key=lambda post: post.last_message_id or post.id, default=forum).id
 
 
 async def _threads(channel: reading.AnyChannel, start: int) -> list[discord.Thread]:

@@ -58,7 +58,8 @@ def _kind(channel: discord.abc.GuildChannel | discord.Thread) -> ChannelKind:
 
 def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Incoming:
     place, thread = locate(channel)
-    role = message.guild.self_role if message.guild else None
+    guild = None if isinstance(channel, discord.abc.PrivateChannel) else channel.guild  # a fetched message may lack it
+    role = guild.self_role if guild else None
     reference = message.reference if message.type == discord.MessageType.reply else None
     replied = reference.resolved if reference else None
     addressed = (
@@ -74,7 +75,7 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
     new = NewMessage(
         id=str(message.id),
         author=person_of(message.author),
-        text=readable(text, message.guild, message.mentions).strip(),
+        text=readable(text, guild, message.mentions).strip(),
         time=message.created_at.timestamp(),
         thread=None if starts_thread else thread,
         reply_to=str(reference.message_id) if reference and reference.message_id else None,

@@ -4,11 +4,12 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import aiohttp
 from aiohttp import web
-from pydantic import SecretStr
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
@@ -34,29 +35,33 @@ REMEDIES = {
 Ready = Callable[[], Awaitable[bool]]
 
 
+@dataclass(frozen=True)
+class _Web:
+    """All that goes by the Web API."""
+
+    session: aiohttp.ClientSession
+    api: Api
+    identity: Identity
+    directory: Directory
+    platform: SlackPlatform
+
+
 @asynccontextmanager
 async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
-    if settings.slack_bot_token is None:
-        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
-    if settings.slack_app_token is None and settings.slack_signing_secret is None:
+    if settings.slack_bot_token and settings.slack_app_token is None and settings.slack_signing_secret is None:
         remedy = f"{REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
         raise OperatorError(f"SLACK_APP_TOKEN is not set. {remedy}")
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
-
-        def api_with(token: SecretStr) -> Api:
-            return Api(token.get_secret_value(), settings.slack_api_url, session)
-
-        api = api_with(settings.slack_bot_token)
-        me = await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
-        identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
-        directory = Directory(api, identity)
-        platform = SlackPlatform(api, identity, directory)
-        events = Events(inbox, platform, api, identity, directory)
+    async with _signed_in(settings) as slack:
+        api, identity, platform = slack.api, slack.identity, slack.platform
+        events = Events(inbox, platform, api, identity, slack.directory)
         connected = partial(inbox.connected, platform, identity.user_id)
         if settings.slack_app_token:
+            token = settings.slack_app_token.get_secret_value()
             # Given a bad token, the SDK would try to connect for ever.
-            await check_token(api_with(settings.slack_app_token), "apps.connections.open", "SLACK_APP_TOKEN")
-            listening = _by_socket(events.app(), settings.slack_app_token.get_secret_value(), api, connected)
+            await check_token(
+                Api(token, settings.slack_api_url, slack.session), "apps.connections.open", "SLACK_APP_TOKEN"
+            )
+            listening = _by_socket(events.app(), token, api, connected)
         elif settings.slack_signing_secret:
             listening = _by_http(events.app(), settings.slack_signing_secret.get_secret_value(), settings)
         await inbox.installed(platform, identity.team_id, present=True)
@@ -67,11 +72,36 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
                 return not events.backlog.is_behind and await is_listening()
 
             log.info("Connected to Slack, in %s", identity.team)
-            ending = asyncio.create_task(platform.statuses.keep_ending())
-            try:
-                yield Connection(platform, is_ready)
-            finally:
-                ending.cancel()
+            yield Connection(platform, is_ready)
+
+
+@asynccontextmanager
+async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
+    """By the Web API alone, with no socket and no port."""
+    async with _signed_in(settings) as slack:
+        log.info("Replying on Slack, in %s", slack.identity.team)
+        yield Connection(slack.platform, _always, has_events=False)
+
+
+@asynccontextmanager
+async def _signed_in(settings: Settings) -> AsyncIterator[_Web]:
+    if settings.slack_bot_token is None:
+        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
+        api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, session)
+        me = await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
+        identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
+        directory = Directory(api, identity, hears_all=isinstance(settings.database, Path))
+        platform = SlackPlatform(api, identity, directory)
+        ending = asyncio.create_task(platform.statuses.keep_ending())
+        try:
+            yield _Web(session, api, identity, directory, platform)
+        finally:
+            ending.cancel()
+
+
+async def _always() -> bool:
+    return True
 
 
 async def check_token(api: Api, method: str, setting: str) -> Json:
@@ -133,9 +163,6 @@ async def _by_http(app: AsyncApp, signing_secret: str, settings: Settings) -> As
         except ValueError:
             raise web.HTTPBadRequest from None
 
-    async def is_ready() -> bool:
-        return True
-
     routes = web.Application()
     routes.router.add_post("/slack/events", handle)
     server = web.AppRunner(routes, access_log=None, shutdown_timeout=3)
@@ -149,6 +176,6 @@ async def _by_http(app: AsyncApp, signing_secret: str, settings: Settings) -> As
                 "Change LOREBOT_HTTP_HOST or LOREBOT_HTTP_PORT."
             ) from None
         log.info("Taking Slack's events at http://%s:%d/slack/events", settings.http_host, settings.http_port)
-        yield is_ready
+        yield _always
     finally:
         await server.cleanup()

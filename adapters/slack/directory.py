@@ -16,6 +16,7 @@ from memory_store.records import Person, Place
 log = logging.getLogger(__name__)
 
 _FRESH_SECONDS = 300
+_FRESH_SECONDS_UNTOLD = 60
 _ENTRIES = 10_000
 _PATIENCE = 1.2  # an event is acknowledged within three seconds, with names or without
 _MOST_MENTIONS = 30
@@ -40,7 +41,10 @@ class Identity:
 
 
 class Directory:
-    def __init__(self, api: Api, identity: Identity) -> None:
+    """Unless it `hears_all`, the event that tells of a change may go to another process."""
+
+    def __init__(self, api: Api, identity: Identity, *, hears_all: bool) -> None:
+        self._hears_all = hears_all
         self._api = api
         self._identity = identity
         self._cache: OrderedDict[str, tuple[float, asyncio.Task[Json]]] = OrderedDict()
@@ -84,6 +88,8 @@ class Directory:
         return Incoming(place, reader.message(message), addressed, self._others(mentions, reader))
 
     async def invocation(self, channel_id: str, user_id: str, line: str) -> Invocation:
+        if not self._hears_all:  # a command does not say that its channel is now private, and would undo that
+            self.forget(channel_id)
         place = await self.place(channel_id)
         reader = await self._reader(place, line, user_id, patient=False)
         return Invocation(
@@ -121,7 +127,8 @@ class Directory:
                 return {}
             return found
 
-        if id_ not in self._cache or time.monotonic() - self._cache[id_][0] > _FRESH_SECONDS:
+        fresh = _FRESH_SECONDS if self._hears_all else _FRESH_SECONDS_UNTOLD
+        if id_ not in self._cache or time.monotonic() - self._cache[id_][0] > fresh:
             self._cache[id_] = (time.monotonic(), asyncio.create_task(fetch()))
         self._cache.move_to_end(id_)
         task = self._cache[id_][1]
