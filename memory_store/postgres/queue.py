@@ -134,11 +134,12 @@ class ProcrastinateQueue:
                 if time.monotonic() - asked > HEARTBEAT_SECONDS:
                     in_touch_since = time.monotonic()
                 # After an outage every heartbeat is old, and the living need time to send a new one.
-                lost = stalled if time.monotonic() - in_touch_since > STALLED_SECONDS / 2 else []
+                can_tell = time.monotonic() - in_touch_since > STALLED_SECONDS / 2
+                lost = [job for job in stalled if can_tell and job.queue in (worker.queues or ())]
                 idle = [job for job in own if job.id not in self._running]
                 for job in (*lost, *(job for job in idle if job.id in suspects)):
                     await self._jobs.finish_job(job, Status.FAILED, delete_job=True)
                 if lost:
-                    log.warning("A process has gone silent. The work of its %d jobs is taken up again.", len(lost))
+                    log.warning("A process has gone silent. Its jobs (%d) will be taken up again.", len(lost))
                 suspects = {job.id for job in idle}
             await asyncio.sleep(HEARTBEAT_SECONDS)
