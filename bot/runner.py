@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -48,14 +49,20 @@ class Runner:
         self._answering: set[int] = set()
         self._lanes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._slots = asyncio.Semaphore(max(services.settings.questions_at_once, 1))
+        self._reported: dict[str, float] = {}
         self._idle = asyncio.Event()
         self._idle.set()
 
     async def logged(self, work: Awaitable[T]) -> T | None:
         try:
             return await work
-        except (PlatformError, StoreError) as error:
+        except PlatformError as error:
             log.warning("%s", error)
+        except StoreError as error:  # in an outage each chore meets it, every second
+            if self._reported.get(str(error)) != (minute := time.monotonic() // 60):
+                self._reported = {text: when for text, when in self._reported.items() if when == minute}
+                self._reported[str(error)] = minute
+                log.warning("%s", error)
         except Exception:
             log.exception("Background work failed")
         return None
