@@ -161,10 +161,10 @@ def ceiling(questions: int, model_seconds: float, embedding_model: str) -> Itera
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.workers", description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=("compare", "ceiling"))
-    parser.add_argument("--model-seconds", type=float, default=4, help="for which each answer streams")
-    parser.add_argument("--places", type=int, default=4, help="of each worker, when they are compared")
-    parser.add_argument("--rounds", type=int, default=6, help="questions for each of those places")
-    parser.add_argument("--questions", type=int, default=320, help="in each batch for the single worker")
+    parser.add_argument("--model-seconds", type=float, default=8, help="for which each answer streams")
+    parser.add_argument("--places", type=int, default=2, help="of each worker, when they are compared")
+    parser.add_argument("--rounds", type=int, default=4, help="questions for each of those places")
+    parser.add_argument("--questions", type=int, default=192, help="in each batch for the single worker")
     parser.add_argument("--embedding-model", default=Settings.model_fields["embedding_model"].default, help="its own")
     options = parser.parse_args()
     if not own_postgres.PROGRAMS:
