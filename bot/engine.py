@@ -32,7 +32,7 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
                 answer = Answer(GAVE_UP, "refused")
             else:
                 evidence.messages.update(filter(None, [question.message_id]))
-                stands = partial(questions.stands, question.id, evidence)
+                stands = partial(questions.stands, question, evidence)
                 reply.start(stands)
                 attempt = Attempt(services, platform, question, question.text, reply, evidence, trace, stands)
                 answer = await unless_erased(stands, attempt.run)

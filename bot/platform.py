@@ -96,3 +96,5 @@ class Connection:
     is_ready: Callable[[], Awaitable[bool]]  # False while it reconnects
     lifeline: asyncio.Task[None] | None = None  # ends if the connection is lost for good
     has_events: bool = True  # a worker's has none, and only replies
+    share: str = ""  # names the part of the platform whose events it gets, if other processes get the rest
+    has_directs: bool = True  # whether direct messages are in that part

@@ -28,10 +28,6 @@ _CLOCK_SKEW = 300  # seconds by which the platform's clock may be behind ours
 _HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z")  # which may yet become a ping or a citation
 
 
-class Superseded(Exception):
-    """This process was taken for dead, and another has begun a later attempt."""
-
-
 def address_of(question: Question) -> Address:
     person_id = question.asker.person_id if question.asker else None
     if run := Run.of(question):
@@ -143,8 +139,7 @@ class LiveReply:
 
     async def _record(self, *, posting: bool) -> None:
         self._unsure = posting
-        if not await self._store.questions.record_posts(self._question, self.posts, posting=posting):
-            raise Superseded
+        await self._store.questions.record_posts(self._question, self.posts, posting=posting)
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:

@@ -65,6 +65,13 @@ def _parsed_by(parse: Callable[[str], object]) -> Callable[[object], object]:
     return lambda given: parse(given) if isinstance(given, str) else given
 
 
+def _span(text: str) -> range:
+    found = re.fullmatch(r"(\d{1,5})(?:\s*-\s*(\d{1,5}))?", text)
+    if not found or not (span := range(int(found[1]), int(found[2] or found[1]) + 1)):
+        raise ValueError("it must be one number such as 2, or a rising range such as 0-3")
+    return span
+
+
 Listed = Annotated[Listing, NoDecode, PlainValidator(_parsed_by(Listing.parse))]
 
 
@@ -117,6 +124,8 @@ class Settings(BaseSettings):
     discord_token: Annotated[SecretStr, _token()] | None = None
     discord_api_url: Annotated[str, _url("https", "http")] = "https://discord.com/api/v10"
     discord_gateway_url: Annotated[str, _url("wss", "ws")] = "wss://gateway.discord.gg"
+    discord_shard_count: int = Field(1, ge=1, le=10_000)
+    discord_shards: Annotated[range | None, NoDecode, PlainValidator(_parsed_by(_span))] = None
 
     database: Path | InstanceOf[PostgresUrl] = Field(
         default_factory=lambda: user_data_path("lorebot", appauthor=False) / "lorebot.db"

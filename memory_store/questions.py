@@ -10,7 +10,7 @@ from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
-from memory_store.records import Channel, Evidence, NewMessage, Person, Question, Trace, Waiting
+from memory_store.records import Channel, Evidence, NewMessage, Person, Question, Superseded, Trace, Waiting
 from memory_store.rows import insert_message, intact, storable
 
 
@@ -33,10 +33,14 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
 
 
 def _stands(db: Database, question_id: int, evidence: Evidence) -> bool:
-    wanted = any(
-        question.text is not None and not question.stopped for question in _select(db, "q.id = ?", question_id)
-    )
-    return wanted and intact(db, evidence)
+    sql = """SELECT 1 FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
+             WHERE q.id = ? AND NOT done AND NOT stopped AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
+    return bool(value(db, sql, question_id)) and intact(db, evidence)
+
+
+def _ensure_latest(db: Database, attempt: Question) -> None:
+    if value(db, "SELECT attempts FROM questions WHERE id = ?", attempt.id) not in (None, attempt.attempts):
+        raise Superseded
 
 
 def _borrows(db: Database, channel_id: int, reply: str, evidence: Evidence) -> bool:
@@ -130,15 +134,17 @@ class Questions(Area):
         db.execute("UPDATE questions SET done = TRUE WHERE venue = ? AND time < ? AND NOT done", [venue, before])
 
     @reads
-    def stands(self, db: Database, question_id: int, evidence: Evidence) -> bool:
-        """Whether the question, and all that was read to answer it, still exist."""
-        return _stands(db, question_id, evidence)
+    def stands(self, db: Database, question: Question, evidence: Evidence) -> bool:
+        """Whether the question, and all that was read to answer it, still exist. Or `Superseded`."""
+        _ensure_latest(db, question)
+        return _stands(db, question.id, evidence)
 
     @writes
-    def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> bool:
-        """False if a later attempt has begun."""
+    def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> None:
+        """`Superseded` if a later attempt has begun."""
         sql = "UPDATE questions SET posts = ?, posting = ? WHERE id = ? AND attempts = ?"
-        return bool(db.execute(sql, [json.dumps(posts), posting, question.id, question.attempts]).rowcount)
+        if not db.execute(sql, [json.dumps(posts), posting, question.id, question.attempts]).rowcount:
+            raise Superseded
 
     @reads
     def posts_near(self, db: Database, question: Question) -> set[str]:
@@ -159,6 +165,8 @@ class Questions(Area):
         trace: Trace | None = None,
     ) -> None:
         """Settle the debt, and remember the reply unless any of what it drew on was erased meanwhile."""
+        if trace:  # an attempt ends here, and a later one may have put a draft over its answer
+            _ensure_latest(db, question)
         standing = question.message_id and _stands(db, question.id, evidence)
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))

@@ -20,6 +20,10 @@ class StoreError(Exception):
     """The database cannot be used. The text tells the operator why, and what to do."""
 
 
+class Superseded(Exception):
+    """This process was taken for dead, and another has begun a later attempt at its question."""
+
+
 @dataclass(frozen=True)
 class PostgresUrl:
     """It prints without its user, password and options."""

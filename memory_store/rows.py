@@ -47,6 +47,7 @@ def intact(db: Database, evidence: Evidence) -> bool:
     """Whether none of it has been erased."""
     for table, ids in vars(evidence).items():
         snapshot = list(ids)
-        if value(db, f"SELECT count(*) FROM {table} WHERE id IN {LIST}", listed(snapshot)) != len(snapshot):
+        sql = f"SELECT count(*) FROM {table} WHERE id IN {LIST}"
+        if snapshot and value(db, sql, listed(snapshot)) != len(snapshot):
             return False
     return True
