@@ -70,6 +70,7 @@ def sealed(monkeypatch, tmp_path, database):
     monkeypatch.setenv("LOREBOT_EMBEDDING_MODEL", "none")
     monkeypatch.setenv("LOREBOT_HEALTH_PORT", "0")
     monkeypatch.setenv("LOREBOT_QUESTIONS_PER_MINUTE", "1000")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each process would compile lorebot again
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # loading the real ones takes each new model client 50 ms
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.chdir(tmp_path)

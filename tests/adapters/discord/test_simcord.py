@@ -47,7 +47,7 @@ async def test_talk_is_remembered_edited_and_deleted(model):
 async def test_a_long_answer_to_a_direct_message_is_accepted(model):
     model.script(Reply(text := " ".join(f"word{n}" for n in range(600)), piece=1000))
     async with simulated(model) as env:
-        bo = env.create_user("bo")
+        env.create_guild().add_member(bo := env.create_user("bo"))
         await bo.send_dm("Count.")
         assert " ".join(message.content for message in bo.dm_channel.history()[1:]).split() == text.split()
     assert "Count." in model.answers[0].text
