@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.chores import Chore
 from bot.platform import Platform
-from bot.runner import RETRY_SECONDS, Runner, lanes_of
+from bot.runner import Runner, lanes_of
 from bot.services import Services
 from memory_store.jobs import Job, Later, Queue
 from memory_store.records import Question
@@ -79,10 +79,7 @@ class QueuedRunner(Runner):
                     continue
             finally:
                 self._end(question)
-            if question.attempts < len(RETRY_SECONDS):
-                return RETRY_SECONDS[question.attempts]
-            await self._drop_if_stale(question)
-            return RETRY_SECONDS[-1]
+            return await self._pause_after_failing(question)
         return 0
 
 

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-RETRY_SECONDS = (1, 3, 10, 30, 30)
+_RETRY_SECONDS = (1, 3, 10, 30, 30)
 _REFUND_SECONDS = 2
 _OWED_SECONDS = 86_400  # until then, `resume` takes a question up again after its retries
 
@@ -128,7 +128,7 @@ class Runner:
             async with AsyncExitStack() as held:
                 for lane in lanes:
                     await held.enter_async_context(lane)
-                for pause in (*RETRY_SECONDS, 0):
+                for pause in (*_RETRY_SECONDS, 0):
                     if await self._settled(platform, question):
                         return
                     await asyncio.sleep(pause)
@@ -160,6 +160,12 @@ class Runner:
                 log.exception("Question %d failed", question.id)
                 return False
         return True
+
+    async def _pause_after_failing(self, question: Question) -> int:
+        """Seconds until its next try, by the attempts that it had before this one."""
+        if question.attempts >= len(_RETRY_SECONDS):
+            await self._drop_if_stale(question)
+        return _RETRY_SECONDS[min(question.attempts, len(_RETRY_SECONDS) - 1)]
 
     async def _drop_if_stale(self, question: Question) -> None:
         if self._services.clock() - question.time > _OWED_SECONDS:
