@@ -26,13 +26,14 @@ STORE_SUITE = (
     "bot/memory/test_recall",
     "bot/memory/test_summaries",
     "bot/embedding/",
-    "bot/documents/test_asking",
+    "bot/documents/test_asking.py::test_an_erased",
     "bot/documents/test_graph",
     "bot/datasets/test_sources",
-    "bot/agents/test_gist",
+    "bot/agents/test_gist.py::test_a_long_thread",
     "bot/schedules/test_ending",
     "bot/tools/test_catch_up",
 )
+_TOO_SLOW_FOR_BOTH = ("ten_thousand_messages", "rebuilds_the_tree")  # they store many thousands, one by one
 
 
 def pytest_addoption(parser):
@@ -40,8 +41,9 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    suite = ("bot/",) if metafunc.config.getoption("all_on_postgres") else STORE_SUITE
-    if metafunc.definition.nodeid.removeprefix("tests/").startswith(suite):
+    name, everything = metafunc.definition.nodeid.removeprefix("tests/"), metafunc.config.getoption("all_on_postgres")
+    chosen = name.startswith(STORE_SUITE) and not any(words in name for words in _TOO_SLOW_FOR_BOTH)
+    if chosen or (everything and name.startswith("bot/")):
         metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
 
 

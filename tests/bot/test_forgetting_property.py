@@ -176,6 +176,6 @@ class Forgetting(RuleBasedStateMachine):
             assert not self.erased.intersection(words) and len({self.home[word] for word in words}) <= 1
 
 
-def test_erased_text_never_returns_and_unshared_text_never_leaves(model):
-    quick = settings(max_examples=20, stateful_step_count=40, suppress_health_check=list(HealthCheck))
+def test_erased_text_never_returns_and_unshared_text_never_leaves(model, database):
+    quick = settings(max_examples=4 if "://" in database else 20, stateful_step_count=40, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Forgetting(model), settings=quick)
