@@ -1,6 +1,6 @@
 """Throughput with one, two and four workers, and what one worker with default settings can do and needs.
 
-    TEST_POSTGRES_BIN=/usr/lib/postgresql/18/bin python -m benchmarks.workers
+    .ci/with-databases python -m benchmarks.workers
 
 One bot takes Slack's events and answers nothing. Each batch of questions is queued while the workers are paused, and
 timed from their waking to its last answer. When workers are compared, each has few places and the model is slow, so

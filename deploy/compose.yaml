@@ -19,6 +19,7 @@ x-lorebot: &lorebot
     database:
       condition: service_healthy
   restart: unless-stopped
+  stop_grace_period: 15s
   init: true
   read_only: true
   tmpfs: [/tmp]

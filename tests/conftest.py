@@ -68,7 +68,7 @@ def sealed(monkeypatch, tmp_path, database):
     for name in list(os.environ):
         if name.upper().startswith(("LOREBOT_", "OPENAI_", "SLACK_", "DISCORD_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("LOREBOT_DATABASE", database)
+    monkeypatch.setenv("LOREBOT_DATABASE", str(database))
     monkeypatch.setenv("LOREBOT_EMBEDDING_MODEL", "none")
     monkeypatch.setenv("LOREBOT_HEALTH_PORT", "0")
     monkeypatch.setenv("LOREBOT_QUESTIONS_PER_MINUTE", "1000")

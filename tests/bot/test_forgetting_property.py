@@ -177,5 +177,7 @@ class Forgetting(RuleBasedStateMachine):
 
 
 def test_erased_text_never_returns_and_unshared_text_never_leaves(model, database):
-    quick = settings(max_examples=4 if "://" in database else 20, stateful_step_count=40, suppress_health_check=list(HealthCheck))
+    quick = settings(
+        max_examples=4 if "://" in database else 20, stateful_step_count=40, suppress_health_check=list(HealthCheck)
+    )
     run_state_machine_as_test(lambda: Forgetting(model), settings=quick)

@@ -26,7 +26,7 @@ def doctor(command):
 
 
 @pytest.fixture
-def database(tmp_path):
+def stored(tmp_path):
     async def make():
         async with open_store(tmp_path / "memory.db"):
             pass
@@ -39,12 +39,12 @@ def files():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file() and path.suffix != ".db-shm"}
 
 
-def change(database, sql):
-    with closing(sqlite3.connect(database)) as connection:
+def change(stored, sql):
+    with closing(sqlite3.connect(stored)) as connection:
         connection.executescript(sql)
 
 
-def test_a_sound_installation_passes_and_nothing_is_touched(command, model, slack, discord, database):
+def test_a_sound_installation_passes_and_nothing_is_touched(command, model, slack, discord, stored):
     before = files()
     done = command("doctor", env=model.env() | slack.env() | discord.env() | {"LOREBOT_EMBEDDING_MODEL": "embed"})
     assert not done.failed and {line.split()[0] for line in done.stdout.splitlines()} == {"ok"}
@@ -80,17 +80,17 @@ def test_settings_are_checked(doctor):
         ),
     ],
 )
-def test_a_database_is_judged_and_left_as_it_is(doctor, database, sql, expected):
-    change(database, sql)
+def test_a_database_is_judged_and_left_as_it_is(doctor, stored, sql, expected):
+    change(stored, sql)
     before = files()
-    assert expected.format(database) in doctor("database") and files() == before
+    assert expected.format(stored) in doctor("database") and files() == before
 
 
-def test_a_crashed_bots_log_is_read_and_not_folded_in(doctor, database):
-    with closing(sqlite3.connect(database)) as bot:
+def test_a_crashed_bots_log_is_read_and_not_folded_in(doctor, stored):
+    with closing(sqlite3.connect(stored)) as bot:
         bot.executescript("UPDATE _sqlite_migrations SET name = 'm999' WHERE name LIKE 'm001%'")
         for suffix in ("", "-wal"):
-            shutil.copy(f"{database}{suffix}", f"crashed.db{suffix}")
+            shutil.copy(f"{stored}{suffix}", f"crashed.db{suffix}")
         assert "newer lorebot" in doctor("database")
     before = files()
     assert "newer lorebot" in doctor("database", {"LOREBOT_DATABASE": "crashed.db"}) and files() == before
@@ -102,12 +102,12 @@ def test_a_path_that_cannot_hold_the_database_fails(doctor):
     assert "is a file, so" in doctor("database", {"LOREBOT_DATABASE": "notes/lorebot.db"})
 
 
-def test_a_missing_extra_fails_only_when_a_source_needs_it(command, doctor, database, monkeypatch):
+def test_a_missing_extra_fails_only_when_a_source_needs_it(command, doctor, stored, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     done = command("doctor")
     assert not done.failed and "pip install '.[postgres]'" in done.stdout
     change(
-        database,
+        stored,
         """INSERT INTO items (id, shelf_id, kind, name, fingerprint, details, time)
            VALUES (1, 1, 'data', 'sales', '', '{"url": "postgresql://db.example/sales"}', 0);
            INSERT INTO files VALUES (1, 'profile', 'gone')""",
