@@ -10,7 +10,7 @@ demo: .venv/run.installed
 	@$(BIN)/lorebot demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """`lorebot run` and `lorebot worker`: every configured platform, until told to stop."""
 
 import asyncio
+import gc
 import importlib
 import logging
 import signal
@@ -68,6 +69,7 @@ async def _serve(settings: Settings, events: bool) -> None:
         app.services.store.serving_lock(),
         serving(app, events=events) as connections,
     ):
+        gc.freeze()  # or each full collection would walk the SDKs, and hold up an answer
         log.info("Memory is in %s", settings.database)
         if app.services.model is None:
             log.warning(ADD_A_MODEL)

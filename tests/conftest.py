@@ -1,10 +1,15 @@
+import asyncio
+import gc
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import settings
 
+from memory_store.sqlite import opening
+from memory_store.store import open_store
 from tests.doubles import postgres
 from tests.doubles.chat import Chat
 from tests.doubles.model import ModelService
@@ -21,14 +26,15 @@ STORE_SUITE = (
     "bot/test_limits",
     "bot/test_sharing",
     "bot/commands/test_forgetting",
-    "bot/commands/test_asking",
+    "bot/commands/test_asking.py::test_why",
     "bot/memory/test_facts",
     "bot/memory/test_recall",
     "bot/memory/test_summaries",
     "bot/embedding/",
     "bot/documents/test_asking.py::test_an_erased",
-    "bot/documents/test_graph",
-    "bot/datasets/test_sources",
+    "bot/documents/test_graph.py::test_the_graph_is_built",
+    "bot/datasets/test_sources.py::test_a_reset",
+    "bot/datasets/test_sources.py::test_the_bots_own",
     "bot/agents/test_gist.py::test_a_long_thread",
     "bot/schedules/test_ending",
     "bot/tools/test_catch_up",
@@ -78,8 +84,31 @@ def sealed(monkeypatch, tmp_path, database):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    async def make():
+        async with open_store(path):
+            pass
+
+    path = tmp_path_factory.mktemp("empty") / "lorebot.db"
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, make()).result()
+    gc.freeze()  # all is imported by now, and need not be walked again
+    return path
+
+
 @pytest.fixture
-def model():
+def model(monkeypatch, empty_store):
+    """A test with a model is not about migrations, so its new stores are copies of an empty one."""
+    create = opening._create
+
+    def copy_if_new(path):
+        is_new = not path.exists()
+        create(path)
+        if is_new:
+            path.write_bytes(empty_store.read_bytes())
+
+    monkeypatch.setattr(opening, "_create", copy_if_new)
     service = ModelService()
     yield service
     service.close()

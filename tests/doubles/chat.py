@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 from bot import markdown
 from bot.access import reach_of
-from bot.apart import Apart
 from bot.documents import adding
 from bot.messages import Incoming, Invocation, file_mark
 from bot.platform import Address
@@ -144,6 +143,13 @@ class Room:
         return person_id == "ana"
 
 
+class InProcess:
+    """In place of `Apart`, whose child takes longer to start than most tests take."""
+
+    async def run(self, job, seconds):
+        return await asyncio.to_thread(job)
+
+
 class Chat:
     def __init__(self, folder, model):
         self.folder, self.model, self.room, self.now = folder, model, Room(), START
@@ -275,11 +281,10 @@ class Chat:
     async def add_documents(self, texts, at="general"):
         """As the operator does. `texts` gives contents by name."""
         shelf = await (self.store.library.shelf_of(await self.channel(at)) if at else self.store.library.shelf())
-        async with Apart(2000) as apart:
-            for name, content in texts.items():
-                (path := self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-                added = await adding.add(self.store, self.app.services.settings, apart, shelf, name, path)
-                path.unlink()
+        for name, content in texts.items():
+            (path := self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            added = await adding.add(self.store, self.app.services.settings, InProcess(), shelf, name, path)
+            path.unlink()
         return added
 
     async def facts(self, at="general"):
