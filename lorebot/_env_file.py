@@ -10,8 +10,8 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
+from bot.environment import inspect_env
 from bot.errors import OperatorError
-from bot.settings import inspect_env
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _VALUE = re.compile(

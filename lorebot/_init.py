@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from adapters.slack.manifest import manifest
 from adapters.terminal.platform import printable
+from bot.environment import environment_value, inspect_env
 from bot.errors import OperatorError
 from bot.findings import Finding
-from bot.settings import OPENAI_URL, Settings, environment_value, inspect_env
+from bot.settings import OPENAI_URL, Settings
 from lorebot import _env_file, _logs
 from lorebot._answers import QUESTIONS, Answers, say
 from lorebot._findings import Check, line, platform_check, quieten, results

@@ -45,7 +45,7 @@ class ScopeOptions:
 
 def start() -> "Settings":
     """Read the settings, and set up the log."""
-    from bot.settings import load_settings
+    from bot.environment import load_settings
     from lorebot import _logs
 
     settings = load_settings()

@@ -11,8 +11,8 @@ from bot.datasets import sqlite
 from bot.datasets.lexicon import Lexicon
 from bot.datasets.profile import Profile
 from bot.datasets.results import QUERY_SECONDS, Result
+from bot.environment import environment_value
 from bot.errors import InputError
-from bot.settings import environment_value
 from memory_store.records import Item
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from bot.environment import environment_value
 from bot.errors import OperatorError
-from bot.settings import environment_value
 from memory_store.records import Channel
 
 log = logging.getLogger(__name__)

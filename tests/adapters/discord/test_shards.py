@@ -10,9 +10,10 @@ from adapters.discord import reading, shards
 from adapters.discord.connection import connect, connect_for_replies
 from adapters.discord.recent import Recent
 from bot.catch_up import CatchUp
+from bot.environment import load_settings
 from bot.errors import OperatorError
 from bot.platform import Address, PlatformError
-from bot.settings import Settings, load_settings
+from bot.settings import Settings
 from lorebot._app import open_app
 from tests.adapters.discord.scene import ME, Team
 from tests.doubles.chat import eventually

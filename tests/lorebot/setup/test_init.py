@@ -8,8 +8,8 @@ import pytest
 from dotenv import dotenv_values
 
 from adapters.slack.manifest import manifest
+from bot.environment import load_settings
 from bot.errors import OperatorError
-from bot.settings import load_settings
 from lorebot import _env_file
 from lorebot._answers import Answers
 from tests.doubles.discord import BOT
