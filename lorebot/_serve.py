@@ -5,6 +5,7 @@ import gc
 import importlib
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -69,6 +70,7 @@ async def _serve(settings: Settings, events: bool) -> None:
         app.services.store.serving_lock(),
         serving(app, events=events) as connections,
     ):
+        sys.setswitchinterval(0.0005)  # the store's writer must win the GIL back after each statement
         gc.freeze()  # or each full collection would walk the SDKs, and hold up an answer
         log.info("Memory is in %s", settings.database)
         if app.services.model is None:

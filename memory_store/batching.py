@@ -23,9 +23,17 @@ class Batches(Generic[R]):
         self._transact = transact
         self._lock = threading.Lock()
         self._open: tuple[list[Job[R]], asyncio.Task[list[R]]] | None = None
+        self.waiting = 0  # jobs
 
     async def run(self, job: Job[R]) -> R:
         """Returns once the job is committed. A job that raises takes no other with it."""
+        self.waiting += 1
+        try:
+            return await self._run(job)
+        finally:
+            self.waiting -= 1
+
+    async def _run(self, job: Job[R]) -> R:
         with self._lock:
             if self._open is None or len(self._open[0]) >= _MOST or self._open[1].done():
                 jobs: list[Job[R]] = []

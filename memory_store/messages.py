@@ -43,6 +43,11 @@ class Messages(Area):
     def _adding(self) -> Batches[list[Outcome]]:
         return Batches(lambda job: self._connections.write(job))
 
+    @property
+    def arriving(self) -> int:
+        """How many of this process's calls of `add` are waiting for their commit."""
+        return self._adding.waiting
+
     async def add(self, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[Outcome]:
         given = list(messages)
         return await self._adding.run(lambda db: [admit(db, channel, message, waiting) for message in given])

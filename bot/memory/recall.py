@@ -17,6 +17,7 @@ from memory_store.store import Store
 
 _LONGEST_QUESTION = 2000
 _MENTIONS_PER_MESSAGE = 4
+_FLOOD, _PAUSE_SECONDS, _MOST_PAUSES = 30, 0.05, 60
 _ANYTHING = Only()
 _AT_ONCE, _AT_ONCE_WITH_A_SERVICE = 2, 16  # questions; with a service, most of them are waiting for it
 
@@ -47,6 +48,10 @@ class Recall:
         for channel in reach.channels:
             await self._timelines.load(channel.id)  # which may take seconds, so it takes nobody's turn
         async with self._turns:
+            for _ in range(_MOST_PAUSES):  # a message must be acknowledged within seconds, and an answer can wait
+                if self._store.messages.arriving < _FLOOD:
+                    break
+                await asyncio.sleep(_PAUSE_SECONDS)
             yield
 
     async def search(
