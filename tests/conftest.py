@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from memory_store.sqlite import opening
 from memory_store.store import open_store
-from tests.doubles import postgres
+from tests.doubles import command_line, postgres
 from tests.doubles.chat import Chat
 from tests.doubles.model import ModelService
 
@@ -126,8 +126,12 @@ def lorebot():
     """Runs the command line in a process of its own."""
 
     def run(*arguments, stdin="", env=None, fails=False):
-        command = [sys.executable, "-m", "lorebot", *map(str, arguments)]
-        done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", env=os.environ | (env or {}))
+        arguments, env = list(map(str, arguments)), os.environ | (env or {})
+        if any(name.startswith("PYTHON") for name in env.keys() - os.environ.keys()):  # it is about the interpreter
+            command = [sys.executable, "-m", "lorebot", *arguments]
+            done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", env=env)
+        else:
+            done = command_line.run(arguments, stdin, env)
         assert bool(done.returncode) == fails, done.stderr
         assert "Traceback" not in done.stderr
         return done
