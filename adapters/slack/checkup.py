@@ -5,19 +5,14 @@ from collections.abc import AsyncIterator
 import aiohttp
 
 from adapters.slack.api import Api, SlackError, translated
-from adapters.slack.connection import REMEDIES, check_token
+from adapters.slack.connection import REMEDIES, as_bot, check_token
 from adapters.slack.manifest import SCOPES
-from bot.errors import OperatorError
 from bot.findings import Finding
 from bot.settings import Settings
 
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:
-    if settings.slack_bot_token is None:
-        raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
-        api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, session)
-        me = await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
+    async with as_bot(settings) as (session, api, me):
         yield Finding("ok", f"SLACK_BOT_TOKEN is for the workspace {me['team']}.")
         try:
             yield (scopes := await _scopes(api))

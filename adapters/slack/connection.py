@@ -84,12 +84,18 @@ async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
 
 
 @asynccontextmanager
-async def _signed_in(settings: Settings) -> AsyncIterator[_Web]:
+async def as_bot(settings: Settings) -> AsyncIterator[tuple[aiohttp.ClientSession, Api, Json]]:
+    """With the bot token checked, and what Slack says of it."""
     if settings.slack_bot_token is None:
         raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
         api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url, session)
-        me = await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
+        yield session, api, await check_token(api, "auth.test", "SLACK_BOT_TOKEN")
+
+
+@asynccontextmanager
+async def _signed_in(settings: Settings) -> AsyncIterator[_Web]:
+    async with as_bot(settings) as (session, api, me):
         identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
         directory = Directory(api, identity, hears_all=isinstance(settings.database, Path))
         platform = SlackPlatform(api, identity, directory)

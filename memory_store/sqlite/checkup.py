@@ -11,7 +11,8 @@ from sqlite_utils import Database
 
 from memory_store.connections import column, value
 from memory_store.records import StoreError
-from memory_store.sqlite.schema import migrations
+from memory_store.sqlite import version
+from memory_store.sqlite.files import folder_beside
 
 _BUSY_SECONDS = 5
 _RESTORE = "Restore a backup, or set LOREBOT_DATABASE to another file."
@@ -36,7 +37,7 @@ def examine(path: Path) -> Condition:
             return Condition(free)
         with closing(_connect(path)) as connection:
             db = Database(connection, execute_plugins=False)
-            pending = _pending_migrations(db, path)
+            pending = len(version.pending(db, path))
             if value(db, "PRAGMA quick_check(1)") != "ok":
                 raise StoreError(f"{path} is damaged: it fails SQLite's quick_check. {_RESTORE}")
             is_private = os.name != "posix" or not stat.st_mode & 0o077
@@ -56,7 +57,7 @@ def _writable_folder(path: Path) -> Path:
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir():
         raise StoreError(f"{folder} is a file, so {path} cannot be made. Change LOREBOT_DATABASE.")
-    for each in (folder, path, *_journals(path), _files_folder(path)):
+    for each in (folder, path, *_journals(path), folder_beside(path)):
         if each.exists() and not os.access(each, os.W_OK):
             raise StoreError(f"You may not write to {each}. Run lorebot as its owner, or change LOREBOT_DATABASE.")
     return folder
@@ -66,10 +67,6 @@ def _journals(path: Path) -> list[Path]:
     return [Path(f"{path.resolve()}-{suffix}") for suffix in ("wal", "shm", "journal")]
 
 
-def _files_folder(path: Path) -> Path:
-    return path.with_name(f"{path.name}-files")
-
-
 def _connect(path: Path) -> sqlite3.Connection:
     # Even a reader would make a WAL file, and leave it behind. Where there is none, nobody has the database open.
     at_rest = not any(journal.exists() for journal in _journals(path))
@@ -77,18 +74,9 @@ def _connect(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS)
 
 
-def _pending_migrations(db: Database, path: Path) -> int:
-    applied = {migration.name for migration in migrations.applied(db)}
-    if db.table_names() and not applied:
-        raise StoreError(f"{path} is another program's database. Set LOREBOT_DATABASE to a new file, or to lorebot's.")
-    if applied - {migration.name for migration in migrations.pending(Database(memory=True))}:
-        raise StoreError(f"{path} was written by a newer lorebot. Upgrade lorebot to open it.")
-    return len(migrations.pending(db))
-
-
 def _lost_items(db: Database, path: Path) -> tuple[str, ...]:
     rows = db.execute("SELECT items.name, files.name FROM files JOIN items ON items.id = item_id")
-    return tuple(sorted({item for item, file in rows if not (_files_folder(path) / file).exists()}))
+    return tuple(sorted({item for item, file in rows if not (folder_beside(path) / file).exists()}))
 
 
 def _source_schemes(db: Database) -> tuple[str, ...]:
