@@ -12,14 +12,14 @@ from statistics import mean
 from tempfile import TemporaryDirectory
 
 from adapters.terminal.conversation import Conversation, terminal_place
-from bot.apart import Apart
+from bot.config.settings import Settings
 from bot.documents import adding
-from bot.inbox import Inbox
+from bot.execution.child_process import ChildProcess
+from bot.ingest.inbox import Inbox
 from bot.llm import tokens
 from bot.llm.model import Completion, OnText, Request, ToolCall, Turn
-from bot.settings import Settings
-from lorebot import _demo
-from lorebot._app import App, open_app
+from lorebot.app import App, open_app
+from lorebot.cli import demo
 from memory_store.records import Channel, Person
 
 SEARCHES = ["search_memory[billing]", "search_memory[launch]", "search_memory[database]"]
@@ -91,7 +91,7 @@ async def cost(app: App, channel: Channel, question: str, script: Callable[[Requ
 
 async def compare_planning(app: App) -> None:
     channel = await app.services.store.channels.ensure(terminal_place("team"))
-    await app.services.store.messages.add(channel, _demo.history(app.services.clock()), "request")
+    await app.services.store.messages.add(channel, demo.history(app.services.clock()), "request")
     print("| Task | ReAct: calls | tokens | ReWOO: calls | tokens | ReWOO's tokens ÷ ReAct's |\n|---|" + "--:|" * 5)
     for name, levels in TASKS.items():
         react = await cost(app, channel, "/lore ask react What does billing cost?", as_react(levels))
@@ -105,9 +105,9 @@ async def compare_reading(app: App, quality: dict[str, str], folder: Path) -> No
     questions = [text for key, text in quality.items() if re.fullmatch(r"question\d+", key)]
     bare = [(await cost(app, channel, f"/lore ask gist {text}", as_reader))[1] for text in questions]
     await asyncio.to_thread((folder / "article.html").write_text, "".join(quality["article"]), "utf-8")
-    shelf = await store.library.shelf_of(channel)
-    async with Apart(settings.file_memory_mb) as apart:
-        await adding.add(store, settings, apart, shelf, "article.html", folder / "article.html")
+    scope = await store.library.scope_of(channel)
+    async with ChildProcess(settings.file_memory_mb) as child:
+        await adding.add(store, settings, child, scope, "article.html", folder / "article.html")
     article = sum(tokens.count(passage.text) for passage in await store.passages.of(1, 10_000))
     first, *later = [await cost(app, channel, f"/lore ask gist {text}", as_reader) for text in questions]
     full = mean(bare) + article

@@ -11,12 +11,12 @@ from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
 
-from bot.apart import Apart
+from bot.config.settings import Settings
 from bot.documents import adding
 from bot.documents.finder import Finder, Signals
-from bot.settings import Settings
-from lorebot._app import open_app
-from lorebot._import import embed_all
+from bot.execution.child_process import ChildProcess
+from lorebot.app import open_app
+from lorebot.cli.importing import embed_all
 
 LIMIT = 5
 SYSTEMS = {
@@ -52,11 +52,11 @@ def squad(path: Path) -> Corpus:
 async def measure(corpus: Corpus, folder: Path) -> Mapping[str, tuple[float, float]]:
     """For each system, its recall and its median time. A file's name is its number, which gives nothing away."""
     settings = Settings.model_construct(database=folder / "lorebot.db")  # so it takes nothing from the environment
-    async with open_app(settings, with_model=False) as app, Apart(settings.file_memory_mb) as apart:
-        store, shelf = app.services.store, await app.services.store.library.shelf()
+    async with open_app(settings, with_model=False) as app, ChildProcess(settings.file_memory_mb) as child:
+        store, scope = app.services.store, await app.services.store.library.scope()
         for n, text in enumerate(corpus.texts):
             await asyncio.to_thread((folder / "text.md").write_text, text, "utf-8")
-            await adding.add(store, settings, apart, shelf, f"{n:05}.md", folder / "text.md")
+            await adding.add(store, settings, child, scope, f"{n:05}.md", folder / "text.md")
         await embed_all(app.services)
         if await store.vectors.count_missing():
             sys.exit("The embedding model could not be used.")
@@ -65,7 +65,7 @@ async def measure(corpus: Corpus, folder: Path) -> Mapping[str, tuple[float, flo
             finder, recalls, seconds = Finder(store, app.services.embedder, signals), [], []
             for question, gold in corpus.questions:
                 start = time.perf_counter()
-                found = await finder.search([shelf], question, LIMIT)
+                found = await finder.search([scope], question, LIMIT)
                 seconds.append(time.perf_counter() - start)
                 recalls.append(len(gold & {int(each.passage.document[:-3]) for each in found}) / len(gold))
             results[name] = mean(recalls), median(seconds)

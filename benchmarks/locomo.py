@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from lorebot._evaluation.locomo import Chat, Turn, chats_in
+from lorebot.evaluation.locomo import Chat, Turn, chats_in
 
 __all__ = ["Chat", "Turn", "read_chats"]
 

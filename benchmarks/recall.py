@@ -16,9 +16,9 @@ import with_mem0
 from locomo import Chat, read_chats
 from systems import LIMIT, System
 
+from bot.config.settings import Settings
 from bot.embedding.encoder import EncoderError
 from bot.embedding.local import LocalEncoder
-from bot.settings import Settings
 
 
 @dataclass(frozen=True)

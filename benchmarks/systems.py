@@ -10,12 +10,12 @@ import numpy as np
 from locomo import Turn
 
 from adapters.terminal.conversation import terminal_place
+from bot.config.settings import Settings
 from bot.embedding.encoder import Encoder, EncoderError
-from bot.settings import Settings
-from lorebot._app import open_app
-from lorebot._import import embed_all
+from lorebot.app import open_app
+from lorebot.cli.importing import embed_all
 from memory_store.analyser import STOP_WORDS
-from memory_store.records import NewMessage, Person, Reach
+from memory_store.records import NewMessage, Person, ReadAccess
 
 LIMIT = 10
 
@@ -37,7 +37,9 @@ async def lorebot(model: str, turns: Sequence[Turn], folder: Path) -> AsyncItera
             raise EncoderError(f"{model} left messages without a vector")  # or keywords would be scored in its name
 
         async def search(question: str) -> list[str]:
-            return [hit.message.external_id for hit in await services.recall.search(Reach(channel), question, LIMIT)]
+            return [
+                hit.message.external_id for hit in await services.recall.search(ReadAccess(channel), question, LIMIT)
+            ]
 
         yield search
 

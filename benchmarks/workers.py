@@ -26,7 +26,7 @@ from benchmarks.faults.audit import audit
 from benchmarks.faults.load import answer_to
 from benchmarks.faults.teams import CHANNELS
 from benchmarks.fleet import Fleet, Process
-from bot.settings import Settings
+from bot.config.settings import Settings
 from tests.doubles import own_postgres
 from tests.doubles.model import Reply, Request
 from tests.doubles.postgres import execute

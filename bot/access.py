@@ -1,8 +1,8 @@
 """Where the bot serves, who may ask it, who may read what, and who may change it."""
 
+from bot.config.settings import Settings
 from bot.platform import Platform
-from bot.settings import Settings
-from memory_store.records import Channel, Place, Reach
+from memory_store.records import Channel, Place, ReadAccess
 from memory_store.store import Store
 
 NOT_HERE = "I am not set up to serve here."
@@ -46,19 +46,19 @@ async def moderates(settings: Settings, platform: Platform, channel: Channel, pe
     return await platform.moderates(channel, person_id)
 
 
-async def reach_of(
+async def read_access(
     settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
-) -> Reach:
+) -> ReadAccess:
     """All that an asker in a channel may read. Every search takes this, and no model can widen it."""
-    shelves = tuple(await store.library.shelves_around(channel))
+    scopes = tuple(await store.library.scopes_around(channel))
     if not await _is_outsider(settings, store, platform, channel, person_id):
         shared = await store.channels.shared_with(channel)
-        return Reach(channel, tuple(each for each in shared if serves(settings, each)), shelves)
+        return ReadAccess(channel, tuple(each for each in shared if serves(settings, each)), scopes)
     # Trusting a person opens nothing in a channel where other outsiders would read the answer.
     people = [person_id] if person_id and channel.kind != "external" else []
     if settings.trusted.names(channel=[channel.external_id], person=people):
-        return Reach(channel, (), shelves)
-    return Reach(channel, (), tuple(shelf for shelf in shelves if shelf.channel_id), outsider=True)
+        return ReadAccess(channel, (), scopes)
+    return ReadAccess(channel, (), tuple(scope for scope in scopes if scope.channel_id), outsider=True)
 
 
 async def _is_outsider(

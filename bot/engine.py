@@ -6,11 +6,11 @@
 
 from functools import partial
 
-from bot.answering import GAVE_UP, Attempt
-from bot.guard import Erased, unless_erased
+from bot.answer.reply import LiveReply
+from bot.answer.steps import GAVE_UP, Attempt
+from bot.execution.cancellation import Erased, unless_erased
 from bot.messages import Answer
 from bot.platform import Platform
-from bot.reply import LiveReply
 from bot.services import Services
 from memory_store.records import Evidence, NewMessage, Person, Question, Trace
 
@@ -32,10 +32,10 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
                 answer = Answer(GAVE_UP, "refused")
             else:
                 evidence.messages.update(filter(None, [question.message_id]))
-                stands = partial(questions.stands, question, evidence)
-                reply.start(stands)
-                attempt = Attempt(services, platform, question, question.text, reply, evidence, trace, stands)
-                answer = await unless_erased(stands, attempt.run)
+                still_valid = partial(questions.still_valid, question, evidence)
+                reply.start(still_valid)
+                attempt = Attempt(services, platform, question, question.text, reply, evidence, trace, still_valid)
+                answer = await unless_erased(still_valid, attempt.run)
         except Erased:
             continue  # start again, without what was erased, unless it was stopped
         finally:

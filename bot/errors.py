@@ -1,4 +1,7 @@
-"""Errors, sorted by who can act on them."""
+"""Errors, sorted by who can act on them, and the findings of a check."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 
 class ToolError(Exception):
@@ -19,3 +22,11 @@ class InputError(Exception):
 
 def needs_extra(what: str, extra: str) -> str:
     return f"{what} needs an extra. Whoever runs lorebot can add it with `pip install '.[{extra}]'` in its folder."
+
+
+@dataclass(frozen=True)
+class Finding:
+    """With a warning the bot works, though less well. Each warning and failure names its remedy."""
+
+    status: Literal["ok", "warning", "failed"]
+    text: str

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.documents.quotation import Quotation
-from bot.forms import Form
-from bot.modes import Mode
+from bot.config.forms import Form
+from bot.config.modes import Mode
+from bot.context.quotation import Quotation
 from memory_store.records import Message, NewMessage, Person, Place
 
 Route = Mode | Literal["command", "quote", "direct", "tool", "refused"]  # never "auto"
@@ -60,7 +60,7 @@ class Button:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandReply:
     """The reply to a command."""
 
     text: str  # Markdown
@@ -69,7 +69,7 @@ class Outcome:
     confidential: bool = False  # never shown to the channel, even where other replies to commands must be
     announcement: str | None = None  # for the whole channel
     failed: bool = False
-    aside: bool = False  # if a button caused it, the other buttons stay
+    keeps_buttons: bool = False  # if a button caused it, the other buttons stay
     form: Form | None = None  # where it cannot be shown at once, a button with its command brings it
     problems: Mapping[str, str] = field(default_factory=dict)  # for each refused field, the remedy as plain text
 

@@ -5,20 +5,20 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.messages import File, Incoming, Outcome
+from bot.messages import CommandReply, File, Incoming
 from memory_store.records import Channel, Place
 
 
 class PlatformError(Exception):
     """A call to the platform failed. The text holds its error code, and nothing that anyone wrote."""
 
-    def __init__(self, detail: str, *, lasting: bool) -> None:
+    def __init__(self, detail: str, *, permanent: bool) -> None:
         super().__init__(detail)
-        self.lasting = lasting  # trying again will not help
+        self.permanent = permanent  # trying again will not help
 
 
 @dataclass(frozen=True)
-class Occasion:
+class ScheduledRun:
     """One run of a schedule. All its runs answer the same message, so their posts are told apart by this."""
 
     key: str  # at most 22 characters
@@ -34,7 +34,7 @@ class Address:
     thread: str | None = None
     reply_to: str | None = None  # what that message itself replies to
     person_id: str | None = None
-    occasion: Occasion | None = None  # its posts go where the message is, and open no thread under it
+    scheduled_run: ScheduledRun | None = None  # its posts go where the message is, and open no thread under it
 
 
 class Platform(Protocol):
@@ -64,7 +64,7 @@ class Platform(Protocol):
     async def find_posts(self, to: Address) -> Sequence[str]:
         """The bot's posts that may answer this message, on this occasion if there is one, oldest first."""
 
-    async def respond(self, to: Address, outcome: Outcome) -> None:
+    async def respond(self, to: Address, outcome: CommandReply) -> None:
         """Reply to a command that came as a message, as privately as the platform allows."""
 
     async def above(self, to: Address) -> Sequence[Incoming]:

@@ -7,7 +7,7 @@ usually the ReAct loop, whose first call decides between a direct answer and too
 import re
 from typing import get_args
 
-from bot.modes import Mode
+from bot.config.modes import Mode
 
 # Exports and histories keep the mention that adapters take off a live message.
 _COMMAND = re.compile(r"\s*(?:@[^\n/]{1,40}\s)?\s*(/(?:memory|lore)(?:\s.*)?)", re.IGNORECASE | re.DOTALL)

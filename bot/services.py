@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.attachments import AttachmentReader
+from bot.config.settings import Settings
 from bot.datasets.catalogue import Catalogue
 from bot.documents.finder import Finder
 from bot.documents.graph.building import GraphBuilder
 from bot.embedding.embedder import Embedder
-from bot.intake import Intake
-from bot.ledger import Ledger
+from bot.llm.daily_budget import DailyBudget
 from bot.llm.model import NamedModel
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
 from bot.metrics import Metrics
-from bot.settings import Settings
 from bot.tools.tool import AnyTool
 from memory_store.records import Clock, Waiting
 from memory_store.store import Store
@@ -24,12 +24,12 @@ class Services:
     settings: Settings
     store: Store
     clock: Clock
-    ledger: Ledger
+    daily_budget: DailyBudget
     metrics: Metrics
     recall: Recall
     finder: Finder
     catalogue: Catalogue
-    intake: Intake
+    attachment_reader: AttachmentReader
     tools: Sequence[AnyTool]
     embedder: Embedder | None
     model: NamedModel | None

@@ -1,3 +1,3 @@
-from lorebot._cli import main
+from lorebot.cli.main import main
 
 main()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from memory_store.connections import Area, Database, reads, value, writes
+from memory_store.connections import Database, Repository, reads, value, writes
 from memory_store.records import Channel, NewMessage
 
 # The first two cut off the past. The others withhold what is said while they last.
@@ -55,7 +55,7 @@ def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
     return "withheld" if reasons else "keep"
 
 
-def bury(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:
+def add_tombstones(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:
     """Lay tombstones, and say how many are new."""
     sql = "INSERT INTO tombstones VALUES (?, ?) ON CONFLICT DO NOTHING"
     return sum(db.execute(sql, [channel_id, external_id]).rowcount for external_id in external_ids)
@@ -69,11 +69,11 @@ def cut_off(db: Database, reason: Reason, scope: Scope, until: float) -> None:
         db.execute(_INSERT, row)
 
 
-class Admission(Area):
+class Admission(Repository):
     @writes
     def claim(self, db: Database, channel_id: int, external_id: str) -> bool:
         """Make sure that a message is never stored. True the first time, so that it is acted on once."""
-        return bool(bury(db, channel_id, [external_id]))
+        return bool(add_tombstones(db, channel_id, [external_id]))
 
     @writes
     def bar_own_account(self, db: Database, platform: str, person_id: str) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from memory_store import admission, library, marks
-from memory_store.connections import LIST, Area, Database, column, listed, reads, writes
+from memory_store import admission, counters, library
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, writes
 from memory_store.records import Attachment, Channel, NewMessage, PostedFile, Receipt
 from memory_store.rows import storable
 
@@ -25,11 +25,11 @@ def erase(db: Database, where: str, *parameters: object) -> Receipt:
         return Receipt()
     receipt = library.erase(db, column(db, f"SELECT id FROM items WHERE attachment_id IN {LIST}", listed(found)))
     db.execute(f"DELETE FROM attachments WHERE id IN {LIST}", [listed(found)])
-    marks.count_erasure(db)
+    counters.count_erasure(db)
     return receipt
 
 
-class Attachments(Area):
+class Attachments(Repository):
     @writes
     def add(self, db: Database, channel: Channel, message: NewMessage, *, asked: bool) -> None:
         """Of a message that may not be remembered, files are read only to answer it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from memory_store import marks, term_index
+from memory_store import counters, term_index
 from memory_store.connections import LIST, Database, column, listed
 from memory_store.records import Receipt
 
@@ -64,7 +64,7 @@ def erase_channel(db: Database, channel_id: int) -> Receipt:
 
 def _erased_in(db: Database, channel_id: int) -> None:
     db.execute("UPDATE channels SET erasures = erasures + 1 WHERE id = ?", [channel_id])
-    marks.count_erasure(db)
+    counters.count_erasure(db)
 
 
 def _erase_facts(db: Database, fact_ids: Collection[int]) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from memory_store import analyser
 from memory_store.batching import Batches
-from memory_store.connections import Area, Database, reads, value, writes
+from memory_store.connections import Database, Repository, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
 
 _CHANNELS = """
@@ -61,7 +61,7 @@ def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) ->
     return next(p for p in keyed if p[1] != _RESERVED_LABEL and not value(db, taken, channel_id, p[1], own_id))
 
 
-class Channels(Area):
+class Channels(Repository):
     async def ensure(self, place: Place) -> Channel:
         """The one way that a channel comes to be. What the platform now says of it is recorded."""
         known = await self.find(place)

@@ -64,7 +64,7 @@ class Connections(Protocol):
         """Run `work` in one transaction, with no other write beside it."""
 
 
-class Area:
+class Repository:
     """A group of queries. `reads` and `writes` make its methods async and hand them a connection."""
 
     def __init__(self, connections: Connections, clock: Clock) -> None:
@@ -72,21 +72,21 @@ class Area:
         self._clock = clock
 
 
-A = TypeVar("A", bound=Area)
+A = TypeVar("A", bound=Repository)
 
 
 def reads(method: Callable[Concatenate[A, Database, P], R]) -> Callable[Concatenate[A, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
-    async def read(area: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await area._connections.read(lambda db: method(area, db, *args, **kwargs))
+    async def read(repository: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await repository._connections.read(lambda db: method(repository, db, *args, **kwargs))
 
     return read
 
 
 def writes(method: Callable[Concatenate[A, Database, P], R]) -> Callable[Concatenate[A, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
-    async def write(area: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await area._connections.write(lambda db: method(area, db, *args, **kwargs))
+    async def write(repository: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await repository._connections.write(lambda db: method(repository, db, *args, **kwargs))
 
     return write
 

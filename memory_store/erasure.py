@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 
-from memory_store import admission, analyser, attachments, cascade, library, marks, schedules, term_index
+from memory_store import admission, analyser, attachments, cascade, counters, library, schedules, term_index
 from memory_store.admission import Scope
 from memory_store.channels import select_channels, select_members
-from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Member, Receipt
 
 
 def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
     sql = f"UPDATE questions SET unkept_text = NULL WHERE unkept_text IS NOT NULL AND {where}"
     if db.execute(sql, parameters).rowcount:
-        marks.count_erasure(db)
+        counters.count_erasure(db)
 
 
 def _channels_in(db: Database, scope: Scope) -> list[Channel]:
@@ -21,7 +21,7 @@ def _channels_in(db: Database, scope: Scope) -> list[Channel]:
 
 
 def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
-    admission.bury(db, channel_id, external_ids)
+    admission.add_tombstones(db, channel_id, external_ids)
     these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
     drop_unkept_questions(db, these, channel_id, ids)
     schedules.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
@@ -49,7 +49,7 @@ def _erase_talk(db: Database, scope: Scope, now: float) -> Receipt:
         # The platform's clock may be ahead of ours, which would put its latest messages past the cut-off.
         sql = """SELECT external_id FROM messages m JOIN members a ON a.id = m.author_id
                  WHERE m.channel_id = ? AND m.time >= ? AND a.person_id = coalesce(?, a.person_id)"""
-        admission.bury(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
+        admission.add_tombstones(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
         if scope.person_id is None:
             drop_unkept_questions(db, "channel_id = ?", channel.id)
             receipt += cascade.erase_channel(db, channel.id)
@@ -67,7 +67,7 @@ def _items_in(db: Database, scope: Scope) -> list[int]:
     return [row[0] for row in db.execute(sql, vars(scope))]
 
 
-class Erasure(Area):
+class Erasure(Repository):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
         return _erase_messages(db, channel_id, external_ids)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from memory_store import admission, analyser, term_index
-from memory_store.connections import LIST, Area, Database, listed, reads, value
-from memory_store.records import Channel, Entity, Fact, NewFact, Reach
+from memory_store.connections import LIST, Database, Repository, listed, reads, value
+from memory_store.records import Channel, Entity, Fact, NewFact, ReadAccess
 from memory_store.rows import select_messages, storable
 
 _CURRENT = "NOT EXISTS (SELECT 1 FROM facts later WHERE later.replaces = f.id)"
@@ -93,26 +93,26 @@ def _neighbours_in_history(db: Database, related: int | None, time: float) -> tu
     return before, after
 
 
-class Facts(Area):
+class Facts(Repository):
     @reads
     def about(
-        self, db: Database, reach: Reach, keys: Collection[str], limit: int, relation: str | None = None
+        self, db: Database, access: ReadAccess, keys: Collection[str], limit: int, relation: str | None = None
     ) -> list[Fact]:
         """Current facts with one of these entities at either end, newest first."""
         touching = " UNION ".join(
             f"SELECT id FROM facts WHERE channel_id IN {LIST} AND {side}_key IN {LIST}"
             for side in ("subject", "object")
         )
-        scope = (listed(channel.id for channel in reach.channels), listed(keys))
+        scope = (listed(channel.id for channel in access.channels), listed(keys))
         where = f"id IN ({touching}) AND relation = coalesce(?, relation) AND {_CURRENT} {_NEWEST}"
         return _select(db, where, *scope, *scope, relation, limit)
 
     @reads
-    def matching(self, db: Database, reach: Reach, text: str, limit: int) -> list[Fact]:
+    def matching(self, db: Database, access: ReadAccess, text: str, limit: int) -> list[Fact]:
         """Current facts by the terms that they share with a text, the rarer the better."""
         scores: Counter[int] = Counter()
         for term in analyser.terms(text):
-            rows = [row for channel in reach.channels for row in term_index.holding(db, "fact", channel.id, term)]
+            rows = [row for channel in access.channels for row in term_index.holding(db, "fact", channel.id, term)]
             scores.update(dict.fromkeys(rows, math.ceil(1000 / math.sqrt(len(rows) or 1))))
         best = [row for _, row in heapq.nlargest(limit * 4, zip(scores.values(), scores, strict=True))]
         found: dict[int, Fact] = {}

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Sequence
 from typing import Literal
 
-from memory_store.connections import LIST, Area, Database, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
 from memory_store.rows import storable
 
 Kind = Literal["passage", "message"]
 
 
-class Gists(Area):
+class Gists(Repository):
     @reads
     def of(self, db: Database, kind: Kind, ids: Sequence[int]) -> dict[int, tuple[int, str]]:
         """For each source that is on a page of this text, the id and the text of that page's gist.

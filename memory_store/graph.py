@@ -2,45 +2,45 @@
 
 from collections.abc import Collection, Sequence
 
-from memory_store import marks
-from memory_store.connections import LIST, Area, Database, listed, reads, value, writes
+from memory_store import counters
+from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
 from memory_store.passages import select_passages
-from memory_store.records import Entity, Evidence, NewFact, Passage, Relation, Report, Shelf
+from memory_store.records import Entity, Evidence, LibraryScope, NewFact, Passage, Relation, Report
 from memory_store.rows import intact, storable
 
 _UNREAD = "coalesce(graph, '') != 'done'"
 
 
-class Graph(Area):
+class Graph(Repository):
     @reads
-    def backlog(self, db: Database, shelf: Shelf) -> list[tuple[int, int]]:
+    def backlog(self, db: Database, scope: LibraryScope) -> list[tuple[int, int]]:
         """For each document, the passages that have not been read for facts, and their characters."""
         sql = f"""SELECT count(*), sum(length(text)) FROM passages
                  WHERE shelf_id = ? AND {_UNREAD} GROUP BY item_id"""
-        return db.execute(sql, [shelf.id]).fetchall()
+        return db.execute(sql, [scope.id]).fetchall()
 
     @writes
-    def request(self, db: Database, shelf: Shelf) -> None:
+    def request(self, db: Database, scope: LibraryScope) -> None:
         """For the passages that there are now. Later ones wait for another request."""
-        db.execute("UPDATE passages SET graph = 'wanted' WHERE shelf_id = ? AND graph IS NULL", [shelf.id])
-        db.execute("UPDATE shelves SET graph_wanted = TRUE WHERE id = ?", [shelf.id])
+        db.execute("UPDATE passages SET graph = 'wanted' WHERE shelf_id = ? AND graph IS NULL", [scope.id])
+        db.execute("UPDATE shelves SET graph_wanted = TRUE WHERE id = ?", [scope.id])
 
     @reads
-    def requested(self, db: Database) -> list[Shelf]:
+    def requested(self, db: Database) -> list[LibraryScope]:
         return [
-            Shelf(*row)
+            LibraryScope(*row)
             for row in db.execute("SELECT id, platform, workspace, channel_id FROM shelves WHERE graph_wanted")
         ]
 
     @writes
-    def built(self, db: Database, shelf: Shelf) -> None:
+    def built(self, db: Database, scope: LibraryScope) -> None:
         sql = "SELECT 1 FROM passages WHERE shelf_id = shelves.id AND graph = 'wanted'"
-        db.execute(f"UPDATE shelves SET graph_wanted = EXISTS ({sql}) WHERE id = ?", [shelf.id])
+        db.execute(f"UPDATE shelves SET graph_wanted = EXISTS ({sql}) WHERE id = ?", [scope.id])
 
     @reads
-    def wanted(self, db: Database, shelf: Shelf, limit: int) -> list[Passage]:
+    def wanted(self, db: Database, scope: LibraryScope, limit: int) -> list[Passage]:
         return select_passages(
-            db, "p.shelf_id = ? AND graph = 'wanted' ORDER BY item_id, position LIMIT ?", shelf.id, limit
+            db, "p.shelf_id = ? AND graph = 'wanted' ORDER BY item_id, position LIMIT ?", scope.id, limit
         )
 
     @reads
@@ -73,10 +73,10 @@ class Graph(Area):
             db.execute(sql, [*map(storable, texts), self._clock(), fact.statement.id])
 
     @reads
-    def relations(self, db: Database, shelves: Sequence[Shelf]) -> list[Relation]:
+    def relations(self, db: Database, scopes: Sequence[LibraryScope]) -> list[Relation]:
         sql = f"""SELECT f.id, subject_key, subject, relation, object_key, object, sentence, p.id, item_id, report_id
                   FROM passages p JOIN facts f ON passage_id = p.id WHERE shelf_id IN {LIST} ORDER BY f.id"""
-        rows = db.execute(sql, [listed(shelf.id for shelf in shelves)])
+        rows = db.execute(sql, [listed(scope.id for scope in scopes)])
         return [Relation(row[0], Entity(*row[1:3]), row[3], Entity(*row[4:6]), *row[6:]) for row in rows]
 
     @writes
@@ -88,7 +88,7 @@ class Graph(Area):
         if db.execute(
             f"DELETE FROM reports WHERE id IN (SELECT report_id FROM facts WHERE id IN {LIST})", [ids]
         ).rowcount:
-            marks.count_erasure(db)
+            counters.count_erasure(db)
         report_id = value(
             db, "INSERT INTO reports (title, text) VALUES (?, ?) RETURNING id", storable(title), storable(text)
         )

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from memory_store import cascade, files, marks, term_index
-from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
-from memory_store.records import Channel, Item, ItemKind, NewItem, Receipt, Shelf
+from memory_store import cascade, counters, files, term_index
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.records import Channel, Item, ItemKind, LibraryScope, NewItem, Receipt
 
 _SHELVES = "SELECT id, platform, workspace, channel_id FROM shelves"
 _ITEMS = """
@@ -24,7 +24,7 @@ def select_items(db: Database, folder: Path, where: str, *parameters: object) ->
     for id_, role, file in db.execute(f"SELECT * FROM files WHERE item_id IN {LIST}", [listed(row[4] for row in rows)]):
         paths[id_][role] = folder / file
     return [
-        Item(row[4], row[5], Shelf(*row[:4]), row[6], row[7], json.loads(row[8]), paths[row[4]], *row[9:])
+        Item(row[4], row[5], LibraryScope(*row[:4]), row[6], row[7], json.loads(row[8]), paths[row[4]], *row[9:])
         for row in rows
     ]
 
@@ -37,10 +37,10 @@ def put(db: Database, folder: Path, item: NewItem, now: float) -> int | None:
              VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (shelf_id, kind, name) DO UPDATE
              SET fingerprint = excluded.fingerprint, details = excluded.details,
                  attachment_id = excluded.attachment_id, time = excluded.time RETURNING id"""
-    row = (item.shelf.id, item.kind, item.name, item.fingerprint, json.dumps(item.details), item.attachment_id, now)
+    row = (item.scope.id, item.kind, item.name, item.fingerprint, json.dumps(item.details), item.attachment_id, now)
     item_id: int = value(db, sql, *row)
     if files.adopt(db, folder, item_id, item.files):
-        marks.count_erasure(db)
+        counters.count_erasure(db)
     return item_id
 
 
@@ -50,7 +50,7 @@ def erase(db: Database, item_ids: Collection[int]) -> Receipt:
         return Receipt()
     ids = listed(item_ids)
     receipt = erase_replies(db, item_ids, column(db, f"SELECT id FROM passages WHERE item_id IN {LIST}", ids))
-    marks.count_erasure(db)
+    counters.count_erasure(db)
     return receipt + Receipt(files=db.execute(f"DELETE FROM items WHERE id IN {LIST}", [ids]).rowcount)
 
 
@@ -66,37 +66,39 @@ def erase_replies(db: Database, item_ids: Collection[int], passage_ids: Collecti
     return receipt
 
 
-class Library(Area):
+class Library(Repository):
     @writes
-    def shelf(
+    def scope(
         self, db: Database, platform: str | None = None, workspace: str | None = None, channel_id: int | None = None
-    ) -> Shelf:
-        scope = (platform, workspace, channel_id)
+    ) -> LibraryScope:
+        key = (platform, workspace, channel_id)
         where = "coalesce(platform, '') = ? AND coalesce(workspace, '') = ? AND coalesce(channel_id, 0) = ?"
         known = value(db, f"{_SHELVES} WHERE {where}", platform or "", workspace or "", channel_id or 0)
         sql = "INSERT INTO shelves (platform, workspace, channel_id) VALUES (?, ?, ?) RETURNING id"
-        return Shelf(known or value(db, sql, *scope), *scope)
+        return LibraryScope(known or value(db, sql, *key), *key)
 
-    async def shelf_of(self, channel: Channel) -> Shelf:
-        return await self.shelf(channel.platform, channel.workspace, channel.id)
+    async def scope_of(self, channel: Channel) -> LibraryScope:
+        return await self.scope(channel.platform, channel.workspace, channel.id)
 
     @reads
-    def shelves_around(self, db: Database, channel: Channel) -> list[Shelf]:
+    def scopes_around(self, db: Database, channel: Channel) -> list[LibraryScope]:
         """The shelves whose scope includes a channel, if they hold anything."""
         sql = f"""{_SHELVES} WHERE (channel_id = :id OR channel_id IS NULL
                       AND coalesce(platform, :platform) = :platform AND coalesce(workspace, :workspace) = :workspace)
                   AND EXISTS (SELECT 1 FROM items WHERE shelf_id = shelves.id) ORDER BY id"""
-        return [Shelf(*row) for row in db.execute(sql, vars(channel))]
+        return [LibraryScope(*row) for row in db.execute(sql, vars(channel))]
 
     @reads
-    def items(self, db: Database, kind: ItemKind, shelves: Sequence[Shelf], name: str | None = None) -> list[Item]:
-        where, wanted = f"shelf_id IN {LIST} AND kind = ?", [listed(shelf.id for shelf in shelves), kind]
+    def items(
+        self, db: Database, kind: ItemKind, scopes: Sequence[LibraryScope], name: str | None = None
+    ) -> list[Item]:
+        where, wanted = f"shelf_id IN {LIST} AND kind = ?", [listed(scope.id for scope in scopes), kind]
         return self._select(db, f"{where} AND i.name = ?", *wanted, name) if name else self._select(db, where, *wanted)
 
     @reads
-    def names(self, db: Database, kind: ItemKind, shelves: Sequence[Shelf], limit: int) -> tuple[int, list[str]]:
+    def names(self, db: Database, kind: ItemKind, scopes: Sequence[LibraryScope], limit: int) -> tuple[int, list[str]]:
         """How many there are, and the names of the latest."""
-        items, wanted = f"items WHERE shelf_id IN {LIST} AND kind = ?", (listed(shelf.id for shelf in shelves), kind)
+        items, wanted = f"items WHERE shelf_id IN {LIST} AND kind = ?", (listed(scope.id for scope in scopes), kind)
         latest = column(db, f"SELECT name FROM {items} ORDER BY time DESC LIMIT ?", *wanted, limit)
         return value(db, f"SELECT count(*) FROM {items}", *wanted), latest
 

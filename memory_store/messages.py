@@ -8,16 +8,16 @@ from typing import Literal
 from memory_store import admission, cascade
 from memory_store.batching import Batches
 from memory_store.channels import enrol
-from memory_store.connections import LIST, Area, Database, listed, reads, writes
-from memory_store.records import Channel, Message, NewMessage, Reach, Waiting
+from memory_store.connections import LIST, Database, Repository, listed, reads, writes
+from memory_store.records import Channel, Message, NewMessage, ReadAccess, Waiting
 from memory_store.rows import insert_message, select_messages, storable
 
-Outcome = Literal["added", "changed", "known", "withheld", "erased"]
+AddResult = Literal["added", "changed", "known", "withheld", "erased"]
 
 _NAMED = "m.channel_id = ? AND m.external_id = ?"
 
 
-def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> Outcome:
+def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> AddResult:
     """The one way in for other people's messages: new ones, repeated ones and edited ones."""
     sql = "SELECT id, author_id, text, edited FROM messages WHERE channel_id = ? AND external_id = ?"
     stored = db.execute(sql, [channel.id, message.id]).fetchall()
@@ -32,15 +32,15 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
             db.execute("UPDATE messages SET external_id = '' WHERE id = ?", [stored_id])
         insert_message(db, channel.id, message, author_id, waiting)
     elif stored or message.edited:
-        admission.bury(db, channel.id, [message.id])  # or a late copy would bring the old text back
+        admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
     if stored:
         cascade.erase(db, channel.id, [stored_id])
     return verdict if verdict != "keep" else "changed" if stored else "added"
 
 
-class Messages(Area):
+class Messages(Repository):
     @cached_property
-    def _adding(self) -> Batches[list[Outcome]]:
+    def _adding(self) -> Batches[list[AddResult]]:
         return Batches(lambda job: self._connections.write(job))
 
     @property
@@ -48,7 +48,7 @@ class Messages(Area):
         """How many of this process's calls of `add` are waiting for their commit."""
         return self._adding.waiting
 
-    async def add(self, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[Outcome]:
+    async def add(self, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[AddResult]:
         given = list(messages)
         return await self._adding.run(lambda db: [admit(db, channel, message, waiting) for message in given])
 
@@ -70,9 +70,9 @@ class Messages(Area):
         return select_messages(db, where, channel_id, *((after.time, after.id) if after else (-math.inf, 0)), limit)
 
     @reads
-    def get(self, db: Database, reach: Reach, ids: Collection[int]) -> list[Message]:
+    def get(self, db: Database, access: ReadAccess, ids: Collection[int]) -> list[Message]:
         """Those that exist, in the order given."""
-        readable = {channel.id for channel in reach.channels}
+        readable = {channel.id for channel in access.channels}
         found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable}
         return [found[id_] for id_ in ids if id_ in found]
 

@@ -1,9 +1,9 @@
 """What is to be said once, by whichever process comes first."""
 
-from memory_store.connections import Area, Database, writes
+from memory_store.connections import Database, Repository, writes
 
 
-class Notices(Area):
+class Notices(Repository):
     @writes
     def claim(self, db: Database, name: str, until: float) -> bool:
         """Whether it is yet to be said. From now until a time, it is not."""

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from memory_store import library, marks, term_index
-from memory_store.connections import LIST, Area, Database, listed, reads, value, writes
-from memory_store.records import NewItem, NewPassage, Passage, Shelf
+from memory_store import counters, library, term_index
+from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
+from memory_store.records import LibraryScope, NewItem, NewPassage, Passage
 from memory_store.rows import storable
 
 Outline = tuple[int, int, int, bytes]  # a passage's id, its document's, its number of terms, and any vector
@@ -19,7 +19,7 @@ def select_passages(db: Database, where: str, *parameters: object) -> list[Passa
     return [replace(Passage(*row), figure=bool(row[-1])) for row in db.execute(sql, parameters)]
 
 
-class Passages(Area):
+class Passages(Repository):
     @writes
     def put(self, db: Database, item: NewItem, passages: Sequence[NewPassage]) -> bool:
         """Add or update a document. A passage that it had before keeps its vector and its part of the graph."""
@@ -38,19 +38,19 @@ class Passages(Area):
             else:
                 sql = """INSERT INTO passages (position, page, figure, length, item_id, shelf_id, title, text)
                          VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
-                passage_id = value(db, sql, *placed, item_id, item.shelf.id, title, text)
-                term_index.add_terms(db, "passage", passage_id, item.shelf.id, new.terms)
+                passage_id = value(db, sql, *placed, item_id, item.scope.id, title, text)
+                term_index.add_terms(db, "passage", passage_id, item.scope.id, new.terms)
         if gone := [id_ for ids in known.values() for id_ in ids]:
             library.erase_replies(db, [item_id], gone)
             db.execute(f"DELETE FROM passages WHERE id IN {LIST}", [listed(gone)])
-            marks.count_erasure(db)
+            counters.count_erasure(db)
         return True
 
     @reads
-    def get(self, db: Database, shelves: Sequence[Shelf], ids: Sequence[int]) -> list[Passage]:
+    def get(self, db: Database, scopes: Sequence[LibraryScope], ids: Sequence[int]) -> list[Passage]:
         """Those that exist, in the order given."""
         where = f"p.id IN {LIST} AND +p.shelf_id IN {LIST}"
-        found = {p.id: p for p in select_passages(db, where, listed(ids), listed(shelf.id for shelf in shelves))}
+        found = {p.id: p for p in select_passages(db, where, listed(ids), listed(scope.id for scope in scopes))}
         return [found[id_] for id_ in ids if id_ in found]
 
     @reads
@@ -63,16 +63,16 @@ class Passages(Area):
         return next(iter(select_passages(db, "item_id = ? AND position = ?", item_id, position)), None)
 
     @reads
-    def postings(self, db: Database, shelves: Sequence[Shelf], terms: Collection[str]) -> dict[str, list[int]]:
-        return {t: [id_ for s in shelves for id_ in term_index.holding(db, "passage", s.id, t)] for t in terms}
+    def postings(self, db: Database, scopes: Sequence[LibraryScope], terms: Collection[str]) -> dict[str, list[int]]:
+        return {t: [id_ for s in scopes for id_ in term_index.holding(db, "passage", s.id, t)] for t in terms}
 
     @reads
-    def changes(self, db: Database, shelves: Sequence[Shelf]) -> dict[int, int]:
+    def changes(self, db: Database, scopes: Sequence[LibraryScope]) -> dict[int, int]:
         sql = f"SELECT id, changes FROM shelves WHERE id IN {LIST}"
-        return dict(db.execute(sql, [listed(shelf.id for shelf in shelves)]))
+        return dict(db.execute(sql, [listed(scope.id for scope in scopes)]))
 
     @reads
-    def outlines(self, db: Database, shelf_id: int, model: str | None) -> list[Outline]:
+    def outlines(self, db: Database, scope_id: int, model: str | None) -> list[Outline]:
         sql = """SELECT id, item_id, length, CASE WHEN model = ? THEN vector END FROM passages
                  WHERE shelf_id = ? ORDER BY id"""
-        return [(id_, item, length, vector or b"") for id_, item, length, vector in db.execute(sql, [model, shelf_id])]
+        return [(id_, item, length, vector or b"") for id_, item, length, vector in db.execute(sql, [model, scope_id])]

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from memory_store import analyser, attachments, term_index
 from memory_store.channels import enrol, select_channels, select_members
-from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
 from memory_store.records import Channel, Evidence, NewMessage, Person, Question, Superseded, Trace, Waiting
@@ -32,7 +32,7 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     return found
 
 
-def _stands(db: Database, question_id: int, evidence: Evidence) -> bool:
+def _still_valid(db: Database, question_id: int, evidence: Evidence) -> bool:
     sql = """SELECT 1 FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
              WHERE q.id = ? AND NOT done AND NOT stopped AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
     return bool(value(db, sql, question_id)) and intact(db, evidence)
@@ -53,7 +53,7 @@ def _borrows(db: Database, channel_id: int, reply: str, evidence: Evidence) -> b
     return bool(term_index.unsaid(db, channel_id, lent.intersection(analyser.terms(reply))))
 
 
-class Questions(Area):
+class Questions(Repository):
     @writes
     def add(
         self, db: Database, channel: Channel, message: NewMessage, venue: str, waiting: Waiting, mode: str | None = None
@@ -71,7 +71,7 @@ class Questions(Area):
         return _select(db, "q.id = ?", id_)[0] if id_ else None
 
     @writes
-    def add_aside(self, db: Database, channel: Channel, person: Person, text: str, mode: str | None) -> Question:
+    def add_private(self, db: Database, channel: Channel, person: Person, text: str, mode: str | None) -> Question:
         """A question that is no message. Its asker waits as at a terminal, and its text goes once it is answered."""
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, unkept_text, mode)
                  VALUES (?, ?, 'terminal', ?, ?, ?, ?) RETURNING id"""
@@ -134,10 +134,10 @@ class Questions(Area):
         db.execute("UPDATE questions SET done = TRUE WHERE venue = ? AND time < ? AND NOT done", [venue, before])
 
     @reads
-    def stands(self, db: Database, question: Question, evidence: Evidence) -> bool:
+    def still_valid(self, db: Database, question: Question, evidence: Evidence) -> bool:
         """Whether the question, and all that was read to answer it, still exist. Or `Superseded`."""
         _ensure_latest(db, question)
-        return _stands(db, question.id, evidence)
+        return _still_valid(db, question.id, evidence)
 
     @writes
     def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> None:
@@ -167,7 +167,7 @@ class Questions(Area):
         """Settle the debt, and remember the reply unless any of what it drew on was erased meanwhile."""
         if trace:  # an attempt ends here, and a later one may have put a draft over its answer
             _ensure_latest(db, question)
-        standing = question.message_id and _stands(db, question.id, evidence)
+        standing = question.message_id and _still_valid(db, question.id, evidence)
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))
         words = " ".join([reply.text if reply else "", *arguments])

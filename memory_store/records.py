@@ -72,7 +72,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class LibraryScope:
     """The scope of documents and data: a channel, a workspace, or with all three None, everywhere."""
 
     id: int
@@ -80,17 +80,17 @@ class Shelf:
     workspace: str | None
     channel_id: int | None
 
-    def includes(self, other: "Shelf") -> bool:
+    def includes(self, other: "LibraryScope") -> bool:
         return all(own in (None, theirs) for own, theirs in zip(astuple(self)[1:], astuple(other)[1:], strict=True))
 
 
 @dataclass(frozen=True)
-class Reach:
+class ReadAccess:
     """The channels and shelves that one asker may read from where they ask."""
 
     home: Channel
     shared: tuple[Channel, ...] = ()
-    shelves: tuple[Shelf, ...] = ()
+    scopes: tuple[LibraryScope, ...] = ()
     outsider: bool = False  # a guest, or among people from another organisation
 
     @property
@@ -260,7 +260,7 @@ class NewItem:
     """A document or a data source. It replaces the one of its kind and name on its shelf."""
 
     kind: ItemKind
-    shelf: Shelf
+    scope: LibraryScope
     name: str
     fingerprint: str  # changes when its content does
     details: Mapping[str, str]
@@ -272,7 +272,7 @@ class NewItem:
 class Item:
     id: int
     kind: ItemKind
-    shelf: Shelf
+    scope: LibraryScope
     name: str
     fingerprint: str
     details: Mapping[str, str]

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from memory_store import marks
+from memory_store import counters
 from memory_store.channels import enrol, select_channels, select_members
-from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Person, Question
 from memory_store.rows import storable
 
@@ -85,10 +85,10 @@ def erase(db: Database, where: str, *parameters: object) -> None:
     """Erase schedules. A run that is under way loses its text, and so takes back what it has posted."""
     if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
         db.execute(f"UPDATE questions SET unkept_text = NULL WHERE id IN {LIST}", [listed(runs)])
-        marks.count_erasure(db)
+        counters.count_erasure(db)
 
 
-class Schedules(Area):
+class Schedules(Repository):
     @writes
     def add(self, db: Database, question: Question, new: NewSchedule, most: int) -> Schedule | None:
         """None if the channel has `most` already, or the question was erased. Adding one again changes nothing."""

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from memory_store import term_index
-from memory_store.connections import LIST, Area, Database, column, listed, reads, value
-from memory_store.records import Message, Reach
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value
+from memory_store.records import Message, ReadAccess
 from memory_store.rows import select_messages
 
 _PAGE = 10_000
@@ -33,7 +33,7 @@ class Changes:
 Similarities = tuple[Sequence[int], Sequence[float]]  # messages, and the cosine of each
 
 
-class Search(Area):
+class Search(Repository):
     compares_vectors = False  # if not, `changes` hands them out
 
     async def similarities(self, channel_id: int, model: str, vector: bytes) -> Similarities:
@@ -61,14 +61,14 @@ class Search(Area):
         )
 
     @reads
-    def postings(self, db: Database, reach: Reach, terms: Collection[str]) -> dict[str, list[int]]:
+    def postings(self, db: Database, access: ReadAccess, terms: Collection[str]) -> dict[str, list[int]]:
         """For each term, the messages that hold it."""
-        return {t: [id_ for c in reach.channels for id_ in term_index.holding(db, "message", c.id, t)] for t in terms}
+        return {t: [id_ for c in access.channels for id_ in term_index.holding(db, "message", c.id, t)] for t in terms}
 
     @reads
-    def usage(self, db: Database, reach: Reach, author_id: int, term: str | None) -> tuple[int, int]:
+    def usage(self, db: Database, access: ReadAccess, author_id: int, term: str | None) -> tuple[int, int]:
         """How many messages a member wrote, and how many hold a term."""
-        holding = sum(len(term_index.holding(db, "message", c.id, term)) for c in reach.channels) if term else 0
+        holding = sum(len(term_index.holding(db, "message", c.id, term)) for c in access.channels) if term else 0
         return value(db, "SELECT count(*) FROM messages WHERE author_id = ?", author_id), holding
 
     @reads
@@ -81,9 +81,9 @@ class Search(Area):
         return select_messages(db, where, ids, author_id, limit)
 
     @reads
-    def runs(self, db: Database, reach: Reach, ids: Collection[int], each_side: int) -> dict[int, list[int]]:
+    def runs(self, db: Database, access: ReadAccess, ids: Collection[int], each_side: int) -> dict[int, list[int]]:
         """Each message among its neighbours, by id and in the order said."""
-        readable = {channel.id for channel in reach.channels}
+        readable = {channel.id for channel in access.channels}
         seeds = [m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable]
         return {
             seed.id: [*reversed(_before(db, seed, each_side)), seed.id, *_after(db, seed, each_side)] for seed in seeds

@@ -11,6 +11,7 @@ from memory_store.admission import Admission
 from memory_store.attachments import Attachments
 from memory_store.channels import Channels
 from memory_store.connections import Connections
+from memory_store.counters import Counters
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
 from memory_store.files import Files
@@ -18,7 +19,6 @@ from memory_store.gists import Gists
 from memory_store.graph import Graph
 from memory_store.jobs import Queue
 from memory_store.library import Library
-from memory_store.marks import Marks
 from memory_store.messages import Messages
 from memory_store.notices import Notices
 from memory_store.passages import Passages
@@ -57,7 +57,7 @@ class Store:
         self.gists = Gists(connections, clock)
         self.graph = Graph(connections, clock)
         self.library = Library(connections, clock)
-        self.marks = Marks(connections, clock)
+        self.counters = Counters(connections, clock)
         self.messages = Messages(connections, clock)
         self.notices = Notices(connections, clock)
         self.passages = Passages(connections, clock)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from memory_store import term_index
-from memory_store.connections import LIST, Area, Database, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.facts import add_facts
 from memory_store.records import Channel, Evidence, Message, NewFact, Summary, Waiting
 from memory_store.rows import intact, select_messages, storable
@@ -30,7 +30,7 @@ def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequenc
     return summary_id
 
 
-class Summaries(Area):
+class Summaries(Repository):
     @reads
     def roots(self, db: Database, channel_id: int) -> list[Summary]:
         """The nodes without a parent, oldest first. Together they cover all that has been summarised."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from memory_store.connections import Area, Database, reads, value, writes
+from memory_store.connections import Database, Repository, reads, value, writes
 
 DAY = 86_400
 
@@ -28,7 +28,7 @@ def _spent(db: Database, day: int, payer: str) -> int:
     return value(db, "SELECT tokens FROM spending WHERE day = ? AND payer = ?", day, payer) or 0
 
 
-class Usage(Area):
+class Usage(Repository):
     """A payer is whatever has a budget: the installation, a channel or a person. A day is one of UTC."""
 
     @property

@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from memory_store import marks
-from memory_store.connections import Area, Database, reads, value, writes
+from memory_store import counters
+from memory_store.connections import Database, Repository, reads, value, writes
 
 Subject = tuple[Literal["message", "passage"], int]
 
 
-class Vectors(Area):
+class Vectors(Repository):
     @writes
     def use(self, db: Database, model: str) -> None:
         """If the model has changed, everything waits for a new vector."""
-        if marks.get(db, f"embedding model {model}") is None:
+        if counters.get(db, f"embedding model {model}") is None:
             db.execute("DELETE FROM marks WHERE name LIKE 'embedding model %'")
             sql = "INSERT INTO unembedded SELECT message_id FROM vectors WHERE model != ? ON CONFLICT DO NOTHING"
             db.execute(sql, [model])
             db.execute("UPDATE passages SET model = NULL WHERE model != ?", [model])
-            marks.put(db, f"embedding model {model}", self._clock())
+            counters.put(db, f"embedding model {model}", self._clock())
 
     @reads
     def missing(self, db: Database, limit: int) -> dict[Subject, str]:

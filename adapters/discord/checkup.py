@@ -9,9 +9,8 @@ from discord.http import Route
 
 from adapters.discord.connection import BAD_TOKEN, NO_INTENT, PERMISSIONS, unreachable
 from adapters.discord.shards import Shards
-from bot.errors import OperatorError
-from bot.findings import Finding
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.errors import Finding, OperatorError
 
 _SECONDS = 30
 _HELLO = 10  # the gateway's first frame

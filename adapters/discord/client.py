@@ -13,8 +13,8 @@ from adapters.discord import reading
 from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
 from adapters.discord.shards import Turnstile
-from bot.backlog import Backlog
-from bot.inbox import Inbox
+from bot.ingest.event_buffer import EventBuffer
+from bot.ingest.inbox import Inbox
 from bot.messages import Incoming
 from bot.platform import PlatformError
 from memory_store.records import StoreError
@@ -43,7 +43,7 @@ class Client(discord.Client):
         self.platform.servers.shards.append(self)
         self._turnstile: Turnstile = first._turnstile if first else Turnstile()
         self.online = asyncio.Event()
-        self.backlog = Backlog(partial(inbox.sessions.update, [self.platform.name]))
+        self.event_buffer = EventBuffer(partial(inbox.sessions.update, [self.platform.name]))
         self._drops = 0
         self._inbox = inbox
         self._commands = Commands(self, self.platform, inbox)
@@ -69,7 +69,7 @@ class Client(discord.Client):
 
     async def on_ready(self) -> None:
         drops = self._drops
-        await self.backlog.store(partial(self._inbox.connected, self.platform, str(self.platform.own_id)))
+        await self.event_buffer.store(partial(self._inbox.connected, self.platform, str(self.platform.own_id)))
         if drops == self._drops:  # that may have taken long
             self.online.set()
 
@@ -165,4 +165,4 @@ class Client(discord.Client):
 
     async def _in_order(self, where: int, handle: Callable[[], Awaitable[object]]) -> None:
         """The library runs each event in a task of its own, where a later one could overtake."""
-        await self.backlog.store(handle, self._turns.setdefault(where, asyncio.Lock()))
+        await self.event_buffer.store(handle, self._turns.setdefault(where, asyncio.Lock()))

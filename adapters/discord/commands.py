@@ -14,15 +14,15 @@ from adapters.discord import forms, reading, writing
 from adapters.discord.platform import DiscordPlatform, translated
 from bot.commands import COMMANDS, GROUPS
 from bot.commands.command import Command
-from bot.forms import submission
-from bot.inbox import Inbox
-from bot.markdown import plain
-from bot.messages import Invocation, Outcome
+from bot.config.forms import submission
+from bot.ingest.inbox import Inbox
+from bot.messages import CommandReply, Invocation
 from bot.platform import PlatformError
+from bot.text.markdown import plain
 from memory_store.records import Person
 
 _PATIENCE = 2.0  # the first response to an interaction is due in three seconds
-_SLOW = Outcome("I could not check your rights in time to open that. Press the button again.", failed=True)
+_SLOW = CommandReply("I could not check your rights in time to open that. Press the button again.", failed=True)
 
 
 class Commands:
@@ -53,16 +53,16 @@ class Commands:
             return
         await interaction.response.defer()
 
-        async def respond(outcome: Outcome) -> None:
+        async def respond(outcome: CommandReply) -> None:
             await self._follow_up(interaction, outcome, owner)
-            if not outcome.aside:
+            if not outcome.keeps_buttons:
                 with translated():
                     await interaction.edit_original_response(view=None)
 
         try:
             self._inbox.command(self._platform, await self._invocation(interaction, where, line), respond)
         except PlatformError:
-            await self._follow_up(interaction, Outcome("I cannot reach that channel, so I did nothing."), owner)
+            await self._follow_up(interaction, CommandReply("I cannot reach that channel, so I did nothing."), owner)
 
     async def _use(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
         """Submit a field, open its modal, or turn the page. What is shown is always asked of the command anew."""
@@ -72,7 +72,7 @@ class Commands:
             return
         await interaction.response.defer()
 
-        async def report(outcome: Outcome) -> None:
+        async def report(outcome: CommandReply) -> None:
             if outcome.failed and interaction.type == discord.InteractionType.modal_submit:
                 typed = "\n".join(plain(line, len(line)) for each in answers.values() for line in each.splitlines())
                 outcome = replace(outcome, text=f"{outcome.text}\n\nYou wrote:\n{typed}")  # the modal has closed
@@ -97,7 +97,7 @@ class Commands:
             await interaction.response.defer()
             await self._redraw(interaction, control, outcome)
 
-    async def _redraw(self, interaction: discord.Interaction, control: forms.Control, outcome: Outcome) -> None:
+    async def _redraw(self, interaction: discord.Interaction, control: forms.Control, outcome: CommandReply) -> None:
         """The controls go once the form is no longer this person's to fill in. A failure leaves them to try again."""
         if outcome.failed:
             await self._follow_up(interaction, outcome, control.owner)
@@ -116,7 +116,7 @@ class Commands:
                 argument = f"{argument.rstrip()}."  # here only the option confirms, and the last word of a line would
             line = f"/{command.group} {command.name} {argument}" + " confirm" * bool(options.get("confirm"))
 
-            async def respond(outcome: Outcome) -> None:
+            async def respond(outcome: CommandReply) -> None:
                 await self._follow_up(interaction, outcome, str(interaction.user.id))
 
             invocation = await self._invocation(interaction, interaction.channel_id or 0, line, people)
@@ -145,7 +145,7 @@ class Commands:
         return Invocation(place, reading.person_of(interaction.user), line, mentions)
 
     @staticmethod
-    async def _follow_up(interaction: discord.Interaction, outcome: Outcome, owner: str) -> None:
+    async def _follow_up(interaction: discord.Interaction, outcome: CommandReply, owner: str) -> None:
         with translated():
             for message in writing.messages_for(outcome, owner):
                 await interaction.followup.send(ephemeral=True, **message)

@@ -16,10 +16,10 @@ from discord.http import Route
 from adapters.discord.client import Client
 from adapters.discord.platform import DiscordPlatform
 from adapters.discord.shards import Shards
+from bot.config.settings import Settings
 from bot.errors import OperatorError
-from bot.inbox import Inbox
+from bot.ingest.inbox import Inbox
 from bot.platform import Connection
-from bot.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         log.info("Connected to Discord. To add the bot to a server, open %s", invitation)
 
         async def is_ready() -> bool:
-            return all(client.online.is_set() and not client.backlog.is_behind for client in clients)
+            return all(client.online.is_set() and not client.event_buffer.is_behind for client in clients)
 
         async def until_one_is_lost() -> None:
             await next(asyncio.as_completed(gateways))

@@ -6,7 +6,7 @@ from typing import Any
 
 import discord
 
-from bot.forms import Field, Form
+from bot.config.forms import Field, Form
 
 # A message has five rows. A select fills one, and the last holds five buttons, two of which may turn the page.
 _SELECTS = 4

@@ -12,7 +12,7 @@ import discord
 
 from adapters.discord import reading, writing
 from adapters.discord.servers import Servers
-from bot.messages import File, Incoming, Outcome
+from bot.messages import CommandReply, File, Incoming
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
 
@@ -29,15 +29,15 @@ def translated() -> Iterator[None]:
     try:
         yield
     except discord.HTTPException as error:
-        lasting = error.status < 500 and error.status != 429
-        raise PlatformError(f"Discord answered {error.status}: {error.text[:120]}", lasting=lasting) from None
+        permanent = error.status < 500 and error.status != 429
+        raise PlatformError(f"Discord answered {error.status}: {error.text[:120]}", permanent=permanent) from None
     except (aiohttp.ClientError, OSError) as error:
-        raise PlatformError(f"Cannot reach Discord: {type(error).__name__}", lasting=False) from None
+        raise PlatformError(f"Cannot reach Discord: {type(error).__name__}", permanent=False) from None
 
 
 def _cause(to: Address) -> str | None:
     """What a post's nonce is made of."""
-    return to.occasion.key if to.occasion else to.message_id
+    return to.scheduled_run.key if to.scheduled_run else to.message_id
 
 
 class DiscordPlatform:
@@ -104,18 +104,18 @@ class DiscordPlatform:
             message = await (await self._target(to)).fetch_message(int(to.message_id or 0))
             if attachment := discord.utils.get(message.attachments, id=int(file_id)):
                 return await attachment.read()
-        raise PlatformError("Discord no longer has the file", lasting=True)
+        raise PlatformError("Discord no longer has the file", permanent=True)
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         asked = int(to.message_id or 0)
-        after = datetime.fromtimestamp(to.occasion.since, UTC) if to.occasion else discord.Object(asked)
+        after = datetime.fromtimestamp(to.scheduled_run.since, UTC) if to.scheduled_run else discord.Object(asked)
         with translated():
             later = [message async for message in (await self._target(to)).history(after=after, limit=500)]
         return [
             str(m.id) for m in later if m.author.id == self.own_id and m.reference and m.reference.message_id == asked
         ]
 
-    async def respond(self, to: Address, outcome: Outcome) -> None:
+    async def respond(self, to: Address, outcome: CommandReply) -> None:
         """Only a slash command's reply can be private in a channel, so what must be private goes by DM."""
         target, person_id = await self._target(to), to.person_id or ""
         with translated():
@@ -124,9 +124,9 @@ class DiscordPlatform:
                     direct = await self.client.create_dm(discord.Object(person_id))
                     for message in writing.messages_for(outcome, f"{person_id}@{target.id}"):
                         await direct.send(**message)
-                    outcome = Outcome("I have answered in a direct message.")
+                    outcome = CommandReply("I have answered in a direct message.")
                 except discord.Forbidden:
-                    outcome = Outcome(_NO_DIRECT_MESSAGE)
+                    outcome = CommandReply(_NO_DIRECT_MESSAGE)
             for message in writing.messages_for(outcome, person_id):
                 await self._reply(to, **message)
 
@@ -183,9 +183,9 @@ class DiscordPlatform:
         if isinstance(where, discord.abc.PrivateChannel):
             return True
         if where.guild.unavailable:  # its roles are unknown, so nobody would seem to have any rights
-            raise PlatformError("The Discord server is unavailable", lasting=False)
+            raise PlatformError("The Discord server is unavailable", permanent=False)
         if not where.permissions_for(where.guild.me).view_channel:
-            raise PlatformError("The bot may no longer view the Discord channel", lasting=True)
+            raise PlatformError("The bot may no longer view the Discord channel", permanent=True)
         with translated(), suppress(discord.NotFound):
             rights = where.permissions_for(await where.guild.fetch_member(int(person_id)))
             if isinstance(where, discord.Thread) and where.is_private() and not rights.manage_threads:

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.config.settings import Settings
 from bot.errors import OperatorError
-from bot.settings import Settings
 
 IDENTIFY_SECONDS = 5.0  # Discord allows one new session in so long
 

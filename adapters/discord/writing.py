@@ -10,8 +10,8 @@ from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len, set_cell_size
 
 from adapters.discord import forms
-from bot import markdown
-from bot.messages import Outcome
+from bot.messages import CommandReply
+from bot.text import markdown
 
 PART_LIMIT = 2000
 _LONGEST_ID = 100
@@ -45,7 +45,7 @@ def _cell(cell: SyntaxTreeNode) -> str:
     return shown(cell).replace("```", "'''")
 
 
-def messages_for(outcome: Outcome, person_id: str) -> Iterator[dict[str, Any]]:
+def messages_for(outcome: CommandReply, person_id: str) -> Iterator[dict[str, Any]]:
     """The arguments of each message in the reply to a command. Its buttons work for that person alone."""
     offered = () if outcome.form else outcome.buttons  # a form shows at once, and needs no button to bring it
     buttons = [button for button in offered if len(f"{person_id} {button.command}") <= _LONGEST_ID]

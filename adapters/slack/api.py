@@ -24,8 +24,8 @@ _PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "ser
 
 
 class SlackError(PlatformError):
-    def __init__(self, method: str, code: str, *, lasting: bool, retry_after: int = 0) -> None:
-        super().__init__(f"Slack's {method} failed: {code}", lasting=lasting)
+    def __init__(self, method: str, code: str, *, permanent: bool, retry_after: int = 0) -> None:
+        super().__init__(f"Slack's {method} failed: {code}", permanent=permanent)
         self.code = code
         self.retry_after = retry_after  # seconds
 
@@ -38,16 +38,16 @@ def translated(method: str) -> Iterator[None]:
         if getattr(error.response, "status_code", None) == 429:
             wait = error.response.headers.get("Retry-After", "")
             raise SlackError(
-                method, "ratelimited", lasting=False, retry_after=int(wait) if wait.isdecimal() else 1
+                method, "ratelimited", permanent=False, retry_after=int(wait) if wait.isdecimal() else 1
             ) from None
         data = getattr(error.response, "data", None)
         code = data.get("error") if isinstance(data, dict) else None
-        lasting = code is not None and code not in _PASSING
-        raise SlackError(method, code or "an unreadable reply", lasting=lasting) from None
+        permanent = code is not None and code not in _PASSING
+        raise SlackError(method, code or "an unreadable reply", permanent=permanent) from None
     except (aiohttp.ClientError, TimeoutError, SlackRequestError) as error:
-        raise SlackError(method, type(error).__name__, lasting=False) from None
+        raise SlackError(method, type(error).__name__, permanent=False) from None
     except AttributeError:  # how the SDK meets a reply that is no JSON object, such as a proxy's greeting
-        raise SlackError(method, "an unreadable reply", lasting=False) from None
+        raise SlackError(method, "an unreadable reply", permanent=False) from None
 
 
 class Api:
@@ -61,20 +61,20 @@ class Api:
         # Its successor is only for apps that are declared as agents, so the operator can do nothing about this.
         warnings.filterwarnings("ignore", r"assistant\.threads\.setStatus is deprecated")
 
-    async def call(self, method: str, *, patient: bool = True, **arguments: Any) -> Json:
-        """Unless `patient`, a rate limit is an error, and so is every such call until the limit has passed."""
-        if not patient and time.monotonic() < self._barred_until.get(method, 0):
-            raise SlackError(method, "ratelimited", lasting=False)
+    async def call(self, method: str, *, wait_for_limit: bool = True, **arguments: Any) -> Json:
+        """Unless `wait_for_limit`, a rate limit is an error, and so is every such call until the limit has passed."""
+        if not wait_for_limit and time.monotonic() < self._barred_until.get(method, 0):
+            raise SlackError(method, "ratelimited", permanent=False)
         form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in arguments.items() if v is not None}
         try:
             with translated(method):
-                response = await (self.client if patient else self._hasty).api_call(method, data=form)
+                response = await (self.client if wait_for_limit else self._hasty).api_call(method, data=form)
         except SlackError as error:
             if error.retry_after:
                 self._barred_until[method] = time.monotonic() + error.retry_after
             raise
         if not isinstance(response.data, dict):
-            raise SlackError(method, "an unreadable reply", lasting=False)
+            raise SlackError(method, "an unreadable reply", permanent=False)
         return response.data
 
     async def pages(self, method: str, key: str, **arguments: Any) -> AsyncIterator[Json]:
@@ -92,7 +92,7 @@ class Api:
             response = await webhook.send_dict(body)
         if response.status_code != 200:
             code = "invalid_blocks" if "blocks" in response.body else f"status {response.status_code}"
-            raise SlackError("response URL", code, lasting=True)
+            raise SlackError("response URL", code, permanent=True)
 
     async def upload(self, channel_id: str, thread: str | None, file: File) -> None:
         with translated("file upload"):
@@ -109,11 +109,11 @@ class Api:
         )
         at_slack = url.scheme == "https" and f".{url.hostname}".endswith(_FILE_DOMAINS)
         if file.get("is_external") or not (at_slack or url[:2] == own[:2]):
-            raise SlackError("file download", "the file is not kept in Slack", lasting=True)
+            raise SlackError("file download", "the file is not kept in Slack", permanent=True)
         headers = {"Authorization": f"Bearer {self.client.token}"}
         with translated("file download"):
             async with self._session.get(url.geturl(), headers=headers, raise_for_status=True) as response:
                 content = await response.read()
         if response.content_type == "text/html" and len(content) != file.get("size"):  # a login page, with status 200
-            raise SlackError("file download", "check that the app has the scope files:read", lasting=True)
+            raise SlackError("file download", "check that the app has the scope files:read", permanent=True)
         return content

@@ -7,8 +7,8 @@ import aiohttp
 from adapters.slack.api import Api, SlackError, translated
 from adapters.slack.connection import REMEDIES, as_bot, check_token
 from adapters.slack.manifest import SCOPES
-from bot.findings import Finding
-from bot.settings import Settings
+from bot.config.settings import Settings
+from bot.errors import Finding
 
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:

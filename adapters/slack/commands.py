@@ -12,14 +12,14 @@ from adapters.slack import forms
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory
 from adapters.slack.platform import SlackPlatform
-from bot.forms import Form, submission
-from bot.inbox import Inbox
-from bot.messages import Outcome
+from bot.config.forms import Form, submission
+from bot.ingest.inbox import Inbox
+from bot.messages import CommandReply
 
 log = logging.getLogger(__name__)
 
 _PATIENCE = 2.5  # a modal learns of its errors only from the acknowledgement, which is due in three seconds
-_SLOW = Outcome("This is taking me a while. I will tell you in the channel whether it was saved.", failed=True)
+_SLOW = CommandReply("This is taking me a while. I will tell you in the channel whether it was saved.", failed=True)
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class Commands:
         deadline = loop.time() + _PATIENCE
         metadata, user_id, answers = json.loads(view["private_metadata"]), body["user"]["id"], forms.answers_in(view)
         origin = _Origin(**metadata["origin"])
-        verdict: asyncio.Future[Outcome] = loop.create_future()
+        verdict: asyncio.Future[CommandReply] = loop.create_future()
 
-        async def respond(outcome: Outcome) -> None:
+        async def respond(outcome: CommandReply) -> None:
             in_time = not verdict.done()
             if in_time:
                 verdict.set_result(outcome)
@@ -76,7 +76,7 @@ class Commands:
             await ack()
 
     async def _run(self, origin: _Origin, user_id: str, line: str, trigger_id: str | None) -> None:
-        async def respond(outcome: Outcome) -> None:
+        async def respond(outcome: CommandReply) -> None:
             if not (outcome.form and trigger_id and await self._open(outcome.form, origin, trigger_id)):
                 await self._reply(origin, user_id, outcome)
 
@@ -86,21 +86,21 @@ class Commands:
         """A trigger lasts three seconds. If it is missed, the reply has a button that brings a new one."""
         view = forms.modal(form, json.dumps({"command": form.command, "origin": asdict(origin)}))
         try:
-            await self._api.call("views.open", patient=False, trigger_id=trigger_id, view=view)
+            await self._api.call("views.open", wait_for_limit=False, trigger_id=trigger_id, view=view)
         except SlackError as error:
             log.warning("A form was not opened. %s", error)
             return False
         return True
 
-    async def _reply(self, origin: _Origin, user_id: str, outcome: Outcome) -> None:
+    async def _reply(self, origin: _Origin, user_id: str, outcome: CommandReply) -> None:
         async def call(**message: Any) -> None:
-            replacing = origin.pressed and not outcome.aside
+            replacing = origin.pressed and not outcome.keeps_buttons
             try:
                 await self._api.respond(
                     origin.response_url, response_type="ephemeral", replace_original=replacing, **message
                 )
             except SlackError as error:
-                if not error.lasting or "blocks" in error.code:
+                if not error.permanent or "blocks" in error.code:
                     raise
                 # The address serves five times and for half an hour, which a backfill or a form can outlast.
                 await self._api.call("chat.postEphemeral", channel=origin.channel_id, user=user_id, **message)

@@ -19,10 +19,10 @@ from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.events import Events
 from adapters.slack.platform import SlackPlatform
+from bot.config.settings import Settings
 from bot.errors import OperatorError
-from bot.inbox import Inbox
+from bot.ingest.inbox import Inbox
 from bot.platform import Connection
-from bot.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         async with listening as is_listening:
 
             async def is_ready() -> bool:
-                return not events.backlog.is_behind and await is_listening()
+                return not events.event_buffer.is_behind and await is_listening()
 
             log.info("Connected to Slack, in %s", identity.team)
             yield Connection(platform, is_ready)
@@ -114,7 +114,7 @@ async def check_token(api: Api, method: str, setting: str) -> Json:
     try:
         return await api.call(method)
     except SlackError as error:
-        if error.lasting:
+        if error.permanent:
             raise OperatorError(f"Slack refused {setting} ({error.code}). {REMEDIES[setting]}") from None
         raise OperatorError(
             f"Cannot reach Slack ({error.code}). Check the network, and SLACK_API_URL if set."

@@ -49,14 +49,14 @@ class Directory:
         self._identity = identity
         self._cache: OrderedDict[str, tuple[float, asyncio.Task[Json]]] = OrderedDict()
 
-    async def user(self, user_id: str, *, fresh: bool = False, patient: bool = False) -> Json:
-        """Empty if Slack does not say in time, unless `patient`. A `fresh` one is asked for anew, and waited for."""
+    async def user(self, user_id: str, *, fresh: bool = False, wait_for_limit: bool = False) -> Json:
+        """Empty if Slack does not say in time, unless `wait_for_limit`. A `fresh` one is asked for anew, and waited for."""
         if fresh:
             self.forget(user_id)
-        return await self._look_up("users.info", "user", user_id, patient or fresh)
+        return await self._look_up("users.info", "user", user_id, wait_for_limit or fresh)
 
-    async def conversation(self, channel_id: str, *, patient: bool = False) -> Json:
-        return await self._look_up("conversations.info", "channel", channel_id, patient)
+    async def conversation(self, channel_id: str, *, wait_for_limit: bool = False) -> Json:
+        return await self._look_up("conversations.info", "channel", channel_id, wait_for_limit)
 
     def forget(self, id_: str) -> None:
         self._cache.pop(id_, None)
@@ -75,14 +75,14 @@ class Directory:
         kind = reading.kind_of(info or told) if info or told else None
         return Place("slack", self._identity.team_id, channel_id, info.get("name"), kind, self._identity.team)
 
-    async def incoming(self, place: Place, message: Json, *, patient: bool = False) -> Incoming:
-        """Where no acknowledgement is due, be `patient`: a name that is missing now stays missing from the text."""
+    async def incoming(self, place: Place, message: Json, *, wait_for_limit: bool = False) -> Incoming:
+        """Where no acknowledgement is due, be `wait_for_limit`: a name that is missing now stays missing from the text."""
         for file in message.get("files") or []:
             if (
                 file.get("file_access") == "check_file_info"
             ):  # another organisation's, of which events give the id alone
-                file.update(await self._look_up("files.info", "file", file["id"], patient))
-        reader = await self._reader(place, reading.markup_of(message), message.get("user"), patient)
+                file.update(await self._look_up("files.info", "file", file["id"], wait_for_limit))
+        reader = await self._reader(place, reading.markup_of(message), message.get("user"), wait_for_limit)
         mentions = reading.mentioned(message.get("text") or "")
         addressed = _is_direct(place.id) or self._identity.user_id in mentions
         return Incoming(place, reader.message(message), addressed, self._others(mentions, reader))
@@ -91,7 +91,7 @@ class Directory:
         if not self._hears_all:  # a command does not say that its channel is now private, and would undo that
             self.forget(channel_id)
         place = await self.place(channel_id)
-        reader = await self._reader(place, line, user_id, patient=False)
+        reader = await self._reader(place, line, user_id, wait_for_limit=False)
         return Invocation(
             place, reader.people[user_id], reader.text(line), self._others(reading.mentioned(line), reader)
         )
@@ -99,12 +99,12 @@ class Directory:
     def _others(self, ids: list[str], reader: reading.Reader) -> tuple[Person, ...]:
         return tuple(reader.people.get(id_, Person(id_)) for id_ in ids if id_ != self._identity.user_id)
 
-    async def _reader(self, place: Place, markup: str, author: str | None, patient: bool) -> reading.Reader:
+    async def _reader(self, place: Place, markup: str, author: str | None, wait_for_limit: bool) -> reading.Reader:
         people = [*filter(None, [author]), *reading.mentioned(markup)[:_MOST_MENTIONS]]
         channels = re.findall(r"<#(\w+)\|?>", markup)[:_MOST_MENTIONS]
         found = await asyncio.gather(
-            *(self.user(id_, patient=patient) for id_ in people),
-            *(self.conversation(id_, patient=patient) for id_ in channels),
+            *(self.user(id_, wait_for_limit=wait_for_limit) for id_ in people),
+            *(self.conversation(id_, wait_for_limit=wait_for_limit) for id_ in channels),
         )
         known = dict(zip([*people, *channels], found, strict=True))
         return reading.Reader(
@@ -116,13 +116,13 @@ class Directory:
             self._identity.user_id,
         )
 
-    async def _look_up(self, method: str, key: str, id_: str, patient: bool) -> Json:
+    async def _look_up(self, method: str, key: str, id_: str, wait_for_limit: bool) -> Json:
         async def fetch() -> Json:
             try:
-                found: Json = (await self._api.call(method, patient=True, **{key: id_}))[key]
+                found: Json = (await self._api.call(method, wait_for_limit=True, **{key: id_}))[key]
             except SlackError as error:
                 log.warning("%s", error)
-                if not error.lasting:
+                if not error.permanent:
                     self.forget(id_)
                 return {}
             return found
@@ -135,5 +135,5 @@ class Directory:
         while len(self._cache) > _ENTRIES:
             self._cache.popitem(last=False)
         with suppress(TimeoutError):
-            return await asyncio.wait_for(asyncio.shield(task), None if patient else _PATIENCE)
+            return await asyncio.wait_for(asyncio.shield(task), None if wait_for_limit else _PATIENCE)
         return {}

@@ -12,8 +12,8 @@ from adapters.slack.api import Api, Json
 from adapters.slack.commands import Commands
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.platform import SlackPlatform
-from bot.backlog import Backlog
-from bot.inbox import Inbox
+from bot.ingest.event_buffer import EventBuffer
+from bot.ingest.inbox import Inbox
 from memory_store.records import Place
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class Events:
         self._api = api
         self._identity = identity
         self._directory = directory
-        self.backlog = Backlog(partial(inbox.sessions.update, [platform.name]))
+        self.event_buffer = EventBuffer(partial(inbox.sessions.update, [platform.name]))
 
     def app(self) -> AsyncApp:
         """If a listener raises, its event is not acknowledged, and Slack sends it again."""
@@ -61,7 +61,7 @@ class Events:
         log.error("A Slack event was not stored, so Slack will send it again", exc_info=error)
 
     async def _event(self, event: Json, body: Json) -> None:
-        await self.backlog.store(partial(self._handle, event, body))
+        await self.event_buffer.store(partial(self._handle, event, body))
 
     async def _handle(self, event: Json, body: Json) -> None:
         inbox, directory = self._inbox, self._directory

@@ -3,9 +3,9 @@
 from itertools import groupby
 
 from adapters.slack.api import Json
-from bot import forms
-from bot.forms import Field, Form
-from bot.messages import Outcome
+from bot.config import forms
+from bot.config.forms import Field, Form
+from bot.messages import CommandReply
 
 CALLBACK_ID = "form"
 _ACTION_ID = "value"
@@ -37,7 +37,7 @@ def answers_in(view: Json) -> dict[str, str]:
     return {key: (state.get("selected_option") or state).get("value") or "" for key, state in states.items()}
 
 
-def errors(answers: dict[str, str], outcome: Outcome) -> dict[str, str]:
+def errors(answers: dict[str, str], outcome: CommandReply) -> dict[str, str]:
     """A modal shows an error only under an input, so one about the whole form goes under what was changed."""
     named = {key: problem for key in answers if (problem := outcome.problems.get(forms.name_in(key)))}
     return named or dict.fromkeys(forms.changed(answers) or list(answers)[:1], outcome.text)

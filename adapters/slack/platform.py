@@ -8,7 +8,7 @@ from adapters.slack import reading, writing
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.statuses import Statuses
-from bot.messages import File, Incoming, Outcome
+from bot.messages import CommandReply, File, Incoming
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
 
@@ -21,12 +21,12 @@ _RUN_EVENT = "schedule_fired"
 
 def _thread(to: Address) -> str | None:
     """In a channel, an answer goes into its question's thread. In a DM it opens none, and nor does a schedule."""
-    return to.thread or (None if to.channel.kind == "direct" or to.occasion else to.message_id)
+    return to.thread or (None if to.channel.kind == "direct" or to.scheduled_run else to.message_id)
 
 
 def _metadata(to: Address) -> Json | None:
     """What a schedule's post is known by, among the bot's others in the channel."""
-    return {"event_type": _RUN_EVENT, "event_payload": {"run": to.occasion.key}} if to.occasion else None
+    return {"event_type": _RUN_EVENT, "event_payload": {"run": to.scheduled_run.key}} if to.scheduled_run else None
 
 
 def _occasion_of(message: Json) -> str | None:
@@ -38,7 +38,7 @@ async def _stop_stream(call: Callable[[str], Awaitable[Json]]) -> None:
     try:
         await call("chat.stopStream")
     except SlackError as refusal:
-        if not refusal.lasting:  # otherwise none is open
+        if not refusal.permanent:  # otherwise none is open
             raise
 
 
@@ -115,17 +115,19 @@ class SlackPlatform:
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         method = "conversations.replies" if _thread(to) else "conversations.history"
-        oldest, key = (f"{to.occasion.since:.6f}", to.occasion.key) if to.occasion else (to.message_id, None)
+        oldest, key = (
+            (f"{to.scheduled_run.since:.6f}", to.scheduled_run.key) if to.scheduled_run else (to.message_id, None)
+        )
         where: Json = {"channel": to.channel.external_id, "ts": _thread(to), "oldest": oldest}
         later = self._api.pages(method, "messages", include_all_metadata=True, **where)
         own = [m["ts"] async for m in later if self._identity.wrote(m) and _occasion_of(m) == key]
         return sorted((ts for ts in own if float(ts) > float(to.message_id or 0)), key=float)
 
-    async def respond(self, to: Address, outcome: Outcome) -> None:
+    async def respond(self, to: Address, outcome: CommandReply) -> None:
         where: Json = {"channel": to.channel.external_id, "thread_ts": to.thread, "user": to.person_id}
         await self.deliver(outcome, to.person_id or "", partial(self._api.call, "chat.postEphemeral", **where))
 
-    async def deliver(self, outcome: Outcome, person_id: str, call: Callable[..., Awaitable[Json | None]]) -> None:
+    async def deliver(self, outcome: CommandReply, person_id: str, call: Callable[..., Awaitable[Json | None]]) -> None:
         text = outcome.text
         if outcome.file:
             try:
@@ -156,7 +158,7 @@ class SlackPlatform:
                 messages += [reply async for reply in thread if reply["ts"] != top["ts"]]
             for message in messages:
                 if self._is_others_talk(message) and float((message.get("edited") or message)["ts"]) >= since:
-                    yield await self._directory.incoming(place, message, patient=True)
+                    yield await self._directory.incoming(place, message, wait_for_limit=True)
 
     async def places(self) -> Sequence[Place]:
         kinds = "public_channel,private_channel,im,mpim"
@@ -180,7 +182,7 @@ class SlackPlatform:
         where: Json = {"channel": channel.external_id}
         about = (await self._api.call("conversations.info", **where))["channel"]
         if about.get("is_archived") or about.get("is_member") is False:  # its members can be listed all the same
-            raise PlatformError("The Slack channel is archived, or the bot was removed from it", lasting=True)
+            raise PlatformError("The Slack channel is archived, or the bot was removed from it", permanent=True)
         members: AsyncIterator[object] = self._api.pages("conversations.members", "members", **where)
         async for member in members:
             if member == person_id:
@@ -188,8 +190,8 @@ class SlackPlatform:
         return False
 
     async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
-        if not (user := await self._directory.user(person_id, patient=True)):
-            raise PlatformError("Slack does not say who the asker is", lasting=False)
+        if not (user := await self._directory.user(person_id, wait_for_limit=True)):
+            raise PlatformError("Slack does not say who the asker is", permanent=False)
         flags = {"owner": "is_owner", "admin": "is_admin", "guest": "is_restricted"}
         roles = {role for role, flag in flags.items() if user.get(flag)}
         teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", ())]
@@ -219,9 +221,11 @@ class SlackPlatform:
         team_id = (await self._directory.user(person_id)).get("team_id", self._identity.team_id)
         recipient = {"recipient_user_id": person_id, "recipient_team_id": team_id}
         try:
-            started = await self._api.call("chat.startStream", patient=False, markdown_text=text, **where, **recipient)
+            started = await self._api.call(
+                "chat.startStream", wait_for_limit=False, markdown_text=text, **where, **recipient
+            )
         except SlackError as error:
-            if not error.lasting and "rate" not in error.code:
+            if not error.permanent and "rate" not in error.code:
                 raise  # the stream may have begun all the same
             return None
         self._streams[started["ts"]] = text

@@ -49,11 +49,11 @@ class Statuses:
         try:
             await self._set(thread, "")
         except SlackError as error:
-            return error.lasting
+            return error.permanent
         return True
 
     async def _set(self, thread: Thread, status: str) -> None:
         channel, ts = thread
         await self._api.call(
-            "assistant.threads.setStatus", patient=False, status=status, channel_id=channel, thread_ts=ts
+            "assistant.threads.setStatus", wait_for_limit=False, status=status, channel_id=channel, thread_ts=ts
         )

@@ -5,8 +5,8 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from adapters.slack.api import Json, SlackError
-from bot import markdown
 from bot.messages import Button
+from bot.text import markdown
 
 PART_LIMIT = 8000  # Slack takes 12,000 characters, but turns them into blocks, of which it takes 50
 _SECTION_LIMIT = 3000

@@ -20,8 +20,8 @@ from adapters.terminal.conversation import Conversation
 from adapters.terminal.display import Draft, saved, show, text_of
 from bot.commands import COMMANDS
 from bot.errors import OperatorError
-from bot.markdown import plain
-from bot.messages import Answer, Button, Outcome
+from bot.messages import Answer, Button, CommandReply
+from bot.text.markdown import plain
 
 _GOODBYES = ("/quit", "/exit")
 
@@ -88,7 +88,7 @@ async def _exchange(conversation: Conversation, text: str) -> None:
         show(saved(reply))
     except OperatorError as error:
         show(f"{reply.text}\n\n{plain(str(error))}")
-    for button in await _choose(reply.buttons) if isinstance(reply, Outcome) and reply.buttons else ():
+    for button in await _choose(reply.buttons) if isinstance(reply, CommandReply) and reply.buttons else ():
         await _exchange(conversation, button.command)
 
 
@@ -110,7 +110,7 @@ def _without_echo() -> Iterator[None]:
 
 
 @contextmanager
-def _interrupt_cancels(task: asyncio.Task[Answer | Outcome]) -> Iterator[None]:
+def _interrupt_cancels(task: asyncio.Task[Answer | CommandReply]) -> Iterator[None]:
     loop = asyncio.get_running_loop()
     previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
     try:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import tzlocal
 
 from adapters.terminal.platform import TerminalPlatform
-from bot.inbox import Inbox
-from bot.messages import Answer, Invocation, Outcome
-from bot.modes import Mode
+from bot.config.modes import Mode
+from bot.ingest.inbox import Inbox
+from bot.messages import Answer, CommandReply, Invocation
 from bot.router import command_in, question_in
 from memory_store.records import Channel, Clock, NewMessage, Person, Place
 
@@ -40,7 +40,7 @@ class Conversation:
     clock: Clock
     mode: Mode | None = None
 
-    async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | Outcome:
+    async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | CommandReply:
         platform = TerminalPlatform(on_draft)
         mode, text = question_in(text) or (None, text)
         if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):

@@ -12,8 +12,8 @@ from rich.segment import SegmentLines
 
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
-from bot.markdown import plain
-from bot.messages import Answer, File, Outcome
+from bot.messages import Answer, CommandReply, File
+from bot.text.markdown import plain
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
 
@@ -42,13 +42,13 @@ class Draft:
         yield SegmentLines(lines[-max(console.height - 2, 1) :], new_lines=True)
 
 
-def text_of(reply: Answer | Outcome) -> str:
+def text_of(reply: Answer | CommandReply) -> str:
     """A reply with no one to press its buttons."""
-    buttons = reply.buttons if isinstance(reply, Outcome) else ()
+    buttons = reply.buttons if isinstance(reply, CommandReply) else ()
     return "\n\n".join([saved(reply), *(f"{button.label}: `{button.command}`" for button in buttons)])
 
 
-def saved(reply: Answer | Outcome) -> str:
+def saved(reply: Answer | CommandReply) -> str:
     """A reply's text, once its files are in the current folder."""
     files = reply.files if isinstance(reply, Answer) else filter(None, [reply.file])
     return "\n\n".join([reply.text, *(f"Saved as {plain(str(_save(file)))}." for file in files)])

@@ -4,7 +4,7 @@ import re
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from bot.messages import File, Incoming, Outcome
+from bot.messages import CommandReply, File, Incoming
 from bot.platform import Address, PlatformError
 from memory_store.records import Channel, Place
 
@@ -46,12 +46,12 @@ class TerminalPlatform:
         pass
 
     async def download(self, to: Address, file_id: str) -> bytes:
-        raise PlatformError("A terminal has no attachments", lasting=True)
+        raise PlatformError("A terminal has no attachments", permanent=True)
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         return []
 
-    async def respond(self, to: Address, outcome: Outcome) -> None:
+    async def respond(self, to: Address, outcome: CommandReply) -> None:
         self._on_draft(printable(outcome.text))
 
     async def above(self, to: Address) -> Sequence[Incoming]:

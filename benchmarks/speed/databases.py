@@ -14,11 +14,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.speed.talk import Talk, longest_word
+from bot.config.settings import Settings
 from bot.embedding.embedder import Embedder
 from bot.embedding.local import LocalEncoder
 from bot.memory.entities import key_of
 from bot.memory.summariser import BUSY_MESSAGES
-from bot.settings import Settings
 from memory_store.records import Channel, Entity, Evidence, Message, NewFact, NewMessage, Person, Place
 from memory_store.store import Store, open_store
 from memory_store.summaries import FAN_OUT

@@ -64,7 +64,7 @@ class SlowModel(ModelService):
             return await super().handle(http)
         self.calls += 1
         self.answers.clear()  # there are thousands, and nothing reads them
-        self.chores.clear()
+        self.background.clear()
         await asyncio.sleep(MODEL_SECONDS)
         request = Request(http.path, await http.json())
         if request.body["model"] == "answer":

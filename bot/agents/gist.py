@@ -10,11 +10,11 @@ from pydantic import Field
 from bot.agents import long_text
 from bot.agents.long_text import LongText, Part, citable, plain_text
 from bot.agents.task import Result, Task
+from bot.context.sources import as_data, section
 from bot.llm import tokens
 from bot.llm.model import ContextOverflow, UnusableReply
 from bot.llm.structured import Shape, ask_for
-from bot.markdown import counted
-from bot.memory.sources import as_data, section
+from bot.text.markdown import counted
 from bot.tools.tool import ToolContext
 from memory_store import analyser
 
@@ -117,7 +117,7 @@ async def _page_end(context: ToolContext, parts: Sequence[Part]) -> int:
         )
     )
     breaks = [n for n, size in enumerate(sizes, 1) if size >= SHORTEST]
-    if len(breaks) > 1 and len(sizes) < len(parts) and context.meter.affords(3):
+    if len(breaks) > 1 and len(sizes) < len(parts) and context.budget.affords(3):
         lines = (
             as_data(plain_text(part)) + f"\n(break {n})" * (n in breaks)
             for n, part in enumerate(parts[: len(sizes) + 1], 1)
@@ -129,9 +129,11 @@ async def _page_end(context: ToolContext, parts: Sequence[Part]) -> int:
 
 
 async def _shortened(context: ToolContext, text: LongText, page: Page) -> Page:
-    if context.meter.affords(2):
+    if context.budget.affords(2):
         with suppress(UnusableReply, ContextOverflow):
-            shown = section("result", [tokens.clip(as_data(page.text), min(2 * LONGEST, context.utility.room - 150))])
+            shown = section(
+                "result", [tokens.clip(as_data(page.text), min(2 * LONGEST, context.utility.max_prompt_tokens - 150))]
+            )
             short = tokens.clip((await ask_for(_Gist, context.utility, SHORTEN, shown)).gist, _GIST_TOKENS)
             await context.store.gists.add(text.kind, [part.id for part in page.parts], short)
             return Page(page.parts, short)
@@ -140,10 +142,10 @@ async def _shortened(context: ToolContext, text: LongText, page: Page) -> Page:
 
 async def _look_up(context: ToolContext, pages: Sequence[Page], question: str) -> list[int]:
     """If the model names no page that there is, those with most of the question's words are read."""
-    if len(pages) > 2 and context.meter.affords():
+    if len(pages) > 2 and context.budget.affords():
         context.progress.work_on("choosing pages", long=True)
         asked = section("question", [as_data(question)])
-        gists = _gists(pages, context.reading_room - tokens.count(LOOK_UP + asked))
+        gists = _gists(pages, context.reading_tokens - tokens.count(LOOK_UP + asked))
         with suppress(UnusableReply, ContextOverflow):
             reply = await ask_for(
                 _Pages, context.model, LOOK_UP, f"{section('result', filter(None, gists))}\n\n{asked}"

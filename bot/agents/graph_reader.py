@@ -13,14 +13,14 @@ from typing import Literal, TypeVar
 from pydantic import field_validator
 
 from bot.agents.task import OVER_BUDGET, Result, Task
+from bot.context.sources import as_data, section
 from bot.documents.graph import extraction
-from bot.documents.stacks import fitted
-from bot.guard import together
+from bot.documents.session import fitted
+from bot.execution.cancellation import together
 from bot.llm import tokens
 from bot.llm.model import ContextOverflow, UnusableReply
 from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
-from bot.memory.sources import as_data, section
 from bot.tools.tool import ToolContext
 from memory_store import analyser
 from memory_store.records import Passage, Relation
@@ -131,21 +131,21 @@ async def graph_reader(task: Task) -> Result:
         chunks = list(dict.fromkeys(chunk for each in explorations for chunk in reversed(each.read)))
         return section("result", lines + fitted(chunks, context.sources, room - tokens.count("\n".join(lines))))
 
-    return await task.conclude(findings, [] if context.meter.affords() else [OVER_BUDGET])
+    return await task.conclude(findings, [] if context.budget.affords() else [OVER_BUDGET])
 
 
 async def _graph(context: ToolContext, question: str) -> Graph:
     """The facts that are stored, with those of the chunks nearest to the question drawn now, and stored."""
     store, model = context.store, context.utility
-    nearest = await context.stacks.around(question, _CHUNKS_TO_READ)
+    nearest = await context.documents.around(question, _CHUNKS_TO_READ)
     context.sources.reading(nearest)
     unread = await store.graph.unread([passage.id for passage in nearest])
     for batch in extraction.batches(unread, model):
         context.progress.work_on("drawing facts from the documents", long=True)
-        if context.meter.affords(STEPS):
+        if context.budget.affords(STEPS):
             with suppress(UnusableReply, ContextOverflow):
                 await extraction.read(store, model, batch, context.clock())
-    relations = await store.graph.relations(context.reach.shelves)
+    relations = await store.graph.relations(context.access.scopes)
     context.sources.evidence.passages.update(relation.passage_id for relation in relations)
     context.sources.evidence.items.update(relation.item_id for relation in relations)
     return await asyncio.to_thread(Graph, relations, question)
@@ -176,7 +176,7 @@ async def _explore(context: ToolContext, graph: Graph, plan: str, question: str,
 async def _chunk(context: ToolContext, at: Exploration, move: _Move) -> Passage | None:
     passages, number = context.store.passages, "".join(filter(str.isdecimal, move.target))[:15]
     if move.action == "read_chunk" and number:
-        return next(iter(await passages.get(context.reach.shelves, [int(number)])), None)
+        return next(iter(await passages.get(context.access.scopes, [int(number)])), None)
     if move.action in ("read_previous", "read_next") and at.chunk:
         return await passages.at(at.chunk.item_id, at.chunk.position + (1 if move.action == "read_next" else -1))
     return None
@@ -185,8 +185,8 @@ async def _chunk(context: ToolContext, at: Exploration, move: _Move) -> Passage 
 async def _ask(context: ToolContext, shape: type[S], prompt: str, lines: Sequence[str], question: str) -> S | None:
     """None if the reply is unusable, or the budget has no call to spare."""
     asked = section("question", [as_data(question)])
-    body = tokens.clip("\n".join(map(as_data, lines)), context.reading_room - tokens.count(prompt + asked))
-    if context.meter.affords():
+    body = tokens.clip("\n".join(map(as_data, lines)), context.reading_tokens - tokens.count(prompt + asked))
+    if context.budget.affords():
         with suppress(UnusableReply, ContextOverflow):
             return await ask_for(shape, context.model, prompt, f"{section('graph', [body])}\n\n{asked}".strip())
     return None

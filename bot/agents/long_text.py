@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.context.sources import Sources
 from bot.errors import ToolError
-from bot.memory.sources import Sources
 from bot.tools.tool import ToolContext
 from memory_store.gists import Kind
 from memory_store.records import Message, Passage
@@ -34,11 +34,13 @@ def citable(part: Part, sources: Sources) -> str:
 
 async def choose(context: ToolContext, question: str, file: str = "") -> LongText:
     """The file that is named or sent along; else a long thread; else the file that best matches; else the talk."""
-    store, asked, stacks = context.store, context.question, context.stacks
+    store, asked, documents = context.store, context.question, context.documents
     meant = await _named(context, question, file)
     talk = await store.messages.thread(asked.channel.id, asked.thread, asked.reply_to, _MOST_PARTS)
     if not meant and len(talk) < _LONG_THREAD:
-        meant = [passage.item_id for passage in await stacks.search(question, judged=False)] or await stacks.named("")
+        meant = [
+            passage.item_id for passage in await documents.search(question, judged=False)
+        ] or await documents.named("")
     if meant:
         found = await store.passages.of(meant[0], _MOST_PARTS + 1)
         context.sources.reading(passages := found[:_MOST_PARTS])
@@ -55,13 +57,13 @@ async def choose(context: ToolContext, question: str, file: str = "") -> LongTex
 
 async def _named(context: ToolContext, question: str, file: str) -> list[int]:
     """Names lie within each other, as story.md does in history.md, so the closest fit comes first."""
-    meant = await context.stacks.named(file) if file else await context.stacks.meant_by(question)
+    meant = await context.documents.named(file) if file else await context.documents.meant_by(question)
     if file and not meant:
         raise ToolError("No document has such a name.")
     if len(meant) < 2:
         return meant
     names = {
-        item.id: item.name.lower() for item in await context.store.library.items("document", context.reach.shelves)
+        item.id: item.name.lower() for item in await context.store.library.items("document", context.access.scopes)
     }
     asked = question.lower()
 

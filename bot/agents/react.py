@@ -23,12 +23,12 @@ class _Loop:
         self._task = task
         self._steps: list[Turn] = []
         self._made: set[tuple[str, str]] = set()
-        self._ceiling = task.model.room
+        self._ceiling = task.model.max_prompt_tokens
 
     async def run(self) -> Result:
         caveat = f"I stopped after {MAX_STEPS} steps, so this may be incomplete."
         for _ in range(MAX_STEPS):
-            if self._steps and not self._task.context.meter.affords():
+            if self._steps and not self._task.context.budget.affords():
                 caveat = OVER_BUDGET
                 break
             completion = await self._think(with_tools=True)
@@ -56,7 +56,7 @@ class _Loop:
     def _request(self, with_tools: bool) -> Request:
         """A small window must hold the question too, so the last tools may be left out."""
         specs = list(self._task.tools.specs) if with_tools else []
-        ceiling = min(self._ceiling, self._task.model.room)
+        ceiling = min(self._ceiling, self._task.model.max_prompt_tokens)
         while tokens.in_tools(specs) > ceiling // 2:
             specs.pop()
         while True:

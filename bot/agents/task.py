@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.agents.toolbelt import Toolbelt
+from bot.agents.toolset import Toolset
 from bot.llm import tokens
 from bot.llm.model import ContextOverflow, Model, Request, Turn
 from bot.tools.tool import ToolContext
@@ -25,14 +25,14 @@ class Task:
     text: str  # the question
     model: Model  # the one that answers, which is shown the question's images
     opening: Callable[[int], Sequence[Turn]]  # the instructions, memory and question, within a number of tokens
-    tools: Toolbelt
+    tools: Toolset
     context: ToolContext
 
     async def conclude(self, findings: Callable[[int], str], caveats: Sequence[str] = ()) -> Result:
         """Answer in one call, from the opening and what was found, within a number of tokens."""
-        room = self.model.room
+        room = self.model.max_prompt_tokens
         for retries in range(OVERFLOW_RETRIES, -1, -1):
-            found = findings(min(room // 2, self.context.reading_room))
+            found = findings(min(room // 2, self.context.reading_tokens))
             system, user = self.opening(room - tokens.count(found) - 5)
             request = Request((system, replace(user, text=f"{found}\n\n{user.text}".strip())))
             try:
@@ -41,5 +41,5 @@ class Task:
             except ContextOverflow:
                 if not retries:
                     raise
-                room = min(self.model.room, tokens.in_request(request) * 2 // 3)
+                room = min(self.model.max_prompt_tokens, tokens.in_request(request) * 2 // 3)
         return Result(completion.turn.text, [*caveats, *[TRUNCATED] * completion.truncated])

@@ -12,17 +12,17 @@ from bot.commands.export import EXPORT
 from bot.commands.forget import FORGET
 from bot.commands.graph import GRAPH
 from bot.commands.help import help_text
+from bot.commands.library import DATA, DOCS
 from bot.commands.schedules import SCHEDULE_COMMANDS
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
-from bot.commands.shelves import DATA, DOCS
 from bot.commands.show import SHOW
 from bot.commands.summarise import SUMMARISE
 from bot.commands.usage import USAGE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
 from bot.errors import ChatError
-from bot.markdown import plain
-from bot.messages import Outcome
+from bot.messages import CommandReply
+from bot.text.markdown import plain
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +30,8 @@ GROUPS = {"memory": "See or erase what I remember", "lore": "Ask, documents, dat
 _LONGEST_LINE = 1000
 
 
-async def _help(call: Call) -> Outcome:
-    return Outcome(help_text(COMMANDS))
+async def _help(call: Call) -> CommandReply:
+    return CommandReply(help_text(COMMANDS))
 
 
 HELP = Command("lore", "help", "What I can do", _help)
@@ -46,7 +46,7 @@ COMMANDS = (
 _EVERYBODYS = (FORGET, FORGET_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)  # no list stands in the way of erasure
 
 
-async def run(call: Call, line: str) -> Outcome:
+async def run(call: Call, line: str) -> CommandReply:
     """The one place where a command's errors become replies."""
     try:
         command, call = _parse(call, line)
@@ -56,10 +56,12 @@ async def run(call: Call, line: str) -> Outcome:
             raise ChatError(f"Only a moderator of this channel can use `/{command.group} {command.name}`.")
         return await command.run(call)
     except ChatError as error:
-        return Outcome(str(error), failed=True)
+        return CommandReply(str(error), failed=True)
     except Exception:
         log.exception("A command failed")
-        return Outcome("Sorry, that failed on my side. Whoever runs me will find the cause in my log.", failed=True)
+        return CommandReply(
+            "Sorry, that failed on my side. Whoever runs me will find the cause in my log.", failed=True
+        )
 
 
 def _parse(call: Call, line: str) -> tuple[Command, Call]:

@@ -1,14 +1,14 @@
 """`/lore ask`, `/lore stop` and `/lore why`: choosing how a question is answered, ending that, and seeing it."""
 
 from bot import engine
-from bot.aside import Aside
+from bot.answer.private_reply import PrivateReply
+from bot.answer.quoting import attribution
 from bot.commands.command import Argument, Call, Command
-from bot.documents.quotation import place_of
+from bot.context.quotation import place_of
 from bot.errors import ChatError
-from bot.markdown import counted, plain
-from bot.memory.quoting import attribution
-from bot.messages import Outcome
+from bot.messages import CommandReply
 from bot.router import mode_and_question
+from bot.text.markdown import counted, plain
 
 _ROUTES = {
     "direct": "directly, with no tool",
@@ -20,29 +20,29 @@ _ROUTES = {
 }
 
 
-async def _ask(call: Call) -> Outcome:
+async def _ask(call: Call) -> CommandReply:
     """As a slash command, which is private and not remembered. After a mention it is an ordinary question."""
     mode, text = mode_and_question(call.argument)
     if not text:
         raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")
-    question = await call.services.store.questions.add_aside(call.channel, call.person, text, mode)
-    answer = await engine.turn_while_waiting(call.services, Aside(call.platform, call.tell), question)
-    return Outcome(answer.text or "Stopped.", file=answer.files[-1] if answer.files else None)
+    question = await call.services.store.questions.add_private(call.channel, call.person, text, mode)
+    answer = await engine.turn_while_waiting(call.services, PrivateReply(call.platform, call.tell), question)
+    return CommandReply(answer.text or "Stopped.", file=answer.files[-1] if answer.files else None)
 
 
-async def _stop(call: Call) -> Outcome:
+async def _stop(call: Call) -> CommandReply:
     if not (stopped := await call.services.store.questions.stop(call.channel.id, call.person.id)):
         raise ChatError("I am not working on a question of yours here.")
-    return Outcome(f"Stopping {counted(stopped, 'answer')}.")
+    return CommandReply(f"Stopping {counted(stopped, 'answer')}.")
 
 
-async def _why(call: Call) -> Outcome:
-    store, reach = call.services.store, await call.reach()
+async def _why(call: Call) -> CommandReply:
+    store, access = call.services.store, await call.access()
     trace = await store.questions.last_trace(call.channel, call.person.id)
     if trace is None:
         raise ChatError("I have answered nothing here yet.")
     if trace.route == "refused" and not trace.model_calls:
-        return Outcome("My last answer was stopped or refused, so I kept no account of it.")
+        return CommandReply("My last answer was stopped or refused, so I kept no account of it.")
     how = _ROUTES.get(trace.route, f"in the mode {trace.route}")
     parts = [
         f"I gave my last answer {how}: {counted(trace.model_calls, 'model call')}, {counted(trace.tokens, 'token')}."
@@ -54,12 +54,12 @@ async def _why(call: Call) -> Outcome:
             for n, (name, given) in enumerate(zip(trace.tools, arguments, strict=True), 1)
         )
         parts.append("\n".join(["**Tool calls**", *calls]))
-    sources = [attribution(message, reach, call.zone) for message in await store.messages.get(reach, trace.messages)]
-    sources += map(place_of, await store.passages.get(reach.shelves, trace.passages))
+    sources = [attribution(message, access, call.zone) for message in await store.messages.get(access, trace.messages)]
+    sources += map(place_of, await store.passages.get(access.scopes, trace.passages))
     if sources:
         parts.append("\n".join(["**Sources**", *(f"- {source}" for source in sources)]))
     private = trace != await store.questions.last_trace(call.channel, "")  # it is not the one that everybody saw
-    return Outcome("\n\n".join(parts), confidential=private)
+    return CommandReply("\n\n".join(parts), confidential=private)
 
 
 ASK = Command(

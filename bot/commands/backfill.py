@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from bot import history
+from bot.answer import history
 from bot.commands.command import Argument, Call, Command
 from bot.commands.summarise import summarise
 from bot.errors import ChatError
-from bot.markdown import counted, plain
-from bot.messages import Outcome
+from bot.messages import CommandReply
 from bot.platform import PlatformError
+from bot.text.markdown import counted, plain
 
 
-async def _backfill(call: Call) -> Outcome:
+async def _backfill(call: Call) -> CommandReply:
     services, days = call.services, call.argument.removesuffix("days").strip()
     if call.platform.name == "terminal":
         raise ChatError("There is no history to read from the terminal. `lorebot import` reads exported files.")
@@ -27,7 +27,7 @@ async def _backfill(call: Call) -> Outcome:
             "Check that I am in this channel and may read its history, and run this again."
         ) from error
     messages = counted(added, "earlier message")
-    offer = await summarise(call) if added and services.summariser else Outcome("")
+    offer = await summarise(call) if added and services.summariser else CommandReply("")
     return replace(
         offer,
         text=f"I read {messages}, and can search them. {offer.text}".strip(),

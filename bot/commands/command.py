@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from bot import access
-from bot.markdown import counted, plain
-from bot.memory.dates import zone_of
-from bot.messages import Button, Outcome
+from bot.messages import Button, CommandReply
 from bot.platform import Platform
 from bot.services import Services
-from memory_store.records import Channel, Member, Person, Reach, Receipt
+from bot.text.dates import zone_of
+from bot.text.markdown import counted, plain
+from memory_store.records import Channel, Member, Person, ReadAccess, Receipt
 
-Tell = Callable[[Outcome], Awaitable[None]]
+Tell = Callable[[CommandReply], Awaitable[None]]
 
 
-async def tell_nobody(_: Outcome) -> None:
+async def tell_nobody(_: CommandReply) -> None:
     pass
 
 
@@ -51,8 +51,8 @@ class Call:
             self.services.settings, self.services.store, self.platform, self.channel, self.person.id
         )
 
-    async def reach(self) -> Reach:
-        return await access.reach_of(
+    async def access(self) -> ReadAccess:
+        return await access.read_access(
             self.services.settings, self.services.store, self.platform, self.channel, self.person.id
         )
 
@@ -70,7 +70,7 @@ class Command:
     group: str
     name: str
     description: str  # at most 100 characters, which is Discord's limit
-    run: Callable[[Call], Awaitable[Outcome]]
+    run: Callable[[Call], Awaitable[CommandReply]]
     argument: Argument | None = None
     for_moderators: bool = False
     confirms: bool = False  # it asks before it acts, unless given the word "confirm"
@@ -83,8 +83,8 @@ class Command:
         return f"/{self.group} {self.name} {argument if self.argument.required else f'[{argument}]'}"
 
 
-def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> Outcome:
-    return Outcome(question, (Button(label, f"{line} confirm", dangerous),))
+def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> CommandReply:
+    return CommandReply(question, (Button(label, f"{line} confirm", dangerous),))
 
 
 def itemised(receipt: Receipt) -> str:

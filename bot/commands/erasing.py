@@ -2,28 +2,28 @@
 
 from dataclasses import replace
 
+from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
 from bot.errors import ChatError
-from bot.markdown import plain
-from bot.memory.quoting import place
-from bot.messages import Outcome
+from bot.messages import CommandReply
+from bot.text.markdown import plain
 from memory_store.admission import Scope
 from memory_store.records import Person
 
 _AFTER_RESET = "Its past cannot be backfilled or imported again. Documents, data and schedules stay."
 
 
-async def _reset(call: Call) -> Outcome:
+async def _reset(call: Call) -> CommandReply:
     erasure, scope = call.services.store.erasure, Scope.of(call.channel)
     if not call.confirmed:
         extent = itemised(replace(await erasure.extent(scope), files=0))
         question = f"This erases my memory of {place(call.channel)} for good: {extent}. " + _AFTER_RESET
         return ask_first(question, "Erase", "/memory reset")
     erased = itemised(await erasure.conversation(scope))
-    return Outcome(f"Erased {erased}.", announcement=f"{call.name} erased my memory of this channel.")
+    return CommandReply(f"Erased {erased}.", announcement=f"{call.name} erased my memory of this channel.")
 
 
-async def _forget_me(call: Call) -> Outcome:
+async def _forget_me(call: Call) -> CommandReply:
     erasure, scope = call.services.store.erasure, Scope(call.channel.platform, person_id=call.person.id)
     if not call.confirmed:
         extent = itemised(await erasure.extent(scope))
@@ -31,10 +31,10 @@ async def _forget_me(call: Call) -> Outcome:
         question += " Any schedules of yours go too."
         return ask_first(question, "Erase", "/memory forget-me")
     erased = itemised(await erasure.everything(scope))
-    return Outcome(f"Erased {erased}. To keep what you write from now on out as well, use `/memory opt-out`.")
+    return CommandReply(f"Erased {erased}. To keep what you write from now on out as well, use `/memory opt-out`.")
 
 
-async def _forget_user(call: Call) -> Outcome:
+async def _forget_user(call: Call) -> CommandReply:
     person = await _person(call)
     erasure, scope = call.services.store.erasure, Scope.of(call.channel, person.id)
     name = plain(person.name or person.id)
@@ -43,7 +43,7 @@ async def _forget_user(call: Call) -> Outcome:
         question = f"This erases {extent} by {name} in {place(call.channel)}, and the facts about them."
         question += " Any schedules of theirs here go too."
         return ask_first(question, "Erase", f"/memory forget-user {person.id}")
-    return Outcome(f"Forgot {name} here: erased {itemised(await erasure.everything(scope))}.")
+    return CommandReply(f"Forgot {name} here: erased {itemised(await erasure.everything(scope))}.")
 
 
 async def _person(call: Call) -> Person:

@@ -7,12 +7,12 @@ import re
 import sys
 from collections.abc import AsyncIterator
 
+from bot.answer.quoting import place
 from bot.commands.command import Call, Command
 from bot.errors import ChatError
-from bot.markdown import counted
-from bot.memory.dates import iso
-from bot.memory.quoting import place
-from bot.messages import File, Outcome
+from bot.messages import CommandReply, File
+from bot.text.dates import iso
+from bot.text.markdown import counted
 from memory_store.records import Channel, Fact, Message
 from memory_store.store import Store
 
@@ -20,7 +20,7 @@ _UPLOAD_BYTES = 9_000_000  # Discord takes 10 MiB
 _MOST_BYTES = 200_000_000
 
 
-async def _export(call: Call) -> Outcome:
+async def _export(call: Call) -> CommandReply:
     content, in_chat = bytearray(), call.platform.name != "terminal"
     too_large = ChatError("That is too much to send here. Whoever runs me can get it with `lorebot export`.")
     async for line in lines(call.services.store, call.channel.id):
@@ -36,7 +36,7 @@ async def _export(call: Call) -> Outcome:
             raise too_large
     count, _ = await call.services.store.messages.tally(call.channel.id)
     text = f"My memory of {place(call.channel)}: {counted(count, 'message')}, with the current facts and summaries."
-    return Outcome(text, file=file, confidential=True)
+    return CommandReply(text, file=file, confidential=True)
 
 
 def file_name(channel: Channel) -> str:

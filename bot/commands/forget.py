@@ -2,20 +2,20 @@
 
 import re
 
+from bot.answer.quoting import attribution, place
 from bot.commands.command import Argument, Call, Command, itemised
 from bot.errors import ChatError
-from bot.markdown import counted, plain
-from bot.memory.quoting import attribution, place
-from bot.messages import Button, Outcome
+from bot.messages import Button, CommandReply
+from bot.text.markdown import counted, plain
 from memory_store import analyser
-from memory_store.records import Message, Reach
+from memory_store.records import Message, ReadAccess
 
 _LISTED = 8
 _MOST = 200
 _CHOSEN = re.compile(r"message:(\d{1,15})")
 
 
-async def _forget(call: Call) -> Outcome:
+async def _forget(call: Call) -> CommandReply:
     matches = await _erasable(call)
     if not matches:
         whose = "" if await call.moderates() else " of yours, or about you,"
@@ -23,32 +23,32 @@ async def _forget(call: Call) -> Outcome:
     if call.confirmed:
         receipt = await call.services.store.erasure.messages(call.channel.id, [m.external_id for m in matches])
         more = " More may match, so run it again." * (len(matches) >= _MOST)
-        return Outcome(f"Erased {itemised(receipt)}.{more}", aside=bool(_CHOSEN.fullmatch(call.argument)))
-    listed, reach = list(enumerate(matches[:_LISTED], 1)), Reach(call.channel)
-    lines = [f"{n}. {plain(message.text, 150)} ({attribution(message, reach, call.zone)})" for n, message in listed]
+        return CommandReply(f"Erased {itemised(receipt)}.{more}", keeps_buttons=bool(_CHOSEN.fullmatch(call.argument)))
+    listed, access = list(enumerate(matches[:_LISTED], 1)), ReadAccess(call.channel)
+    lines = [f"{n}. {plain(message.text, 150)} ({attribution(message, access, call.zone)})" for n, message in listed]
     buttons = [Button(f"Erase {n}", f"/memory forget message:{message.id} confirm") for n, message in listed]
     if len(matches) > 1:
         buttons.append(Button("Erase all", f"/memory forget {call.argument} confirm"))
     heading = f"I can erase {counted(len(matches), 'message')}, with all that I drew from each."
     heading += f" These are the latest {_LISTED}." * (len(matches) > _LISTED)
-    return Outcome("\n".join([heading, "", *lines]), tuple(buttons), confidential=True)
+    return CommandReply("\n".join([heading, "", *lines]), tuple(buttons), confidential=True)
 
 
 async def _erasable(call: Call) -> list[Message]:
     """The matches that the asker wrote, or that state a fact about them; for a moderator, all. Newest first."""
-    store, reach = call.services.store, Reach(call.channel)
+    store, access = call.services.store, ReadAccess(call.channel)
     moderator, member = await call.moderates(), await call.member()
     own_keys = [member.key] if member else []
     if chosen := _CHOSEN.fullmatch(call.argument):
-        found = [message for message in await store.messages.get(reach, [int(chosen[1])]) if message.author]
-        facts = await store.facts.about(reach, own_keys, _MOST)
+        found = [message for message in await store.messages.get(access, [int(chosen[1])]) if message.author]
+        facts = await store.facts.about(access, own_keys, _MOST)
         facts = [fact for fact in facts if fact.statement in found]
     else:
         terms = analyser.terms(call.argument)
         found = await store.search.holding_all(call.channel.id, terms, None, _MOST)
         if member and not moderator:
             found += await store.search.holding_all(call.channel.id, terms, member.id, _MOST)
-        facts = await store.facts.matching(reach, call.argument, _MOST)
+        facts = await store.facts.matching(access, call.argument, _MOST)
         facts = [fact for fact in facts if set(terms) <= set(analyser.terms(fact.sentence)) or fact.statement in found]
     about_them = {fact.statement for fact in facts if member and fact.subject.key == member.key}
     matches = {*found, *(fact.statement for fact in facts)}

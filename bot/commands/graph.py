@@ -2,17 +2,17 @@
 
 import asyncio
 
+from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command
 from bot.commands.show import bring_up_to_date, facts_named
 from bot.errors import ChatError, needs_extra
-from bot.markdown import counted, plain
-from bot.memory.quoting import place
-from bot.messages import File, Outcome
+from bot.messages import CommandReply, File
+from bot.text.markdown import counted, plain
 
 _CONSIDERED = 500
 
 
-async def _graph(call: Call) -> Outcome:
+async def _graph(call: Call) -> CommandReply:
     try:
         from bot.memory import picture
     except ImportError:
@@ -23,13 +23,13 @@ async def _graph(call: Call) -> Outcome:
     )
     about = f"around {plain(call.argument)}" if call.argument else f"of {place(call.channel)}"
     if not facts:
-        return Outcome("\n\n".join([f"I know no facts {about} yet.", *notes]))
+        return CommandReply("\n\n".join([f"I know no facts {about} yet.", *notes]))
     png, drawn = await asyncio.to_thread(picture.draw, facts, call.argument)
     text = (
         f"{counted(drawn, 'fact')} {about}."
         + " There are more; `/memory graph NAME` shows those around one name." * (drawn < len(facts))
     )
-    return Outcome("\n\n".join([text, *notes]), file=File("graph.png", png))
+    return CommandReply("\n\n".join([text, *notes]), file=File("graph.png", png))
 
 
 GRAPH = Command(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from bot.commands.command import Command
-from bot.modes import Mode
+from bot.config.modes import Mode
 
 _LEAD = """\
 **Ask.** Mention me, or write to me directly. I answer from what was said in this channel and the files that I was \

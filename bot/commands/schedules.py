@@ -5,24 +5,24 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command
 from bot.errors import ChatError
-from bot.markdown import counted
-from bot.memory.quoting import place
-from bot.messages import Outcome
+from bot.messages import CommandReply
 from bot.platform import PlatformError
 from bot.schedules import wording
 from bot.schedules.presence import reviewed
+from bot.text.markdown import counted
 from memory_store.schedules import Schedule
 
 _CANCEL = re.compile(r"(?:cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
 _PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this channel"}
 
 
-async def _schedules(call: Call) -> Outcome:
+async def _schedules(call: Call) -> CommandReply:
     schedules = await call.services.store.schedules.of(call.channel.id)
     if call.argument.lower() in ("", "list"):
-        return Outcome(_listing(call, await asyncio.gather(*(_as_it_stands(call, each) for each in schedules))))
+        return CommandReply(_listing(call, await asyncio.gather(*(_as_it_stands(call, each) for each in schedules))))
     cancel = _CANCEL.fullmatch(call.argument)
     if not cancel:
         raise ChatError("Write it as `/lore schedules` or `/lore schedules cancel NUMBER`.")
@@ -32,7 +32,7 @@ async def _schedules(call: Call) -> Outcome:
     if schedule.creator.id != call.person.id and not await call.moderates():
         raise ChatError(f"Only {wording.creator(schedule)}, or a moderator of this channel, can cancel that.")
     await call.services.store.schedules.remove(schedule.id)
-    return Outcome(f"Cancelled {wording.described(schedule)}")
+    return CommandReply(f"Cancelled {wording.described(schedule)}")
 
 
 async def _as_it_stands(call: Call, schedule: Schedule) -> Schedule:

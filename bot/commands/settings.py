@@ -7,21 +7,22 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from bot import forms, retention
-from bot.channel_settings import ChannelSettings
+from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
+from bot.config import forms
+from bot.config.channel_settings import ChannelSettings
+from bot.config.forms import Field, Form
 from bot.errors import ChatError
-from bot.forms import Field, Form
-from bot.markdown import counted, plain
-from bot.memory.quoting import place
-from bot.messages import Button, Outcome
+from bot.jobs import retention
+from bot.messages import Button, CommandReply
+from bot.text.markdown import counted, plain
 
 _LINE = "/lore settings"
 _TYPED = re.compile(r"([\w-]+)(?: ?= ?| )(.+)")
 _SHOWN = 200  # characters of a text, so that the listing fits one message
 
 
-async def _settings(call: Call) -> Outcome:
+async def _settings(call: Call) -> CommandReply:
     fields = forms.fields_of(ChannelSettings.of(call.channel))
     if not call.argument:
         return await _show(call, fields)
@@ -37,7 +38,7 @@ async def _settings(call: Call) -> Outcome:
             f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy)}"
             for name, remedy in problems.items()
         ]
-        return Outcome("\n\n".join(lines), failed=True, problems=problems)
+        return CommandReply("\n\n".join(lines), failed=True, problems=problems)
     outcome = await _change(call, fields, _validated(fields, values))
     if call.confirmed and answers is None and any(fields[name].kind == "text" for name in values):
         note = "If `confirm` was the last word of your text, send it again with a full stop after it."
@@ -45,16 +46,16 @@ async def _settings(call: Call) -> Outcome:
     return outcome
 
 
-async def _show(call: Call, fields: Mapping[str, Field]) -> Outcome:
+async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
     everyday = [_listed(field) for field in fields.values() if not field.advanced]
     advanced = [_listed(field) for field in fields.values() if field.advanced]
     how = f"A moderator changes one with `{_LINE} NAME VALUE`. The kinds of memory are "
     how += f"{', '.join(fields['memory'].choices)}."
     text = "\n".join([f"Settings of {place(call.channel)}:", "", *everyday, "", "Advanced:", "", *advanced, "", how])
     if call.platform.name == "terminal" or not await call.moderates():  # a terminal has no forms to open
-        return Outcome(text)
+        return CommandReply(text)
     form = Form("Channel settings", _LINE, tuple(fields.values()))
-    return Outcome(text, (Button("Change settings", form.command, dangerous=False),), form=form)
+    return CommandReply(text, (Button("Change settings", form.command, dangerous=False),), form=form)
 
 
 def _listed(field: Field) -> str:
@@ -104,7 +105,7 @@ def _problems(call: Call, fields: Mapping[str, Field], values: Mapping[str, str 
                 yield name, "Only a public channel with no outsiders in it can share its memory. Leave this off."
 
 
-async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettings) -> Outcome:
+async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettings) -> CommandReply:
     """A shorter retention waits for its answer. What came with it does not: a button could not carry it all."""
     given = [field for field in forms.fields_of(wanted).values() if field.name in wanted.model_fields_set]
     changes = {field.name: field for field in given if field.value != before[field.name].value}
@@ -124,7 +125,7 @@ async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettin
         return replace(ask_first("\n\n".join(lines), "Erase", f"{_LINE} retention_days {days}"), announcement=news)
     if days:
         lines.append(f"Erased {itemised(await retention.expire(call.services, call.channel, days))}.")
-    return Outcome("\n\n".join(lines) or "Nothing was changed.", announcement=news)
+    return CommandReply("\n\n".join(lines) or "Nothing was changed.", announcement=news)
 
 
 def _news(name: str, settings: ChannelSettings) -> str | None:

@@ -3,12 +3,12 @@
 import asyncio
 from datetime import datetime
 
+from bot.answer.quoting import attribution, place, places
 from bot.commands.command import Argument, Call, Command
-from bot.markdown import counted, plain
 from bot.memory import entities
-from bot.memory.quoting import attribution, place, places
-from bot.messages import Outcome
-from memory_store.records import Fact, Reach, Summary
+from bot.messages import CommandReply
+from bot.text.markdown import counted, plain
+from memory_store.records import Fact, ReadAccess, Summary
 
 _PATIENCE = 120
 _FACTS = 500
@@ -16,10 +16,10 @@ _ENTITIES = 25
 _SUMMARIES = 12
 
 
-async def _show(call: Call) -> Outcome:
+async def _show(call: Call) -> CommandReply:
     notes = await bring_up_to_date(call)
     parts = await (_entity(call) if call.argument else _overview(call))
-    return Outcome("\n\n".join([*parts, *notes]))
+    return CommandReply("\n\n".join([*parts, *notes]))
 
 
 async def bring_up_to_date(call: Call) -> list[str]:
@@ -62,22 +62,22 @@ def _summary(node: Summary, call: Call) -> str:
 
 async def facts_named(call: Call, hops: int = 1) -> list[Fact]:
     """The facts around the name that a command was given."""
-    store, reach = call.services.store, await call.reach()
-    keys = await entities.named_in(store, reach, f" {call.argument}", await call.member())
-    return await entities.known_of(store, reach, call.argument, keys, hops=hops)
+    store, access = call.services.store, await call.access()
+    keys = await entities.named_in(store, access, f" {call.argument}", await call.member())
+    return await entities.known_of(store, access, call.argument, keys, hops=hops)
 
 
 async def _entity(call: Call) -> list[str]:
-    store, reach, facts = call.services.store, await call.reach(), await facts_named(call)
+    store, access, facts = call.services.store, await call.access(), await facts_named(call)
     if not facts:
-        return [f"I know no facts about {plain(call.argument)} in {places(reach)}."]
+        return [f"I know no facts about {plain(call.argument)} in {places(access)}."]
     histories = await store.facts.history(facts, depth=5)
-    lines = ["\n  - Before: ".join(_fact(each, reach, call) for each in [fact, *histories[fact.id]]) for fact in facts]
+    lines = ["\n  - Before: ".join(_fact(each, access, call) for each in [fact, *histories[fact.id]]) for fact in facts]
     return ["\n- ".join([f"**{plain(call.argument)}**", *lines])]
 
 
-def _fact(fact: Fact, reach: Reach, call: Call) -> str:
-    return f"{plain(fact.sentence)} ({attribution(fact.statement, reach, call.zone)})"
+def _fact(fact: Fact, access: ReadAccess, call: Call) -> str:
+    return f"{plain(fact.sentence)} ({attribution(fact.statement, access, call.zone)})"
 
 
 SHOW = Command(

@@ -2,17 +2,17 @@
 
 from bot.commands.command import Call, Command, ask_first
 from bot.errors import ChatError
-from bot.markdown import counted
-from bot.messages import Outcome
+from bot.messages import CommandReply
+from bot.text.markdown import counted
 
 
-async def summarise(call: Call) -> Outcome:
+async def summarise(call: Call) -> CommandReply:
     summariser, summaries = call.services.summariser, call.services.store.summaries
     if summariser is None:
         raise ChatError("Summaries need a language model, and none is set up.")
     backlogs = await summaries.backlogs(["request"], call.channel.id)
     if not backlogs:
-        return Outcome("No earlier messages wait to be summarised.")
+        return CommandReply("No earlier messages wait to be summarised.")
     messages = counted(backlogs[0].messages, "earlier message")
     if not call.confirmed:
         calls = counted(summariser.calls_for(backlogs[0]), "model call")
@@ -20,7 +20,7 @@ async def summarise(call: Call) -> Outcome:
             f"Summarising {messages} takes about {calls}.", "Summarise", "/memory summarise", dangerous=False
         )
     await summaries.hasten(call.channel.id, "request")
-    return Outcome(f"I am summarising {messages} in the background.")
+    return CommandReply(f"I am summarising {messages} in the background.")
 
 
 SUMMARISE = Command(

@@ -3,16 +3,16 @@
 from typing import get_args
 
 from bot.commands.command import Call, Command
-from bot.ledger import Purpose
-from bot.markdown import counted
-from bot.messages import Outcome
+from bot.llm.daily_budget import Purpose
+from bot.messages import CommandReply
+from bot.text.markdown import counted
 
 _DAYS = 30
 
 
-async def _usage(call: Call) -> Outcome:
+async def _usage(call: Call) -> CommandReply:
     services, lines = call.services, ["**Today**, until midnight UTC"]
-    for budget in reversed(services.ledger.budgets(call.channel, call.person.id)):
+    for budget in reversed(services.daily_budget.budgets(call.channel, call.person.id)):
         spent = await services.store.usage.spent(budget.payer)
         lines.append(f"- {budget.whose} budget: {spent:,} of {budget.tokens:,} tokens")
     here = [use for use in await services.store.usage.since(_DAYS) if use.channel_id == call.channel.id]
@@ -23,7 +23,7 @@ async def _usage(call: Call) -> Outcome:
             cost = services.settings.prices.cost(uses)
             money = "" if cost is None else f", costing {cost:,.2f} {services.settings.currency}"
             lines.append(f"- {purpose.capitalize()}: {counted(size, 'token')} in {counted(calls, 'call')}{money}")
-    return Outcome("\n".join(lines))
+    return CommandReply("\n".join(lines))
 
 
 USAGE = Command("lore", "usage", "Tokens used here, and what is left of today's budgets", _usage)

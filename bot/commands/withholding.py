@@ -1,7 +1,7 @@
 """The commands that stop and start the remembering. What is said in between is never stored, by any way in."""
 
 from bot.commands.command import Call, Command
-from bot.messages import Outcome
+from bot.messages import CommandReply
 from memory_store.admission import Scope
 
 
@@ -9,36 +9,36 @@ def _asker(call: Call) -> Scope:
     return Scope(call.channel.platform, person_id=call.person.id)
 
 
-async def _opt_out(call: Call) -> Outcome:
+async def _opt_out(call: Call) -> CommandReply:
     await call.services.store.admission.withhold("opt-out", _asker(call))
-    return Outcome(
+    return CommandReply(
         "From now on I keep nothing that you write, in any channel. I still answer you. "
         "`/memory forget-me` erases what I already have, and `/memory opt-in` undoes this."
     )
 
 
-async def _opt_in(call: Call) -> Outcome:
+async def _opt_in(call: Call) -> CommandReply:
     if not await call.services.store.admission.release("opt-out", _asker(call)):
-        return Outcome("You had not opted out.")
-    return Outcome("From now on I remember what you write. What you wrote meanwhile stays out.")
+        return CommandReply("You had not opted out.")
+    return CommandReply("From now on I remember what you write. What you wrote meanwhile stays out.")
 
 
-async def _pause(call: Call) -> Outcome:
+async def _pause(call: Call) -> CommandReply:
     if not await call.services.store.admission.withhold("pause", Scope.of(call.channel)):
-        return Outcome("Remembering is already paused here.")
-    return Outcome(
+        return CommandReply("Remembering is already paused here.")
+    return CommandReply(
         "Paused. I keep nothing that is said here until `/memory resume`, and still answer from what I have.",
         announcement=f"{call.name} paused my remembering of this channel.",
     )
 
 
-async def _resume(call: Call) -> Outcome:
+async def _resume(call: Call) -> CommandReply:
     store, scope = call.services.store, Scope.of(call.channel)
     released = [await store.admission.release("pause", scope), await store.admission.release("removal", scope)]
     if not any(released) and call.channel.listening_since is not None:
-        return Outcome("Remembering is not paused here.")
+        return CommandReply("Remembering is not paused here.")
     await store.channels.listen(call.channel.id, call.services.clock())
-    return Outcome(
+    return CommandReply(
         "I remember what is said here from now on.",
         announcement=f"{call.name} has me remember this channel from now on.",
     )

@@ -10,16 +10,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from bot.apart import Apart
+from bot.config.settings import Settings
 from bot.datasets import loading
 from bot.datasets.lexicon import Lexicon
 from bot.datasets.notes import Notes
 from bot.datasets.profile import Profile
-from bot.datasets.source import Source, address_of
+from bot.datasets.source import DataSource, address_of
 from bot.errors import InputError
-from bot.markdown import counted
-from bot.settings import Settings
-from memory_store.records import MIGRATIONS_TABLE, Clock, Item, NewItem, Reach, Shelf
+from bot.execution.child_process import ChildProcess
+from bot.text.markdown import counted
+from memory_store.records import MIGRATIONS_TABLE, Clock, Item, LibraryScope, NewItem, ReadAccess
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Catalogue:
 
     async def add(
         self,
-        shelf: Shelf,
+        scope: LibraryScope,
         name: str,
         details: Mapping[str, str],
         *,
@@ -69,13 +69,13 @@ class Catalogue:
         """`posted` is an attachment's id and its file. A failure changes nothing."""
         fingerprint = await asyncio.to_thread(_fingerprint, details)
         notes = await asyncio.to_thread(Notes.read, Path(details["notes"])) if "notes" in details else Notes()
-        async with self._store.files.workbench() as bench, Apart(self._settings.file_memory_mb) as apart:
+        async with self._store.files.workbench() as bench, ChildProcess(self._settings.file_memory_mb) as child:
             from bot.datasets import profiling, servers  # SQLAlchemy is slow to import
 
             files = {"profile": bench / "profile"}
             if "url" in details:
                 job = partial(profiling.of_server, address_of(details["url"]), servers.parse(details["url"])[0])
-                profile, remarks = await apart.run(job, _SERVER_SECONDS)
+                profile, remarks = await child.run(job, _SERVER_SECONDS)
                 if any(table.name.rpartition(".")[2] == MIGRATIONS_TABLE for table in profile.tables):
                     raise InputError(_OWN_STORE)
             else:
@@ -85,18 +85,18 @@ class Catalogue:
                 seconds = self._settings.file_seconds + (0 if posted else _size(path) / _BYTES_PER_SECOND)
                 conventions = loading.Conventions(details.get("decimal"), details.get("dates"))
                 load = partial(loading.load, path, path.suffix.lower(), files["content"], name, conventions)
-                remarks = await apart.run(load, seconds)
-                profile = await apart.run(partial(profiling.of_file, files["content"]), seconds)
+                remarks = await child.run(load, seconds)
+                profile = await child.run(partial(profiling.of_file, files["content"]), seconds)
             remarks += notes.apply(profile)
             await asyncio.to_thread(lambda: files["profile"].write_bytes(_PROFILE.dump_json(profile)))
             details = {**details, "contents": contents(profile)}
-            new = NewItem("data", shelf, name, fingerprint, details, files, posted[0] if posted else None)
+            new = NewItem("data", scope, name, fingerprint, details, files, posted[0] if posted else None)
             if (item := await self._store.library.put(new, updating=updating)) is None:
                 raise InputError("It was removed while it was being read.")
         return Added(item, details["contents"], remarks)
 
     async def refresh(self, item: Item) -> Added:
-        return await self.add(item.shelf, item.name, item.details, updating=item)
+        return await self.add(item.scope, item.name, item.details, updating=item)
 
     async def drop_removed(self) -> None:
         present = {item.files["profile"] for item in await self._store.library.every("data")}
@@ -117,15 +117,15 @@ class Catalogue:
                 self._failed_at[item.id] = self._clock()
                 log.warning("The data source %s stays as it was, since it could not be refreshed. %s", item.name, error)
 
-    async def within(self, reach: Reach) -> list[Source]:
+    async def within(self, access: ReadAccess) -> list[DataSource]:
         """A file that somebody posted never takes the name of a source that the operator added."""
-        items = await self._store.library.items("data", reach.shelves) if reach.shelves else []
+        items = await self._store.library.items("data", access.scopes) if access.scopes else []
         taken = {item.name for item in items if not item.attachment_id}
         names = [f"{i.name}_posted" if i.attachment_id and i.name in taken else i.name for i in items]
         sources = [await self.open(item, name) for item, name in zip(items, names, strict=True)]
         return [source for source in sources if source]
 
-    async def open(self, item: Item, name: str) -> Source | None:
+    async def open(self, item: Item, name: str) -> DataSource | None:
         """None if its files are missing, as after restoring the database without them."""
         path = item.files["profile"]
         await self._store.files.fetch(item)
@@ -139,7 +139,7 @@ class Catalogue:
         profile, lexicon = self._opened[path]
         if len(self._opened) > _CACHED:
             self._opened.popitem(last=False)
-        return Source(item, name, profile, lexicon)
+        return DataSource(item, name, profile, lexicon)
 
 
 def _read(item: Item) -> tuple[Profile, Lexicon]:

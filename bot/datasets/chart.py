@@ -12,10 +12,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from bot import figures
-from bot.datasets.desk import Chart
 from bot.datasets.results import Result, Value
+from bot.datasets.session import Chart
 from bot.errors import ChatError
+from bot.text import plotting
 
 _MOST_BARS = 25
 _MOST_SLICES = 8
@@ -50,7 +50,7 @@ def draw(result: Result, kind: Chart | None) -> bytes:
             figure.legend(axes.get_legend_handles_labels()[0], list(map(_short, series)), loc="outside right center")
 
     bars = min(len(labels), _MOST_BARS) * (1 + len(series)) / 2
-    return figures.png((9, min(max(1.2 + 0.32 * bars, 3), 14) if kind == "bar" else 5), paint)
+    return plotting.png((9, min(max(1.2 + 0.32 * bars, 3), 14) if kind == "bar" else 5), paint)
 
 
 def _split(result: Result) -> tuple[str, Sequence[Value], Series]:

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from bot.datasets import spellings
+from bot.datasets import value_parsing
 from bot.datasets.grids import Cell
-from bot.decoding import tidy
+from bot.text.decoding import tidy
 
 Value = Cell | None
 
 _READINGS: Mapping[str, Callable[[str], Value]] = {
-    "point": partial(spellings.number, decimal="point"),
-    "comma": partial(spellings.number, decimal="comma"),
-    "day-first": partial(spellings.moment, order="day-first"),
-    "month-first": partial(spellings.moment, order="month-first"),
-    "serial": spellings.serial_day,
+    "point": partial(value_parsing.number, decimal="point"),
+    "comma": partial(value_parsing.number, decimal="comma"),
+    "day-first": partial(value_parsing.moment, order="day-first"),
+    "month-first": partial(value_parsing.moment, order="month-first"),
+    "serial": value_parsing.serial_day,
 }
 _RIVALS = (("point", "comma"), ("day-first", "month-first"))
 _DOUBTS = {
@@ -128,7 +128,7 @@ class Survey:
             if one is not None and other is not None and one != other:
                 self._disputed.setdefault(first, text)
         if values.get("point") is not None or values.get("comma") is not None:
-            self._units.update(units := spellings.UNIT.findall(text))
+            self._units.update(units := value_parsing.UNIT.findall(text))
             self._unitless = self._unitless or (not units and any(values.values()))
 
     def _fitting(self) -> set[str]:

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bot.decoding import encoding_of
 from bot.errors import InputError
+from bot.text.decoding import encoding_of
 
 Cell = str | int | float  # a number only where the file's own format says so
 Row = tuple[int, list[Cell]]  # with its number in the file

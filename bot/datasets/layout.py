@@ -8,8 +8,8 @@ from statistics import median_high
 
 from bot.datasets.columns import is_missing
 from bot.datasets.grids import Cell, Grid, Row
-from bot.decoding import tidy
 from bot.errors import InputError
+from bot.text.decoding import tidy
 
 MOST_COLUMNS = 1000
 
@@ -96,8 +96,8 @@ class Layout:
         if self._grid.exact or len(self.names) == 1:
             return False
         number, cells = rows[0]
-        apart = number > above[0] + 1 + sum(str(cell).count("\n") for cell in above[1])
-        begins = _is_total(cells) or _NOTE.match(str(cells[0])) or (apart and " " in str(cells[0]).strip())
+        child = number > above[0] + 1 + sum(str(cell).count("\n") for cell in above[1])
+        begins = _is_total(cells) or _NOTE.match(str(cells[0])) or (child and " " in str(cells[0]).strip())
         return bool(begins) and all(_is_total(c) or (_filled(c) == [0] and not _is_number(c[0])) for _, c in rows)
 
 

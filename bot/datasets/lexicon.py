@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz, process
 
+from bot.context.query import terms_in
 from bot.datasets.profile import Column, Profile
-from bot.memory.query import terms_in
 from memory_store import analyser
 
 _VALUES_PER_COLUMN = 4

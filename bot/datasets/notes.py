@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bot.datasets.profile import Example, Profile
-from bot.decoding import encoding_of
 from bot.errors import InputError
+from bot.text.decoding import encoding_of
 
 
 class _Strict(BaseModel):

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.datasets.desk import QUERIED, Run
+from bot.context.sources import as_data
 from bot.datasets.results import Result, Value
+from bot.datasets.session import QUERIED, QueryRun
 from bot.errors import ChatError, needs_extra
 from bot.llm import tokens
-from bot.markdown import counted, plain
-from bot.memory.sources import as_data
 from bot.messages import Answer, File
+from bot.text.markdown import counted, plain
 
 ROWS_FOR_MODEL = 20
 _TOKENS_FOR_MODEL = 1200
@@ -45,7 +45,7 @@ def size_of(result: Result) -> str:
     return f"{'More than ' * result.truncated}{counted(len(result.rows), 'row')}"
 
 
-async def with_queries(answer: Answer, runs: Sequence[Run], question: str) -> Answer:
+async def with_queries(answer: Answer, runs: Sequence[QueryRun], question: str) -> Answer:
     """Attempts that found nothing are left out, unless the last one did too."""
     runs = [run for run in runs if run.result.rows or run is runs[-1]][-_QUERIES_SHOWN:]
     long = next((run for run in reversed(runs) if is_long(run.result)), None)
@@ -67,7 +67,7 @@ async def with_queries(answer: Answer, runs: Sequence[Run], question: str) -> An
     return replace(answer, text="\n\n".join(parts), files=tuple(files), remembered=remembered)
 
 
-def _draw(run: Run) -> bytes:
+def _draw(run: QueryRun) -> bytes:
     try:
         from bot.datasets import chart
     except ImportError:

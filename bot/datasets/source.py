@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from bot.apart import Apart
+from bot.config.environment import environment_value
 from bot.datasets import sqlite
 from bot.datasets.lexicon import Lexicon
 from bot.datasets.profile import Profile
 from bot.datasets.results import QUERY_SECONDS, Result
-from bot.environment import environment_value
 from bot.errors import InputError
+from bot.execution.child_process import ChildProcess
 from memory_store.records import Item
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def address_of(url: str) -> "URL":
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     item: Item
     name: str  # as the asker knows it
     profile: Profile
@@ -59,5 +59,5 @@ class Source:
             tables = self.profile.tables
             statement.confine(checked, [name for t in tables for name in (t.name, f"{self.profile.schema}.{t.name}")])
             job = partial(servers.query, address_of(self.item.details["url"]), checked.sql, checked.functions)
-        async with Apart(QUERY_MEGABYTES) as apart:
-            return await apart.run(job, QUERY_SECONDS + _STARTING_SECONDS)
+        async with ChildProcess(QUERY_MEGABYTES) as child:
+            return await child.run(job, QUERY_SECONDS + _STARTING_SECONDS)

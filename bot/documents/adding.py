@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from bot.apart import Apart
+from bot.config.settings import Settings
 from bot.documents import reading
 from bot.errors import InputError
-from bot.markdown import counted
-from bot.settings import Settings
-from memory_store.records import NewItem, Shelf
+from bot.execution.child_process import ChildProcess
+from bot.text.markdown import counted
+from memory_store.records import LibraryScope, NewItem
 from memory_store.store import Store
 
 
@@ -27,18 +27,18 @@ class Added:
 async def add(
     store: Store,
     settings: Settings,
-    apart: Apart,
-    shelf: Shelf,
+    child: ChildProcess,
+    scope: LibraryScope,
     name: str,
     path: Path,
     attachment_id: int | None = None,
 ) -> Added:
     """A failure changes nothing."""
     fingerprint = await asyncio.to_thread(_fingerprint, settings, path)
-    known = await store.library.items("document", [shelf], name)
+    known = await store.library.items("document", [scope], name)
     if known and (known[0].fingerprint, known[0].attachment_id) == (fingerprint, attachment_id):
         return Added("unchanged", known[0].details["contents"], [])
-    read = await apart.run(partial(reading.read, path, name), settings.file_seconds)
+    read = await child.run(partial(reading.read, path, name), settings.file_seconds)
     pages = max(passage.page or 0 for passage in read.passages)
     contents = counted(len(read.passages), "passage") + f" on {counted(pages, 'page')}" * bool(pages)
     async with store.files.workbench() as bench:
@@ -47,7 +47,7 @@ async def add(
             files["content"] = await asyncio.to_thread(shutil.copyfile, path, bench / "content")
         # With pages left unread, the same file is worth reading again.
         item = NewItem(
-            "document", shelf, name, "" if read.remarks else fingerprint, {"contents": contents}, files, attachment_id
+            "document", scope, name, "" if read.remarks else fingerprint, {"contents": contents}, files, attachment_id
         )
         if not await store.passages.put(item, read.passages):
             raise InputError("It was removed while it was being read.")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.documents import names, ranking, terms
+from bot.documents.passage_index import PassageIndex, PassageIndexes
 from bot.documents.ranking import Postings, Query, Scores
-from bot.documents.sheets import Sheet, Sheets
 from bot.embedding.embedder import Embedder
-from memory_store.records import Passage, Shelf
+from memory_store.records import LibraryScope, Passage
 from memory_store.store import Store
 
 _LONGEST_QUESTION = 2000
@@ -43,53 +43,55 @@ class Finder:
         self._store = store
         self._embedder = embedder if signals.vectors else None
         self._signals = signals
-        self._sheets = Sheets(store, embedder.model if embedder else None)
+        self._indexes = PassageIndexes(store, embedder.model if embedder else None)
 
     async def search(
-        self, shelves: Sequence[Shelf], text: str, limit: int, within: Collection[int] = ()
+        self, scopes: Sequence[LibraryScope], text: str, limit: int, within: Collection[int] = ()
     ) -> list[Found]:
         """Best first. `within` limits it to some documents."""
-        sheet = await self._sheets.of(shelves)
-        if not len(sheet.ids):
+        index = await self._indexes.of(scopes)
+        if not len(index.ids):
             return []
         query = await asyncio.to_thread(Query, text := text[:_LONGEST_QUESTION])
-        postings = await self._postings(shelves, sheet, query.terms)
+        postings = await self._postings(scopes, index, query.terms)
         vector = await self._embedder.query(text) if self._embedder and text.strip() else None
-        similarity = await asyncio.to_thread(sheet.similarity, vector)
-        scores, named, on_topic = await asyncio.to_thread(self._scored, query, postings, sheet, similarity)
+        similarity = await asyncio.to_thread(index.similarity, vector)
+        scores, named, on_topic = await asyncio.to_thread(self._scored, query, postings, index, similarity)
         if self._signals.graph and scores.max() > 0 and not within:
-            seeds = await self._best(shelves, sheet, scores, ranking.SEEDS)
+            seeds = await self._best(scopes, index, scores, ranking.SEEDS)
             mentioned = {row: [*names.names_in(seed.text).keys() - query.names] for row, seed in seeds.items()}
             wanted = {
                 kind + name for each in mentioned.values() for name in each for kind in (terms.NAME, terms.SUBJECT)
             }
-            links = await self._postings(shelves, sheet, wanted)
-            scores = ranking.along_links(scores, named, mentioned, links, sheet.documents)
+            links = await self._postings(scopes, index, wanted)
+            scores = ranking.along_links(scores, named, mentioned, links, index.documents)
         if within:
-            scores = scores * np.isin(sheet.documents, list(within))
-        found = await self._best(shelves, sheet, scores, limit)
+            scores = scores * np.isin(index.documents, list(within))
+        found = await self._best(scopes, index, scores, limit)
         # Where one is on the topic, so are those that score nearly as well, such as the second hop.
         floor = _NEARLY * max((scores[row] for row in found if on_topic[row]), default=np.inf)
         return [Found(passage, bool(on_topic[row] or scores[row] >= floor)) for row, passage in found.items()]
 
     def _scored(
-        self, query: Query, postings: Postings, sheet: Sheet, similarity: Scores
+        self, query: Query, postings: Postings, index: PassageIndex, similarity: Scores
     ) -> tuple[Scores, Scores, NDArray[np.bool_]]:
-        scores, named = ranking.by_meaning(similarity), ranking.by_subject(query, postings, len(sheet.ids))
+        scores, named = ranking.by_meaning(similarity), ranking.by_subject(query, postings, len(index.ids))
         scores[(similarity >= _RELATED) & (scores <= 0)] = _BARELY  # on a small shelf, where all may be alike
         if self._signals.keywords:
-            keywords = ranking.by_keywords(query, postings, sheet.lengths)
+            keywords = ranking.by_keywords(query, postings, index.lengths)
             scores = np.where(keywords > 0, np.maximum(scores + keywords, _BARELY), scores * (similarity >= _RELATED))
         if self._signals.graph:
             scores += ranking.NAMED * named
         return scores, named, ranking.on_topic(query, postings, similarity)
 
-    async def _best(self, shelves: Sequence[Shelf], sheet: Sheet, scores: Scores, count: int) -> dict[int, Passage]:
+    async def _best(
+        self, scopes: Sequence[LibraryScope], index: PassageIndex, scores: Scores, count: int
+    ) -> dict[int, Passage]:
         """By row."""
         rows = np.flatnonzero(scores > 0)
         rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
-        passages = await self._store.passages.get(shelves, sheet.ids[rows].tolist())
-        return dict(zip(sheet.rows([passage.id for passage in passages]).tolist(), passages, strict=True))
+        passages = await self._store.passages.get(scopes, index.ids[rows].tolist())
+        return dict(zip(index.rows([passage.id for passage in passages]).tolist(), passages, strict=True))
 
-    async def _postings(self, shelves: Sequence[Shelf], sheet: Sheet, wanted: Collection[str]) -> Postings:
-        return {term: sheet.rows(ids) for term, ids in (await self._store.passages.postings(shelves, wanted)).items()}
+    async def _postings(self, scopes: Sequence[LibraryScope], index: PassageIndex, wanted: Collection[str]) -> Postings:
+        return {term: index.rows(ids) for term, ids in (await self._store.passages.postings(scopes, wanted)).items()}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.decoding import tidy
 from bot.documents.blocks import Block
 from bot.llm import tokens
+from bot.text.decoding import tidy
 
 TOKENS = 280  # about what the embedding model reads
 _SCRAP = 30  # so little takes in what follows it, however long

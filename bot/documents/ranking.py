@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.context.query import terms_in
 from bot.documents import names, terms
 from bot.embedding.similarity import standardised
-from bot.memory.query import terms_in
 
 Scores = NDArray[np.float32]
 Postings = Mapping[str, NDArray[np.intp]]  # for each term, the rows that hold it

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bot.guard import together
+from bot.context.sources import as_data, section
+from bot.execution.cancellation import together
 from bot.llm import tokens
 from bot.llm.model import Model, ModelError
 from bot.llm.structured import Shape, ask_for
-from bot.memory.sources import as_data, section
 from memory_store.records import Passage
 
 PROMPT = """\

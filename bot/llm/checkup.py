@@ -8,8 +8,8 @@ from typing import Any
 from openai import AsyncOpenAI
 from PIL import Image
 
-from bot.errors import OperatorError
-from bot.findings import Finding
+from bot.config.settings import Settings
+from bot.errors import Finding, OperatorError
 from bot.llm.connect import client_for, default_name, listed_models, models_at
 from bot.llm.model import (
     ImagesRefused,
@@ -24,7 +24,6 @@ from bot.llm.model import (
 )
 from bot.llm.structured import Shape, ask_for
 from bot.llm.text_tools import TextTools
-from bot.settings import Settings
 
 _BRIEF = Turn("system", "Answer briefly.")
 _TOOL = ToolSpec(
@@ -62,10 +61,10 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
             return
         if not settings.model:
             yield Finding("warning", f"The model is not pinned, so it may change. Set LOREBOT_MODEL={name}.")
-        if model.room < settings.context_tokens:
+        if model.max_prompt_tokens < settings.context_tokens:
             yield Finding(
                 "warning",
-                f"{name} has room for {model.room:,} tokens, so it gets less memory than LOREBOT_CONTEXT_TOKENS "
+                f"{name} has room for {model.max_prompt_tokens:,} tokens, so it gets less memory than LOREBOT_CONTEXT_TOKENS "
                 f"({settings.context_tokens:,}) allows. Raise the server's context length or LOREBOT_MODEL_WINDOW.",
             )
         yield await _tools(model, name, settings)

@@ -6,12 +6,12 @@ from typing import Any
 
 import openai
 
+from bot.config.settings import DEFAULT_MODEL, Settings
 from bot.errors import OperatorError
 from bot.llm.chat_completions import ChatCompletionsModel
 from bot.llm.model import NamedModel
 from bot.llm.responses import ResponsesModel
 from bot.llm.text_tools import TextTools
-from bot.settings import DEFAULT_MODEL, Settings
 
 log = logging.getLogger(__name__)
 

@@ -49,7 +49,7 @@ OnText = Callable[[str], None]
 
 class Model(Protocol):
     @property
-    def room(self) -> int:
+    def max_prompt_tokens(self) -> int:
         """The most tokens that a request may hold, so that there is space left to answer it."""
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:

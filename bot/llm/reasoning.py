@@ -2,7 +2,7 @@
 
 import re
 
-from bot.markdown import outside_code
+from bot.text.markdown import outside_code
 
 _TAG = "(?:think|thinking|reasoning)"
 _THOUGHT = re.compile(rf"(?<!`)<{_TAG}>.*?(?:</{_TAG}>|\Z)", re.DOTALL)

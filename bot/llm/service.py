@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import openai
 
+from bot.config.settings import Settings
 from bot.llm import reasoning, tokens
 from bot.llm.model import (
     Completion,
@@ -20,7 +21,6 @@ from bot.llm.model import (
     ToolsRefused,
     UnusableReply,
 )
-from bot.settings import Settings
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class ServiceModel(ABC):
         self._refused: set[str] = set()  # optional parameters that this service turned down
 
     @property
-    def room(self) -> int:
+    def max_prompt_tokens(self) -> int:
         return self._window - self._output_limit
 
     @property

@@ -38,8 +38,8 @@ class TextTools:
         return self._model.name
 
     @property
-    def room(self) -> int:
-        return self._model.room
+    def max_prompt_tokens(self) -> int:
+        return self._model.max_prompt_tokens
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         if self._native or request.schema:

@@ -8,15 +8,15 @@ from functools import partial
 
 from pydantic import Field
 
-from bot.ledger import Ledger
+from bot.context.sources import as_data, section
 from bot.llm import tokens
+from bot.llm.daily_budget import DailyBudget
 from bot.llm.model import NamedModel
 from bot.llm.structured import Shape, ask_for
-from bot.memory import dates
 from bot.memory.entities import ALIAS
 from bot.memory.grounding import Claim, Grounding
-from bot.memory.sources import as_data, section
-from memory_store.records import Channel, Evidence, Fact, Message, Reach, Summary
+from bot.text import dates
+from memory_store.records import Channel, Evidence, Fact, Message, ReadAccess, Summary
 from memory_store.store import Store
 
 SUMMARY_PROMPT = """\
@@ -88,34 +88,34 @@ class Batch:
 
 
 class Digest:
-    def __init__(self, store: Store, model: NamedModel, ledger: Ledger, prompts: Prompts) -> None:
+    def __init__(self, store: Store, model: NamedModel, daily_budget: DailyBudget, prompts: Prompts) -> None:
         self._store = store
         self._model = model
-        self._charged = partial(ledger.charging, model, "memory")
+        self._charged = partial(daily_budget.charging, model, "memory")
         self._leaf_prompt = LEAF.format(summary=prompts.summary, facts=prompts.facts)
         self._parent_prompt = PARENT.format(summary=prompts.summary)
         self._ceiling = BATCH_TOKENS
 
     @property
-    def room(self) -> int:
+    def max_prompt_tokens(self) -> int:
         """Tokens for the text of one call."""
-        return max(min(self._ceiling, self._model.room - tokens.count(self._leaf_prompt) - 40), 200)
+        return max(min(self._ceiling, self._model.max_prompt_tokens - tokens.count(self._leaf_prompt) - 40), 200)
 
     def shrink(self) -> None:
         """The model's tokenizer counts more than was estimated."""
-        self._ceiling = self.room * 3 // 4
+        self._ceiling = self.max_prompt_tokens * 3 // 4
 
     async def batch(self, channel: Channel, waiting: Sequence[Message]) -> Batch:
         """As many of the waiting messages as one call can read, with what it needs to understand them."""
-        side = self.room // 10
+        side = self.max_prompt_tokens // 10
         earlier = await self._store.messages.latest(channel.id, waiting[0].time, _EARLIER_LINES + 1)
         lines = [message for message in reversed(earlier) if message.author and message not in waiting]
         before = [_line(n, message, side // _EARLIER_LINES) for n, message in enumerate(lines, 1)]
-        left = self.room - side - tokens.count("\n".join(before))
+        left = self.max_prompt_tokens - side - tokens.count("\n".join(before))
         messages: list[Message] = []
         body: list[str] = []
         for message in waiting:
-            line = _line(len(lines) + 1, message, left if not messages else self.room)
+            line = _line(len(lines) + 1, message, left if not messages else self.max_prompt_tokens)
             left -= tokens.count(line) + 1
             if left < 0 and messages:
                 break
@@ -126,7 +126,7 @@ class Digest:
         known: list[Fact] = []
         shown: list[str] = []
         left = max(left, 0) + side
-        for fact in await self._store.facts.matching(Reach(channel), said, 30):
+        for fact in await self._store.facts.matching(ReadAccess(channel), said, 30):
             line = f"[K{len(known) + 1}] {inert(f'{fact.subject.name} | {fact.relation} | {fact.object.name}')}"
             if (left := left - tokens.count(line) - 1) >= 0:
                 known.append(fact)
@@ -142,7 +142,7 @@ class Digest:
         await self._store.summaries.add_leaf(channel, batch.messages, summary, facts, batch.evidence)
 
     async def parent(self, channel: Channel, children: Sequence[Summary]) -> None:
-        lines = [summary_line(child, self.room // len(children)) for child in children]
+        lines = [summary_line(child, self.max_prompt_tokens // len(children)) for child in children]
         reply = await ask_for(_Parent, self._charged(channel), self._parent_prompt, section("summary", lines))
         await self._store.summaries.add_parent(channel.id, children, tokens.clip(reply.summary, SUMMARY_TOKENS))
 

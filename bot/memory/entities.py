@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from memory_store import analyser
-from memory_store.records import Entity, Fact, Member, Reach, Relation
+from memory_store.records import Entity, Fact, Member, ReadAccess, Relation
 from memory_store.store import Store
 
 ALIAS = "is also called"
@@ -30,33 +30,33 @@ def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:
     return fact.subject, fact.object
 
 
-async def named_in(store: Store, reach: Reach, text: str, speaker: Member | None = None) -> set[str]:
+async def named_in(store: Store, access: ReadAccess, text: str, speaker: Member | None = None) -> set[str]:
     """The keys of the entities that a text names, and of their aliases."""
-    return await _named_in(store, reach, text, speaker, await store.facts.matching(reach, text, _LIMIT))
+    return await _named_in(store, access, text, speaker, await store.facts.matching(access, text, _LIMIT))
 
 
-async def known_of(store: Store, reach: Reach, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
+async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
     """The facts around some entities, those that share the most with a text first."""
-    return await _known_of(store, reach, text, keys, hops, await store.facts.matching(reach, text, _LIMIT))
+    return await _known_of(store, access, text, keys, hops, await store.facts.matching(access, text, _LIMIT))
 
 
-async def bearing_on(store: Store, reach: Reach, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
+async def bearing_on(store: Store, access: ReadAccess, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
     """What is `known_of` those who are `named_in` a text, with one search for the two."""
-    matching = await store.facts.matching(reach, text, _LIMIT)
-    return await _known_of(store, reach, text, await _named_in(store, reach, text, speaker, matching), hops, matching)
+    matching = await store.facts.matching(access, text, _LIMIT)
+    return await _known_of(store, access, text, await _named_in(store, access, text, speaker, matching), hops, matching)
 
 
 async def _named_in(
-    store: Store, reach: Reach, text: str, speaker: Member | None, matching: Sequence[Fact]
+    store: Store, access: ReadAccess, text: str, speaker: Member | None, matching: Sequence[Fact]
 ) -> set[str]:
-    members = [m for channel in reach.channels for m in await store.channels.members_named(channel.id, text)]
+    members = [m for channel in access.channels for m in await store.channels.members_named(channel.id, text)]
     if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
         members.append(speaker)
     keys = {key for member in members for key in (member.key, key_of(member.name))}
     in_text = analyser.finder(text)
     keys.update(end.key for fact in matching for end in ends(fact) if end.key[0] != "@" and in_text(end.key))
     for _ in range(2):  # an alias of an alias
-        aliases = {end.key for fact in await store.facts.about(reach, keys, _LIMIT, ALIAS) for end in ends(fact)}
+        aliases = {end.key for fact in await store.facts.about(access, keys, _LIMIT, ALIAS) for end in ends(fact)}
         if aliases <= keys:
             break
         keys |= aliases
@@ -64,16 +64,16 @@ async def _named_in(
 
 
 async def _known_of(
-    store: Store, reach: Reach, text: str, keys: Collection[str], hops: int, matching: Sequence[Fact]
+    store: Store, access: ReadAccess, text: str, keys: Collection[str], hops: int, matching: Sequence[Fact]
 ) -> list[Fact]:
-    around = await store.facts.about(reach, keys, _LIMIT)
+    around = await store.facts.about(access, keys, _LIMIT)
     closest = [fact for fact in matching if any(end.key in keys for end in ends(fact))]
     # "Who owns billing?" does not name "the billing service" in full.
     wanted = set(analyser.terms(text))
     partly = [fact for fact in matching if any(wanted.intersection(analyser.terms(end.name)) for end in ends(fact))]
     found = [*closest, *partly[:5], *around]
     if hops > 1:
-        found += await store.facts.about(reach, {end.key for fact in found for end in ends(fact)}, _LIMIT)
+        found += await store.facts.about(access, {end.key for fact in found for end in ends(fact)}, _LIMIT)
     return list(dict.fromkeys(found))
 
 

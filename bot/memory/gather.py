@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
 
-from bot.channel_settings import ChannelSettings
+from bot.config.channel_settings import ChannelSettings
+from bot.context.query import terms_in
+from bot.execution.overlap import both
 from bot.memory import entities
-from bot.memory.dates import zone_of
-from bot.memory.overlap import both
-from bot.memory.query import terms_in
 from bot.memory.ranking import Hit
 from bot.memory.recall import Recall
-from memory_store.records import Fact, Message, Question, Reach, Summary
+from bot.text.dates import zone_of
+from memory_store.records import Fact, Message, Question, ReadAccess, Summary
 from memory_store.store import Store
 
 _RECENT = 200
@@ -41,13 +41,13 @@ class Memory:
     topic: str  # the question, with as much of that talk as it takes to search for it
 
 
-async def gather(store: Store, recall: Recall, reach: Reach, question: Question, text: str) -> Memory:
-    async with recall.turn(reach):
-        return await _gather(store, recall, reach, question, text)
+async def gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str) -> Memory:
+    async with recall.turn(access):
+        return await _gather(store, recall, access, question, text)
 
 
-async def _gather(store: Store, recall: Recall, reach: Reach, question: Question, text: str) -> Memory:
-    channel, settings = reach.home, ChannelSettings.of(reach.home)
+async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str) -> Memory:
+    channel, settings = access.home, ChannelSettings.of(access.home)
     kind = settings.memory
 
     def before(messages: Sequence[Message]) -> list[Message]:
@@ -62,12 +62,12 @@ async def _gather(store: Store, recall: Recall, reach: Reach, question: Question
         if kind not in ("combined", "entity", "knowledge-graph"):
             return roots, {}
         about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
-        facts = await entities.bearing_on(store, reach, about, question.asker, hops=hops)
+        facts = await entities.bearing_on(store, access, about, question.asker, hops=hops)
         histories = await store.facts.history(facts, _EARLIER_VALUES)
         return roots, {fact: histories[fact.id] for fact in facts}
 
     leans = _leans_on(question, text, thread or recent)
-    recalling = _recalled(recall, reach, question, text, (thread or recent) if leans else [])
+    recalling = _recalled(recall, access, question, text, (thread or recent) if leans else [])
     hits, (summaries, known) = await both(recalling, derived())
     followed = thread or (recent[:_FOLLOWED] if leans else [])
     asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and leans), "")
@@ -88,10 +88,12 @@ def _leans_on(question: Question, text: str, before: Sequence[Message]) -> bool:
 
 
 async def _recalled(
-    recall: Recall, reach: Reach, question: Question, text: str, before: Sequence[Message]
+    recall: Recall, access: ReadAccess, question: Question, text: str, before: Sequence[Message]
 ) -> list[Hit]:
     """A follow-up such as "and when was that?" is also searched for together with what it follows."""
-    search = partial(recall.search, reach, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id])))
+    search = partial(
+        recall.search, access, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id]))
+    )
     if not before:
         return await search(text, _HITS)
     context, bare = " ".join(message.text[:300] for message in before[:2]), len(terms_in(text)) < 2

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.llm.structured import Shape
-from bot.memory import dates
 from bot.memory.entities import ALIAS, FIRST_PERSON, key_of
+from bot.text import dates
 from memory_store import analyser
 from memory_store.records import Entity, Fact, Member, Message, NewFact
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from bot.context.sources import Sources, section
 from bot.llm import tokens
-from bot.markdown import counted
 from bot.memory.digest import summary_line
-from bot.memory.sources import Sources, section
+from bot.text.markdown import counted
 from memory_store.records import Message, Summary
 from memory_store.store import Store
 
@@ -17,7 +17,7 @@ _SUMMARY_SHARE = 0.7
 
 async def cover(store: Store, sources: Sources, start: float, end: float, room: int) -> tuple[str, list[str]]:
     """The text, and a sentence for each gap in it."""
-    channel = sources.reach.home
+    channel = sources.access.home
     gaps = [
         f"I kept nothing from {sources.when(max(since, start))} to {sources.when(min(until, end))}."
         for since, until in await store.admission.silences(channel, start, end)

@@ -13,8 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from bot import figures
 from bot.memory import entities
+from bot.text import plotting
 from memory_store import analyser
 from memory_store.records import Entity, Fact
 
@@ -56,7 +56,7 @@ def draw(facts: Sequence[Fact], start: str) -> tuple[bytes, int]:
             _draw(axes, tree, top)
             top += tree.rows + 0.4
 
-    return figures.png((width, height), paint), drawn
+    return plotting.png((width, height), paint), drawn
 
 
 def _trees(facts: Sequence[Fact], start: str) -> tuple[list[_Node], int]:

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.context.query import Query
 from bot.embedding.similarity import standardised
-from bot.memory.query import Query
-from bot.memory.timeline import Sheet
+from bot.memory.message_index import MessageIndex
 from memory_store.records import Message
 
 WORDS = 3.0  # for the question's words, by their rarity, in the message or near it
@@ -53,19 +53,19 @@ class Hit:
 
 
 class Ranking:
-    def __init__(self, query: Query, sheet: Sheet, postings: Mapping[str, Sequence[int]]) -> None:
-        self._query, self._sheet = query, sheet
-        count = len(sheet.ids)
+    def __init__(self, query: Query, index: MessageIndex, postings: Mapping[str, Sequence[int]]) -> None:
+        self._query, self._index = query, index
+        count = len(index.ids)
         self._allowed = self._filter()
-        skipped = sheet.rows(sorted(query.skip))
+        skipped = index.rows(sorted(query.skip))
         counted = np.ones(count, np.bool_)
         counted[skipped] = False
-        holders = {term: sheet.rows(ids) for term, ids in postings.items()}
+        holders = {term: index.rows(ids) for term, ids in postings.items()}
         holders = {term: np.sort(rows[counted[rows]]) for term, rows in holders.items()}
         self._holders = [holders[term] for term in query.terms if len(holders[term])]
         rarity = np.array([math.log(1 + (count - len(rows) + 0.5) / (len(rows) + 0.5)) for rows in self._holders])
         self._weights = rarity / (np.linalg.norm(rarity) or 1)
-        self._similarity = sheet.similarity.copy()
+        self._similarity = index.similarity.copy()
         self._similarity[skipped] = np.nan
         self._meaning = standardised(self._similarity)
         self._boosts = self._boosted(holders)
@@ -76,7 +76,7 @@ class Ranking:
         pointed = query.authors or query.spans or query.only.authors is not None or query.only.span
         if not (self._holders or pointed or (self._similarity >= _RELATED).any()):
             return []
-        words, exact = np.zeros((2, len(self._sheet.ids)), np.float32)
+        words, exact = np.zeros((2, len(self._index.ids)), np.float32)
         for rows, weight in zip(self._holders, self._weights, strict=True):
             words[rows] += weight
             exact[rows] += weight**2
@@ -86,18 +86,18 @@ class Ranking:
         if len(rows) > count:  # of equals, the newest
             least = np.partition(rough[rows], -count)[-count]
             rows = np.concatenate([rows[rough[rows] == least], rows[rough[rows] > least]])[-count:]
-        return [int(id_) for id_ in self._sheet.ids[rows]]
+        return [int(id_) for id_ in self._index.ids[rows]]
 
     def nearby(self, runs: Mapping[int, Sequence[int]]) -> list[int]:
         """The ids of the messages that may be hits: the seeds, and those close enough to one."""
-        known = set(self._sheet.ids[self._sheet.rows([id_ for run in runs.values() for id_ in run])].tolist())
+        known = set(self._index.ids[self._index.rows([id_ for run in runs.values() for id_ in run])].tolist())
         kept = {seed: [id_ for id_ in run if id_ in known] for seed, run in runs.items()}
         return sorted({id_ for seed, run in kept.items() for id_ in run[_around(run, seed)]})
 
     def hits(self, runs: Mapping[int, Sequence[int]], nearby: Iterable[Message]) -> list[Hit]:
         """Best first."""
-        rows = self._sheet.rows(sorted({id_ for run in runs.values() for id_ in run}))
-        position = {id_: n for n, id_ in enumerate(self._sheet.ids[rows].tolist())}
+        rows = self._index.rows(sorted({id_ for run in runs.values() for id_ in run}))
+        position = {id_: n for n, id_ in enumerate(self._index.ids[rows].tolist())}
         messages = {position[message.id]: message for message in nearby if message.id in position}
         has = [each.take(each.searchsorted(rows), mode="clip") == rows for each in self._holders]
         own = np.array(has, np.float32).reshape(len(has), len(rows))
@@ -106,7 +106,7 @@ class Ranking:
         candidate[list(messages)] = True
         candidate &= self._allowed[rows]
 
-        times, meaning = self._sheet.times[rows], self._meaning[rows]
+        times, meaning = self._index.times[rows], self._meaning[rows]
         together = (np.abs(times[:, None] - times) <= _BURST_SECONDS) & candidate
         burst = np.where(together, meaning, 0).max(axis=1, initial=0)
         scores = WORDS * self._weights @ near + EXACT * (self._weights**2 @ own) ** 2
@@ -120,29 +120,29 @@ class Ranking:
         return sorted(hits, key=lambda hit: (hit.score, hit.message.time), reverse=True)
 
     def _filter(self) -> NDArray[np.bool_]:
-        sheet, only = self._sheet, self._query.only
-        allowed = np.ones(len(sheet.ids), np.bool_)
-        allowed[sheet.rows(sorted(self._query.skip))] = False
+        index, only = self._index, self._query.only
+        allowed = np.ones(len(index.ids), np.bool_)
+        allowed[index.rows(sorted(self._query.skip))] = False
         if only.authors is not None:
-            allowed &= np.isin(sheet.authors, [member.id for member in only.authors])
+            allowed &= np.isin(index.authors, [member.id for member in only.authors])
         if only.span:
-            allowed &= (sheet.times >= only.span[0]) & (sheet.times < only.span[1])
+            allowed &= (index.times >= only.span[0]) & (index.times < only.span[1])
         return allowed
 
     def _boosted(self, holders: Mapping[str, NDArray[np.intp]]) -> NDArray[np.float32]:
-        sheet = self._sheet
-        boosts = np.zeros(len(sheet.ids), np.float32)
+        index = self._index
+        boosts = np.zeros(len(index.ids), np.float32)
         for author, term in self._query.authors.items():
-            theirs = sheet.authors == author.id
+            theirs = index.authors == author.id
             rarity = math.log(len(theirs) / (int(np.count_nonzero(theirs)) or 1))
             if term:
                 boosts[holders[term]] += MENTION * rarity * ~theirs[holders[term]]
             boosts[theirs] = AUTHOR + rarity
         if self._query.spans:
             boosts[
-                np.any([(sheet.times >= start) & (sheet.times < end) for start, end in self._query.spans], axis=0)
+                np.any([(index.times >= start) & (index.times < end) for start, end in self._query.spans], axis=0)
             ] += DATE
-        boosts[sheet.asks_the_bot] += ASKS_THE_BOT
+        boosts[index.asks_the_bot] += ASKS_THE_BOT
         return boosts
 
 

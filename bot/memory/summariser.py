@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 
-from bot.guard import Erased, unless_erased
+from bot.execution.cancellation import Erased, unless_erased
 from bot.llm.model import ContextOverflow, ModelError, UnusableReply
 from bot.memory.digest import BATCH_MESSAGES, Digest
 from memory_store.records import Channel, Clock, Evidence, Summary
@@ -78,7 +78,7 @@ class Summariser:
     def calls_for(self, backlog: Backlog) -> int:
         """About how many model calls a backlog takes."""
         size = backlog.characters / 4 + backlog.messages * 16  # in tokens, with each line's author and date
-        leaves = math.ceil(max(backlog.messages / BATCH_MESSAGES, size / (self._digest.room * 0.8)))
+        leaves = math.ceil(max(backlog.messages / BATCH_MESSAGES, size / (self._digest.max_prompt_tokens * 0.8)))
         return leaves + (leaves - 1) // (FAN_OUT - 1)
 
     def _ripe(self, backlog: Backlog) -> bool:

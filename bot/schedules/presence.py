@@ -16,7 +16,7 @@ async def reviewed(store: Store, platform: Platform, schedule: Schedule) -> Sche
     try:
         paused = None if await platform.is_present(schedule.channel, schedule.creator.id) else "left"
     except PlatformError as error:
-        if not error.lasting:
+        if not error.permanent:
             raise
         log.warning("Schedule %d is paused. %s", schedule.id, error)
         paused = "unreachable"

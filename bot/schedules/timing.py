@@ -10,7 +10,7 @@ from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.cron import CronTrigger
 
 from bot.errors import ToolError
-from bot.memory.dates import WEEKDAYS
+from bot.text.dates import WEEKDAYS
 from memory_store.schedules import Rule
 
 WEEK = tuple(day[:3] for day in WEEKDAYS)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from bot.markdown import plain
-from bot.memory.dates import WEEKDAYS
 from bot.schedules.timing import DAY_GROUPS, WEEK
+from bot.text.dates import WEEKDAYS
+from bot.text.markdown import plain
 from memory_store.schedules import Rule, Run, Schedule
 
 LONGEST_TEXT = 500

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
 from bot.memory import period
-from bot.memory.dates import midnight
+from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext
 
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
@@ -25,7 +25,7 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> str:
     )
     if start >= end:
         raise ToolError("That period ends before it starts, or has not begun.")
-    text, gaps = await period.cover(context.store, context.sources, start, end, context.reading_room // 2)
+    text, gaps = await period.cover(context.store, context.sources, start, end, context.reading_tokens // 2)
     context.notes.extend(f"_{gap}_" for gap in gaps)
     return "\n".join([text or "Nothing was said here then.", *gaps])
 

@@ -5,13 +5,13 @@ import re
 
 from pydantic import BaseModel, Field
 
+from bot.context.sources import as_data
 from bot.datasets import lexicon
-from bot.datasets.briefing import literals
-from bot.datasets.desk import named
 from bot.datasets.profile import Column, Table
-from bot.datasets.source import Source
+from bot.datasets.prompt_section import literals
+from bot.datasets.session import named
+from bot.datasets.source import DataSource
 from bot.llm import tokens
-from bot.memory.sources import as_data
 from bot.tools.tool import Tool, ToolContext, has_data
 
 _WHOLE_TOKENS = 1300
@@ -28,7 +28,7 @@ class _Arguments(BaseModel):
 
 
 async def _values(arguments: _Arguments, context: ToolContext) -> str:
-    source = context.desk.source(arguments.source)
+    source = context.data.source(arguments.source)
     tables = source.profile.tables
     having = [table for table in tables if any(c.name.lower() == arguments.column.lower() for c in table.columns)]
     table = named(tables if arguments.table else having or tables, arguments.table, "table")
@@ -47,12 +47,12 @@ async def _values(arguments: _Arguments, context: ToolContext) -> str:
     return as_data(f"The values most like it: {literals(shown)}" if shown else "No value is like it.")
 
 
-async def _searched(context: ToolContext, source: Source, table: Table, column: Column, like: str) -> list[str]:
+async def _searched(context: ToolContext, source: DataSource, table: Table, column: Column, like: str) -> list[str]:
     """The profile holds only the commonest values of a large column, so the database is asked too."""
     pattern = "%".join(["", *re.findall(r"[^\W_]+", like), ""])
     matches = f"{_AS_TEXT[source.profile.dialect].format(column.written)} '{pattern}'"
     sql = f"SELECT {column.written} FROM {table.written} WHERE {matches} GROUP BY 1 ORDER BY count(*) DESC LIMIT 10"
-    _, result = await context.desk.query(source, sql)
+    _, result = await context.data.query(source, sql)
     return [tokens.clip(str(value), 60) for (value,) in result.rows]
 
 

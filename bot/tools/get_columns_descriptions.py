@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel
 
-from bot.datasets.desk import named
-from bot.memory.sources import as_data
+from bot.context.sources import as_data
+from bot.datasets.session import named
 from bot.tools.tool import Tool, ToolContext, has_data
 
 
@@ -13,7 +13,7 @@ class _Arguments(BaseModel):
 
 
 async def _describe(arguments: _Arguments, context: ToolContext) -> str:
-    tables = context.desk.source(arguments.source).profile.tables
+    tables = context.data.source(arguments.source).profile.tables
     lines = [
         as_data(f"{table.written}.{column.written}: {column.description}")
         for table in ([named(tables, arguments.table, "table")] if arguments.table else tables)

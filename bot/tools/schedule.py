@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from bot.errors import ToolError
-from bot.memory.dates import zone_of
 from bot.schedules import timing, wording
+from bot.text.dates import zone_of
 from bot.tools.tool import AnyTool, Tool, ToolContext
 from memory_store.records import Question
 from memory_store.schedules import Kind, NewSchedule, Rule, Run

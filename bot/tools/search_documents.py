@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from bot.documents.stacks import fitted
+from bot.context.sources import section
+from bot.documents.session import fitted
 from bot.errors import ToolError
-from bot.memory.sources import section
 from bot.tools.tool import Tool, ToolContext
 
 _TOKENS = 1450
@@ -16,11 +16,11 @@ class _Arguments(BaseModel):
 
 
 async def _search(arguments: _Arguments, context: ToolContext) -> str:
-    within = await context.stacks.named(arguments.file) if arguments.file else []
+    within = await context.documents.named(arguments.file) if arguments.file else []
     if arguments.file and not within:
         raise ToolError("No document has such a name.")
-    passages = await context.stacks.search(arguments.query, within=within)
-    await context.stacks.illustrate(passages)
+    passages = await context.documents.search(arguments.query, within=within)
+    await context.documents.illustrate(passages)
     return section("documents", fitted(passages, context.sources, _TOKENS)) or "No passage matches."
 
 
@@ -30,5 +30,5 @@ SEARCH_DOCUMENTS = Tool(
     "searching the documents",
     _Arguments,
     _search,
-    lambda context: bool(context.stacks.count),
+    lambda context: bool(context.documents.count),
 )

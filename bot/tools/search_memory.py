@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, Field
 
+from bot.context.query import Only
 from bot.errors import ToolError
-from bot.memory.dates import midnight
-from bot.memory.query import Only
+from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext
 
 _RESULTS = 15
@@ -24,7 +24,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
     zone, asked = context.sources.zone, context.question.message_id
     authors = span = None
     if arguments.author:
-        authors = await context.recall.members_named(context.reach, f" {arguments.author}")
+        authors = await context.recall.members_named(context.access, f" {arguments.author}")
         authors = [member for member in authors if member.label == arguments.author] or authors
         if not authors:
             raise ToolError(f"Nobody of that name has written in {context.sources.places}.")
@@ -32,7 +32,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
         first, last = max(arguments.since, _EARLIEST), min(arguments.until, _LATEST)
         span = midnight(first, zone), midnight(last + timedelta(1), zone)
     only, skip = Only(authors, span), [asked] if asked else []
-    hits = await context.recall.search(context.reach, arguments.query, _RESULTS, zone=zone, only=only, skip=skip)
+    hits = await context.recall.search(context.access, arguments.query, _RESULTS, zone=zone, only=only, skip=skip)
     if not hits:
         return f"No message in {context.sources.places} matches."
     return context.sources.block("messages", [hit.message for hit in hits])

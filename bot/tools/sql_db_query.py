@@ -4,9 +4,9 @@ import asyncio
 
 from pydantic import BaseModel, Field
 
-from bot.datasets.desk import Chart, Run, nearest_values
+from bot.context.sources import as_data, section
+from bot.datasets.session import Chart, QueryRun, nearest_values
 from bot.datasets.showing import is_long, rows_for_model, size_of
-from bot.memory.sources import as_data, section
 from bot.tools.tool import Tool, ToolContext, has_data
 
 NO_MATCH = "If a value below is what was meant, query again with it. If not, tell the asker that nothing matches."
@@ -20,9 +20,9 @@ class _Arguments(BaseModel):
 
 
 async def _query(arguments: _Arguments, context: ToolContext) -> str:
-    source = context.desk.source(arguments.source)
-    statement, result = await context.desk.query(source, arguments.query)
-    context.desk.runs.append(Run(source, statement.text, result, arguments.chart))
+    source = context.data.source(arguments.source)
+    statement, result = await context.data.query(source, arguments.query)
+    context.data.runs.append(QueryRun(source, statement.text, result, arguments.chart))
     lines = [f"{size_of(result)}. {CUT * is_long(result)}".strip()]
     if result.rows:
         lines.append(section("rows", rows_for_model(result.columns, result.rows)))

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel, Field
 
-from bot.datasets.briefing import table_line
-from bot.datasets.desk import named
+from bot.context.sources import as_data, section
+from bot.datasets.prompt_section import table_line
+from bot.datasets.session import named
 from bot.datasets.showing import rows_for_model
-from bot.memory.sources import as_data, section
 from bot.tools.tool import Tool, ToolContext, has_data
 
 SAMPLES = "Sample rows. They show the format only, and answer nothing:"
@@ -20,7 +20,7 @@ class _Arguments(BaseModel):
 
 
 async def _schema(arguments: _Arguments, context: ToolContext) -> str:
-    every = context.desk.source(arguments.source).profile.tables
+    every = context.data.source(arguments.source).profile.tables
     names = arguments.tables.split(",") if isinstance(arguments.tables, str) else arguments.tables
     tables = [named(every, name, "table") for name in names if name.strip()] or every
     if len(tables) > _TABLES:

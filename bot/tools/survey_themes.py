@@ -13,7 +13,7 @@ class _Arguments(BaseModel):
 
 
 async def _survey(arguments: _Arguments, context: ToolContext) -> str:
-    found = await search_globally(context.store, context.sources, arguments.question, context.utility, context.meter)
+    found = await search_globally(context.store, context.sources, arguments.question, context.utility, context.budget)
     context.notes.extend(f"_{caveat}_" for caveat in found.caveats)
     return found.within(_TOKENS)[0] or "The graph has nothing on that."
 
@@ -24,6 +24,6 @@ SURVEY_THEMES = Tool(
     "reading the graph",
     _Arguments,
     _survey,
-    lambda context: bool(context.stacks.count),
+    lambda context: bool(context.documents.count),
     seconds=3600,  # the question's own limit comes first
 )

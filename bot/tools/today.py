@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from bot.memory.dates import zone_of
+from bot.text.dates import zone_of
 from bot.tools.tool import Tool, ToolContext
 
 

@@ -8,16 +8,16 @@ from typing import Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.datasets.desk import Desk
-from bot.documents.stacks import Stacks
+from bot.config.settings import Settings
+from bot.context.sources import Sources
+from bot.datasets.session import DataSession
+from bot.documents.session import DocumentSession
 from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
-from bot.llm.meter import Meter
 from bot.llm.model import Model, ToolSpec
+from bot.llm.question_budget import QuestionBudget
 from bot.memory.recall import Recall
-from bot.memory.sources import Sources
-from bot.settings import Settings
-from memory_store.records import Clock, Question, Reach
+from memory_store.records import Clock, Question, ReadAccess
 from memory_store.store import Store
 
 A = TypeVar("A", bound=BaseModel)
@@ -38,29 +38,29 @@ class ToolContext:
     """What a tool may know of the question at hand. None of it is the model's to choose."""
 
     question: Question
-    reach: Reach
+    access: ReadAccess
     sources: Sources
-    desk: Desk
-    stacks: Stacks
+    data: DataSession
+    documents: DocumentSession
     recall: Recall
     embedder: Embedder | None
     clock: Clock
     store: Store
     settings: Settings
-    meter: Meter
+    budget: QuestionBudget
     model: Model  # the one that answers; like the next, it counts against the meter
     utility: Model
     progress: Progress
     notes: list[str]  # Markdown that the asker is shown below the answer, whatever the model says
 
     @property
-    def reading_room(self) -> int:
+    def reading_tokens(self) -> int:
         """Tokens for a long text in one request."""
-        return min(self.model.room * 2 // 3, self.settings.context_tokens)
+        return min(self.model.max_prompt_tokens * 2 // 3, self.settings.context_tokens)
 
 
 def has_data(context: ToolContext) -> bool:
-    return bool(context.desk.sources)
+    return bool(context.data.sources)
 
 
 class AnyTool(Protocol):

@@ -20,7 +20,7 @@ from psycopg_pool import AsyncConnectionPool
 
 from memory_store.jobs import Handler, Job, Later
 from memory_store.postgres.connections import conninfo
-from memory_store.postgres.steady import SteadyManager, cause_of
+from memory_store.postgres.reconnecting import ReconnectingJobManager, cause_of
 from memory_store.records import PostgresUrl, StoreError
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class ProcrastinateQueue:
         )
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)  # it would report each attempt to reconnect
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
-        self._app.job_manager = self._jobs = SteadyManager(self._app.connector)
+        self._app.job_manager = self._jobs = ReconnectingJobManager(self._app.connector)
         self._app.task(name=_TASK, pass_context=True, retry=_WhenAskedOrStopped())(self._run)
         self._running: set[int | None] = set()
 

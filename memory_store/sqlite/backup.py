@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store import drafts, marks
+from memory_store import atomic_files, counters
 from memory_store.connections import column, value
 from memory_store.records import StoreError
 from memory_store.sqlite import files, version
@@ -31,7 +31,7 @@ def back_up(database: Path, target: Path) -> Contents:
     if not database.is_file() or not database.stat().st_size:
         raise StoreError(f"There is no database at {database}. Set LOREBOT_DATABASE to the one that the bot uses.")
     try:
-        with drafts.draft_of(target) as draft:
+        with atomic_files.draft_of(target) as draft:
             copy = draft.with_name(DATABASE)
             with version.look_at(database) as live, closing(Database(copy, execute_plugins=False)) as db:
                 version.pending(live, database)
@@ -112,7 +112,7 @@ def _hold(path: Path, copy: Path) -> bool:
 
 def _drop_erased_text(copy: Database) -> None:
     """What the live database has yet to clean up would stay in a backup for good."""
-    if marks.get(copy, "erasures") != marks.get(copy, "erasures vacuumed"):
+    if counters.get(copy, "erasures") != counters.get(copy, "erasures vacuumed"):
         with copy.atomic():
             for index in copy.table_names(fts5=True):  # an older release has fewer
                 copy.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")

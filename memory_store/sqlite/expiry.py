@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memory_store import drafts
+from memory_store import atomic_files
 
 log = logging.getLogger(__name__)
 
@@ -18,21 +18,23 @@ def folder_beside(database: Path) -> Path:
     return database.absolute().with_name(f"{database.name}-backups")
 
 
-def new_path(database: Path, occasion: str, now: float) -> Path:
+def new_path(database: Path, scheduled_run: str, now: float) -> Path:
     """The name says when it expires, since a file's own times change when it is copied."""
     folder = folder_beside(database)
     folder.mkdir(mode=0o700, exist_ok=True)
-    path = folder / f"before-{occasion}-until-{_stamp(now + KEPT_DAYS * 86_400)}.zip"
-    return new_path(database, occasion, now + 1) if path.exists() else path
+    path = folder / f"before-{scheduled_run}-until-{_stamp(now + KEPT_DAYS * 86_400)}.zip"
+    return new_path(database, scheduled_run, now + 1) if path.exists() else path
 
 
-def taken(database: Path, occasion: str) -> list[Path]:
-    return [path for path in folder_beside(database).glob(f"before-{occasion}-until-*") if _NAME.fullmatch(path.name)]
+def taken(database: Path, scheduled_run: str) -> list[Path]:
+    return [
+        path for path in folder_beside(database).glob(f"before-{scheduled_run}-until-*") if _NAME.fullmatch(path.name)
+    ]
 
 
 def expire(database: Path, now: float) -> None:
     try:
-        drafts.clear_abandoned(folder_beside(database))
+        atomic_files.clear_abandoned(folder_beside(database))
         for path in folder_beside(database).glob("*.zip"):
             if (name := _NAME.fullmatch(path.name)) and name[1] <= _stamp(now):
                 path.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from memory_store import drafts
+from memory_store import atomic_files
 from memory_store.files import keep_only
 from memory_store.records import StoreError
 from memory_store.sqlite import expiry, files, lock, version
@@ -25,7 +25,7 @@ def restore(
     real = database.resolve()
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
-        with lock.locked(database, "Stop it before you restore."), drafts.scratch(real.parent) as scratch:
+        with lock.locked(database, "Stop it before you restore."), atomic_files.scratch(real.parent) as scratch:
             contents, stored = _unpack(backup, scratch)
             kept = None
             if _present(database):
@@ -80,7 +80,7 @@ def _set_aside(database: Path, now: float) -> Path:
         version.refuse_foreign(db, database)
     before = _at_rest(real)
     kept = expiry.new_path(database, "restore", now)
-    with drafts.draft_of(kept) as draft:
+    with atomic_files.draft_of(kept) as draft:
         pack(draft, _present(database))
         if _at_rest(real) != before:
             raise StoreError(f"Another program wrote to {database} meanwhile. Nothing was changed. Restore again.")
@@ -108,10 +108,10 @@ def _install(new: Path, stored: list[Path], database: Path) -> None:
     """A stored file's name is random and its content fixed, so both sets can share the folder meanwhile."""
     real, folder = database.resolve(), files.folder_beside(database)
     folder.mkdir(mode=0o700, exist_ok=True)
-    with drafts.scratch(folder) as near:  # the folder may be on another disk
+    with atomic_files.scratch(folder) as near:  # the folder may be on another disk
         for path in stored:
-            drafts.publish(Path(shutil.move(path, near)), folder / path.name)
+            atomic_files.publish(Path(shutil.move(path, near)), folder / path.name)
     for end in ("-wal", "-shm"):
         Path(f"{real}{end}").unlink(missing_ok=True)
-    drafts.publish(new, real)
+    atomic_files.publish(new, real)
     keep_only({path.name for path in stored}, folder)

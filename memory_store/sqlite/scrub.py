@@ -10,7 +10,7 @@ from typing import get_args
 
 from sqlite_utils import Database
 
-from memory_store import marks, term_index
+from memory_store import counters, term_index
 from memory_store.connections import BUSY_SECONDS, value
 from memory_store.records import Clock
 from memory_store.sqlite import expiry, files
@@ -40,22 +40,22 @@ class Scrubber:
         return erasures is not None
 
     def _due(self, db: Database) -> tuple[float | None, bool]:
-        erasures = marks.get(db, "erasures")
+        erasures = counters.get(db, "erasures")
         size = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size")
-        affordable = size <= VACUUM_ALWAYS_BYTES or self._clock() - (marks.get(db, "vacuum time") or 0) > _DAY
-        vacuum = affordable and erasures != marks.get(db, "erasures vacuumed")
-        return (erasures if vacuum or erasures != marks.get(db, "erasures scrubbed") else None), vacuum
+        affordable = size <= VACUUM_ALWAYS_BYTES or self._clock() - (counters.get(db, "vacuum time") or 0) > _DAY
+        vacuum = affordable and erasures != counters.get(db, "erasures vacuumed")
+        return (erasures if vacuum or erasures != counters.get(db, "erasures scrubbed") else None), vacuum
 
     def _scrub(self, db: Database, erasures: float, vacuum: bool) -> None:
         for index in get_args(term_index.Index):
             db.execute(f"INSERT INTO {index}_terms ({index}_terms) VALUES ('optimize')")
         if vacuum:
             db.execute("VACUUM")
-            marks.put(db, "erasures vacuumed", erasures)
-            marks.put(db, "vacuum time", self._clock())
+            counters.put(db, "erasures vacuumed", erasures)
+            counters.put(db, "vacuum time", self._clock())
         db.execute("PRAGMA busy_timeout = 1000")  # writes wait behind this, so do not outwait a slow reader
         try:
             if not value(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
-                marks.put(db, "erasures scrubbed", erasures)
+                counters.put(db, "erasures scrubbed", erasures)
         finally:
             db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")

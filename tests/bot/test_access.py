@@ -100,7 +100,7 @@ async def test_a_refusal_that_comes_late_keeps_no_more_than_one_in_time(chat, mo
     async def slow_at_first(channel, person_id):
         if person_id not in asked:
             asked.add(person_id)
-            raise PlatformError("busy", lasting=False)
+            raise PlatformError("busy", permanent=False)
         return await roles(channel, person_id)
 
     chat.room.roles = slow_at_first

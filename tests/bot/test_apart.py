@@ -5,8 +5,8 @@ from functools import partial
 
 import pytest
 
-from bot.apart import Apart
 from bot.errors import InputError
+from bot.execution.child_process import ChildProcess
 
 
 @pytest.mark.parametrize(
@@ -24,13 +24,13 @@ from bot.errors import InputError
     ],
 )
 async def test_a_job_that_goes_wrong_is_named_and_the_next_one_runs(job, seconds, cause):
-    async with Apart(200) as apart:
+    async with ChildProcess(200) as child:
         with pytest.raises(InputError, match=cause):
-            await apart.run(job, seconds)
-        assert await apart.run(partial(print, "noise"), 30) is None
+            await child.run(job, seconds)
+        assert await child.run(partial(print, "noise"), 30) is None
 
 
 async def test_a_job_is_not_given_the_bots_secrets(monkeypatch):
     monkeypatch.setenv("SLACK_BOT_TOKEN", "xoxb-secret")
-    async with Apart(200) as apart:
-        assert await apart.run(partial(os.getenv, "SLACK_BOT_TOKEN"), 30) is None
+    async with ChildProcess(200) as child:
+        assert await child.run(partial(os.getenv, "SLACK_BOT_TOKEN"), 30) is None

@@ -3,7 +3,9 @@ import threading
 
 import pytest
 
-from bot import answering, engine, runner
+from bot import engine
+from bot.answer import steps
+from bot.jobs import runner
 from bot.platform import PlatformError
 from memory_store.records import Person
 from tests.doubles.chat import eventually, marker, on_disk
@@ -13,7 +15,7 @@ from tests.doubles.model import Reply
 async def test_a_plain_question_costs_one_model_call(chat, model):
     assert await chat.ask("What is a mutex?") == "Noted, reply0001."
     await chat.upkeep()
-    assert (len(model.answers), len(model.chores)) == (1, 0)
+    assert (len(model.answers), len(model.background)) == (1, 0)
     assert model.answers[0].section("question") == "Ana, Mon 2026-03-02 10:00: What is a mutex?"
     assert model.answers[0].tools == [
         "get_today_date",
@@ -116,7 +118,7 @@ async def test_a_post_whose_id_was_lost_is_found_and_not_repeated(chat, model, m
     async def lose_the_response(*arguments, **options):
         chat.room.post = post
         await post(*arguments, **options)
-        raise PlatformError("timed out", lasting=False)
+        raise PlatformError("timed out", permanent=False)
 
     chat.room.post = lose_the_response
     model.script("Found.")
@@ -126,14 +128,14 @@ async def test_a_post_whose_id_was_lost_is_found_and_not_repeated(chat, model, m
 
 async def test_a_question_that_keeps_failing_gets_one_apology(chat, monkeypatch):
     monkeypatch.setattr(runner, "_RETRY_SECONDS", (0,) * 5)
-    monkeypatch.setattr(answering, "gather", None)
+    monkeypatch.setattr(steps, "gather", None)
     assert await chat.ask("Hello?") == engine.GAVE_UP
     assert await chat.store.questions.open(["test"]) == []
 
 
 async def test_a_channel_that_refuses_posts_costs_one_model_call(chat, model):
     async def refuse(*arguments, **options):
-        raise PlatformError("not_in_channel", lasting=True)
+        raise PlatformError("not_in_channel", permanent=True)
 
     chat.room.post = refuse
     await chat.ask("Hello?")
@@ -203,7 +205,7 @@ async def test_upkeep_summarises_and_cleans_up_by_itself(chat, model):
     await chat.say(word, at="random")
     await chat.command("/memory reset confirm", at="random")
     await chat.fill(30)
-    chat.app.upkeep.start()
-    await eventually(lambda: model.chores and not on_disk(chat.folder, word))
+    chat.app.periodic_jobs.start()
+    await eventually(lambda: model.background and not on_disk(chat.folder, word))
     await asyncio.sleep(0.1)
-    assert len(model.chores) == 1
+    assert len(model.background) == 1

@@ -43,7 +43,7 @@ class Forgetting(RuleBasedStateMachine):
         self.home = {}  # the channel of each marker
         self.erased, self.shared, self.hold = set(), set(), None
         model.answers.clear()
-        model.chores.clear()
+        model.background.clear()
         model.answer = lambda request: Reply(" ".join(["Heard of", *markers(request.text)]), piece=1000)
         model.utility = self.digest
 
@@ -125,8 +125,8 @@ class Forgetting(RuleBasedStateMachine):
             summarising = asyncio.create_task(
                 self.chat.command("/memory show", at=at) if mid_summary else asyncio.sleep(0)
             )
-            await eventually(lambda: self.model.chores or summarising.done())
-            self.model.chores.clear()
+            await eventually(lambda: self.model.background or summarising.done())
+            self.model.background.clear()
             await self.chat.delete(id_)
             self.hold.set()
             await summarising
@@ -171,8 +171,8 @@ class Forgetting(RuleBasedStateMachine):
 
     @invariant()
     def background_calls_read_one_channel_and_nothing_erased(self):
-        while self.model.chores:
-            words = markers(self.model.chores.pop().text)
+        while self.model.background:
+            words = markers(self.model.background.pop().text)
             assert not self.erased.intersection(words) and len({self.home[word] for word in words}) <= 1
 
 

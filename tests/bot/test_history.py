@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.catch_up import CatchUp
+from bot.ingest.catch_up import CatchUp
 from bot.platform import Connection, PlatformError
 from tests.doubles.chat import marker, place
 
@@ -43,7 +43,7 @@ async def test_a_catch_up_that_fails_is_not_taken_as_done(chat):
     places = chat.room.places
 
     async def fail():
-        raise PlatformError("timed out", lasting=False)
+        raise PlatformError("timed out", permanent=False)
 
     chat.room.places = fail
     with pytest.raises(PlatformError):
@@ -64,7 +64,7 @@ async def test_backfill_reads_history_and_offers_to_summarise_it(chat, model):
         outcome.text
         == "I read 70 earlier messages, and can search them. Summarising 70 earlier messages takes about 2 model calls."
     )
-    assert await chat.search("news 42", limit=1) == ["Old news 42"] and model.chores == []
+    assert await chat.search("news 42", limit=1) == ["Old news 42"] and model.background == []
     assert "/memory backfill" in chat.room.notices[0]
     assert (await chat.command("/memory backfill 30")).text.startswith("I read 0 earlier")
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from bot.settings import Settings
+from bot.config.settings import Settings
 from memory_store.usage import Use
 from tests.doubles.chat import eventually
 from tests.doubles.model import Reply
@@ -63,15 +63,15 @@ async def test_a_budget_holds_when_many_ask_at_once(chat, model):
 async def test_background_work_counts_and_leaves_room_for_questions(chat, model):
     await chat.fill(30)
     await chat.upkeep()
-    assert await chat.store.usage.spent("channel 1") == 100 * len(model.chores) > 0
+    assert await chat.store.usage.spent("channel 1") == 100 * len(model.background) > 0
     await spend(chat, "channel 1", 1_600_000)
-    chores = len(model.chores)
+    jobs = len(model.background)
     await chat.fill(30)
     await chat.upkeep()
-    assert len(model.chores) == chores and (await chat.ask("Well?")).startswith("Noted")
+    assert len(model.background) == jobs and (await chat.ask("Well?")).startswith("Noted")
     chat.now += 86_400
     await chat.upkeep()
-    assert len(model.chores) > chores
+    assert len(model.background) > jobs
 
 
 async def test_a_call_that_the_service_refuses_costs_nothing(chat, model):
@@ -111,7 +111,7 @@ async def test_what_a_failed_call_wrote_is_paid_for(chat, model, reply, least):
 
 
 async def test_what_a_call_sets_aside_soon_lapses_unless_its_process_lives(chat, model, monkeypatch):
-    monkeypatch.setattr("bot.ledger._RENEWAL_SECONDS", 0.02)
+    monkeypatch.setattr("bot.llm.daily_budget._RENEWAL_SECONDS", 0.02)
     usage, renew, renewals = chat.store.usage, chat.store.usage.renew, []
 
     async def renew_while_alive(*arguments):

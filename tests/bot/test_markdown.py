@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.markdown import plain, split
+from bot.text.markdown import plain, split
 
 WORDS = st.text("ab ", max_size=300).map(lambda text: f"x{text}")
 CODE = st.lists(WORDS, max_size=20).map(lambda lines: "\n".join(["```python", *lines, "```"]))

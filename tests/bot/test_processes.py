@@ -7,10 +7,10 @@ from contextlib import AsyncExitStack
 import pytest
 
 from bot import engine
+from bot.config.settings import Settings
+from bot.jobs.queued_runner import QueuedRunner
 from bot.platform import Connection, PlatformError
-from bot.queued_runner import QueuedRunner
-from bot.settings import Settings
-from lorebot._app import open_app
+from lorebot.app import open_app
 from memory_store.postgres import queue
 from memory_store.records import Evidence, Superseded, Trace
 from memory_store.schedules import NewSchedule, Rule
@@ -27,9 +27,9 @@ class Pair(Chat):
 
     async def start(self, **settings):
         env = self.model.env() | {f"LOREBOT_{name.upper()}": str(value) for name, value in settings.items()}
-        self.stacks = [await self._stack.enter_async_context(AsyncExitStack()) for _ in range(2)]
+        self.documents = [await self._stack.enter_async_context(AsyncExitStack()) for _ in range(2)]
         opening = (open_app(Settings(**env), lambda: self.now, serving=True) for _ in range(2))
-        self.apps = [await stack.enter_async_context(app) for stack, app in zip(self.stacks, opening, strict=True)]
+        self.apps = [await stack.enter_async_context(app) for stack, app in zip(self.documents, opening, strict=True)]
         self.use(0)
         return self
 
@@ -42,7 +42,7 @@ class Pair(Chat):
             return True
 
         for n in which:
-            self.apps[n].upkeep.start([Connection(self.room, is_ready, has_events=False)], grace)
+            self.apps[n].periodic_jobs.start([Connection(self.room, is_ready, has_events=False)], grace)
 
     async def idle(self):
         for _ in range(2000):
@@ -179,7 +179,7 @@ async def test_a_question_that_cannot_be_posted_gives_up_its_place_between_tries
     async def post_unless_broken(to, text, **details):
         if to.message_id == stuck and not pair.room.answers(other):
             refused.append(text)
-            raise PlatformError("Not now", lasting=False)
+            raise PlatformError("Not now", permanent=False)
         return await post(to, text, **details)
 
     stuck, other = [await pair.say("Well?", name, addressed=True) for name in ("Ana", "Bo")]
@@ -198,6 +198,6 @@ async def test_a_schedule_fires_once(pair):
     pair.work(0, 1)
     await eventually(lambda: pair.room.scheduled)
     await pair.idle()
-    for stack in pair.stacks:
+    for stack in pair.documents:
         await stack.aclose()
     assert ["Water the ferns" in text for text in pair.room.scheduled] == [True]

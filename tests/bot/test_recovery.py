@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from bot import engine, runner
+from bot import engine
+from bot.jobs import runner
 from bot.platform import PlatformError
 from tests.doubles.chat import eventually
 from tests.doubles.disk import unwritable
@@ -17,7 +18,7 @@ def no_pauses(monkeypatch):
 
 
 async def unreachable(*_, **__):
-    raise PlatformError("timed out", lasting=False)
+    raise PlatformError("timed out", permanent=False)
 
 
 async def resume(chat):

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings, variable
 from bot.errors import OperatorError
-from bot.settings import Settings, variable
 
 ROOT = Path(__file__).parents[2]
 NAMES = {variable(field) for field in Settings.model_fields}

@@ -7,14 +7,14 @@ import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
-from bot import markdown
-from bot.access import reach_of
+from bot.access import read_access
+from bot.config.settings import Settings
 from bot.documents import adding
+from bot.jobs.firing import fire_due
 from bot.messages import Incoming, Invocation, file_mark
 from bot.platform import Address
-from bot.schedules.firing import fire_due
-from bot.settings import Settings
-from lorebot._app import open_app
+from bot.text import markdown
+from lorebot.app import open_app
 from memory_store.records import NewMessage, Person, Place, PostedFile
 from tests.doubles.model import digest
 from tests.doubles.postgres import databases
@@ -73,12 +73,12 @@ class Room:
         self.files, self.uploads, self.gone = {}, [], set()
 
     def answers(self, message_id):
-        posts = [p for p in self.posts.values() if p.to.message_id == message_id and not p.to.occasion]
+        posts = [p for p in self.posts.values() if p.to.message_id == message_id and not p.to.scheduled_run]
         return [p.versions[-1] for p in posts if not p.deleted]
 
     @property
     def scheduled(self):
-        return [p.versions[-1] for p in self.posts.values() if p.to.occasion and not p.deleted]
+        return [p.versions[-1] for p in self.posts.values() if p.to.scheduled_run and not p.deleted]
 
     @property
     def notices(self):
@@ -112,7 +112,7 @@ class Room:
         return self.files[file_id]
 
     async def find_posts(self, to):
-        posts = {id_: post for id_, post in self.posts.items() if post.to.occasion == to.occasion}
+        posts = {id_: post for id_, post in self.posts.items() if post.to.scheduled_run == to.scheduled_run}
         return [id_ for id_, post in posts.items() if post.to.message_id and not post.deleted]
 
     async def respond(self, to, outcome):
@@ -144,7 +144,7 @@ class Room:
 
 
 class InProcess:
-    """In place of `Apart`, whose child takes longer to start than most tests take."""
+    """In place of `ChildProcess`, whose child takes longer to start than most tests take."""
 
     async def run(self, job, seconds):
         return await asyncio.to_thread(job)
@@ -209,7 +209,7 @@ class Chat:
         await self.store.messages.add(await self.channel(at), talk, self.app.services.waiting)
 
     async def idle(self):
-        await self.app.runner.lull(20)
+        await self.app.runner.wait_until_idle(20)
 
     async def ask(self, text, by="Ana", at="general", **details):
         """The answer, as posted."""
@@ -269,21 +269,21 @@ class Chat:
         self.model.utility = digest
 
     async def search(self, text, at="general", limit=10):
-        reach = await reach_of(self.app.services.settings, self.store, self.room, await self.channel(at), "ana")
-        return [hit.message.text for hit in await self.app.services.recall.search(reach, text, limit)]
+        access = await read_access(self.app.services.settings, self.store, self.room, await self.channel(at), "ana")
+        return [hit.message.text for hit in await self.app.services.recall.search(access, text, limit)]
 
     async def add_data(self, name, origin, at="general", **details):
         """As the operator does, for one channel or with `at=None` for all."""
-        shelf = await (self.store.library.shelf_of(await self.channel(at)) if at else self.store.library.shelf())
+        scope = await (self.store.library.scope_of(await self.channel(at)) if at else self.store.library.scope())
         details = {"url" if "://" in str(origin) else "path": origin} | details
-        return await self.app.services.catalogue.add(shelf, name, {key: str(each) for key, each in details.items()})
+        return await self.app.services.catalogue.add(scope, name, {key: str(each) for key, each in details.items()})
 
     async def add_documents(self, texts, at="general"):
         """As the operator does. `texts` gives contents by name."""
-        shelf = await (self.store.library.shelf_of(await self.channel(at)) if at else self.store.library.shelf())
+        scope = await (self.store.library.scope_of(await self.channel(at)) if at else self.store.library.scope())
         for name, content in texts.items():
             (path := self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-            added = await adding.add(self.store, self.app.services.settings, InProcess(), shelf, name, path)
+            added = await adding.add(self.store, self.app.services.settings, InProcess(), scope, name, path)
             path.unlink()
         return added
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["lorebot._app", "lorebot._cli", "bot.llm.connect"])
+_FORKS.set_forkserver_preload(["lorebot.app", "lorebot.cli.main", "bot.llm.connect"])
 
 
 def _main(arguments, env, cwd, streams):
-    from lorebot._cli import main
+    from lorebot.cli.main import main
 
     os.environ.clear()
     os.environ.update(env)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 @asynccontextmanager
 async def unwritable(store):
-    writer = store.marks._connections.maintain
+    writer = store.counters._connections.maintain
     await writer(lambda db: db.execute("PRAGMA query_only = ON"))
     try:
         yield

@@ -1,7 +1,7 @@
 """The command line, quick to take a process for dead: `python -m tests.doubles.hasty worker`."""
 
-from bot.queued_runner import QueuedRunner
-from lorebot._cli import main
+from bot.jobs.queued_runner import QueuedRunner
+from lorebot.cli.main import main
 from memory_store.postgres import queue
 
 if __name__ == "__main__":

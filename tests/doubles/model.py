@@ -82,7 +82,7 @@ class ModelService(Server):
     key = "sk-test-0123456789abcdef"
 
     def __init__(self):
-        self.answers, self.chores = [], []
+        self.answers, self.background = [], []
         self.answer = lambda request: Reply(f"Noted, reply{len(self.answers):04}.")
         self.utility = digest
         self.embeds, self.embedded, self.synonyms = True, [], {}
@@ -111,7 +111,7 @@ class ModelService(Server):
             return self._embeddings(await http.json())
         request = Request(http.path, await http.json())
         answering = request.body["model"] == "answer"
-        (self.answers if answering else self.chores).append(request)
+        (self.answers if answering else self.background).append(request)
         reply = (self.answer if answering else self.utility)(request)
         if unpaired(request.turns):
             reply = Reply(status=400, error={"message": "calls and results do not pair up"})

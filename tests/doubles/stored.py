@@ -20,7 +20,7 @@ def fingerprint(database):
 async def put_file(store, text):
     async with store.files.workbench() as bench:
         (bench / "content").write_text(text)
-        item = NewItem("document", await store.library.shelf(), text, text, {}, {"content": bench / "content"})
+        item = NewItem("document", await store.library.scope(), text, text, {}, {"content": bench / "content"})
         return await store.library.put(item)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from bot.errors import OperatorError
-from lorebot import _backup
-from lorebot._import import import_history
+from lorebot.cli import backup
+from lorebot.cli.importing import import_history
 from memory_store.records import StoreError
 
 
@@ -19,9 +19,9 @@ async def test_a_running_bot_is_backed_up_and_restored_once_it_has_stopped(loreb
     await chat.say("The vault is heron.")
     await chat.stop()
     with pytest.raises(OperatorError, match="--yes"):
-        _backup.restore(settings, Path(made["path"]), False, False)
+        backup.restore(settings, Path(made["path"]), False, False)
     assert "erased since the backup comes back" in capsys.readouterr().err
-    _backup.restore(settings, Path(made["path"]), True, False)
+    backup.restore(settings, Path(made["path"]), True, False)
     out, err = capsys.readouterr()
     assert "Restored 1 message" in out and "before-restore" in err
     await chat.start()
@@ -35,12 +35,12 @@ async def test_a_place_that_will_not_do_is_refused(chat, tmp_path):
     (tmp_path / "memory.db-files").mkdir()
     for path, cause in {"taken": "exists", "memory.db-files": "own files", "no/such": "no folder"}.items():
         with pytest.raises(OperatorError, match=cause):
-            _backup.back_up(settings, Path(path), False)
+            backup.back_up(settings, Path(path), False)
         with pytest.raises(OperatorError, match=cause):
-            await _backup.export(settings, "general", Path(path))
+            await backup.export(settings, "general", Path(path))
     assert (tmp_path / "taken").read_text() == "mine"
     with pytest.raises(StoreError, match="no database"):
-        _backup.back_up(settings.model_copy(update={"database": tmp_path / "typo.db"}), Path(), False)
+        backup.back_up(settings.model_copy(update={"database": tmp_path / "typo.db"}), Path(), False)
     assert not (tmp_path / "typo.db").exists()
 
 
@@ -51,10 +51,10 @@ async def test_an_export_is_what_chat_gives_and_is_imported_unchanged(chat, tmp_
     await chat.say("Elsewhere.", at="random")
     await chat.learn(("Teo owns", "Teo", "owns", "billing"))
     in_chat = (await chat.command("/memory export")).file.content
-    await _backup.export(settings, "general", Path("-"))
+    await backup.export(settings, "general", Path("-"))
     assert capsysbinary.readouterr().out == in_chat and b'"derived": "fact"' in in_chat
-    await _backup.export(settings, "general", Path("copy.jsonl.gz"))
+    await backup.export(settings, "general", Path("copy.jsonl.gz"))
     await import_history(settings, Path("copy.jsonl.gz"), None, False)
-    await _backup.export(settings, "copy", Path())
+    await backup.export(settings, "copy", Path())
     assert (tmp_path / "copy.jsonl").read_bytes().splitlines() == in_chat.splitlines()[:2]
     assert stat.S_IMODE((tmp_path / "copy.jsonl").stat().st_mode) == 0o600

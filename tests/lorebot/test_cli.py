@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from lorebot._cli import app
+from lorebot.cli.main import app
 from tests.doubles.chat import place
 
 

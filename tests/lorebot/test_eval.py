@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from lorebot import _logs
-from lorebot._cli import app
-from lorebot._evaluation import scoring
+from lorebot import logs
+from lorebot.cli.main import app
+from lorebot.evaluation import scoring
 from tests.doubles.chat import marker, on_disk, place
 from tests.doubles.model import Reply
 
@@ -22,7 +22,7 @@ def run(model, monkeypatch):
     """The command line, in this process."""
     for name, value in model.env().items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(_logs, "set_up", lambda *_, **__: None)  # or it would replace pytest's handlers
+    monkeypatch.setattr(logs, "set_up", lambda *_, **__: None)  # or it would replace pytest's handlers
     return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)))
 
 
@@ -48,7 +48,7 @@ def test_the_example_is_marked_against_the_demo_and_keeps_nothing(run, model, tm
 def test_nothing_is_spent_before_the_cost_is_accepted(run, model):
     done = run("eval", EXAMPLE, "--demo", "--mode", "auto", "--mode", "rewoo", "--judge", "--summarise")
     assert "6 questions in auto, rewoo takes roughly 37 model calls" in done.stderr
-    assert "--yes" in str(done.exception) and model.answers == model.chores == []
+    assert "--yes" in str(done.exception) and model.answers == model.background == []
 
 
 def test_a_channel_remembers_no_question_and_none_sees_another(run, model, tmp_path):
@@ -112,7 +112,7 @@ def test_a_judge_decides_and_its_failure_is_no_wrong_answer(run, model):
     report = json.loads(done.stdout)
     assert verdicts(done) == ["right", "wrong", "failed"] and "judge" in report["results"][2]["failure"]
     assert (report["judge_tokens"], report["modes"]["auto"]["tokens"]) == (300, 300)
-    assert '"expected": ["Max"], "answer": "The firmware engineer."' in model.chores[0].text
+    assert '"expected": ["Max"], "answer": "The firmware engineer."' in model.background[0].text
 
 
 def test_ctrl_c_reports_what_ran(run, model):
@@ -147,7 +147,7 @@ def test_locomo_chats_are_kept_apart_in_a_throwaway_database(run, model, tmp_pat
     Path("locomo.json").write_text(json.dumps(chats))
     model.script("A ferret.", "In 2023.")
     done = run("eval", "locomo.json", "--summarise", "--yes", "--json")
-    assert verdicts(done) == ["right", "right"] and len(model.chores) == 2
+    assert verdicts(done) == ["right", "right"] and len(model.background) == 2
     assert list(json.loads(done.stdout)["modes"]["auto"]["categories"]) == ["open-domain", "temporal"]
     asked = model.answers[1]
     assert "gecko" in asked.text and "ferret" not in asked.text and asked.section("summary")

@@ -33,9 +33,9 @@ def test_an_import_is_searchable_repeatable_and_keeps_the_rest_past_a_bad_row(lo
 def test_imported_history_is_summarised_only_on_request(lorebot, history, model):
     lorebot("import", "eng.jsonl", env=model.env())
     refusal = lorebot("summarise", "--channel", "eng", env=model.env(), fails=True).stderr
-    assert "70 messages takes about 2 model calls" in refusal and model.chores == []
+    assert "70 messages takes about 2 model calls" in refusal and model.background == []
     lorebot("summarise", "--channel", "eng", "--yes", env=model.env())
-    assert len(model.chores) == 2
+    assert len(model.background) == 2
 
 
 def test_a_forgotten_person_does_not_return_by_import(lorebot, history, tmp_path):

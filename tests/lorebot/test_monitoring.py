@@ -5,14 +5,14 @@ import socket
 import aiohttp
 import pytest
 
+from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.platform import Connection
-from bot.settings import Settings
-from lorebot import _logs
-from lorebot._health import LOST_SECONDS, health_routes
-from lorebot._options import ScopeOptions
-from lorebot._shelves import shelf_to_add_to
-from lorebot._usage import show_usage
+from lorebot import logs
+from lorebot.cli.options import ScopeOptions
+from lorebot.cli.scopes import shelf_to_add_to
+from lorebot.cli.usage import show_usage
+from lorebot.server.health import LOST_SECONDS, health_routes
 from memory_store.records import Place
 
 
@@ -47,7 +47,7 @@ async def test_the_routes_follow_the_connection_and_count_the_work(chat):
 
 def test_a_json_log_line_holds_a_traceback_and_no_secret(capsys, monkeypatch):
     monkeypatch.setattr(logging.root, "handlers", [])
-    _logs.set_up(Settings(LOREBOT_LOG_FORMAT="JSON", OPENAI_API_KEY='sk-"secret'), serving=True)
+    logs.set_up(Settings(LOREBOT_LOG_FORMAT="JSON", OPENAI_API_KEY='sk-"secret'), serving=True)
     logging.getLogger("bot.test").error("It failed", exc_info=ValueError('bad key sk-"secret'))
     line = json.loads(capsys.readouterr().err)
     assert (line["level"], line["message"]) == ("error", "It failed\nValueError: bad key [secret]")

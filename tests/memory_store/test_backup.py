@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from memory_store import drafts
+from memory_store import atomic_files
 from memory_store.records import StoreError
 from memory_store.sqlite import backup as sqlite_backup
 from memory_store.sqlite.backup import Contents, back_up
@@ -158,14 +158,14 @@ async def test_a_restore_is_refused_while_the_database_is_in_use(chat, backup, d
 
 
 async def test_a_restore_that_stops_short_leaves_the_database_whole(chat, backup, database, monkeypatch):
-    publish = drafts.publish
+    publish = atomic_files.publish
 
     def interrupted(draft, target):
         if target == database:
             raise KeyboardInterrupt
         publish(draft, target)
 
-    monkeypatch.setattr(drafts, "publish", interrupted)
+    monkeypatch.setattr(atomic_files, "publish", interrupted)
     with pytest.raises(KeyboardInterrupt):
         put_back(backup, database)
     assert await memory(chat) == (["The vault is heron.", "The vault is osprey."], ["late"])

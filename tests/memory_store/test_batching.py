@@ -1,6 +1,6 @@
 import asyncio
 
-from bot.access import reach_of
+from bot.access import read_access
 from memory_store.records import NewMessage, Person, Place
 from memory_store.store import open_store
 
@@ -40,13 +40,13 @@ async def test_a_caller_that_gives_up_takes_no_other_with_it(tmp_path):
 
 async def test_a_question_lets_a_flood_of_messages_be_stored_first(chat):
     services, channel = chat.app.services, await chat.channel()
-    reach = await reach_of(services.settings, chat.store, chat.room, channel, "ana")
-    async with services.recall.turn(reach):
+    access = await read_access(services.settings, chat.store, chat.room, channel, "ana")
+    async with services.recall.turn(access):
         pass
     talk = [NewMessage(f"m{n}", Person("bo"), "Hello.", chat.now) for n in range(100)]
     storing = asyncio.gather(*(chat.store.messages.add(channel, [message], "batch") for message in talk))
     await asyncio.sleep(0)
     assert chat.store.messages.arriving == 100
-    async with services.recall.turn(reach):
+    async with services.recall.turn(access):
         assert chat.store.messages.arriving == 0
     await storing

@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Database
 
+from bot.config.settings import Settings
 from bot.errors import OperatorError
-from bot.settings import Settings
-from lorebot import _copy
+from lorebot.cli.copying import copy as copy_command
 from memory_store.postgres import copying
 from memory_store.postgres.database import CHUNK_BYTES, PostgresDatabase
 from memory_store.records import NewItem, PostgresUrl, StoreError
@@ -142,19 +142,19 @@ async def test_the_command_prints_counts_and_refuses_to_copy_twice(chat, source,
     async with chat.store.files.workbench() as bench:
         for role, content in contents.items():
             (bench / role).write_bytes(content)
-        shelf = await chat.store.library.shelf()
+        scope = await chat.store.library.scope()
         await chat.store.library.put(
-            NewItem("document", shelf, "a", "a", {}, {role: bench / role for role in contents})
+            NewItem("document", scope, "a", "a", {}, {role: bench / role for role in contents})
         )
     await chat.stop()
     with pytest.raises(OperatorError, match="Set LOREBOT_DATABASE to the empty database"):
-        _copy.copy(Settings(), source, False)
+        copy_command(Settings(), source, False)
     settings = Settings(LOREBOT_DATABASE=target)
-    await asyncio.to_thread(_copy.copy, settings, source, True)
+    await asyncio.to_thread(copy_command, settings, source, True)
     out, err = capsys.readouterr()
     assert {"table": "file_chunks", "sqlite": 2, "postgresql": 2} in json.loads(out) and "all counts agree" in err
     with pytest.raises(StoreError, match="already holds data"):
-        await asyncio.to_thread(_copy.copy, settings, source, False)
+        await asyncio.to_thread(copy_command, settings, source, False)
     await chat.start(database=target)
     await chat.store.files.fetch(item := (await chat.store.library.every("document"))[0])
     assert {role: path.read_bytes() for role, path in item.files.items()} == contents
@@ -166,7 +166,7 @@ async def test_an_older_source_is_backed_up_and_upgraded_first(source, target, c
     with closing(Database(source)) as db:
         migrations.apply(db, stop_before="m002_library")
         db["marks"].insert({"name": "first on slack", "value": 1.5})
-    await asyncio.to_thread(_copy.copy, Settings(LOREBOT_DATABASE=target), source, False)
+    await asyncio.to_thread(copy_command, Settings(LOREBOT_DATABASE=target), source, False)
     assert re.search(r"Table +SQLite +PostgreSQL\n.*\nmarks +1 +1\n", capsys.readouterr().out, re.DOTALL)
     assert postgres.execute(target, "SELECT * FROM marks") == [("first on slack", 1.5)]
     assert len(list(source.parent.glob("memory.db-backups/*"))) == 1

@@ -24,7 +24,7 @@ async def test_the_lock_holds_under_any_name_bars_only_serving_and_ends_with_a_k
     try:
         assert await holder.stdout.readline() == b"held\n"
         async with open_store(tmp_path / "memory.db") as store:
-            await store.marks.put("written", 1)
+            await store.counters.put("written", 1)
             with pytest.raises(StoreError, match="Another lorebot is running"):
                 async with store.serving_lock():
                     pass
@@ -33,4 +33,4 @@ async def test_the_lock_holds_under_any_name_bars_only_serving_and_ends_with_a_k
         await holder.communicate()
     for _ in range(2):
         async with chat.store.serving_lock():
-            assert await chat.store.marks.get("written") == 1
+            assert await chat.store.counters.get("written") == 1

@@ -15,7 +15,7 @@ import psycopg
 import pytest
 
 from bot.errors import InputError
-from lorebot._cli import main
+from lorebot.cli.main import main
 from memory_store.records import PostgresUrl
 from memory_store.store import open_store
 from tests.doubles import postgres
@@ -196,7 +196,7 @@ async def test_several_may_start_on_an_empty_database_at_once(empty):
 
     async def start(name):
         async with open_store(PostgresUrl(empty)) as store:
-            await store.marks.put(name, 1)
+            await store.counters.put(name, 1)
 
     waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
     with psycopg.connect(empty) as gate:

@@ -62,7 +62,7 @@ async def test_a_backup_expires_in_a_bot_that_keeps_running(chat, old, tmp_path)
     await chat.upkeep()
     assert len(backups(old)) == 1
     chat.now += WEEK
-    chat.app.upkeep.start()
+    chat.app.periodic_jobs.start()
     await eventually(lambda: not backups(old))
 
 

@@ -8,8 +8,8 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
-from bot.decoding import text_of, tidy
 from bot.documents.blocks import raised
+from bot.text.decoding import text_of, tidy
 
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
 # The converter takes these for parts of a line, and would join their words.

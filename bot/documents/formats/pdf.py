@@ -22,7 +22,7 @@ from bot.documents.formats import images
 from bot.documents.formats.page_layout import RIGHT_TO_LEFT, Box, blocks_on, reordered
 from bot.documents.formats.pdf_tables import with_tables
 from bot.errors import InputError, needs_extra
-from bot.markdown import counted
+from bot.text.markdown import counted
 
 _SCAN_LETTERS = 40  # a page with fewer has at most a stamp or a number of its own
 _FIGURE_SHARE = 0.04  # of the page's area; a logo has less

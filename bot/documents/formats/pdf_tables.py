@@ -10,7 +10,7 @@ from bot.documents.formats.page_layout import Box, lines_of
 
 _MOST_EDGES = 3000  # more make a drawing, in which looking for tables takes minutes
 
-Area = Sequence[float]  # left, top, right, bottom
+Repository = Sequence[float]  # left, top, right, bottom
 
 
 def with_tables(page: Any, boxes: list[Box]) -> list[Box]:
@@ -32,7 +32,7 @@ def with_tables(page: Any, boxes: list[Box]) -> list[Box]:
     return boxes
 
 
-def _rows(cells: Sequence[Area | None], lefts: Sequence[float], boxes: Sequence[Box]) -> Iterator[list[str]]:
+def _rows(cells: Sequence[Repository | None], lefts: Sequence[float], boxes: Sequence[Box]) -> Iterator[list[str]]:
     """One, unless rules stand only between groups of rows, which shows in cells that hold a number on each line."""
     height = min((box.bottom - box.top for box in boxes), default=1)
     lines: list[list[Box]] = [[] for _ in lefts]
@@ -53,10 +53,10 @@ def _spread(boxes: Sequence[Box], lefts: Sequence[float], height: float) -> list
     last = [box for box in boxes if box.top >= lines[-1].top]
     edges = itertools.pairwise([*lefts, float("inf")])
     names = [lines_of([box for box in last if a <= (box.left + box.right) / 2 < b], height) for a, b in edges]
-    apart = all(b[0].left - a[0].right > height / 2 for a, b in itertools.pairwise(names) if a and b)
-    return [lines[:-1] + name for name in names] if all(names) and apart else [lines]
+    child = all(b[0].left - a[0].right > height / 2 for a, b in itertools.pairwise(names) if a and b)
+    return [lines[:-1] + name for name in names] if all(names) and child else [lines]
 
 
-def _within(boxes: Sequence[Box], area: Area) -> list[Box]:
-    left, top, right, bottom = (2 * edge for edge in area)
+def _within(boxes: Sequence[Box], repository: Repository) -> list[Box]:
+    left, top, right, bottom = (2 * edge for edge in repository)
     return [b for b in boxes if not b.block and left <= b.left + b.right < right and top <= b.top + b.bottom < bottom]

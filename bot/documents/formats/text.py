@@ -5,8 +5,8 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from bot.decoding import text_of, tidy
 from bot.documents.blocks import Block, Reading
+from bot.text.decoding import text_of, tidy
 
 _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n)(?:.*\n){0,40}?---\n")
 _EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]{200,}")

@@ -9,15 +9,15 @@ from functools import partial
 
 from pydantic import Field
 
+from bot.context.sources import as_data, section
 from bot.documents.graph import extraction
 from bot.documents.graph.communities import bundled, communities
-from bot.guard import Erased, unless_erased
-from bot.ledger import Ledger
+from bot.execution.cancellation import Erased, unless_erased
 from bot.llm import tokens
+from bot.llm.daily_budget import DailyBudget
 from bot.llm.model import ContextOverflow, Model, ModelError, NamedModel, UnusableReply
 from bot.llm.structured import Shape, ask_for
-from bot.memory.sources import as_data, section
-from memory_store.records import Clock, Evidence, Passage, Relation, Shelf
+from memory_store.records import Clock, Evidence, LibraryScope, Passage, Relation
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
@@ -42,8 +42,8 @@ class _Report(Shape):
 
 
 class GraphBuilder:
-    def __init__(self, store: Store, model: NamedModel, ledger: Ledger, clock: Clock) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store, model: NamedModel, daily_budget: DailyBudget, clock: Clock) -> None:
+        self._daily_budget = daily_budget
         self._store = store
         self._model = model
         self._clock = clock
@@ -53,37 +53,37 @@ class GraphBuilder:
     def _room(self) -> int:
         return extraction.room_of(self._model)
 
-    async def calls_for(self, shelf: Shelf) -> int:
-        backlog = await self._store.graph.backlog(shelf)
+    async def calls_for(self, scope: LibraryScope) -> int:
+        backlog = await self._store.graph.backlog(scope)
         reads = sum(
             math.ceil(max(count / extraction.PASSAGES_PER_CALL, size / 4 / self._room)) for count, size in backlog
         )
-        return reads + math.ceil(reads / _CALLS_PER_REPORT) + len(await self._unreported(shelf))
+        return reads + math.ceil(reads / _CALLS_PER_REPORT) + len(await self._unreported(scope))
 
     async def keep_building(self, before_call: Hook) -> None:
-        for shelf in await self._store.graph.requested() if self._clock() >= self._retry_at else ():
+        for scope in await self._store.graph.requested() if self._clock() >= self._retry_at else ():
             try:
-                await self.build(shelf, before_call)
+                await self.build(scope, before_call)
             except ModelError as error:
                 self._retry_at = self._clock() + _PAUSE
-                log.warning("The graph of shelf %d waits for the model. %s", shelf.id, error)
+                log.warning("The graph of shelf %d waits for the model. %s", scope.id, error)
 
-    async def build(self, shelf: Shelf, before_call: Hook) -> int:
+    async def build(self, scope: LibraryScope, before_call: Hook) -> int:
         """Gives the number of calls whose replies were unusable. What is done is kept, should the model fail."""
-        channel = await self._store.channels.get(shelf.channel_id) if shelf.channel_id else None
-        model, failures = self._ledger.charging(self._model, "graph", channel), 0
-        while waiting := await self._store.graph.wanted(shelf, extraction.PASSAGES_PER_CALL):
+        channel = await self._store.channels.get(scope.channel_id) if scope.channel_id else None
+        model, failures = self._daily_budget.charging(self._model, "graph", channel), 0
+        while waiting := await self._store.graph.wanted(scope, extraction.PASSAGES_PER_CALL):
             batch = extraction.batches(waiting, self._model)[0]
             if not await self._patiently(
                 Evidence(passages={p.id for p in batch}), partial(self._read, model, batch), before_call
             ):
                 await self._store.graph.set_aside([passage.id for passage in batch])
                 failures += 1
-        for group in await self._unreported(shelf):
+        for group in await self._unreported(scope):
             failures += not await self._patiently(
                 Evidence(facts={f.id for f in group}), partial(self._report, model, group), before_call
             )
-        await self._store.graph.built(shelf)
+        await self._store.graph.built(scope)
         return failures
 
     async def _patiently(self, evidence: Evidence, call: Hook, before_call: Hook) -> bool:
@@ -106,9 +106,9 @@ class GraphBuilder:
             [fact.id for fact in group], reply.title[:100], tokens.clip(reply.report, REPORT_TOKENS)
         )
 
-    async def _unreported(self, shelf: Shelf) -> list[list[Relation]]:
+    async def _unreported(self, scope: LibraryScope) -> list[list[Relation]]:
         """The communities with a fact that no report covers, and those that share a report with one of them."""
-        relations = await self._store.graph.relations([shelf])
+        relations = await self._store.graph.relations([scope])
         groups = await asyncio.to_thread(communities, relations, self._room)
         stale: set[int | None] = {None}
         while True:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from bot.context.sources import section
 from bot.llm import tokens
 from bot.llm.model import Model
 from bot.llm.structured import Shape, ask_for
 from bot.memory.digest import inert
 from bot.memory.entities import ALIAS, PERSON
 from bot.memory.grounding import Claim, Grounding
-from bot.memory.sources import section
 from memory_store.records import Entity, Message, Passage
 from memory_store.store import Store
 
@@ -38,7 +38,7 @@ class _Facts(Shape):
 
 
 def room_of(model: Model) -> int:
-    return max(min(_CALL_TOKENS, model.room - tokens.count(PROMPT) - 40), 200)
+    return max(min(_CALL_TOKENS, model.max_prompt_tokens - tokens.count(PROMPT) - 40), 200)
 
 
 def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:

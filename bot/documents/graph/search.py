@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from bot.context.sources import Sources, as_data, section
 from bot.documents.graph.communities import communities
-from bot.guard import together
+from bot.execution.cancellation import together
 from bot.llm import tokens
-from bot.llm.meter import Meter, OverBudget
 from bot.llm.model import Model, ModelError
+from bot.llm.question_budget import OverBudget, QuestionBudget
 from bot.llm.structured import Shape, ask_for
-from bot.markdown import counted
 from bot.memory import entities
-from bot.memory.sources import Sources, as_data, section
+from bot.text.markdown import counted
 from memory_store import analyser
 from memory_store.records import Fact, Passage, Relation
 from memory_store.store import Store
@@ -42,7 +42,7 @@ _CHANNEL_FACTS = 3000
 
 
 @dataclass
-class GraphBriefing:
+class GraphSection:
     instructions: str
     lines: Sequence[str]  # the best first
     passages: Sequence[Passage] = ()
@@ -67,12 +67,12 @@ class _Points(Shape):
     points: list[_Point] = Field(max_length=50)
 
 
-async def search_locally(store: Store, sources: Sources, text: str, hits: Sequence[Passage]) -> GraphBriefing:
-    shelves = sources.reach.shelves
-    relations = await store.graph.relations(shelves)
+async def search_locally(store: Store, sources: Sources, text: str, hits: Sequence[Passage]) -> GraphSection:
+    scopes = sources.access.scopes
+    relations = await store.graph.relations(scopes)
     nearest = await asyncio.to_thread(_nearest, relations, text, {passage.id for passage in hits[:2]})
     _reading(sources, nearest)
-    passages = {p.id: p for p in await store.passages.get(shelves, [relation.passage_id for relation in nearest])}
+    passages = {p.id: p for p in await store.passages.get(scopes, [relation.passage_id for relation in nearest])}
     most = Counter(relation.report_id for relation in nearest if relation.report_id).most_common(_REPORTS)
     reports = await store.graph.reports([report_id for report_id, _ in most])
     _reading(sources, [relation for relation in relations if relation.report_id in dict(most)])
@@ -80,11 +80,13 @@ async def search_locally(store: Store, sources: Sources, text: str, hits: Sequen
         f"{as_data(r.sentence)} {sources.mark(passages[r.passage_id])}" for r in nearest if r.passage_id in passages
     ]
     lines[_RELATIONS // 2 : _RELATIONS // 2] = [as_data(f"Report on {each.title}: {each.text}") for each in reports]
-    return GraphBriefing(LOCAL, lines, list(passages.values())[:_PASSAGES], await _gaps(store, sources), share=0.3)
+    return GraphSection(LOCAL, lines, list(passages.values())[:_PASSAGES], await _gaps(store, sources), share=0.3)
 
 
-async def search_globally(store: Store, sources: Sources, text: str, model: Model, meter: Meter) -> GraphBriefing:
-    room = max(min(_BATCH_TOKENS, model.room - tokens.count(MAP_PROMPT + text) - 60), _GROUP_TOKENS // 2)
+async def search_globally(
+    store: Store, sources: Sources, text: str, model: Model, budget: QuestionBudget
+) -> GraphSection:
+    room = max(min(_BATCH_TOKENS, model.max_prompt_tokens - tokens.count(MAP_PROMPT + text) - 60), _GROUP_TOKENS // 2)
     batches: list[list[str]] = []
     for report in await _reports(store, sources):
         line = tokens.clip(as_data(report), room)
@@ -95,7 +97,7 @@ async def search_globally(store: Store, sources: Sources, text: str, model: Mode
 
     async def points(batch: Sequence[str]) -> list[_Point] | ModelError:
         async with slots:
-            if not meter.affords():
+            if not budget.affords():
                 return OverBudget("The question's budget ended the global search.")
             try:
                 return (await ask_for(_Points, model, MAP_PROMPT, f"{section('graph', batch)}\n\n{asked}")).points
@@ -109,7 +111,7 @@ async def search_globally(store: Store, sources: Sources, text: str, model: Mode
     missed = f"{len(batches) - len(read)} of {counted(len(batches), 'part')} of the graph went unread."
     caveats = [missed] * (len(read) < len(batches)) + await _gaps(store, sources)
     best = sorted((point for reply in read for point in reply if point.score > 0), key=lambda point: -point.score)
-    return GraphBriefing(GLOBAL, [as_data(point.text) for point in best], caveats=caveats)
+    return GraphSection(GLOBAL, [as_data(point.text) for point in best], caveats=caveats)
 
 
 def _nearest(relations: Sequence[Relation], text: str, passage_ids: set[int]) -> list[Relation]:
@@ -138,11 +140,11 @@ def _nearest(relations: Sequence[Relation], text: str, passage_ids: set[int]) ->
 
 async def _reports(store: Store, sources: Sources) -> list[str]:
     """The stored ones, those on the most facts first. Facts that have no report stand in for one, by community."""
-    relations = await store.graph.relations(sources.reach.shelves)
+    relations = await store.graph.relations(sources.access.scopes)
     _reading(sources, relations)
     sizes = Counter(relation.report_id for relation in relations if relation.report_id)
     texts = [f"{r.title}: {r.text}" for r in await store.graph.reports([id_ for id_, _ in sizes.most_common()])]
-    said: list[Fact] = [f for c in sources.reach.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
+    said: list[Fact] = [f for c in sources.access.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
     sources.evidence.facts.update(fact.id for fact in said)
     sources.evidence.messages.update(fact.statement.id for fact in said)
     unreported = [relation for relation in relations if not relation.report_id]
@@ -160,4 +162,4 @@ def _reading(sources: Sources, relations: Sequence[Relation]) -> None:
 
 
 async def _gaps(store: Store, sources: Sources) -> list[str]:
-    return [NOT_BUILT] * any([await store.graph.backlog(shelf) for shelf in sources.reach.shelves])
+    return [NOT_BUILT] * any([await store.graph.backlog(scope) for scope in sources.access.scopes])

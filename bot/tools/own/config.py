@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from bot.environment import environment_value
+from bot.config.environment import environment_value
 from bot.errors import OperatorError
 from memory_store.records import Channel
 

@@ -7,11 +7,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
-from bot.apart import Apart
 from bot.errors import InputError, ToolError
+from bot.execution.child_process import ChildProcess
 from bot.llm.model import ToolSpec
-from bot.tool_process import Origin, Outcome, call, describe
 from bot.tools.own.config import Entry
+from bot.tools.own.process import Origin, ToolResult, call, describe
 from bot.tools.own.tool import START_SECONDS
 
 log = logging.getLogger(__name__)
@@ -24,24 +24,26 @@ class Functions:
         self.specs: Mapping[str, ToolSpec] = {}
         self._entry = entry
         self._origin = Origin(entry.name, entry.module, entry.folder, tuple(entry.env.items()))
-        self._all = [Apart(megabytes) for _ in range(_PROCESSES)]
-        self._idle: asyncio.LifoQueue[Apart] = asyncio.LifoQueue()  # the last one used is the one that is running
-        for apart in self._all:
-            self._idle.put_nowait(apart)
+        self._all = [ChildProcess(megabytes) for _ in range(_PROCESSES)]
+        self._idle: asyncio.LifoQueue[ChildProcess] = (
+            asyncio.LifoQueue()
+        )  # the last one used is the one that is running
+        for child in self._all:
+            self._idle.put_nowait(child)
 
     async def start(self) -> None:
         try:
-            async with self._process() as apart:
-                self.specs = await apart.run(partial(describe, self._origin), START_SECONDS)
+            async with self._process() as child:
+                self.specs = await child.run(partial(describe, self._origin), START_SECONDS)
         except InputError as error:
             raise self._entry.fault(str(error)) from None
 
-    async def run(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         try:
-            async with self._process() as apart:
+            async with self._process() as child:
                 # A new process imports the module first, which must not count against the function's time.
-                await apart.run(partial(describe, self._origin), START_SECONDS)
-                outcome, trace = await apart.run(partial(call, self._origin, name, arguments), self._entry.seconds)
+                await child.run(partial(describe, self._origin), START_SECONDS)
+                outcome, trace = await child.run(partial(call, self._origin, name, arguments), self._entry.seconds)
         except InputError:
             problem = f"It crashed, or was stopped after {self._entry.seconds:g} s."
             log.warning("The tool %s gave no result. %s", name, problem)
@@ -52,13 +54,13 @@ class Functions:
 
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
-            for apart in self._all:
-                stack.push_async_exit(apart.__aexit__)
+            for child in self._all:
+                stack.push_async_exit(child.__aexit__)
 
     @asynccontextmanager
-    async def _process(self) -> AsyncIterator[Apart]:
-        apart = await self._idle.get()
+    async def _process(self) -> AsyncIterator[ChildProcess]:
+        child = await self._idle.get()
         try:
-            yield apart
+            yield child
         finally:
-            self._idle.put_nowait(apart)
+            self._idle.put_nowait(child)

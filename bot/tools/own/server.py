@@ -18,8 +18,8 @@ from mcp.types import CallToolResult, EmbeddedResource, ResourceLink, TextConten
 
 from bot.errors import ToolError
 from bot.llm.model import ToolSpec
-from bot.tool_process import Outcome
 from bot.tools.own.config import Entry
+from bot.tools.own.process import ToolResult
 from bot.tools.own.tool import START_SECONDS
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Server:
         if self._task:
             await self._task
 
-    async def run(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         """A call is never repeated, since it may have had its effect."""
         if self._client is None:
             raise ToolError("The tool's server is down. Do not try it again now.")
@@ -66,10 +66,10 @@ class Server:
         except Exception as error:
             self._doubted.set()
             if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError | RequestTimeoutError):
-                return Outcome(error.error.message, failed=True)
+                return ToolResult(error.error.message, failed=True)
             problem = f"took over {self._entry.seconds:g} s" if isinstance(error, TimeoutError) else "failed"
             raise ToolError(f"The tool's server {problem}. It may have done part of the work.") from None
-        return Outcome(_text_of(result), result.is_error)
+        return ToolResult(_text_of(result), result.is_error)
 
     @property
     def _path(self) -> str | None:

@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 from pydantic_core import from_json
 
+from bot.config.settings import Settings
+from bot.context.sources import as_data, section
 from bot.errors import ToolError
 from bot.llm import tokens
 from bot.llm.model import ToolSpec
-from bot.markdown import plain
-from bot.memory.sources import as_data, section
-from bot.settings import Settings
-from bot.tool_process import Outcome
+from bot.text.markdown import plain
 from bot.tools.own.config import Entry
+from bot.tools.own.process import ToolResult
 from bot.tools.tool import ToolContext
 
 START_SECONDS = 30  # for a module to be imported, or a server to answer
@@ -33,7 +33,7 @@ class Provider(Protocol):
 
     async def start(self) -> None: ...
 
-    async def run(self, name: str, arguments: dict[str, Any]) -> Outcome:
+    async def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         """An Outcome holds the tool's words, and a ToolError ours."""
 
     async def close(self) -> None: ...
@@ -70,7 +70,7 @@ class OwnTool:
         return self.entry.seconds + START_SECONDS
 
     def offered(self, context: ToolContext, /) -> bool:
-        granted = self.entry.grants(context.question.channel) and not context.reach.outsider
+        granted = self.entry.grants(context.question.channel) and not context.access.outsider
         return granted and self.own_name in self.provider.specs
 
     async def call(self, arguments: str, context: ToolContext) -> str:

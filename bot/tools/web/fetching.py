@@ -10,7 +10,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
 from bot.errors import ToolError
-from bot.tools.web.leads import address
+from bot.tools.web.allowed_urls import address
 from bot.tools.web.network import HEADERS, Network, Page, body_of, failures_of
 
 MOST_REDIRECTS = 5

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from bot.channel_settings import ChannelSettings
+from bot.config.channel_settings import ChannelSettings
+from bot.context.sources import as_data, section
 from bot.llm import tokens
-from bot.memory.sources import as_data, section
 from bot.tools.tool import ToolContext
 
 # Wikipedia takes no more, and a note shows this much uncut.

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel, Field
 
-from bot.apart import Apart
 from bot.errors import InputError, ToolError
+from bot.execution.child_process import ChildProcess
 from bot.llm import tokens
-from bot.markdown import plain
+from bot.text.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
-from bot.tools.web.leads import LONGEST_ADDRESS, Leads
+from bot.tools.web.allowed_urls import LONGEST_ADDRESS, AllowedUrls
 from bot.tools.web.network import Network, Page
 from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
 from memory_store import analyser
@@ -40,11 +40,11 @@ class _Arguments(BaseModel):
     part: int = Field(1, ge=1)
 
 
-def read_url(network: Network, leads: Leads) -> AnyTool:
+def read_url(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
     async def run(arguments: _Arguments, context: ToolContext) -> str:
         from bot.tools.web.fetching import fetch  # aiohttp is too slow to import for every command
 
-        url = await leads.find(context, arguments.url.strip(" <>\n"))
+        url = await allowed_urls.find(context, arguments.url.strip(" <>\n"))
         if url is None:
             # It is left out of the note, where a click would send what the bot has refused to.
             tell(context, "Did not open an address that nobody here wrote and no search returned.")
@@ -71,8 +71,8 @@ async def _passages(page: Page, megabytes: int) -> Sequence[NewPassage]:
         path = Path(folder, f"page{_suffix(page)}")
         await asyncio.to_thread(_save, page, path)
         try:
-            async with Apart(megabytes) as apart:
-                return (await apart.run(partial(reading.read, path, ""), _READING_SECONDS)).passages
+            async with ChildProcess(megabytes) as child:
+                return (await child.run(partial(reading.read, path, ""), _READING_SECONDS)).passages
         except InputError as error:
             raise ToolError(f"The page cannot be read. {error}") from None
 

@@ -3,10 +3,10 @@
 from pydantic import BaseModel
 
 from bot.llm import tokens
-from bot.markdown import plain
+from bot.text.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
 from bot.tools.web import engines
-from bot.tools.web.leads import Leads, address
+from bot.tools.web.allowed_urls import AllowedUrls, address
 from bot.tools.web.network import Network
 from bot.tools.web.outgoing import Query, entry, from_the_web, tell, web_is_on
 
@@ -20,7 +20,7 @@ class _Arguments(BaseModel):
     query: Query
 
 
-def web_search(network: Network, leads: Leads) -> AnyTool:
+def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
     async def run(arguments: _Arguments, context: ToolContext) -> str:
         key, query = context.settings.serpapi_key, arguments.query
         tell(context, f"Searched {'Google' if key else 'DuckDuckGo'} for: {plain(query)}")
@@ -30,7 +30,7 @@ def web_search(network: Network, leads: Leads) -> AnyTool:
             if len(entries) < _RESULTS and (link := address(hit.link)):
                 shown = entry(hit.title, str(link), hit.snippet, _SNIPPET_TOKENS)
                 if tokens.count("\n".join([*entries, shown])) <= _ALL_TOKENS:
-                    leads.add(context, link)
+                    allowed_urls.add(context, link)
                     entries.append(shown)
         return from_the_web(entries) or "Nothing on the web matches. Try other words."
 

@@ -5,9 +5,9 @@ import re
 from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
-from bot.markdown import plain
+from bot.text.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
-from bot.tools.web.leads import Leads, address
+from bot.tools.web.allowed_urls import AllowedUrls, address
 from bot.tools.web.network import Network, ask
 from bot.tools.web.outgoing import Query, entry, from_the_web, tell, web_is_on
 
@@ -52,7 +52,7 @@ class _Reply(BaseModel):
     error: _Problem | None = None  # comes with HTTP 200
 
 
-def wikipedia(network: Network, leads: Leads) -> AnyTool:
+def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
     async def run(arguments: _Arguments, context: ToolContext) -> str:
         if not (code := _LANGUAGE.fullmatch(arguments.language.strip().lower())):
             raise ToolError("The language must be a code such as en, de or ja.")
@@ -70,7 +70,7 @@ def wikipedia(network: Network, leads: Leads) -> AnyTool:
         entries = []
         for article, limit in zip(sorted(found.query.pages, key=lambda each: each.index), _TOKENS, strict=False):
             if link := address(article.fullurl):
-                leads.add(context, link)
+                allowed_urls.add(context, link)
             entries.append(entry(article.title, str(link or ""), article.extract, limit))
         return from_the_web(entries) or f"{service} has no article that matches. Try fewer words, or another language."
 

@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack
 
 from adapters.discord.connection import connect
 from adapters.discord.reading import place_of
-from bot.catch_up import CatchUp
-from bot.settings import Settings
-from lorebot._app import open_app
+from bot.config.settings import Settings
+from bot.ingest.catch_up import CatchUp
+from lorebot.app import open_app
 from tests.doubles.chat import eventually
 from tests.doubles.discord import BOT, GUILD, THREAD, USERS, Discord, now, user
 

@@ -7,7 +7,7 @@ import pytest
 from pydantic import create_model
 
 from adapters.discord import commands
-from bot.channel_settings import ChannelSettings
+from bot.config.channel_settings import ChannelSettings
 from tests.adapters.discord.scene import Team
 from tests.doubles.discord import EPHEMERAL, response
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot import backlog
+from bot.ingest import event_buffer
 from tests.adapters.discord.scene import ME, PATIENCE
 from tests.doubles.chat import eventually
 from tests.doubles.disk import unwritable
@@ -10,8 +10,8 @@ from tests.doubles.disk import unwritable
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(backlog, "_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(backlog, "_BEHIND_SECONDS", 0)
+    monkeypatch.setattr(event_buffer, "_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(event_buffer, "_BEHIND_SECONDS", 0)
 
 
 async def test_messages_and_deletions_wait_for_the_database(listening, team, caplog):
@@ -28,7 +28,7 @@ async def test_messages_and_deletions_wait_for_the_database(listening, team, cap
 
 
 async def test_a_message_that_was_held_too_long_is_read_from_the_history(listening, team, monkeypatch):
-    monkeypatch.setattr(backlog, "_HOLD_SECONDS", 0)
+    monkeypatch.setattr(event_buffer, "_HOLD_SECONDS", 0)
     async with unwritable(listening.store):
         await listening.hear("The safe is called heron.")
     assert await listening.kept() == []

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from bot.schedules.firing import fire_due
+from bot.jobs.firing import fire_due
 from tests.adapters.discord.scene import ME, PATIENCE
 from tests.doubles.chat import eventually
 from tests.doubles.discord import BOT, GUILD, PRIVATE_THREAD, USERS, VIEW

@@ -9,12 +9,12 @@ import pytest
 from adapters.discord import reading, shards
 from adapters.discord.connection import connect, connect_for_replies
 from adapters.discord.recent import Recent
-from bot.catch_up import CatchUp
-from bot.environment import load_settings
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
 from bot.errors import OperatorError
+from bot.ingest.catch_up import CatchUp
 from bot.platform import Address, PlatformError
-from bot.settings import Settings
-from lorebot._app import open_app
+from lorebot.app import open_app
 from tests.adapters.discord.scene import ME, Team
 from tests.doubles.chat import eventually
 from tests.doubles.discord import BOT, GUILD, MODERATORS, USERS, VIEW

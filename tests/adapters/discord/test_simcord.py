@@ -6,8 +6,8 @@ import discord
 import simcord
 
 from adapters.discord.client import Client
-from bot.settings import Settings
-from lorebot._app import open_app
+from bot.config.settings import Settings
+from lorebot.app import open_app
 from tests.doubles.model import Reply
 
 

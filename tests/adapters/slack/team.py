@@ -6,10 +6,10 @@ import threading
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from bot.catch_up import CatchUp
-from bot.settings import Settings
-from lorebot._app import open_app
-from lorebot._serve import serving
+from bot.config.settings import Settings
+from bot.ingest.catch_up import CatchUp
+from lorebot.app import open_app
+from lorebot.server.serve import serving
 from memory_store.records import Place
 from tests.doubles import chat
 from tests.doubles.model import Reply
@@ -33,7 +33,7 @@ class Team:
         self.app = await self._stack.enter_async_context(open_app(settings))
         (self.connection,) = await self._stack.enter_async_context(serving(self.app))
         self.store = self.app.services.store
-        while await self.store.marks.get("last on slack") is None:  # noqa: ASYNC110
+        while await self.store.counters.get("last on slack") is None:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
         return self
 
@@ -42,7 +42,7 @@ class Team:
         await self._stack.aclose()
 
     async def idle(self):
-        await self.app.runner.lull(30)
+        await self.app.runner.wait_until_idle(30)
 
     async def catch_up(self):
         """What the bot does by itself within seconds of connecting."""

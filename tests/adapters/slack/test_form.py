@@ -10,7 +10,7 @@ from slack_sdk.socket_mode.aiohttp import SocketModeClient
 
 from adapters.slack import commands
 from adapters.slack.platform import SlackPlatform
-from bot.channel_settings import ChannelSettings
+from bot.config.channel_settings import ChannelSettings
 from tests.adapters.slack.team import eventually
 from tests.doubles.slack import TEAM, Refused, Slack
 

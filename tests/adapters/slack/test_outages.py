@@ -4,15 +4,17 @@ import logging
 import threading
 
 from adapters.slack import statuses
-from bot import backlog, engine, reply
+from bot import engine
+from bot.answer import reply
+from bot.ingest import event_buffer
 from tests.adapters.slack.team import eventually
 from tests.doubles.disk import unwritable
 from tests.doubles.model import Reply
 
 
 async def test_an_event_waits_unacknowledged_for_the_database(team, slack, monkeypatch, caplog):
-    monkeypatch.setattr(backlog, "_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(backlog, "_BEHIND_SECONDS", 0)
+    monkeypatch.setattr(event_buffer, "_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(event_buffer, "_BEHIND_SECONDS", 0)
     await team.ask("Hello?")
     async with unwritable(team.store):
         envelope = await team.push("events_api", team.callback(slack.messages[team.write("Keep this.")]))
@@ -36,7 +38,7 @@ async def test_a_status_is_ended_later_if_slack_refuses_at_first(offline, slack,
 
 async def test_an_apology_ends_the_status_that_an_earlier_process_set(team, slack, model, monkeypatch):
     monkeypatch.setattr(reply, "_SIGNAL_SECONDS", 0.02)
-    monkeypatch.setattr("lorebot._serve.GRACE_SECONDS", 0)
+    monkeypatch.setattr("lorebot.server.serve.GRACE_SECONDS", 0)
     model.script(Reply("One two three.", hold=threading.Event(), hold_after=7))
     ts = await team.mention("Well?")
     await eventually(lambda: team.answers(ts) and slack.statuses.get(ts))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from adapters.slack.connection import connect_for_replies
+from bot.config.settings import Settings
 from bot.platform import Address
-from bot.settings import Settings
 
 
 async def test_a_worker_replies_with_the_bot_token_alone_and_listens_nowhere(team, slack):

@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from adapters.terminal.display import Draft, rendered, saved
-from bot.messages import File, Outcome
+from bot.messages import CommandReply, File
 from tests.doubles.model import Reply
 
 ESCAPES = "\x1b[2J\x1b]0;title\x07\x9b31m\r\x08"
@@ -51,7 +51,7 @@ def test_a_draft_that_is_taller_than_the_screen_shows_its_end():
 
 def test_a_file_is_saved_over_no_other(tmp_path):
     (tmp_path / "general.jsonl").write_text("mine")
-    assert "Saved as general-2.jsonl" in saved(Outcome("Here.", file=File("general.jsonl", b"new")))
+    assert "Saved as general-2.jsonl" in saved(CommandReply("Here.", file=File("general.jsonl", b"new")))
     assert [path.read_text() for path in sorted(tmp_path.glob("*.jsonl"))] == ["new", "mine"]
 
 

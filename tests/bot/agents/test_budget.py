@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from bot.agents.task import OVER_BUDGET
-from bot.llm.meter import OverBudget
+from bot.llm.question_budget import OverBudget
 from tests.doubles.model import Reply
 
 

@@ -36,10 +36,10 @@ async def test_pages_are_shortened_once_and_the_chosen_one_is_read_in_place(chat
     read = model.answers[-1].section("result")
     assert all(f"Scene{n:02}" in read for n in range(30)) and read.count(", in full:") >= 1
     assert read.index("Scene02") < read.index("word17") < read.index("Scene25") and "word02" not in read
-    chores = len(model.chores)
+    jobs = len(model.background)
     await chat.start()
     await chat.ask("/lore ask gist And what else is in story.md?")
-    assert len(model.chores) == chores and len(model.answers) == 4
+    assert len(model.background) == jobs and len(model.answers) == 4
 
 
 async def test_gists_are_erased_with_their_document(chat, model, tmp_path):
@@ -60,12 +60,12 @@ async def test_a_long_thread_is_read_and_a_deleted_message_takes_only_its_own_gi
     ]
     await chat.ask("/lore ask gist What was the password?", thread=root)
     assert "all of this thread" in model.answers[-1].text and word in model.answers[-1].section("result")
-    chores = len(model.chores)
+    jobs = len(model.background)
     await chat.delete(ids[3])
     await chat.store.scrubber.run()
     assert not on_disk(tmp_path, word)
     await chat.ask("/lore ask gist And again?", thread=root)
-    assert 0 < len(model.chores) - chores <= 3
+    assert 0 < len(model.background) - jobs <= 3
 
 
 @pytest.mark.parametrize("reply", ["Sure!", '{"pages": [999], "label": -4, "gist": ""}', '{"pages": "all"'])
@@ -84,9 +84,9 @@ async def test_a_short_budget_leaves_a_call_for_the_answer_and_the_next_question
     model.script("Found.")
     answers = []
     for _ in range(5):
-        before = len(model.answers + model.chores)
+        before = len(model.answers + model.background)
         answers.append(await chat.ask("/lore ask gist What happens in story.md?"))
-        assert len(model.answers + model.chores) - before <= 8
+        assert len(model.answers + model.background) - before <= 8
     assert "I saw only the start" in answers[0] and answers[-1] == "Found."
 
 
@@ -126,7 +126,7 @@ async def test_a_thread_is_not_read_through_the_gists_of_other_talk(chat, model)
     await chat.ask("/lore ask gist What was said?")
     assert word in model.answers[-2].text
     await chat.ask("/lore ask gist What was the password?", thread=root)
-    read, chores = model.answers[-2].section("result"), len(model.chores)
+    read, jobs = model.answers[-2].section("result"), len(model.background)
     assert word not in read and read.count("Scene02") == 1
     await chat.ask("/lore ask gist And again?", thread=root)
-    assert len(model.chores) == chores
+    assert len(model.background) == jobs

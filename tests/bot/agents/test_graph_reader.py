@@ -42,10 +42,10 @@ async def test_it_walks_from_node_to_chunk_with_a_notebook(chat, model):
     found = model.answers[-1].section("result")
     assert len(model.answers) == 6 and "Notebook 1: Kestrel sells potash." in found and "By barge" in found
     await chat.ask(ASK)
-    assert len(model.chores) == 2  # the facts were stored
+    assert len(model.background) == 2  # the facts were stored
     await chat.command("/lore docs remove b.md confirm")
-    shelves = await chat.store.library.shelves_around(await chat.channel())
-    assert [fact.sentence for fact in await chat.store.graph.relations(shelves)] == ["Mira runs Kestrel."]
+    scopes = await chat.store.library.scopes_around(await chat.channel())
+    assert [fact.sentence for fact in await chat.store.graph.relations(scopes)] == ["Mira runs Kestrel."]
 
 
 async def test_it_cannot_read_another_channels_chunk(chat, model):

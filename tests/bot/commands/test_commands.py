@@ -59,7 +59,7 @@ async def test_show_brings_the_channel_up_to_date_first(chat, model):
     await chat.say(word)
     assert f"- 2 Mar 2026: Summary: {word}" in (await chat.command("/memory show", by="Bo")).text
     await chat.command("/memory show")
-    assert len(model.chores) == 1
+    assert len(model.background) == 1
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from bot import retention
+from bot.jobs import retention
 from memory_store.records import Person
 from tests.doubles.chat import eventually, marker, on_disk, place
 from tests.doubles.model import Reply
@@ -23,11 +23,11 @@ async def test_a_deletion_rebuilds_the_tree_in_a_few_calls(chat, model):
     await chat.say(f"The colour is {kept}.")
     await chat.fill(4000)
     await chat.upkeep()
-    calls = len(model.chores)
+    calls = len(model.background)
     await chat.delete(message)
-    assert gone not in (await chat.prompt("What is the code?")).text and len(model.chores) == calls
+    assert gone not in (await chat.prompt("What is the code?")).text and len(model.background) == calls
     assert await is_gone(chat, gone)
-    assert len(model.chores) - calls <= 4 and kept in (await chat.prompt("How are things?")).section("summary")
+    assert len(model.background) - calls <= 4 and kept in (await chat.prompt("How are things?")).section("summary")
 
 
 async def test_a_reply_that_only_repeats_an_erased_word_goes_too(chat, model):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot import forms
-from bot.channel_settings import ChannelSettings
+from bot.config import forms
+from bot.config.channel_settings import ChannelSettings
 
 
 async def submit(chat, by="Ana", at="general", **answers):

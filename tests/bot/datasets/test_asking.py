@@ -99,7 +99,7 @@ async def test_a_long_result_is_a_preview_that_says_so_and_a_file_of_all_rows(ch
 
 async def test_a_file_that_cannot_be_posted_is_owned_up_to(chat, model, customers):
     async def refuse(*_):
-        raise PlatformError("403", lasting=True)
+        raise PlatformError("403", permanent=True)
 
     chat.room.upload = refuse
     model.script(query("SELECT * FROM customers"), "Here.")

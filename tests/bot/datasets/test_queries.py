@@ -10,7 +10,7 @@ from bot.datasets import profiling, results, sqlite
 from bot.datasets.results import Result
 from bot.datasets.statement import check
 from bot.errors import InputError
-from lorebot import _data_cli
+from lorebot.cli import data_cli
 
 TWO_CTES = "WITH a AS (SELECT 1 AS x),\nb AS (\n  SELECT x + 1 AS y FROM a\n)\nSELECT y FROM b"
 
@@ -93,7 +93,7 @@ def test_a_misspelt_name_in_quotation_marks_is_an_error(shops):
 
 
 def test_the_command_line_takes_a_leading_comment_for_sql():
-    command, sql = typer.main.get_command(_data_cli.app).commands["query"], "-- all of them\nSELECT 1"
+    command, sql = typer.main.get_command(data_cli.app).commands["query"], "-- all of them\nSELECT 1"
     assert command.make_context("query", ["shops", sql, "--json"]).params["sql"] == sql
 
 

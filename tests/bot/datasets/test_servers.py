@@ -8,10 +8,10 @@ from functools import partial
 import pytest
 from sqlalchemy import URL, Connection, create_engine, make_url
 
-from bot.apart import Apart
 from bot.datasets import profiling, servers
 from bot.datasets.statement import check, confine
 from bot.errors import InputError
+from bot.execution.child_process import ChildProcess
 from tests.doubles.chat import on_disk
 from tests.doubles.model import Reply
 
@@ -154,9 +154,9 @@ async def test_the_server_stops_a_long_query_and_a_long_result_is_cut(server):
     many = "generate_series(1, 10000000000) AS seq" if server.dialect == "postgres" else "seq_1_to_10000000000"
     with pytest.raises(InputError, match=r"statement timeout|max_statement_time"):
         servers.query(server.admin, f"SELECT sum(seq % 7) FROM {many}", (), seconds=0.2)
-    async with Apart(1000) as apart:
+    async with ChildProcess(1000) as child:
         sql = f"SELECT seq FROM {many.replace('0000000000', '00000')}"
-        assert (await apart.run(partial(servers.query, server.admin, sql, ()), 60)).truncated
+        assert (await child.run(partial(servers.query, server.admin, sql, ()), 60)).truncated
 
 
 async def test_a_password_stays_in_the_environment(server, chat, model, monkeypatch, tmp_path, caplog):

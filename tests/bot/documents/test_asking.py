@@ -15,8 +15,8 @@ BLIND = Reply(status=400, error={"message": "This model does not support image i
 
 
 async def search(chat, text, limit=3):
-    shelves = await chat.store.library.shelves_around(await chat.channel())
-    return [each.passage.document for each in await chat.app.services.finder.search(shelves, text, limit)]
+    scopes = await chat.store.library.scopes_around(await chat.channel())
+    return [each.passage.document for each in await chat.app.services.finder.search(scopes, text, limit)]
 
 
 @pytest.mark.parametrize(
@@ -105,14 +105,14 @@ async def test_reranking_drops_what_the_model_rejects_and_keeps_what_it_fails_on
     await chat.command("/lore settings rerank on")
     model.utility = lambda r: Reply("?" if "broken" in r.text else json.dumps({"relevant": "nope" not in r.text}))
     shown = (await chat.prompt(QUESTION)).text
-    assert "says yes" in shown and "says broken" in shown and "says nope" not in shown and len(model.chores) == 3
+    assert "says yes" in shown and "says broken" in shown and "says nope" not in shown and len(model.background) == 3
 
 
 async def test_a_setting_has_every_posted_file_read(chat):
     await chat.say("Old", files={"old.md": LEAVE})
     await chat.command("/lore settings index_files on")
     await chat.say("New", files={"new.md": LEAVE, "broken.pdf": "x"})
-    await chat.app.services.intake.read_waiting(chat.room)
+    await chat.app.services.attachment_reader.read_waiting(chat.room)
     request = await chat.prompt(QUESTION)
     assert "[file, not read: old.md]" in request.text and "[file, not read: broken.pdf]" in request.text
     assert "[file: new.md]" in request.text and LEAVE in request.section("documents")

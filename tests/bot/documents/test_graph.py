@@ -33,7 +33,7 @@ def reader(request):
 async def build(chat):
     assert "background" in (await chat.command("/lore docs graph confirm")).text
     await chat.app.services.graph_builder.keep_building(chat.idle)
-    return await chat.store.graph.relations(await chat.store.library.shelves_around(await chat.channel()))
+    return await chat.store.graph.relations(await chat.store.library.scopes_around(await chat.channel()))
 
 
 @pytest.fixture(autouse=True)
@@ -44,12 +44,12 @@ def reading_model(model):
 async def test_the_graph_is_built_on_request_and_then_only_where_it_changed(chat, model):
     await chat.add_documents({"a.md": " ".join(f"Acme exports Part{n}!" for n in range(10))})
     await chat.app.services.graph_builder.keep_building(chat.idle)
-    assert "about 2 model calls" in (await chat.command("/lore docs graph")).text and not model.chores
+    assert "about 2 model calls" in (await chat.command("/lore docs graph")).text and not model.background
     assert "Only a moderator" in (await chat.command("/lore docs graph confirm", "Bo")).text
-    assert {relation.subject.name for relation in await build(chat)} == {"Acme"} and len(model.chores) == 2
+    assert {relation.subject.name for relation in await build(chat)} == {"Acme"} and len(model.background) == 2
     await chat.add_documents({"b.md": "Mira runs Kestrel!"})
     assert all(relation.report_id for relation in await build(chat))
-    assert len(model.chores) == 4 and "Acme" not in model.chores[2].text + model.chores[3].text
+    assert len(model.background) == 4 and "Acme" not in model.background[2].text + model.background[3].text
     assert "nothing more" in (await chat.command("/lore docs graph")).text
 
 
@@ -119,7 +119,7 @@ async def test_removing_a_document_erases_its_facts_and_reports_even_in_mid_buil
     model.utility = lambda request: Reply(reader(request).text, hold=hold)
     await chat.command("/lore docs graph confirm")
     chat.app.runner.spawn(chat.app.services.graph_builder.keep_building(chat.idle))
-    await eventually(lambda: late in model.chores[-1].text)
+    await eventually(lambda: late in model.background[-1].text)
     for name in ("a.md", "c.md"):
         await chat.command(f"/lore docs remove {name} confirm")
     hold.set()

@@ -3,12 +3,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.llm.chat_completions import ChatCompletionsModel
 from bot.llm.connect import client_for, models_at
 from bot.llm.model import ContextOverflow, ModelError, Request, ToolSpec, Turn, UnusableReply
 from bot.llm.structured import Shape, ask_for
-from bot.settings import Settings
 from tests.doubles.model import Reply
 
 HELLO = Request((Turn("system", "Be brief."), Turn("user", "confidential greetings")))
@@ -133,7 +133,7 @@ async def test_an_overflow_teaches_the_window(model):
     async with connected(model) as llm:
         with pytest.raises(ContextOverflow):
             await llm.complete(HELLO)
-        assert llm.room == 1536
+        assert llm.max_prompt_tokens == 1536
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ async def test_an_overflow_teaches_the_window(model):
 async def test_the_server_is_asked_for_its_window(model, entry, pages, room):
     model.pages = {"/v1/models": {"data": [{"id": "answer"} | entry]}} | pages
     async with connected(model, LOREBOT_MODEL="") as llm:
-        assert llm.room == room
+        assert llm.max_prompt_tokens == room
 
 
 @pytest.mark.parametrize(

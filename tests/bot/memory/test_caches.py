@@ -1,14 +1,14 @@
 import asyncio
 
-from bot.documents import sheets
-from bot.memory import timeline
-from memory_store.records import Reach
+from bot.documents import passage_index
+from bot.memory import message_index
+from memory_store.records import ReadAccess
 
 
-def spy(monkeypatch, area, method):
+def spy(monkeypatch, repository, method):
     """The arguments of each call."""
-    calls, real = [], getattr(area, method)
-    monkeypatch.setattr(area, method, lambda *arguments: calls.append(arguments) or real(*arguments))
+    calls, real = [], getattr(repository, method)
+    monkeypatch.setattr(repository, method, lambda *arguments: calls.append(arguments) or real(*arguments))
     return calls
 
 
@@ -20,7 +20,7 @@ def read_in(calls):
 async def test_past_the_cap_the_channel_that_was_searched_longest_ago_is_dropped(chat, monkeypatch):
     for name in "abc":
         await chat.fill(100, at=name)
-    monkeypatch.setattr(timeline, "CACHE_BYTES", 8000)  # room for two
+    monkeypatch.setattr(message_index, "CACHE_BYTES", 8000)  # room for two
     calls = spy(monkeypatch, chat.store.search, "changes")
     for name in "abacab":
         assert await chat.search("begun", at=name, limit=1) == ["The nightly builds have begun."]
@@ -29,22 +29,22 @@ async def test_past_the_cap_the_channel_that_was_searched_longest_ago_is_dropped
 
 async def test_past_the_cap_the_shelf_that_was_searched_longest_ago_is_dropped(chat, monkeypatch):
     await chat.start(embedding_model="service:small")
-    shelves = {}
+    scopes = {}
     for name in "ab":
         await chat.add_documents({"vault.txt": "The vault is called osprey."}, at=name)
-        shelves[name] = await chat.store.library.shelf_of(await chat.channel(name))
+        scopes[name] = await chat.store.library.scope_of(await chat.channel(name))
     await chat.upkeep()
-    monkeypatch.setattr(sheets, "CACHE_BYTES", 300)  # room for one
+    monkeypatch.setattr(passage_index, "CACHE_BYTES", 300)  # room for one
     calls = spy(monkeypatch, chat.store.passages, "outlines")
     for name in "aaba":
-        assert await chat.app.services.finder.search([shelves[name]], "vault", 1)
-    assert [shelf_id for shelf_id, _ in calls] == [shelves[name].id for name in "aba"]
+        assert await chat.app.services.finder.search([scopes[name]], "vault", 1)
+    assert [scope_id for scope_id, _ in calls] == [scopes[name].id for name in "aba"]
 
 
 async def test_the_channels_that_were_talked_in_last_are_read_in_before_anybody_asks(chat, monkeypatch):
     for name in "abc":
         await chat.fill(100, at=name)
-    monkeypatch.setattr(timeline, "CACHE_BYTES", 10_000)  # two take half of it
+    monkeypatch.setattr(message_index, "CACHE_BYTES", 10_000)  # two take half of it
     calls = spy(monkeypatch, chat.store.search, "changes")
     await chat.app.services.recall.warm()
     await chat.search("begun", at="c")
@@ -62,7 +62,7 @@ async def test_a_channel_that_is_slow_to_read_in_holds_up_no_other(chat, monkeyp
         return await real(channel_id, *rest)
 
     async def take_turn(channel):
-        async with chat.app.services.recall.turn(Reach(channel)):
+        async with chat.app.services.recall.turn(ReadAccess(channel)):
             return channel.name
 
     monkeypatch.setattr(chat.store.search, "changes", changes)

@@ -112,7 +112,7 @@ async def test_yesterday_counts_from_the_message(chat, model):
     await chat.say("The importer shipped yesterday.")
     chat.now += 200 * DAY
     await chat.learn(("importer", "the importer", "shipped on", "yesterday"))
-    assert "Fri 2026-05-08: The importer shipped yesterday (2026-05-07)." in model.chores[0].text
+    assert "Fri 2026-05-08: The importer shipped yesterday (2026-05-07)." in model.background[0].text
     assert await chat.facts() == [("the importer", "shipped on", "2026-05-07")]
 
 
@@ -209,7 +209,7 @@ async def test_a_stated_fact_is_usable_before_any_batch_and_after_ten_thousand_m
     assert await chat.ask("Who owns billing, and when do we ship?", by="Bo") == (
         "Max, on Friday [1].\n\nSources: [1] Ana, [2 Mar 2026](https://chat.example/general/id3)"
     )
-    assert model.chores == []
+    assert model.background == []
 
 
 async def test_the_operator_can_replace_both_prompts(chat, model, tmp_path):
@@ -218,4 +218,4 @@ async def test_the_operator_can_replace_both_prompts(chat, model, tmp_path):
     await chat.start(summary_prompt_file="summary.txt", fact_prompt_file="facts.txt")
     await chat.say("Hello")
     await chat.learn()
-    assert "summary: Write in French {always}.\n\nfacts: Keep ticket numbers only.\n" in model.chores[0].text
+    assert "summary: Write in French {always}.\n\nfacts: Keep ticket numbers only.\n" in model.background[0].text

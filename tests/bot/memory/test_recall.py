@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from bot.memory import dates
+from bot.text import dates
 from tests.doubles.model import Reply
 
 DAY = 86_400

@@ -25,7 +25,7 @@ async def test_sparse_talk_costs_at_most_a_tenth_of_a_call_per_message(chat, mod
         await chat.say(f"Thought number {n}")
         chat.now += 7200
         await chat.upkeep()
-    assert 10 < len(model.chores) <= 20
+    assert 10 < len(model.background) <= 20
 
 
 async def test_a_failure_and_then_an_empty_reply_change_nothing(chat, model):
@@ -38,9 +38,9 @@ async def test_a_failure_and_then_an_empty_reply_change_nothing(chat, model):
     for failure in (Reply(status=500), Reply(""), Reply('{"summary": " ", "facts": []}')):
         model.utility = lambda request, failure=failure: failure
         await chat.upkeep()
-        calls = len(model.chores)
+        calls = len(model.background)
         await chat.upkeep()
-        assert len(model.chores) == calls, "a failed call is tried again without a pause"
+        assert len(model.background) == calls, "a failed call is tried again without a pause"
         assert await chat.store.summaries.roots((await chat.channel()).id) == roots
         chat.now += 60
     model.utility = digest
@@ -54,7 +54,7 @@ async def test_a_batch_that_never_works_is_set_aside(chat, model):
     for _ in range(6):
         chat.now += 1000
         await chat.upkeep()
-    assert len(model.chores) == 3
+    assert len(model.background) == 3
     assert "leaves out 30 earlier messages" in (await chat.command("/memory show")).text
 
 
@@ -73,7 +73,7 @@ async def test_nothing_is_summarised_twice_across_a_restart(chat, model):
     await chat.start()
     await chat.say("Status 1000: one more.")
     await chat.command("/memory show")
-    read = [n for chore in model.chores for n in re.findall(r"Status (\d+):", chore.section("messages"))]
+    read = [n for job in model.background for n in re.findall(r"Status (\d+):", job.section("messages"))]
     assert sorted(map(int, read)) == list(range(1, 1001))
 
 
@@ -83,7 +83,7 @@ async def test_a_reset_discards_a_summary_that_is_being_written(chat, model):
     await chat.say(word)
     await chat.fill(30)
     working = asyncio.create_task(chat.upkeep())
-    await eventually(lambda: model.chores)
+    await eventually(lambda: model.background)
     await chat.command("/memory reset confirm")
     release.set()
     await working
@@ -98,12 +98,12 @@ async def test_a_large_backlog_from_before_the_model_waits_for_a_request(chat, m
     await chat.start()
     await chat.upkeep()
     assert "leaves out 600 earlier messages" in (await chat.command("/memory show")).text
-    assert len(model.chores) == 1
+    assert len(model.background) == 1
     offer = await chat.command("/memory summarise")
     assert offer.text == "Summarising 600 earlier messages takes about 11 model calls."
     await chat.command(offer.buttons[0].command)
     await chat.upkeep()
-    assert len(model.chores) == 1 + 11
+    assert len(model.background) == 1 + 11
 
 
 async def test_background_calls_fit_a_small_window(chat, model):
@@ -111,5 +111,5 @@ async def test_background_calls_fit_a_small_window(chat, model):
     await chat.say("A pasted log: " + "error at line 4 " * 3000)
     await chat.fill(300)
     await chat.upkeep()
-    assert max(tokens.count(chore.text) for chore in model.chores) <= 1536
-    assert len(model.chores) <= 30
+    assert max(tokens.count(job.text) for job in model.background) <= 1536
+    assert len(model.background) <= 30

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from bot.schedules.firing import fire_due
+from bot.jobs.firing import fire_due
 from tests.doubles.chat import eventually, marker, on_disk, place
 from tests.doubles.model import Reply
 from tests.doubles.schedules import listing, set_up, when

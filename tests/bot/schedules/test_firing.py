@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from bot.jobs.firing import fire_due
 from bot.platform import PlatformError
-from bot.schedules.firing import fire_due
 from tests.doubles.chat import eventually, marker
 from tests.doubles.model import Reply
 from tests.doubles.schedules import listing, set_up, when
@@ -163,7 +163,7 @@ async def test_a_single_run_waits_for_its_creator_to_return(chat):
     assert "late: it was due Tue 3 Mar 2026, 09:00 UTC" in post
 
 
-@pytest.mark.parametrize("error", [PlatformError("down", lasting=False), KeyError("user")])
+@pytest.mark.parametrize("error", [PlatformError("down", permanent=False), KeyError("user")])
 async def test_a_run_that_cannot_be_checked_waits_and_holds_up_no_other(chat, monkeypatch, error):
     await set_up(chat, "Bo", time="09:00", repeat="daily")
     await set_up(chat, "Ana", time="09:00", repeat="daily")

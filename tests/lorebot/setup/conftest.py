@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from adapters.slack.manifest import SCOPES
 from bot.errors import OperatorError
-from lorebot._cli import app
+from lorebot.cli.main import app
 from tests.doubles.discord import GUILD, MEMBER_RIGHTS, Discord
 from tests.doubles.model import Reply
 from tests.doubles.slack import APP_TOKEN, BOT_TOKEN, Slack

@@ -8,10 +8,10 @@ import pytest
 from dotenv import dotenv_values
 
 from adapters.slack.manifest import manifest
-from bot.environment import load_settings
+from bot.config.environment import load_settings
 from bot.errors import OperatorError
-from lorebot import _env_file
-from lorebot._answers import Answers
+from lorebot.setup import env_file
+from lorebot.setup.answers import Answers
 from tests.doubles.discord import BOT
 from tests.doubles.slack import APP_TOKEN, BOT_TOKEN
 
@@ -60,7 +60,7 @@ def test_among_several_models_one_must_be_named(command, model):
 
 def test_a_secret_on_the_wrong_line_is_neither_sent_nor_shown(command, model):
     done = command("init", stdin=lines(url_of(model), model.key, BOT_TOKEN))
-    assert done.failed and "LOREBOT_MODEL looks like SLACK_BOT_TOKEN" in done.shown and not model.chores
+    assert done.failed and "LOREBOT_MODEL looks like SLACK_BOT_TOKEN" in done.shown and not model.background
 
 
 @pytest.mark.parametrize("piped", [f"SLACK_BOT_TOKEN={BOT_TOKEN}\n", lines(*"1234567")])
@@ -111,7 +111,7 @@ def test_all_else_in_the_file_stays_byte_for_byte(mark, encoding, newline):
 
     Path("real").write_bytes(saved("old", '"a # b"', "", ""))
     ENV.symlink_to("real")
-    _env_file.update(ENV, {"LOREBOT_MODEL": "it's #1", "DISCORD_TOKEN": "t", "SLACK_APP_TOKEN": APP_TOKEN})
+    env_file.update(ENV, {"LOREBOT_MODEL": "it's #1", "DISCORD_TOKEN": "t", "SLACK_APP_TOKEN": APP_TOKEN})
     assert ENV.read_bytes() == saved(r"'it\'s #1'", r"'it\'s #1'", "t", f"\nSLACK_APP_TOKEN={APP_TOKEN}\n")
     assert ENV.is_symlink() and ENV.stat().st_mode & 0o777 == 0o600 and load_settings().model == "it's #1"
 
@@ -123,7 +123,7 @@ def test_a_full_disk_leaves_the_file_whole(monkeypatch):
     ENV.write_text("A=1\n")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(OperatorError, match="No space left"):
-        _env_file.update(ENV, {"DISCORD_TOKEN": "t"})
+        env_file.update(ENV, {"DISCORD_TOKEN": "t"})
     assert ENV.read_text() == "A=1\n" and list(Path().iterdir()) == [ENV]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.agents.toolbelt import OBSERVATION_TOKENS
+from bot.agents.toolset import OBSERVATION_TOKENS
 from bot.errors import OperatorError
 from bot.llm import tokens
 from tests.doubles.model import Reply

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.tools.offered import TOOLS
+from bot.agents.offered import TOOLS
 from bot.tools.web import WEB_TOOLS, web_tools
 from tests.doubles.chat import Chat
 from tests.doubles.web import Internet
@@ -19,7 +19,7 @@ def connect(internet, monkeypatch):
 
     def replace_tools(**changes):
         others = [tool for tool in TOOLS if tool not in WEB_TOOLS]
-        monkeypatch.setattr("lorebot._app.TOOLS", (*others, *web_tools(internet.network(**changes))))
+        monkeypatch.setattr("lorebot.app.TOOLS", (*others, *web_tools(internet.network(**changes))))
 
     return replace_tools
 

@@ -1,7 +1,7 @@
 import json
 import socket
 
-from bot.agents.toolbelt import OBSERVATION_TOKENS
+from bot.agents.toolset import OBSERVATION_TOKENS
 from bot.llm import tokens
 from tests.doubles.web import dripping, duckduckgo, html, moved
 

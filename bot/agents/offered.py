@@ -1,0 +1,27 @@
+"""The built-in tools. A new one is a file in this folder and a line in `TOOLS`."""
+
+from bot.agents.read_whole import READ_WHOLE
+from bot.tools.calculator import CALCULATOR
+from bot.tools.catch_up import CATCH_UP
+from bot.tools.get_column_values import GET_COLUMN_VALUES
+from bot.tools.get_columns_descriptions import GET_COLUMNS_DESCRIPTIONS
+from bot.tools.llm import LLM
+from bot.tools.schedule import SCHEDULE_TOOLS
+from bot.tools.search_documents import SEARCH_DOCUMENTS
+from bot.tools.search_memory import SEARCH_MEMORY
+from bot.tools.sql_db_query import SQL_DB_QUERY
+from bot.tools.sql_db_schema import SQL_DB_SCHEMA
+from bot.tools.survey_themes import SURVEY_THEMES
+from bot.tools.today import GET_TODAY_DATE
+from bot.tools.tool import AnyTool
+from bot.tools.web import WEB_TOOLS
+
+# In a small window, the last are the first to be left out.
+TOOLS: tuple[AnyTool, ...] = (
+    *(GET_TODAY_DATE, CALCULATOR, SEARCH_MEMORY, SEARCH_DOCUMENTS),
+    *(SQL_DB_QUERY, SQL_DB_SCHEMA, GET_COLUMN_VALUES, GET_COLUMNS_DESCRIPTIONS),
+    CATCH_UP,
+    *SCHEDULE_TOOLS,
+    *WEB_TOOLS,
+    *(READ_WHOLE, SURVEY_THEMES, LLM),
+)

@@ -1,0 +1,29 @@
+"""Handing a question over to gist reading."""
+
+from pydantic import BaseModel, Field
+
+from bot.agents import gist
+from bot.tools.tool import Tool, ToolContext
+
+
+class _Arguments(BaseModel):
+    question: str = Field(max_length=1000)
+    file: str = Field("", max_length=200, description="Its name; leave it out for this thread")
+
+
+async def _read(arguments: _Arguments, context: ToolContext) -> str:
+    within, caveats = await gist.read(context, arguments.question, arguments.file)
+    context.notes.extend(f"_{caveat}_" for caveat in caveats)
+    return within(context.reading_tokens) or "There is nothing to read."
+
+
+READ_WHOLE = Tool(
+    "read_whole",
+    "Reads all of a long file or thread. It is slow: use it when the answer is spread over the whole.",
+    "reading it all",
+    _Arguments,
+    _read,
+    lambda context: bool(context.documents.count or context.question.thread),
+    seconds=3600,  # the question's own limit comes first
+    wide=True,
+)

@@ -1,0 +1,1 @@
+"""The steps of a turn, which `bot.engine` calls in order."""

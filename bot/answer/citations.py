@@ -1,0 +1,95 @@
+"""From the marks that a model writes to sources that a reader can follow."""
+
+import re
+from dataclasses import dataclass
+
+from bot.answer.quoting import attribution
+from bot.context.quotation import Quotation
+from bot.context.sources import Sources
+from bot.text.markdown import outside_code, plain
+from memory_store import analyser
+from memory_store.records import Message, Passage
+
+_MARKS = re.compile(
+    r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„]([^\]\n]{0,400})["”»“])?\](?:\([^)\s]*\))?"""
+)
+_UNFINISHED = re.compile(r" ?\[[md]\d[^\]\n]{0,400}\Z")
+_INFERRED = 3
+
+Citable = Message | Passage
+
+
+@dataclass(frozen=True)
+class Cited:
+    text: str
+    sources: tuple[Message | Quotation, ...]
+
+
+def without_marks(text: str) -> str:
+    return outside_code(text, lambda prose: _MARKS.sub("", prose))
+
+
+def drafted(text: str, sources: Sources) -> str:
+    """An answer that is still being written."""
+    return _numbered(_UNFINISHED.sub("", text), sources)[0]
+
+
+def with_sources(text: str, question: str, sources: Sources) -> Cited:
+    def shown(source: Message | Quotation) -> str:
+        return source.shown if isinstance(source, Quotation) else attribution(source, sources.access, sources.zone)
+
+    numbered, cited = _numbered(text, sources)
+    answer = without_marks(text)
+    novel = set(analyser.terms(answer)) - set(analyser.terms(question))
+    used = cited or dict.fromkeys(_echoed(novel, sources), "")
+    found = tuple(
+        each if isinstance(each, Message) else Quotation.of(each, f"{answer} {question}", used[each]) for each in used
+    )
+    notes = []
+    # Whether or not the model said so: nobody gets to change another's statement unseen.
+    for fact, history in sources.facts.items():
+        other = next((old for old in history if old.statement.author != fact.statement.author), None)
+        said = set(analyser.terms(f"{fact.subject.name} {fact.object.name}"))
+        changed = said - set(analyser.terms(f"{other.subject.name} {other.object.name}")) if other else set()
+        if other and (fact.statement in used or changed & novel):
+            claims = (f"{plain(each.sentence)} ({shown(each.statement)})" for each in (fact, other))
+            notes.append("Note: {} This replaced: {}".format(*claims))
+    if found:
+        lines = [f"[{n}] " * bool(cited) + shown(source) for n, source in enumerate(found, 1)]
+        long = len(found) > 1 and any(isinstance(source, Quotation) for source in found)
+        notes.append(
+            ("Sources:" if cited else "Related:") + ("\n- " if long else " ") + ("\n- " if long else " · ").join(lines)
+        )
+    return Cited("\n\n".join([numbered, *notes]), found)
+
+
+def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
+    """Marks become [1], [2] in order of use, and one that names nothing in the prompt is dropped.
+
+    Each source comes with the words that the model claims to quote from it.
+    """
+    cited: dict[Citable, str] = {}
+
+    def renumber(found: re.Match[str]) -> str:
+        names = (name if name[0] in "md" else found[2][0] + name for name in re.findall(r"[md]?\d+", found[2]))
+        named = dict.fromkeys(filter(None, map(sources.citable.get, names)))
+        for source in named:
+            cited[source] = cited.get(source) or found[3] or ""
+        marks = "".join(f"[{list(cited).index(source) + 1}]" for source in named)
+        return found[1] + marks if marks else ""
+
+    return outside_code(text, lambda prose: _MARKS.sub(renumber, prose)), cited
+
+
+def _echoed(novel: set[str], sources: Sources) -> tuple[Citable, ...]:
+    """For a model that cites nothing: the sources from which its answer takes much of what it adds."""
+    found: list[Citable] = []
+    terms = {source: novel.intersection(analyser.terms(source.text)) for source in sources.citable.values()}
+    while terms and len(found) < _INFERRED:
+        best = max(terms, key=lambda source: (len(terms[source]), source.time if isinstance(source, Message) else 0))
+        taken = terms.pop(best)
+        if not taken or len(taken) < min(len(novel) / 3, 4):
+            break
+        found.append(best)
+        terms = {source: shared - taken for source, shared in terms.items()}
+    return tuple(found)

@@ -1,0 +1,35 @@
+"""A platform for a question that is asked in private, whose answer is a command's reply."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from bot.messages import Button, CommandReply
+from bot.platform import Address, Platform
+
+_QUIET_SECONDS = 5  # before the first word of progress; each later one waits three times as long
+_MOST_TOLD = 3  # Slack takes five replies to a command
+
+
+class PrivateReply:
+    """Posts nothing. It tells of a long run's steps now and then, and passes all that reads to the real platform."""
+
+    def __init__(self, platform: Platform, tell: Callable[[CommandReply], Awaitable[None]]) -> None:
+        self._platform = platform
+        self._tell = tell
+        self._start, self._told = time.monotonic(), 0
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._platform, name)
+
+    def layout(self, markdown: str, *, draft: bool) -> list[str]:
+        return []
+
+    async def signal(self, to: Address, activity: str | None) -> bool:
+        if activity and self._told < _MOST_TOLD and time.monotonic() - self._start > _QUIET_SECONDS * 3**self._told:
+            self._told += 1
+            await self._tell(CommandReply(f"I am {activity}…", (Button("Stop", "/lore stop"),)))
+        return True
+
+    async def upload(self, to: Address, file: object) -> None:
+        pass

@@ -1,0 +1,152 @@
+"""One reply, kept in step with an answer that is still being written.
+
+The intent to post is recorded before each post, and the post's id after it. A later attempt therefore
+edits what an earlier one posted, and never posts a second answer.
+"""
+
+import asyncio
+import logging
+import math
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from bot.execution.cancellation import Check
+from bot.messages import File
+from bot.platform import Address, Platform, PlatformError, ScheduledRun
+from bot.schedules.wording import heading
+from memory_store.records import Question
+from memory_store.schedules import Run
+from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+_FIRST_DRAFT = 0.3  # in draft intervals; an answer that is complete by then takes one post and no edit
+_SIGNAL_SECONDS = 8  # Discord's typing indicator lapses after ten
+_CLOCK_SKEW = 300  # seconds by which the platform's clock may be behind ours
+_HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z")  # which may yet become a ping or a citation
+
+
+def address_of(question: Question) -> Address:
+    person_id = question.asker.person_id if question.asker else None
+    if run := Run.of(question):
+        scheduled_run = ScheduledRun(f"{run.schedule_id}.{run.due}", question.time - _CLOCK_SKEW)
+        return Address(question.channel, run.message_id, question.thread, None, person_id, scheduled_run)
+    return Address(question.channel, question.external_id, question.thread, question.reply_to, person_id)
+
+
+class LiveReply:
+    def __init__(self, store: Store, platform: Platform, question: Question) -> None:
+        self._store = store
+        self._platform = platform
+        self._question = question
+        self._to = address_of(question)
+        self.posts = list(question.posts)
+        self._unsure = question.posting  # a post may exist whose id we do not have
+        self._shown: dict[str, tuple[str, bool]] = {}
+        self._text = ""
+        self._activity: str | None = None
+        self._changed = asyncio.Event()
+        self._over = asyncio.Event()
+        self._drafting: asyncio.Task[None] | None = None
+
+    def start(self, may_show: Check) -> None:
+        if self._to.scheduled_run is None:  # nobody watches a scheduled answer being written
+            self._drafting = asyncio.create_task(self._draft(may_show))
+
+    def write(self, text: str) -> None:
+        self._text = text[:-80] + _HALF_A_WORD.sub("", text[-80:])
+        self._changed.set()
+
+    def work_on(self, activity: str | None) -> None:
+        self._text, self._activity = "", activity
+        self._changed.set()
+
+    async def stop(self) -> None:
+        """Send no more drafts. One that is on its way is waited for, or its id would be lost."""
+        self._over.set()
+        self._changed.set()
+        if self._drafting:
+            await self._drafting
+
+    async def finish(self, markdown: str, files: Sequence[File] = ()) -> None:
+        """Show the final text. With none, take back all that was posted."""
+        await self.stop()
+        if run := Run.of(self._question):
+            markdown = await self._headed(run, markdown)
+            files = files if markdown else ()
+        await self._show(markdown, draft=False)
+        for file in files:
+            await self._record(posting=True)  # so a later attempt finds this upload, and takes it back
+            try:
+                await self._platform.upload(self._to, file)
+            except PlatformError as error:
+                log.warning("A file of the answer to question %d was not posted: %s", self._question.id, error)
+                self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
+                await self._show(markdown, draft=False)
+
+    async def _headed(self, run: Run, markdown: str) -> str:
+        """Nothing if the schedule is gone, or if it asks a question that has no answer."""
+        schedule = await self._store.schedules.get(run.schedule_id)
+        if schedule is None or not (markdown or schedule.kind == "reminder"):
+            return ""
+        return f"{heading(schedule, run, self._question.time)}\n\n{markdown}".strip()
+
+    async def _draft(self, may_show: Check) -> None:
+        """Updates are coalesced: whatever was written while one was being sent goes out as the next."""
+        signalled, signalled_at, understood = self._activity, -math.inf, False
+        pause = self._platform.draft_interval * _FIRST_DRAFT
+        while not self._over.is_set():
+            self._changed.clear()
+            try:
+                if self._activity != signalled or time.monotonic() - signalled_at >= _SIGNAL_SECONDS:
+                    signalled, signalled_at = self._activity, time.monotonic()
+                    understood = await self._platform.signal(self._to, signalled)
+                text = self._text.strip()
+                if not text and (self.posts or not understood):
+                    text = f"_{(self._activity or 'thinking').capitalize()}…_"
+                if text and not self._over.is_set() and await may_show():
+                    await self._show(text, draft=True)
+                    pause = self._platform.draft_interval
+            except PlatformError as error:
+                log.warning("A draft was not shown: %s", error)
+                pause = self._platform.draft_interval * 3
+            await _wait(self._changed, _SIGNAL_SECONDS)
+            if self._activity == signalled or self.posts:
+                await _wait(self._over, pause)
+
+    async def _show(self, markdown: str, *, draft: bool) -> None:
+        if self._unsure:
+            taken = await self._store.questions.posts_near(self._question)
+            self.posts += [id_ for id_ in await self._platform.find_posts(self._to) if id_ not in taken]
+            await self._record(posting=False)
+        parts = self._platform.layout(markdown, draft=draft)
+        for n, part in enumerate(parts):
+            growing = draft and n == len(parts) - 1
+            if n == len(self.posts):
+                await self._record(posting=True)
+                self.posts.append(await self._platform.post(self._to, part, part=n, draft=growing))
+                await self._record(posting=False)
+            elif self._shown.get(self.posts[n]) != (part, growing):
+                await self._platform.edit(self._to, self.posts[n], part, draft=growing)
+            self._shown[self.posts[n]] = (part, growing)
+        while len(self.posts) > len(parts):
+            surplus = self.posts.pop()
+            await self._record(posting=True)  # a later attempt must look for it, since it cannot edit a deleted post
+            await self._platform.delete(self._to, surplus)
+            await self._record(posting=False)
+
+    async def _record(self, *, posting: bool) -> None:
+        self._unsure = posting
+        await self._store.questions.record_posts(self._question, self.posts, posting=posting)
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(event.wait(), seconds)
+
+
+async def announce(platform: Platform, to: Address, markdown: str) -> None:
+    for n, part in enumerate(platform.layout(markdown, draft=False)):
+        await platform.post(to, part, part=n, draft=False)

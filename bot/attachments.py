@@ -1,0 +1,179 @@
+"""Reading the files that people post, into their channel's documents and data sources."""
+
+import asyncio
+import itertools
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from bot.config.settings import Settings
+from bot.datasets import grids, loading
+from bot.datasets.catalogue import Catalogue
+from bot.documents import adding, reading
+from bot.documents.formats import images
+from bot.documents.vision import MOST_PICTURES, Picture
+from bot.errors import InputError
+from bot.execution.child_process import ChildProcess
+from bot.platform import Address, Platform, PlatformError
+from bot.text.markdown import plain
+from memory_store.records import Attachment, Channel, Item, ItemKind, LibraryScope, Message, Question
+from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 2
+_ATTEMPTS = 3
+_REMARKS = 5
+_SMALL_WORKBOOK = 200_000  # bytes
+
+
+@dataclass(frozen=True)
+class Attached:
+    """What came of a question's files."""
+
+    reports: Sequence[str]  # for the asker
+    documents: Sequence[Item]
+    pictures: Sequence[Picture]
+
+
+def _suffix(attachment: Attachment) -> str:
+    return PurePosixPath(attachment.file.name).suffix.lower()
+
+
+class AttachmentReader:
+    def __init__(self, store: Store, settings: Settings, catalogue: Catalogue) -> None:
+        self._store = store
+        self._settings = settings
+        self._catalogue = catalogue
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._naming = asyncio.Lock()
+        self._arriving: set[tuple[ItemKind, int, str]] = set()
+
+    async def read_attached(self, platform: Platform, question: Question, on_start: Callable[[str], None]) -> Attached:
+        """Read a question's files, once. An image is only looked at, and read for its text afterwards."""
+        attachments = await self._store.attachments.of(question.channel.id, [question.external_id])
+        reports, pictures = [], list[Picture]()
+        for attachment in attachments:
+            on_start("reading the file")
+            if _suffix(attachment) not in reading.IMAGES:
+                reports.append(attachment.report or await self._read(platform, question.channel, attachment))
+                continue
+            try:
+                if len(pictures) == MOST_PICTURES:
+                    raise InputError(f"I look at {MOST_PICTURES} images at a time.")
+                pictures.append(await self._picture(platform, question.channel, attachment))
+            except InputError as error:
+                reports.append(_failure(attachment, error))
+        items = await self._store.library.brought_by([each.id for each in attachments]) if attachments else []
+        return Attached(reports, [item for item in items if item.kind == "document"], pictures)
+
+    async def looked_at(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
+        """The files of the messages that a question follows up."""
+        attachments = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
+        latest = [each for each in attachments if each.message_id == attachments[-1].message_id]
+        pictures = []
+        for attachment in [each for each in latest if _suffix(each) in reading.IMAGES][:MOST_PICTURES]:
+            with suppress(InputError):
+                pictures.append(await self._picture(platform, channel, attachment))
+        others = [each.id for each in latest if _suffix(each) not in reading.IMAGES]
+        return Attached([], [i for i in await self._store.library.brought_by(others) if i.kind == "document"], pictures)
+
+    async def read_waiting(self, platform: Platform) -> None:
+        """In the background, and in silence. What cannot be read stays named as unread."""
+        for attachment in await self._store.attachments.unread(platform.name):
+            await self._read(platform, await self._store.channels.get(attachment.channel_id), attachment)
+
+    async def _read(self, platform: Platform, channel: Channel, attachment: Attachment) -> str:
+        async with self._slots, self._store.files.workbench() as bench:
+            await self._store.attachments.attempt(attachment.id)
+            try:
+                if attachment.attempts >= _ATTEMPTS:
+                    raise InputError("Reading it was interrupted too often. Please post it again.")
+                path = bench / f"posted{_suffix(attachment)}"
+                await asyncio.to_thread(path.write_bytes, await self._download(platform, channel, attachment))
+                report = await self._add(await self._store.library.scope_of(channel), attachment, path)
+            except InputError as error:
+                report = _failure(attachment, error)
+        await self._store.attachments.settle(attachment.id, report)
+        return report
+
+    async def _picture(self, platform: Platform, channel: Channel, attachment: Attachment) -> Picture:
+        content = await self._download(platform, channel, attachment)
+        async with ChildProcess(self._settings.file_memory_mb) as child:
+            jpeg = await child.run(partial(images.for_model, content), self._settings.file_seconds)
+        return Picture(attachment.file.name, jpeg, is_read=False)
+
+    async def _download(self, platform: Platform, channel: Channel, attachment: Attachment) -> bytes:
+        if _suffix(attachment) not in (*loading.SUFFIXES, *reading.READERS):
+            raise InputError(f"I read {reading.KINDS}, and CSV, JSON and SQLite data.")
+        self._settings.check_file_size(attachment.file.size)
+        try:
+            where = Address(channel, attachment.message_id, attachment.thread)
+            content = await platform.download(where, attachment.file.id)
+        except PlatformError as error:
+            log.warning("Attachment %d was not downloaded. %s", attachment.id, error)
+            raise InputError(f"It could not be downloaded ({error}). Please post it again.") from None
+        self._settings.check_file_size(len(content))
+        return content
+
+    async def _add(self, scope: LibraryScope, attachment: Attachment, path: Path) -> str:
+        """A workbook may be a table or prose, so it is taken as both. JSON that holds no table is a document."""
+        if path.suffix not in loading.SUFFIXES or path.suffix == ".txt":
+            return await self._add_document(scope, attachment, path)
+        try:
+            report = await self._add_data(scope, attachment, path)
+        except InputError:
+            if path.suffix not in (*grids.WORKBOOKS, *grids.JSON):
+                raise
+            return await self._add_document(scope, attachment, path)
+        if path.suffix in grids.WORKBOOKS and attachment.file.size <= _SMALL_WORKBOOK:
+            with suppress(InputError):
+                await self._add_document(scope, attachment, path)
+        return report
+
+    async def _add_document(self, scope: LibraryScope, attachment: Attachment, path: Path) -> str:
+        own = PurePosixPath(attachment.file.name.replace("/", "_"))
+        # Pasted screenshots all have one name, and none replaces another.
+        replaces = path.suffix not in reading.IMAGES
+        naming = self._free_name(
+            "document", scope, attachment, lambda n: f"{own.stem} ({n}){own.suffix}" if n > 1 else own.name, replaces
+        )
+        async with naming as name, ChildProcess(self._settings.file_memory_mb) as child:
+            added = await adding.add(self._store, self._settings, child, scope, name, path, attachment.id)
+        return " ".join([f"Added {plain(name)} to this channel's documents: {added.contents}.", *added.remarks])
+
+    async def _add_data(self, scope: LibraryScope, attachment: Attachment, path: Path) -> str:
+        stem = loading.identifier(PurePosixPath(attachment.file.name).stem)
+        async with self._free_name("data", scope, attachment, lambda n: f"{stem}_{n}" if n > 1 else stem) as name:
+            added = await self._catalogue.add(scope, name, {}, posted=(attachment.id, path))
+        remarks = [plain(remark.partition(". Add it with --")[0].rstrip(".")) + "." for remark in added.remarks]
+        return " ".join([f"Added the data source `{name}`: {plain(added.contents)}.", *remarks[:_REMARKS]])
+
+    @asynccontextmanager
+    async def _free_name(
+        self,
+        kind: ItemKind,
+        scope: LibraryScope,
+        attachment: Attachment,
+        nth: Callable[[int], str],
+        replaces: bool = True,
+    ) -> AsyncIterator[str]:
+        """A file replaces its poster's own of that name, and nobody else's. The name is held while it is read."""
+        own = attachment.person_id if replaces and attachment.kept else ""
+        async with self._naming:
+            taken = {name for *where, name in self._arriving if where == [kind, scope.id]}
+            items = await self._store.library.items(kind, [scope])
+            taken |= {item.name for item in items if item.posted_by != own and item.attachment_id != attachment.id}
+            name = next(name for name in map(nth, itertools.count(1)) if name not in taken)
+            self._arriving.add((kind, scope.id, name))
+        try:
+            yield name
+        finally:
+            self._arriving.remove((kind, scope.id, name))
+
+
+def _failure(attachment: Attachment, error: InputError) -> str:
+    return f"I could not read {plain(attachment.file.name)}. {plain(str(error))}"

@@ -1,0 +1,98 @@
+"""`/lore docs` and `/lore data`: listing what a channel can read, and removing what belongs to it."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from bot.answer.quoting import place
+from bot.commands.command import Argument, Call, Command, ask_first
+from bot.errors import ChatError
+from bot.messages import CommandReply
+from bot.text.markdown import counted, plain
+from memory_store.records import Item, ItemKind
+
+_LISTED = 40
+_NOUNS = {"data": "data source", "document": "document"}
+_CHANGE = re.compile(r"(?:remove|delete)\s+(.+)", re.IGNORECASE)
+
+
+async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandReply:
+    items = await call.services.store.library.items(kind, (await call.access()).scopes)
+    if call.argument.lower() in ("", "list"):
+        return CommandReply(_listing(kind, command, call, items))
+    change = _CHANGE.fullmatch(call.argument)
+    if not change:
+        raise ChatError(f"Write it as `{command}` or `{command} remove NAME`.")
+    item = _named(items, change[1].strip("`\"'"), call)
+    if item is None:
+        raise ChatError(f"There is no {_NOUNS[kind]} {plain(change[1], 80)} here. `{command}` lists them.")
+    if item.scope.channel_id != call.channel.id:
+        raise ChatError(f"{plain(item.name)} serves other channels too, so only whoever runs me can remove it.")
+    if item.posted_by != call.person.id and not await call.moderates():
+        raise ChatError(f"Only a moderator of this channel, or whoever posted it, can remove {plain(item.name)}.")
+    if not call.confirmed:
+        question = f"This erases {plain(item.name)} and all that I drew from it."
+        return ask_first(question, "Erase", f"{command} remove item:{item.id}")
+    await call.services.store.library.remove([item.id])
+    return CommandReply(f"Removed {plain(item.name)}.")
+
+
+def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:
+    """Of namesakes, the channel's own."""
+    found = [item for item in items if name.lower() in (" ".join(item.name.lower().split()), f"item:{item.id}")]
+    return max(found, key=lambda item: (item.scope.channel_id == call.channel.id, item.name == name), default=None)
+
+
+def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) -> str:
+    def scope(item: Item) -> str:
+        return "" if item.scope.channel_id else ", for this workspace" if item.scope.workspace else ", for all channels"
+
+    if not items:
+        return f"There is no {_NOUNS[kind]} in {place(call.channel)}. To add one, attach it to a message to me."
+    newest = sorted(items, key=lambda item: item.time, reverse=True)[:_LISTED]
+    lines = [
+        f"- {plain(item.name)}: {plain(item.details['contents'])}{scope(item)}" for item in items if item in newest
+    ]
+    heading = f"{counted(len(items), _NOUNS[kind])} in {place(call.channel)}"
+    heading += f"; these are the latest {_LISTED}" * (len(items) > _LISTED)
+    return "\n".join([f"{heading}:", "", *lines, "", f"`{command} remove NAME` erases one."])
+
+
+async def _docs(call: Call) -> CommandReply:
+    return await (_graph(call) if call.argument.lower() == "graph" else _list_or_remove("document", "/lore docs", call))
+
+
+async def _graph(call: Call) -> CommandReply:
+    builder, store = call.services.graph_builder, call.services.store
+    if not await call.moderates():
+        raise ChatError("Only a moderator of this channel can have the graph built.")
+    if builder is None:
+        raise ChatError("The graph needs a language model, and none is set up.")
+    scope = await store.library.scope_of(call.channel)
+    if not (calls := await builder.calls_for(scope)):
+        return CommandReply("This channel's own documents add nothing more to the graph.")
+    if not call.confirmed:
+        question = f"Building the graph of this channel's documents takes about {counted(calls, 'model call')}."
+        return ask_first(question, "Build", "/lore docs graph", dangerous=False)
+    await store.graph.request(scope)
+    return CommandReply("I am building the graph in the background.")
+
+
+_REMOVAL = Argument("change", "To erase one, write: remove NAME", required=False)
+
+DOCS = Command(
+    "lore",
+    "docs",
+    "List the documents here, remove one, or build their graph",
+    _docs,
+    Argument("change", "To erase one, write: remove NAME. To build the graph, write: graph", required=False),
+    confirms=True,
+)
+DATA = Command(
+    "lore",
+    "data",
+    "List the data sources here, or remove one",
+    partial(_list_or_remove, "data", "/lore data"),
+    _REMOVAL,
+    confirms=True,
+)

@@ -1,0 +1,60 @@
+"""What a channel's moderators can set. The listing and the forms of `/lore settings` are derived from this model."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from bot.config.forms import ADVANCED
+from bot.config.modes import Mode
+from memory_store.records import Channel
+
+MemoryKind = Literal["combined", "buffer", "window", "summary", "summary-buffer", "entity", "knowledge-graph"]
+
+
+class ChannelSettings(BaseModel):
+    instructions: str = Field("", max_length=800, description="What I should know or do in this channel")
+    language: str = Field("", max_length=40, description="The language to answer in, if not the question's")
+    follow_threads: bool = Field(
+        False, title="Follow threads", description="Answer follow-ups in my threads without a mention"
+    )
+    web: Literal["auto", "on", "off"] = Field(
+        "auto", title="Web tools", description="Use the web; auto means only in a public channel"
+    )
+    index_files: bool = Field(
+        False, title="Read all files", description="Read every file that is posted here, and not only those sent to me"
+    )
+    shared: bool = Field(
+        False, title="Share memory", description="Let the rest of the workspace read this channel's memory"
+    )
+    retention_days: int = Field(
+        0, ge=0, le=10_000, title="Days to keep", description="Erase what is older than this; 0 keeps everything"
+    )
+
+    mode: Mode = Field("auto", description="How questions are answered", json_schema_extra=ADVANCED)
+    memory: MemoryKind = Field(
+        "combined",
+        title="Kind of memory",
+        description="What the model is shown of this channel's past",
+        json_schema_extra=ADVANCED,
+    )
+    window: int = Field(
+        5, ge=1, le=100, description="Exchanges shown by the window kind of memory", json_schema_extra=ADVANCED
+    )
+    token_limit: int = Field(
+        2000,
+        ge=40,
+        le=100_000,
+        title="Token limit",
+        description="Tokens of recent talk shown beside the summary",
+        json_schema_extra=ADVANCED,
+    )
+    recall: bool = Field(
+        True, description="Show the model the messages found for each question", json_schema_extra=ADVANCED
+    )
+    rerank: bool = Field(
+        False, description="Have the model check each passage first, at one call apiece", json_schema_extra=ADVANCED
+    )
+
+    @classmethod
+    def of(cls, channel: Channel) -> "ChannelSettings":
+        return cls.model_validate(channel.settings)

@@ -1,0 +1,58 @@
+"""Words that are known to stand in a passage."""
+
+import re
+from dataclasses import dataclass
+
+from bot.text.markdown import plain
+from memory_store import analyser
+from memory_store.records import Passage
+
+SHORT = 160  # characters
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\n|\n(?=\s*[-*•|])")
+_ANY_QUOTE = "['\"’‘“”]"
+
+
+@dataclass(frozen=True)
+class Quotation:
+    passage: Passage
+    words: str
+
+    @classmethod
+    def of(cls, passage: Passage, about: str, claimed: str = "", length: int = SHORT) -> "Quotation":
+        """The claimed words if the passage has them, or else its own sentence that has most in common with a text."""
+        words = (re.sub(_ANY_QUOTE, _ANY_QUOTE, re.escape(word)) for word in claimed.strip(" .…").split())
+        if len(claimed) > 3 and (found := re.search(r"\s+".join(words), passage.titled, re.IGNORECASE)):
+            return cls(passage, _window(found[0], set(), length))
+        wanted = set(analyser.terms(about))
+        sentences = [sentence for sentence in _SENTENCE_END.split(passage.text) if analyser.words(sentence)]
+        shared = [wanted.intersection(analyser.terms(sentence)) for sentence in sentences]
+
+        def worth(n: int) -> float:
+            return sum(1 / sum(term in other for other in shared) for term in shared[n])
+
+        best = max(range(len(sentences)), key=worth, default=None)
+        if best is None:
+            return cls(passage, _window(passage.titled, wanted, length))
+        return cls(passage, _window(sentences[best], wanted, length))
+
+    @property
+    def shown(self) -> str:
+        return f"{place_of(self.passage)}: “{plain(self.words)}”"
+
+
+def place_of(passage: Passage) -> str:
+    return plain(passage.document) + (f", page {passage.page}" if passage.page else "")
+
+
+def _window(text: str, wanted: set[str], length: int) -> str:
+    """The stretch that has most of the wanted terms."""
+    text = " ".join(text.split())
+    if len(text) <= length:
+        return text
+    starts = [0, *(space.end() for space in re.finditer(r"[ ，、]", text) if space.end() < len(text) - length // 2)]
+    start = max(starts, key=lambda at: len(wanted.intersection(analyser.terms(text[at : at + length]))))
+    stretch = text[start : start + length]
+    if start + length < len(text):
+        stretch = (stretch.rpartition(" ")[0] if " " in stretch[length // 2 :] else stretch) + "…"
+    return "…" * bool(start) + stretch

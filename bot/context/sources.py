@@ -1,0 +1,90 @@
+"""Messages and passages as the model sees them: delimited, attributed, and numbered so that it can cite them."""
+
+import re
+from collections.abc import Collection, Iterable
+from datetime import datetime, tzinfo
+
+from bot.llm import tokens
+from bot.llm.model import Request
+from bot.messages import rewrite_file_marks
+from memory_store.records import Evidence, Fact, Message, Passage, ReadAccess
+
+MESSAGE_TOKENS = 300  # of one message that a search found
+_OUR_MARKUP = re.compile(
+    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result)\b)|\[(?=[md]\d)",
+    re.I,
+)
+_MARK = re.compile(r"\[([md]\d+)\]")
+
+
+def as_data(text: str) -> str:
+    """People's words, in which nothing can pass for one of our delimiters, marks or lines."""
+    return "\n  ".join(_OUR_MARKUP.sub(lambda found: "‹" if found[0] == "<" else "(", text).strip().splitlines())
+
+
+def section(name: str, lines: Iterable[str]) -> str:
+    body = "\n".join(lines)
+    return f"<{name}>\n{body}\n</{name}>" if body else ""
+
+
+class Sources:
+    """All that one answer has read."""
+
+    def __init__(self, access: ReadAccess, zone: tzinfo, evidence: Evidence, files_read: Collection[str] = ()) -> None:
+        self._files_read = files_read
+        self.access = access
+        self.zone = zone
+        self.evidence = evidence
+        self.facts: dict[Fact, list[Fact]] = {}  # each with those that it replaced
+        self.citable: dict[str, Message | Passage] = {}
+        self._marks: dict[str, dict[int, str]] = {"m": {}, "d": {}}
+        self._marked: dict[str, Message | Passage] = {}
+
+    @property
+    def places(self) -> str:
+        return ", ".join(channel.label for channel in self.access.channels)
+
+    def when(self, time: float) -> str:
+        return f"{datetime.fromtimestamp(time, self.zone):%a %Y-%m-%d %H:%M}"
+
+    def mark(self, source: Message | Passage) -> str:
+        kind = "m" if isinstance(source, Message) else "d"
+        marks = self._marks[kind]
+        mark = marks.setdefault(source.id, f"{kind}{len(marks) + 1}")
+        self._marked[mark] = source
+        return f"[{mark}]"
+
+    def passage(self, passage: Passage) -> str:
+        where = [passage.document, *([f"page {passage.page}"] if passage.page else []), passage.title]
+        return f"{self.mark(passage)} {as_data(', '.join(filter(None, where)))}:\n  {as_data(passage.text)}"
+
+    def reading(self, passages: Iterable[Passage]) -> None:
+        """The answer now stands or falls with these."""
+        for passage in passages:
+            self.evidence.passages.add(passage.id)
+            self.evidence.items.add(passage.item_id)
+
+    def head(self, message: Message) -> str:
+        """Who said it and when. The bot's own replies get no mark, since they are no source."""
+        if message.author is None:
+            return "You"
+        where = "".join(f" in {c.label}" for c in self.access.shared if c.id == message.channel_id)
+        return f"{self.mark(message)} {as_data(message.speaker + where)}, {self.when(message.time)}"
+
+    def line(self, message: Message, limit: int = MESSAGE_TOKENS) -> str:
+        return f"{self.head(message)}: {tokens.clip(self.words(message.text), limit)}"
+
+    def words(self, text: str) -> str:
+        """A message's text, which says so of each file that has not been read."""
+        read = self._files_read
+        return as_data(rewrite_file_marks(text, lambda name: f"[file{', not read' * (name not in read)}: {name}]"))
+
+    def block(self, name: str, messages: Iterable[Message]) -> str:
+        messages = list(messages)
+        self.evidence.messages.update(message.id for message in messages)
+        return section(name, map(self.line, messages))
+
+    def sending(self, request: Request) -> None:
+        """Only what is in the request that the model answers can be cited."""
+        text = "\n".join(turn.text for turn in request.turns if turn.role in ("user", "tool"))
+        self.citable = {mark: self._marked[mark] for mark in _MARK.findall(text) if mark in self._marked}

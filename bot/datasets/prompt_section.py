@@ -1,0 +1,133 @@
+"""What a question's first request is told of the data: the most relevant lines that fit, in the schema's order."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bot.context.sources import as_data, section
+from bot.datasets.lexicon import Links
+from bot.datasets.profile import SMALL, Column, Table
+from bot.datasets.source import DataSource
+from bot.llm import tokens
+
+INSTRUCTIONS = """\
+<data> describes databases that you can query with sql_db_query. Filter on values as they are stored, which may be \
+in another language than the question; get_column_values finds them. State only what a query returned, never what \
+samples or listed values suggest, and if no row matches, say so. For a follow-up, adapt your earlier query. The \
+asker is shown each query, so do not repeat it. <guidance> is from the data's owner: follow it."""
+
+DIALECTS = {
+    "sqlite": "SQLite. =, IN and LIKE ignore case, accents and apostrophe style. Dates are ISO text. 1/2 is 0",
+    "postgres": "PostgreSQL. Match text with ILIKE, and write _ for each accented letter or apostrophe. 1/2 is 0",
+    "mysql": "MySQL. LIKE ignores case and accents after CONVERT(x USING utf8mb4); write _ for an apostrophe",
+}
+
+_LINKED_SHARE, _UNLINKED_SHARE = 0.6, 0.25  # of the room for memory
+_SMALL_SCHEMA = 15  # tables; of a larger one, the best linked come first
+_TABLES_FIRST = 6
+_FEW = 12
+_WIDEST = 40
+_EXAMPLES = 3
+
+# A line's rank says when it is let in, and its place where it stands: source, table, column, kind of line.
+Line = tuple[tuple[int, float], tuple[int, int, int, int], str]
+
+
+def literal(value: str) -> str:
+    return "'" + " ".join(value.replace("'", "''").splitlines()) + "'"
+
+
+def literals(values: Iterable[str]) -> str:
+    return ", ".join(map(literal, values))
+
+
+def column_line(column: Column) -> str:
+    key = f" references {'.'.join(column.refers_to)}" if column.refers_to else " key" * column.is_key
+    span = f" from {column.span[0]} to {column.span[1]}" if column.span and "DATE" in column.type else ""
+    return f"{column.written} {column.type}".strip() + key + span
+
+
+def table_line(table: Table, columns: Sequence[Column]) -> str:
+    size = "" if table.rows is None else f" ({table.rows:,} rows)"
+    more = f", and {len(table.columns) - len(columns)} more" * (len(columns) < len(table.columns))
+    return f"Table {table.written}{size}: {', '.join(map(column_line, columns))}{more}. {table.description}".strip()
+
+
+class DataSection:
+    instructions = INSTRUCTIONS
+
+    def __init__(self, links: Sequence[tuple[DataSource, Links]]) -> None:
+        self._links = sorted(links, key=lambda pair: -pair[1].strength)
+        self.share = _LINKED_SHARE if self._links[0][1].strength else _UNLINKED_SHARE
+        self._lines = sorted(line for s, pair in enumerate(self._links) for line in _lines(s, *pair))
+
+    def within(self, room: int) -> tuple[str, str]:
+        linked = [source for source, links in self._links if links.strength] or [self._links[0][0]]
+        advice = [tokens.clip(text, room // (3 * len(linked))) for text in map(_guidance, linked) if text]
+        guidance = section("guidance", advice)
+        room -= tokens.count(guidance) + 10
+        chosen: dict[tuple[int, int, int, int], str] = {}
+        for _, place, text in self._lines:
+            parent = (place[0], place[1] if place[2] >= 0 else -1, -1, 0)
+            if (place == parent or parent in chosen) and (size := tokens.count(text) + 1) <= room:
+                room -= size
+                chosen[place] = text
+        for s, (source, _) in enumerate(self._links):
+            if all((s, t, -1, 0) in chosen for t in range(len(source.profile.tables))):
+                chosen.pop((s, len(source.profile.tables), -1, 0), None)  # the list of their names
+        return section("data", map(chosen.__getitem__, sorted(chosen))), guidance
+
+
+def _guidance(source: DataSource) -> str:
+    examples = [f"{each.question}\n{each.sql}" for each in source.profile.examples[:_EXAMPLES]]
+    parts = [source.profile.guidance, *(["Example queries:", *examples] if examples else [])]
+    return "\n".join([f"For {source.name}:", *filter(None, parts)]) if any(parts) else ""
+
+
+def _lines(s: int, source: DataSource, links: Links) -> Iterator[Line]:
+    profile, late = source.profile, 0 if links.strength or s == 0 else 5
+    heading = f"Source {source.name} ({DIALECTS[profile.dialect]}). {profile.description}"
+    yield (0, s), (s, -1, -1, 0), as_data(heading)
+    scores = _with_neighbours(profile.tables, links.tables)
+    order = sorted(range(len(profile.tables)), key=lambda t: -scores.get(t, 0))
+    names = tokens.clip(", ".join(profile.tables[t].written for t in order), 200)
+    yield (late + 2, 0), (s, len(order), -1, 0), as_data(f"All tables of {source.name}: {names}")
+    valued = {t for t, _ in list(links.values)[:_TABLES_FIRST]}
+    for n, t in enumerate(order):
+        first = len(order) <= _SMALL_SCHEMA or t in valued or (n < _TABLES_FIRST and (t in scores or not scores))
+        yield from _table_lines((s, t), profile.tables[t], links, late + (1 if first else 5), n)
+
+
+def _table_lines(at: tuple[int, int], table: Table, links: Links, rank: int, order: int) -> Iterator[Line]:
+    scores = [links.columns.get((at[1], c), 0) for c in range(len(table.columns))]
+    wanted = sorted(
+        range(len(scores)), key=lambda c: -scores[c] - (table.columns[c].is_key or bool(table.columns[c].refers_to))
+    )
+    yield (rank, order), (*at, -1, 0), as_data(table_line(table, [table.columns[c] for c in sorted(wanted[:_WIDEST])]))
+    for c, column in enumerate(table.columns):
+        name, linked = f"- {column.written}", scores[c] > 0
+        if (at[1], c) in links.values:
+            matches = f"{name} has, among others: {literals(links.values[at[1], c])}"
+            yield (rank + 1, -scores[c]), (*at, c, 2), as_data(matches)
+        if column.complete and 0 < len(column.values) <= SMALL and (linked or _is_category(column, table)):
+            listing = f"{name} is one of: {literals(column.values)}"
+            yield (rank + 2, len(listing) / (1 + linked) * (1 + order / 4)), (*at, c, 1), as_data(listing)
+        if column.description:
+            yield (rank + 3 - linked, -scores[c]), (*at, c, 0), as_data(f"{name}: {column.description}")
+
+
+def _is_category(column: Column, table: Table) -> bool:
+    """Names, addresses and telephone numbers are seldom filtered on, however few they are."""
+    count, numbered = len(column.values), sum(any(map(str.isdigit, value)) for value in column.values)
+    repeats = 2 * count <= (table.rows or 0) or len(table.columns) <= 3
+    return (repeats and (count <= _FEW or 2 * numbered < count)) or (count <= _FEW and not numbered)
+
+
+def _with_neighbours(tables: Sequence[Table], scores: Mapping[int, float]) -> dict[int, float]:
+    """A table gets a share of those that it is joined to, so that one between two linked ones comes early."""
+    index = {table.name: t for t, table in enumerate(tables)}
+    spread = dict(scores)
+    for t, table in enumerate(tables):
+        for other in {index.get(column.refers_to[0], t) for column in table.columns if column.refers_to} - {t}:
+            for to, from_ in ((t, other), (other, t)):
+                if from_ in scores:
+                    spread[to] = spread.get(to, 0) + scores[from_] / 3
+    return spread

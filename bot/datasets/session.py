@@ -1,0 +1,116 @@
+"""The data within one question's reach, and the queries that were run for it."""
+
+import asyncio
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from bot.datasets import lexicon
+from bot.datasets.profile import Column, Table
+from bot.datasets.prompt_section import DataSection, literal, literals
+from bot.datasets.results import Result
+from bot.datasets.source import DataSource
+from bot.errors import InputError, ToolError
+from memory_store.records import Evidence, Message
+
+if TYPE_CHECKING:
+    from bot.datasets.statement import Statement
+
+Chart = Literal["bar", "line", "pie", "scatter"]
+Named = TypeVar("Named", DataSource, Table, Column)
+
+QUERIED = "My query on"
+
+_HINTS = 4
+_FOLLOWED = 4  # messages back, within which a query may be followed up
+
+
+@dataclass(frozen=True)
+class QueryRun:
+    source: DataSource
+    sql: str
+    result: Result
+    chart: Chart | None = None
+
+
+def named(choices: Sequence[Named], name: str, noun: str) -> Named:
+    """With one choice, its name may be left out."""
+    wanted = name.strip().replace('"', "").strip("`'[]").lower()
+    for choice in choices:
+        if choice.name.lower() == wanted or (not wanted and len(choices) == 1):
+            return choice
+    names = {choice.name.lower(): choice.name for choice in choices}
+    nearest = [names[each] for each in difflib.get_close_matches(wanted, names, 20, 0)]
+    raise ToolError(f"There is no {noun} {name!r}. The nearest are: {', '.join(nearest)}.")
+
+
+class DataSession:
+    def __init__(self, sources: Sequence[DataSource], evidence: Evidence) -> None:
+        self.sources = sources
+        self.runs: list[QueryRun] = []
+        self._evidence = evidence
+
+    async def prompt_section(self, text: str, before: Sequence[Message]) -> DataSection:
+        """`before` is the talk that the question follows. A query in it keeps its tables in view."""
+        replies = sorted((m for m in before if not m.author), key=lambda message: message.time)
+        lately = sorted(message.time for message in before)[-_FOLLOWED:]
+        text += "".join(" " + reply.text.partition(QUERIED)[2] for reply in replies[-1:] if reply.time >= lately[0])
+        links = await asyncio.to_thread(lambda: [(source, source.lexicon.link(text)) for source in self.sources])
+        self._evidence.items.update(source.item.id for source, linked in links if linked.strength)
+        return await asyncio.to_thread(DataSection, links)
+
+    def source(self, name: str) -> DataSource:
+        source = named(self.sources, name, "source")
+        self._evidence.items.add(source.item.id)
+        return source
+
+    async def query(self, source: DataSource, written: str) -> tuple["Statement", Result]:
+        statement = None
+        try:
+            statement = await source.check(written)
+            return statement, await source.run(statement)
+        except InputError as error:
+            raise ToolError(" ".join([str(error), *(nearest_names(source, statement) if statement else [])])) from None
+
+
+def nearest_names(source: DataSource, statement: "Statement") -> list[str]:
+    tables = {table.name: table.written for table in source.profile.tables}
+    used = _tables_in(source, statement)
+    hints = _nearest(statement.tables, tables) if len(used) < len(statement.tables) else []
+    columns = {column.name: f"{table.written}.{column.written}" for table in used for column in table.columns}
+    elsewhere = {c.name: f"{table.written}.{c.written}" for table in source.profile.tables for c in table.columns}
+    return (hints or _nearest(statement.columns, columns, elsewhere))[:_HINTS]
+
+
+def nearest_values(source: DataSource, statement: "Statement") -> list[str]:
+    """For a query that matched nothing: the stored values that are most like the ones that it asked for."""
+    hints = []
+    compared = {name.lower() for name in statement.columns}
+    columns = [column for table in _tables_in(source, statement) for column in table.columns]
+    for text in dict.fromkeys(filter(None, (string.strip("%_ ") for string in statement.strings))):
+        found = [(column, alike) for column in columns if (alike := lexicon.alike(column, text, _HINTS))]
+        found.sort(key=lambda pair: -pair[1][0][1] - 10 * (pair[0].name.lower() in compared))
+        if any(map(str.isalpha, text)):
+            near = (f"{column.written} has {literals(value for value, _ in alike)}" for column, alike in found[:2])
+            hints += [f"Near {literal(text)}: {each}." for each in near]
+    spans = (
+        f"{c.written} runs from {c.span[0]} to {c.span[1]}." for c in columns if c.span and c.name.lower() in compared
+    )
+    return [*hints, *spans][: 2 * _HINTS]
+
+
+def _tables_in(source: DataSource, statement: "Statement") -> list[Table]:
+    names = {name.lower().removeprefix(f"{source.profile.schema}.") for name in statement.tables}
+    return [table for table in source.profile.tables if table.name.lower() in names]
+
+
+def _nearest(names: Iterable[str], known: dict[str, str], elsewhere: dict[str, str] | None = None) -> list[str]:
+    own = {name.lower(): written for name, written in known.items()}
+    every = {name.lower(): written for name, written in (elsewhere or {}).items()} | own
+    hints = []
+    for name in sorted(names):
+        if name.lower() not in own:
+            near = difflib.get_close_matches(name.lower(), every, 3, 0.5) or [n for n in every if name.lower() in n][:3]
+            hints += [f"Nearest to {name}: {', '.join(every[each] for each in near)}."] if near else []
+    return hints

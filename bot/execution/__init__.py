@@ -1,0 +1,1 @@
+"""Running work safely: child processes, cancellation and concurrency."""

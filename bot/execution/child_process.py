@@ -1,0 +1,119 @@
+"""Running a function in a process of its own, under caps on time and memory.
+
+People's files and a model's queries go through here, so that none can hang the bot or bring it down.
+"""
+
+import asyncio
+import json
+import math
+import os
+import pickle
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, Process
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self, TypeVar, cast
+
+from bot.errors import InputError
+
+T = TypeVar("T")
+
+_START = (
+    "import sys, json; sys.path[:] = json.loads(sys.argv[1]); "
+    "from bot.execution.child_process import serve; serve(int(sys.argv[2]))"
+)
+_PRIVATE = ("LOREBOT_", "OPENAI_", "SLACK_", "DISCORD_")
+_LENGTH_BYTES = 8
+
+
+class ChildProcess:
+    """One child at a time. It starts on first use, and again after a job has had to be stopped."""
+
+    def __init__(self, megabytes: int) -> None:
+        self._megabytes = megabytes
+        self._child: Process | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop()
+
+    async def run(self, job: Callable[[], T], seconds: float) -> T:
+        """`job` must pickle, as a `partial` of a module's function does. However it fails, that is an InputError."""
+        try:
+            async with asyncio.timeout(seconds):
+                failure, result = await self._exchange(pickle.dumps((job, seconds)))
+        except BaseException as error:
+            await self._stop()
+            if isinstance(error, TimeoutError):
+                raise InputError(f"It took longer than {seconds:.0f} s, and was stopped.") from None
+            if isinstance(error, asyncio.IncompleteReadError | ConnectionError):
+                raise InputError(f"It is damaged, or needs more than {self._megabytes:,} MB of memory.") from None
+            raise
+        if failure:
+            raise InputError(failure)
+        return cast(T, result)
+
+    async def _exchange(self, request: bytes) -> tuple[str | None, object]:
+        if self._child is None:
+            environment = {name: value for name, value in os.environ.items() if not name.startswith(_PRIVATE)}
+            self._child = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-c", _START, json.dumps(sys.path), str(self._megabytes)),
+                env=environment | {"OPENBLAS_NUM_THREADS": "1"},  # each thread would reserve its own buffers
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=DEVNULL,
+            )
+        assert self._child.stdin and self._child.stdout
+        self._child.stdin.write(request)
+        await self._child.stdin.drain()
+        length = int.from_bytes(await self._child.stdout.readexactly(_LENGTH_BYTES))
+        reply: tuple[str | None, object] = pickle.loads(await self._child.stdout.readexactly(length))
+        return reply
+
+    async def _stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            with suppress(ProcessLookupError):
+                child.kill()
+            await child.communicate()
+
+
+def serve(megabytes: int) -> None:
+    """The child's side."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a program that a job starts must not keep the parent's pipe open
+    os.dup2(2, 1)  # what a library prints must not mix with the replies
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):  # macOS refuses it
+            resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
+    while requests.peek(1):
+        job, seconds = pickle.load(requests)
+        _die_after(math.ceil(seconds) + 5)  # should the parent be killed meanwhile
+        reply = pickle.dumps(_outcome(job, megabytes))
+        _die_after(0)
+        replies.write(len(reply).to_bytes(_LENGTH_BYTES) + reply)
+        replies.flush()
+
+
+def _die_after(seconds: int) -> None:
+    if sys.platform != "win32":
+        signal.alarm(seconds)
+
+
+def _outcome(job: Callable[[], T], megabytes: int) -> tuple[str | None, T | None]:
+    try:
+        return None, job()
+    except InputError as error:
+        return str(error), None
+    except MemoryError:
+        return f"It needs more than {megabytes:,} MB of memory.", None
+    except OSError as error:
+        return f"It cannot be read ({error.strerror or error}).", None
+    except Exception as error:
+        return f"It is damaged, or not what its name says ({type(error).__name__}: {str(error)[:120]}).", None

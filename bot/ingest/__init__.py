@@ -1,0 +1,1 @@
+"""Events coming in: the inbox, the event buffer, catching up and the joining notice."""

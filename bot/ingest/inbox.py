@@ -1,0 +1,245 @@
+"""Where adapters hand in what happens. When a method returns, its event is stored and may be acknowledged."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from bot import access, commands, engine
+from bot.answer.history import is_talk
+from bot.answer.reply import announce
+from bot.answer.steps import GAVE_UP
+from bot.commands.command import Call, Tell, itemised, tell_nobody
+from bot.config.access_list import AccessList
+from bot.config.channel_settings import ChannelSettings
+from bot.config.modes import Mode
+from bot.ingest.notice import notice
+from bot.jobs.runner import Runner
+from bot.messages import Answer, CommandReply, Incoming, Invocation
+from bot.platform import Address, Platform, PlatformError
+from bot.router import command_in, question_in
+from bot.services import Services
+from memory_store.admission import Scope
+from memory_store.records import Channel, NewMessage, Place, Receipt
+from memory_store.usage import DAY
+
+log = logging.getLogger(__name__)
+
+_ANNOUNCING_SECONDS = 60
+_RIGHTS_SECONDS = 1  # an event is acknowledged within three
+
+
+class Inbox:
+    def __init__(self, services: Services, runner: Runner) -> None:
+        self._services = services
+        self._store = services.store
+        self._runner = runner
+        self._announcing: set[int] = set()
+        self.sessions: Counter[str] = Counter()
+
+    async def connected(self, platform: Platform, own_id: str) -> None:
+        """A new session has begun, so events from before it may have been missed."""
+        self.sessions[platform.name] += 1
+        await self._store.admission.bar_own_account(platform.name, own_id)
+        for channel in await self._store.channels.all():
+            if channel.platform == platform.name:
+                await self._apply_lists(channel)
+                _warn_if_named(self._services.settings.deny, channel)
+        await self._runner.resume(platform)
+
+    async def joined(self, platform: Platform, place: Place) -> None:
+        if not access.serves(self._services.settings, place):
+            return
+        channel = await self._store.channels.ensure(place)
+        await self._store.admission.release("removal", Scope.of(channel))
+        await self._listen(platform, channel, self._services.clock())
+
+    async def described(self, place: Place) -> None:
+        """A known channel has a new name, or is no longer as public as it was."""
+        if await self._store.channels.find(place):
+            await self._store.channels.ensure(place)
+
+    async def removed(self, place: Place) -> None:
+        """Removing the bot erases nothing, and pauses the channel until it is back."""
+        if channel := await self._store.channels.find(place):
+            await self._store.admission.withhold("removal", Scope.of(channel))
+            log.info("Channel %d is paused, since the bot was removed from it", channel.id)
+
+    async def installed(self, platform: Platform, workspace: str, *, present: bool) -> None:
+        """The same for a whole workspace."""
+        admission = self._store.admission
+        await (admission.release if present else admission.withhold)("removal", Scope(platform.name, workspace))
+
+    async def edited(self, incoming: Incoming) -> None:
+        """An edit is an erasure and a new text. It is never answered."""
+        message = incoming.message
+        if not is_talk(message):
+            if message.edited:
+                await self.deleted(incoming.place, [message.id])
+        elif channel := await self._store.channels.find(incoming.place):
+            _log_erasure(channel, await self._store.attachments.keep_only(channel.id, message))
+            await self._store.messages.revise(channel, message, self._services.waiting)
+
+    async def deleted(self, place: Place, message_ids: Collection[str]) -> None:
+        if channel := await self._store.channels.find(place):
+            _log_erasure(channel, await self._store.erasure.messages(channel.id, message_ids))
+
+    async def file_deleted(self, platform: Platform, file_id: str) -> None:
+        if (await self._store.attachments.erase_file(platform.name, file_id)).files:
+            log.info("Erased a file that was deleted on %s", platform.name)
+
+    async def thread_deleted(self, place: Place, thread: str) -> None:
+        if channel := await self._store.channels.find(place):
+            _log_erasure(channel, await self._store.erasure.thread(channel.id, thread))
+
+    async def channel_deleted(self, place: Place) -> None:
+        if channel := await self._store.channels.find(place):
+            _log_erasure(channel, await self._store.erasure.everything(Scope.of(channel)))
+
+    async def receive(self, platform: Platform, incoming: Incoming) -> None:
+        """A new message, or one that is delivered again."""
+        message = incoming.message
+        addressed = incoming.addressed and not message.author.is_bot
+        wanted = addressed or platform.invited_by_membership
+        if not message.text and not addressed:
+            return
+        served = access.serves(self._services.settings, incoming.place)
+        if not served and not (addressed and command_in(message.text)):
+            return
+        if not wanted and not await self._store.channels.find(incoming.place):
+            return
+        channel = await self._store.channels.ensure(incoming.place)
+
+        mode = None
+        if addressed and served and (asked := question_in(message.text)):
+            mode, message = asked[0], replace(message, text=asked[1])
+        if line := command_in(message.text) or ("/lore help" if addressed and not message.text else None):
+            if addressed and await self._store.admission.claim(channel.id, message.id):
+                to = Address(channel, message.id, message.thread, person_id=message.author.id)
+                invocation = Invocation(incoming.place, message.author, line, incoming.mentions)
+                self.command(platform, invocation, partial(platform.respond, to))
+            return
+
+        listening = channel.listening_since is not None
+        asking = addressed or await self._follows_up(channel, incoming)
+        if asking and await self._turned_away(platform, channel, message):
+            asking = addressed = False
+        if asking:
+            if message.files:
+                await self._store.attachments.add(channel, message, asked=True)
+            if question := await self._store.questions.add(
+                channel, message, platform.name, self._services.waiting, mode
+            ):
+                self._runner.submit(platform, question)
+        elif listening or platform.invited_by_membership:
+            if message.files and ChannelSettings.of(channel).index_files:
+                await self._store.attachments.add(channel, message, asked=False)
+            await self._store.messages.add(channel, [message], self._services.waiting)
+        if (
+            listening
+            or platform.invited_by_membership
+            or (addressed and await self._invites(platform, channel, incoming))
+        ):
+            await self._listen(platform, channel, message.time)
+
+    def command(self, platform: Platform, invocation: Invocation, respond: Tell) -> None:
+        """Start a command. It waits for no question, and nothing of it is stored."""
+
+        async def run() -> None:
+            outcome = await self.run_command(platform, invocation, respond)
+            try:
+                await respond(outcome)
+            finally:
+                channel = await self._store.channels.ensure(invocation.place)
+                served = access.serves(self._services.settings, channel)
+                if served and channel.listening_since is not None and outcome.announcement:
+                    await self._listen(platform, channel, channel.listening_since)  # the command may have begun it
+                if outcome.announcement and channel.kind != "direct":
+                    await announce(platform, Address(channel), outcome.announcement)
+
+        self._runner.spawn(run())
+
+    async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> CommandReply:
+        channel = await self._store.channels.ensure(invocation.place)
+        if channel.platform == platform.name and not access.serves(self._services.settings, channel):
+            await self._apply_lists(channel)  # it may be known only since this command
+        call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
+        return await commands.run(call, invocation.line)
+
+    async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
+        """A question whose asker is waiting in this process."""
+        question = await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode)
+        return (
+            await engine.turn_while_waiting(self._services, platform, question)
+            if question
+            else Answer(GAVE_UP, "refused")
+        )
+
+    async def _apply_lists(self, channel: Channel) -> None:
+        """What is said in a channel while it is not served stays out, even once it is served again."""
+        if not access.serves(self._services.settings, channel):
+            await self._store.admission.withhold("denial", Scope.of(channel))
+        elif channel.paused:
+            await self._store.admission.release("denial", Scope.of(channel))
+
+    async def _turned_away(self, platform: Platform, channel: Channel, message: NewMessage) -> bool:
+        """They are told once a day. If their rights are not known in time, the engine asks again."""
+        services, author, why = self._services, message.author.id, None
+        with suppress(TimeoutError, PlatformError):
+            async with asyncio.timeout(_RIGHTS_SECONDS):
+                why = await access.refusal(services.settings, self._store, platform, channel, author)
+        if why and channel.kind == "direct":
+            await self._store.erasure.messages(channel.id, [message.id])
+        if why and await self._store.notices.claim(f"refused {author} in {channel.id}", services.clock() + DAY):
+            to = Address(channel, message.id, message.thread, person_id=author)
+            self._runner.spawn(platform.respond(to, CommandReply(why, failed=True)))
+        return bool(why)
+
+    async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
+        """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
+        message = incoming.message
+        to_another = incoming.mentions or message.reply_to
+        if not message.thread or message.author.is_bot or to_another or command_in(message.text):
+            return False
+        return ChannelSettings.of(channel).follow_threads and await self._store.questions.asked_in(
+            channel.id, message.thread
+        )
+
+    async def _invites(self, platform: Platform, channel: Channel, incoming: Incoming) -> bool:
+        return await access.moderates(self._services.settings, platform, channel, incoming.message.author.id)
+
+    async def _listen(self, platform: Platform, channel: Channel, since: float) -> None:
+        """Keep the channel's other talk from now on, and say so once."""
+        if channel.listening_since is None:
+            await self._store.channels.listen(channel.id, since)
+        if not channel.announced and channel.kind != "direct" and channel.id not in self._announcing:
+            self._announcing.add(channel.id)
+            self._runner.spawn(self._announce(platform, channel))
+
+    async def _announce(self, platform: Platform, channel: Channel) -> None:
+        notices, name = self._store.notices, f"announcement in {channel.id}"
+        if not await notices.claim(name, self._services.clock() + _ANNOUNCING_SECONDS):
+            self._announcing.discard(channel.id)  # another process is at it, and may fail
+            return
+        try:
+            await announce(platform, Address(channel), notice(self._services.settings))
+        except PlatformError as error:
+            await notices.release(name)
+            if not error.permanent:
+                self._announcing.discard(channel.id)  # the next message tries again
+            raise
+        await self._store.channels.set_announced(channel.id, True)
+
+
+def _warn_if_named(deny: AccessList, channel: Channel) -> None:
+    if deny.names(channel=[channel.name]) and not deny.names(channel=[channel.external_id]):
+        log.warning("LOREBOT_DENY has a channel's name, which denies nothing: write channel:%s", channel.external_id)
+
+
+def _log_erasure(channel: Channel, receipt: Receipt) -> None:
+    """The receipt for what the platform deleted, which nobody is there to be handed."""
+    if receipt != Receipt():
+        log.info("Erased from channel %d: %s", channel.id, itemised(receipt))

@@ -1,0 +1,1 @@
+"""Running the work that the database lists as unfinished: answers, background jobs, retention and schedules."""

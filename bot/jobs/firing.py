@@ -1,0 +1,46 @@
+"""Turning the schedules that are due into runs. From there the runner owes them, as it owes any answer."""
+
+import logging
+
+from bot import access
+from bot.jobs.runner import Runner
+from bot.platform import Platform, PlatformError
+from bot.schedules.presence import reviewed
+from bot.schedules.timing import next_run
+from bot.services import Services
+from memory_store.schedules import Schedule
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 30
+_PAUSED_SECONDS = 3600
+
+
+async def fire_due(services: Services, runner: Runner, platform: Platform) -> None:
+    schedules = services.store.schedules
+    for schedule in await schedules.spent():
+        await schedules.remove(schedule.id)
+    for schedule in await schedules.due(platform.name):
+        try:
+            if await _fire(services, platform, schedule):
+                await runner.resume(platform)
+        except PlatformError as error:
+            log.warning("Schedule %d has to wait. %s", schedule.id, error)
+            await schedules.hold(schedule.id, _RETRY_SECONDS)
+        except Exception:  # it stays first in line, so it would hold up all the others
+            log.exception("Schedule %d failed", schedule.id)
+            await schedules.hold(schedule.id, _RETRY_SECONDS)
+
+
+async def _fire(services: Services, platform: Platform, schedule: Schedule) -> bool:
+    """Whether a run is now owed."""
+    schedules = services.store.schedules
+    paused = (await reviewed(services.store, platform, schedule)).paused or await access.refusal(
+        services.settings, services.store, platform, schedule.channel, schedule.creator.id
+    )
+    # Counted from now, so that all the runs which were missed make one; but never twice, if the clock is set back.
+    then = next_run(schedule.rule, max(services.clock(), schedule.due or 0))
+    if not paused:
+        return await schedules.begin_run(schedule, then)
+    await (schedules.skip_run(schedule, then) if then else schedules.hold(schedule.id, _PAUSED_SECONDS))
+    return False

@@ -1,0 +1,91 @@
+"""The runner for a database that several processes share. Whichever is free takes the work from its queue."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.jobs.job import BackgroundJob
+from bot.jobs.runner import Runner, lanes_of
+from bot.platform import Platform
+from bot.services import Services
+from memory_store.jobs import Job, Later, Queue
+from memory_store.records import Question
+
+_ANSWER = "answer"
+_JOBS_AT_ONCE = 8
+_HANDING_BACK_SECONDS = 2
+
+
+class QueuedRunner(Runner):
+    resume_seconds = 5
+
+    def __init__(self, services: Services, queue: Queue) -> None:
+        super().__init__(services)
+        self._queue = queue
+        self._platforms: dict[str, Platform] = {}
+        self._background_jobs: dict[tuple[str, str], BackgroundJob] = {}
+        self._workers: list[asyncio.Task[None]] = []
+
+    def submit(self, platform: Platform, question: Question) -> None:
+        self.spawn(self._queue.put([_job_for(platform, question)]))
+
+    async def resume(self, platform: Platform) -> None:
+        if owed := await self._services.store.questions.open([platform.name]):
+            await self._queue.put([_job_for(platform, question) for question in owed])
+
+    async def start(self, job: BackgroundJob) -> None:
+        queue = _queue_of(job)
+        if queued_jobs := [Job(job.name, subject, queue, urgent=job.urgent) for subject in await job.due()]:
+            await self._queue.put(queued_jobs)
+
+    def serve(self, platforms: Sequence[Platform], jobs: Sequence[BackgroundJob], grace: float) -> None:
+        """Chores have places of their own, so that they never hold up an answer."""
+        self._platforms = {platform.name: platform for platform in platforms}
+        self._background_jobs = {(_queue_of(job), job.name): job for job in jobs}
+        if at_once := self._services.settings.questions_at_once:
+            slow = {_queue_of(job) for job in jobs if not job.urgent}
+            self._workers = [
+                asyncio.create_task(self._queue.work(list(self._platforms), self._handle, at_once, grace)),
+                asyncio.create_task(self._queue.work(sorted(slow), self._handle, _JOBS_AT_ONCE, 0)),
+            ]
+
+    async def close(self, grace: float) -> None:
+        """It takes no more jobs from this moment, and those under way share the grace with the commands."""
+        workers, self._workers = self._workers, []
+        for worker in workers:
+            worker.cancel()
+        ending = [asyncio.wait(workers, timeout=grace + _HANDING_BACK_SECONDS)] if workers else []
+        await asyncio.gather(super().close(grace), *ending)
+
+    async def _handle(self, queued: Job) -> None:
+        if queued.kind == _ANSWER:
+            if pause := await self.logged(self._answer_up_to(self._platforms[queued.queue], queued.subject)):
+                raise Later(pause)
+        elif job := self._background_jobs.get((queued.queue, queued.kind)):
+            await self.logged(job.work(queued.subject))
+
+    async def _answer_up_to(self, platform: Platform, question_id: int) -> int:
+        """Jobs can be lost, or be put in another order than their questions came. So earlier questions go first.
+
+        If one of them is still owed, this gives the seconds until the next try.
+        """
+        owed = await self._services.store.questions.open_up_to(question_id)
+        lane = lanes_of(owed[-1])[-1] if owed else None
+        for question in (each for each in owed if lane in lanes_of(each)):
+            if lanes_of(question)[-1] != lane:  # it opens the thread, and is answered in its asker's lane
+                return 1
+            self._begin(question)
+            try:
+                if await self._settled(platform, question):
+                    continue
+            finally:
+                self._end(question)
+            return await self._pause_after_failing(question)
+        return 0
+
+
+def _job_for(platform: Platform, question: Question) -> Job:
+    return Job(_ANSWER, question.id, platform.name, lanes_of(question)[-1])
+
+
+def _queue_of(job: BackgroundJob) -> str:
+    return job.platform if job.urgent else f"chores {job.platform}".strip()

@@ -1,0 +1,21 @@
+"""Posting a reminder, which takes no model."""
+
+from bot.answer.reply import LiveReply
+from bot.platform import Platform
+from bot.services import Services
+from memory_store.records import Evidence, Question
+from memory_store.schedules import Run
+
+
+async def is_reminder(services: Services, question: Question) -> bool:
+    run = Run.of(question)
+    schedule = await services.store.schedules.get(run.schedule_id) if run else None
+    return schedule is not None and schedule.kind == "reminder"
+
+
+async def remind(services: Services, platform: Platform, question_id: int) -> None:
+    """Safe to run again after a failure at any point."""
+    questions = services.store.questions
+    if question := await questions.attempt(question_id):
+        await LiveReply(services.store, platform, question).finish("")  # a run's heading holds its text
+        await questions.finish(question, None, Evidence(), services.waiting)

@@ -1,0 +1,23 @@
+"""Erasing what a channel has chosen not to keep for ever."""
+
+import logging
+
+from bot.config.channel_settings import ChannelSettings
+from bot.services import Services
+from memory_store.records import Channel, Receipt
+
+log = logging.getLogger(__name__)
+
+_DAY = 86_400
+
+
+async def expire(services: Services, channel: Channel, days: int) -> Receipt:
+    """A whole day goes at once, since each erasure means some summaries to write again."""
+    return await services.store.erasure.expired(channel, (services.clock() // _DAY - days) * _DAY)
+
+
+async def enforce(services: Services) -> None:
+    for channel in await services.store.channels.all():
+        days = ChannelSettings.of(channel).retention_days
+        if days and (receipt := await expire(services, channel, days)).messages:
+            log.info("Erased %d messages of channel %d that were past its retention", receipt.messages, channel.id)

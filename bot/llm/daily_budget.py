@@ -1,0 +1,147 @@
+"""The daily budgets, and the rate of questions. Every model call is entered here, whoever makes it."""
+
+import asyncio
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from bot.config.settings import Settings
+from bot.llm import tokens
+from bot.llm.model import Completion, LimitReached, Model, ModelError, NamedModel, OnText, Request, UnusableReply
+from bot.metrics import Metrics
+from memory_store.records import Channel, Clock, Question, StoreError
+from memory_store.store import Store
+from memory_store.usage import DAY, Use
+
+Purpose = Literal["answers", "memory", "graph"]
+
+_BACKGROUND_SHARE = 0.8  # of a budget, so that a backlog cannot take all from the questions
+_MINUTE = 60
+_HOLD_SECONDS, _RENEWAL_SECONDS = 30, 10
+_PATIENCE = 0.1  # seconds between two looks at what the calls under way have left
+
+
+@dataclass(frozen=True)
+class Allowance:
+    payer: str
+    whose: str
+    setting: str
+    tokens: int
+
+
+class DailyBudget:
+    def __init__(self, store: Store, settings: Settings, clock: Clock, metrics: Metrics) -> None:
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._metrics = metrics
+
+    def budgets(self, channel: Channel | None, person_id: str | None = None) -> list[Allowance]:
+        """Whoever has the terminal has the key, so only the installation's budget binds there."""
+        settings = self._settings
+        found = [Allowance("all", "My", "LOREBOT_DAILY_TOKENS", settings.daily_tokens)]
+        if channel and channel.platform != "terminal":
+            setting, most = "LOREBOT_DAILY_TOKENS_PER_CHANNEL", settings.daily_tokens_per_channel
+            found.append(Allowance(f"channel {channel.id}", "This channel's", setting, most))
+            if person_id:
+                setting, most = "LOREBOT_DAILY_TOKENS_PER_PERSON", settings.daily_tokens_per_person
+                found.append(Allowance(f"person {channel.platform} {person_id}", "Your", setting, most))
+        return found
+
+    def charging(
+        self,
+        model: NamedModel,
+        purpose: Purpose,
+        channel: Channel | None,
+        person_id: str | None = None,
+        *,
+        at_terminal: bool = False,
+    ) -> Model:
+        budgets = self.budgets(None if at_terminal else channel, person_id)
+        return _Charged(self, model, purpose, channel.id if channel else None, budgets)
+
+    async def check_rate(self, question: Question) -> None:
+        most = self._settings.questions_per_minute
+        if question.asker is None:
+            return
+        if await self._store.usage.asked_before(question.id, _MINUTE) >= most:
+            raise LimitReached(
+                "Its asker reached LOREBOT_QUESTIONS_PER_MINUTE.",
+                f"You have asked more than {most} questions in a minute, so I write no answers until you slow down.",
+                f"rate {question.asker.person_id}",
+                self._clock() + _MINUTE,
+            )
+
+    async def is_news(self, limit: LimitReached, question: Question) -> bool:
+        """A channel is told of each limit once, and so is each person who asks there in private."""
+        privately = f" to {question.asker.id}" if question.venue == "terminal" and question.asker else ""
+        return await self._store.notices.claim(f"{limit.name} in {question.channel.id}{privately}", limit.until)
+
+    async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
+        call, size, so_far = uuid.uuid4().hex, tokens.in_request(request), ""
+        use: Use | None = None  # a call that is broken off, or gives nothing of use, is paid for all the same
+        renewing = asyncio.create_task(self._renew(call))
+
+        def note(text: str) -> None:
+            nonlocal so_far
+            so_far = text
+            if on_text:
+                on_text(text)
+
+        try:
+            await self._hold(call, charged, size)
+            use = Use(charged.channel_id, charged.purpose, charged.model.name, 1, size, 0)
+            completion = await charged.model.complete(request, note)
+            use = replace(use, read=completion.tokens - completion.written, written=completion.written)
+        except ModelError as error:
+            self._metrics.model_failures.inc(not isinstance(error, LimitReached))
+            use = use if so_far or isinstance(error, UnusableReply) else None
+            if use and "LOREBOT_ANSWER_TOKENS" in str(error):  # all that it may write went on reasoning
+                use = replace(use, written=min(self._settings.answer_tokens, charged.max_prompt_tokens // 3))
+            raise
+        finally:
+            renewing.cancel()
+            if use:
+                use = replace(use, written=use.written or tokens.count(so_far))
+                self._metrics.used(use)
+            await asyncio.shield(self._store.usage.settle(call, [budget.payer for budget in charged.budgets], use))
+        return completion
+
+    async def _renew(self, call: str) -> None:
+        """What a call sets aside soon lapses unless it is renewed, so a process that was killed holds up nobody."""
+        while True:
+            await asyncio.sleep(_RENEWAL_SECONDS)
+            with suppress(StoreError):
+                await self._store.usage.renew(call, _HOLD_SECONDS)
+
+    async def _hold(self, call: str, charged: "_Charged", size: int) -> None:
+        """Each call sets aside all that it could write, so a budget is overdrawn by one answer at most."""
+        settings, share = self._settings, 1 if charged.purpose == "answers" else _BACKGROUND_SHARE
+        budgets = {budget.payer: budget.tokens * share for budget in charged.budgets}
+        while short := await self._store.usage.hold(call, budgets, size, size + settings.answer_tokens, _HOLD_SECONDS):
+            if short.for_today:
+                budget = next(budget for budget in charged.budgets if budget.payer == short.payer)
+                raise LimitReached(
+                    f"{budget.setting} leaves nothing for {charged.purpose} until midnight UTC.",
+                    f"{budget.whose} budget of tokens for today is used up, so I write no answers until midnight UTC.",
+                    budget.payer,
+                    (self._clock() // DAY + 1) * DAY,
+                )
+            await asyncio.sleep(_PATIENCE)
+
+
+@dataclass(frozen=True)
+class _Charged:
+    daily_budget: DailyBudget
+    model: NamedModel
+    purpose: Purpose
+    channel_id: int | None
+    budgets: list[Allowance]
+
+    @property
+    def max_prompt_tokens(self) -> int:
+        return self.model.max_prompt_tokens
+
+    async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
+        return await self.daily_budget.complete(self, request, on_text)

@@ -1,0 +1,145 @@
+"""Each channel's messages as arrays in memory, so that a question can scan all of them.
+
+A timeline asks the store for what has changed before each use, so it follows other processes too.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.embedding.similarity import cosines, rows_of
+from memory_store.records import ReadAccess
+from memory_store.search import Changes, Cursor
+from memory_store.store import Store
+
+T = TypeVar("T")
+
+CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
+
+_ROW = np.dtype([("id", np.int64), ("time", np.float64), ("author", np.int64), ("asks", np.bool_)], align=True)
+
+
+@dataclass(frozen=True)
+class MessageIndex:
+    """All the messages within reach, by rising id, as one question sees them."""
+
+    ids: NDArray[np.int64]
+    times: NDArray[np.float64]
+    authors: NDArray[np.int64]
+    asks_the_bot: NDArray[np.bool_]
+    similarity: NDArray[np.float32]  # to the question; NaN where either has no vector
+
+    @property
+    def years(self) -> range:
+        first, last = (datetime.fromtimestamp(time, UTC).year for time in (self.times.min(), self.times.max()))
+        return range(first, last + 1)
+
+    def rows(self, ids: Sequence[int]) -> NDArray[np.intp]:
+        return rows_of(self.ids, ids)
+
+
+class _ChannelIndex:
+    def __init__(self) -> None:
+        self.lock = asyncio.Lock()
+        self.cursor = Cursor()
+        self.loaded = False
+        self._count = 0
+        self._rows = np.zeros(0, _ROW)  # these three have spare room past `_count`
+        self._embedded = np.zeros(0, np.bool_)
+        self._vectors = np.zeros((0, 0), np.int8)
+
+    @property
+    def size(self) -> int:
+        return self._rows.nbytes + self._vectors.nbytes
+
+    def apply(self, changes: Changes) -> None:
+        if changes.remaining is not None:
+            kept = np.flatnonzero(np.isin(self._rows["id"][: self._count], changes.remaining))
+            self._rows, self._embedded, self._vectors = self._rows[kept], self._embedded[kept], self._vectors[kept]
+            self._count = len(kept)
+        end = self._count + len(changes.messages)
+        if end > len(self._rows):
+            spare = (0, end - len(self._rows) + end // 8)
+            self._rows = np.concatenate([self._rows, np.zeros(spare[1], _ROW)])
+            self._embedded, self._vectors = np.pad(self._embedded, spare), np.pad(self._vectors, (spare, (0, 0)))
+        self._rows[self._count : end] = list(changes.messages)
+        self._count = end
+        if changes.vectors:
+            width = len(changes.vectors[-1][1])
+            if width != self._vectors.shape[1]:
+                self._vectors, self._embedded[:] = np.zeros((len(self._rows), width), np.int8), False
+            ids, blobs = zip(*(each for each in changes.vectors if len(each[1]) == width), strict=True)
+            rows = self._rows["id"][:end].searchsorted(ids)
+            self._vectors[rows] = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, width)
+            self._embedded[rows] = True
+        self.cursor = changes.cursor
+
+    def index(self, question: NDArray[np.int8] | None) -> MessageIndex:
+        rows = self._rows[: self._count]
+        similarity = cosines(question, self._vectors[: self._count], self._embedded[: self._count])
+        return MessageIndex(
+            rows["id"].copy(), rows["time"].copy(), rows["author"].copy(), rows["asks"].copy(), similarity
+        )
+
+
+class MessageIndexes:
+    def __init__(self, store: Store, model: str | None) -> None:
+        self._store = store
+        self._model = model
+        self._cached_model = None if store.search.compares_vectors else model
+        self._cache: OrderedDict[int, _ChannelIndex] = OrderedDict()
+
+    @property
+    def half_full(self) -> bool:
+        return 2 * self._size >= CACHE_BYTES
+
+    async def load(self, channel_id: int) -> None:
+        """Read a channel in, unless that has been done."""
+        if channel_id not in self._cache or not self._cache[channel_id].loaded:
+            await asyncio.shield(self._use(channel_id, lambda _: None))
+            self._trim(keep=1)
+
+    async def index(self, access: ReadAccess, question: NDArray[np.int8] | None) -> MessageIndex:
+        # Shielded, since a thread cannot be cancelled and must keep its timeline's lock to the end.
+        indexes = [await asyncio.shield(self._index(channel.id, question)) for channel in access.channels]
+        self._trim(keep=len(indexes))
+        return indexes[0] if len(indexes) == 1 else await asyncio.to_thread(_joined, indexes)
+
+    @property
+    def _size(self) -> int:
+        return sum(cached.size for cached in self._cache.values())
+
+    def _trim(self, keep: int) -> None:
+        while len(self._cache) > keep and self._size > CACHE_BYTES:
+            self._cache.popitem(last=False)
+
+    async def _index(self, channel_id: int, question: NDArray[np.int8] | None) -> MessageIndex:
+        index = await self._use(channel_id, lambda cached: cached.index(question))
+        if question is not None and self._model and self._store.search.compares_vectors and len(index.ids):
+            ids, found = await self._store.search.similarities(channel_id, self._model, question.tobytes())
+            index.similarity[index.rows(ids)] = np.asarray(found, np.float32)[np.isin(ids, index.ids)]
+        return index
+
+    async def _use(self, channel_id: int, read: Callable[[_ChannelIndex], T]) -> T:
+        cached = self._cache.setdefault(channel_id, _ChannelIndex())
+        self._cache.move_to_end(channel_id)
+        async with cached.lock:
+            while True:
+                changes = await self._store.search.changes(channel_id, cached.cursor, self._cached_model)
+                if changes.cursor != cached.cursor:
+                    await asyncio.to_thread(cached.apply, changes)
+                if changes.complete:
+                    cached.loaded = True
+                    return await asyncio.to_thread(read, cached)
+
+
+def _joined(indexes: Sequence[MessageIndex]) -> MessageIndex:
+    columns = [np.concatenate(parts) for parts in zip(*(vars(index).values() for index in indexes), strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    return MessageIndex(*(column[order] for column in columns))

@@ -1,0 +1,1 @@
+"""Working with text: Markdown, encodings, dates and plots."""

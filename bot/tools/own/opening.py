@@ -1,0 +1,60 @@
+"""Starting the operator's tools, and stopping them again."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.util import find_spec
+
+from bot.agents.offered import TOOLS
+from bot.config.settings import Settings
+from bot.errors import needs_extra
+from bot.tools.own.config import Entry, read_entries
+from bot.tools.own.functions import Functions
+from bot.tools.own.tool import OwnTool, Provider
+from bot.tools.tool import AnyTool
+
+
+@asynccontextmanager
+async def open_own_tools(settings: Settings) -> AsyncIterator[Sequence[AnyTool]]:
+    entries = read_entries(settings.tools_file) if settings.tools_file else []
+    providers = [_provider(entry, settings) for entry in entries]
+    async with AsyncExitStack() as stack:
+        for provider in providers:
+            stack.push_async_callback(provider.close)
+        # Side by side, so that servers which do not answer hold up the start only once.
+        outcomes = await asyncio.gather(*(provider.start() for provider in providers), return_exceptions=True)
+        tools: list[OwnTool] = []
+        for entry, provider, outcome in zip(entries, providers, outcomes, strict=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            tools += [OwnTool(name, entry, provider, settings) for name in _chosen(entry, provider)]
+        _check_names(tools)
+        yield tools
+
+
+def _provider(entry: Entry, settings: Settings) -> Provider:
+    if not entry.is_server:
+        return Functions(entry, settings.file_memory_mb)
+    if not find_spec("mcp"):
+        raise entry.fault(needs_extra("An MCP server", "mcp"))
+    from bot.tools.own.server import Server
+
+    return Server(entry)
+
+
+def _chosen(entry: Entry, provider: Provider) -> Sequence[str]:
+    """A server's tools must be named, so that its next version cannot grant itself more."""
+    available = f" It has: {', '.join(provider.specs)}." if provider.specs else ""
+    if entry.is_server and not entry.tools:
+        raise entry.fault(f'Name the tools to offer, as in tools = ["search"].{available}')
+    if provider.specs and (unknown := [name for name in entry.tools if name not in provider.specs]):
+        raise entry.fault(f"It has no tool {unknown[0]}, so correct `tools`.{available}")
+    return list(dict.fromkeys(entry.tools or provider.specs))
+
+
+def _check_names(tools: Sequence[OwnTool]) -> None:
+    owners = dict.fromkeys((tool.spec.name for tool in TOOLS), "a built-in tool")
+    for tool in tools:
+        if tool.name in owners:
+            raise tool.entry.fault(f"The name {tool.name} is taken by {owners[tool.name]}. Rename one of them.")
+        owners[tool.name] = f"a tool of [{tool.entry.name}]"

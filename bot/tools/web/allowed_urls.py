@@ -1,0 +1,75 @@
+"""Which addresses may be opened: those that a person wrote, and those that a search returned.
+
+The model cannot make one up, so an instruction planted in a page cannot have it put the channel's words into one.
+"""
+
+import re
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
+from yarl import URL
+
+from bot.context.sources import Sources
+from bot.tools.tool import ToolContext
+from memory_store import analyser
+from memory_store.schedules import Run
+
+LONGEST_ADDRESS = 2000
+
+_MESSAGES = 200  # of those that hold all of an address's words, the newest
+_REST = r"[^\s<>\"`|，。、；！？（）「」]"
+_WRITTEN = re.compile(
+    rf"https?://{_REST}+|(?<![\w@./-])(?:[a-z\d-]{{1,63}}\.){{1,8}}[a-z]{{2,24}}\b(?!@)(?:[:/?]{_REST}*)?", re.I
+)
+_SCHEME = re.compile(r"\A[a-z][a-z\d+.-]*://", re.I)
+_PUNCTUATION = ".,;:!?)]}*_~'’”»"
+
+
+def address(text: str) -> URL | None:
+    """A web address as it would be requested, or None if the text is none."""
+    try:
+        url = URL(text if _SCHEME.match(text) else f"https://{text}")
+        usable = url.scheme in ("http", "https") and url.host and url.port and len(text) <= LONGEST_ADDRESS
+    except ValueError:
+        return None
+    return url.with_fragment(None) if usable else None
+
+
+class AllowedUrls:
+    def __init__(self) -> None:
+        # Each answer has one `Sources`, so what its searches returned goes when the answer does.
+        self._returned: WeakKeyDictionary[Sources, list[URL]] = WeakKeyDictionary()
+
+    def add(self, context: ToolContext, url: URL) -> None:
+        self._returned.setdefault(context.sources, []).append(url)
+
+    async def find(self, context: ToolContext, wanted: str) -> URL | None:
+        """The address as it was written or returned. The model's spelling of it is never what is sent."""
+        if not (url := address(wanted)):
+            return None
+        asked = "" if Run.of(context.question) else context.question.text  # a model wrote a scheduled question
+        for known in (*self._returned.get(context.sources, ()), *_addresses_in(asked or "")):
+            if _alike(known, url):
+                return known
+        terms = analyser.terms(_SCHEME.sub("", wanted).partition("#")[0])
+        for channel in context.access.channels if terms else ():
+            for message in await context.store.search.holding_all(channel.id, terms, None, _MESSAGES):
+                for known in _addresses_in(message.text) if message.author else ():
+                    if _alike(known, url):
+                        context.sources.evidence.messages.add(message.id)
+                        return known
+        return None
+
+
+def _alike(one: URL, other: URL) -> bool:
+    def essence(url: URL) -> tuple[object, ...]:
+        return url.raw_host, url.is_default_port() or url.port, url.raw_path.rstrip("/"), url.raw_query_string
+
+    return essence(one) == essence(other)
+
+
+def _addresses_in(text: str) -> Iterator[URL]:
+    """A last bracket or stop may be the sentence's or the address's, so both readings count."""
+    for written in _WRITTEN.findall(text.replace("](", " ")):
+        bare = len(written.rstrip(_PUNCTUATION))
+        yield from filter(None, (address(written[:end]) for end in range(bare, min(len(written), bare + 3) + 1)))

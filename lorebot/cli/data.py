@@ -1,0 +1,148 @@
+"""`lorebot data`."""
+
+import difflib
+import json
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from adapters.terminal.platform import printable
+from bot.config.settings import Settings
+from bot.datasets import loading
+from bot.datasets.catalogue import Added
+from bot.datasets.session import DataSession
+from bot.datasets.showing import size_of
+from bot.errors import InputError, OperatorError, ToolError
+from lorebot.app import open_app
+from lorebot.cli.options import ScopeOptions
+from lorebot.cli.printing import print_rows, print_table, progress
+from lorebot.cli.scopes import channels_by_id, scope_of, shelf_for, shelf_to_add_to
+from memory_store.records import Evidence, Item
+from memory_store.store import Store, open_store
+
+_NAME = re.compile(r"(?!sqlite_)\w[\w.-]{0,62}")
+_PASSWORD = re.compile(r"(://[^:/@]*:)(?!\$|env:).*(?=@)|([?&]password=)(?!\$|env:)[^&]*")
+
+
+def details_of(source: str, notes: Path | None) -> dict[str, str]:
+    source = source.removeprefix("sqlite:///")
+    if "://" in source:
+        details = {"url": source}
+    else:
+        path = Path(source).expanduser().absolute()
+        if not path.is_file():
+            raise OperatorError(f"{_masked(source)} is not a file. Give the path of one, or a database's URL.")
+        details, beside = {"path": str(path)}, path.with_suffix(".toml")
+        notes = notes or (beside if beside.is_file() and beside != path else None)
+    return details | ({"notes": str(notes.expanduser().absolute())} if notes else {})
+
+
+async def add(
+    settings: Settings, details: Mapping[str, str], name: str | None, options: ScopeOptions, as_json: bool
+) -> None:
+    origin = _origin(details)
+    name = name or loading.identifier(Path(origin.partition("?")[0]).stem)
+    if not _NAME.fullmatch(name):
+        raise OperatorError(f"{name!r} cannot be a name. Give --name up to 63 letters, digits, _ and -.")
+    async with open_app(settings, with_model=False) as app:
+        store = app.services.store
+        scope, channels = await shelf_to_add_to(store, options), await channels_by_id(store)
+        for item in await store.library.every("data"):
+            if item.name.lower() == name.lower() and (item.scope == scope or not item.attachment_id):
+                if item.scope != scope or item.attachment_id or item.name != name:
+                    where = scope_of(item.scope, channels)
+                    raise OperatorError(
+                        f"There is a source {item.name} for {where}. Remove it, or give another --name."
+                    )
+                print(f"Replacing the source {name}.", file=sys.stderr)
+        try:
+            with progress() as bar:
+                bar.add_task(printable(f"Reading {origin}"), total=None)
+                added = await app.services.catalogue.add(scope, name, details)
+        except InputError as error:
+            raise OperatorError(printable(f"{origin} was not added. {error}")) from None
+    _report(added, f"Added {name} for {scope_of(scope, channels)}", as_json)
+
+
+async def refresh(settings: Settings, name: str) -> None:
+    async with open_app(settings, with_model=False) as app:
+        item = await _find(app.services.store, name)
+        if item.attachment_id:
+            raise OperatorError(f"{name} was posted in chat. To update it, post the file there again.")
+        try:
+            _report(await app.services.catalogue.refresh(item), f"Refreshed {name}", as_json=False)
+        except InputError as error:
+            raise OperatorError(printable(f"{name} stays as it was. {error}")) from None
+
+
+async def remove(settings: Settings, name: str, options: ScopeOptions) -> None:
+    async with open_store(settings.database) as store:
+        await store.library.remove([(await _find(store, name, options)).id])
+    print(printable(f"Removed {name}."))
+
+
+async def list_sources(settings: Settings, options: ScopeOptions, as_json: bool) -> None:
+    async with open_store(settings.database) as store:
+        channels = await channels_by_id(store)
+        rows = [
+            {
+                "name": name,
+                "scope": scope_of(item.scope, channels),
+                "contents": item.details["contents"],
+                "origin": _origin(item.details),
+            }
+            for name, item in (await _sources(store, options)).items()
+        ]
+    print_rows(rows, as_json, "No data sources. Add one with `lorebot data add`.")
+
+
+async def query(settings: Settings, name: str, sql: str, as_json: bool) -> None:
+    async with open_app(settings, with_model=False) as app:
+        item = await _find(app.services.store, name)
+        if (source := await app.services.catalogue.open(item, name)) is None:
+            raise OperatorError(f"The files of {name} are missing. Add it again.")
+        try:
+            _, result = await DataSession([source], Evidence()).query(source, sql)
+        except ToolError as error:
+            raise OperatorError(printable(f"The query failed: {error}")) from None
+    if as_json:
+        print(json.dumps(vars(result)))
+    else:
+        print_table(result.columns, result.rows)
+        print(f"{size_of(result)}{'; the rest are left out' * result.truncated}.", file=sys.stderr)
+
+
+async def _sources(store: Store, options: ScopeOptions | None) -> dict[str, Item]:
+    """By their names here. That of a posted file starts with its channel's id."""
+    items, channels = await store.library.every("data"), await channels_by_id(store)
+    if options and options.given:
+        scope = await shelf_for(store, options)
+        items = [item for item in items if item.scope.includes(scope)]
+    return {
+        f"{channels[i.scope.channel_id or 0].external_id}/{i.name}" if i.attachment_id else i.name: i for i in items
+    }
+
+
+async def _find(store: Store, name: str, options: ScopeOptions | None = None) -> Item:
+    sources = await _sources(store, options)
+    if name not in sources:
+        near = [each for each in sources if each.endswith(f"/{name}")] or difflib.get_close_matches(name, sources, 1)
+        hint = f"Did you mean {' or '.join(near)}?" if near else "`lorebot data list` shows the known ones."
+        raise OperatorError(printable(f"There is no data source {name}. {hint}"))
+    return sources[name]
+
+
+def _report(added: Added, done: str, as_json: bool) -> None:
+    for remark in added.remarks:
+        print(printable(remark), file=sys.stderr)
+    fields = {"name": added.item.name, "contents": added.contents, "remarks": added.remarks}
+    print(json.dumps(fields) if as_json else printable(f"{done}: {added.contents}."))
+
+
+def _origin(details: Mapping[str, str]) -> str:
+    return _masked(details["url"]) if "url" in details else details.get("path", "chat")
+
+
+def _masked(url: str) -> str:
+    return _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", url)

@@ -1,0 +1,101 @@
+"""`lorebot search`, `summarise` and `forget`."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from adapters.terminal.conversation import local_person
+from adapters.terminal.platform import TerminalPlatform, printable
+from bot.access import read_access
+from bot.commands.command import itemised
+from bot.config.settings import Settings
+from bot.errors import OperatorError
+from bot.text.dates import iso, zone_of
+from bot.text.markdown import counted
+from lorebot.app import open_app
+from lorebot.cli.channels import channel_named, full_id, in_workspace, known_channel
+from lorebot.cli.importing import embed_all
+from lorebot.cli.printing import confirm
+from lorebot.cli.talk import as_source
+from memory_store.admission import Scope
+from memory_store.records import Channel, Receipt
+from memory_store.store import Store, open_store
+
+
+async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
+    person = local_person(None)
+    async with open_app(settings, with_model=False) as app:
+        services = app.services
+        access = await read_access(
+            settings, services.store, TerminalPlatform(), await channel_named(services.store, channel), person.id
+        )
+        await embed_all(services, at_most=2000)
+        for query in queries:
+            found = [hit.message for hit in await services.recall.search(access, query, limit, zone=zone_of(person))]
+            if as_json:
+                print(json.dumps({"query": query, "results": list(map(as_source, found))}), flush=True)
+                continue
+            for message in found:
+                print(
+                    printable(f"{iso(message.time)}  {message.speaker}: {' '.join(message.text.split())}"), flush=True
+                )
+            if not found:
+                print(
+                    printable(f"Nothing matches in {', '.join(each.name for each in access.channels)}."),
+                    file=sys.stderr,
+                )
+
+
+async def summarise(settings: Settings, channel: str, yes: bool) -> None:
+    async with open_app(settings) as app:
+        store, summariser = app.services.store, app.services.summariser
+        known = await known_channel(store, channel)
+        if summariser is None:
+            raise OperatorError("Summaries need a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
+        backlogs = await store.summaries.backlogs(["request", "now", "batch"], known.id)
+        messages = counted(sum(backlog.messages for backlog in backlogs), "message")
+        if backlogs:
+            calls = counted(sum(map(summariser.calls_for, backlogs)), "model call")
+            confirm(f"Summarising {messages} takes about {calls}.", yes)
+            await store.summaries.hasten(known.id, "request")
+            if not await summariser.bring_up_to_date(known.id):
+                raise OperatorError("The model failed. What is done is kept, so run this again to go on.")
+        print(f"Summarised {messages}.")
+
+
+async def forget(
+    settings: Settings, person: str | None, channel: str | None, workspace: str | None, yes: bool, as_json: bool
+) -> None:
+    if not (person or channel or workspace) or (channel and workspace):
+        raise OperatorError(
+            "Say what to forget: --person, --channel or --workspace, or a person within one of the two."
+        )
+    async with open_store(settings.database) as store:
+        channels = [await known_channel(store, channel)] if channel else await store.channels.all()
+        if workspace:
+            channels = in_workspace(channels, workspace)
+        person_id, platform = await _person(store, channels, person) if person else (None, channels[0].platform)
+        scope = Scope(
+            platform, channels[0].workspace if workspace else None, channels[0].id if channel else None, person_id
+        )
+        where = full_id(channels[0]) if channel else channels[0].workspace_name if workspace else f"all of {platform}"
+        whose = f" by {person}, and the facts about them," if person else ""
+        confirm(f"This erases {itemised(await store.erasure.extent(scope))}{whose} in {where}.", yes)
+        receipt: Receipt = await store.erasure.everything(scope)
+    print(json.dumps(asdict(receipt)) if as_json else f"Erased {itemised(receipt)}.")
+
+
+async def _person(store: Store, channels: Sequence[Channel], name: str) -> tuple[str, str]:
+    """A person's id and platform, from that id or from a name that only they have."""
+    found = {
+        (m.person_id, c.platform): m.name for c in channels for m in await store.channels.members_called(c.id, name)
+    }
+    if not found:
+        raise OperatorError(
+            f"No message by {name} is stored there. Give --person the name that they wrote under, or their id."
+        )
+    if len(found) > 1:
+        choices = ", ".join(f"{id_} ({label} on {platform})" for (id_, platform), label in found.items())
+        raise OperatorError(f"{name} could be several people. Give --person an id, or add --workspace: {choices}.")
+    return next(iter(found))

@@ -1,0 +1,90 @@
+"""`lorebot chat`, `ask` and `demo`."""
+
+import json
+import math
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from adapters.terminal.chat import chat as interactive_chat
+from adapters.terminal.chat import chat_from_pipe
+from adapters.terminal.conversation import Conversation, local_person, terminal_place
+from adapters.terminal.display import show, text_of
+from bot.answer.quoting import place
+from bot.config.modes import Mode
+from bot.config.settings import Settings
+from bot.context.quotation import Quotation
+from bot.errors import OperatorError
+from bot.messages import Answer, CommandReply
+from bot.text.dates import iso
+from bot.text.markdown import plain
+from lorebot.app import App, open_app
+from lorebot.cli import demo_history
+from lorebot.cli.channels import channel_named
+from lorebot.server.serve import ADD_A_MODEL
+from memory_store.records import Channel, Message
+
+
+async def chat(settings: Settings, channel: str, user: str | None) -> None:
+    async with open_app(settings) as app:
+        known = await channel_named(app.services.store, channel)
+        await _chat(app, known, user, f"What you say in {place(known)} is kept in {plain(str(settings.database))}.")
+
+
+async def demo(settings: Settings) -> None:
+    with tempfile.TemporaryDirectory(prefix="lorebot-demo-") as folder:
+        async with open_app(settings.model_copy(update={"database": Path(folder, "demo.db")})) as app:
+            store = app.services.store
+            channel = await store.channels.ensure(terminal_place(demo_history.CHANNEL))
+            await store.messages.add(channel, demo_history.history(app.services.clock()), app.services.waiting)
+            await _chat(app, channel, None, demo_history.INTRODUCTION)
+
+
+async def _chat(app: App, channel: Channel, user: str | None, introduction: str) -> None:
+    conversation = Conversation(app.inbox, channel, local_person(user), app.services.clock)
+    greeting = "\n\n".join([introduction, *([] if app.services.model else [ADD_A_MODEL])])
+    if app.services.embedder:
+        await app.services.embedder.load()  # here, so that a download's progress bar does not cross the prompt
+        await app.services.embedder.work()
+    app.periodic_jobs.start()
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        show(f"**lorebot** · `/lore help` lists the commands, and Ctrl-D leaves.\n\n{greeting}")
+        latest = await app.services.store.messages.latest(channel.id, math.inf, 200)
+        own = [m.text for m in reversed(latest) if m.author and m.author.person_id == conversation.person.id]
+        await interactive_chat(conversation, own)
+    else:
+        print(greeting, file=sys.stderr)
+        await chat_from_pipe(conversation)
+        await app.periodic_jobs.run_once(channel.id)
+
+
+async def ask(settings: Settings, text: str, channel: str, user: str | None, mode: Mode | None, as_json: bool) -> None:
+    if not text.strip():
+        raise OperatorError('The message is empty. Try: lorebot ask "Who owns billing?" --channel general')
+    async with open_app(settings) as app:
+        known = await channel_named(app.services.store, channel)
+        if app.services.embedder:
+            await app.services.embedder.load()
+        reply = await Conversation(app.inbox, known, local_person(user), app.services.clock, mode).say(text.strip())
+        if isinstance(reply, CommandReply) and reply.failed:
+            raise OperatorError(reply.text)
+        answer = replace(reply if isinstance(reply, Answer) else Answer("", "command"), text=text_of(reply))
+        if as_json:
+            fields = {"answer": answer.text, "route": answer.route, "sources": list(map(as_source, answer.sources))}
+            print(json.dumps(fields | {"model_calls": answer.model_calls, "tokens": answer.tokens}), flush=True)
+        else:
+            show(answer.text)
+        await app.periodic_jobs.run_once(known.id)
+
+
+def as_source(source: Message | Quotation) -> dict[str, object]:
+    if isinstance(source, Quotation):
+        return {"document": source.passage.document, "page": source.passage.page, "text": source.words}
+    return {
+        "id": source.external_id,
+        "author": source.speaker,
+        "time": iso(source.time),
+        "text": source.text,
+        "link": source.link,
+    }

@@ -1,0 +1,56 @@
+"""`lorebot usage`."""
+
+import json
+import sys
+
+from bot.config.settings import Settings
+from lorebot.cli.channels import full_id
+from lorebot.cli.printing import print_table
+from lorebot.cli.scopes import channels_by_id
+from memory_store.store import open_store
+from memory_store.usage import Use
+
+
+async def show_usage(settings: Settings, days: int, as_json: bool) -> None:
+    async with open_store(settings.database) as store:
+        uses, today = await store.usage.since(days), await store.usage.spent("all")
+        channels = await channels_by_id(store)
+    rows = [
+        {
+            "channel": channels[use.channel_id].name if use.channel_id else None,
+            "channel_id": full_id(channels[use.channel_id]) if use.channel_id else None,
+            "purpose": use.purpose,
+            "model": use.model,
+            "calls": use.calls,
+            "input_tokens": use.read,
+            "output_tokens": use.written,
+            "cost": settings.prices.cost([use]),
+        }
+        for use in uses
+    ]
+    if as_json:
+        print(json.dumps(rows))
+        return
+    if uses:
+        table = [
+            [
+                row["channel"] or "(shared)",
+                use.purpose,
+                use.model,
+                use.calls,
+                use.read,
+                use.written,
+                _money(settings, [use]),
+            ]
+            for row, use in zip(rows, uses, strict=True)
+        ]
+        sums = [sum(getattr(use, field) for use in uses) for field in ("calls", "read", "written")]
+        header = ["Channel", "Purpose", "Model", "Calls", "Tokens in", "Tokens out", settings.currency]
+        width = len(header) - (not settings.prices.per_million)
+        print_table(header[:width], [row[:width] for row in (*table, ["All", "", "", *sums, _money(settings, uses)])])
+    print(f"Today, {today:,} of {settings.daily_tokens:,} tokens have been used.", file=sys.stderr)
+
+
+def _money(settings: Settings, uses: list[Use]) -> str:
+    cost = settings.prices.cost(uses)
+    return "no price" if cost is None else f"{cost:,.2f}"

@@ -1,0 +1,61 @@
+"""Asking one question as `/lore ask` does, so that neither it nor its answer is remembered, and marking the answer."""
+
+import re
+import time
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from adapters.terminal.platform import TerminalPlatform
+from bot import engine
+from bot.config.modes import Mode
+from bot.datasets.session import QUERIED
+from bot.llm.model import Model, ModelError, Request
+from bot.llm.question_budget import QuestionBudget
+from bot.messages import Route
+from bot.services import Services
+from lorebot.evaluation import scoring
+from lorebot.evaluation.cases import Case
+from memory_store.records import Channel, Person
+
+_ASKER = Person("lorebot-eval", "Evaluator")  # the same for everyone, so that the prompts are
+_QUOTING = re.compile(r" ?I (?:am quoting|found nothing)|\n")
+_AT_A_LIMIT = "LOREBOT_DAILY_TOKENS leaves nothing until midnight UTC."  # the bot itself says so only once
+
+
+@dataclass(frozen=True)
+class Result:
+    case: Case
+    mode: Mode
+    route: Route
+    model_calls: int
+    tokens: int
+    seconds: float
+    verdict: Literal["right", "wrong", "failed"] = "failed"
+    answer: str | None = None
+    f1: float | None = None
+    failure: str | None = None
+    judge_tokens: int = 0
+
+
+async def ask(services: Services, channel: Channel, case: Case, mode: Mode, judge: Model | None) -> Result:
+    start = time.perf_counter()
+    question = await services.store.questions.add_private(channel, _ASKER, case.question, mode)
+    answer = await engine.turn_while_waiting(services, TerminalPlatform(), question)
+    result = Result(case, mode, answer.route, answer.model_calls, answer.tokens, time.perf_counter() - start)
+    if answer.remembered is None:  # a refusal, or quotations in place of the model's answer
+        return replace(result, failure=_QUOTING.split(answer.text)[0] or _AT_A_LIMIT)
+    # Only the model's own words are marked: a source's line, or the SQL, may hold the expected ones by chance.
+    words = answer.remembered.partition(f"\n({QUERIED} ")[0].strip()
+    result = replace(result, answer=words, f1=scoring.f1(words, case.expected))
+    if judge is None:
+        return replace(result, verdict="right" if scoring.holds(words, case.expected) else "wrong")
+    budget = QuestionBudget(services.settings, _unchecked)
+    try:
+        right = await scoring.judged_right(budget.wrap(judge), case.question, words, case.expected)
+    except ModelError as error:
+        return replace(result, failure=f"The judge gave no verdict. {error.plain}", judge_tokens=budget.tokens)
+    return replace(result, verdict="right" if right else "wrong", judge_tokens=budget.tokens)
+
+
+async def _unchecked(request: Request) -> None:
+    """The judge reads nothing from the store, so no erasure stops it."""

@@ -1,0 +1,133 @@
+"""One evaluation: where its questions are asked, what it will cost, and when it stops."""
+
+import asyncio
+import itertools
+import tempfile
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adapters.terminal.conversation import terminal_place
+from bot.config.channel_settings import ChannelSettings
+from bot.config.modes import Mode
+from bot.config.settings import Settings
+from bot.errors import OperatorError
+from bot.services import Services
+from bot.text.markdown import counted
+from lorebot.app import open_app
+from lorebot.cli import demo_history
+from lorebot.cli.channels import known_channel
+from lorebot.cli.importing import embed_all
+from lorebot.cli.printing import confirm, progress
+from lorebot.evaluation.asking import ask
+from lorebot.evaluation.cases import Suite, read_suite
+from lorebot.evaluation.report import Report, print_json, print_tables
+from memory_store.records import Channel
+
+_USUAL_CALLS: Mapping[Mode, int] = {"gist": 5, "graphreader": 25, "graph-global": 5}  # guesses; any other mode, 2
+_JUDGE_TOKENS = 400
+_FAILURES_IN_A_ROW = 5
+
+Channels = Mapping[str | None, Channel]  # by a case's chat
+
+
+@dataclass(frozen=True)
+class Options:
+    channel: str | None
+    demo: bool
+    modes: Sequence[Mode]
+    limit: int | None
+    judge: bool
+    summarise: bool
+    yes: bool
+
+
+def evaluate(settings: Settings, path: Path, options: Options, as_json: bool) -> None:
+    suite = _suite(path, options)
+    if not settings.has_model:
+        raise OperatorError("An evaluation needs a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
+    report = Report(settings.model, options.judge)
+    try:
+        asyncio.run(_run(settings, suite, options, report))
+    finally:  # what was paid for is reported, after Ctrl-C too
+        if report.results:
+            (print_json if as_json else print_tables)(report)
+    if failed := sum(result.verdict == "failed" for result in report.results):
+        raise OperatorError(f"{failed:,} of {counted(report.planned, 'answer')} failed. The report says why.")
+
+
+def _suite(path: Path, options: Options) -> Suite:
+    suite, places = read_suite(path), (options.channel is not None) + options.demo
+    if suite.histories and places:
+        raise OperatorError("LoCoMo brings its own chats. Leave out --channel and --demo.")
+    if not suite.histories and places != 1:
+        raise OperatorError("Say what the questions are about: either --channel NAME or --demo.")
+    if options.summarise and options.channel is not None:
+        raise OperatorError("--summarise is for LoCoMo and --demo. For a channel, run `lorebot summarise` first.")
+    if options.demo:
+        cases = [replace(case, chat=demo_history.CHANNEL) for case in suite.cases]
+        suite = Suite(cases, {demo_history.CHANNEL: demo_history.history(time.time())})
+    return suite.sample(options.limit) if options.limit else suite
+
+
+async def _run(settings: Settings, suite: Suite, options: Options, report: Report) -> None:
+    async with _opened(settings, suite, options.channel) as (services, channels):
+        modes = list(dict.fromkeys(options.modes)) or [ChannelSettings.of(next(iter(channels.values()))).mode]
+        report.planned = len(suite.cases) * len(modes)
+        confirm(await _estimate(services, len(suite.cases), modes, options), options.yes)
+        await embed_all(services)
+        if options.summarise:
+            await _summarise(services, channels)
+        judge, failures = None, 0
+        if options.judge and services.utility:
+            judge = services.daily_budget.charging(services.utility, "answers", None)
+        with progress() as bar:
+            task = bar.add_task("Asking", total=report.planned)
+            # The modes take turns, so that they can be compared wherever the run stops.
+            for case, mode in itertools.product(suite.cases, modes):
+                result = await ask(services, channels[case.chat], case, mode, judge)
+                report.results.append(result)
+                bar.advance(task)
+                if result.route != "refused":  # which is about the question or the mode, and not the model
+                    failures = failures + 1 if result.failure else 0
+                if failures == _FAILURES_IN_A_ROW:
+                    raise OperatorError(f"Stopped after {failures} failures in a row. {result.failure}")
+
+
+@asynccontextmanager
+async def _opened(settings: Settings, suite: Suite, channel: str | None) -> AsyncIterator[tuple[Services, Channels]]:
+    if channel is not None:
+        async with open_app(settings) as app:
+            yield app.services, {None: await known_channel(app.services.store, channel)}
+        return
+    with tempfile.TemporaryDirectory(prefix="lorebot-eval-") as folder:
+        # A benchmark's answers are on the web, and the operator's own tools may act on the world.
+        sealed = {"database": Path(folder, "eval.db"), "tools_web": False, "tools_file": None}
+        async with open_app(settings.model_copy(update=sealed)) as app:
+            store, channels = app.services.store, dict[str | None, Channel]()
+            for name, history in suite.histories.items():
+                channels[name] = await store.channels.ensure(terminal_place(name))
+                await store.messages.add(channels[name], history, "request")
+            yield app.services, channels
+
+
+async def _estimate(services: Services, questions: int, modes: Sequence[Mode], options: Options) -> str:
+    calls = questions * sum(_USUAL_CALLS.get(mode, 2) for mode in modes)
+    if options.summarise and services.summariser:
+        calls += sum(map(services.summariser.calls_for, await services.store.summaries.backlogs(["request"])))
+    verdicts = questions * len(modes) * options.judge
+    tokens = calls * services.settings.context_tokens + verdicts * _JUDGE_TOKENS
+    return (
+        f"Asking {counted(questions, 'question')} in {', '.join(modes)} takes roughly "
+        f"{counted(calls + verdicts, 'model call')}, and {counted(tokens, 'token')} if the prompts are full."
+    )
+
+
+async def _summarise(services: Services, channels: Channels) -> None:
+    with progress() as bar:
+        for channel in bar.track(channels.values(), description="Summarising"):
+            await services.store.summaries.hasten(channel.id, "request")
+            if not (services.summariser and await services.summariser.bring_up_to_date(channel.id)):
+                raise OperatorError("The model failed to summarise. Try again, or leave out --summarise.")

@@ -1,0 +1,1 @@
+"""The long-running process: platform connections, periodic jobs and health routes."""

@@ -1,0 +1,90 @@
+"""The routes that a supervisor and Prometheus ask."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from bot.errors import OperatorError
+from bot.platform import Connection
+from bot.services import Services
+from memory_store.records import StoreError
+
+log = logging.getLogger(__name__)
+
+LOST_SECONDS = 300  # after which a restart is worth more than waiting
+_DATABASE_SECONDS = 2
+
+
+class _Routes:
+    def __init__(self, services: Services, connections: Mapping[str, Connection | None]) -> None:
+        self._services = services
+        self._connections = connections
+        self._down_since: dict[str, float] = {}
+
+    async def health(self, _: web.Request) -> web.Response:
+        await self._platforms()
+        since = self._services.clock() - LOST_SECONDS
+        return _verdict({name: self._down_since.get(name, since) >= since for name in self._connections})
+
+    async def readiness(self, _: web.Request) -> web.Response:
+        return _verdict(await self._platforms() | {"database": await self._database()})
+
+    async def metrics(self, _: web.Request) -> web.Response:
+        store, metrics = self._services.store, self._services.metrics
+        for name, up in (await self._platforms()).items():
+            metrics.connected.labels(name).set(up)
+        if await self._database():
+            unsummarised = await store.summaries.backlogs(["batch", "now"])
+            metrics.backlog.labels("questions").set(len(await store.questions.open(list(self._connections))))
+            metrics.backlog.labels("summaries").set(sum(backlog.messages for backlog in unsummarised))
+            metrics.backlog.labels("vectors").set(await store.vectors.count_missing())
+        return web.Response(body=generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def _platforms(self) -> dict[str, bool]:
+        up = {name: bool(each and await each.is_ready()) for name, each in self._connections.items()}
+        now = self._services.clock()
+        self._down_since = {name: self._down_since.get(name, now) for name in up if not up[name]}
+        return up
+
+    async def _database(self) -> bool:
+        """It is written to, since one that is full or locked can still be read."""
+        try:
+            await asyncio.wait_for(
+                self._services.store.counters.put("probed", self._services.clock()), _DATABASE_SECONDS
+            )
+        except (StoreError, TimeoutError):
+            return False
+        return True
+
+
+def _verdict(parts: Mapping[str, bool]) -> web.Response:
+    return web.json_response(parts, status=200 if all(parts.values()) else 503)
+
+
+@asynccontextmanager
+async def health_routes(services: Services, connections: Mapping[str, Connection | None]) -> AsyncIterator[None]:
+    """`connections` is followed as it changes. None stands for one that is not yet made."""
+    settings, routes, app = services.settings, _Routes(services, connections), web.Application()
+    app.add_routes([web.get("/healthz", routes.health), web.get("/readyz", routes.readiness)])
+    app.add_routes([web.get("/metrics", routes.metrics)])
+    server = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await server.setup()
+    try:
+        try:
+            if settings.health_port:
+                await web.TCPSite(server, settings.health_host, settings.health_port).start()
+        except OSError as error:
+            problem = (
+                f"Cannot serve health and metrics on {settings.health_host}:{settings.health_port}: {error.strerror}. "
+                "Change LOREBOT_HEALTH_HOST or LOREBOT_HEALTH_PORT, or set the port to 0 to do without."
+            )
+            if settings.model_fields_set & {"health_host", "health_port"}:
+                raise OperatorError(problem) from None
+            log.warning(problem)  # nobody asked for them, so a second bot on this machine may start all the same
+        yield
+    finally:
+        await server.cleanup()

@@ -1,0 +1,124 @@
+"""The work that nobody waits for, on APScheduler's clock."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import partial
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from bot.embedding.embedder import Embedder
+from bot.ingest.catch_up import CatchUp
+from bot.ingest.inbox import Inbox
+from bot.jobs import retention
+from bot.jobs.firing import fire_due
+from bot.jobs.job import BackgroundJob, simple
+from bot.jobs.runner import Runner
+from bot.memory.summariser import Summariser
+from bot.platform import Connection
+from bot.services import Services
+
+_CHANNELS_AT_ONCE = 4
+_BATCHES_IN_PASSING = 4
+_TERMINAL_PATIENCE = 3600
+
+Job = Callable[[], Awaitable[object]]
+
+
+class PeriodicJobs:
+    def __init__(self, services: Services, runner: Runner, inbox: Inbox) -> None:
+        self._services = services
+        self._runner = runner
+        self._inbox = inbox
+        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+        self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
+
+    def start(self, connections: Sequence[Connection] = (), grace: float = 0) -> None:
+        """`grace` is what answers from a queue will get, when the time comes to stop."""
+        jobs = list(self._background_jobs(connections))
+        self._runner.serve([connection.platform for connection in connections], [job for _, job in jobs], grace)
+        for seconds, job in jobs:
+            self._every(seconds, partial(self._runner.start, job))
+        if connections:
+            self._runner.spawn(self._services.recall.warm(), awaited=False)
+        self._every(2, self._scrub)
+        self._every(60, self._services.catalogue.drop_removed)
+        if self._services.embedder:
+            self._every(60, self._services.embedder.load)  # questions need it in every process
+        for connection in connections:
+            if connection.has_events:
+                self._every(2, CatchUp(self._services, self._inbox, connection).keep_up)
+            self._every(self._runner.resume_seconds, partial(self._runner.resume, connection.platform), at_once=False)
+        self._scheduler.start()
+
+    def _background_jobs(self, connections: Sequence[Connection]) -> Iterator[tuple[float, BackgroundJob]]:
+        """Each with the seconds between two looks at whether it is due."""
+        services, store = self._services, self._services.store
+        yield 600, simple("tidy", self._tidy)
+        yield 60, simple("refresh data", services.catalogue.keep_fresh)
+        if summariser := services.summariser:
+            yield 1, BackgroundJob("summarise", partial(self._summarise, summariser), summariser.due)
+        if embedder := services.embedder:
+            yield 1, simple("embed", partial(self._embed, embedder), partial(store.vectors.missing, 2))
+        if builder := services.graph_builder:
+            yield (
+                5,
+                simple(
+                    "build graphs", partial(builder.keep_building, self._runner.wait_until_idle), store.graph.requested
+                ),
+            )
+        for connection in connections:
+            name, read = connection.platform.name, partial(services.attachment_reader.read_waiting, connection.platform)
+            yield 2, simple("read files", read, partial(store.attachments.unread, name), platform=name)
+            fire, wanted = partial(self._fire_schedules, connection), partial(self._has_schedules, name)
+            yield 1, simple("fire schedules", fire, wanted, platform=name, urgent=True)
+
+    def stop(self) -> None:
+        if self._scheduler.running:
+            self._scheduler.pause()
+            self._scheduler.shutdown(wait=False)
+
+    async def run_once(self, channel_id: int) -> None:
+        """What is due in one channel, for a process that will not be there later."""
+        if embedder := self._services.embedder:
+            for _ in range(_BATCHES_IN_PASSING):
+                await embedder.work()
+        if summariser := self._services.summariser:
+            await summariser.work(channel_id)
+
+    def _every(self, seconds: float, job: Job, *, at_once: bool = True) -> None:
+        async def tick() -> None:
+            self._runner.spawn_once(job, job)
+
+        first = {"next_run_time": datetime.now(UTC)} if at_once else {}
+        self._scheduler.add_job(tick, "interval", seconds=seconds, **first)
+
+    async def _has_schedules(self, platform: str) -> bool:
+        schedules = self._services.store.schedules
+        return bool(await schedules.due(platform) or await schedules.spent())
+
+    async def _fire_schedules(self, connection: Connection) -> None:
+        if await connection.is_ready():
+            await fire_due(self._services, self._runner, connection.platform)
+
+    async def _summarise(self, summariser: Summariser, channel_id: int) -> None:
+        async with self._summarising:
+            if not summariser.is_resting(channel_id):  # another process found it due, and knows of no failure
+                await summariser.work(channel_id, before_call=self._runner.wait_until_idle)
+
+    async def _embed(self, embedder: Embedder) -> None:
+        while True:
+            await self._runner.wait_until_idle(patience=3)
+            if not await embedder.work():
+                return
+
+    async def _scrub(self) -> None:
+        started = time.monotonic()
+        if await self._services.store.scrubber.run():
+            await asyncio.sleep(2 * (time.monotonic() - started))  # writes wait for it, so give them their turn
+
+    async def _tidy(self) -> None:
+        await self._services.store.questions.abandon("terminal", self._services.clock() - _TERMINAL_PATIENCE)
+        await self._services.store.usage.tidy()
+        await retention.enforce(self._services)

@@ -1,0 +1,1 @@
+"""`lorebot init` and `lorebot doctor`."""

@@ -1,0 +1,29 @@
+"""Named numbers that outlive a process."""
+
+from memory_store.connections import Database, Executor, Repository, reads, value, writes
+
+
+def get(db: Executor, name: str) -> float | None:
+    found: float | None = value(db, "SELECT value FROM marks WHERE name = ?", name)
+    return found
+
+
+def put(db: Executor, name: str, number: float) -> None:
+    db.execute(
+        "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", [name, number]
+    )
+
+
+def count_erasure(db: Executor) -> None:
+    """So that what is left of it gets cleaned up."""
+    put(db, "erasures", (get(db, "erasures") or 0) + 1)
+
+
+class Counters(Repository):
+    @reads
+    def get(self, db: Database, name: str) -> float | None:
+        return get(db, name)
+
+    @writes
+    def put(self, db: Database, name: str, number: float) -> None:
+        put(db, name, number)
