@@ -2,7 +2,7 @@
 
 from bot.config.settings import Settings
 from bot.platform import Platform
-from memory_store.records import Channel, Place, ReadAccess
+from memory_store.records import TERMINAL, Channel, Place, ReadAccess
 from memory_store.store import Store
 
 NOT_HERE = "I am not set up to serve here."
@@ -14,7 +14,7 @@ def serves(settings: Settings, place: Place | Channel) -> bool:
     """Where it does not, it stores nothing and answers nobody. A direct message is judged by its writer."""
     own = place.external_id if isinstance(place, Channel) else place.id
     ids = {"workspace": [place.workspace], "channel": [own]}
-    if place.platform == "terminal":
+    if place.platform == TERMINAL:
         return True
     if place.kind == "direct":
         return settings.direct_messages != "nobody" and not settings.deny.names(**ids)
@@ -26,7 +26,7 @@ def serves(settings: Settings, place: Place | Channel) -> bool:
 async def refusal(settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str) -> str | None:
     """Why somebody may not ask here, if so. A PlatformError if that cannot be told just now."""
     allow, deny = settings.allow, settings.deny
-    if platform.name == "terminal":
+    if platform.is_operator:
         return None
     if not serves(settings, channel):
         return NOT_HERE
@@ -66,7 +66,7 @@ async def _is_outsider(
 ) -> bool:
     if channel.kind == "external" or person_id is None or await platform.is_guest(person_id):
         return True
-    if channel.kind != "direct" or platform.name == "terminal":
+    if channel.kind != "direct" or platform.is_operator:
         return False
     return not await _roles(settings, store, platform, channel, person_id)
 

@@ -1,53 +1,61 @@
 """One turn: from a stored question to its one reply.
 
-`inbox` stores each message and routes it, and `runner` calls `turn` for every question that is owed an answer.
-`answering` says how the answer itself is made.
+`ingest.inbox` stores each message and routes it, and a runner calls `turn` for each unanswered question.
+`_answer` lists the steps in order. Each step is a function in `bot.answer`.
 """
 
+import logging
+from dataclasses import replace
 from functools import partial
 
-from bot.answer.reply import LiveReply
-from bot.answer.steps import GAVE_UP, Attempt
+from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes_and_cost
+from bot.answer.attempt import GAVE_UP, Attempt
+from bot.answer.history import read_above
+from bot.answer.quoting import quote_instead
+from bot.answer.steps import Context, check_access, check_rate, gather_context, has_only_files, read_attachments
+from bot.errors import ChatError
 from bot.execution.cancellation import Erased, unless_erased
+from bot.llm.model import LimitReached, ModelError
 from bot.messages import Answer
 from bot.platform import Platform
-from bot.services import Services
-from memory_store.records import Evidence, NewMessage, Person, Question, Trace
+from bot.services import Models, Services
+from memory_store.records import Evidence, Question
+
+log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
 STOPPED = "Stopped."
+NO_MODEL = "No language model is set up."
+NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
 
 
 async def turn(services: Services, platform: Platform, question_id: int) -> Answer | None:
     """Answer a question, unless that has been done. Safe to run again after a failure at any point."""
-    questions = services.store.questions
-    while question := await questions.attempt(question_id):
-        reply, evidence, trace = LiveReply(services.store, platform, question), Evidence(), Trace()
+    while question := await services.store.questions.attempt(question_id):
+        attempt = Attempt(services, platform, question)
         try:
-            if question.text is None:  # it was erased, so whatever was posted for it is taken back
+            if question.text is None:  # it was erased, and an empty answer takes back whatever was posted for it
                 answer = Answer("", "refused")
             elif question.stopped:
                 answer = Answer(STOPPED, "refused")
             elif question.attempts > MAX_ATTEMPTS:
                 answer = Answer(GAVE_UP, "refused")
             else:
-                evidence.messages.update(filter(None, [question.message_id]))
-                still_valid = partial(questions.still_valid, question, evidence)
-                reply.start(still_valid)
-                attempt = Attempt(services, platform, question, question.text, reply, evidence, trace, still_valid)
-                answer = await unless_erased(still_valid, attempt.run)
+                attempt.start()  # from here on, drafts are streamed to the platform
+                answer = await unless_erased(attempt.still_valid, partial(_answer, attempt))
+                attempt.record(answer)
         except Erased:
-            continue  # start again, without what was erased, unless it was stopped
+            continue  # something that it had read was erased, so start again without that
         finally:
-            await reply.stop()
-        await reply.finish(answer.text, answer.files)
-        await questions.finish(question, _to_remember(question, reply, answer), evidence, services.waiting, trace)
+            await attempt.reply.stop()
+        await attempt.reply.finish(answer.text, answer.files)
+        await attempt.store(answer)
         return answer
     return None
 
 
 async def turn_while_waiting(services: Services, platform: Platform, question: Question) -> Answer:
-    """For an asker who is waiting in this process, and to whom nothing is owed after it."""
+    """Answer an asker who is waiting in this process. If that fails, the question is not tried again later."""
     try:
         return await turn(services, platform, question.id) or Answer(GAVE_UP, "refused")
     except BaseException:
@@ -55,10 +63,38 @@ async def turn_while_waiting(services: Services, platform: Platform, question: Q
         raise
 
 
-def _to_remember(question: Question, reply: LiveReply, answer: Answer) -> NewMessage | None:
-    """A reply is filed at its question's time, so that the two are read together."""
-    if not answer.remembered or not reply.posts:
-        return None
-    return NewMessage(
-        reply.posts[0], Person(""), answer.remembered, question.time, question.thread, question.external_id
-    )
+async def _answer(attempt: Attempt) -> Answer:
+    if refusal := await check_access(attempt):
+        return refusal
+    await read_above(attempt)  # the thread or chain of replies that the question is in
+    attached = await read_attachments(attempt)
+    if has_only_files(attempt, attached):
+        return Answer("\n\n".join(attached.reports), "command")
+
+    context = await gather_context(attempt, attached)  # recent talk, summaries, facts and recall, with no model call
+    if models := attempt.services.models:
+        answer = await _ask_model(attempt, context, models)
+    else:
+        answer = await quote_instead(attempt, context, NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL)
+    return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
+
+
+async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answer:
+    """Have the model write a cited answer. If it fails or a limit is reached, quote the sources instead."""
+    question, run = attempt.question, AgentRun(attempt, context, models)
+    try:
+        await check_rate(attempt)
+        async with run.budget.deadline():
+            prompt = await build_prompt(run)  # adds document passages and the data's schema to memory
+            result = await run_agent(run, prompt)  # ReAct by default: one call, and more only if it uses tools
+            answer = await cite(run, prompt, result)  # marks such as [m3] become numbered sources
+    except ChatError as error:
+        answer = Answer(str(error), "refused")
+    except LimitReached as limit:
+        if first_time := await attempt.services.daily_budget.is_news(limit, question):
+            log.warning("Question %d is answered by quoting. %s", question.id, limit)
+        answer = await quote_instead(attempt, context, limit.plain if first_time else "")
+    except ModelError as error:
+        log.error("Question %d got no answer from the model. %s", question.id, error)
+        answer = await quote_instead(attempt, context, error.plain)
+    return with_notes_and_cost(run, answer)

@@ -1,7 +1,6 @@
 """What adapters hand to the engine, and what they get back."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -72,15 +71,3 @@ class CommandReply:
     keeps_buttons: bool = False  # if a button caused it, the other buttons stay
     form: Form | None = None  # where it cannot be shown at once, a button with its command brings it
     problems: Mapping[str, str] = field(default_factory=dict)  # for each refused field, the remedy as plain text
-
-
-_FILE_MARK = re.compile(r"\[file: ([^\n]*?)\](?=\n|$)")
-
-
-def file_mark(name: str) -> str:
-    """How a posted file stands in its message's text, on a line of its own."""
-    return f"[file: {name}]"
-
-
-def rewrite_file_marks(text: str, rewrite: Callable[[str], str]) -> str:
-    return _FILE_MARK.sub(lambda found: rewrite(found[1]), text)

@@ -41,6 +41,8 @@ class Platform(Protocol):
     name: str
     draft_interval: float  # seconds between two updates of an answer that is being written
     invited_by_membership: bool  # being in a channel is consent to remember it; if not, a moderator must ask
+    is_operator: bool  # whoever uses it has the database and the keys, so no access list or personal limit applies
+    is_chat_service: bool  # it has a history to read, forms, a limit on uploads, and takes posts at any time
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
         """The posts that show this text: in the platform's markup, within its limits, and pinging nobody."""

@@ -1,16 +1,38 @@
-"""Where a message that is addressed to the bot goes. No model is asked.
+"""Deciding what to do with a message. No model is asked.
 
-A command is run at once. Anything else is a question, in the mode that was asked for or the channel's. That is
-usually the ReAct loop, whose first call decides between a direct answer and tools.
+A command is run at once. Anything else that is addressed to the bot is a question, in the mode that was asked for
+or the channel's. That is usually the ReAct loop, whose first call decides between a direct answer and tools.
 """
 
 import re
-from typing import get_args
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 from bot.config.modes import Mode
+from bot.messages import Incoming
 
 # Exports and histories keep the mention that adapters take off a live message.
 _COMMAND = re.compile(r"\s*(?:@[^\n/]{1,40}\s)?\s*(/(?:memory|lore)(?:\s.*)?)", re.IGNORECASE | re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Literal["ignore", "command", "question", "remember"]
+    text: str = ""  # the command line, or the question without its `/lore ask`
+    mode: Mode | None = None
+
+
+def decide(incoming: Incoming, *, served: bool) -> Decision:
+    """Route a message. Where the bot does not serve, only commands get through, so that erasing always works."""
+    text = incoming.message.text
+    if not incoming.addressed or incoming.message.author.is_bot:
+        return Decision("remember", text) if served and text and not command_in(text) else Decision("ignore")
+    if not served:
+        return Decision("command", line) if (line := command_in(text)) else Decision("ignore")
+    mode, text = question_in(text) or (None, text)
+    if line := command_in(text or "/lore help"):
+        return Decision("command", line)
+    return Decision("question", text, mode)
 
 
 def command_in(text: str) -> str | None:

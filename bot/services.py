@@ -20,6 +20,16 @@ from memory_store.store import Store
 
 
 @dataclass(frozen=True)
+class Models:
+    """The language models, and the background work that needs one."""
+
+    main: NamedModel  # writes the answers
+    utility: NamedModel  # does the rest
+    summariser: Summariser
+    graph_builder: GraphBuilder
+
+
+@dataclass(frozen=True, kw_only=True)
 class Services:
     settings: Settings
     store: Store
@@ -32,12 +42,9 @@ class Services:
     attachment_reader: AttachmentReader
     tools: Sequence[AnyTool]
     embedder: Embedder | None
-    model: NamedModel | None
-    utility: NamedModel | None  # there are these three when there is a model
-    summariser: Summariser | None
-    graph_builder: GraphBuilder | None
+    models: Models | None
 
     @property
     def waiting(self) -> Waiting:
         """What a new message waits for before it is summarised."""
-        return "batch" if self.summariser else "model"
+        return "batch" if self.models else "model"

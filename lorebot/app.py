@@ -19,6 +19,7 @@ from bot.embedding.local import LocalEncoder
 from bot.errors import OperatorError
 from bot.ingest.inbox import Inbox
 from bot.jobs import retention
+from bot.jobs.local_runner import LocalRunner
 from bot.jobs.queued_runner import QueuedRunner
 from bot.jobs.runner import Runner
 from bot.llm.daily_budget import DailyBudget
@@ -26,11 +27,11 @@ from bot.memory.digest import Digest, Prompts
 from bot.memory.recall import Recall
 from bot.memory.summariser import Summariser
 from bot.metrics import Metrics
-from bot.services import Services
+from bot.services import Models, Services
 from bot.tools.own.opening import open_own_tools
 from lorebot.server.periodic_jobs import PeriodicJobs
+from memory_store.opening import open_store
 from memory_store.records import Clock
-from memory_store.store import open_store
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -57,7 +58,7 @@ async def open_app(
         store = await stack.enter_async_context(open_store(settings.database, clock))
         metrics = Metrics()
         daily_budget = DailyBudget(store, settings, clock, metrics)
-        model = utility = summariser = builder = client = None
+        models = client = None
         if settings.has_model and (with_model or settings.embedding_place == "service"):
             from bot.llm import connect  # the SDK takes most of a second to import
 
@@ -65,32 +66,28 @@ async def open_app(
             if with_model:
                 model, utility = await connect.models_at(client, settings)
                 summariser = Summariser(store, Digest(store, utility, daily_budget, prompts_in(settings)), clock)
-                builder = GraphBuilder(store, utility, daily_budget, clock)
+                models = Models(model, utility, summariser, GraphBuilder(store, utility, daily_budget, clock))
                 await summariser.adopt_small_backlogs()
         encoder = encoder_for(settings, client)
         embedder = Embedder(store, encoder, clock) if encoder else None
-        recall, catalogue = Recall(store, embedder, clock), Catalogue(store, settings, clock)
-        attachment_reader = AttachmentReader(store, settings, catalogue)
-        tools = (*TOOLS, *(await stack.enter_async_context(open_own_tools(settings)) if model else ()))
+        catalogue = Catalogue(store, settings, clock)
+        own_tools = await stack.enter_async_context(open_own_tools(settings, TOOLS)) if models else ()
         services = Services(
-            settings,
-            store,
-            clock,
-            daily_budget,
-            metrics,
-            recall,
-            Finder(store, embedder),
-            catalogue,
-            attachment_reader,
-            tools,
-            embedder,
-            model,
-            utility,
-            summariser,
-            builder,
+            settings=settings,
+            store=store,
+            clock=clock,
+            daily_budget=daily_budget,
+            metrics=metrics,
+            recall=Recall(store, embedder, clock),
+            finder=Finder(store, embedder),
+            catalogue=catalogue,
+            attachment_reader=AttachmentReader(store, settings, catalogue),
+            tools=(*TOOLS, *own_tools),
+            embedder=embedder,
+            models=models,
         )
         await retention.enforce(services)
-        runner = QueuedRunner(services, store.queue) if serving and store.queue else Runner(services)
+        runner: Runner = QueuedRunner(services, store.queue) if serving and store.queue else LocalRunner(services)
         inbox = Inbox(services, runner)
         app = App(services, inbox, runner, PeriodicJobs(services, runner, inbox))
         stack.push_async_callback(app.wind_down)

@@ -10,8 +10,9 @@ from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
-from memory_store.records import Channel, Evidence, NewMessage, Person, Question, Superseded, Trace, Waiting
+from memory_store.records import TERMINAL, Channel, Evidence, NewMessage, Person, Question, Superseded, Trace, Waiting
 from memory_store.rows import insert_message, intact, storable
+from memory_store.schedules import run_of
 
 
 def _select(db: Database, where: str, *parameters: object) -> list[Question]:
@@ -28,6 +29,8 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     for row in rows:
         row.update(channel=channels[row.pop("channel_id")], asker=askers.get(row.pop("asker_id")))
         row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]), stopped=bool(row["stopped"]))
+        run = run_of(row["external_id"])
+        row.update(run=run, origin="schedule" if run else "private" if row["venue"] == TERMINAL else "message")
         found.append(Question(**row))
     return found
 
@@ -74,9 +77,9 @@ class Questions(Repository):
     def add_private(self, db: Database, channel: Channel, person: Person, text: str, mode: str | None) -> Question:
         """A question that is no message. Its asker waits as at a terminal, and its text goes once it is answered."""
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, unkept_text, mode)
-                 VALUES (?, ?, 'terminal', ?, ?, ?, ?) RETURNING id"""
+                 VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
         asked = (enrol(db, channel.id, person), self._clock(), storable(text), mode)
-        return _select(db, "q.id = ?", value(db, sql, channel.id, uuid.uuid4().hex, *asked))[0]
+        return _select(db, "q.id = ?", value(db, sql, channel.id, uuid.uuid4().hex, TERMINAL, *asked))[0]
 
     @writes
     def stop(self, db: Database, channel_id: int, person_id: str) -> int:

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 Clock = Callable[[], float]
 
+TERMINAL = "terminal"  # the platform of local channels, and the venue of questions whose asker is waiting
 MIGRATIONS_TABLE = "lorebot_migrations"  # by which a store on a server is known
 
 # "external" is a channel that people from other organisations are in.
@@ -164,13 +165,24 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Run:
+    """One firing of a schedule."""
+
+    schedule_id: int
+    due: int
+    message_id: str  # of the message that made the schedule
+
+
+@dataclass(frozen=True, kw_only=True)
 class Question:
-    """A message that the bot owes an answer."""
+    """A question that has not been answered yet."""
 
     id: int
     channel: Channel
     external_id: str
     venue: str  # the platform that the answer goes to
+    origin: Literal["message", "schedule", "private"]  # private: by `/lore ask`, or at the terminal
+    run: Run | None  # if its origin is a schedule
     asker: Member | None
     text: str | None  # None once it is erased
     message_id: int | None  # None if it is answered without being remembered

@@ -7,13 +7,12 @@ from typing import Literal
 from memory_store import counters
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
-from memory_store.records import Channel, Person, Question
+from memory_store.records import Channel, Person, Question, Run
 from memory_store.rows import storable
 
 Kind = Literal["reminder", "question"]
 Pause = Literal["left", "unreachable"]  # its creator has left; the bot cannot see into its channel
 
-_RUN = re.compile(r"run:(\d+):(\d+):(.+)")
 # A schedule waits for the answer that announces it, and then for each of its own runs.
 _SETTLED = "(SELECT done FROM questions WHERE id = question_id)"
 
@@ -49,23 +48,14 @@ class Schedule:
     paused: Pause | None
 
 
-@dataclass(frozen=True)
-class Run:
-    """One firing of a schedule. It has no message, so these stand in for a message's id."""
+def run_id(run: Run) -> str:
+    """The id under which a run is stored in `questions`, in place of a message's id."""
+    return f"run:{run.schedule_id}:{run.due}:{run.message_id}"
 
-    schedule_id: int
-    due: int
-    message_id: str  # of the message that made the schedule
 
-    @property
-    def external_id(self) -> str:
-        return f"run:{self.schedule_id}:{self.due}:{self.message_id}"
-
-    @classmethod
-    def of(cls, question: Question) -> "Run | None":
-        """None if a person asked it."""
-        found = _RUN.fullmatch(question.external_id)
-        return cls(int(found[1]), int(found[2]), found[3]) if found else None
+def run_of(external_id: str) -> Run | None:
+    found = re.fullmatch(r"run:(\d+):(\d+):(.+)", external_id)
+    return Run(int(found[1]), int(found[2]), found[3]) if found else None
 
 
 def _select(db: Database, where: str, *parameters: object) -> list[Schedule]:
@@ -133,7 +123,7 @@ class Schedules(Repository):
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, unkept_text)
                  VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
         asked = (asker_id, self._clock(), schedule.thread, text)
-        question_id = value(db, sql, channel.id, run.external_id, channel.platform, *asked)
+        question_id = value(db, sql, channel.id, run_id(run), channel.platform, *asked)
         sql = "UPDATE schedules SET due = ?, question_id = ?, paused = NULL, held_until = 0 WHERE id = ?"
         db.execute(sql, [then, question_id, schedule.id])
         return True

@@ -1,10 +1,7 @@
-"""Opening the store."""
+"""The store: one repository of queries for each kind of record."""
 
-import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from importlib.util import find_spec
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from memory_store.admission import Admission
@@ -23,7 +20,7 @@ from memory_store.messages import Messages
 from memory_store.notices import Notices
 from memory_store.passages import Passages
 from memory_store.questions import Questions
-from memory_store.records import Clock, PostgresUrl, StoreError
+from memory_store.records import Clock
 from memory_store.schedules import Schedules
 from memory_store.search import Search
 from memory_store.summaries import Summaries
@@ -67,23 +64,3 @@ class Store:
         self.summaries = Summaries(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)
-
-
-@asynccontextmanager
-async def open_store(database: Path | PostgresUrl, clock: Clock = time.time) -> AsyncIterator[Store]:
-    """Open the database, making or migrating it as needed. On leaving, erased text is cleaned out of its files."""
-    if isinstance(database, Path):
-        from memory_store.sqlite.opening import open_sqlite
-
-        opening = open_sqlite(database, clock)
-    elif find_spec("psycopg") and find_spec("procrastinate"):
-        from memory_store.postgres.opening import open_postgres
-
-        opening = open_postgres(database, clock)
-    else:
-        raise StoreError("PostgreSQL needs the extra postgres. Run `pip install '.[postgres]'` in lorebot's folder.")
-    async with opening as store:
-        try:
-            yield store
-        finally:
-            await store.scrubber.run()

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import settings
 
+from memory_store.opening import open_store
 from memory_store.sqlite import opening
-from memory_store.store import open_store
 from tests.doubles import command_line, postgres
 from tests.doubles.chat import Chat
 from tests.doubles.model import ModelService

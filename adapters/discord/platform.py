@@ -44,6 +44,8 @@ class DiscordPlatform:
     name = "discord"
     draft_interval = 1.2
     invited_by_membership = False  # a bot sees most of a server from the moment that it is added
+    is_operator = False
+    is_chat_service = True
 
     def __init__(self, client: discord.Client) -> None:
         self.client = client

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import discord
 
-from bot.messages import Incoming, file_mark
+from bot.messages import Incoming
+from bot.text.file_marks import file_mark
 from memory_store.records import ChannelKind, NewMessage, Person, Place, PostedFile
 
 DIRECT = "@me"  # the workspace of direct messages, as in Discord's own links

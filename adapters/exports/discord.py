@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
-from bot.messages import file_mark
+from bot.text.file_marks import file_mark
 from memory_store.records import NewMessage, Person, Place
 
 _MESSAGES = r',\s*"messages"\s*:\s*\['

@@ -50,7 +50,7 @@ class Directory:
         self._cache: OrderedDict[str, tuple[float, asyncio.Task[Json]]] = OrderedDict()
 
     async def user(self, user_id: str, *, fresh: bool = False, wait_for_limit: bool = False) -> Json:
-        """Empty if Slack does not say in time, unless `wait_for_limit`. A `fresh` one is asked for anew, and waited for."""
+        """Look a user up. Empty if Slack is slow, unless `wait_for_limit` or `fresh` is set."""
         if fresh:
             self.forget(user_id)
         return await self._look_up("users.info", "user", user_id, wait_for_limit or fresh)
@@ -76,7 +76,7 @@ class Directory:
         return Place("slack", self._identity.team_id, channel_id, info.get("name"), kind, self._identity.team)
 
     async def incoming(self, place: Place, message: Json, *, wait_for_limit: bool = False) -> Incoming:
-        """Where no acknowledgement is due, be `wait_for_limit`: a name that is missing now stays missing from the text."""
+        """Translate a message. Set `wait_for_limit` if no acknowledgement is due: a missing name stays missing."""
         for file in message.get("files") or []:
             if (
                 file.get("file_access") == "check_file_info"

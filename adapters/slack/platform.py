@@ -46,6 +46,8 @@ class SlackPlatform:
     name = "slack"
     draft_interval = 1.2  # chat.update allows 50 a minute
     invited_by_membership = True
+    is_operator = False
+    is_chat_service = True
 
     def __init__(self, api: Api, identity: Identity, directory: Directory) -> None:
         self._api = api

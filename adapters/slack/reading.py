@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bot.messages import file_mark
+from bot.text.file_marks import file_mark
 from memory_store.records import ChannelKind, NewMessage, Person, PostedFile
 
 Json = dict[str, Any]

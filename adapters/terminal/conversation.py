@@ -14,13 +14,13 @@ from bot.config.modes import Mode
 from bot.ingest.inbox import Inbox
 from bot.messages import Answer, CommandReply, Invocation
 from bot.router import command_in, question_in
-from memory_store.records import Channel, Clock, NewMessage, Person, Place
+from memory_store.records import TERMINAL, Channel, Clock, NewMessage, Person, Place
 
 _GUESSED_COMMAND = re.compile(r"/(?:[a-z-]+|\?)", re.IGNORECASE)  # such as /help
 
 
 def terminal_place(name: str) -> Place:
-    return Place("terminal", "local", name.casefold(), name, "public")
+    return Place(TERMINAL, "local", name.casefold(), name, "public")
 
 
 def local_person(name: str | None) -> Person:

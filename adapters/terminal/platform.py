@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.messages import CommandReply, File, Incoming
 from bot.platform import Address, PlatformError
-from memory_store.records import Channel, Place
+from memory_store.records import TERMINAL, Channel, Place
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and lone surrogates, which cannot be encoded
 
@@ -19,9 +19,11 @@ def printable(text: str) -> str:
 class TerminalPlatform:
     """Passes drafts to `on_draft`. Whoever asked prints the final answer, and saves its files."""
 
-    name = "terminal"
+    name = TERMINAL
     draft_interval = 0.08
     invited_by_membership = True
+    is_operator = True
+    is_chat_service = False
 
     def __init__(self, on_draft: Callable[[str], None] = lambda _: None) -> None:
         self._on_draft = on_draft

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.faults.load import answer_to
 from benchmarks.faults.teams import Said, Team
-from bot.answer.steps import GAVE_UP
+from bot.answer.attempt import GAVE_UP
 
 _NOTICE = "From now on I remember"
 _MODEL_FAILED = re.compile(r"[^\n]*\bmodel\b[^\n]*\. (I am quoting what I remember:\n\n>|I found nothing about that)")

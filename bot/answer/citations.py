@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.answer.quoting import attribution
+from bot.context.attribution import attribution
 from bot.context.quotation import Quotation
 from bot.context.sources import Sources
 from bot.text.markdown import outside_code, plain

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import AsyncIterator, Iterable
 
+from bot.answer.attempt import Attempt
 from bot.answer.reply import address_of
 from bot.messages import Incoming
 from bot.platform import Platform, PlatformError
 from bot.router import command_in
 from bot.services import Services
 from memory_store.records import Channel, NewMessage, Question
-from memory_store.schedules import Run
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +43,17 @@ async def portions(history: AsyncIterator[Incoming]) -> AsyncIterator[list[Incom
     yield portion
 
 
-async def read_above(services: Services, platform: Platform, question: Question) -> None:
-    """A mention in a thread, or in a reply, brings in what stands above it. A schedule's run is no mention."""
-    channel = question.channel
-    if Run.of(question) or not (question.thread or question.reply_to) or await _was_following(services, question):
+async def read_above(attempt: Attempt) -> None:
+    """Store the messages above a question in its thread or chain of replies, if the bot has not seen them."""
+    services, question, channel = attempt.services, attempt.question, attempt.question.channel
+    if (
+        question.origin == "schedule"
+        or not (question.thread or question.reply_to)
+        or await _was_following(services, question)
+    ):
         return
     try:
-        above = await platform.above(address_of(question))
+        above = await attempt.platform.above(address_of(question))
     except PlatformError as error:
         log.warning("The thread above question %d could not be read: %s", question.id, error)
     else:

@@ -1,8 +1,8 @@
 """Fitting memory into the opening of a prompt. What does not fit is left out, and stays in the store."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
 
+from bot.context.prompt_section import PromptSection
 from bot.context.sources import MESSAGE_TOKENS, Sources, as_data, section
 from bot.errors import ChatError
 from bot.llm import tokens
@@ -37,16 +37,6 @@ _SHORTEST_SUMMARY = 45
 _DELIMITERS = 50
 
 
-class PromptSection(Protocol):
-    """What a prompt holds besides memory: passages, or the schema of some data."""
-
-    instructions: str
-    share: float  # the most that it would take of the room
-
-    def within(self, room: int) -> tuple[str, str]:
-        """What stands before the question, and what after it."""
-
-
 class Prompt:
     def __init__(
         self,
@@ -57,7 +47,7 @@ class Prompt:
         sources: Sources,
         budget: int,
     ) -> None:
-        self._prompt_sections = sections
+        self.sections = sections
         self._memory = memory
         self._sources = sources
         self._budget = budget
@@ -71,7 +61,7 @@ class Prompt:
         """What changes least comes first, so that providers' prompt caches hit."""
         rules = [
             INSTRUCTIONS,
-            *(prompt_section.instructions for prompt_section in self._prompt_sections),
+            *(each.instructions for each in self.sections),
             *self._house_rules(),
         ]
         system = Turn("system", "\n\n".join(rules))
@@ -80,12 +70,10 @@ class Prompt:
             fits = max(room + tokens.count(self._question), 0)
             raise ChatError(TOO_LONG.format(words=max(fits // 20 * 10, 10)))
         room -= _DELIMITERS
-        scale = min(_SECTION_SHARE / (sum(prompt_section.share for prompt_section in self._prompt_sections) or 1), 1)
-        briefed = [
-            prompt_section.within(int(room * prompt_section.share * scale)) for prompt_section in self._prompt_sections
-        ]
-        before, after = [pair[0] for pair in briefed], [pair[1] for pair in briefed]
-        parts = [self._where, *self._sections(room - _size([*before, *after])), *before, self._question, *after]
+        scale = min(_SECTION_SHARE / (sum(each.share for each in self.sections) or 1), 1)
+        fitted = [each.within(int(room * each.share * scale)) for each in self.sections]
+        before, after = [pair[0] for pair in fitted], [pair[1] for pair in fitted]
+        parts = [self._where, *self._memory_sections(room - _size([*before, *after])), *before, self._question, *after]
         return [system, Turn("user", "\n\n".join(filter(None, parts)))]
 
     def _house_rules(self) -> Iterator[str]:
@@ -95,7 +83,7 @@ class Prompt:
         if settings.instructions:
             yield HOUSE_RULES.format(instructions=as_data(settings.instructions))
 
-    def _sections(self, room: int) -> list[str]:
+    def _memory_sections(self, room: int) -> list[str]:
         memory, settings = self._memory, self._memory.settings
         if settings.memory in ("buffer", "window"):
             window = int(room * (_BUFFER_SHARE if settings.recall else 1))

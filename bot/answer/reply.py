@@ -16,8 +16,7 @@ from bot.execution.cancellation import Check
 from bot.messages import File
 from bot.platform import Address, Platform, PlatformError, ScheduledRun
 from bot.schedules.wording import heading
-from memory_store.records import Question
-from memory_store.schedules import Run
+from memory_store.records import Question, Run
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ _HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z")  # which may yet become a ping or a 
 
 def address_of(question: Question) -> Address:
     person_id = question.asker.person_id if question.asker else None
-    if run := Run.of(question):
+    if run := question.run:
         scheduled_run = ScheduledRun(f"{run.schedule_id}.{run.due}", question.time - _CLOCK_SKEW)
         return Address(question.channel, run.message_id, question.thread, None, person_id, scheduled_run)
     return Address(question.channel, question.external_id, question.thread, question.reply_to, person_id)
@@ -73,7 +72,7 @@ class LiveReply:
     async def finish(self, markdown: str, files: Sequence[File] = ()) -> None:
         """Show the final text. With none, take back all that was posted."""
         await self.stop()
-        if run := Run.of(self._question):
+        if run := self._question.run:
             markdown = await self._headed(run, markdown)
             files = files if markdown else ()
         await self._show(markdown, draft=False)

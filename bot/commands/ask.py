@@ -2,8 +2,8 @@
 
 from bot import engine
 from bot.answer.private_reply import PrivateReply
-from bot.answer.quoting import attribution
 from bot.commands.command import Argument, Call, Command
+from bot.context.attribution import attribution
 from bot.context.quotation import place_of
 from bot.errors import ChatError
 from bot.messages import CommandReply

@@ -13,7 +13,7 @@ from bot.text.markdown import counted, plain
 
 async def _backfill(call: Call) -> CommandReply:
     services, days = call.services, call.argument.removesuffix("days").strip()
-    if call.platform.name == "terminal":
+    if not call.platform.is_chat_service:
         raise ChatError("There is no history to read from the terminal. `lorebot import` reads exported files.")
     if days and not (days.isdecimal() and len(days) < 6):
         raise ChatError("Give a number of days, as in `/memory backfill 90`, or none for the whole history.")
@@ -27,7 +27,7 @@ async def _backfill(call: Call) -> CommandReply:
             "Check that I am in this channel and may read its history, and run this again."
         ) from error
     messages = counted(added, "earlier message")
-    offer = await summarise(call) if added and services.summariser else CommandReply("")
+    offer = await summarise(call) if added and services.models else CommandReply("")
     return replace(
         offer,
         text=f"I read {messages}, and can search them. {offer.text}".strip(),

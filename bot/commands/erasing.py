@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
+from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.text.markdown import plain

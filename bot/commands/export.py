@@ -7,8 +7,8 @@ import re
 import sys
 from collections.abc import AsyncIterator
 
-from bot.answer.quoting import place
 from bot.commands.command import Call, Command
+from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply, File
 from bot.text.dates import iso
@@ -21,7 +21,7 @@ _MOST_BYTES = 200_000_000
 
 
 async def _export(call: Call) -> CommandReply:
-    content, in_chat = bytearray(), call.platform.name != "terminal"
+    content, in_chat = bytearray(), call.platform.is_chat_service
     too_large = ChatError("That is too much to send here. Whoever runs me can get it with `lorebot export`.")
     async for line in lines(call.services.store, call.channel.id):
         content += line

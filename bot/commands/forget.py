@@ -2,8 +2,8 @@
 
 import re
 
-from bot.answer.quoting import attribution, place
 from bot.commands.command import Argument, Call, Command, itemised
+from bot.context.attribution import attribution, place
 from bot.errors import ChatError
 from bot.messages import Button, CommandReply
 from bot.text.markdown import counted, plain

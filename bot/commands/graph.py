@@ -2,9 +2,9 @@
 
 import asyncio
 
-from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command
 from bot.commands.show import bring_up_to_date, facts_named
+from bot.context.attribution import place
 from bot.errors import ChatError, needs_extra
 from bot.messages import CommandReply, File
 from bot.text.markdown import counted, plain

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command, ask_first
+from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
@@ -63,13 +63,13 @@ async def _docs(call: Call) -> CommandReply:
 
 
 async def _graph(call: Call) -> CommandReply:
-    builder, store = call.services.graph_builder, call.services.store
+    models, store = call.services.models, call.services.store
     if not await call.moderates():
         raise ChatError("Only a moderator of this channel can have the graph built.")
-    if builder is None:
+    if models is None:
         raise ChatError("The graph needs a language model, and none is set up.")
     scope = await store.library.scope_of(call.channel)
-    if not (calls := await builder.calls_for(scope)):
+    if not (calls := await models.graph_builder.calls_for(scope)):
         return CommandReply("This channel's own documents add nothing more to the graph.")
     if not call.confirmed:
         question = f"Building the graph of this channel's documents takes about {counted(calls, 'model call')}."

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command
+from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.platform import PlatformError
@@ -44,12 +44,12 @@ async def _as_it_stands(call: Call, schedule: Schedule) -> Schedule:
 
 
 def _listing(call: Call, schedules: Sequence[Schedule]) -> str:
-    where, in_terminal = place(call.channel), call.platform.name == "terminal"
+    where, in_terminal = place(call.channel), not call.platform.is_chat_service
     if not schedules:
         how = "To set one, ask me: “remind us tomorrow at 9 to send the report”."
         if in_terminal:
             how = "I cannot post to a terminal, so schedules are set in Slack or Discord."
-        elif call.services.model is None:
+        elif call.services.models is None:
             how = "Setting one takes a language model, and none is set up."
         return f"Nothing is scheduled in {where}. {how}"
     closing = "`/lore schedules cancel NUMBER` cancels one."

@@ -1,7 +1,7 @@
 """`/memory search`."""
 
-from bot.answer.quoting import places, quotation
 from bot.commands.command import Argument, Call, Command
+from bot.context.attribution import places, quotation
 from bot.messages import CommandReply
 
 _RESULTS = 6

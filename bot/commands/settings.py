@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from bot.answer.quoting import place
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
 from bot.config import forms
 from bot.config.channel_settings import ChannelSettings
 from bot.config.forms import Field, Form
+from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.jobs import retention
 from bot.messages import Button, CommandReply
@@ -52,7 +52,7 @@ async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
     how = f"A moderator changes one with `{_LINE} NAME VALUE`. The kinds of memory are "
     how += f"{', '.join(fields['memory'].choices)}."
     text = "\n".join([f"Settings of {place(call.channel)}:", "", *everyday, "", "Advanced:", "", *advanced, "", how])
-    if call.platform.name == "terminal" or not await call.moderates():  # a terminal has no forms to open
+    if not call.platform.is_chat_service or not await call.moderates():  # a terminal has no forms to open
         return CommandReply(text)
     form = Form("Channel settings", _LINE, tuple(fields.values()))
     return CommandReply(text, (Button("Change settings", form.command, dangerous=False),), form=form)

@@ -3,8 +3,8 @@
 import asyncio
 from datetime import datetime
 
-from bot.answer.quoting import attribution, place, places
 from bot.commands.command import Argument, Call, Command
+from bot.context.attribution import attribution, place, places
 from bot.memory import entities
 from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
@@ -24,11 +24,11 @@ async def _show(call: Call) -> CommandReply:
 
 async def bring_up_to_date(call: Call) -> list[str]:
     """Summarise what waits for a batch, and say what is still not covered."""
-    summariser = call.services.summariser
-    if summariser is None:
+    models = call.services.models
+    if models is None:
         return ["Summaries and facts need a language model, and none is set up. I keep and search messages."]
     try:
-        complete = await asyncio.wait_for(summariser.bring_up_to_date(call.channel.id), _PATIENCE)
+        complete = await asyncio.wait_for(models.summariser.bring_up_to_date(call.channel.id), _PATIENCE)
     except TimeoutError:
         complete = False
     notes = [] if complete else ["The latest talk is not in this yet, because the model failed or is still at work."]

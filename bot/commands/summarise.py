@@ -7,15 +7,15 @@ from bot.text.markdown import counted
 
 
 async def summarise(call: Call) -> CommandReply:
-    summariser, summaries = call.services.summariser, call.services.store.summaries
-    if summariser is None:
+    models, summaries = call.services.models, call.services.store.summaries
+    if models is None:
         raise ChatError("Summaries need a language model, and none is set up.")
     backlogs = await summaries.backlogs(["request"], call.channel.id)
     if not backlogs:
         return CommandReply("No earlier messages wait to be summarised.")
     messages = counted(backlogs[0].messages, "earlier message")
     if not call.confirmed:
-        calls = counted(summariser.calls_for(backlogs[0]), "model call")
+        calls = counted(models.summariser.calls_for(backlogs[0]), "model call")
         return ask_first(
             f"Summarising {messages} takes about {calls}.", "Summarise", "/memory summarise", dangerous=False
         )

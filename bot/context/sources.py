@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 
 from bot.llm import tokens
 from bot.llm.model import Request
-from bot.messages import rewrite_file_marks
+from bot.text.file_marks import rewrite_file_marks
 from memory_store.records import Evidence, Fact, Message, Passage, ReadAccess
 
 MESSAGE_TOKENS = 300  # of one message that a search found

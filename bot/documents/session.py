@@ -63,7 +63,15 @@ def fitted(passages: Sequence[Passage], sources: Sources, room: int) -> list[str
 class DocumentSession:
     """`judge` is the model that reranks, if the channel wants that."""
 
-    def __init__(self, store: Store, finder: Finder, settings: Settings, sources: Sources, judge: Model | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        finder: Finder,
+        settings: Settings,
+        sources: Sources,
+        judge: Model | None,
+        pictures: list[Picture],
+    ) -> None:
         self._store = store
         self._finder = finder
         self._settings = settings
@@ -72,7 +80,7 @@ class DocumentSession:
         self._judge = judge
         self._attached: Sequence[Item] = ()
         self.count = 0
-        self.pictures: list[Picture] = []
+        self.pictures = pictures  # shown to the model; pages with figures are added
 
     async def prompt_section(self, text: str, attached: Sequence[Item]) -> PassageSection | None:
         """None if there are no documents. Passages come unasked only if they are relevant, or were sent along."""

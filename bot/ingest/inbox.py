@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import partial
 
 from bot import access, commands, engine
+from bot.answer.attempt import GAVE_UP
 from bot.answer.history import is_talk
 from bot.answer.reply import announce
-from bot.answer.steps import GAVE_UP
 from bot.commands.command import Call, Tell, itemised, tell_nobody
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
@@ -20,7 +20,7 @@ from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
 from bot.messages import Answer, CommandReply, Incoming, Invocation
 from bot.platform import Address, Platform, PlatformError
-from bot.router import command_in, question_in
+from bot.router import decide
 from bot.services import Services
 from memory_store.admission import Scope
 from memory_store.records import Channel, NewMessage, Place, Receipt
@@ -100,49 +100,28 @@ class Inbox:
             _log_erasure(channel, await self._store.erasure.everything(Scope.of(channel)))
 
     async def receive(self, platform: Platform, incoming: Incoming) -> None:
-        """A new message, or one that is delivered again."""
-        message = incoming.message
-        addressed = incoming.addressed and not message.author.is_bot
-        wanted = addressed or platform.invited_by_membership
-        if not message.text and not addressed:
+        """Handle a new message, or one that is delivered again."""
+        decision = decide(incoming, served=access.serves(self._services.settings, incoming.place))
+        if decision.action == "ignore":
             return
-        served = access.serves(self._services.settings, incoming.place)
-        if not served and not (addressed and command_in(message.text)):
-            return
-        if not wanted and not await self._store.channels.find(incoming.place):
+        uninvited = decision.action == "remember" and not platform.invited_by_membership
+        if uninvited and not await self._store.channels.find(incoming.place):
             return
         channel = await self._store.channels.ensure(incoming.place)
-
-        mode = None
-        if addressed and served and (asked := question_in(message.text)):
-            mode, message = asked[0], replace(message, text=asked[1])
-        if line := command_in(message.text) or ("/lore help" if addressed and not message.text else None):
-            if addressed and await self._store.admission.claim(channel.id, message.id):
-                to = Address(channel, message.id, message.thread, person_id=message.author.id)
-                invocation = Invocation(incoming.place, message.author, line, incoming.mentions)
-                self.command(platform, invocation, partial(platform.respond, to))
+        if decision.action == "command":
+            await self._typed_command(platform, channel, incoming, decision.text)
             return
 
-        listening = channel.listening_since is not None
-        asking = addressed or await self._follows_up(channel, incoming)
-        if asking and await self._turned_away(platform, channel, message):
-            asking = addressed = False
-        if asking:
-            if message.files:
-                await self._store.attachments.add(channel, message, asked=True)
-            if question := await self._store.questions.add(
-                channel, message, platform.name, self._services.waiting, mode
-            ):
-                self._runner.submit(platform, question)
-        elif listening or platform.invited_by_membership:
-            if message.files and ChannelSettings.of(channel).index_files:
-                await self._store.attachments.add(channel, message, asked=False)
-            await self._store.messages.add(channel, [message], self._services.waiting)
-        if (
-            listening
-            or platform.invited_by_membership
-            or (addressed and await self._invites(platform, channel, incoming))
-        ):
+        message = replace(incoming.message, text=decision.text)
+        listening = channel.listening_since is not None or platform.invited_by_membership
+        asks = decision.action == "question" or await self._follows_up(channel, incoming)
+        if asks and not await self._turned_away(platform, channel, message):
+            await self._submit(platform, channel, message, decision.mode)
+            if not listening and decision.action == "question":  # a moderator's mention starts the remembering
+                listening = await access.moderates(self._services.settings, platform, channel, message.author.id)
+        elif listening:
+            await self._remember(channel, message)
+        if listening:
             await self._listen(platform, channel, message.time)
 
     def command(self, platform: Platform, invocation: Invocation, respond: Tell) -> None:
@@ -160,7 +139,7 @@ class Inbox:
                 if outcome.announcement and channel.kind != "direct":
                     await announce(platform, Address(channel), outcome.announcement)
 
-        self._runner.spawn(run())
+        self._runner.worker.spawn(run())
 
     async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> CommandReply:
         channel = await self._store.channels.ensure(invocation.place)
@@ -177,6 +156,25 @@ class Inbox:
             if question
             else Answer(GAVE_UP, "refused")
         )
+
+    async def _typed_command(self, platform: Platform, channel: Channel, incoming: Incoming, line: str) -> None:
+        """Start a command that came as a message, once however often that is delivered."""
+        message = incoming.message
+        if await self._store.admission.claim(channel.id, message.id):
+            to = Address(channel, message.id, message.thread, person_id=message.author.id)
+            invocation = Invocation(incoming.place, message.author, line, incoming.mentions)
+            self.command(platform, invocation, partial(platform.respond, to))
+
+    async def _submit(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None) -> None:
+        if message.files:
+            await self._store.attachments.add(channel, message, asked=True)
+        if question := await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode):
+            self._runner.submit(platform, question)
+
+    async def _remember(self, channel: Channel, message: NewMessage) -> None:
+        if message.files and ChannelSettings.of(channel).index_files:
+            await self._store.attachments.add(channel, message, asked=False)
+        await self._store.messages.add(channel, [message], self._services.waiting)
 
     async def _apply_lists(self, channel: Channel) -> None:
         """What is said in a channel while it is not served stays out, even once it is served again."""
@@ -195,21 +193,18 @@ class Inbox:
             await self._store.erasure.messages(channel.id, [message.id])
         if why and await self._store.notices.claim(f"refused {author} in {channel.id}", services.clock() + DAY):
             to = Address(channel, message.id, message.thread, person_id=author)
-            self._runner.spawn(platform.respond(to, CommandReply(why, failed=True)))
+            self._runner.worker.spawn(platform.respond(to, CommandReply(why, failed=True)))
         return bool(why)
 
     async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
         """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
         message = incoming.message
         to_another = incoming.mentions or message.reply_to
-        if not message.thread or message.author.is_bot or to_another or command_in(message.text):
+        if not message.thread or message.author.is_bot or to_another:
             return False
         return ChannelSettings.of(channel).follow_threads and await self._store.questions.asked_in(
             channel.id, message.thread
         )
-
-    async def _invites(self, platform: Platform, channel: Channel, incoming: Incoming) -> bool:
-        return await access.moderates(self._services.settings, platform, channel, incoming.message.author.id)
 
     async def _listen(self, platform: Platform, channel: Channel, since: float) -> None:
         """Keep the channel's other talk from now on, and say so once."""
@@ -217,7 +212,7 @@ class Inbox:
             await self._store.channels.listen(channel.id, since)
         if not channel.announced and channel.kind != "direct" and channel.id not in self._announcing:
             self._announcing.add(channel.id)
-            self._runner.spawn(self._announce(platform, channel))
+            self._runner.worker.spawn(self._announce(platform, channel))
 
     async def _announce(self, platform: Platform, channel: Channel) -> None:
         notices, name = self._store.notices, f"announcement in {channel.id}"

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Sequence
 
 from bot.jobs.job import BackgroundJob
-from bot.jobs.runner import Runner, lanes_of
+from bot.jobs.runner import lanes_of
+from bot.jobs.worker import RETRY_SECONDS, Worker
 from bot.platform import Platform
 from bot.services import Services
 from memory_store.jobs import Job, Later, Queue
@@ -15,22 +16,23 @@ _JOBS_AT_ONCE = 8
 _HANDING_BACK_SECONDS = 2
 
 
-class QueuedRunner(Runner):
-    resume_seconds = 5
+class QueuedRunner:
+    resume_seconds: float = 5
 
     def __init__(self, services: Services, queue: Queue) -> None:
-        super().__init__(services)
+        self.worker = Worker(services)
+        self._services = services
         self._queue = queue
         self._platforms: dict[str, Platform] = {}
         self._background_jobs: dict[tuple[str, str], BackgroundJob] = {}
-        self._workers: list[asyncio.Task[None]] = []
+        self._consumers: list[asyncio.Task[None]] = []
 
     def submit(self, platform: Platform, question: Question) -> None:
-        self.spawn(self._queue.put([_job_for(platform, question)]))
+        self.worker.spawn(self._queue.put([_job_for(platform, question)]))
 
     async def resume(self, platform: Platform) -> None:
-        if owed := await self._services.store.questions.open([platform.name]):
-            await self._queue.put([_job_for(platform, question) for question in owed])
+        if unanswered := await self._services.store.questions.open([platform.name]):
+            await self._queue.put([_job_for(platform, question) for question in unanswered])
 
     async def start(self, job: BackgroundJob) -> None:
         queue = _queue_of(job)
@@ -38,48 +40,50 @@ class QueuedRunner(Runner):
             await self._queue.put(queued_jobs)
 
     def serve(self, platforms: Sequence[Platform], jobs: Sequence[BackgroundJob], grace: float) -> None:
-        """Chores have places of their own, so that they never hold up an answer."""
+        """Consume the queues. Background jobs have their own consumer, so that they never hold up an answer."""
         self._platforms = {platform.name: platform for platform in platforms}
         self._background_jobs = {(_queue_of(job), job.name): job for job in jobs}
         if at_once := self._services.settings.questions_at_once:
             slow = {_queue_of(job) for job in jobs if not job.urgent}
-            self._workers = [
+            self._consumers = [
                 asyncio.create_task(self._queue.work(list(self._platforms), self._handle, at_once, grace)),
                 asyncio.create_task(self._queue.work(sorted(slow), self._handle, _JOBS_AT_ONCE, 0)),
             ]
 
     async def close(self, grace: float) -> None:
-        """It takes no more jobs from this moment, and those under way share the grace with the commands."""
-        workers, self._workers = self._workers, []
-        for worker in workers:
-            worker.cancel()
-        ending = [asyncio.wait(workers, timeout=grace + _HANDING_BACK_SECONDS)] if workers else []
-        await asyncio.gather(super().close(grace), *ending)
+        """Take no more jobs, and give those under way the same grace as the commands."""
+        consumers, self._consumers = self._consumers, []
+        for consumer in consumers:
+            consumer.cancel()
+        ending = [asyncio.wait(consumers, timeout=grace + _HANDING_BACK_SECONDS)] if consumers else []
+        await asyncio.gather(self.worker.close(grace), *ending)
 
     async def _handle(self, queued: Job) -> None:
         if queued.kind == _ANSWER:
-            if pause := await self.logged(self._answer_up_to(self._platforms[queued.queue], queued.subject)):
+            if pause := await self.worker.logged(self._answer_up_to(self._platforms[queued.queue], queued.subject)):
                 raise Later(pause)
         elif job := self._background_jobs.get((queued.queue, queued.kind)):
-            await self.logged(job.work(queued.subject))
+            await self.worker.logged(job.work(queued.subject))
 
     async def _answer_up_to(self, platform: Platform, question_id: int) -> int:
-        """Jobs can be lost, or be put in another order than their questions came. So earlier questions go first.
+        """Answer a question after the earlier ones of its lane, whose jobs may have been lost or queued later.
 
-        If one of them is still owed, this gives the seconds until the next try.
+        Return the seconds until the next try if one of them is still unanswered, and else 0.
         """
-        owed = await self._services.store.questions.open_up_to(question_id)
-        lane = lanes_of(owed[-1])[-1] if owed else None
-        for question in (each for each in owed if lane in lanes_of(each)):
+        unanswered = await self._services.store.questions.open_up_to(question_id)
+        lane = lanes_of(unanswered[-1])[-1] if unanswered else None
+        for question in (each for each in unanswered if lane in lanes_of(each)):
             if lanes_of(question)[-1] != lane:  # it opens the thread, and is answered in its asker's lane
                 return 1
-            self._begin(question)
+            self.worker.begin(question)
             try:
-                if await self._settled(platform, question):
+                if await self.worker.try_answering(platform, question):
                     continue
             finally:
-                self._end(question)
-            return await self._pause_after_failing(question)
+                self.worker.end(question)
+            if question.attempts >= len(RETRY_SECONDS):
+                await self.worker.drop_if_stale(question)
+            return RETRY_SECONDS[min(question.attempts, len(RETRY_SECONDS) - 1)]
         return 0
 
 

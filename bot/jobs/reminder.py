@@ -4,11 +4,10 @@ from bot.answer.reply import LiveReply
 from bot.platform import Platform
 from bot.services import Services
 from memory_store.records import Evidence, Question
-from memory_store.schedules import Run
 
 
 async def is_reminder(services: Services, question: Question) -> bool:
-    run = Run.of(question)
+    run = question.run
     schedule = await services.store.schedules.get(run.schedule_id) if run else None
     return schedule is not None and schedule.kind == "reminder"
 

@@ -64,7 +64,8 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
         if model.max_prompt_tokens < settings.context_tokens:
             yield Finding(
                 "warning",
-                f"{name} has room for {model.max_prompt_tokens:,} tokens, so it gets less memory than LOREBOT_CONTEXT_TOKENS "
+                f"{name} has room for {model.max_prompt_tokens:,} tokens, so it gets less memory than "
+                "LOREBOT_CONTEXT_TOKENS "
                 f"({settings.context_tokens:,}) allows. Raise the server's context length or LOREBOT_MODEL_WINDOW.",
             )
         yield await _tools(model, name, settings)

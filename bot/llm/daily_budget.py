@@ -10,7 +10,7 @@ from bot.config.settings import Settings
 from bot.llm import tokens
 from bot.llm.model import Completion, LimitReached, Model, ModelError, NamedModel, OnText, Request, UnusableReply
 from bot.metrics import Metrics
-from memory_store.records import Channel, Clock, Question, StoreError
+from memory_store.records import TERMINAL, Channel, Clock, Question, StoreError
 from memory_store.store import Store
 from memory_store.usage import DAY, Use
 
@@ -41,7 +41,7 @@ class DailyBudget:
         """Whoever has the terminal has the key, so only the installation's budget binds there."""
         settings = self._settings
         found = [Allowance("all", "My", "LOREBOT_DAILY_TOKENS", settings.daily_tokens)]
-        if channel and channel.platform != "terminal":
+        if channel and channel.platform != TERMINAL:
             setting, most = "LOREBOT_DAILY_TOKENS_PER_CHANNEL", settings.daily_tokens_per_channel
             found.append(Allowance(f"channel {channel.id}", "This channel's", setting, most))
             if person_id:
@@ -56,9 +56,9 @@ class DailyBudget:
         channel: Channel | None,
         person_id: str | None = None,
         *,
-        at_terminal: bool = False,
+        by_operator: bool = False,
     ) -> Model:
-        budgets = self.budgets(None if at_terminal else channel, person_id)
+        budgets = self.budgets(None if by_operator else channel, person_id)
         return _Charged(self, model, purpose, channel.id if channel else None, budgets)
 
     async def check_rate(self, question: Question) -> None:
@@ -75,7 +75,7 @@ class DailyBudget:
 
     async def is_news(self, limit: LimitReached, question: Question) -> bool:
         """A channel is told of each limit once, and so is each person who asks there in private."""
-        privately = f" to {question.asker.id}" if question.venue == "terminal" and question.asker else ""
+        privately = f" to {question.asker.id}" if question.origin == "private" and question.asker else ""
         return await self._store.notices.claim(f"{limit.name} in {question.channel.id}{privately}", limit.until)
 
     async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
@@ -97,7 +97,7 @@ class DailyBudget:
         except ModelError as error:
             self._metrics.model_failures.inc(not isinstance(error, LimitReached))
             use = use if so_far or isinstance(error, UnusableReply) else None
-            if use and "LOREBOT_ANSWER_TOKENS" in str(error):  # all that it may write went on reasoning
+            if use and isinstance(error, UnusableReply) and error.truncated:  # all that it may write went on reasoning
                 use = replace(use, written=min(self._settings.answer_tokens, charged.max_prompt_tokens // 3))
             raise
         finally:

@@ -86,6 +86,10 @@ class ImagesRefused(ModelError):
 class UnusableReply(ModelError):
     plain = "The model gave no usable answer."
 
+    def __init__(self, detail: str, plain: str | None = None, *, truncated: bool = False) -> None:
+        super().__init__(detail, plain)
+        self.truncated = truncated  # it wrote all that it may, and none of that was an answer
+
 
 class LimitReached(ModelError):
     """No call was made. `name` tells one limit from another, and `until` when it lifts."""

@@ -69,7 +69,7 @@ class ServiceModel(ABC):
         turn = replace(completion.turn, text=reasoning.visible(completion.turn.text, finished=True))
         if not turn.text and not turn.calls:
             limit = " within LOREBOT_ANSWER_TOKENS" if completion.truncated else ""
-            raise UnusableReply(f"{self.name} wrote no answer{limit}")
+            raise UnusableReply(f"{self.name} wrote no answer{limit}", truncated=completion.truncated)
         written = completion.written or tokens.in_turns([completion.turn])
         spent = completion.tokens or tokens.in_request(request) + written
         return replace(completion, turn=turn, tokens=spent, written=min(written, spent))

@@ -11,7 +11,7 @@ from bot.schedules import timing, wording
 from bot.text.dates import zone_of
 from bot.tools.tool import AnyTool, Tool, ToolContext
 from memory_store.records import Question
-from memory_store.schedules import Kind, NewSchedule, Rule, Run
+from memory_store.schedules import Kind, NewSchedule, Rule
 
 MOST_PER_CHANNEL = 20
 
@@ -44,7 +44,7 @@ class _Arguments(BaseModel):
 
 async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
     question = context.question
-    if question.venue == "terminal":
+    if question.origin == "private":
         return _shown(context, NOWHERE_TO_POST)
     if question.message_id is None:
         return _shown(context, NOT_KEPT)
@@ -118,7 +118,7 @@ class _Candid(Tool[_Arguments]):
 
 
 def _asked_by_a_person(context: ToolContext) -> bool:
-    return Run.of(context.question) is None
+    return context.question.origin != "schedule"
 
 
 SCHEDULE_TOOLS: tuple[AnyTool, ...] = (

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar
 
@@ -33,7 +33,7 @@ class Progress(Protocol):
         """In a `long` run, the asker is also told how to stop it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ToolContext:
     """What a tool may know of the question at hand. None of it is the model's to choose."""
 
@@ -51,7 +51,7 @@ class ToolContext:
     model: Model  # the one that answers; like the next, it counts against the meter
     utility: Model
     progress: Progress
-    notes: list[str]  # Markdown that the asker is shown below the answer, whatever the model says
+    notes: list[str] = field(default_factory=list)  # Markdown shown below the answer, whatever the model says
 
     @property
     def reading_tokens(self) -> int:

@@ -16,11 +16,11 @@ from bot.text.markdown import counted
 from lorebot.cli.channels import known_channel
 from lorebot.cli.printing import confirm
 from memory_store import atomic_files
+from memory_store.opening import open_store
 from memory_store.sqlite import backup as sqlite_backup
 from memory_store.sqlite import expiry, files
 from memory_store.sqlite import restore as sqlite_restore
 from memory_store.sqlite.backup import Contents
-from memory_store.store import open_store
 
 
 def back_up(settings: Settings, path: Path, as_json: bool) -> None:

@@ -11,8 +11,9 @@ from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.text.dates import iso
 from lorebot.cli.printing import print_table
+from memory_store.opening import open_store
 from memory_store.records import Channel
-from memory_store.store import Store, open_store
+from memory_store.store import Store
 
 DEFAULT_CHANNEL = "terminal"
 

@@ -18,8 +18,9 @@ from lorebot.app import open_app
 from lorebot.cli.options import ScopeOptions
 from lorebot.cli.printing import print_rows, print_table, progress
 from lorebot.cli.scopes import channels_by_id, scope_of, shelf_for, shelf_to_add_to
+from memory_store.opening import open_store
 from memory_store.records import Evidence, Item
-from memory_store.store import Store, open_store
+from memory_store.store import Store
 
 _NAME = re.compile(r"(?!sqlite_)\w[\w.-]{0,62}")
 _PASSWORD = re.compile(r"(://[^:/@]*:)(?!\$|env:).*(?=@)|([?&]password=)(?!\$|env:)[^&]*")

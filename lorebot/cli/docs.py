@@ -22,7 +22,7 @@ from lorebot.cli.importing import embed_all
 from lorebot.cli.options import ScopeOptions
 from lorebot.cli.printing import confirm, print_rows, progress
 from lorebot.cli.scopes import channels_by_id, scope_of, shelf_for, shelf_to_add_to
-from memory_store.store import open_store
+from memory_store.opening import open_store
 
 _NOT_DOCUMENTS = ("node_modules", "__pycache__")
 
@@ -127,11 +127,11 @@ async def remove(settings: Settings, name: str, options: ScopeOptions) -> None:
 
 async def build_graph(settings: Settings, options: ScopeOptions, yes: bool) -> None:
     async with open_app(settings) as app:
-        store, builder = app.services.store, app.services.graph_builder
-        if builder is None:
+        store, models = app.services.store, app.services.models
+        if models is None:
             raise OperatorError("The graph needs a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
         scope = await shelf_for(store, options)
-        if calls := await builder.calls_for(scope):
+        if calls := await models.graph_builder.calls_for(scope):
             confirm(f"Building the graph takes about {counted(calls, 'model call')}.", yes)
             await store.graph.request(scope)
             with progress() as bar:
@@ -141,7 +141,7 @@ async def build_graph(settings: Settings, options: ScopeOptions, yes: bool) -> N
                     bar.advance(task)
 
                 try:
-                    failures = await builder.build(scope, advance)
+                    failures = await models.graph_builder.build(scope, advance)
                 except ModelError as error:
                     raise OperatorError(f"{error} What is done is kept, so run this again to go on.") from None
             if failures:

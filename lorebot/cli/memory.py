@@ -19,8 +19,9 @@ from lorebot.cli.importing import embed_all
 from lorebot.cli.printing import confirm
 from lorebot.cli.talk import as_source
 from memory_store.admission import Scope
+from memory_store.opening import open_store
 from memory_store.records import Channel, Receipt
-from memory_store.store import Store, open_store
+from memory_store.store import Store
 
 
 async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
@@ -49,17 +50,17 @@ async def search(settings: Settings, queries: Iterable[str], channel: str, limit
 
 async def summarise(settings: Settings, channel: str, yes: bool) -> None:
     async with open_app(settings) as app:
-        store, summariser = app.services.store, app.services.summariser
+        store, models = app.services.store, app.services.models
         known = await known_channel(store, channel)
-        if summariser is None:
+        if models is None:
             raise OperatorError("Summaries need a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
         backlogs = await store.summaries.backlogs(["request", "now", "batch"], known.id)
         messages = counted(sum(backlog.messages for backlog in backlogs), "message")
         if backlogs:
-            calls = counted(sum(map(summariser.calls_for, backlogs)), "model call")
+            calls = counted(sum(map(models.summariser.calls_for, backlogs)), "model call")
             confirm(f"Summarising {messages} takes about {calls}.", yes)
             await store.summaries.hasten(known.id, "request")
-            if not await summariser.bring_up_to_date(known.id):
+            if not await models.summariser.bring_up_to_date(known.id):
                 raise OperatorError("The model failed. What is done is kept, so run this again to go on.")
         print(f"Summarised {messages}.")
 

@@ -11,9 +11,9 @@ from adapters.terminal.chat import chat as interactive_chat
 from adapters.terminal.chat import chat_from_pipe
 from adapters.terminal.conversation import Conversation, local_person, terminal_place
 from adapters.terminal.display import show, text_of
-from bot.answer.quoting import place
 from bot.config.modes import Mode
 from bot.config.settings import Settings
+from bot.context.attribution import place
 from bot.context.quotation import Quotation
 from bot.errors import OperatorError
 from bot.messages import Answer, CommandReply
@@ -43,7 +43,7 @@ async def demo(settings: Settings) -> None:
 
 async def _chat(app: App, channel: Channel, user: str | None, introduction: str) -> None:
     conversation = Conversation(app.inbox, channel, local_person(user), app.services.clock)
-    greeting = "\n\n".join([introduction, *([] if app.services.model else [ADD_A_MODEL])])
+    greeting = "\n\n".join([introduction, *([] if app.services.models else [ADD_A_MODEL])])
     if app.services.embedder:
         await app.services.embedder.load()  # here, so that a download's progress bar does not cross the prompt
         await app.services.embedder.work()

@@ -7,7 +7,7 @@ from bot.config.settings import Settings
 from lorebot.cli.channels import full_id
 from lorebot.cli.printing import print_table
 from lorebot.cli.scopes import channels_by_id
-from memory_store.store import open_store
+from memory_store.opening import open_store
 from memory_store.usage import Use
 
 

@@ -81,8 +81,8 @@ async def _run(settings: Settings, suite: Suite, options: Options, report: Repor
         if options.summarise:
             await _summarise(services, channels)
         judge, failures = None, 0
-        if options.judge and services.utility:
-            judge = services.daily_budget.charging(services.utility, "answers", None)
+        if options.judge and services.models:
+            judge = services.daily_budget.charging(services.models.utility, "answers", None)
         with progress() as bar:
             task = bar.add_task("Asking", total=report.planned)
             # The modes take turns, so that they can be compared wherever the run stops.
@@ -115,8 +115,8 @@ async def _opened(settings: Settings, suite: Suite, channel: str | None) -> Asyn
 
 async def _estimate(services: Services, questions: int, modes: Sequence[Mode], options: Options) -> str:
     calls = questions * sum(_USUAL_CALLS.get(mode, 2) for mode in modes)
-    if options.summarise and services.summariser:
-        calls += sum(map(services.summariser.calls_for, await services.store.summaries.backlogs(["request"])))
+    if options.summarise and services.models:
+        calls += sum(map(services.models.summariser.calls_for, await services.store.summaries.backlogs(["request"])))
     verdicts = questions * len(modes) * options.judge
     tokens = calls * services.settings.context_tokens + verdicts * _JUDGE_TOKENS
     return (
@@ -129,5 +129,5 @@ async def _summarise(services: Services, channels: Channels) -> None:
     with progress() as bar:
         for channel in bar.track(channels.values(), description="Summarising"):
             await services.store.summaries.hasten(channel.id, "request")
-            if not (services.summariser and await services.summariser.bring_up_to_date(channel.id)):
+            if not (services.models and await services.models.summariser.bring_up_to_date(channel.id)):
                 raise OperatorError("The model failed to summarise. Try again, or leave out --summarise.")

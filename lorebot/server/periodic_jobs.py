@@ -18,6 +18,7 @@ from bot.jobs.runner import Runner
 from bot.memory.summariser import Summariser
 from bot.platform import Connection
 from bot.services import Services
+from memory_store.records import TERMINAL
 
 _CHANNELS_AT_ONCE = 4
 _BATCHES_IN_PASSING = 4
@@ -41,7 +42,7 @@ class PeriodicJobs:
         for seconds, job in jobs:
             self._every(seconds, partial(self._runner.start, job))
         if connections:
-            self._runner.spawn(self._services.recall.warm(), awaited=False)
+            self._runner.worker.spawn(self._services.recall.warm(), awaited=False)
         self._every(2, self._scrub)
         self._every(60, self._services.catalogue.drop_removed)
         if self._services.embedder:
@@ -57,17 +58,19 @@ class PeriodicJobs:
         services, store = self._services, self._services.store
         yield 600, simple("tidy", self._tidy)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
-        if summariser := services.summariser:
+        if services.models:
+            summariser, builder = services.models.summariser, services.models.graph_builder
             yield 1, BackgroundJob("summarise", partial(self._summarise, summariser), summariser.due)
-        if embedder := services.embedder:
-            yield 1, simple("embed", partial(self._embed, embedder), partial(store.vectors.missing, 2))
-        if builder := services.graph_builder:
             yield (
                 5,
                 simple(
-                    "build graphs", partial(builder.keep_building, self._runner.wait_until_idle), store.graph.requested
+                    "build graphs",
+                    partial(builder.keep_building, self._runner.worker.wait_until_idle),
+                    store.graph.requested,
                 ),
             )
+        if embedder := services.embedder:
+            yield 1, simple("embed", partial(self._embed, embedder), partial(store.vectors.missing, 2))
         for connection in connections:
             name, read = connection.platform.name, partial(services.attachment_reader.read_waiting, connection.platform)
             yield 2, simple("read files", read, partial(store.attachments.unread, name), platform=name)
@@ -84,12 +87,12 @@ class PeriodicJobs:
         if embedder := self._services.embedder:
             for _ in range(_BATCHES_IN_PASSING):
                 await embedder.work()
-        if summariser := self._services.summariser:
-            await summariser.work(channel_id)
+        if models := self._services.models:
+            await models.summariser.work(channel_id)
 
     def _every(self, seconds: float, job: Job, *, at_once: bool = True) -> None:
         async def tick() -> None:
-            self._runner.spawn_once(job, job)
+            self._runner.worker.spawn_once(job, job)
 
         first = {"next_run_time": datetime.now(UTC)} if at_once else {}
         self._scheduler.add_job(tick, "interval", seconds=seconds, **first)
@@ -105,11 +108,11 @@ class PeriodicJobs:
     async def _summarise(self, summariser: Summariser, channel_id: int) -> None:
         async with self._summarising:
             if not summariser.is_resting(channel_id):  # another process found it due, and knows of no failure
-                await summariser.work(channel_id, before_call=self._runner.wait_until_idle)
+                await summariser.work(channel_id, before_call=self._runner.worker.wait_until_idle)
 
     async def _embed(self, embedder: Embedder) -> None:
         while True:
-            await self._runner.wait_until_idle(patience=3)
+            await self._runner.worker.wait_until_idle(patience=3)
             if not await embedder.work():
                 return
 
@@ -119,6 +122,6 @@ class PeriodicJobs:
             await asyncio.sleep(2 * (time.monotonic() - started))  # writes wait for it, so give them their turn
 
     async def _tidy(self) -> None:
-        await self._services.store.questions.abandon("terminal", self._services.clock() - _TERMINAL_PATIENCE)
+        await self._services.store.questions.abandon(TERMINAL, self._services.clock() - _TERMINAL_PATIENCE)
         await self._services.store.usage.tidy()
         await retention.enforce(self._services)

@@ -73,7 +73,7 @@ async def _serve(settings: Settings, events: bool) -> None:
         sys.setswitchinterval(0.0005)  # the store's writer must win the GIL back after each statement
         gc.freeze()  # or each full collection would walk the SDKs, and hold up an answer
         log.info("Memory is in %s", settings.database)
-        if app.services.model is None:
+        if app.services.models is None:
             log.warning(ADD_A_MODEL)
         lifelines = [connection.lifeline for connection in connections if connection.lifeline]
         ended, _ = await asyncio.wait([*lifelines, asyncio.Future[None]()], return_when=asyncio.FIRST_COMPLETED)

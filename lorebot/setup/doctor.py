@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
+from bot.agents.offered import TOOLS
 from bot.config.settings import Settings
 from bot.embedding.encoder import EncoderError
 from bot.errors import Finding, OperatorError
@@ -159,7 +160,7 @@ async def _embedding(settings: Settings) -> Check:
 
 
 async def _own_tools(settings: Settings) -> Check:
-    async with open_own_tools(settings) as tools:
+    async with open_own_tools(settings, TOOLS) as tools:
         down = {t.entry.name: t.entry for t in tools if isinstance(t, OwnTool) and not t.provider.specs}
         for entry in down.values():
             remedy = "Run its command by hand to see why." if entry.command else "Check its url and headers."

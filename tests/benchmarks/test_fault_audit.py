@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.faults.audit import Findings, _match
 from benchmarks.faults.load import answer_to
-from bot.answer.steps import GAVE_UP
+from bot.answer.attempt import GAVE_UP
 
 QUESTIONS = ["How is ticket 1?", "How is ticket 2?"]
 ONE, TWO = map(answer_to, QUESTIONS)

@@ -5,7 +5,7 @@ import pytest
 
 from bot import engine
 from bot.answer import steps
-from bot.jobs import runner
+from bot.jobs import local_runner
 from bot.platform import PlatformError
 from memory_store.records import Person
 from tests.doubles.chat import eventually, marker, on_disk
@@ -111,7 +111,7 @@ async def test_an_answer_cut_short_by_a_restart_is_finished_in_the_same_post(cha
 
 
 async def test_a_post_whose_id_was_lost_is_found_and_not_repeated(chat, model, monkeypatch):
-    monkeypatch.setattr(runner, "_RETRY_SECONDS", (0,) * 5)
+    monkeypatch.setattr(local_runner, "RETRY_SECONDS", (0,) * 5)
     await chat.ask("Earlier?")
     post = chat.room.post
 
@@ -127,7 +127,7 @@ async def test_a_post_whose_id_was_lost_is_found_and_not_repeated(chat, model, m
 
 
 async def test_a_question_that_keeps_failing_gets_one_apology(chat, monkeypatch):
-    monkeypatch.setattr(runner, "_RETRY_SECONDS", (0,) * 5)
+    monkeypatch.setattr(local_runner, "RETRY_SECONDS", (0,) * 5)
     monkeypatch.setattr(steps, "gather", None)
     assert await chat.ask("Hello?") == engine.GAVE_UP
     assert await chat.store.questions.open(["test"]) == []

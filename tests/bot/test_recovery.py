@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from bot import engine
-from bot.jobs import runner
+from bot.jobs import local_runner
 from bot.platform import PlatformError
 from tests.doubles.chat import eventually
 from tests.doubles.disk import unwritable
@@ -14,7 +14,7 @@ from tests.doubles.model import Reply
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(runner, "_RETRY_SECONDS", (0,) * 5)
+    monkeypatch.setattr(local_runner, "RETRY_SECONDS", (0,) * 5)
 
 
 async def unreachable(*_, **__):

@@ -11,9 +11,10 @@ from bot.access import read_access
 from bot.config.settings import Settings
 from bot.documents import adding
 from bot.jobs.firing import fire_due
-from bot.messages import Incoming, Invocation, file_mark
+from bot.messages import Incoming, Invocation
 from bot.platform import Address
 from bot.text import markdown
+from bot.text.file_marks import file_mark
 from lorebot.app import open_app
 from memory_store.records import NewMessage, Person, Place, PostedFile
 from tests.doubles.model import digest
@@ -67,6 +68,8 @@ class Room:
     name = "test"
     draft_interval = 0.02
     invited_by_membership = True
+    is_operator = False
+    is_chat_service = True
 
     def __init__(self):
         self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
@@ -209,7 +212,7 @@ class Chat:
         await self.store.messages.add(await self.channel(at), talk, self.app.services.waiting)
 
     async def idle(self):
-        await self.app.runner.wait_until_idle(20)
+        await self.app.runner.worker.wait_until_idle(20)
 
     async def ask(self, text, by="Ana", at="general", **details):
         """The answer, as posted."""
@@ -231,11 +234,11 @@ class Chat:
 
     async def upkeep(self):
         """The background work that is due."""
-        summariser, embedder = self.app.services.summariser, self.app.services.embedder
+        models, embedder = self.app.services.models, self.app.services.embedder
         while embedder and await embedder.work():
             pass
-        for channel_id in await summariser.due() if summariser else ():
-            await summariser.work(channel_id)
+        for channel_id in await models.summariser.due() if models else ():
+            await models.summariser.work(channel_id)
         await self.store.scrubber.run()
 
     async def tick(self, now=None):
@@ -265,7 +268,7 @@ class Chat:
                     }
 
         self.model.utility = lambda request: digest(request, claims(request))
-        assert await self.app.services.summariser.bring_up_to_date((await self.channel(at)).id)
+        assert await self.app.services.models.summariser.bring_up_to_date((await self.channel(at)).id)
         self.model.utility = digest
 
     async def search(self, text, at="general", limit=10):

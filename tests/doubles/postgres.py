@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
+from memory_store.opening import open_store
 from memory_store.records import PostgresUrl
-from memory_store.store import open_store
 
 SERVER = os.environ.get("TEST_POSTGRES_URL")
 

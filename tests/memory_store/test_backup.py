@@ -9,11 +9,11 @@ from contextlib import closing
 import pytest
 
 from memory_store import atomic_files
+from memory_store.opening import open_store
 from memory_store.records import StoreError
 from memory_store.sqlite import backup as sqlite_backup
 from memory_store.sqlite.backup import Contents, back_up
 from memory_store.sqlite.restore import restore
-from memory_store.store import open_store
 from tests.doubles.chat import START, marker, on_disk
 from tests.doubles.stored import execute, fingerprint, put_file, stored_files
 

@@ -1,8 +1,8 @@
 import asyncio
 
 from bot.access import read_access
+from memory_store.opening import open_store
 from memory_store.records import NewMessage, Person, Place
-from memory_store.store import open_store
 
 
 def message(number, text="Hello"):

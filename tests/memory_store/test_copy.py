@@ -12,11 +12,11 @@ from sqlite_utils import Database
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from lorebot.cli.copying import copy as copy_command
+from memory_store.opening import open_store
 from memory_store.postgres import copying
 from memory_store.postgres.database import CHUNK_BYTES, PostgresDatabase
 from memory_store.records import NewItem, PostgresUrl, StoreError
 from memory_store.sqlite.schema import migrations
-from memory_store.store import open_store
 from tests.doubles import postgres
 from tests.doubles.chat import Chat, marker
 from tests.doubles.model import Reply

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from memory_store.opening import open_store
 from memory_store.records import StoreError
-from memory_store.store import open_store
 
 HOLDER = """
 import pathlib, sys

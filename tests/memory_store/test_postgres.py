@@ -16,8 +16,8 @@ import pytest
 
 from bot.errors import InputError
 from lorebot.cli.main import main
+from memory_store.opening import open_store
 from memory_store.records import PostgresUrl
-from memory_store.store import open_store
 from tests.doubles import postgres
 from tests.doubles.chat import eventually
 from tests.doubles.stored import put_file

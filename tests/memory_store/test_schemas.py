@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from memory_store.store import open_store
+from memory_store.opening import open_store
 from tests.doubles import postgres
 from tests.doubles.stored import execute
 

@@ -1,8 +1,8 @@
 import random
 import re
 
+from memory_store.opening import open_store
 from memory_store.records import NewMessage, Person, Place
-from memory_store.store import open_store
 
 
 async def test_no_erased_word_is_left_in_any_file_after_heavy_churn(tmp_path):

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from memory_store.opening import open_store
 from memory_store.records import StoreError
-from memory_store.store import open_store
 
 
 def execute(path, sql):

@@ -7,12 +7,12 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Database, Migrations
 
+from memory_store.opening import open_store
 from memory_store.records import StoreError
 from memory_store.sqlite.backup import back_up
 from memory_store.sqlite.lock import locked
 from memory_store.sqlite.restore import restore
 from memory_store.sqlite.schema import migrations
-from memory_store.store import open_store
 from tests.doubles.chat import START, eventually
 from tests.doubles.stored import execute, fingerprint
 

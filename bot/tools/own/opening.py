@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.util import find_spec
 
-from bot.agents.offered import TOOLS
 from bot.config.settings import Settings
 from bot.errors import needs_extra
 from bot.tools.own.config import Entry, read_entries
@@ -15,7 +14,7 @@ from bot.tools.tool import AnyTool
 
 
 @asynccontextmanager
-async def open_own_tools(settings: Settings) -> AsyncIterator[Sequence[AnyTool]]:
+async def open_own_tools(settings: Settings, built_in: Sequence[AnyTool]) -> AsyncIterator[Sequence[AnyTool]]:
     entries = read_entries(settings.tools_file) if settings.tools_file else []
     providers = [_provider(entry, settings) for entry in entries]
     async with AsyncExitStack() as stack:
@@ -28,7 +27,7 @@ async def open_own_tools(settings: Settings) -> AsyncIterator[Sequence[AnyTool]]
             if isinstance(outcome, BaseException):
                 raise outcome
             tools += [OwnTool(name, entry, provider, settings) for name in _chosen(entry, provider)]
-        _check_names(tools)
+        _check_names(tools, built_in)
         yield tools
 
 
@@ -52,8 +51,8 @@ def _chosen(entry: Entry, provider: Provider) -> Sequence[str]:
     return list(dict.fromkeys(entry.tools or provider.specs))
 
 
-def _check_names(tools: Sequence[OwnTool]) -> None:
-    owners = dict.fromkeys((tool.spec.name for tool in TOOLS), "a built-in tool")
+def _check_names(tools: Sequence[OwnTool], built_in: Sequence[AnyTool]) -> None:
+    owners = dict.fromkeys((tool.spec.name for tool in built_in), "a built-in tool")
     for tool in tools:
         if tool.name in owners:
             raise tool.entry.fault(f"The name {tool.name} is taken by {owners[tool.name]}. Rename one of them.")

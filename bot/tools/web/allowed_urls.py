@@ -12,7 +12,6 @@ from yarl import URL
 from bot.context.sources import Sources
 from bot.tools.tool import ToolContext
 from memory_store import analyser
-from memory_store.schedules import Run
 
 LONGEST_ADDRESS = 2000
 
@@ -47,7 +46,7 @@ class AllowedUrls:
         """The address as it was written or returned. The model's spelling of it is never what is sent."""
         if not (url := address(wanted)):
             return None
-        asked = "" if Run.of(context.question) else context.question.text  # a model wrote a scheduled question
+        asked = "" if context.question.run else context.question.text  # a model wrote a scheduled question
         for known in (*self._returned.get(context.sources, ()), *_addresses_in(asked or "")):
             if _alike(known, url):
                 return known

@@ -106,7 +106,7 @@ class Bot:
             heard = (
                 self.client.online.is_set() and self.team.socket and self.client.ws.sequence == len(self.team.events)
             )
-            return heard and not handling and not self.app.runner._tasks
+            return heard and not handling and not self.app.runner.worker._tasks
 
         await eventually(settled, PATIENCE)
 

@@ -136,7 +136,7 @@ async def test_a_rate_limit_is_waited_out(bot, team, model):
 
 
 async def test_a_post_that_fails_for_a_while_is_tried_again(bot, team, monkeypatch):
-    monkeypatch.setattr("bot.jobs.runner._RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr("bot.jobs.local_runner.RETRY_SECONDS", (0, 0))
     failures = [response({"message": "upstream connect error"}, 503)]
     team.intercept = lambda method, path, _: method == "POST" and "messages" in path and failures and failures.pop()
     assert len(await bot.ask("Hello?", "bo")) == 1 and not failures

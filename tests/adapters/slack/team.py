@@ -42,7 +42,7 @@ class Team:
         await self._stack.aclose()
 
     async def idle(self):
-        await self.app.runner.wait_until_idle(30)
+        await self.app.runner.worker.wait_until_idle(30)
 
     async def catch_up(self):
         """What the bot does by itself within seconds of connecting."""

@@ -91,7 +91,7 @@ class Person:
         return {key.partition(":")[0]: error for key, error in errors.items()}
 
     async def _settle(self):
-        await eventually(lambda: not self.team.app.runner._tasks)
+        await eventually(lambda: not self.team.app.runner.worker._tasks)
 
     async def _trigger(self, kind, payload, path):
         before, url = len(self.slack.views), f"http://{self.slack.address}/respond/{path}"

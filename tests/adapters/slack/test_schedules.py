@@ -13,7 +13,7 @@ def reminders(slack):
 async def test_a_reminder_is_posted_once_where_it_was_asked_for_though_slack_loses_its_reply(
     team, slack, model, monkeypatch
 ):
-    monkeypatch.setattr("bot.jobs.runner._RETRY_SECONDS", (0,) * 5)
+    monkeypatch.setattr("bot.jobs.local_runner.RETRY_SECONDS", (0,) * 5)
     start = await team.say("Planning.")
     for where in ({}, {}, {"thread": start}, {"at": "dm-bo"}):
         schedules(model, {"text": "Stand up, @channel", "in_minutes": 1})

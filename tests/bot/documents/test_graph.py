@@ -32,7 +32,7 @@ def reader(request):
 
 async def build(chat):
     assert "background" in (await chat.command("/lore docs graph confirm")).text
-    await chat.app.services.graph_builder.keep_building(chat.idle)
+    await chat.app.services.models.graph_builder.keep_building(chat.idle)
     return await chat.store.graph.relations(await chat.store.library.scopes_around(await chat.channel()))
 
 
@@ -43,7 +43,7 @@ def reading_model(model):
 
 async def test_the_graph_is_built_on_request_and_then_only_where_it_changed(chat, model):
     await chat.add_documents({"a.md": " ".join(f"Acme exports Part{n}!" for n in range(10))})
-    await chat.app.services.graph_builder.keep_building(chat.idle)
+    await chat.app.services.models.graph_builder.keep_building(chat.idle)
     assert "about 2 model calls" in (await chat.command("/lore docs graph")).text and not model.background
     assert "Only a moderator" in (await chat.command("/lore docs graph confirm", "Bo")).text
     assert {relation.subject.name for relation in await build(chat)} == {"Acme"} and len(model.background) == 2
@@ -118,12 +118,12 @@ async def test_removing_a_document_erases_its_facts_and_reports_even_in_mid_buil
     hold = threading.Event()
     model.utility = lambda request: Reply(reader(request).text, hold=hold)
     await chat.command("/lore docs graph confirm")
-    chat.app.runner.spawn(chat.app.services.graph_builder.keep_building(chat.idle))
+    chat.app.runner.worker.spawn(chat.app.services.models.graph_builder.keep_building(chat.idle))
     await eventually(lambda: late in model.background[-1].text)
     for name in ("a.md", "c.md"):
         await chat.command(f"/lore docs remove {name} confirm")
     hold.set()
-    await eventually(lambda: not chat.app.runner._tasks)
+    await eventually(lambda: not chat.app.runner.worker._tasks)
     await chat.command("/lore settings mode graph-global")
     assert "Acme exports Tin" in (await chat.prompt("Themes?")).section("graph")
     await chat.upkeep()

@@ -27,7 +27,7 @@ async def test_a_busy_period_is_covered_whole_by_summaries_with_messages_to_cite
     for word in words:
         await chat.say(f"We decided on {word}.", by="Bo")
         await chat.fill(120)
-        assert await chat.app.services.summariser.bring_up_to_date((await chat.channel()).id)
+        assert await chat.app.services.models.summariser.bring_up_to_date((await chat.channel()).id)
         chat.now += DAY
     answer, result = await catch_up(chat, model, since="2026-03-03")
     assert [word in result for word in words] == [False, *[True] * 5]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from memory_store.store import open_store
+from memory_store.opening import open_store
 from tests.doubles.model import Reply
 
 

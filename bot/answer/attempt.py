@@ -1,0 +1,52 @@
+"""The state of one attempt to answer a question."""
+
+import time
+
+from bot.answer.reply import LiveReply
+from bot.context.quotation import Quotation
+from bot.messages import Answer
+from bot.platform import Platform
+from bot.services import Services
+from memory_store.records import Evidence, Message, NewMessage, Person, Question, Trace
+
+GAVE_UP = "Sorry, I could not answer this. Please ask again."
+
+
+class Attempt:
+    """`evidence` collects all that the attempt reads, and `trace` what `/lore why` will show."""
+
+    def __init__(self, services: Services, platform: Platform, question: Question) -> None:
+        self.services = services
+        self.platform = platform
+        self.question = question
+        self.text = question.text or ""
+        self.asker_id = question.asker.person_id if question.asker else None
+        self.reply = LiveReply(services.store, platform, question)
+        self.evidence = Evidence()
+        self.trace = Trace()
+        self._started = time.monotonic()
+
+    def start(self) -> None:
+        if self.question.message_id:
+            self.evidence.messages.add(self.question.message_id)
+        self.reply.start(self.still_valid)
+
+    async def still_valid(self) -> bool:
+        """Whether the question, and all the evidence so far, still exist."""
+        return await self.services.store.questions.still_valid(self.question, self.evidence)
+
+    def record(self, answer: Answer) -> None:
+        """Note the answer's time in the metrics, and its route, cost and sources in the trace."""
+        self.services.metrics.answers.labels(answer.route).observe(time.monotonic() - self._started)
+        self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
+        self.trace.messages = [source.id for source in answer.sources if isinstance(source, Message)]
+        self.trace.passages = [source.passage.id for source in answer.sources if isinstance(source, Quotation)]
+
+    async def store(self, answer: Answer) -> None:
+        """Mark the question answered. The reply is stored at its question's time, so that the two are read together."""
+        question, posts, reply = self.question, self.reply.posts, None
+        if answer.remembered and posts:
+            reply = NewMessage(
+                posts[0], Person(""), answer.remembered, question.time, question.thread, question.external_id
+            )
+        await self.services.store.questions.finish(question, reply, self.evidence, self.services.waiting, self.trace)

@@ -1,0 +1,18 @@
+"""The line that stands for a posted file in its message's text."""
+
+import re
+from collections.abc import Callable
+
+_FILE_MARK = re.compile(r"\[file: ([^\n]*?)\](?=\n|$)")
+
+
+def file_mark(name: str) -> str:
+    return f"[file: {name}]"
+
+
+def rewrite_file_marks(text: str, rewrite: Callable[[str], str]) -> str:
+    return _FILE_MARK.sub(lambda found: rewrite(found[1]), text)
+
+
+def without_file_marks(text: str) -> str:
+    return _FILE_MARK.sub("", text)
