@@ -1,4 +1,4 @@
-# Unrun: this file passes `docker compose config`, but has not been started. See docs/postgresql.md.
+# Unrun: this file passes `docker compose config`, but has not been started. See docs/operations.md.
 #
 #   cd deploy
 #   cp ../.env.example .env && chmod 600 .env                  # then fill in a token and a model
