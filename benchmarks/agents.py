@@ -1,4 +1,4 @@
-"""Model calls and prompt tokens of the agents, with a scripted model. It measures cost alone. See docs/agents.md."""
+"""Model calls and prompt tokens of the agents, with a scripted model. It measures cost alone. See benchmarks.md."""
 
 import argparse
 import asyncio

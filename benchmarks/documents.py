@@ -1,4 +1,4 @@
-"""Recall@5 of document search by keywords, vectors, both, and both with the graph of names. See docs/documents.md."""
+"""Recall@5 of document search by keywords, vectors, both, and both with the graph of names. See docs/benchmarks.md."""
 
 import argparse
 import asyncio

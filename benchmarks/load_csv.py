@@ -1,4 +1,4 @@
-"""Time and peak memory of `lorebot data add` on CSV files of growing size. Linux only. See docs/data.md."""
+"""Time and peak memory of `lorebot data add` on CSV files of growing size. Linux only. See docs/benchmarks.md."""
 
 import os
 import random

@@ -1,4 +1,4 @@
-"""Evidence recall@10 on LoCoMo and time per question, for lorebot, BM25, vectors and mem0. See docs/recall.md."""
+"""Evidence recall@10 on LoCoMo and time per question, for lorebot, BM25, vectors and mem0. See docs/benchmarks.md."""
 
 import argparse
 import asyncio
@@ -39,7 +39,7 @@ async def entrants() -> dict[str, System]:
         "Vectors alone": partial(systems.vectors, encoder),
     }
     if missing := with_mem0.missing():
-        print(f"Leaving mem0 out, for want of {', '.join(missing)}. See docs/recall.md.", file=sys.stderr)
+        print(f"Leaving mem0 out, for want of {', '.join(missing)}. See docs/benchmarks.md.", file=sys.stderr)
     else:
         named |= {f"mem0, top_k={top_k}": partial(with_mem0.mem0, encoder, top_k) for top_k in with_mem0.TOP_KS}
     return named

@@ -1,1 +1,1 @@
-"""Faults, inflicted on the real `lorebot run` under load. See docs/faults.md."""
+"""Faults, inflicted on the real `lorebot run` under load. See docs/benchmarks.md."""

@@ -1,1 +1,1 @@
-"""How fast lorebot is, measured from outside its process. See docs/speed.md."""
+"""How fast lorebot is, measured from outside its process. See docs/benchmarks.md."""

@@ -1,4 +1,4 @@
-"""Measure lorebot against its speed targets. Exits with 1 if one is missed. See docs/speed.md."""
+"""Measure lorebot against its speed targets. Exits with 1 if one is missed. See docs/benchmarks.md."""
 
 import argparse
 import os
@@ -28,7 +28,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, default=cache, help=f"where the databases are kept (default: {cache})")
     given = parser.parse_args()
     if not given.logs.is_dir():
-        parser.error(f"{given.logs} is not a folder. docs/speed.md says where to get logs.")
+        parser.error(f"{given.logs} is not a folder. docs/benchmarks.md says where to get logs.")
     if "langchain" in given.rows:
         python = shutil.which(given.langchain)
         if not python or subprocess.run([python, "-c", "import langchain_classic"], capture_output=True).returncode:

@@ -29,7 +29,7 @@ class Talk:
         if len(self._questions) < _FEWEST_QUESTIONS:
             raise SystemExit(
                 f"{folder} has {len(self._questions)} questions in lines such as `[15:01] <nick> text`, and the "
-                f"benchmark needs {_FEWEST_QUESTIONS}. docs/speed.md says where to get logs."
+                f"benchmark needs {_FEWEST_QUESTIONS}. docs/benchmarks.md says where to get logs."
             )
         random.Random(0).shuffle(self._questions)
         self.fingerprint = f"{zlib.crc32(repr(self.lines).encode()):08x}"
