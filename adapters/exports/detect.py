@@ -13,7 +13,7 @@ from typing import IO
 
 from adapters.exports import discord, json_lines, slack
 from adapters.exports.rows import Folder, History, as_text, json_files
-from bot.errors import OperatorError
+from bot.errors import InputError, OperatorError
 
 _COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _FORMATS = (
@@ -59,12 +59,16 @@ def _in_folder(folder: Folder, path: Path) -> list[History]:
 
 def _in_file(path: Path) -> History:
     opened = partial(_bytes_of, path)
-    with as_text(opened()) as text:
-        start = text.read(4096).lstrip()
+    with opened() as raw:
+        if raw.read(2) == b"PK":
+            raise OperatorError(f"{path} is a ZIP file that is cut short or damaged. Download it again.")
+        raw.seek(0)
+        try:
+            start = as_text(raw).read(4096).lstrip()
+        except InputError:
+            raise OperatorError(f"{path} is not a text file. {_FORMATS}") from None
     if not start:
         raise OperatorError(f"{path} is empty. {_FORMATS}")
-    if start.startswith("PK"):
-        raise OperatorError(f"{path} is a ZIP file that is cut short or damaged. Download it again.")
     if found := discord.history(str(path), opened):
         return found
     if start.startswith("[") or not re.search(r'^[ \t]*\{ *"', start, re.MULTILINE):

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
+from bot.errors import InputError
 from bot.text.file_marks import file_mark
 from memory_store.records import NewMessage, Person, Place
 
@@ -15,13 +16,13 @@ _TALK = ("Default", "Reply", "19", "20", "23")  # older versions write some type
 
 def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
     """None if the file is not of this format."""
-    with as_text(opened()) as text:
-        head = ArrayReader(text).enter(_MESSAGES)
     try:
+        with as_text(opened()) as text:
+            head = ArrayReader(text).enter(_MESSAGES)
         header = json.loads(f"{head}}}")
         channel_id = str(header["channel"]["id"])
         place, thread = _locate(header["guild"], header["channel"])
-    except (ValueError, LookupError, TypeError):
+    except (InputError, ValueError, LookupError, TypeError):
         return None
 
     def convert(row: dict[str, Any]) -> NewMessage | None:

@@ -1,6 +1,5 @@
 """What reading an export yields."""
 
-import codecs
 import io
 import math
 import re
@@ -11,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
+from bot.text.decoding import UNICODE, encoding_of
 from memory_store.records import NewMessage, Place
 
 Folder = Path | zipfile.Path
@@ -43,12 +43,10 @@ def json_files(folder: Folder) -> list[Folder]:
 
 
 def as_text(raw: IO[bytes]) -> IO[str]:
-    """UTF-8, or UTF-16 as PowerShell writes it. Bytes that are neither are kept, for `checked` to find."""
-    start = raw.read(2)
+    """Decode UTF-8, or UTF-16 as PowerShell writes it. Invalid UTF-8 is kept, for `checked` to report by line."""
+    encoding = encoding_of(raw.read(4096), among=UNICODE)
     raw.seek(0)
-    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return io.TextIOWrapper(raw, "utf-16", errors="replace")
-    return io.TextIOWrapper(raw, "utf-8-sig", errors="surrogateescape")
+    return io.TextIOWrapper(raw, encoding, errors="replace" if encoding == "utf-16" else "surrogateescape")
 
 
 def checked(

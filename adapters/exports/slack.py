@@ -12,7 +12,7 @@ from typing import Any
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.rows import BadRow, Folder, History, as_text, checked, json_files
 from adapters.slack import reading
-from bot.errors import OperatorError
+from bot.errors import InputError, OperatorError
 from memory_store.records import ChannelKind, NewMessage, Place
 
 _CANVAS = "canvas_in_the_conversation.json"  # lies among the days, and lists files
@@ -80,3 +80,5 @@ def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRo
                     yield from checked(name, line, item, convert)
         except (zipfile.BadZipFile, zlib.error):
             yield BadRow(name, 1, "it is damaged within the ZIP file")
+        except InputError:
+            yield BadRow(name, 1, "it is not a list of messages")

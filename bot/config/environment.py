@@ -1,6 +1,5 @@
 """Reading the settings from the environment and `.env`, as people write and save it."""
 
-import codecs
 import difflib
 import io
 import logging
@@ -12,7 +11,8 @@ from dotenv.parser import parse_stream
 from pydantic import ValidationError
 
 from bot.config.settings import Settings, variable
-from bot.errors import OperatorError
+from bot.errors import InputError, OperatorError
+from bot.text.decoding import UNICODE, encoding_of
 
 log = logging.getLogger(__name__)
 
@@ -41,14 +41,12 @@ def inspect_env(env_file: Path) -> tuple[str, list[str]]:
     """The encoding of a `.env` file and the names in it. A line that would be skipped in silence is an error."""
     try:
         raw = env_file.read_bytes()
+        encoding = encoding_of(raw, among=(*UNICODE, "latin-1"))
     except OSError as error:
         raise OperatorError(f"Cannot read {env_file}: {error.strerror}. Check its owner and permissions.") from error
-    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        text = raw.decode(encoding := "latin-1")
-    lines = list(parse_stream(io.StringIO(text)))
+    except InputError:
+        raise OperatorError(f"{env_file} is not a text file. Save it as UTF-8.") from None
+    lines = list(parse_stream(io.StringIO(raw.decode(encoding, "replace"))))
     for line in lines:
         if line.error or (line.key and line.value is None):
             source = line.original.string

@@ -39,7 +39,7 @@ class Grid:
 def grids_in(path: Path, suffix: str) -> list[Grid]:
     if suffix in WORKBOOKS:
         return _sheets(path)
-    encoding = encoding_of(path)
+    encoding = encoding_of(path.read_bytes())
     if suffix in JSON:
         return _json_tables(path.read_text(encoding, errors="replace"), suffix, encoding)
     separator = _separator(path, encoding)

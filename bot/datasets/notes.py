@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bot.datasets.profile import Example, Profile
 from bot.errors import InputError
-from bot.text.decoding import encoding_of
+from bot.text.decoding import text_of
 
 
 class _Strict(BaseModel):
@@ -36,7 +36,7 @@ class Notes(_Strict):
     @classmethod
     def read(cls, path: Path) -> "Notes":
         try:
-            return cls.model_validate(tomllib.loads(path.read_text(encoding_of(path))))
+            return cls.model_validate(tomllib.loads(text_of(path)))
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         except ValidationError as error:

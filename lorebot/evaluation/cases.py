@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.errors import InputError, OperatorError
-from bot.text.decoding import encoding_of
+from bot.text.decoding import text_of
 from lorebot.evaluation import locomo
 from lorebot.evaluation.scoring import words_of
 from memory_store.records import NewMessage, Person
@@ -41,8 +41,8 @@ class Suite:
 
 def read_suite(path: Path) -> Suite:
     try:
-        text = path.read_text(encoding_of(path))
-    except (OSError, InputError, UnicodeError) as error:
+        text = text_of(path)
+    except (OSError, InputError) as error:
         cause = str(getattr(error, "strerror", None) or error).rstrip(".")
         raise OperatorError(f"Cannot read {path}: {cause}. {_FORMATS}") from None
     suite = _from_locomo(text, path) if text.lstrip().startswith("[") else _from_lines(text, path)

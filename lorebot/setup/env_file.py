@@ -33,7 +33,7 @@ def update(path: Path, values: Mapping[str, str]) -> None:
     try:
         raw = real.read_bytes() if real.exists() else b""
         mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
-        encoding = "latin-1" if raw and inspect_env(real)[0] == "latin-1" else _MARKS.get(mark, "utf-8")
+        encoding = "latin-1" if raw and inspect_env(real)[0] == "iso8859-1" else _MARKS.get(mark, "utf-8")
         _replace(real, mark + _with_values(raw.removeprefix(mark).decode(encoding), values).encode(encoding))
     except OSError as error:
         raise OperatorError(

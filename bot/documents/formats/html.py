@@ -5,11 +5,10 @@ import re
 from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
-from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
 from bot.documents.blocks import raised
-from bot.text.decoding import text_of, tidy
+from bot.text.decoding import encoding_of, tidy
 
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
 # The converter takes these for parts of a line, and would join their words.
@@ -41,12 +40,12 @@ class _Converter(MarkdownConverter):
 
 def title_and_text(path: Path) -> tuple[str, str]:
     """A page with a heading of the first rank has no other title."""
-    with path.open("rb") as file:
-        declared = EncodingDetector.find_declared_encoding(file.read(4096), is_html=True)
-    page = BeautifulSoup(tidy(text_of(path, declared)), "lxml")
+    data = path.read_bytes()
+    # Left to itself, BeautifulSoup believes a declaration that an editor kept when it saved the page as UTF-8.
+    page = BeautifulSoup(data, "lxml", from_encoding=encoding_of(data, among=None))
     for element in page.find_all(_NOT_CONTENT):
         element.extract()
-    title = page.title.get_text(" ", strip=True) if page.title and not page.h1 else ""
+    title = tidy(page.title.get_text(" ", strip=True)) if page.title and not page.h1 else ""
     for element in page.find_all("head"):
         element.extract()
     for element in page.find_all(_BLOCKS):

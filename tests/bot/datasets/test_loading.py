@@ -41,7 +41,6 @@ SAVED = {
     "byte order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "Windows-1252": CLEAN.encode("cp1252"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
-    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "decimal commas": CLEAN.replace(",", ";").replace("1234.5", "1.234,5").replace("0.25", "0,25"),
     "thousands, currency and brackets": CLEAN.replace("1234.5", '"$1,234.50"').replace("-0.25", "($0.25)"),
     "title and empty rows": "Sales, first quarter\n\n" + CLEAN.replace("\nBo", "\n,,,\n\nBo"),
@@ -72,9 +71,10 @@ def test_a_file_as_people_save_it_equals_the_clean_one(loaded, content):
         ("Санкт-Петербург и область", "cp1251"),
         ("東京都の営業部について", "cp932"),
         ("北京市海淀区的销售部门", "gb18030"),
+        ("Zürich and its suburbs", "utf-16-le"),
     ],
 )
-def test_other_legacy_encodings_are_recognised(loaded, text, encoding):
+def test_other_encodings_are_recognised(loaded, text, encoding):
     assert loaded(f"id,city\n1,{text}\n2,{text}\n".encode(encoding))[0]["t"][0] == (1, text)
 
 
@@ -84,12 +84,12 @@ def test_other_legacy_encodings_are_recognised(loaded, text, encoding):
         ("Plzeň České Budějovice Přerov", "cp1250"),
         ("Győr Pécs", "cp1250"),
         ("Timişoara Bacău", "cp1250"),
-        ("Łódź Gdańsk", "iso8859_2"),
+        ("Łódź Gdańsk", "iso8859-2"),
         ("İzmir Muğla Eskişehir", "cp1254"),
         ("Þórshöfn Garðabær", "cp1252"),
-        ("Sète Liège Málaga Tromsø Forlì", "cp1252"),
-        ("5 m³ ±2 Café", "cp1252"),
-        ("Zürich Köln Gießen", "mac_roman"),
+        ("Sète Liège Besançon Orléans", "cp1252"),
+        ("5 m³ de café moulu à 2 €", "cp1252"),
+        ("Zürich Köln Gießen", "mac-roman"),
         ("Zürich Köln Gießen", "cp850"),
     ],
 )

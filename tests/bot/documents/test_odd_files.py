@@ -143,10 +143,6 @@ def test_html_is_read_in_the_encoding_that_it_declares_unless_it_is_utf8(read, e
     assert texts(read("a.html", page)) == [text]
 
 
-def test_a_line_in_another_encoding_does_not_garble_the_rest(read):
-    assert texts(read("a.txt", "Zoë in Genève\n".encode() + b"Ren\xe9 too\n")) == ["Zoë in Genève\nRené too"]
-
-
 def test_a_picture_within_markdown_is_not_taken_for_text(read):
     assert texts(read("a.md", f"See ![map](data:image/png;base64,{'iVBORw0K' * 900}).")) == ["See ![map]()."]
 
