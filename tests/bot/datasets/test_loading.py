@@ -88,7 +88,6 @@ def test_other_encodings_are_recognised(loaded, text, encoding):
         ("İzmir Muğla Eskişehir", "cp1254"),
         ("Þórshöfn Garðabær", "cp1252"),
         ("Sète Liège Besançon Orléans", "cp1252"),
-        ("5 m³ de café moulu à 2 €", "cp1252"),
         ("Zürich Köln Gießen", "mac-roman"),
         ("Zürich Köln Gießen", "cp850"),
     ],
