@@ -11,7 +11,7 @@ NOT_A_MEMBER = "I answer direct messages only from members of a workspace or ser
 
 
 def serves(settings: Settings, place: Place | Channel) -> bool:
-    """Where it does not, it stores nothing and answers nobody. A direct message is judged by its writer."""
+    """Whether the bot may store and answer here. For a direct message, `refusal` also checks the writer."""
     own = place.external_id if isinstance(place, Channel) else place.id
     ids = {"workspace": [place.workspace], "channel": [own]}
     if place.platform == TERMINAL:
@@ -24,7 +24,7 @@ def serves(settings: Settings, place: Place | Channel) -> bool:
 
 
 async def refusal(settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str) -> str | None:
-    """Why somebody may not ask here, if so. A PlatformError if that cannot be told just now."""
+    """Return why a person may not ask here, or None. Raise PlatformError if their roles cannot be fetched."""
     allow, deny = settings.allow, settings.deny
     if platform.is_operator:
         return None
@@ -49,12 +49,12 @@ async def moderates(settings: Settings, platform: Platform, channel: Channel, pe
 async def read_access(
     settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
 ) -> ReadAccess:
-    """All that an asker in a channel may read. Every search takes this, and no model can widen it."""
+    """Return what an asker in a channel may read. Every search takes this value, and no model can widen it."""
     scopes = tuple(await store.library.scopes_around(channel))
     if not await _is_outsider(settings, store, platform, channel, person_id):
         shared = await store.channels.shared_with(channel)
         return ReadAccess(channel, tuple(each for each in shared if serves(settings, each)), scopes)
-    # Trusting a person opens nothing in a channel where other outsiders would read the answer.
+    # A trusted person gets no wider access in a channel where other outsiders would read the answer.
     people = [person_id] if person_id and channel.kind != "external" else []
     if settings.trusted.names(channel=[channel.external_id], person=people):
         return ReadAccess(channel, (), scopes)
@@ -74,7 +74,7 @@ async def _is_outsider(
 async def _roles(
     settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str
 ) -> dict[str, set[str]]:
-    """By workspace. For a direct message, in each one that the bot serves, as a whole or in a channel."""
+    """Return a person's roles by workspace, for the workspaces that the bot serves wholly or in part."""
     found = await platform.roles(channel, person_id)
     served = {id_ for id_ in found if serves(settings, Place(channel.platform, id_, ""))}
     if len(served) < len(found):

@@ -32,7 +32,7 @@ _SMALL_WORKBOOK = 200_000  # bytes
 
 @dataclass(frozen=True)
 class Attached:
-    """What came of a question's files."""
+    """The result of reading a question's files."""
 
     reports: Sequence[str]  # for the asker
     documents: Sequence[Item]
@@ -71,7 +71,7 @@ class AttachmentReader:
         return Attached(reports, [item for item in items if item.kind == "document"], pictures)
 
     async def looked_at(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
-        """The files of the messages that a question follows up."""
+        """Return the documents and images of the latest of these messages that has files."""
         attachments = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
         latest = [each for each in attachments if each.message_id == attachments[-1].message_id]
         pictures = []
@@ -82,7 +82,7 @@ class AttachmentReader:
         return Attached([], [i for i in await self._store.library.brought_by(others) if i.kind == "document"], pictures)
 
     async def read_waiting(self, platform: Platform) -> None:
-        """In the background, and in silence. What cannot be read stays named as unread."""
+        """Read the unread files in the background, and post nothing. One that fails stays marked as unread."""
         for attachment in await self._store.attachments.unread(platform.name):
             await self._read(platform, await self._store.channels.get(attachment.channel_id), attachment)
 
@@ -120,7 +120,7 @@ class AttachmentReader:
         return content
 
     async def _add(self, scope: LibraryScope, attachment: Attachment, path: Path) -> str:
-        """A workbook may be a table or prose, so it is taken as both. JSON that holds no table is a document."""
+        """Add a file as data or as a document, and return the report. A small workbook is added as both."""
         if path.suffix not in loading.SUFFIXES or path.suffix == ".txt":
             return await self._add_document(scope, attachment, path)
         try:
@@ -161,7 +161,7 @@ class AttachmentReader:
         nth: Callable[[int], str],
         replaces: bool = True,
     ) -> AsyncIterator[str]:
-        """A file replaces its poster's own of that name, and nobody else's. The name is held while it is read."""
+        """Reserve a name for a file while it is read. It may replace its poster's own file, and nobody else's."""
         own = attachment.person_id if replaces and attachment.kept else ""
         async with self._naming:
             taken = {name for *where, name in self._arriving if where == [kind, scope.id]}

@@ -17,7 +17,7 @@ class OperatorError(Exception):
 
 
 class InputError(Exception):
-    """For whichever of the three gave a file or a query that cannot be used: the cause, and the remedy."""
+    """A file or query cannot be used. The text gives the cause and remedy to the model, person or operator."""
 
 
 def needs_extra(what: str, extra: str) -> str:
@@ -26,7 +26,7 @@ def needs_extra(what: str, extra: str) -> str:
 
 @dataclass(frozen=True)
 class Finding:
-    """With a warning the bot works, though less well. Each warning and failure names its remedy."""
+    """The result of one check. With a warning the bot still works. Each warning and failure names its remedy."""
 
     status: Literal["ok", "warning", "failed"]
     text: str

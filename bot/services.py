@@ -1,4 +1,4 @@
-"""The parts that the engine and the commands work with."""
+"""The shared objects that the engine and the commands use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

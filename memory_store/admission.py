@@ -1,4 +1,4 @@
-"""What may be stored. Tombstones and blackouts bind every way in, since all of them ask here."""
+"""Deciding what may be stored. Every path that stores a message checks the tombstones and blackouts here."""
 
 import math
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ Verdict = Literal["keep", "withheld", "erased"]
 
 @dataclass(frozen=True)
 class Scope:
-    """Whose messages, and where. None means all."""
+    """Selects messages by place and author. None means all."""
 
     platform: str
     workspace: str | None = None
@@ -56,7 +56,7 @@ def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
 
 
 def add_tombstones(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:
-    """Lay tombstones, and say how many are new."""
+    """Mark message ids as never to be stored, and return how many were not marked already."""
     sql = "INSERT INTO tombstones VALUES (?, ?) ON CONFLICT DO NOTHING"
     return sum(db.execute(sql, [channel_id, external_id]).rowcount for external_id in external_ids)
 
@@ -77,12 +77,12 @@ class Admission(Repository):
 
     @writes
     def bar_own_account(self, db: Database, platform: str, person_id: str) -> None:
-        """Keep the bot's own posts from being stored again out of a history or an export."""
+        """Keep the bot's own posts from being stored again from a history or an export."""
         cut_off(db, "own account", Scope(platform, person_id=person_id), math.inf)
 
     @writes
     def withhold(self, db: Database, reason: Reason, scope: Scope) -> bool:
-        """Keep nothing that is said from now on. False if that was so already."""
+        """Stop storing a scope's messages from now on. Return False if that was so already."""
         row = vars(scope) | {"reason": reason, "since": self._clock(), "until": None}
         if db.execute(f"SELECT 1 FROM blackouts WHERE {_IN_SCOPE} AND until IS NULL", row).fetchall():
             return False
@@ -91,7 +91,7 @@ class Admission(Repository):
 
     @writes
     def release(self, db: Database, reason: Reason, scope: Scope) -> bool:
-        """End a withholding. What was said meanwhile stays out. False if there was none."""
+        """Resume storing a scope's messages, except those sent meanwhile. Return False if it had not stopped."""
         row = vars(scope) | {"reason": reason, "until": self._clock()}
         return bool(
             db.execute(f"UPDATE blackouts SET until = :until WHERE {_IN_SCOPE} AND until IS NULL", row).rowcount
@@ -99,7 +99,7 @@ class Admission(Repository):
 
     @reads
     def silences(self, db: Database, channel: Channel, start: float, end: float) -> list[tuple[float, float]]:
-        """The stretches of a period from which nothing of a channel was kept: before its memory began, or withheld."""
+        """Return the spans of a period in which a channel was not stored: before its memory began, or withheld."""
         sql = """SELECT coalesce(since, :start), coalesce(until, :end) FROM blackouts
                  WHERE person_id IS NULL AND coalesce(channel_id, :id) = :id AND platform = :platform
                    AND coalesce(workspace, :workspace) = :workspace"""

@@ -1,4 +1,4 @@
-"""Text to search terms, in any script. Every index and every query goes through here."""
+"""Turning text in any script into search terms. Every index and every query goes through here."""
 
 import functools
 import re
@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import Stemmer
 
-# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not set words apart from their neighbours.
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, where spaces do not separate words.
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u30fa\u30fc-\u30ff"
     "\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
@@ -37,7 +37,7 @@ _stemmer, _stemming = Stemmer.Stemmer("english"), threading.Lock()
 
 
 def fold(text: str) -> str:
-    """Without differences of case, accent, width or apostrophe."""
+    """Remove differences of case, accent, width and apostrophe."""
     if text.isascii():
         return text.lower()
     bare = _SILENT.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -45,12 +45,12 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Folded words, in order. A run of a script without spaces counts as one."""
+    """Split a text into folded words. A run of a script without spaces counts as one."""
     return _WORD.findall(_CLITIC.sub("", fold(text)))
 
 
 def terms(text: str) -> list[str]:
-    """The distinct terms of a text: stems without stop words, and character pairs where there are no spaces."""
+    """Return a text's distinct terms: stems without stop words, and character pairs where there are no spaces."""
     found: list[str] = []
     for word in words(text):
         if _UNSPACED.match(word):
@@ -62,12 +62,12 @@ def terms(text: str) -> list[str]:
 
 
 def contains(text: str, name: str) -> bool:
-    """Whether the words of `name` stand together in `text`."""
+    """Whether the words of `name` occur consecutively in `text`."""
     return finder(text)(name)
 
 
 def finder(text: str) -> Callable[[str], bool]:
-    """`contains`, for many names in one text."""
+    """Return `contains` for one text, which is then analysed only once."""
     return functools.partial(_stands_in, f" {' '.join(words(text))} ")
 
 

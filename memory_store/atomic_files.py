@@ -1,4 +1,4 @@
-"""Writing a file so that only its owner can read it, and its name never leads to half of it."""
+"""Writing files atomically, and readable only by their owner."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ _ABANDONED_SECONDS = 86_400
 
 @contextmanager
 def scratch(parent: Path) -> Iterator[Path]:
-    """An empty private folder, which is deleted afterwards."""
+    """Yield an empty private folder, and delete it afterwards."""
     clear_abandoned(parent)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
@@ -30,7 +30,7 @@ def clear_abandoned(parent: Path) -> None:
 
 @contextmanager
 def draft_of(target: Path) -> Iterator[Path]:
-    """An empty file in a scratch folder. It becomes `target` if the block ends without an error."""
+    """Yield an empty temporary file, which becomes `target` if the block ends without an error."""
     with scratch(target.parent) as folder:
         draft = folder / "draft"
         draft.touch(mode=0o600)
@@ -39,7 +39,7 @@ def draft_of(target: Path) -> Iterator[Path]:
 
 
 def publish(draft: Path, target: Path) -> None:
-    """Rename a file, in a way that outlasts a power cut."""
+    """Rename a file, and sync it and its folder so that the change survives a power cut."""
     with draft.open("rb+") as file:
         os.fsync(file.fileno())
     draft.replace(target)

@@ -1,4 +1,4 @@
-"""Posted files that the bot owes a reading."""
+"""Posted files, and whether the bot has read them yet."""
 
 from collections.abc import Collection
 
@@ -32,7 +32,7 @@ def erase(db: Database, where: str, *parameters: object) -> Receipt:
 class Attachments(Repository):
     @writes
     def add(self, db: Database, channel: Channel, message: NewMessage, *, asked: bool) -> None:
-        """Of a message that may not be remembered, files are read only to answer it."""
+        """Record a message's files. If the message may not be stored, they are kept only until it is answered."""
         verdict = admission.verdict(db, channel, message)
         answered = column(
             db, "SELECT done FROM questions WHERE channel_id = ? AND external_id = ?", channel.id, message.id
@@ -63,7 +63,7 @@ class Attachments(Repository):
 
     @reads
     def unread(self, db: Database, platform: str) -> list[Attachment]:
-        """Less those that an answer is about to read."""
+        """Return the unread files, except those that an answer is about to read."""
         where = """report IS NULL AND kept AND (SELECT platform FROM channels WHERE id = channel_id) = ?
                    AND NOT EXISTS (
                        SELECT 1 FROM questions WHERE channel_id = a.channel_id AND external_id = message_id

@@ -26,7 +26,7 @@ class Batches(Generic[R]):
         self.waiting = 0  # jobs
 
     async def run(self, job: Job[R]) -> R:
-        """Returns once the job is committed. A job that raises takes no other with it."""
+        """Run a job, and return once it is committed. A job that raises does not fail the others in its batch."""
         self.waiting += 1
         try:
             return await self._run(job)

@@ -35,7 +35,7 @@ def erase(
     derived = repeating("fact").union(column(db, f"SELECT fact_id FROM fact_sources WHERE message_id IN {LIST}", ids))
     doomed = listed({*message_ids, *replies})
 
-    # Another source of an erased fact may state it in its own right, so it is read again.
+    # Another source of an erased fact may state it independently, so facts are extracted from it again.
     sources = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
     leaves = column(db, f"UPDATE messages SET mined = FALSE WHERE id IN ({sources}) RETURNING leaf_id", listed(derived))
     leaves += column(db, f"SELECT leaf_id FROM messages WHERE id IN {LIST}", doomed)
@@ -77,7 +77,7 @@ def _erase_facts(db: Database, fact_ids: Collection[int]) -> int:
 
 
 def _erase_summaries(db: Database, summary_ids: Collection[int]) -> int:
-    """Drop nodes and their ancestors. Their messages and children wait to be summarised again."""
+    """Delete summaries and their ancestors. Their messages and children wait to be summarised again."""
     sql = f"""WITH RECURSIVE upwards (id) AS (
                   SELECT id FROM summaries WHERE id IN {LIST}
                   UNION SELECT parent_id FROM summaries JOIN upwards USING (id) WHERE parent_id IS NOT NULL)

@@ -35,7 +35,7 @@ def select_members(db: Database, where: str, *parameters: object) -> list[Member
 
 
 def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True) -> int:
-    """The id of a person's membership, which is made or brought up to date."""
+    """Add a person to a channel or update their details, and return their member id."""
     known = select_members(db, "channel_id = ? AND person_id = ?", channel_id, person.id)
     name = " ".join((person.name or "").split())[:80]
     if not known:
@@ -54,7 +54,7 @@ def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True)
 
 
 def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) -> tuple[str, str]:
-    """The second Sam is "Sam (2)", so that nobody's words can pass for somebody else's."""
+    """Return an unused label and its key. The second Sam is "Sam (2)", so that nobody can pass for another."""
     taken = "SELECT 1 FROM members WHERE channel_id = ? AND label_key = ? AND id != coalesce(?, 0)"
     labels = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
     keyed = ((label, analyser.fold(label)) for label in labels)
@@ -63,7 +63,7 @@ def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) ->
 
 class Channels(Repository):
     async def ensure(self, place: Place) -> Channel:
-        """The one way that a channel comes to be. What the platform now says of it is recorded."""
+        """Return a place's channel, creating it or updating its details. Nothing else creates a channel."""
         known = await self.find(place)
         if known is None:
             return await self._record(place)
@@ -88,14 +88,14 @@ class Channels(Repository):
 
     @reads
     def shared_with(self, db: Database, channel: Channel) -> list[Channel]:
-        """The other public channels of its workspace that share their memory."""
+        """Return the other public channels of its workspace that share their memory."""
         where = "platform = ? AND workspace = ? AND id != ? AND kind = 'public' AND settings LIKE '%\"shared\"%'"
         likely = select_channels(db, where, channel.platform, channel.workspace, channel.id)
         return [each for each in likely if each.settings.get("shared")]
 
     @reads
     def members_called(self, db: Database, channel_id: int, name: str) -> list[Member]:
-        """By id, or else by name."""
+        """Find members by id, or else by name."""
         by_id = select_members(db, "channel_id = ? AND person_id = ?", channel_id, name)
         key = analyser.fold(name.removeprefix("@"))
         likely = by_id or select_members(db, "channel_id = ? AND instr(label_key, ?) = 1", channel_id, key)
@@ -107,7 +107,7 @@ class Channels(Repository):
 
     @reads
     def members_named(self, db: Database, channel_id: int, text: str) -> list[Member]:
-        """The members whose name, or first name, stands in a text."""
+        """Find the members whose name, or first name, occurs in a text."""
         first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
         likely = select_members(db, f"channel_id = ? AND instr(?, {first_word}) > 0", channel_id, analyser.fold(text))
         in_text = analyser.finder(text)

@@ -33,21 +33,21 @@ class Executor(Protocol):
 
 
 class Database(Executor, Protocol):
-    """One connection, within a transaction. Past `query`, each method is something that the two do differently."""
+    """One connection, within a transaction. The methods after `query` differ between SQLite and PostgreSQL."""
 
     def query(self, sql: str, parameters: Any = ..., /) -> Iterator[dict[str, Any]]: ...
 
     def index(self, table: str, row: int, terms: Sequence[str]) -> None: ...
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
-        """Those that hold all of the terms, in rising order."""
+        """Return the ids of the rows that hold all of the terms, in ascending order."""
 
     def unused(self, table: str, terms: Iterable[str]) -> set[str]: ...
 
     def terms_in(self, table: str, rows: Iterable[int]) -> set[str]: ...
 
     def vector(self, signed_bytes: bytes) -> object:
-        """As a parameter. It is read back as bytes."""
+        """Convert a vector to a query parameter. It is read back as bytes."""
 
     def keep_file(self, path: Path, as_: Path) -> None: ...
 
@@ -61,7 +61,7 @@ class Connections(Protocol):
         """Run `work` on one snapshot of the database."""
 
     async def write(self, work: Callable[[Database], R]) -> R:
-        """Run `work` in one transaction, with no other write beside it."""
+        """Run `work` in one transaction, with no other write at the same time."""
 
 
 class Repository:
@@ -104,11 +104,11 @@ def listed(values: Iterable[int | str]) -> Listed:
 
 
 def column(db: Executor, sql: str, *parameters: object) -> list[Any]:
-    """The first value of each row."""
+    """Return the first value of each row."""
     return [row[0] for row in db.execute(sql, parameters)]
 
 
 def value(db: Executor, sql: str, *parameters: object) -> Any:
-    """The first value of the first row, or None."""
+    """Return the first value of the first row, or None."""
     rows = db.execute(sql, parameters).fetchall()
     return rows[0][0] if rows else None

@@ -1,4 +1,4 @@
-"""Named numbers that outlive a process."""
+"""Named numbers that are kept in the database."""
 
 from memory_store.connections import Database, Executor, Repository, reads, value, writes
 
@@ -15,7 +15,7 @@ def put(db: Executor, name: str, number: float) -> None:
 
 
 def count_erasure(db: Executor) -> None:
-    """So that what is left of it gets cleaned up."""
+    """Count an erasure, so that the scrubber cleans its remains out of the files."""
     put(db, "erasures", (get(db, "erasures") or 0) + 1)
 
 

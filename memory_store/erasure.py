@@ -1,4 +1,4 @@
-"""The ways to forget. Each erases, bars the way back in, and gives a receipt."""
+"""The ways to forget. Each erases, keeps the same messages from being stored again, and returns a receipt."""
 
 from collections.abc import Collection
 
@@ -80,7 +80,7 @@ class Erasure(Repository):
         return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 3))
 
     async def expired(self, channel: Channel, before: float) -> Receipt:
-        """Erase what is older than a time, a portion at a go so that other writes get their turn."""
+        """Erase what is older than a time, in batches so that other writes get their turn."""
         receipt = Receipt()
         while portion := await self._expired(channel, before):
             receipt += portion
@@ -101,7 +101,7 @@ class Erasure(Repository):
 
     @writes
     def everything(self, db: Database, scope: Scope) -> Receipt:
-        """The same, and the documents, data and schedules of that scope, or those that came from the person."""
+        """Erase a scope's conversation, documents, data and schedules. For a person, those that came from them."""
         receipt = _erase_talk(db, scope, self._clock()) + library.erase(db, _items_in(db, scope))
         channels = listed(channel.id for channel in _channels_in(db, scope))
         theirs = f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)"
@@ -111,7 +111,7 @@ class Erasure(Repository):
 
     @reads
     def extent(self, db: Database, scope: Scope) -> Receipt:
-        """What `everything` would erase. For a person, only messages and files are counted."""
+        """Count what `everything` would erase. For a person, only messages and files are counted."""
         channels = listed(channel.id for channel in _channels_in(db, scope))
         files = Receipt(files=len(_items_in(db, scope)))
         if scope.person_id is not None:

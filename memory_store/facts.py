@@ -15,7 +15,7 @@ _NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
 
 
 def _shown(side: str) -> str:
-    """A member goes by their present name, whatever they were called when the fact was stated."""
+    """Return SQL for a subject's or object's key and name. A member has their present name, not the stated one."""
     id_ = f"CAST(CASE WHEN {side}_key LIKE '@%' THEN substr({side}_key, 2) END AS BIGINT)"
     member = f"SELECT label FROM members WHERE id = {id_}"
     return f"{side}_key, coalesce(({member}), {side})"
@@ -54,7 +54,7 @@ def add_facts(db: Database, channel: Channel, facts: Sequence[NewFact]) -> None:
 
 
 def _welcome(db: Database, channel: Channel, fact: NewFact) -> bool:
-    """No fact is kept about somebody who has opted out, or has had that time erased."""
+    """Whether a fact may be stored: not if it is about somebody who opted out, or had that time erased."""
     for key in (fact.subject.key, fact.object.key):
         if key.startswith("@"):
             person_id = value(db, "SELECT person_id FROM members WHERE id = ?", key[1:])
@@ -64,7 +64,7 @@ def _welcome(db: Database, channel: Channel, fact: NewFact) -> bool:
 
 
 def _restated(db: Database, channel_id: int, fact: NewFact, replaces: int | None) -> int | None:
-    """The current fact that says the same, if saying it again corrects nothing."""
+    """Return the id of a current fact that says the same, unless the new one corrects another."""
     sql = f"""SELECT id FROM facts f
               WHERE channel_id = ? AND subject_key = ? AND relation = ? AND object_key = ? AND {_CURRENT}"""
     same: int | None = value(db, sql, channel_id, fact.subject.key, fact.relation, fact.object.key)
@@ -84,7 +84,7 @@ def _insert(db: Database, channel_id: int, fact: NewFact, related: int | None) -
 
 
 def _neighbours_in_history(db: Database, related: int | None, time: float) -> tuple[int | None, int | None]:
-    """History runs by when things were said, so old talk that is read late replaces nothing newer."""
+    """Return the facts before and after a time in a history, so that a late import replaces nothing newer."""
     before, after = related, None
     while later := value(db, "SELECT id FROM facts WHERE replaces = ?", before):
         before = later
@@ -98,7 +98,7 @@ class Facts(Repository):
     def about(
         self, db: Database, access: ReadAccess, keys: Collection[str], limit: int, relation: str | None = None
     ) -> list[Fact]:
-        """Current facts with one of these entities at either end, newest first."""
+        """Return the current facts with one of these entities at either end, newest first."""
         touching = " UNION ".join(
             f"SELECT id FROM facts WHERE channel_id IN {LIST} AND {side}_key IN {LIST}"
             for side in ("subject", "object")
@@ -109,7 +109,7 @@ class Facts(Repository):
 
     @reads
     def matching(self, db: Database, access: ReadAccess, text: str, limit: int) -> list[Fact]:
-        """Current facts by the terms that they share with a text, the rarer the better."""
+        """Return current facts, ranked by the terms that they share with a text. Rare terms count for more."""
         scores: Counter[int] = Counter()
         for term in analyser.terms(text):
             rows = [row for channel in access.channels for row in term_index.holding(db, "fact", channel.id, term)]
@@ -123,7 +123,7 @@ class Facts(Repository):
 
     @reads
     def history(self, db: Database, facts: Sequence[Fact], depth: int) -> dict[int, list[Fact]]:
-        """For each fact, those that it replaced, latest first."""
+        """Return, for each fact, those that it replaced, latest first."""
         histories: dict[int, list[Fact]] = {}
         for fact in facts:
             earlier, last = histories.setdefault(fact.id, []), fact
@@ -133,5 +133,5 @@ class Facts(Repository):
 
     @reads
     def latest(self, db: Database, channel_id: int, limit: int) -> list[Fact]:
-        """A channel's current facts, newest first."""
+        """Return a channel's current facts, newest first."""
         return _select(db, f"channel_id = ? AND {_CURRENT} {_NEWEST}", channel_id, limit)

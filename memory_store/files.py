@@ -16,7 +16,7 @@ _ABANDONED_SECONDS = 86_400
 
 
 def adopt(db: Database, folder: Path, item_id: int, files: Mapping[str, Path]) -> int:
-    """Make these an item's files, and say how many it had."""
+    """Store these as an item's files, and return how many they replace."""
     replaced = db.execute("DELETE FROM files WHERE item_id = ?", [item_id]).rowcount
     for role, path in files.items():
         db.execute("INSERT INTO files VALUES (?, ?, ?)", [item_id, role, name := secrets.token_hex(16)])
@@ -29,9 +29,9 @@ def keep_only(named: Container[str], folder: Path) -> None:
 
 
 def discard(paths: Iterable[Path]) -> None:
-    """Of the folders among them, only the workbenches of processes that were killed."""
+    """Delete files, and those scratch folders that a killed process left behind."""
     for path in paths:
-        with suppress(FileNotFoundError, PermissionError):  # Windows keeps a file that is open for the next sweep
+        with suppress(FileNotFoundError, PermissionError):  # Windows cannot delete an open file; the next sweep will
             if not path.is_dir():
                 path.unlink()
             elif time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
@@ -48,7 +48,7 @@ class Files:
 
     @asynccontextmanager
     async def workbench(self) -> AsyncIterator[Path]:
-        """An empty folder in which to make files for the store. What it does not take over is deleted."""
+        """Yield an empty folder in which to make files for the store. Those that it does not keep are deleted."""
         folder = self._folder
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ Kind = Literal["passage", "message"]
 class Gists(Repository):
     @reads
     def of(self, db: Database, kind: Kind, ids: Sequence[int]) -> dict[int, tuple[int, str]]:
-        """For each source that is on a page of this text, the id and the text of that page's gist.
+        """Map each of these passages or messages to the id and the text of its page's gist.
 
         A page is of this text if its sources, and no others, stand together in it. A message can be in two texts,
         its thread and its channel's talk.
@@ -26,9 +26,9 @@ class Gists(Repository):
 
     @writes
     def add(self, db: Database, kind: Kind, ids: Sequence[int], text: str) -> None:
-        """It takes the place of the pages that its sources were on. Nothing is stored if one of them has gone."""
+        """Store a page's gist, replacing the pages that its sources were on. Do nothing if a source has gone."""
         if value(db, f"SELECT count(*) FROM {kind}s WHERE id IN {LIST}", listed(ids)) == len(ids):
-            db.execute(f"DELETE FROM gist_sources WHERE {kind}_id IN {LIST}", [listed(ids)])  # their gists follow
+            db.execute(f"DELETE FROM gist_sources WHERE {kind}_id IN {LIST}", [listed(ids)])  # which deletes their gists
             gist_id = value(db, "INSERT INTO gists (text) VALUES (?) RETURNING id", storable(text))
             sql = f"INSERT INTO gist_sources (gist_id, {kind}_id) SELECT ?, id FROM {kind}s WHERE id IN {LIST}"
             db.execute(sql, [gist_id, listed(ids)])

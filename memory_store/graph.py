@@ -14,14 +14,14 @@ _UNREAD = "coalesce(graph, '') != 'done'"
 class Graph(Repository):
     @reads
     def backlog(self, db: Database, scope: LibraryScope) -> list[tuple[int, int]]:
-        """For each document, the passages that have not been read for facts, and their characters."""
+        """Count, for each document, the passages that have not been read for facts, and their characters."""
         sql = f"""SELECT count(*), sum(length(text)) FROM passages
                  WHERE shelf_id = ? AND {_UNREAD} GROUP BY item_id"""
         return db.execute(sql, [scope.id]).fetchall()
 
     @writes
     def request(self, db: Database, scope: LibraryScope) -> None:
-        """For the passages that there are now. Later ones wait for another request."""
+        """Request a graph of a scope's present passages. Later ones wait for another request."""
         db.execute("UPDATE passages SET graph = 'wanted' WHERE shelf_id = ? AND graph IS NULL", [scope.id])
         db.execute("UPDATE shelves SET graph_wanted = TRUE WHERE id = ?", [scope.id])
 
@@ -54,7 +54,7 @@ class Graph(Repository):
 
     @writes
     def add(self, db: Database, passage_ids: Collection[int], facts: Sequence[NewFact]) -> None:
-        """A fact's statement has its passage's id. Nothing is stored if a passage has gone, or was read meanwhile."""
+        """Store facts, whose `statement.id` is a passage's. Do nothing if a passage has gone, or was read meanwhile."""
         these = f"id IN {LIST} AND {_UNREAD}"
         if value(db, f"SELECT count(*) FROM passages WHERE {these}", listed(passage_ids)) != len(passage_ids):
             return
@@ -81,7 +81,7 @@ class Graph(Repository):
 
     @writes
     def report(self, db: Database, fact_ids: Collection[int], title: str, text: str) -> None:
-        """It takes the place of the reports that covered any of these facts."""
+        """Store a report on some facts, replacing the reports that covered any of them."""
         if not intact(db, Evidence(facts=set(fact_ids))):
             return
         ids = listed(fact_ids)
@@ -96,7 +96,7 @@ class Graph(Repository):
 
     @reads
     def reports(self, db: Database, ids: Sequence[int]) -> list[Report]:
-        """In the order given."""
+        """Return the reports that exist, in the order given."""
         found = {
             row[0]: Report(*row)
             for row in db.execute(f"SELECT id, title, text FROM reports WHERE id IN {LIST}", [listed(ids)])

@@ -7,12 +7,12 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Job:
-    """It names work that the tables describe, and holds nobody's words. Losing one loses nothing."""
+    """A queued job. It only points to work in the tables, so it holds no message text and is safe to lose."""
 
     kind: str
     subject: int  # an id, or 0
     queue: str
-    lane: str = ""  # those of one lane run one at a time, in order. By default it has its own
+    lane: str = ""  # jobs of one lane run one at a time, in order; by default each has its own
     urgent: bool = False
 
     @property
@@ -21,7 +21,7 @@ class Job:
 
 
 class Later(Exception):
-    """Raised by a job, to run again after so many seconds. Meanwhile it keeps its lane, and frees its place."""
+    """Raised by a job, to run again after so many seconds. Meanwhile it keeps its lane, and frees its worker."""
 
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
@@ -32,10 +32,10 @@ Handler = Callable[[Job], Awaitable[None]]
 
 class Queue(Protocol):
     async def put(self, jobs: Sequence[Job]) -> None:
-        """Those that are waiting or running already are left out."""
+        """Queue the jobs that are not waiting or running already."""
 
     async def work(self, queues: Sequence[str], handle: Handler, at_once: int, grace: float) -> None:
-        """Until it is cancelled. Then the jobs under way have `grace` seconds, and the rest go back to the queue.
+        """Run jobs until cancelled. Then those under way have `grace` seconds, and the rest go back to the queue.
 
         Meanwhile it drops the jobs of processes that have died. Those must be put again if their work is still owed.
         """

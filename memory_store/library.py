@@ -1,4 +1,4 @@
-"""Documents and data sources, on the shelves that say who may read them."""
+"""Documents and data sources, and the scopes that say who may read them. The `shelves` table holds the scopes."""
 
 import json
 from collections import defaultdict
@@ -18,7 +18,7 @@ _ITEMS = """
 
 
 def select_items(db: Database, folder: Path, where: str, *parameters: object) -> list[Item]:
-    """`where` sees an item as `i`, its shelf as `s` and its attachment as `a`."""
+    """Select items. `where` sees an item as `i`, its scope as `s` and its attachment as `a`."""
     rows = db.execute(f"{_ITEMS} WHERE {where} ORDER BY i.name, i.id", parameters).fetchall()
     paths: defaultdict[int, dict[str, Path]] = defaultdict(dict)
     for id_, role, file in db.execute(f"SELECT * FROM files WHERE item_id IN {LIST}", [listed(row[4] for row in rows)]):
@@ -55,7 +55,7 @@ def erase(db: Database, item_ids: Collection[int]) -> Receipt:
 
 
 def erase_replies(db: Database, item_ids: Collection[int], passage_ids: Collection[int]) -> Receipt:
-    """Those that drew on the items; and whatever repeats a word that they took from these passages."""
+    """Erase the replies that drew on the items, and whatever repeats a word that they took from these passages."""
     ids, receipt = listed(item_ids), Receipt()
     replies = f"SELECT reply_id FROM reply_items WHERE item_id IN {LIST}"
     channels = column(db, f"SELECT DISTINCT channel_id FROM messages WHERE id IN ({replies})", ids)
@@ -82,7 +82,7 @@ class Library(Repository):
 
     @reads
     def scopes_around(self, db: Database, channel: Channel) -> list[LibraryScope]:
-        """The shelves whose scope includes a channel, if they hold anything."""
+        """Return the scopes that include a channel and are not empty."""
         sql = f"""{_SHELVES} WHERE (channel_id = :id OR channel_id IS NULL
                       AND coalesce(platform, :platform) = :platform AND coalesce(workspace, :workspace) = :workspace)
                   AND EXISTS (SELECT 1 FROM items WHERE shelf_id = shelves.id) ORDER BY id"""
@@ -97,14 +97,14 @@ class Library(Repository):
 
     @reads
     def names(self, db: Database, kind: ItemKind, scopes: Sequence[LibraryScope], limit: int) -> tuple[int, list[str]]:
-        """How many there are, and the names of the latest."""
+        """Return the number of items, and the names of the latest."""
         items, wanted = f"items WHERE shelf_id IN {LIST} AND kind = ?", (listed(scope.id for scope in scopes), kind)
         latest = column(db, f"SELECT name FROM {items} ORDER BY time DESC LIMIT ?", *wanted, limit)
         return value(db, f"SELECT count(*) FROM {items}", *wanted), latest
 
     @reads
     def every(self, db: Database, kind: ItemKind) -> list[Item]:
-        """For the operator."""
+        """Return the items of all scopes, for the operator."""
         return self._select(db, "kind = ?", kind)
 
     @reads
@@ -113,7 +113,7 @@ class Library(Repository):
 
     @writes
     def put(self, db: Database, item: NewItem, *, updating: Item | None = None) -> Item | None:
-        """None if its message has been erased, or the item that it is `updating` has gone or changed since."""
+        """Add or update an item. None if its message was erased, or `updating` has gone or changed since."""
         if updating and self._select(db, "i.id = ?", updating.id) != [updating]:
             return None
         item_id = put(db, self._connections.folder, item, self._clock())

@@ -1,4 +1,4 @@
-"""Taking messages in, and reading them back in order."""
+"""Storing messages, and reading them back in order."""
 
 import math
 from collections.abc import Collection, Iterable
@@ -18,7 +18,7 @@ _NAMED = "m.channel_id = ? AND m.external_id = ?"
 
 
 def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> AddResult:
-    """The one way in for other people's messages: new ones, repeated ones and edited ones."""
+    """Store a person's new, repeated or edited message, if it may be stored. All of them pass through here."""
     sql = "SELECT id, author_id, text, edited FROM messages WHERE channel_id = ? AND external_id = ?"
     stored = db.execute(sql, [channel.id, message.id]).fetchall()
     if stored:
@@ -54,7 +54,7 @@ class Messages(Repository):
 
     @writes
     def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:
-        """An edit of a message that is stored, or would have been. It may have overtaken the original."""
+        """Apply an edit to a message that is stored, or would have been. The edit may arrive before the original."""
         listening = channel.listening_since is not None and message.time >= channel.listening_since
         if listening or select_messages(db, _NAMED, channel.id, message.id):
             admit(db, channel, message, waiting)
@@ -65,20 +65,20 @@ class Messages(Repository):
 
     @reads
     def page(self, db: Database, channel_id: int, after: Message | None, limit: int) -> list[Message]:
-        """Other people's messages, oldest first."""
+        """Return a page of people's messages, oldest first."""
         where = "m.channel_id = ? AND (m.time, m.id) > (?, ?) AND a.id IS NOT NULL ORDER BY m.time, m.id LIMIT ?"
         return select_messages(db, where, channel_id, *((after.time, after.id) if after else (-math.inf, 0)), limit)
 
     @reads
     def get(self, db: Database, access: ReadAccess, ids: Collection[int]) -> list[Message]:
-        """Those that exist, in the order given."""
+        """Return those of the messages that exist and may be read, in the order given."""
         readable = {channel.id for channel in access.channels}
         found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable}
         return [found[id_] for id_ in ids if id_ in found]
 
     @reads
     def latest(self, db: Database, channel_id: int, until: float, limit: int) -> list[Message]:
-        """Newest first."""
+        """Return the messages up to a time, newest first."""
         where = "m.channel_id = ? AND m.time <= ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
         return select_messages(db, where, channel_id, until, limit)
 
@@ -86,9 +86,9 @@ class Messages(Repository):
     def thread(
         self, db: Database, channel_id: int, thread: str | None, reply_to: str | None, limit: int
     ) -> list[Message]:
-        """The message that starts a thread; then the chain of replies above, and the thread, each newest first."""
+        """Return a thread's first message; then the chain of replies above, and the thread, each newest first."""
         found = select_messages(db, _NAMED, channel_id, thread)
-        if found:  # the bot's answer to it was filed before there was a thread
+        if found:  # the bot's answer to it was stored before there was a thread
             answering = "m.channel_id = ? AND m.time = ? AND m.reply_to = ?"
             found += select_messages(db, answering, channel_id, found[0].time, thread)
         while reply_to and len(found) < limit and (above := select_messages(db, _NAMED, channel_id, reply_to)):
@@ -99,7 +99,7 @@ class Messages(Repository):
 
     @reads
     def tally(self, db: Database, channel_id: int) -> tuple[int, float | None]:
-        """How many messages a channel has, the bot's replies aside, and the time of the last."""
+        """Return the number of people's messages in a channel, and the time of the last."""
         sql = "SELECT count(*), max(time) FROM messages WHERE channel_id = ? AND author_id IS NOT NULL"
         count, last = db.execute(sql, [channel_id]).fetchall()[0]
         return count, last

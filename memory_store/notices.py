@@ -1,4 +1,4 @@
-"""What is to be said once, by whichever process comes first."""
+"""Notices that are posted only once, by whichever process claims them first."""
 
 from memory_store.connections import Database, Repository, writes
 
@@ -6,7 +6,7 @@ from memory_store.connections import Database, Repository, writes
 class Notices(Repository):
     @writes
     def claim(self, db: Database, name: str, until: float) -> bool:
-        """Whether it is yet to be said. From now until a time, it is not."""
+        """Claim a notice until a time. Return False if it is claimed already."""
         db.execute("DELETE FROM notices WHERE until <= ?", [self._clock()])
         return bool(db.execute("INSERT INTO notices VALUES (?, ?) ON CONFLICT DO NOTHING", [name, until]).rowcount)
 

@@ -13,7 +13,7 @@ Outline = tuple[int, int, int, bytes]  # a passage's id, its document's, its num
 
 
 def select_passages(db: Database, where: str, *parameters: object) -> list[Passage]:
-    """`where` sees a passage as `p`."""
+    """Select passages. `where` sees a passage as `p`."""
     sql = f"""SELECT p.id, item_id, i.name, position, title, page, text, figure
               FROM passages p JOIN items i ON i.id = item_id WHERE {where}"""
     return [replace(Passage(*row), figure=bool(row[-1])) for row in db.execute(sql, parameters)]
@@ -48,14 +48,14 @@ class Passages(Repository):
 
     @reads
     def get(self, db: Database, scopes: Sequence[LibraryScope], ids: Sequence[int]) -> list[Passage]:
-        """Those that exist, in the order given."""
+        """Return those of the passages that exist in these scopes, in the order given."""
         where = f"p.id IN {LIST} AND +p.shelf_id IN {LIST}"
         found = {p.id: p for p in select_passages(db, where, listed(ids), listed(scope.id for scope in scopes))}
         return [found[id_] for id_ in ids if id_ in found]
 
     @reads
     def of(self, db: Database, item_id: int, limit: int) -> list[Passage]:
-        """From a document's start."""
+        """Return a document's first passages."""
         return select_passages(db, "item_id = ? ORDER BY position LIMIT ?", item_id, limit)
 
     @reads

@@ -1,4 +1,4 @@
-"""Questions as state: what is owed an answer, and what has been posted for it so far."""
+"""Questions: which are still unanswered, and what has been posted for each so far."""
 
 import json
 import uuid
@@ -61,7 +61,7 @@ class Questions(Repository):
     def add(
         self, db: Database, channel: Channel, message: NewMessage, venue: str, waiting: Waiting, mode: str | None = None
     ) -> Question | None:
-        """Store a message and the debt to answer it. None if that debt is not new, or the message was erased."""
+        """Store a question and mark it unanswered. Return None if it is known already, or was erased."""
         outcome = admit(db, channel, message, waiting)
         if outcome == "erased":
             return None
@@ -75,7 +75,7 @@ class Questions(Repository):
 
     @writes
     def add_private(self, db: Database, channel: Channel, person: Person, text: str, mode: str | None) -> Question:
-        """A question that is no message. Its asker waits as at a terminal, and its text goes once it is answered."""
+        """Store a question that is asked by a command or at the terminal. Its text is erased once it is answered."""
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, unkept_text, mode)
                  VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
         asked = (enrol(db, channel.id, person), self._clock(), storable(text), mode)
@@ -96,7 +96,7 @@ class Questions(Repository):
 
     @reads
     def last_trace(self, db: Database, channel: Channel, person_id: str) -> Trace | None:
-        """Of the latest answer that this person could see."""
+        """Return the trace of the latest answer that this person could see."""
         sql = """SELECT trace, (SELECT arguments FROM messages r JOIN reply_calls ON reply_id = r.id
                                 WHERE r.channel_id = q.channel_id AND r.reply_to = q.external_id)
                  FROM questions q JOIN members a ON a.id = asker_id
@@ -107,12 +107,12 @@ class Questions(Repository):
 
     @reads
     def open(self, db: Database, venues: Collection[str]) -> list[Question]:
-        """Unanswered questions, oldest first."""
+        """Return the unanswered questions, oldest first."""
         return _select(db, f"venue IN {LIST}", listed(venues))
 
     @reads
     def open_up_to(self, db: Database, question_id: int) -> list[Question]:
-        """A question if it is unanswered, after those of its thread or its asker that are."""
+        """Return an unanswered question, after the earlier unanswered ones of its thread or its asker."""
         where = """EXISTS (SELECT 1 FROM questions last WHERE last.id = ? AND NOT last.done AND last.venue = q.venue
                        AND last.channel_id = q.channel_id AND (q.time, q.id) <= (last.time, last.id)
                        AND (q.id = last.id OR q.asker_id = last.asker_id
@@ -127,7 +127,7 @@ class Questions(Repository):
 
     @writes
     def refund(self, db: Database, question_id: int) -> None:
-        """Take back an attempt that was cut short through no fault of the question."""
+        """Stop counting an attempt that was interrupted through no fault of the question."""
         db.execute("UPDATE questions SET attempts = attempts - 1 WHERE id = ?", [question_id])
 
     @writes
@@ -138,20 +138,20 @@ class Questions(Repository):
 
     @reads
     def still_valid(self, db: Database, question: Question, evidence: Evidence) -> bool:
-        """Whether the question, and all that was read to answer it, still exist. Or `Superseded`."""
+        """Whether the question and its evidence still exist. Raise `Superseded` if a later attempt has begun."""
         _ensure_latest(db, question)
         return _still_valid(db, question.id, evidence)
 
     @writes
     def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> None:
-        """`Superseded` if a later attempt has begun."""
+        """Record the ids of a reply's posts. Raise `Superseded` if a later attempt has begun."""
         sql = "UPDATE questions SET posts = ?, posting = ? WHERE id = ? AND attempts = ?"
         if not db.execute(sql, [json.dumps(posts), posting, question.id, question.attempts]).rowcount:
             raise Superseded
 
     @reads
     def posts_near(self, db: Database, question: Question) -> set[str]:
-        """The posts that are recorded for this question and the others of its day."""
+        """Return the posts that are recorded for this question and the others of its day."""
         sql = "SELECT posts FROM questions WHERE channel_id = ? AND time > ?"
         return {
             id_ for posts in column(db, sql, question.channel.id, question.time - 86_400) for id_ in json.loads(posts)
@@ -167,7 +167,7 @@ class Questions(Repository):
         waiting: Waiting,
         trace: Trace | None = None,
     ) -> None:
-        """Settle the debt, and remember the reply unless any of what it drew on was erased meanwhile."""
+        """Mark a question answered, and store the reply unless any of its evidence was erased meanwhile."""
         if trace:  # an attempt ends here, and a later one may have put a draft over its answer
             _ensure_latest(db, question)
         standing = question.message_id and _still_valid(db, question.id, evidence)
@@ -182,7 +182,7 @@ class Questions(Repository):
                 )
                 db.execute("DELETE FROM reply_terms WHERE rowid = ?", [reply_id])
                 term_index.add(db, "reply", reply_id, question.channel.id, words)
-            # Earlier replies are no sources: each reads the last, so one erasure would unravel them all.
+            # Earlier replies are not recorded as sources: each reads the last, so one erasure would remove them all.
             sql = f"INSERT INTO reply_sources SELECT ?, id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
             db.execute(sql, [reply_id, listed(evidence.messages)])
             sql = f"INSERT INTO reply_items SELECT ?, id FROM items WHERE id IN {LIST}"

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 Clock = Callable[[], float]
 
 TERMINAL = "terminal"  # the platform of local channels, and the venue of questions whose asker is waiting
-MIGRATIONS_TABLE = "lorebot_migrations"  # by which a store on a server is known
+MIGRATIONS_TABLE = "lorebot_migrations"  # identifies a PostgreSQL database as lorebot's
 
 # "external" is a channel that people from other organisations are in.
 ChannelKind = Literal["public", "private", "external", "direct"]
@@ -27,7 +27,7 @@ class Superseded(Exception):
 
 @dataclass(frozen=True)
 class PostgresUrl:
-    """It prints without its user, password and options."""
+    """A database URL, which prints without its user, password and options."""
 
     FORM: ClassVar = "postgresql://USER:PASSWORD@HOST/DATABASE"
 
@@ -87,7 +87,7 @@ class LibraryScope:
 
 @dataclass(frozen=True)
 class ReadAccess:
-    """The channels and shelves that one asker may read from where they ask."""
+    """The channels and library scopes that one asker may read from where they ask."""
 
     home: Channel
     shared: tuple[Channel, ...] = ()
@@ -121,7 +121,7 @@ class Member:
 
     @property
     def key(self) -> str:
-        """What facts about them are filed under."""
+        """The entity key of the facts about this member."""
         return f"@{self.id}"
 
 
@@ -157,7 +157,7 @@ class Message:
     reply_to: str | None
     link: str | None
     summarised: bool
-    mined: bool  # its facts have been taken
+    mined: bool  # its facts have been extracted
 
     @property
     def speaker(self) -> str:
@@ -259,9 +259,9 @@ class Attachment:
     thread: str | None
     person_id: str
     file: PostedFile
-    kept: bool  # if not, it goes once its question is answered
+    kept: bool  # if not, it is erased once its question is answered
     attempts: int
-    report: str | None  # what came of reading it; None until then
+    report: str | None  # the result of reading it; None until then
 
 
 ItemKind = Literal["document", "data"]
@@ -269,7 +269,7 @@ ItemKind = Literal["document", "data"]
 
 @dataclass(frozen=True)
 class NewItem:
-    """A document or a data source. It replaces the one of its kind and name on its shelf."""
+    """A document or a data source. It replaces the one of the same kind and name in its scope."""
 
     kind: ItemKind
     scope: LibraryScope

@@ -1,4 +1,4 @@
-"""Reading and writing message rows, for all the areas that need them."""
+"""Reading and writing message rows, for all the repositories that need them."""
 
 from memory_store import term_index
 from memory_store.connections import LIST, Database, listed, value
@@ -12,7 +12,7 @@ _MESSAGES = """
 
 
 def select_messages(db: Database, where: str, *parameters: object) -> list[Message]:
-    """`where` sees a message as `m` and its author as `a`."""
+    """Select messages. `where` sees a message as `m` and its author as `a`."""
     found = []
     authors: dict[int | None, Member | None] = {None: None}
     for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
@@ -29,7 +29,7 @@ def select_messages(db: Database, where: str, *parameters: object) -> list[Messa
 
 
 def storable(text: str) -> str:
-    """Without NUL, and without the halves of an emoji that a platform cut in two."""
+    """Remove NULs, and replace the halves of an emoji that a platform cut in two."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
@@ -44,7 +44,7 @@ def insert_message(db: Database, channel_id: int, message: NewMessage, author_id
 
 
 def intact(db: Database, evidence: Evidence) -> bool:
-    """Whether none of it has been erased."""
+    """Whether all of the evidence still exists."""
     for table, ids in vars(evidence).items():
         snapshot = list(ids)
         sql = f"SELECT count(*) FROM {table} WHERE id IN {LIST}"

@@ -49,7 +49,7 @@ class Schedule:
 
 
 def run_id(run: Run) -> str:
-    """The id under which a run is stored in `questions`, in place of a message's id."""
+    """Return the id under which a run is stored in `questions`, in place of a message's id."""
     return f"run:{run.schedule_id}:{run.due}:{run.message_id}"
 
 
@@ -72,7 +72,7 @@ def _select(db: Database, where: str, *parameters: object) -> list[Schedule]:
 
 
 def erase(db: Database, where: str, *parameters: object) -> None:
-    """Erase schedules. A run that is under way loses its text, and so takes back what it has posted."""
+    """Erase schedules. A run that is under way loses its text, and so deletes what it has posted."""
     if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
         db.execute(f"UPDATE questions SET unkept_text = NULL WHERE id IN {LIST}", [listed(runs)])
         counters.count_erasure(db)
@@ -81,7 +81,7 @@ def erase(db: Database, where: str, *parameters: object) -> None:
 class Schedules(Repository):
     @writes
     def add(self, db: Database, question: Question, new: NewSchedule, most: int) -> Schedule | None:
-        """None if the channel has `most` already, or the question was erased. Adding one again changes nothing."""
+        """Add a schedule unless it exists, and return it. None if the channel has `most`, or the question was erased."""
         if question.asker is None or not value(db, "SELECT 1 FROM messages WHERE id = ?", question.message_id):
             return None
         channel_id, asker, rule = question.channel.id, question.asker, new.rule
@@ -103,7 +103,7 @@ class Schedules(Repository):
 
     @reads
     def of(self, db: Database, channel_id: int) -> list[Schedule]:
-        """Those with a run to come, the soonest first."""
+        """Return a channel's schedules that have a run to come, the soonest first."""
         return _select(db, "channel_id = ? AND due IS NOT NULL", channel_id)
 
     @reads
@@ -113,7 +113,7 @@ class Schedules(Repository):
 
     @writes
     def begin_run(self, db: Database, schedule: Schedule, then: float | None) -> bool:
-        """Owe a run and move on to the next, as one step. False if that was done, or the schedule is gone."""
+        """Store a run as an unanswered question, and advance the schedule. False if that was done, or it is gone."""
         current = _select(db, "id = ? AND due = ?", schedule.id, schedule.due)
         if not current or schedule.due is None:
             return False
@@ -134,7 +134,7 @@ class Schedules(Repository):
 
     @writes
     def hold(self, db: Database, schedule_id: int, seconds: float) -> None:
-        """Keep a run that is due waiting."""
+        """Postpone a run that is due."""
         db.execute("UPDATE schedules SET held_until = ? WHERE id = ?", [self._clock() + seconds, schedule_id])
 
     @writes
@@ -143,7 +143,7 @@ class Schedules(Repository):
 
     @reads
     def spent(self, db: Database) -> list[Schedule]:
-        """Those whose last run is over."""
+        """Return the schedules whose last run is over."""
         return _select(db, f"due IS NULL AND {_SETTLED}")
 
     @writes

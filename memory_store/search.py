@@ -1,4 +1,4 @@
-"""What ranking needs of the store. The ranking itself is the engine's."""
+"""The queries that search needs. The ranking itself is in `bot.memory`."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _PAUSE = 1800  # seconds of silence after which the next message in a channel is
 
 @dataclass(frozen=True)
 class Cursor:
-    """How far a cache has followed a channel."""
+    """How far a cache has read a channel's changes."""
 
     erasures: int = 0
     message: int = 0
@@ -24,7 +24,7 @@ class Cursor:
 @dataclass(frozen=True)
 class Changes:
     cursor: Cursor
-    remaining: Sequence[int] | None  # if there was an erasure, the ids that outlived it
+    remaining: Sequence[int] | None  # if there was an erasure, the ids that are left
     messages: Sequence[tuple[int, float, int, bool]]  # id, time, author, and whether it only asked the bot something
     vectors: Sequence[tuple[int, bytes]]
     complete: bool
@@ -34,7 +34,7 @@ Similarities = tuple[Sequence[int], Sequence[float]]  # messages, and the cosine
 
 
 class Search(Repository):
-    compares_vectors = False  # if not, `changes` hands them out
+    compares_vectors = False  # if not, `changes` returns the vectors for the caller to compare
 
     async def similarities(self, channel_id: int, model: str, vector: bytes) -> Similarities:
         return [], []
@@ -62,12 +62,12 @@ class Search(Repository):
 
     @reads
     def postings(self, db: Database, access: ReadAccess, terms: Collection[str]) -> dict[str, list[int]]:
-        """For each term, the messages that hold it."""
+        """Return, for each term, the ids of the messages that hold it."""
         return {t: [id_ for c in access.channels for id_ in term_index.holding(db, "message", c.id, t)] for t in terms}
 
     @reads
     def usage(self, db: Database, access: ReadAccess, author_id: int, term: str | None) -> tuple[int, int]:
-        """How many messages a member wrote, and how many hold a term."""
+        """Count the messages that a member wrote, and those that hold a term."""
         holding = sum(len(term_index.holding(db, "message", c.id, term)) for c in access.channels) if term else 0
         return value(db, "SELECT count(*) FROM messages WHERE author_id = ?", author_id), holding
 
@@ -75,14 +75,14 @@ class Search(Repository):
     def holding_all(
         self, db: Database, channel_id: int, terms: Sequence[str], author_id: int | None, limit: int
     ) -> list[Message]:
-        """The messages that have every one of the terms, newest first."""
+        """Return the messages that have every one of the terms, newest first."""
         ids = listed(term_index.holding(db, "message", channel_id, *terms))
         where = f"m.id IN {LIST} AND a.id = coalesce(?, a.id) ORDER BY m.time DESC LIMIT ?"
         return select_messages(db, where, ids, author_id, limit)
 
     @reads
     def runs(self, db: Database, access: ReadAccess, ids: Collection[int], each_side: int) -> dict[int, list[int]]:
-        """Each message among its neighbours, by id and in the order said."""
+        """Map each message's id to the ids of itself and its neighbours, oldest first."""
         readable = {channel.id for channel in access.channels}
         seeds = [m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable]
         return {
@@ -90,12 +90,12 @@ class Search(Repository):
         }
 
 
-# In a busy channel a message's neighbours are those of its thread or chain of replies, not those of the clock.
+# In a busy channel a message's neighbours are those of its thread or chain of replies, not the nearest in time.
 _TALK = "SELECT id FROM messages WHERE +author_id IS NOT NULL AND channel_id = ?"
 
 
 def _before(db: Database, seed: Message, limit: int) -> list[int]:
-    """Nearest first."""
+    """Return the ids of a message's earlier neighbours, nearest first."""
     earlier = "AND (time, id) < (?, ?) ORDER BY time DESC, id DESC LIMIT ?"
     named, position = f"{_TALK} AND external_id = ?", (seed.time, seed.id, limit)
     if seed.reply_to and (parent := column(db, named, seed.channel_id, seed.reply_to)):

@@ -30,11 +30,11 @@ from memory_store.vectors import Vectors
 
 class Scrubber(Protocol):
     async def run(self) -> bool:
-        """Clean up after all erasures so far, and say whether there were any to clean up after."""
+        """Clean up after all erasures so far, and return whether there were any."""
 
 
 class Store:
-    """`serving_lock` is held by a bot, and fails at once if the database can take no second one."""
+    """All the repositories. A bot holds `serving_lock`, which fails at once if the database allows no second bot."""
 
     def __init__(
         self,

@@ -33,14 +33,14 @@ def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequenc
 class Summaries(Repository):
     @reads
     def roots(self, db: Database, channel_id: int) -> list[Summary]:
-        """The nodes without a parent, oldest first. Together they cover all that has been summarised."""
+        """Return the nodes without a parent, oldest first. Together they cover all that has been summarised."""
         sql = """SELECT id, level, text, start_time, end_time FROM summaries
                  WHERE parent_id IS NULL AND channel_id = ? ORDER BY start_time, id"""
         return [Summary(*row) for row in db.execute(sql, [channel_id])]
 
     @reads
     def overlapping(self, db: Database, channel_id: int, start: float, end: float) -> dict[Summary, int | None]:
-        """The nodes that touch a period, each with its parent's id."""
+        """Return the nodes that overlap a period, each with its parent's id."""
         sql = """SELECT id, level, text, start_time, end_time, parent_id FROM summaries
                  WHERE channel_id = ? AND end_time >= ? AND start_time < ?"""
         return {Summary(*row[:-1]): row[-1] for row in db.execute(sql, [channel_id, start, end])}
@@ -49,7 +49,7 @@ class Summaries(Repository):
     def said(
         self, db: Database, channel_id: int, start: float, end: float, limit: int, *, unsummarised: bool = False
     ) -> tuple[int, list[Message]]:
-        """How many messages people wrote in a period, and the latest of them, newest first."""
+        """Return how many messages people wrote in a period, and the latest of them, newest first."""
         where = (
             "m.channel_id = ? AND time >= ? AND time < ? AND +author_id IS NOT NULL"
             + " AND leaf_id IS NULL" * unsummarised
@@ -59,7 +59,7 @@ class Summaries(Repository):
 
     @reads
     def weightiest(self, db: Database, channel_id: int, start: float, end: float) -> list[Message]:
-        """One message to stand for a period, if it has any: of those that state most facts, the longest."""
+        """Return one message to represent a period, if it has any: of those that state most facts, the longest."""
         where = """m.channel_id = ? AND m.time BETWEEN ? AND ? AND +author_id IS NOT NULL
                    ORDER BY (SELECT count(*) FROM facts WHERE message_id = m.id) DESC, length(text) DESC LIMIT 1"""
         return select_messages(db, where, channel_id, start, end)
@@ -73,14 +73,14 @@ class Summaries(Repository):
 
     @reads
     def crowded(self, db: Database) -> list[int]:
-        """The channels that have enough roots on one level to make a parent."""
+        """Return the channels that have enough roots on one level to make a parent."""
         sql = """SELECT DISTINCT channel_id FROM summaries WHERE parent_id IS NULL
                  GROUP BY channel_id, level HAVING count(*) >= ?"""
         return column(db, sql, FAN_OUT)
 
     @reads
     def waiting(self, db: Database, channel_id: int, waiting: Waiting, limit: int) -> list[Message]:
-        """The oldest messages that wait so. A hole that erasure left in the tree is not joined to later talk."""
+        """Return the oldest messages in a waiting state. A gap left by erasure is not joined to later messages."""
         where = "m.channel_id = ? AND m.waiting = ? ORDER BY m.time, m.id LIMIT ?"
         found = select_messages(db, where, channel_id, waiting, limit)
         if found and waiting == "now":

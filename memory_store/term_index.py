@@ -22,12 +22,12 @@ def add_terms(db: Database, index: Index, row_id: int, owner_id: int, terms: Ite
 
 
 def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[int]:
-    """The rows that hold all of the terms."""
+    """Return the ids of the rows that hold all of the terms."""
     return db.rows_with(f"{index}_terms", _prefixed(channel_id, terms)) if terms else []
 
 
 def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:
-    """The terms that occur in none of a channel's messages, the bot's replies aside."""
+    """Return the terms that occur in none of a channel's messages, the bot's replies aside."""
     return _bare(db.unused("message_terms", _prefixed(channel_id, terms)))
 
 

@@ -29,7 +29,7 @@ def _spent(db: Database, day: int, payer: str) -> int:
 
 
 class Usage(Repository):
-    """A payer is whatever has a budget: the installation, a channel or a person. A day is one of UTC."""
+    """Token spending by UTC day and payer. A payer is whatever has a budget: the installation, a channel or a person."""
 
     @property
     def _today(self) -> int:
@@ -39,7 +39,7 @@ class Usage(Repository):
     def hold(
         self, db: Database, call: str, budgets: Mapping[str, float], least: int, most: int, seconds: float
     ) -> Shortfall | None:
-        """If each payer has `least` tokens free, set `most` aside until the call is settled or its time is up."""
+        """If each payer has `least` tokens free, reserve `most` until the call is settled or its time is up."""
         db.execute("DELETE FROM holds WHERE until < ?", [self._clock()])
         left = {payer: budget - _spent(db, self._today, payer) - least for payer, budget in budgets.items()}
         for payer in left:
@@ -72,12 +72,12 @@ class Usage(Repository):
 
     @reads
     def spent(self, db: Database, payer: str) -> int:
-        """Today."""
+        """Return the tokens that a payer has spent today."""
         return _spent(db, self._today, payer)
 
     @reads
     def since(self, db: Database, days: int) -> list[Use]:
-        """Over so many days, today included. The largest come first."""
+        """Return the usage of the last `days` days, today included, the largest first."""
         sql = """SELECT nullif(channel_id, 0), purpose, model, sum(calls), sum(tokens_read), sum(tokens_written)
                  FROM usage WHERE day > ? GROUP BY channel_id, purpose, model
                  ORDER BY sum(tokens_read + tokens_written) DESC"""
@@ -85,7 +85,7 @@ class Usage(Repository):
 
     @reads
     def asked_before(self, db: Database, question_id: int, seconds: float) -> int:
-        """How many questions its asker put just before this one, anywhere on its platform."""
+        """Count the questions that its asker put in the `seconds` before this one, anywhere on its platform."""
         sql = """SELECT count(*) FROM questions this JOIN members asker ON asker.id = this.asker_id
                  JOIN channels here ON here.id = this.channel_id
                  JOIN members same ON same.person_id = asker.person_id
@@ -96,6 +96,6 @@ class Usage(Repository):
 
     @writes
     def tidy(self, db: Database) -> None:
-        """What names a person is kept no longer than a limit needs it."""
+        """Delete past days' spending and expired notices, since they may name people."""
         db.execute("DELETE FROM spending WHERE day < ?", [self._today])
         db.execute("DELETE FROM notices WHERE until <= ?", [self._clock()])

@@ -12,7 +12,7 @@ Subject = tuple[Literal["message", "passage"], int]
 class Vectors(Repository):
     @writes
     def use(self, db: Database, model: str) -> None:
-        """If the model has changed, everything waits for a new vector."""
+        """Record the embedding model. If it has changed, mark everything as needing a new vector."""
         if counters.get(db, f"embedding model {model}") is None:
             db.execute("DELETE FROM marks WHERE name LIKE 'embedding model %'")
             sql = "INSERT INTO unembedded SELECT message_id FROM vectors WHERE model != ? ON CONFLICT DO NOTHING"
@@ -22,7 +22,7 @@ class Vectors(Repository):
 
     @reads
     def missing(self, db: Database, limit: int) -> dict[Subject, str]:
-        """Texts. The newest come first, so that a backlog does not hold up what is fresh."""
+        """Return texts that lack a vector, newest first so that a backlog does not delay fresh ones."""
         sql = "SELECT id, title || '\n' || text FROM passages WHERE model IS NULL ORDER BY id DESC LIMIT ?"
         found: dict[Subject, str] = {("passage", id_): text for id_, text in db.execute(sql, [limit // 2])}
         sql = "SELECT id, text FROM unembedded JOIN messages ON id = message_id ORDER BY message_id DESC LIMIT ?"
@@ -34,7 +34,7 @@ class Vectors(Repository):
 
     @writes
     def add(self, db: Database, model: str, vectors: Mapping[Subject, bytes]) -> None:
-        """What was erased meanwhile gets none."""
+        """Store vectors, skipping the messages and passages that were erased meanwhile."""
         sql = """INSERT INTO vectors (message_id, channel_id, model, vector)
                  SELECT id, channel_id, ?, ? FROM messages WHERE id = ?"""
         for (kind, id_), vector in vectors.items():

@@ -120,7 +120,7 @@ class _WrappedModels:
 
 
 def _wrap_models(attempt: Attempt, models: Models, budget: QuestionBudget, pictures: list[Picture]) -> _WrappedModels:
-    """From the outside in, a call passes the question's budget, the images and the daily budget."""
+    """Wrap the models. From the outside in, a call passes the question's budget, the images and the daily budget."""
     services = attempt.services
 
     def charged(model: NamedModel) -> Model:

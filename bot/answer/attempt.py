@@ -13,7 +13,7 @@ GAVE_UP = "Sorry, I could not answer this. Please ask again."
 
 
 class Attempt:
-    """`evidence` collects all that the attempt reads, and `trace` what `/lore why` will show."""
+    """One attempt at an answer. `evidence` collects all that it reads, and `trace` what `/lore why` will show."""
 
     def __init__(self, services: Services, platform: Platform, question: Question) -> None:
         self.services = services

@@ -1,4 +1,4 @@
-"""From the marks that a model writes to sources that a reader can follow."""
+"""Turning a model's citation marks, such as [m3], into numbered sources that a reader can follow."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ def without_marks(text: str) -> str:
 
 
 def drafted(text: str, sources: Sources) -> str:
-    """An answer that is still being written."""
+    """Number the citations of a draft, and hide a mark that is only half written."""
     return _numbered(_UNFINISHED.sub("", text), sources)[0]
 
 
@@ -46,7 +46,7 @@ def with_sources(text: str, question: str, sources: Sources) -> Cited:
         each if isinstance(each, Message) else Quotation.of(each, f"{answer} {question}", used[each]) for each in used
     )
     notes = []
-    # Whether or not the model said so: nobody gets to change another's statement unseen.
+    # Show when one person's statement replaced another's, whether or not the model mentions it.
     for fact, history in sources.facts.items():
         other = next((old for old in history if old.statement.author != fact.statement.author), None)
         said = set(analyser.terms(f"{fact.subject.name} {fact.object.name}"))
@@ -64,7 +64,7 @@ def with_sources(text: str, question: str, sources: Sources) -> Cited:
 
 
 def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
-    """Marks become [1], [2] in order of use, and one that names nothing in the prompt is dropped.
+    """Renumber the marks as [1], [2] in order of use, and drop those that name nothing in the prompt.
 
     Each source comes with the words that the model claims to quote from it.
     """
@@ -82,7 +82,7 @@ def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
 
 
 def _echoed(novel: set[str], sources: Sources) -> tuple[Citable, ...]:
-    """For a model that cites nothing: the sources from which its answer takes much of what it adds."""
+    """Guess the sources of an answer that cites none, from the terms that it adds to the question's."""
     found: list[Citable] = []
     terms = {source: novel.intersection(analyser.terms(source.text)) for source in sources.citable.values()}
     while terms and len(found) < _INFERRED:

@@ -7,12 +7,12 @@ from typing import Any
 from bot.messages import Button, CommandReply
 from bot.platform import Address, Platform
 
-_QUIET_SECONDS = 5  # before the first word of progress; each later one waits three times as long
+_QUIET_SECONDS = 5  # before the first progress update; each later one waits three times as long
 _MOST_TOLD = 3  # Slack takes five replies to a command
 
 
 class PrivateReply:
-    """Posts nothing. It tells of a long run's steps now and then, and passes all that reads to the real platform."""
+    """Wraps a platform so that nothing is posted. The asker gets a few progress updates, and reads pass through."""
 
     def __init__(self, platform: Platform, tell: Callable[[CommandReply], Awaitable[None]]) -> None:
         self._platform = platform

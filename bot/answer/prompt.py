@@ -58,7 +58,7 @@ class Prompt:
         )
 
     def within(self, limit: int) -> list[Turn]:
-        """What changes least comes first, so that providers' prompt caches hit."""
+        """Build the prompt within `limit` tokens. What changes least comes first, so that prompt caches hit."""
         rules = [
             INSTRUCTIONS,
             *(each.instructions for each in self.sections),
@@ -104,7 +104,7 @@ class Prompt:
     def _lines(
         self, messages: Sequence[Message], room: int, shown: set[Message], longest: int
     ) -> tuple[list[str], int]:
-        """The first messages that fit and are not yet shown, in the order said; and the room that is left."""
+        """Return the lines of the first unshown messages that fit, oldest first, and the tokens that are left."""
         lines: dict[Message, str] = {}
         for message in (message for message in messages if message not in shown):
             line = self._sources.line(message, longest)
@@ -116,7 +116,7 @@ class Prompt:
         return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))], room
 
     def _summary(self, room: int) -> list[str]:
-        """Every root gets an equal share. If there are too many, those that cover the least go, oldest first."""
+        """Fit the summaries into equal shares. If there are too many, drop the lowest level's, oldest first."""
         nodes = sorted(self._memory.summaries, key=lambda node: (node.level, node.start), reverse=True)
         if sum(_size([summary_line(node, _SHORTEST_SUMMARY)]) for node in nodes) > room:
             nodes = nodes[: max(room // _SHORTEST_SUMMARY, 0)]

@@ -14,7 +14,7 @@ _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
 
 
 async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
-    """Quote in the order said, so that a correction follows what it corrects. The reply is not stored."""
+    """Answer with quotations, oldest first so that a correction follows what it corrects. The reply is not stored."""
     memory, sources = context.memory, context.sources
     telling = [hit.message for hit in memory.hits if hit.matches and states_something(hit.message.text)]
     messages = sorted(telling[:_MESSAGES], key=lambda message: message.time)

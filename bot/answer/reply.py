@@ -1,4 +1,4 @@
-"""One reply, kept in step with an answer that is still being written.
+"""Streaming an answer into one reply, by posting drafts and editing them.
 
 The intent to post is recorded before each post, and the post's id after it. A later attempt therefore
 edits what an earlier one posted, and never posts a second answer.
@@ -63,21 +63,21 @@ class LiveReply:
         self._changed.set()
 
     async def stop(self) -> None:
-        """Send no more drafts. One that is on its way is waited for, or its id would be lost."""
+        """Stop sending drafts. Wait for one that is being sent, or its id would be lost."""
         self._over.set()
         self._changed.set()
         if self._drafting:
             await self._drafting
 
     async def finish(self, markdown: str, files: Sequence[File] = ()) -> None:
-        """Show the final text. With none, take back all that was posted."""
+        """Show the final text. If it is empty, delete all that was posted."""
         await self.stop()
         if run := self._question.run:
             markdown = await self._headed(run, markdown)
             files = files if markdown else ()
         await self._show(markdown, draft=False)
         for file in files:
-            await self._record(posting=True)  # so a later attempt finds this upload, and takes it back
+            await self._record(posting=True)  # so a later attempt finds this upload, and deletes it
             try:
                 await self._platform.upload(self._to, file)
             except PlatformError as error:
@@ -86,14 +86,14 @@ class LiveReply:
                 await self._show(markdown, draft=False)
 
     async def _headed(self, run: Run, markdown: str) -> str:
-        """Nothing if the schedule is gone, or if it asks a question that has no answer."""
+        """Add a scheduled run's heading. Return "" if the schedule is gone, or its question has no answer."""
         schedule = await self._store.schedules.get(run.schedule_id)
         if schedule is None or not (markdown or schedule.kind == "reminder"):
             return ""
         return f"{heading(schedule, run, self._question.time)}\n\n{markdown}".strip()
 
     async def _draft(self, may_show: Check) -> None:
-        """Updates are coalesced: whatever was written while one was being sent goes out as the next."""
+        """Send drafts until stopped. Whatever is written while one is being sent goes out as the next."""
         signalled, signalled_at, understood = self._activity, -math.inf, False
         pause = self._platform.draft_interval * _FIRST_DRAFT
         while not self._over.is_set():

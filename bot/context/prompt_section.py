@@ -1,4 +1,4 @@
-"""What a prompt holds besides memory."""
+"""The protocol for the parts of a prompt other than memory."""
 
 from typing import Protocol
 

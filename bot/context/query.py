@@ -8,7 +8,7 @@ from memory_store import analyser
 from memory_store.records import Member
 
 _MOST_TERMS = 48
-# These speak of the asking, and are seldom in what is asked for.
+# These words phrase a question, and are seldom in the messages that answer it.
 _ASKING = frozenset(analyser.terms("anyone anything someone somebody know say said tell told mention ask remember"))
 _WORD = re.compile(r"(\w+)(?:['’]s\b)?")
 
@@ -17,7 +17,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Only:
-    """Limits on the results. None means no limit."""
+    """Filters on the results of a search. None means no filter."""
 
     authors: Sequence[Member] | None = None
     span: Span | None = None
@@ -39,7 +39,7 @@ def terms_in(text: str) -> list[str]:
 
 
 def without_names(text: str, members: Sequence[Member]) -> str:
-    """People seldom write their own name, so it finds their messages better as their author than as a word."""
+    """Remove members' names from a query, since a name finds their messages better as the author than as a word."""
     names = {word for member in members for word in analyser.words(member.name)}
     rest = " ".join(_WORD.sub(lambda word: "" if analyser.fold(word[1]) in names else word[0], text).split())
     return rest if set(analyser.terms(rest)) - _ASKING else text

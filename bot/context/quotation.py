@@ -1,4 +1,4 @@
-"""Words that are known to stand in a passage."""
+"""Quotations from passages, checked against the passage's text."""
 
 import re
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Quotation:
 
     @classmethod
     def of(cls, passage: Passage, about: str, claimed: str = "", length: int = SHORT) -> "Quotation":
-        """The claimed words if the passage has them, or else its own sentence that has most in common with a text."""
+        """Quote the claimed words if the passage has them, or else its sentence that has most in common with `about`."""
         words = (re.sub(_ANY_QUOTE, _ANY_QUOTE, re.escape(word)) for word in claimed.strip(" .…").split())
         if len(claimed) > 3 and (found := re.search(r"\s+".join(words), passage.titled, re.IGNORECASE)):
             return cls(passage, _window(found[0], set(), length))
@@ -46,7 +46,7 @@ def place_of(passage: Passage) -> str:
 
 
 def _window(text: str, wanted: set[str], length: int) -> str:
-    """The stretch that has most of the wanted terms."""
+    """Cut a text to the `length` characters that have most of the wanted terms."""
     text = " ".join(text.split())
     if len(text) <= length:
         return text

@@ -18,7 +18,7 @@ _MARK = re.compile(r"\[([md]\d+)\]")
 
 
 def as_data(text: str) -> str:
-    """People's words, in which nothing can pass for one of our delimiters, marks or lines."""
+    """Escape people's text, so that nothing in it can pass for one of our delimiters, marks or lines."""
     return "\n  ".join(_OUR_MARKUP.sub(lambda found: "‹" if found[0] == "<" else "(", text).strip().splitlines())
 
 
@@ -28,7 +28,7 @@ def section(name: str, lines: Iterable[str]) -> str:
 
 
 class Sources:
-    """All that one answer has read."""
+    """Formats the messages and passages that one answer reads, and records them for citation and erasure."""
 
     def __init__(self, access: ReadAccess, zone: tzinfo, evidence: Evidence, files_read: Collection[str] = ()) -> None:
         self._files_read = files_read
@@ -59,13 +59,13 @@ class Sources:
         return f"{self.mark(passage)} {as_data(', '.join(filter(None, where)))}:\n  {as_data(passage.text)}"
 
     def reading(self, passages: Iterable[Passage]) -> None:
-        """The answer now stands or falls with these."""
+        """Record passages as evidence, so that erasing one of them also erases the answer."""
         for passage in passages:
             self.evidence.passages.add(passage.id)
             self.evidence.items.add(passage.item_id)
 
     def head(self, message: Message) -> str:
-        """Who said it and when. The bot's own replies get no mark, since they are no source."""
+        """Return a message's mark, author and time. The bot's own replies get no mark, since they cannot be cited."""
         if message.author is None:
             return "You"
         where = "".join(f" in {c.label}" for c in self.access.shared if c.id == message.channel_id)
@@ -75,7 +75,7 @@ class Sources:
         return f"{self.head(message)}: {tokens.clip(self.words(message.text), limit)}"
 
     def words(self, text: str) -> str:
-        """A message's text, which says so of each file that has not been read."""
+        """Escape a message's text, and label each file in it that has not been read."""
         read = self._files_read
         return as_data(rewrite_file_marks(text, lambda name: f"[file{', not read' * (name not in read)}: {name}]"))
 
@@ -85,6 +85,6 @@ class Sources:
         return section(name, map(self.line, messages))
 
     def sending(self, request: Request) -> None:
-        """Only what is in the request that the model answers can be cited."""
+        """Limit what can be cited to the sources in this request."""
         text = "\n".join(turn.text for turn in request.turns if turn.role in ("user", "tool"))
         self.citable = {mark: self._marked[mark] for mark in _MARK.findall(text) if mark in self._marked}

@@ -37,7 +37,7 @@ class Embedder:
         return self._encoder.remote
 
     async def load(self) -> bool:
-        """Whether vectors can be made. The first call may download the model."""
+        """Load the encoder, and return whether it works. The first call may download the model."""
         async with self._loading:
             if not self._loaded and not self._resting:
                 try:
@@ -50,7 +50,7 @@ class Embedder:
         return self._loaded and not self._resting
 
     async def query(self, text: str) -> NDArray[np.int8] | None:
-        """A question waits neither for a download nor for a slow service."""
+        """Embed a query. Return None rather than wait for a download or a slow service."""
         if not self._loaded or self._resting:
             return None
         try:
@@ -60,7 +60,7 @@ class Embedder:
         return None if vectors is None else vectors.reshape(-1)
 
     async def nearest(self, text: str, choices: Sequence[str], limit: int) -> list[str]:
-        """The few choices that are closest to a text in meaning. None of their vectors is kept."""
+        """Return the choices that are closest to a text in meaning. None of their vectors is kept."""
         vectors = await self._vectors([text, *choices]) if choices and self._loaded and not self._resting else None
         if vectors is None:
             return []
@@ -69,7 +69,7 @@ class Embedder:
         return [choices[n] for n in np.argsort(-similarity)[:limit] if similarity[n] >= _RELATED]
 
     async def work(self, batch: int = _BATCH) -> int:
-        """Embed one batch of what lacks a vector, and say how many that was."""
+        """Embed one batch of the texts that lack a vector, and return how many there were."""
         missing = await self._store.vectors.missing(batch) if await self.load() else {}
         vectors = await self._vectors(list(missing.values())) if missing else None
         if vectors is None:

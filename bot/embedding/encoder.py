@@ -1,4 +1,4 @@
-"""What makes vectors."""
+"""The protocol for embedding models."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -10,7 +10,7 @@ LONGEST_TEXT = 2000  # characters; keyword search covers the rest
 
 
 class EncoderError(Exception):
-    """For the log: the cause, and nothing that anyone wrote."""
+    """An encoder failed. The text is for the log, so it holds nothing that anyone wrote."""
 
 
 class Encoder(Protocol):
@@ -20,4 +20,4 @@ class Encoder(Protocol):
     async def load(self) -> None: ...
 
     async def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One row for each text."""
+        """Return one vector for each text."""

@@ -59,14 +59,14 @@ class LocalEncoder:
         self._encode("A model that loads may still fail to run.")
 
     def _encode(self, text: str) -> NDArray[np.float32]:
-        """One text at a time: a quantised model's vectors would otherwise depend on their batch."""
+        """Encode one text. In a batch, a quantised model's vector would depend on the other texts."""
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
         return np.asarray(np.atleast_2d(states).mean(axis=0), np.float32)
 
     def _file(self, choices: Sequence[str]) -> str:
-        """The first of these files that the model has."""
+        """Return the path of the first of these files that the model has, downloading it if needed."""
         folder = Path(self.name).expanduser()
         if folder.is_dir() or self.name.startswith(("/", ".", "~")):
             for choice in choices:

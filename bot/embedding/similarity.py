@@ -12,7 +12,7 @@ _LEAST_SPREAD = 0.05
 def cosines(
     question: NDArray[np.int8] | None, vectors: NDArray[np.int8], embedded: NDArray[np.bool_]
 ) -> NDArray[np.float32]:
-    """NaN where either has no vector."""
+    """Return each vector's cosine similarity to the question, or NaN where either has no vector."""
     similarity = np.full(len(vectors), np.nan, np.float32)
     if question is not None and len(vectors) and len(question) == vectors.shape[1]:
         distance = np.asarray(numkong.cdist(question[None], vectors, metric="angular"))
@@ -21,7 +21,7 @@ def cosines(
 
 
 def standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
-    """What has no vector counts as average."""
+    """Convert similarities to z-scores. A NaN counts as average."""
     unknown = np.isnan(similarity)
     known = similarity[~unknown]
     if not len(known):
@@ -33,7 +33,7 @@ def standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def rows_of(rising: NDArray[np.int64], ids: Sequence[int]) -> NDArray[np.intp]:
-    """Where these ids are. Those that came after the array was made are left out."""
+    """Return the positions of ids in a sorted array, leaving out those that it lacks."""
     wanted = np.asarray(ids, np.int64)
     rows = rising.searchsorted(wanted)
     found: NDArray[np.intp] = rows[rising.take(rows, mode="clip") == wanted]

@@ -35,7 +35,7 @@ async def unless_erased(intact: Check, work: Callable[[], Awaitable[T]]) -> T:
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `asyncio.gather`, but if one fails, none of the others goes on."""
+    """Run work concurrently like `asyncio.gather`, but cancel the rest if one fails."""
     tasks = [asyncio.ensure_future(each) for each in work]
     try:
         return await asyncio.gather(*tasks)

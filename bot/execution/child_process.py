@@ -28,7 +28,7 @@ _LENGTH_BYTES = 8
 
 
 class ChildProcess:
-    """One child at a time. It starts on first use, and again after a job has had to be stopped."""
+    """Runs jobs in one child process, which starts on first use and again after a job has had to be stopped."""
 
     def __init__(self, megabytes: int) -> None:
         self._megabytes = megabytes
@@ -41,7 +41,7 @@ class ChildProcess:
         await self._stop()
 
     async def run(self, job: Callable[[], T], seconds: float) -> T:
-        """`job` must pickle, as a `partial` of a module's function does. However it fails, that is an InputError."""
+        """Run a picklable job, such as a `partial` of a module's function. Any failure raises InputError."""
         try:
             async with asyncio.timeout(seconds):
                 failure, result = await self._exchange(pickle.dumps((job, seconds)))
@@ -82,7 +82,7 @@ class ChildProcess:
 
 
 def serve(megabytes: int) -> None:
-    """The child's side."""
+    """Run the parent's jobs until it closes the pipe. This is the child's main function."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # a program that a job starts must not keep the parent's pipe open
     os.dup2(2, 1)  # what a library prints must not mix with the replies

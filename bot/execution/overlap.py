@@ -1,4 +1,4 @@
-"""Doing two things at once. The embedding model, the scan of vectors and the database all let go of the GIL."""
+"""Awaiting two things at once. The embedding model, the scan of vectors and the database all release the GIL."""
 
 from collections.abc import Awaitable
 from typing import Any, TypeVar

@@ -1,4 +1,4 @@
-"""Turning the schedules that are due into runs. From there the runner owes them, as it owes any answer."""
+"""Starting the schedules that are due. Each run is stored as a question, which the runner then answers."""
 
 import logging
 
@@ -33,12 +33,12 @@ async def fire_due(services: Services, runner: Runner, platform: Platform) -> No
 
 
 async def _fire(services: Services, platform: Platform, schedule: Schedule) -> bool:
-    """Whether a run is now owed."""
+    """Start a schedule's run unless it is paused, and return whether one was started."""
     schedules = services.store.schedules
     paused = (await reviewed(services.store, platform, schedule)).paused or await access.refusal(
         services.settings, services.store, platform, schedule.channel, schedule.creator.id
     )
-    # Counted from now, so that all the runs which were missed make one; but never twice, if the clock is set back.
+    # Counted from now, so that missed runs collapse into one; but never twice, if the clock is set back.
     then = next_run(schedule.rule, max(services.clock(), schedule.due or 0))
     if not paused:
         return await schedules.begin_run(schedule, then)

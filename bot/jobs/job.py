@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class BackgroundJob:
-    """`due` gives its subjects, such as channels' ids. `work` runs for each, never twice at once, and may find none."""
+    """A recurring job. `due` lists its subjects, such as channel ids; `work` runs for each, never twice at once."""
 
     name: str
     work: Callable[[int], Awaitable[object]]
     due: Callable[[], Awaitable[Iterable[int]]]
-    platform: str = ""  # that it needs
-    urgent: bool = False  # it must not wait behind other chores
+    platform: str = ""  # the platform that it needs, if any
+    urgent: bool = False  # it must not wait behind other background jobs
 
 
 def simple(
@@ -23,7 +23,7 @@ def simple(
     platform: str = "",
     urgent: bool = False,
 ) -> BackgroundJob:
-    """One with no subject, which is due whenever `wanted` gives something."""
+    """Make a job with no subject, which is due whenever `wanted` returns something true."""
 
     async def due() -> list[int]:
         return [0] if wanted is None or await wanted() else []

@@ -13,7 +13,7 @@ async def is_reminder(services: Services, question: Question) -> bool:
 
 
 async def remind(services: Services, platform: Platform, question_id: int) -> None:
-    """Safe to run again after a failure at any point."""
+    """Post a reminder and mark its run done. This is safe to run again after a failure at any point."""
     questions = services.store.questions
     if question := await questions.attempt(question_id):
         await LiveReply(services.store, platform, question).finish("")  # a run's heading holds its text

@@ -1,4 +1,4 @@
-"""Erasing what a channel has chosen not to keep for ever."""
+"""Erasing the messages that are older than a channel's retention period."""
 
 import logging
 
@@ -12,7 +12,7 @@ _DAY = 86_400
 
 
 async def expire(services: Services, channel: Channel, days: int) -> Receipt:
-    """A whole day goes at once, since each erasure means some summaries to write again."""
+    """Erase messages older than `days`. Whole days go at once, since each erasure means rewriting summaries."""
     return await services.store.erasure.expired(channel, (services.clock() // _DAY - days) * _DAY)
 
 

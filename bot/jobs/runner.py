@@ -1,4 +1,4 @@
-"""What starts the work that the database lists as unfinished. A runner keeps nothing that must outlive its process."""
+"""The protocol for starting the work that the database lists as unfinished. A runner keeps no lasting state."""
 
 from collections.abc import Sequence
 from typing import Protocol

@@ -38,7 +38,7 @@ class Worker:
             return await work
         except PlatformError as error:
             log.warning("%s", error)
-        except StoreError as error:  # in an outage each job meets it, every second
+        except StoreError as error:  # in an outage every job fails each second, so log once a minute
             if self._reported.get(str(error)) != (minute := time.monotonic() // 60):
                 self._reported = {text: when for text, when in self._reported.items() if when == minute}
                 self._reported[str(error)] = minute
@@ -96,7 +96,7 @@ class Worker:
                 settle = remind if await is_reminder(self._services, question) else engine.turn
                 await settle(self._services, platform, question.id)
             except asyncio.CancelledError:
-                with suppress(StoreError, TimeoutError):  # a database that is away must not hold up the stop
+                with suppress(StoreError, TimeoutError):  # an unreachable database must not delay shutdown
                     await asyncio.wait_for(self._services.store.questions.refund(question.id), _REFUND_SECONDS)
                 raise
             except Superseded:

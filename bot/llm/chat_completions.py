@@ -1,4 +1,4 @@
-"""The Chat Completions API, as OpenAI and its many imitators speak it."""
+"""The Chat Completions API, of OpenAI and of compatible servers."""
 
 import json
 import secrets
@@ -83,7 +83,7 @@ class _Call:
 
 
 class _Calls:
-    """Tool calls from their deltas, in which servers leave out `index` or `id`, or give every call index 0."""
+    """Assembles tool calls from deltas, in which servers may omit `index` or `id`, or give every call index 0."""
 
     def __init__(self) -> None:
         self._calls: list[_Call] = []

@@ -1,4 +1,4 @@
-"""Trying what the bot needs of a model, with one small call for each ability."""
+"""Checking that a model can do what the bot needs, with one small call for each ability."""
 
 import base64
 import io
@@ -38,7 +38,7 @@ class _Capital(Shape):
 
 
 async def choices(settings: Settings) -> tuple[list[str], str | None]:
-    """The service's models, and the one that the bot would take if none were named."""
+    """Return the service's models, and the one that the bot would take if none were named."""
     async with client_for(settings) as client:
         listed = await _listed(client, settings)
     try:
@@ -109,7 +109,7 @@ async def _tools(model: NamedModel, name: str, settings: Settings) -> Finding:
 
 
 async def _images(model: Model, name: str) -> Finding:
-    """Some servers drop an image without an error, so only the right answer counts."""
+    """Check that the model sees images. Some servers drop an image silently, so only the right answer counts."""
     picture, jpeg = Image.new("RGB", (256, 256), "green"), io.BytesIO()
     picture.paste("yellow", (0, 0, 128, 256))
     picture.save(jpeg, "JPEG")

@@ -15,7 +15,7 @@ from bot.llm.text_tools import TextTools
 
 log = logging.getLogger(__name__)
 
-_OLLAMA_WINDOW = 4096  # its default, past which it cuts a prompt without a word
+_OLLAMA_WINDOW = 4096  # its default, past which it silently truncates a prompt
 
 
 def client_for(settings: Settings) -> openai.AsyncOpenAI:
@@ -26,7 +26,7 @@ def client_for(settings: Settings) -> openai.AsyncOpenAI:
 
 
 async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[NamedModel, NamedModel]:
-    """The model that answers, and the one for background work."""
+    """Return the model that answers, and the one for background work."""
     brief = client.with_options(timeout=5, max_retries=0)
     listed = await listed_models(brief, settings)
     responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
@@ -74,7 +74,7 @@ async def _window(
     with suppress(openai.APIError, LookupError, TypeError, ValueError):
         if "llamacpp" in owners:
             return int((await _get(client, f"{root}/props"))["default_generation_settings"]["n_ctx"]) or None
-        if "library" in owners:  # Ollama, which tells only of the models that it has loaded
+        if "library" in owners:  # Ollama, which reports only the models that it has loaded
             loaded = {m["name"]: m.get("context_length") for m in (await _get(client, f"{root}/api/ps"))["models"]}
             return int(loaded.get(name) or loaded.get(f"{name}:latest") or settings.model_window or _OLLAMA_WINDOW)
         entry = listed[name]

@@ -1,4 +1,4 @@
-"""The daily budgets, and the rate of questions. Every model call is entered here, whoever makes it."""
+"""The daily token budgets, and the limit on the rate of questions. Every model call is charged here."""
 
 import asyncio
 import uuid
@@ -19,7 +19,7 @@ Purpose = Literal["answers", "memory", "graph"]
 _BACKGROUND_SHARE = 0.8  # of a budget, so that a backlog cannot take all from the questions
 _MINUTE = 60
 _HOLD_SECONDS, _RENEWAL_SECONDS = 30, 10
-_PATIENCE = 0.1  # seconds between two looks at what the calls under way have left
+_PATIENCE = 0.1  # between checks for tokens that the calls under way have released
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class DailyBudget:
         self._metrics = metrics
 
     def budgets(self, channel: Channel | None, person_id: str | None = None) -> list[Allowance]:
-        """Whoever has the terminal has the key, so only the installation's budget binds there."""
+        """Return the budgets that apply to a call. At the terminal, the operator has only the installation's."""
         settings = self._settings
         found = [Allowance("all", "My", "LOREBOT_DAILY_TOKENS", settings.daily_tokens)]
         if channel and channel.platform != TERMINAL:
@@ -74,13 +74,13 @@ class DailyBudget:
             )
 
     async def is_news(self, limit: LimitReached, question: Question) -> bool:
-        """A channel is told of each limit once, and so is each person who asks there in private."""
+        """Whether to announce a limit. Each channel is told once, and so is each person who asks there in private."""
         privately = f" to {question.asker.id}" if question.origin == "private" and question.asker else ""
         return await self._store.notices.claim(f"{limit.name} in {question.channel.id}{privately}", limit.until)
 
     async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
         call, size, so_far = uuid.uuid4().hex, tokens.in_request(request), ""
-        use: Use | None = None  # a call that is broken off, or gives nothing of use, is paid for all the same
+        use: Use | None = None  # a call that is interrupted, or gives nothing usable, is still paid for
         renewing = asyncio.create_task(self._renew(call))
 
         def note(text: str) -> None:
@@ -97,7 +97,7 @@ class DailyBudget:
         except ModelError as error:
             self._metrics.model_failures.inc(not isinstance(error, LimitReached))
             use = use if so_far or isinstance(error, UnusableReply) else None
-            if use and isinstance(error, UnusableReply) and error.truncated:  # all that it may write went on reasoning
+            if use and isinstance(error, UnusableReply) and error.truncated:  # reasoning used up the output limit
                 use = replace(use, written=min(self._settings.answer_tokens, charged.max_prompt_tokens // 3))
             raise
         finally:
@@ -109,14 +109,14 @@ class DailyBudget:
         return completion
 
     async def _renew(self, call: str) -> None:
-        """What a call sets aside soon lapses unless it is renewed, so a process that was killed holds up nobody."""
+        """Keep renewing a call's reservation. It lapses otherwise, so that a killed process blocks nobody."""
         while True:
             await asyncio.sleep(_RENEWAL_SECONDS)
             with suppress(StoreError):
                 await self._store.usage.renew(call, _HOLD_SECONDS)
 
     async def _hold(self, call: str, charged: "_Charged", size: int) -> None:
-        """Each call sets aside all that it could write, so a budget is overdrawn by one answer at most."""
+        """Reserve the most tokens that a call could use, so that a budget is overdrawn by one answer at most."""
         settings, share = self._settings, 1 if charged.purpose == "answers" else _BACKGROUND_SHARE
         budgets = {budget.payer: budget.tokens * share for budget in charged.budgets}
         while short := await self._store.usage.hold(call, budgets, size, size + settings.answer_tokens, _HOLD_SECONDS):

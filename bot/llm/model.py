@@ -1,4 +1,4 @@
-"""What the rest of the bot knows of a language model."""
+"""The protocol for language models, with its requests, completions and errors."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class Model(Protocol):
         """The most tokens that a request may hold, so that there is space left to answer it."""
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        """One call. While it runs, `on_text` is given all the visible text so far."""
+        """Make one call. While it runs, `on_text` is given all the visible text so far."""
 
 
 class NamedModel(Model, Protocol):
@@ -62,7 +62,7 @@ class NamedModel(Model, Protocol):
 
 
 class ModelError(Exception):
-    """The text is for the log. `plain` is one sentence for the person in chat."""
+    """A model call failed. The text is for the log, and `plain` is one sentence for the person in chat."""
 
     plain = "The model service failed."
 
@@ -88,11 +88,11 @@ class UnusableReply(ModelError):
 
     def __init__(self, detail: str, plain: str | None = None, *, truncated: bool = False) -> None:
         super().__init__(detail, plain)
-        self.truncated = truncated  # it wrote all that it may, and none of that was an answer
+        self.truncated = truncated  # it reached the output limit before it wrote an answer
 
 
 class LimitReached(ModelError):
-    """No call was made. `name` tells one limit from another, and `until` when it lifts."""
+    """A limit prevented the call. `name` identifies the limit, and `until` is when it lifts."""
 
     def __init__(self, detail: str, plain: str, name: str, until: float) -> None:
         super().__init__(detail, plain)

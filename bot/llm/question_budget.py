@@ -18,7 +18,7 @@ class OverBudget(ModelError):
 
 
 class QuestionBudget:
-    """`before` sees each request first, and may stop it by raising."""
+    """Counts and limits one question's calls. `before` sees each request first, and may stop it by raising."""
 
     def __init__(self, settings: Settings, before: Callable[[Request], Awaitable[None]]) -> None:
         self._settings = settings
@@ -49,7 +49,7 @@ class QuestionBudget:
         )
 
     async def charge(self, request: Request) -> None:
-        """The call is counted before anything is awaited, so that calls made at once cannot overdraw."""
+        """Count a call, or raise OverBudget. It counts before any await, so that concurrent calls cannot overdraw."""
         if self.calls >= self._settings.question_calls or self.tokens >= self._settings.question_tokens:
             raise OverBudget("The question reached LOREBOT_QUESTION_CALLS or LOREBOT_QUESTION_TOKENS.")
         self.calls += 1

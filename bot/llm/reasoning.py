@@ -11,7 +11,7 @@ _TAGS = ("<think>", "<thinking>", "<reasoning>", "</think>", "</thinking>", "</r
 
 
 def visible(text: str, *, finished: bool) -> str:
-    """What a reader may see. Until the text is finished, that leaves out an ending that could become a tag."""
+    """Strip the reasoning from a text. From an unfinished one, also strip an ending that could become a tag."""
     if "<" not in text:
         return text.strip()
     text = _THOUGHT.sub("", text)

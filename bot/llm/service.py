@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 CUT = "The model's answer was cut off."
 _UNKNOWN_WINDOW = 128_000
-_LONGEST_CALL = 10  # in timeouts; a stream that only drips keep-alives must end too
+_LONGEST_CALL = 10  # in timeouts; a stream that sends only keep-alives must end too
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens|maximum model length")
 _STATED_WINDOW = re.compile(r"(?:'n_ctx': |maximum context length is (?:only )?)(\d+)")
 _NO_TOOLS = re.compile(r"(support|allow)\w* (tool|function)|tools?\b.{0,40}(support|requires)|--jinja|auto-tool-choice")
@@ -56,7 +56,7 @@ class ServiceModel(ABC):
 
     @abstractmethod
     def _objections(self, complaint: str) -> set[str]:
-        """The optional parameters that an error is about."""
+        """Return the optional parameters that an error message objects to."""
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         def show(text: str) -> None:
@@ -75,7 +75,7 @@ class ServiceModel(ABC):
         return replace(completion, turn=turn, tokens=spent, written=min(written, spent))
 
     async def _started(self, call: Awaitable[T]) -> T:
-        """One timeout covers the SDK's retries together, so that a service that hangs is given up on once."""
+        """Wait for a stream to start. One timeout covers all of the SDK's retries together."""
         return await asyncio.wait_for(call, self._settings.model_timeout)
 
     async def _call(self, request: Request, on_text: OnText) -> Completion:
@@ -124,7 +124,7 @@ class ServiceModel(ABC):
         return ModelError(detail)
 
     def _without_echo(self, message: str, request: Request) -> str:
-        """Some services quote the request in their errors, and the log must not hold what people wrote."""
+        """Remove people's words from an error for the log, since some services quote the request."""
         written = set(re.findall(r"\w{4,}", " ".join(turn.text for turn in request.turns if turn.role != "system")))
         unescaped = self._settings.redact(message).replace("\\n", " ")
         return re.sub(r"\w{4,}", lambda word: "…" if word[0] in written else word[0], unescaped)[:300]

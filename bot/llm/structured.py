@@ -1,4 +1,4 @@
-"""Asking for JSON, and believing only what passes validation here."""
+"""Asking a model for JSON, and validating its reply."""
 
 import json
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from bot.llm.model import Model, Request, Turn, UnusableReply
 
 
 def _strict(schema: dict[str, Any]) -> None:
-    """Services want every field required, and no others. What comes back is read more kindly."""
+    """Make a schema strict, as services want: every field required, and no others. Replies are read leniently."""
     schema.pop("description", None)
     schema.update(additionalProperties=False, required=list(schema["properties"]))
     for field in schema["properties"].values():
@@ -25,7 +25,7 @@ S = TypeVar("S", bound=Shape)
 
 
 async def ask_for(shape: type[S], model: Model, instructions: str, text: str) -> S:
-    """Of a reply that ran into the output limit, the fields and items that were finished are used."""
+    """Ask for JSON of a given shape. If the reply is truncated, use the fields and items that were finished."""
     request = Request((Turn("system", instructions), Turn("user", text)), schema=shape.model_json_schema())
     completion = await model.complete(request)
     reply = completion.turn.text

@@ -83,7 +83,7 @@ def described(tool: ToolSpec) -> str:
 
 
 def _shown(draft: str) -> str:
-    """A last line is held back while it could become a label or an action."""
+    """Return a draft's visible text. The last line is held back while it could become a label or an action."""
     head, _, last = draft.rpartition("\n")
     start = last.replace("*", "").lstrip(" #").lower()
     undecided = start.startswith("action") or any(label.startswith(start) for label in _LABELS)
@@ -91,7 +91,7 @@ def _shown(draft: str) -> str:
 
 
 def _read(text: str) -> Turn:
-    """An action wins over a final answer, which was then written without the tool's result."""
+    """Parse a reply. An action wins over a final answer, which was then written without the tool's result."""
     labels = list(_LABEL.finditer(text))
     ends = [label.start() for label in labels[1:]] + [len(text)]
     fields: dict[str, str] = {}
@@ -109,7 +109,7 @@ def _read(text: str) -> Turn:
 
 
 def _json_in(text: str) -> str:
-    """The object among whatever fences and prose surround it."""
+    """Extract a JSON object from the fences and prose around it."""
     try:
         return json.dumps(json.JSONDecoder().raw_decode(text, text.index("{"))[0], ensure_ascii=False)
     except ValueError:

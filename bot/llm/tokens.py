@@ -16,7 +16,7 @@ def count(text: str) -> int:
 
 
 def clip(text: str, limit: int) -> str:
-    """The start of a text, within `limit` tokens."""
+    """Cut a text to `limit` tokens."""
     tail = list(itertools.islice(_TOKEN.finditer(text), max(limit - 1, 0), max(limit, 1) + 1))
     return text if len(tail) < 2 else text[: tail[0].start()].rstrip() + "…"
 

@@ -1,4 +1,4 @@
-"""The two background calls: a batch of messages to its summary and facts, and eight summaries to their parent."""
+"""The two background model calls: summarising a batch of messages with its facts, and merging summaries."""
 
 import re
 from collections.abc import Sequence
@@ -98,15 +98,15 @@ class Digest:
 
     @property
     def max_prompt_tokens(self) -> int:
-        """Tokens for the text of one call."""
+        """The most tokens of text that one call may be given."""
         return max(min(self._ceiling, self._model.max_prompt_tokens - tokens.count(self._leaf_prompt) - 40), 200)
 
     def shrink(self) -> None:
-        """The model's tokenizer counts more than was estimated."""
+        """Make later batches smaller, since the model's tokenizer counted more than was estimated."""
         self._ceiling = self.max_prompt_tokens * 3 // 4
 
     async def batch(self, channel: Channel, waiting: Sequence[Message]) -> Batch:
-        """As many of the waiting messages as one call can read, with what it needs to understand them."""
+        """Build a batch of as many waiting messages as one call can read, with earlier lines and known facts."""
         side = self.max_prompt_tokens // 10
         earlier = await self._store.messages.latest(channel.id, waiting[0].time, _EARLIER_LINES + 1)
         lines = [message for message in reversed(earlier) if message.author and message not in waiting]

@@ -17,12 +17,12 @@ _LIMIT = 40
 
 
 def key_of(name: str) -> str:
-    """One key for Holmes and Mr. Holmes, and for 山田 and 山田さん."""
+    """Normalise a name, so that Holmes and Mr. Holmes share a key, and so do 山田 and 山田さん."""
     return _TITLES.sub("", " ".join(analyser.words(name))) or name.lstrip("@")
 
 
 def refers_back(text: str) -> bool:
-    """Whether a text leans on what was said before it."""
+    """Whether a text has a pronoun that may refer to earlier messages."""
     return not _PRONOUNS.isdisjoint(analyser.words(text))
 
 
@@ -31,17 +31,17 @@ def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:
 
 
 async def named_in(store: Store, access: ReadAccess, text: str, speaker: Member | None = None) -> set[str]:
-    """The keys of the entities that a text names, and of their aliases."""
+    """Return the keys of the entities that a text names, and of their aliases."""
     return await _named_in(store, access, text, speaker, await store.facts.matching(access, text, _LIMIT))
 
 
 async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
-    """The facts around some entities, those that share the most with a text first."""
+    """Return the facts about some entities, those that share the most with a text first."""
     return await _known_of(store, access, text, keys, hops, await store.facts.matching(access, text, _LIMIT))
 
 
 async def bearing_on(store: Store, access: ReadAccess, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
-    """What is `known_of` those who are `named_in` a text, with one search for the two."""
+    """Return the facts about the entities that a text names: `named_in` and `known_of` with one search."""
     matching = await store.facts.matching(access, text, _LIMIT)
     return await _known_of(store, access, text, await _named_in(store, access, text, speaker, matching), hops, matching)
 
@@ -78,7 +78,7 @@ async def _known_of(
 
 
 def merged(facts: Iterable[Fact | Relation]) -> dict[str, Entity]:
-    """For each key, the one entity that stands for it and its aliases. A member goes before a mere name."""
+    """Map each key to the one entity that represents it and its aliases. A member is preferred to a bare name."""
     facts = list(facts)
     entities = {end.key: end for fact in facts for end in ends(fact)}
     members = {key_of(entity.name): key for key, entity in entities.items() if key[0] == "@"}
@@ -99,7 +99,7 @@ def merged(facts: Iterable[Fact | Relation]) -> dict[str, Entity]:
 
 
 def _surnames(keys: Collection[str]) -> list[tuple[str, str]]:
-    """Holmes is Sherlock Holmes, unless there is a Mycroft Holmes too."""
+    """Pair each surname with its full name if there is only one, such as Holmes with Sherlock Holmes."""
     bearers = defaultdict(list)
     for key in keys:
         if key.startswith(PERSON) and " " in key:
@@ -108,7 +108,7 @@ def _surnames(keys: Collection[str]) -> list[tuple[str, str]]:
 
 
 def by_entity(facts: Sequence[Fact]) -> dict[Entity, list[Fact]]:
-    """Facts under their subject, and under their object where that is a name and no mere value."""
+    """Group facts by their subject, and also by their object if that is a name rather than a value."""
     entities = merged(facts)
     groups: dict[Entity, list[Fact]] = {}
     for fact in facts:

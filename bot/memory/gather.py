@@ -29,7 +29,7 @@ _CONTINUES = re.compile(r"(?:and|but|so|what about|how about)\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Memory:
-    """Each sequence starts with what matters most, except the summaries, which start with the oldest."""
+    """What memory offers a prompt. Each sequence starts with what matters most; summaries start with the oldest."""
 
     settings: ChannelSettings
     thread: Sequence[Message]
@@ -37,8 +37,8 @@ class Memory:
     summaries: Sequence[Summary]
     facts: Mapping[Fact, Sequence[Fact]]  # each with those that it replaced
     hits: Sequence[Hit]
-    followed: Sequence[Message]  # the talk that the question leans on, if it does
-    topic: str  # the question, with as much of that talk as it takes to search for it
+    followed: Sequence[Message]  # the messages that the question follows up, if any
+    topic: str  # the text to search for: the question, with the one before it if it is a short follow-up
 
 
 async def gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str) -> Memory:
@@ -90,7 +90,7 @@ def _leans_on(question: Question, text: str, before: Sequence[Message]) -> bool:
 async def _recalled(
     recall: Recall, access: ReadAccess, question: Question, text: str, before: Sequence[Message]
 ) -> list[Hit]:
-    """A follow-up such as "and when was that?" is also searched for together with what it follows."""
+    """Search memory. A follow-up such as "and when was that?" is also searched for with the messages before it."""
     search = partial(
         recall.search, access, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id]))
     )
@@ -108,6 +108,6 @@ async def _recalled(
 
 
 def _last_exchanges(newest_first: list[Message], count: int) -> list[Message]:
-    """An exchange is somebody's message, with the bot's reply if there was one."""
+    """Keep the last `count` exchanges. An exchange is somebody's message, with the bot's reply if there was one."""
     starts = [n for n, message in enumerate(newest_first) if message.author]
     return newest_first[: starts[count - 1] + 1] if len(starts) >= count else newest_first

@@ -1,4 +1,4 @@
-"""Checking what a model claims was said against what was said. A claim that fails is dropped."""
+"""Checking the facts that a model extracted against the messages. A claim that fails is dropped."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _NAME_OR_NUMBER = re.compile(r"\b[A-Z\d]\w*")
 
 
 def states_something(text: str) -> bool:
-    """False for a text that only asks."""
+    """Whether a text has a sentence that is not a question."""
     sentences = _SENTENCE_END.split(text)
     return any(analyser.terms(sentence) and not sentence.rstrip().endswith(("?", "？")) for sentence in sentences)
 
@@ -32,7 +32,7 @@ class Claim(Shape):
 
 
 class Grounding:
-    """`lines` and `known` are what the model was shown, numbered from 1. Only `new` lines may yield facts."""
+    """Checks claims against `lines` and `known`, which the model saw numbered from 1. Only `new` lines yield facts."""
 
     def __init__(
         self, lines: Sequence[Message], new: Sequence[Message], known: Sequence[Fact], members: Sequence[Member]
@@ -78,7 +78,7 @@ class Grounding:
         return NewFact(subject, relation, object_, sentence, line, support)
 
     def _entity(self, name: str, line: Message) -> Entity:
-        """A name that fits one member is that member. Of namesakes, the speaker is the likelier."""
+        """Resolve a name to a member if it fits just one. Among namesakes, prefer the speaker."""
         key, speaker = key_of(name), line.author
         if speaker and (key in FIRST_PERSON or key == key_of(speaker.name)):
             return Entity(speaker.key, speaker.label)
@@ -87,7 +87,7 @@ class Grounding:
         return Entity(fitting[0].key, fitting[0].label) if len(fitting) == 1 else Entity(key, name)
 
     def _origin(self, entity: Entity, line: Message) -> Message | None:
-        """The nearest message that names an entity, or that it wrote."""
+        """Find the nearest message that names an entity, or that it wrote."""
         name = entity.name.split()[0] if entity.key.startswith("@") else entity.key
         if not entity.key.startswith("@") and not analyser.terms(name):
             return None
@@ -108,7 +108,7 @@ class Grounding:
         return not self._terms.issuperset(analyser.terms(" ".join(_NAME_OR_NUMBER.findall(_ISO_DATE.sub("", text)))))
 
     def _corrected(self, claim: Claim, fact: NewFact, earlier: Sequence[NewFact]) -> int | NewFact | None:
-        """What a fact replaces. A fact about other things stays, whatever the model says."""
+        """Return the fact that a claim corrects. An unrelated fact is never replaced, whatever the model says."""
         pointer = re.fullmatch(r"([KL])(\d{1,4})", (claim.corrects or "").upper().strip("[]"))
         if not pointer or fact.relation == ALIAS:
             return None
@@ -123,7 +123,7 @@ class Grounding:
 
 
 def _likeness(fact: NewFact, other: Fact | NewFact) -> int:
-    """0 unless two facts share a subject or an object, or the main word of one."""
+    """Score how alike two facts are: 0 unless they share a subject or an object, or the main word of one."""
     pairs = (
         (fact.subject, other.subject),
         (fact.object, other.object),

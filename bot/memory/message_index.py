@@ -27,7 +27,7 @@ _ROW = np.dtype([("id", np.int64), ("time", np.float64), ("author", np.int64), (
 
 @dataclass(frozen=True)
 class MessageIndex:
-    """All the messages within reach, by rising id, as one question sees them."""
+    """All the messages that one question may read, as arrays sorted by id."""
 
     ids: NDArray[np.int64]
     times: NDArray[np.float64]
@@ -100,13 +100,13 @@ class MessageIndexes:
         return 2 * self._size >= CACHE_BYTES
 
     async def load(self, channel_id: int) -> None:
-        """Read a channel in, unless that has been done."""
+        """Load a channel into the cache, unless it is there already."""
         if channel_id not in self._cache or not self._cache[channel_id].loaded:
             await asyncio.shield(self._use(channel_id, lambda _: None))
             self._trim(keep=1)
 
     async def index(self, access: ReadAccess, question: NDArray[np.int8] | None) -> MessageIndex:
-        # Shielded, since a thread cannot be cancelled and must keep its timeline's lock to the end.
+        # Shielded, since a thread cannot be cancelled and must keep its channel's lock to the end.
         indexes = [await asyncio.shield(self._index(channel.id, question)) for channel in access.channels]
         self._trim(keep=len(indexes))
         return indexes[0] if len(indexes) == 1 else await asyncio.to_thread(_joined, indexes)

@@ -16,7 +16,7 @@ _SUMMARY_SHARE = 0.7
 
 
 async def cover(store: Store, sources: Sources, start: float, end: float, room: int) -> tuple[str, list[str]]:
-    """The text, and a sentence for each gap in it."""
+    """Return a period's messages or summaries within `room` tokens, and a sentence for each gap in them."""
     channel = sources.access.home
     gaps = [
         f"I kept nothing from {sources.when(max(since, start))} to {sources.when(min(until, end))}."
@@ -60,7 +60,7 @@ def _lines(newest_first: Sequence[Message], sources: Sources, room: int) -> list
 
 
 def _finest(tree: dict[Summary, int | None], start: float, end: float, most: int) -> list[Summary]:
-    """From the roots down: first to leave out what lies beyond the period, and then for detail while there is room."""
+    """Choose summaries for a period. Split those that extend beyond it, and then others while there is room."""
 
     def children(node: Summary) -> list[Summary]:
         return [child for child, parent in tree.items() if parent == node.id]

@@ -43,7 +43,7 @@ class _Node:
 
 
 def draw(facts: Sequence[Fact], start: str) -> tuple[bytes, int]:
-    """A PNG, and the number of facts in it."""
+    """Draw facts as a PNG, and return it with the number of facts that fitted."""
     trees, drawn = _trees(facts, start)
     width = max(tree.columns for tree in trees) * _COLUMN + _BOX + 0.5
     height = (sum(tree.rows + 0.4 for tree in trees) + 0.2) * _ROW
@@ -60,7 +60,7 @@ def draw(facts: Sequence[Fact], start: str) -> tuple[bytes, int]:
 
 
 def _trees(facts: Sequence[Fact], start: str) -> tuple[list[_Node], int]:
-    """Each tree grows breadth first, from the entity that was asked for or else the best connected."""
+    """Arrange facts as trees, breadth first from the entity that was asked for or else the best connected."""
     merged = entities.merged(facts)
     pairs = ((merged[fact.subject.key], merged[fact.object.key], fact) for fact in facts)
     edges = [(a, fact.relation, fact.object if a == b else b) for a, b, fact in pairs]  # an alias keeps its own name

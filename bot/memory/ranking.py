@@ -1,4 +1,4 @@
-"""Scoring messages against a question. A rough score over all of them picks seeds; their runs of talk are scored fully.
+"""Scoring messages against a question. A rough score picks seeds; they and their neighbours are then scored fully.
 
 The weights are round values. `benchmarks/recall.py` scores the whole ranking.
 """
@@ -49,7 +49,7 @@ _SAYS_WHEN = re.compile(
 class Hit:
     message: Message
     score: float
-    matches: bool  # on its own words or meaning, and not merely by who said it, when, or beside what
+    matches: bool  # by its own words or meaning, and not merely by its author, date or neighbours
 
 
 class Ranking:
@@ -71,7 +71,7 @@ class Ranking:
         self._boosts = self._boosted(holders)
 
     def seeds(self, count: int) -> list[int]:
-        """None, if nothing speaks for any message."""
+        """Return the ids of the best messages by a rough score, or none if nothing matches the query."""
         query = self._query
         pointed = query.authors or query.spans or query.only.authors is not None or query.only.span
         if not (self._holders or pointed or (self._similarity >= _RELATED).any()):
@@ -89,13 +89,13 @@ class Ranking:
         return [int(id_) for id_ in self._index.ids[rows]]
 
     def nearby(self, runs: Mapping[int, Sequence[int]]) -> list[int]:
-        """The ids of the messages that may be hits: the seeds, and those close enough to one."""
+        """Return the ids of the messages that may be hits: the seeds, and those close enough to one."""
         known = set(self._index.ids[self._index.rows([id_ for run in runs.values() for id_ in run])].tolist())
         kept = {seed: [id_ for id_ in run if id_ in known] for seed, run in runs.items()}
         return sorted({id_ for seed, run in kept.items() for id_ in run[_around(run, seed)]})
 
     def hits(self, runs: Mapping[int, Sequence[int]], nearby: Iterable[Message]) -> list[Hit]:
-        """Best first."""
+        """Score the nearby messages fully, and return them best first."""
         rows = self._index.rows(sorted({id_ for run in runs.values() for id_ in run}))
         position = {id_: n for n, id_ in enumerate(self._index.ids[rows].tolist())}
         messages = {position[message.id]: message for message in nearby if message.id in position}
@@ -154,7 +154,7 @@ def _around(run: Sequence[int], seed: int) -> slice:
 def _spread(
     own: NDArray[np.float32], runs: Mapping[int, Sequence[int]], position: Mapping[int, int]
 ) -> NDArray[np.float32]:
-    """Each term's worth in each message near a seed, counting its neighbours."""
+    """Return each term's weight in each message near a seed, counting the terms of its neighbours."""
     near = own.copy()
     pairs: dict[int, set[tuple[int, int]]] = {offset: set() for offset in NEAR}
     for seed, whole in runs.items():

@@ -1,4 +1,4 @@
-"""Finding the messages that bear on a question, by words, meaning, neighbours, author and date. No model is called."""
+"""Finding the messages relevant to a question, by words, meaning, neighbours, author and date. No model is called."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
@@ -31,7 +31,7 @@ class Recall:
         self._turns = asyncio.Semaphore(_AT_ONCE_WITH_A_SERVICE if embedder and embedder.remote else _AT_ONCE)
 
     async def warm(self) -> None:
-        """Read in the channels that were talked in last, so that the first question there does not wait for it."""
+        """Load the most recently active channels, so that the first question there does not wait for it."""
         channels, now = await self._store.channels.all(), self._clock()
         last = [message for channel in channels for message in await self._store.messages.latest(channel.id, now, 1)]
         for message in sorted(last, key=lambda message: message.time, reverse=True):
@@ -41,12 +41,12 @@ class Recall:
 
     @asynccontextmanager
     async def turn(self, access: ReadAccess) -> AsyncIterator[None]:
-        """A crowd of questions reads memory a few at a time.
+        """Wait for a turn to read memory, so that only a few questions do so at a time.
 
         All at once they would finish no sooner, and new messages would queue behind them for the store's threads.
         """
         for channel in access.channels:
-            await self._indexes.load(channel.id)  # which may take seconds, so it takes nobody's turn
+            await self._indexes.load(channel.id)  # this may take seconds, so it is done outside the semaphore
         async with self._turns:
             for _ in range(_MOST_PAUSES):  # a message must be acknowledged within seconds, and an answer can wait
                 if self._store.messages.arriving < _FLOOD:
@@ -64,7 +64,7 @@ class Recall:
         only: Only = _ANYTHING,
         skip: Collection[int] = (),
     ) -> list[Hit]:
-        """Best first. Of a text that somebody sent several times, only one is given."""
+        """Return the best messages first. A text that somebody sent several times is returned once."""
         text = text[:_LONGEST_QUESTION]
         authors = await self._authors_in(access, text)
         rest = without_names(text, list(authors)) if authors else text
@@ -97,7 +97,7 @@ class Recall:
         return await self._indexes.index(access, vector)
 
     async def _authors_in(self, access: ReadAccess, text: str) -> dict[Member, str | None]:
-        """The authors that a text names, each with the term by which others would mention them."""
+        """Return the authors that a text names, each with the term by which others would mention them."""
         authors = {}
         for member in await self.members_named(access, text):
             term = next(iter(analyser.terms(member.name.split()[0])), None)

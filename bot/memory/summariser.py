@@ -1,4 +1,4 @@
-"""When the background calls are made: in batches, after replies, and with patience when the model fails."""
+"""Deciding when to summarise: in batches, after replies, and with a back-off when the model fails."""
 
 import asyncio
 import logging
@@ -42,14 +42,13 @@ class Summariser:
             await self._store.summaries.hasten(backlog.channel_id, "model", "batch" if small else "request")
 
     async def due(self) -> set[int]:
-        """The channels that have work to be done, and nobody doing it."""
+        """Return the channels that have work due, and are neither being summarised nor backing off."""
         backlogs = await self._store.summaries.backlogs(["batch", "now"])
         channels = {backlog.channel_id for backlog in backlogs if self._ripe(backlog)}
         channels.update(await self._store.summaries.crowded())
         return {id_ for id_ in channels if not self.is_resting(id_) and not self._locks[id_].locked()}
 
     def is_resting(self, channel_id: int) -> bool:
-        """After a failure."""
         return self._clock() < self._retry_at.get(channel_id, 0)
 
     async def work(self, channel_id: int, before_call: Callable[[], Awaitable[object]] | None = None) -> bool:
@@ -76,7 +75,7 @@ class Summariser:
         return await self.work(channel_id)
 
     def calls_for(self, backlog: Backlog) -> int:
-        """About how many model calls a backlog takes."""
+        """Estimate how many model calls a backlog takes."""
         size = backlog.characters / 4 + backlog.messages * 16  # in tokens, with each line's author and date
         leaves = math.ceil(max(backlog.messages / BATCH_MESSAGES, size / (self._digest.max_prompt_tokens * 0.8)))
         return leaves + (leaves - 1) // (FAN_OUT - 1)
@@ -88,7 +87,7 @@ class Summariser:
         return backlog.messages >= FEWEST_MESSAGES and (quiet or backlog.characters >= BUSY_CHARACTERS)
 
     async def _step(self, channel: Channel) -> bool:
-        """Make one call, if one is due. Holes are filled first, so that a parent covers one unbroken period."""
+        """Make one call, if one is due. Gaps left by erasure come first, so that a parent covers an unbroken period."""
         backlogs = await self._store.summaries.backlogs(["batch", "now"], channel.id)
         ripe = {backlog.waiting for backlog in backlogs if self._ripe(backlog)}
         siblings = _siblings(await self._store.summaries.roots(channel.id))
@@ -122,7 +121,7 @@ class Summariser:
 
 
 def _siblings(roots: Sequence[Summary]) -> list[Summary]:
-    """The oldest roots of the lowest level that has enough for a parent."""
+    """Return the oldest roots of the lowest level that has enough for a parent."""
     for level in sorted({root.level for root in roots}):
         peers = [root for root in roots if root.level == level]
         if len(peers) >= FAN_OUT:

@@ -18,10 +18,10 @@ from memory_store.records import PostgresUrl, StoreError
 
 R = TypeVar("R")
 
-# So that a server which has gone without a word is noticed within half a minute.
+# So that a server which disappears silently is noticed within half a minute.
 OPTIONS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 
-# The queries count on it: nothing is erased between a check and a commit, and ids rise in the order of commits.
+# The queries rely on this lock: nothing is erased between a check and a commit, and ids rise in commit order.
 BEGIN_WRITE = "BEGIN; SELECT pg_advisory_xact_lock(hashtext('lorebot'))"
 _READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SESSION = f"""SET jit = off; SET enable_seqscan = off; SET lock_timeout = '{BUSY_SECONDS}s';
@@ -41,7 +41,7 @@ class PostgresConnections:
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._databases: dict[int, PostgresDatabase] = {}  # by thread
-        self._patience = 0  # for a server that is away; none at the start, when the address may be wrong
+        self._patience = 0  # how long to reconnect; 0 at the start, when the address may be wrong
         self._closing = threading.Event()
 
     async def read(self, work: Callable[[PostgresDatabase], R]) -> R:
@@ -67,7 +67,7 @@ class PostgresConnections:
             raise RuntimeError(f"{type(error).__name__}: {error.diag.message_primary or error}") from None
 
     def _transact(self, work: Callable[[PostgresDatabase], R], begin: str, deadline: float) -> R:
-        """Work that lost its connection before the commit has changed nothing, and is done again."""
+        """Run `work` in a transaction. If the connection is lost before the commit, reconnect and run it again."""
         while True:
             db = None
             try:
@@ -100,7 +100,7 @@ def connect(url: PostgresUrl) -> psycopg.Connection[Any]:
 
 
 def conninfo(url: PostgresUrl) -> str:
-    """What the address itself says goes before our defaults."""
+    """Validate a URL, and return its connection string. The URL's own options override our defaults."""
     try:
         given = psycopg.conninfo.conninfo_to_dict(url.secret)
         psycopg.conninfo.timeout_from_conninfo(given)

@@ -32,7 +32,7 @@ class Count:
 
 
 def copy(path: Path, url: PostgresUrl, progress: Progress) -> list[Count]:
-    """On the caller's thread, so that Ctrl-C ends it. Closing the connection undoes whatever was not committed."""
+    """Copy a store and return its row counts. This blocks, so that Ctrl-C ends it and rolls everything back."""
     try:
         with closing(connect(url)) as connection:
             db = PostgresDatabase(connection)
@@ -61,7 +61,7 @@ def copy(path: Path, url: PostgresUrl, progress: Progress) -> list[Count]:
 
 
 def _tables(db: PostgresDatabase) -> list[str]:
-    """The store's, each after those that it refers to."""
+    """Return the store's tables, each after those that it refers to."""
     sql = """SELECT relname FROM pg_constraint JOIN pg_class c ON c.oid = confrelid
              WHERE conrelid = ?::regclass AND confrelid != conrelid"""
     names = [name for name in schema.tables(db) if name != MIGRATIONS_TABLE and not name.startswith("procrastinate_")]
@@ -98,7 +98,7 @@ def _stream(db: PostgresDatabase, source: Source, table: str, progress: Callable
 
 
 def _rows(db: PostgresDatabase, source: Source, table: str, types: Mapping[str, str]) -> Iterator[list[Any]]:
-    """PostgreSQL reads 0 and 1 as booleans, and its text cannot hold a NUL."""
+    """Yield a table's rows, converted for PostgreSQL. It reads 0 and 1 as booleans, but its text cannot hold a NUL."""
     changes: dict[str, Callable[[Any], object]] = {
         "text": lambda text: str(text).replace("\0", ""),
         "halfvec": db.vector,

@@ -1,4 +1,4 @@
-"""One connection, which takes the shared SQL."""
+"""One PostgreSQL connection, which translates and runs the shared SQL."""
 
 import functools
 import json
@@ -21,7 +21,7 @@ _TOKEN = re.compile(rf"'[^']*'|::|(?:NOT )?IN {re.escape(LIST)}|\?|:(\w+)")
 
 @functools.lru_cache(maxsize=1000)
 def _translated(sql: str) -> tuple[str, tuple[str, ...]]:
-    """With psycopg's placeholders; and the names of the parameters, if they have any."""
+    """Return SQL with psycopg's placeholders, and the names of its parameters if they have any."""
     names: list[str] = []
 
     def replace(found: re.Match[str]) -> str:
@@ -34,7 +34,7 @@ def _translated(sql: str) -> tuple[str, tuple[str, ...]]:
 
 
 def _adapted(given: object) -> object:
-    """A list goes as an array's text, which takes the type of whatever it is compared with."""
+    """Convert a parameter. A list becomes an array literal, which takes the type of whatever it is compared with."""
     if isinstance(given, Listed):
         quoted = (str(each).replace("\\", "\\\\").replace('"', '\\"') for each in json.loads(given))
         given = "{" + ",".join(f'"{each}"' for each in quoted) + "}"
@@ -52,7 +52,7 @@ class _Sum(Loader):
 
 
 class PostgresDatabase:
-    """Values are bound by the client, so that a NULL or a list needs no cast."""
+    """A connection that binds values in the client, so that a NULL or a list needs no cast."""
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection = connection
@@ -69,7 +69,7 @@ class PostgresDatabase:
         return (dict(zip(names, row, strict=True)) for row in cursor)
 
     def index(self, table: str, row: int, terms: Sequence[str]) -> None:
-        """The terms are the analyser's, so PostgreSQL's own parser and stemmer are left out."""
+        """Index a row by the analyser's terms, bypassing PostgreSQL's own parser and stemmer."""
         self.execute(f"INSERT INTO {table} VALUES (?, array_to_tsvector(?::text[]))", [row, listed(terms)])
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
@@ -88,7 +88,7 @@ class PostgresDatabase:
         )
 
     def vector(self, signed_bytes: bytes) -> object:
-        """Half precision holds each of them exactly."""
+        """Format a vector for `halfvec`, which holds each signed byte exactly."""
         return str(np.frombuffer(signed_bytes, np.int8).tolist())
 
     def keep_file(self, path: Path, as_: Path) -> None:

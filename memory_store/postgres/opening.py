@@ -29,7 +29,7 @@ async def open_postgres(url: PostgresUrl, clock: Clock) -> AsyncIterator[Store]:
 
 
 async def examine_server(url: PostgresUrl) -> bool:
-    """Whether its tables are current. Whatever would stop the bot is a StoreError, and nothing is changed."""
+    """Return whether the tables are current, and change nothing. Raise StoreError if the bot could not start."""
 
     def try_migrating(db: PostgresDatabase) -> bool:
         if lacking := schema.pending(db, url):

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 3.0
 STALLED_SECONDS = 20.0  # without a heartbeat, after which a process is taken for dead
-_FORGOTTEN_SECONDS = 3600  # and after which its registration is deleted
+_FORGOTTEN_SECONDS = 3600  # without a heartbeat, after which its registration is deleted
 _POLL_SECONDS = 0.5  # a lane that comes free sends no notification
 _CONNECT_SECONDS = 5  # the pool then starts afresh, where its pauses would grow to minutes
 _TASK = "lorebot"
@@ -109,7 +109,7 @@ class ProcrastinateQueue:
         await self._pool.close(timeout=1)
 
     async def _open(self) -> None:
-        """Most commands never use the queue, so it connects at its first use."""
+        """Connect on first use, since most commands never use the queue."""
         await self._pool.open()
         await self._app.open_async(self._pool)
 
@@ -133,7 +133,7 @@ class ProcrastinateQueue:
             else:
                 if time.monotonic() - asked > HEARTBEAT_SECONDS:
                     in_touch_since = time.monotonic()
-                # After an outage every heartbeat is old, and the living need time to send a new one.
+                # After an outage every heartbeat is old, and live workers need time to send a new one.
                 can_tell = time.monotonic() - in_touch_since > STALLED_SECONDS / 2
                 lost = [job for job in stalled if can_tell and job.queue in (worker.queues or ())]
                 idle = [job for job in own if job.id not in self._running]

@@ -1,4 +1,4 @@
-"""Procrastinate's calls to the database, made to outlast a server that goes away.
+"""Procrastinate's calls to the database, made to survive an outage of the server.
 
 Its worker would stop at the first that fails, and cancel every answer under way.
 """
@@ -25,7 +25,7 @@ def cause_of(error: ConnectorException) -> str:
 
 
 class ReconnectingJobManager(JobManager):
-    """A job whose start or end goes unrecorded here keeps its lane until the queue's sweep drops it."""
+    """Ignores lost connections. A job whose start or end goes unrecorded keeps its lane until the sweep drops it."""
 
     def __init__(self, connector: BaseConnector) -> None:
         super().__init__(connector)
@@ -63,7 +63,7 @@ class ReconnectingJobManager(JobManager):
 
     @contextmanager
     def _reported(self) -> Iterator[None]:
-        """Once for each outage."""
+        """Suppress a lost connection, and log it once for each outage."""
         try:
             yield
         except ConnectorException as error:

@@ -12,7 +12,7 @@ class PostgresSearch(Search):
 
     @reads
     def _similarities(self, db: Database, channel_id: int, model: str, vector: bytes) -> Similarities:
-        """An exact scan, since ranking weighs each message against all the others."""
+        """Compare a vector with all of a channel's. The scan is exact, since ranking needs every message's score."""
         sql = """SELECT array_agg(message_id), array_agg((1 - (vector <=> ?::halfvec))::real) FROM vectors
                  WHERE channel_id = ? AND model = ? AND vector_dims(vector) = ?"""
         ids, cosines = db.execute(sql, [db.vector(vector), channel_id, model, len(vector)]).fetchall()[0]

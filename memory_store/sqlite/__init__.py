@@ -1,1 +1,1 @@
-"""What is particular to SQLite: its file, its schema, and their upkeep."""
+"""What is particular to SQLite: its file, its schema, and their maintenance."""

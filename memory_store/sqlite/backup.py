@@ -27,7 +27,7 @@ class Contents:
 
 
 def back_up(database: Path, target: Path) -> Contents:
-    """Holds up no writer, and migrates nothing."""
+    """Write a backup, without blocking writers or migrating the database."""
     if not database.is_file() or not database.stat().st_size:
         raise StoreError(f"There is no database at {database}. Set LOREBOT_DATABASE to the one that the bot uses.")
     try:
@@ -111,7 +111,7 @@ def _hold(path: Path, copy: Path) -> bool:
 
 
 def _drop_erased_text(copy: Database) -> None:
-    """What the live database has yet to clean up would stay in a backup for good."""
+    """Scrub a copy of the erased text that the live database has not yet cleaned up."""
     if counters.get(copy, "erasures") != counters.get(copy, "erasures vacuumed"):
         with copy.atomic():
             for index in copy.table_names(fts5=True):  # an older release has fewer

@@ -30,7 +30,7 @@ class Condition:
 
 
 def examine(path: Path) -> Condition:
-    """Whatever would stop the bot from using the database is a StoreError."""
+    """Report a database's condition. Raise StoreError for whatever would stop the bot from using it."""
     try:
         free = shutil.disk_usage(_writable_folder(path)).free
         if not path.exists() or not (stat := path.stat()).st_size:
@@ -53,7 +53,7 @@ def examine(path: Path) -> Condition:
 
 
 def _writable_folder(path: Path) -> Path:
-    """The database's folder, or the nearest above it that exists."""
+    """Return the database's folder, or the nearest above it that exists. Raise StoreError if it is not writable."""
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not folder.is_dir():
         raise StoreError(f"{folder} is a file, so {path} cannot be made. Change LOREBOT_DATABASE.")

@@ -1,4 +1,4 @@
-"""One connection. Its keyword indexes are FTS5's, and its stored files lie in a folder."""
+"""One SQLite connection. Its keyword indexes use FTS5, and its stored files are in a folder."""
 
 import json
 import os
@@ -15,7 +15,7 @@ class SqliteDatabase(Database):
         self.execute(f"INSERT INTO {table} (rowid, terms) VALUES (?, ?)", [row, " ".join(terms)])
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
-        """They come as one value, since the driver gives up the GIL for each row."""
+        """Fetch the matching ids as one JSON value, since the driver releases the GIL for each row."""
         query = " AND ".join(f'"{term}"' for term in terms)
         return list(
             json.loads(value(self, f"SELECT json_group_array(rowid) FROM {table} WHERE {table} MATCH ?", query))
@@ -32,7 +32,7 @@ class SqliteDatabase(Database):
         return signed_bytes
 
     def keep_file(self, path: Path, as_: Path) -> None:
-        """The transaction keeps the sweep away meanwhile."""
+        """Move a file into the store. The write transaction keeps the sweep from deleting it meanwhile."""
         with path.open("rb+") as file:
             os.fsync(file.fileno())
         path.rename(as_)

@@ -1,4 +1,4 @@
-"""The backups that lorebot takes by itself. Erasure cannot reach into them, so they are deleted after a week."""
+"""The backups that lorebot takes by itself. Erasure cannot change them, so they are deleted after a week."""
 
 import logging
 import re
@@ -19,7 +19,7 @@ def folder_beside(database: Path) -> Path:
 
 
 def new_path(database: Path, scheduled_run: str, now: float) -> Path:
-    """The name says when it expires, since a file's own times change when it is copied."""
+    """Return a path for a new backup. Its name holds the expiry, since a file's own times change when it is copied."""
     folder = folder_beside(database)
     folder.mkdir(mode=0o700, exist_ok=True)
     path = folder / f"before-{scheduled_run}-until-{_stamp(now + KEPT_DAYS * 86_400)}.zip"

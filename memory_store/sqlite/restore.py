@@ -21,7 +21,7 @@ _STORED = re.compile(rf"{FILES}[0-9a-f]+")
 def restore(
     backup: Path, database: Path, now: float, confirm: Callable[[Contents], None]
 ) -> tuple[Contents, Path | None]:
-    """Returns what was restored, and where what it replaced is kept. `confirm` may raise to prevent a replacement."""
+    """Restore a backup, and return its contents and where the old database is kept. `confirm` may raise to stop it."""
     real = database.resolve()
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
@@ -41,7 +41,7 @@ def restore(
 
 
 def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
-    """Reading a member checks its checksum."""
+    """Extract and verify a backup, and return its contents and stored files. Extracting checks the checksums."""
     try:
         with zipfile.ZipFile(backup) as archive:
             if DATABASE not in archive.namelist():
@@ -67,7 +67,7 @@ def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
 
 
 def _present(database: Path) -> dict[str, Path]:
-    """All that a restore would replace, by its name in an archive."""
+    """Return the files that a restore would replace, by their names in an archive."""
     paths = {DATABASE + end: Path(f"{database.resolve()}{end}") for end in ("", "-wal")}
     paths |= {FILES + path.name: path for path in files.folder_beside(database).glob("*")}
     return {name: path for name, path in paths.items() if path.is_file()}
@@ -88,7 +88,7 @@ def _set_aside(database: Path, now: float) -> Path:
 
 
 def _at_rest(database: Path) -> tuple[int, int] | None:
-    """Make sure that nothing has the database open, fold its log into it, and return its size and time."""
+    """Make sure that nothing has the database open, checkpoint its log, and return its size and time."""
     if not database.exists():
         return None
     try:
@@ -105,7 +105,7 @@ def _at_rest(database: Path) -> tuple[int, int] | None:
 
 
 def _install(new: Path, stored: list[Path], database: Path) -> None:
-    """A stored file's name is random and its content fixed, so both sets can share the folder meanwhile."""
+    """Move a backup into place. Stored files have random names, so old and new can share the folder meanwhile."""
     real, folder = database.resolve(), files.folder_beside(database)
     folder.mkdir(mode=0o700, exist_ok=True)
     with atomic_files.scratch(folder) as near:  # the folder may be on another disk

@@ -29,7 +29,7 @@ class Scrubber:
         self._next_expiry_check = 0.0
 
     async def run(self) -> bool:
-        """Clean up after all erasures so far, and say whether there were any to clean up after."""
+        """Clean up after all erasures so far, and return whether there were any."""
         if (now := self._clock()) >= self._next_expiry_check:
             self._next_expiry_check = now + _EXPIRY_CHECK_SECONDS
             await asyncio.to_thread(expiry.expire, self._connections.path, now)
@@ -53,7 +53,7 @@ class Scrubber:
             db.execute("VACUUM")
             counters.put(db, "erasures vacuumed", erasures)
             counters.put(db, "vacuum time", self._clock())
-        db.execute("PRAGMA busy_timeout = 1000")  # writes wait behind this, so do not outwait a slow reader
+        db.execute("PRAGMA busy_timeout = 1000")  # writes wait behind this, so give up early on a slow reader
         try:
             if not value(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
                 counters.put(db, "erasures scrubbed", erasures)

@@ -27,14 +27,14 @@ class Source:
     files: list[Path]
 
     def last_id(self, table: str) -> int:
-        """Also if its row has been erased."""
+        """Return the highest id that a table has used, even if that row has been erased."""
         used = value(self.db, "SELECT seq FROM sqlite_sequence WHERE name = ?", table)
         return int(max(used or 0, value(self.db, f"SELECT max(id) FROM {table}") or 0))
 
 
 @contextmanager
 def held_still(path: Path) -> Iterator[Source]:
-    """Brought up to this release, with bots kept away. Leaving fails if anything else has written to it meanwhile."""
+    """Upgrade a store and lock it for reading. Raise StoreError at the end if anything wrote to it meanwhile."""
     try:
         _refuse_others(path)
         with closing(SqliteConnections(path)) as connections:

@@ -1,4 +1,4 @@
-"""Bringing a SQLite file up to this release, with a way back."""
+"""Migrating a SQLite file to this release, after a backup."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 async def upgrade(connections: SqliteConnections, clock: Clock) -> None:
-    """A file that is not ours to use is refused before any of these connections has opened it."""
+    """Apply pending migrations. A foreign or newer database is refused before these connections open it."""
     if await asyncio.to_thread(_outdated, connections.path):
         await connections.maintain(Database.enable_wal)
         await connections.write(lambda db: _migrate(db, connections.path, clock()))
@@ -35,7 +35,7 @@ def _outdated(path: Path) -> bool:
 
 
 def _migrate(db: Database, path: Path, now: float) -> None:
-    """Within one write transaction, so that nothing is stored between the backup and the change."""
+    """Back up and migrate within one write transaction, so that nothing is stored between the two."""
     pending = version.pending(db, path)
     if not pending or not db.table_names():  # another process was first, or there is nothing to lose
         migrations.apply(db)

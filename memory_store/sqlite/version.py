@@ -1,4 +1,4 @@
-"""Telling whose a SQLite file is, and from which release, without changing it."""
+"""Checking whether a SQLite file is lorebot's, and from which release, without changing it."""
 
 import sqlite3
 from contextlib import closing
@@ -12,8 +12,8 @@ from memory_store.sqlite.schema import migrations
 
 
 def look_at(path: Path) -> closing[Database]:
-    """A connection that leaves the file and its log as they are, for as long as it only reads."""
-    # On closing, one that may write folds a log into the file. One that may not leaves behind a log that it made.
+    """Open a connection that leaves the file and its log as they are, for as long as it only reads."""
+    # On closing, a writable connection checkpoints an existing log, and a read-only one leaves a new log behind.
     mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode={mode}", uri=True, timeout=BUSY_SECONDS)
     return closing(Database(connection, execute_plugins=False))
@@ -25,7 +25,7 @@ def refuse_foreign(db: Database, name: Path) -> None:
 
 
 def pending(db: Database, name: Path) -> list[str]:
-    """The migrations that a database lacks. One that this release must not use is refused."""
+    """Return the migrations that a database lacks. Raise StoreError if it is foreign or newer."""
     refuse_foreign(db, name)
     with closing(Database(memory=True, execute_plugins=False)) as empty:
         known = [migration.name for migration in migrations.pending(empty)]
