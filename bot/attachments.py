@@ -70,7 +70,7 @@ class AttachmentReader:
         items = await self._store.library.brought_by([each.id for each in attachments]) if attachments else []
         return Attached(reports, [item for item in items if item.kind == "document"], pictures)
 
-    async def looked_at(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
+    async def attached_to(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
         """Return the documents and images of the latest of these messages that has files."""
         attachments = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
         latest = [each for each in attachments if each.message_id == attachments[-1].message_id]
@@ -87,12 +87,12 @@ class AttachmentReader:
             await self._read(platform, await self._store.channels.get(attachment.channel_id), attachment)
 
     async def _read(self, platform: Platform, channel: Channel, attachment: Attachment) -> str:
-        async with self._slots, self._store.files.workbench() as bench:
+        async with self._slots, self._store.files.scratch_folder() as scratch:
             await self._store.attachments.attempt(attachment.id)
             try:
                 if attachment.attempts >= _ATTEMPTS:
                     raise InputError("Reading it was interrupted too often. Please post it again.")
-                path = bench / f"posted{_suffix(attachment)}"
+                path = scratch / f"posted{_suffix(attachment)}"
                 await asyncio.to_thread(path.write_bytes, await self._download(platform, channel, attachment))
                 report = await self._add(await self._store.library.scope_of(channel), attachment, path)
             except InputError as error:

@@ -5,11 +5,13 @@ or the channel's. That is usually the ReAct loop, whose first call decides betwe
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from bot.config.modes import Mode
 from bot.messages import Incoming
+from memory_store.records import NewMessage
 
 # Exports and histories keep the mention that adapters take off a live message.
 _COMMAND = re.compile(r"\s*(?:@[^\n/]{1,40}\s)?\s*(/(?:memory|lore)(?:\s.*)?)", re.IGNORECASE | re.DOTALL)
@@ -55,3 +57,12 @@ def mode_and_question(text: str) -> tuple[Mode | None, str]:
         if first.lower().removeprefix("mode:").removeprefix("mode=").rstrip(":") == mode:
             return mode, "".join(rest)
     return None, text
+
+
+def is_talk(message: NewMessage) -> bool:
+    """Whether a message is worth storing. Commands never are."""
+    return bool(message.text) and not command_in(message.text)
+
+
+def talk_in(history: Iterable[Incoming]) -> list[NewMessage]:
+    return [each.message for each in history if is_talk(each.message)]

@@ -98,7 +98,7 @@ class Admission(Repository):
         )
 
     @reads
-    def silences(self, db: Database, channel: Channel, start: float, end: float) -> list[tuple[float, float]]:
+    def gaps(self, db: Database, channel: Channel, start: float, end: float) -> list[tuple[float, float]]:
         """Return the spans of a period in which a channel was not stored: before its memory began, or withheld."""
         sql = """SELECT coalesce(since, :start), coalesce(until, :end) FROM blackouts
                  WHERE person_id IS NULL AND coalesce(channel_id, :id) = :id AND platform = :platform

@@ -68,10 +68,10 @@ def contains(text: str, name: str) -> bool:
 
 def finder(text: str) -> Callable[[str], bool]:
     """Return `contains` for one text, which is then analysed only once."""
-    return functools.partial(_stands_in, f" {' '.join(words(text))} ")
+    return functools.partial(_occurs_in, f" {' '.join(words(text))} ")
 
 
-def _stands_in(spaced: str, name: str) -> bool:
+def _occurs_in(spaced: str, name: str) -> bool:
     wanted = " ".join(words(name))
     if not wanted:
         return False

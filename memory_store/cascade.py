@@ -33,16 +33,16 @@ def erase(
         column(db, f"SELECT reply_id FROM reply_sources WHERE message_id IN {LIST}", ids)
     )
     derived = repeating("fact").union(column(db, f"SELECT fact_id FROM fact_sources WHERE message_id IN {LIST}", ids))
-    doomed = listed({*message_ids, *replies})
+    to_delete = listed({*message_ids, *replies})
 
     # Another source of an erased fact may state it independently, so facts are extracted from it again.
     sources = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
     leaves = column(db, f"UPDATE messages SET mined = FALSE WHERE id IN ({sources}) RETURNING leaf_id", listed(derived))
-    leaves += column(db, f"SELECT leaf_id FROM messages WHERE id IN {LIST}", doomed)
+    leaves += column(db, f"SELECT leaf_id FROM messages WHERE id IN {LIST}", to_delete)
 
     fact_count = _erase_facts(db, derived.union(facts))
     summary_count = _erase_summaries(db, repeating("summary").union(filter(None, leaves)))
-    authors = column(db, f"DELETE FROM messages WHERE id IN {LIST} RETURNING author_id", doomed)
+    authors = column(db, f"DELETE FROM messages WHERE id IN {LIST} RETURNING author_id", to_delete)
     _erased_in(db, channel_id)
     own = authors.count(None)
     return Receipt(messages=len(authors) - own, replies=own, summaries=summary_count, facts=fact_count)

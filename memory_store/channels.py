@@ -117,9 +117,8 @@ class Channels(Repository):
 
     @writes
     def listen(self, db: Database, channel_id: int, since: float) -> None:
-        db.execute(
-            "UPDATE channels SET listening_since = coalesce(listening_since, ?) WHERE id = ?", [since, channel_id]
-        )
+        sql = "UPDATE channels SET listening_since = coalesce(listening_since, ?) WHERE id = ?"
+        db.execute(sql, [since, channel_id])
 
     @writes
     def set_announced(self, db: Database, channel_id: int, announced: bool) -> None:

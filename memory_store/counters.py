@@ -9,9 +9,8 @@ def get(db: Executor, name: str) -> float | None:
 
 
 def put(db: Executor, name: str, number: float) -> None:
-    db.execute(
-        "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", [name, number]
-    )
+    sql = "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+    db.execute(sql, [name, number])
 
 
 def count_erasure(db: Executor) -> None:

@@ -42,7 +42,7 @@ def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
     return receipt
 
 
-def _erase_talk(db: Database, scope: Scope, now: float) -> Receipt:
+def _erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
     admission.cut_off(db, "erasure", scope, now)
     receipt = Receipt()
     for channel in _channels_in(db, scope):
@@ -97,12 +97,12 @@ class Erasure(Repository):
     @writes
     def conversation(self, db: Database, scope: Scope) -> Receipt:
         """Erase all that was said in a scope so far. For a person, the facts about them go too."""
-        return _erase_talk(db, scope, self._clock())
+        return _erase_conversation(db, scope, self._clock())
 
     @writes
     def everything(self, db: Database, scope: Scope) -> Receipt:
         """Erase a scope's conversation, documents, data and schedules. For a person, those that came from them."""
-        receipt = _erase_talk(db, scope, self._clock()) + library.erase(db, _items_in(db, scope))
+        receipt = _erase_conversation(db, scope, self._clock()) + library.erase(db, _items_in(db, scope))
         channels = listed(channel.id for channel in _channels_in(db, scope))
         theirs = f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)"
         attachments.erase(db, theirs, channels, scope.person_id)

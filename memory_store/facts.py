@@ -26,34 +26,25 @@ def _select(db: Database, where: str, *parameters: object) -> list[Fact]:
               FROM facts f WHERE {where}"""
     rows = db.execute(sql, parameters).fetchall()
     said = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(row[-1] for row in rows))}
-    return [
-        Fact(
-            id_,
-            Entity(s_key, s_name),
-            relation,
-            Entity(o_key, o_name),
-            sentence,
-            said[message_id],
-            replaces,
-            bool(current),
-        )
-        for id_, s_key, s_name, relation, o_key, o_name, sentence, replaces, current, message_id in rows
-    ]
+    facts = []
+    for id_, s_key, s_name, relation, o_key, o_name, sentence, replaces, current, message_id in rows:
+        subject, object_ = Entity(s_key, s_name), Entity(o_key, o_name)
+        facts.append(Fact(id_, subject, relation, object_, sentence, said[message_id], replaces, bool(current)))
+    return facts
 
 
 def add_facts(db: Database, channel: Channel, facts: Sequence[NewFact]) -> None:
     stored: dict[NewFact, int] = {}
     for fact in facts:
-        if _welcome(db, channel, fact):
+        if _may_store(db, channel, fact):
             replaces = stored.get(fact.replaces) if isinstance(fact.replaces, NewFact) else fact.replaces
-            stored[fact] = fact_id = _restated(db, channel.id, fact, replaces) or _insert(
-                db, channel.id, fact, replaces
-            )
+            fact_id = _restated(db, channel.id, fact, replaces) or _insert(db, channel.id, fact, replaces)
+            stored[fact] = fact_id
             for message_id in (fact.statement.id, *fact.support):
                 db.execute("INSERT INTO fact_sources VALUES (?, ?) ON CONFLICT DO NOTHING", [fact_id, message_id])
 
 
-def _welcome(db: Database, channel: Channel, fact: NewFact) -> bool:
+def _may_store(db: Database, channel: Channel, fact: NewFact) -> bool:
     """Whether a fact may be stored: not if it is about somebody who opted out, or had that time erased."""
     for key in (fact.subject.key, fact.object.key):
         if key.startswith("@"):

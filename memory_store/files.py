@@ -47,15 +47,15 @@ class Files:
         """Make sure that an item's files can be opened."""
 
     @asynccontextmanager
-    async def workbench(self) -> AsyncIterator[Path]:
+    async def scratch_folder(self) -> AsyncIterator[Path]:
         """Yield an empty folder in which to make files for the store. Those that it does not keep are deleted."""
         folder = self._folder
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            bench = Path(tempfile.mkdtemp(dir=folder))
+            scratch = Path(tempfile.mkdtemp(dir=folder))
         except OSError as error:
             raise StoreError(f"Cannot write to {folder}: {error.strerror}. Check its owner and free space.") from error
         try:
-            yield bench
+            yield scratch
         finally:
-            await asyncio.to_thread(shutil.rmtree, bench, ignore_errors=True)
+            await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)

@@ -15,8 +15,8 @@ class Gists(Repository):
     def of(self, db: Database, kind: Kind, ids: Sequence[int]) -> dict[int, tuple[int, str]]:
         """Map each of these passages or messages to the id and the text of its page's gist.
 
-        A page is of this text if its sources, and no others, stand together in it. A message can be in two texts,
-        its thread and its channel's talk.
+        A page counts only if all its sources are consecutive in `ids`, since a message can be read either with
+        its thread or with its channel.
         """
         sql = f"""SELECT {kind}_id, id, text, (SELECT count(*) FROM gist_sources WHERE gist_id = gists.id)
                   FROM gist_sources JOIN gists ON id = gist_id WHERE {kind}_id IN {LIST}"""
@@ -28,7 +28,7 @@ class Gists(Repository):
     def add(self, db: Database, kind: Kind, ids: Sequence[int], text: str) -> None:
         """Store a page's gist, replacing the pages that its sources were on. Do nothing if a source has gone."""
         if value(db, f"SELECT count(*) FROM {kind}s WHERE id IN {LIST}", listed(ids)) == len(ids):
-            db.execute(f"DELETE FROM gist_sources WHERE {kind}_id IN {LIST}", [listed(ids)])  # which deletes their gists
+            db.execute(f"DELETE FROM gist_sources WHERE {kind}_id IN {LIST}", [listed(ids)])  # and so their gists
             gist_id = value(db, "INSERT INTO gists (text) VALUES (?) RETURNING id", storable(text))
             sql = f"INSERT INTO gist_sources (gist_id, {kind}_id) SELECT ?, id FROM {kind}s WHERE id IN {LIST}"
             db.execute(sql, [gist_id, listed(ids)])

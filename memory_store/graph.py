@@ -27,10 +27,8 @@ class Graph(Repository):
 
     @reads
     def requested(self, db: Database) -> list[LibraryScope]:
-        return [
-            LibraryScope(*row)
-            for row in db.execute("SELECT id, platform, workspace, channel_id FROM shelves WHERE graph_wanted")
-        ]
+        sql = "SELECT id, platform, workspace, channel_id FROM shelves WHERE graph_wanted"
+        return [LibraryScope(*row) for row in db.execute(sql)]
 
     @writes
     def built(self, db: Database, scope: LibraryScope) -> None:
@@ -39,9 +37,8 @@ class Graph(Repository):
 
     @reads
     def wanted(self, db: Database, scope: LibraryScope, limit: int) -> list[Passage]:
-        return select_passages(
-            db, "p.shelf_id = ? AND graph = 'wanted' ORDER BY item_id, position LIMIT ?", scope.id, limit
-        )
+        where = "p.shelf_id = ? AND graph = 'wanted' ORDER BY item_id, position LIMIT ?"
+        return select_passages(db, where, scope.id, limit)
 
     @reads
     def unread(self, db: Database, passage_ids: Collection[int]) -> list[Passage]:
@@ -62,14 +59,8 @@ class Graph(Repository):
         sql = """INSERT INTO facts (subject, subject_key, relation, object, object_key, sentence, time, passage_id)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
         for fact in dict.fromkeys(facts):
-            texts = (
-                fact.subject.name,
-                fact.subject.key,
-                fact.relation,
-                fact.object.name,
-                fact.object.key,
-                fact.sentence,
-            )
+            subject, object_ = fact.subject, fact.object
+            texts = (subject.name, subject.key, fact.relation, object_.name, object_.key, fact.sentence)
             db.execute(sql, [*map(storable, texts), self._clock(), fact.statement.id])
 
     @reads
@@ -85,20 +76,16 @@ class Graph(Repository):
         if not intact(db, Evidence(facts=set(fact_ids))):
             return
         ids = listed(fact_ids)
-        if db.execute(
-            f"DELETE FROM reports WHERE id IN (SELECT report_id FROM facts WHERE id IN {LIST})", [ids]
-        ).rowcount:
+        sql = f"DELETE FROM reports WHERE id IN (SELECT report_id FROM facts WHERE id IN {LIST})"
+        if db.execute(sql, [ids]).rowcount:
             counters.count_erasure(db)
-        report_id = value(
-            db, "INSERT INTO reports (title, text) VALUES (?, ?) RETURNING id", storable(title), storable(text)
-        )
+        sql = "INSERT INTO reports (title, text) VALUES (?, ?) RETURNING id"
+        report_id = value(db, sql, storable(title), storable(text))
         db.execute(f"UPDATE facts SET report_id = ? WHERE id IN {LIST}", [report_id, ids])
 
     @reads
     def reports(self, db: Database, ids: Sequence[int]) -> list[Report]:
         """Return the reports that exist, in the order given."""
-        found = {
-            row[0]: Report(*row)
-            for row in db.execute(f"SELECT id, title, text FROM reports WHERE id IN {LIST}", [listed(ids)])
-        }
+        rows = db.execute(f"SELECT id, title, text FROM reports WHERE id IN {LIST}", [listed(ids)])
+        found = {row[0]: Report(*row) for row in rows}
         return [found[id_] for id_ in ids if id_ in found]

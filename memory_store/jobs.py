@@ -37,5 +37,5 @@ class Queue(Protocol):
     async def work(self, queues: Sequence[str], handle: Handler, at_once: int, grace: float) -> None:
         """Run jobs until cancelled. Then those under way have `grace` seconds, and the rest go back to the queue.
 
-        Meanwhile it drops the jobs of processes that have died. Those must be put again if their work is still owed.
+        Meanwhile it drops the jobs of processes that have died. Those must be put again if their work is unfinished.
         """

@@ -9,7 +9,7 @@ from memory_store import cascade, counters, files, term_index
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Item, ItemKind, LibraryScope, NewItem, Receipt
 
-_SHELVES = "SELECT id, platform, workspace, channel_id FROM shelves"
+_SCOPES = "SELECT id, platform, workspace, channel_id FROM shelves"
 _ITEMS = """
     SELECT s.id, s.platform, s.workspace, s.channel_id, i.id, kind, i.name, fingerprint, details,
         attachment_id, a.person_id, i.time
@@ -73,7 +73,7 @@ class Library(Repository):
     ) -> LibraryScope:
         key = (platform, workspace, channel_id)
         where = "coalesce(platform, '') = ? AND coalesce(workspace, '') = ? AND coalesce(channel_id, 0) = ?"
-        known = value(db, f"{_SHELVES} WHERE {where}", platform or "", workspace or "", channel_id or 0)
+        known = value(db, f"{_SCOPES} WHERE {where}", platform or "", workspace or "", channel_id or 0)
         sql = "INSERT INTO shelves (platform, workspace, channel_id) VALUES (?, ?, ?) RETURNING id"
         return LibraryScope(known or value(db, sql, *key), *key)
 
@@ -83,7 +83,7 @@ class Library(Repository):
     @reads
     def scopes_around(self, db: Database, channel: Channel) -> list[LibraryScope]:
         """Return the scopes that include a channel and are not empty."""
-        sql = f"""{_SHELVES} WHERE (channel_id = :id OR channel_id IS NULL
+        sql = f"""{_SCOPES} WHERE (channel_id = :id OR channel_id IS NULL
                       AND coalesce(platform, :platform) = :platform AND coalesce(workspace, :workspace) = :workspace)
                   AND EXISTS (SELECT 1 FROM items WHERE shelf_id = shelves.id) ORDER BY id"""
         return [LibraryScope(*row) for row in db.execute(sql, vars(channel))]

@@ -46,14 +46,14 @@ def _ensure_latest(db: Database, attempt: Question) -> None:
         raise Superseded
 
 
-def _borrows(db: Database, channel_id: int, reply: str, evidence: Evidence) -> bool:
+def _repeats_shared_words(db: Database, channel_id: int, reply: str, evidence: Evidence) -> bool:
     """Whether a reply has words that only a shared channel gave it.
 
     Stored here, they would reach this channel's guests, and outlive their erasure over there.
     """
     sql = f"SELECT id FROM messages WHERE id IN {LIST} AND channel_id != ?"
-    lent = term_index.terms_of(db, column(db, sql, listed(evidence.messages), channel_id))
-    return bool(term_index.unsaid(db, channel_id, lent.intersection(analyser.terms(reply))))
+    shared = term_index.terms_of(db, column(db, sql, listed(evidence.messages), channel_id))
+    return bool(term_index.unsaid(db, channel_id, shared.intersection(analyser.terms(reply))))
 
 
 class Questions(Repository):
@@ -170,16 +170,15 @@ class Questions(Repository):
         """Mark a question answered, and store the reply unless any of its evidence was erased meanwhile."""
         if trace:  # an attempt ends here, and a later one may have put a draft over its answer
             _ensure_latest(db, question)
-        standing = question.message_id and _still_valid(db, question.id, evidence)
+        is_valid = question.message_id and _still_valid(db, question.id, evidence)
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))
         words = " ".join([reply.text if reply else "", *arguments])
-        if reply and standing and not _borrows(db, question.channel.id, words, evidence):
+        if reply and is_valid and not _repeats_shared_words(db, question.channel.id, words, evidence):
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
             if arguments:
-                db.execute(
-                    "INSERT INTO reply_calls VALUES (?, ?)", [reply_id, json.dumps(arguments, ensure_ascii=False)]
-                )
+                sql = "INSERT INTO reply_calls VALUES (?, ?)"
+                db.execute(sql, [reply_id, json.dumps(arguments, ensure_ascii=False)])
                 db.execute("DELETE FROM reply_terms WHERE rowid = ?", [reply_id])
                 term_index.add(db, "reply", reply_id, question.channel.id, words)
             # Earlier replies are not recorded as sources: each reads the last, so one erasure would remove them all.
@@ -191,6 +190,5 @@ class Questions(Repository):
             db, "NOT kept AND channel_id = ? AND message_id = ?", question.channel.id, question.external_id
         )
         drop_unkept_questions(db, "id = ?", question.id)
-        db.execute(
-            "UPDATE questions SET done = TRUE, trace = ? WHERE id = ?", [trace and json.dumps(counts), question.id]
-        )
+        sql = "UPDATE questions SET done = TRUE, trace = ? WHERE id = ?"
+        db.execute(sql, [trace and json.dumps(counts), question.id])

@@ -81,7 +81,7 @@ def erase(db: Database, where: str, *parameters: object) -> None:
 class Schedules(Repository):
     @writes
     def add(self, db: Database, question: Question, new: NewSchedule, most: int) -> Schedule | None:
-        """Add a schedule unless it exists, and return it. None if the channel has `most`, or the question was erased."""
+        """Add a schedule if it is new, and return it. None if the channel has `most`, or the question was erased."""
         if question.asker is None or not value(db, "SELECT 1 FROM messages WHERE id = ?", question.message_id):
             return None
         channel_id, asker, rule = question.channel.id, question.asker, new.rule

@@ -50,15 +50,14 @@ class Summaries(Repository):
         self, db: Database, channel_id: int, start: float, end: float, limit: int, *, unsummarised: bool = False
     ) -> tuple[int, list[Message]]:
         """Return how many messages people wrote in a period, and the latest of them, newest first."""
-        where = (
-            "m.channel_id = ? AND time >= ? AND time < ? AND +author_id IS NOT NULL"
-            + " AND leaf_id IS NULL" * unsummarised
-        )
+        where = "m.channel_id = ? AND time >= ? AND time < ? AND +author_id IS NOT NULL"
+        if unsummarised:
+            where += " AND leaf_id IS NULL"
         latest = select_messages(db, f"{where} ORDER BY time DESC, m.id DESC LIMIT ?", channel_id, start, end, limit)
         return value(db, f"SELECT count(*) FROM messages m WHERE {where}", channel_id, start, end), latest
 
     @reads
-    def weightiest(self, db: Database, channel_id: int, start: float, end: float) -> list[Message]:
+    def representative(self, db: Database, channel_id: int, start: float, end: float) -> list[Message]:
         """Return one message to represent a period, if it has any: of those that state most facts, the longest."""
         where = """m.channel_id = ? AND m.time BETWEEN ? AND ? AND +author_id IS NOT NULL
                    ORDER BY (SELECT count(*) FROM facts WHERE message_id = m.id) DESC, length(text) DESC LIMIT 1"""
@@ -72,7 +71,7 @@ class Summaries(Repository):
         return [Backlog(*row) for row in db.execute(sql, [listed(waiting), channel_id])]
 
     @reads
-    def crowded(self, db: Database) -> list[int]:
+    def ready_for_parent(self, db: Database) -> list[int]:
         """Return the channels that have enough roots on one level to make a parent."""
         sql = """SELECT DISTINCT channel_id FROM summaries WHERE parent_id IS NULL
                  GROUP BY channel_id, level HAVING count(*) >= ?"""
@@ -118,9 +117,8 @@ class Summaries(Repository):
         free = value(db, f"SELECT count(*) FROM messages WHERE id IN {LIST} AND leaf_id IS NULL", ids)
         if free == len(batch) and intact(db, evidence):
             leaf_id = _insert(db, channel.id, 0, text, [message.time for message in batch])
-            db.execute(
-                f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}", [leaf_id, ids]
-            )
+            sql = f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}"
+            db.execute(sql, [leaf_id, ids])
             add_facts(db, channel, facts)
 
     @writes

@@ -1,6 +1,6 @@
 """The keyword indexes: which rows hold which terms.
 
-Each term carries its channel's id, or for a passage its shelf's, so a small search never walks a large one's lists.
+Each term carries its channel's id, or for a passage its scope's, so a search never reads other channels' lists.
 Replies, summaries and facts are indexed too, so that erasure can find what repeats an erased word.
 """
 

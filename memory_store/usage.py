@@ -29,7 +29,7 @@ def _spent(db: Database, day: int, payer: str) -> int:
 
 
 class Usage(Repository):
-    """Token spending by UTC day and payer. A payer is whatever has a budget: the installation, a channel or a person."""
+    """Token spending by UTC day and payer. A payer has a budget, and is the installation, a channel or a person."""
 
     @property
     def _today(self) -> int:

@@ -41,8 +41,6 @@ class Vectors(Repository):
             if kind == "passage":
                 db.execute("UPDATE passages SET model = ?, vector = ? WHERE id = ?", [model, db.vector(vector), id_])
             else:
-                db.execute(
-                    "DELETE FROM vectors WHERE message_id = ?", [id_]
-                )  # the new one gets a new id, for the caches
+                db.execute("DELETE FROM vectors WHERE message_id = ?", [id_])  # caches notice only a new id
                 db.execute(sql, [model, db.vector(vector), id_])
                 db.execute("DELETE FROM unembedded WHERE message_id = ?", [id_])

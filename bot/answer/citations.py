@@ -41,7 +41,7 @@ def with_sources(text: str, question: str, sources: Sources) -> Cited:
     numbered, cited = _numbered(text, sources)
     answer = without_marks(text)
     novel = set(analyser.terms(answer)) - set(analyser.terms(question))
-    used = cited or dict.fromkeys(_echoed(novel, sources), "")
+    used = cited or dict.fromkeys(_inferred_sources(novel, sources), "")
     found = tuple(
         each if isinstance(each, Message) else Quotation.of(each, f"{answer} {question}", used[each]) for each in used
     )
@@ -55,11 +55,10 @@ def with_sources(text: str, question: str, sources: Sources) -> Cited:
             claims = (f"{plain(each.sentence)} ({shown(each.statement)})" for each in (fact, other))
             notes.append("Note: {} This replaced: {}".format(*claims))
     if found:
-        lines = [f"[{n}] " * bool(cited) + shown(source) for n, source in enumerate(found, 1)]
+        lines = [f"[{n}] {shown(source)}" if cited else shown(source) for n, source in enumerate(found, 1)]
         long = len(found) > 1 and any(isinstance(source, Quotation) for source in found)
-        notes.append(
-            ("Sources:" if cited else "Related:") + ("\n- " if long else " ") + ("\n- " if long else " · ").join(lines)
-        )
+        label = "Sources:" if cited else "Related:"
+        notes.append("\n- ".join([label, *lines]) if long else f"{label} {' · '.join(lines)}")
     return Cited("\n\n".join([numbered, *notes]), found)
 
 
@@ -81,7 +80,7 @@ def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
     return outside_code(text, lambda prose: _MARKS.sub(renumber, prose)), cited
 
 
-def _echoed(novel: set[str], sources: Sources) -> tuple[Citable, ...]:
+def _inferred_sources(novel: set[str], sources: Sources) -> tuple[Citable, ...]:
     """Guess the sources of an answer that cites none, from the terms that it adds to the question's."""
     found: list[Citable] = []
     terms = {source: novel.intersection(analyser.terms(source.text)) for source in sources.citable.values()}

@@ -1,46 +1,15 @@
-"""Reading what was said while the bot was not listening."""
+"""Reading the messages above a question that were sent while the bot was not listening."""
 
 import logging
-from collections.abc import AsyncIterator, Iterable
 
 from bot.answer.attempt import Attempt
 from bot.answer.reply import address_of
-from bot.messages import Incoming
-from bot.platform import Platform, PlatformError
-from bot.router import command_in
+from bot.platform import PlatformError
+from bot.router import talk_in
 from bot.services import Services
-from memory_store.records import Channel, NewMessage, Question
+from memory_store.records import Question
 
 log = logging.getLogger(__name__)
-
-PORTION = 500  # messages to a transaction
-
-
-def is_talk(message: NewMessage) -> bool:
-    """Whether a message is worth storing. Commands never are."""
-    return bool(message.text) and not command_in(message.text)
-
-
-def talk_in(history: Iterable[Incoming]) -> list[NewMessage]:
-    return [each.message for each in history if is_talk(each.message)]
-
-
-async def backfill(services: Services, platform: Platform, channel: Channel, since: float) -> int:
-    """Store a channel's history, and say how much of it was new. It is summarised only on request."""
-    added = 0
-    async for portion in portions(platform.history(channel.place, since)):
-        added += (await services.store.messages.add(channel, talk_in(portion), "request")).count("added")
-    return added
-
-
-async def portions(history: AsyncIterator[Incoming]) -> AsyncIterator[list[Incoming]]:
-    portion: list[Incoming] = []
-    async for incoming in history:
-        portion.append(incoming)
-        if len(portion) == PORTION:
-            yield portion
-            portion = []
-    yield portion
 
 
 async def read_above(attempt: Attempt) -> None:

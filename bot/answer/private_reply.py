@@ -8,7 +8,7 @@ from bot.messages import Button, CommandReply
 from bot.platform import Address, Platform
 
 _QUIET_SECONDS = 5  # before the first progress update; each later one waits three times as long
-_MOST_TOLD = 3  # Slack takes five replies to a command
+_MOST_UPDATES = 3  # Slack takes five replies to a command
 
 
 class PrivateReply:
@@ -17,7 +17,7 @@ class PrivateReply:
     def __init__(self, platform: Platform, tell: Callable[[CommandReply], Awaitable[None]]) -> None:
         self._platform = platform
         self._tell = tell
-        self._start, self._told = time.monotonic(), 0
+        self._start, self._updates = time.monotonic(), 0
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._platform, name)
@@ -26,8 +26,12 @@ class PrivateReply:
         return []
 
     async def signal(self, to: Address, activity: str | None) -> bool:
-        if activity and self._told < _MOST_TOLD and time.monotonic() - self._start > _QUIET_SECONDS * 3**self._told:
-            self._told += 1
+        if (
+            activity
+            and self._updates < _MOST_UPDATES
+            and time.monotonic() - self._start > _QUIET_SECONDS * 3**self._updates
+        ):
+            self._updates += 1
             await self._tell(CommandReply(f"I am {activity}…", (Button("Stop", "/lore stop"),)))
         return True
 

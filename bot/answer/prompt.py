@@ -59,11 +59,7 @@ class Prompt:
 
     def within(self, limit: int) -> list[Turn]:
         """Build the prompt within `limit` tokens. What changes least comes first, so that prompt caches hit."""
-        rules = [
-            INSTRUCTIONS,
-            *(each.instructions for each in self.sections),
-            *self._house_rules(),
-        ]
+        rules = [INSTRUCTIONS, *(each.instructions for each in self.sections), *self._house_rules()]
         system = Turn("system", "\n\n".join(rules))
         room = min(limit, self._budget) - tokens.in_turns([system, Turn("user", self._where + self._question)])
         if room < 0:

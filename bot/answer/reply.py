@@ -73,7 +73,7 @@ class LiveReply:
         """Show the final text. If it is empty, delete all that was posted."""
         await self.stop()
         if run := self._question.run:
-            markdown = await self._headed(run, markdown)
+            markdown = await self._with_heading(run, markdown)
             files = files if markdown else ()
         await self._show(markdown, draft=False)
         for file in files:
@@ -85,7 +85,7 @@ class LiveReply:
                 self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
                 await self._show(markdown, draft=False)
 
-    async def _headed(self, run: Run, markdown: str) -> str:
+    async def _with_heading(self, run: Run, markdown: str) -> str:
         """Add a scheduled run's heading. Return "" if the schedule is gone, or its question has no answer."""
         schedule = await self._store.schedules.get(run.schedule_id)
         if schedule is None or not (markdown or schedule.kind == "reminder"):

@@ -62,7 +62,7 @@ async def gather_context(attempt: Attempt, attached: Attached) -> Context:
     files_read = await store.attachments.names_read(question.channel.id) if access.scopes else set()
     memory = await gather(store, services.recall, access, question, attempt.text)
     if memory.followed and not (attached.documents or attached.pictures):
-        attached = await services.attachment_reader.looked_at(attempt.platform, question.channel, memory.followed)
+        attached = await services.attachment_reader.attached_to(attempt.platform, question.channel, memory.followed)
     files_read.update(picture.label for picture in attached.pictures)
     data = DataSession(await services.catalogue.within(access), attempt.evidence)
     return Context(memory, attached, data, Sources(access, zone_of(question.asker), attempt.evidence, files_read))

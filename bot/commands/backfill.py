@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bot.answer import history
 from bot.commands.command import Argument, Call, Command
 from bot.commands.summarise import summarise
 from bot.errors import ChatError
+from bot.jobs.backfill import backfill
 from bot.messages import CommandReply
 from bot.platform import PlatformError
 from bot.text.markdown import counted, plain
@@ -20,7 +20,7 @@ async def _backfill(call: Call) -> CommandReply:
     await services.store.channels.listen(call.channel.id, services.clock())
     try:
         since = max(services.clock() - int(days) * 86_400, 0) if days else 0
-        added = await history.backfill(services, call.platform, call.channel, since)
+        added = await backfill(services, call.platform, call.channel, since)
     except PlatformError as error:
         raise ChatError(
             f"I could not read all of the history ({plain(str(error))}). What I read is kept. "

@@ -20,7 +20,7 @@ class Quotation:
 
     @classmethod
     def of(cls, passage: Passage, about: str, claimed: str = "", length: int = SHORT) -> "Quotation":
-        """Quote the claimed words if the passage has them, or else its sentence that has most in common with `about`."""
+        """Quote the claimed words if the passage has them, or else its sentence that best matches `about`."""
         words = (re.sub(_ANY_QUOTE, _ANY_QUOTE, re.escape(word)) for word in claimed.strip(" .…").split())
         if len(claimed) > 3 and (found := re.search(r"\s+".join(words), passage.titled, re.IGNORECASE)):
             return cls(passage, _window(found[0], set(), length))
@@ -55,4 +55,4 @@ def _window(text: str, wanted: set[str], length: int) -> str:
     stretch = text[start : start + length]
     if start + length < len(text):
         stretch = (stretch.rpartition(" ")[0] if " " in stretch[length // 2 :] else stretch) + "…"
-    return "…" * bool(start) + stretch
+    return f"…{stretch}" if start else stretch

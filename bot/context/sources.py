@@ -77,7 +77,7 @@ class Sources:
     def words(self, text: str) -> str:
         """Escape a message's text, and label each file in it that has not been read."""
         read = self._files_read
-        return as_data(rewrite_file_marks(text, lambda name: f"[file{', not read' * (name not in read)}: {name}]"))
+        return as_data(rewrite_file_marks(text, lambda n: f"[file: {n}]" if n in read else f"[file, not read: {n}]"))
 
     def block(self, name: str, messages: Iterable[Message]) -> str:
         messages = list(messages)

@@ -69,17 +69,17 @@ class Catalogue:
         """`posted` is an attachment's id and its file. A failure changes nothing."""
         fingerprint = await asyncio.to_thread(_fingerprint, details)
         notes = await asyncio.to_thread(Notes.read, Path(details["notes"])) if "notes" in details else Notes()
-        async with self._store.files.workbench() as bench, ChildProcess(self._settings.file_memory_mb) as child:
+        async with self._store.files.scratch_folder() as scratch, ChildProcess(self._settings.file_memory_mb) as child:
             from bot.datasets import profiling, servers  # SQLAlchemy is slow to import
 
-            files = {"profile": bench / "profile"}
+            files = {"profile": scratch / "profile"}
             if "url" in details:
                 job = partial(profiling.of_server, address_of(details["url"]), servers.parse(details["url"])[0])
                 profile, remarks = await child.run(job, _SERVER_SECONDS)
                 if any(table.name.rpartition(".")[2] == MIGRATIONS_TABLE for table in profile.tables):
                     raise InputError(_OWN_STORE)
             else:
-                path, files["content"] = posted[1] if posted else Path(details["path"]), bench / "content"
+                path, files["content"] = posted[1] if posted else Path(details["path"]), scratch / "content"
                 if not posted and self._store.files.is_own(path):
                     raise InputError(_OWN_STORE)
                 seconds = self._settings.file_seconds + (0 if posted else _size(path) / _BYTES_PER_SECOND)

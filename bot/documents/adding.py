@@ -41,10 +41,10 @@ async def add(
     read = await child.run(partial(reading.read, path, name), settings.file_seconds)
     pages = max(passage.page or 0 for passage in read.passages)
     contents = counted(len(read.passages), "passage") + f" on {counted(pages, 'page')}" * bool(pages)
-    async with store.files.workbench() as bench:
+    async with store.files.scratch_folder() as scratch:
         files = {}
         if any(passage.figure for passage in read.passages):  # only then is the file itself needed again
-            files["content"] = await asyncio.to_thread(shutil.copyfile, path, bench / "content")
+            files["content"] = await asyncio.to_thread(shutil.copyfile, path, scratch / "content")
         # With pages left unread, the same file is worth reading again.
         item = NewItem(
             "document", scope, name, "" if read.remarks else fingerprint, {"contents": contents}, files, attachment_id

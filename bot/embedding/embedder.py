@@ -39,7 +39,7 @@ class Embedder:
     async def load(self) -> bool:
         """Load the encoder, and return whether it works. The first call may download the model."""
         async with self._loading:
-            if not self._loaded and not self._resting:
+            if not self._loaded and not self._backing_off:
                 try:
                     await self._encoder.load()
                 except EncoderError as error:
@@ -47,11 +47,11 @@ class Embedder:
                 else:
                     await self._store.vectors.use(self.model)
                     self._loaded = True
-        return self._loaded and not self._resting
+        return self._loaded and not self._backing_off
 
     async def query(self, text: str) -> NDArray[np.int8] | None:
         """Embed a query. Return None rather than wait for a download or a slow service."""
-        if not self._loaded or self._resting:
+        if not self._loaded or self._backing_off:
             return None
         try:
             vectors = await asyncio.wait_for(self._vectors([text]), _QUERY_SECONDS)
@@ -61,7 +61,7 @@ class Embedder:
 
     async def nearest(self, text: str, choices: Sequence[str], limit: int) -> list[str]:
         """Return the choices that are closest to a text in meaning. None of their vectors is kept."""
-        vectors = await self._vectors([text, *choices]) if choices and self._loaded and not self._resting else None
+        vectors = await self._vectors([text, *choices]) if choices and self._loaded and not self._backing_off else None
         if vectors is None:
             return []
         unit = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
@@ -78,7 +78,7 @@ class Embedder:
         return len(missing)
 
     @property
-    def _resting(self) -> bool:
+    def _backing_off(self) -> bool:
         return self._failed_at is not None and self._clock() - self._failed_at < _RETRY_SECONDS
 
     async def _vectors(self, texts: Sequence[str]) -> NDArray[np.int8] | None:

@@ -77,8 +77,8 @@ class LocalEncoder:
             from huggingface_hub.errors import RemoteEntryNotFoundError
 
             for choice in choices:
-                if isinstance(cached := try_to_load_from_cache(self.name, choice), str):
-                    return cached
+                if isinstance(path := try_to_load_from_cache(self.name, choice), str):
+                    return path
             for choice in choices:
                 with suppress(RemoteEntryNotFoundError):
                     log.info("Downloading %s of %s, once", choice, self.name)

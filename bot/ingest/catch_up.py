@@ -8,11 +8,12 @@ import logging
 import math
 
 from bot import access
-from bot.answer.history import PORTION, portions, talk_in
 from bot.config.channel_settings import ChannelSettings
 from bot.ingest.inbox import Inbox
+from bot.jobs.backfill import PORTION, portions
 from bot.messages import Incoming
 from bot.platform import Connection, PlatformError
+from bot.router import talk_in
 from bot.services import Services
 from memory_store.admission import Scope
 from memory_store.records import Channel, Place

@@ -10,7 +10,6 @@ from functools import partial
 
 from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
-from bot.answer.history import is_talk
 from bot.answer.reply import announce
 from bot.commands.command import Call, Tell, itemised, tell_nobody
 from bot.config.access_list import AccessList
@@ -20,7 +19,7 @@ from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
 from bot.messages import Answer, CommandReply, Incoming, Invocation
 from bot.platform import Address, Platform, PlatformError
-from bot.router import decide
+from bot.router import decide, is_talk
 from bot.services import Services
 from memory_store.admission import Scope
 from memory_store.records import Channel, NewMessage, Place, Receipt

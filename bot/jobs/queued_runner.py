@@ -13,7 +13,7 @@ from memory_store.records import Question
 
 _ANSWER = "answer"
 _JOBS_AT_ONCE = 8
-_HANDING_BACK_SECONDS = 2
+_REQUEUE_SECONDS = 2
 
 
 class QueuedRunner:
@@ -36,8 +36,8 @@ class QueuedRunner:
 
     async def start(self, job: BackgroundJob) -> None:
         queue = _queue_of(job)
-        if queued_jobs := [Job(job.name, subject, queue, urgent=job.urgent) for subject in await job.due()]:
-            await self._queue.put(queued_jobs)
+        if entries := [Job(job.name, subject, queue, urgent=job.urgent) for subject in await job.due()]:
+            await self._queue.put(entries)
 
     def serve(self, platforms: Sequence[Platform], jobs: Sequence[BackgroundJob], grace: float) -> None:
         """Consume the queues. Background jobs have their own consumer, so that they never hold up an answer."""
@@ -55,15 +55,15 @@ class QueuedRunner:
         consumers, self._consumers = self._consumers, []
         for consumer in consumers:
             consumer.cancel()
-        ending = [asyncio.wait(consumers, timeout=grace + _HANDING_BACK_SECONDS)] if consumers else []
+        ending = [asyncio.wait(consumers, timeout=grace + _REQUEUE_SECONDS)] if consumers else []
         await asyncio.gather(self.worker.close(grace), *ending)
 
-    async def _handle(self, queued: Job) -> None:
-        if queued.kind == _ANSWER:
-            if pause := await self.worker.logged(self._answer_up_to(self._platforms[queued.queue], queued.subject)):
+    async def _handle(self, entry: Job) -> None:
+        if entry.kind == _ANSWER:
+            if pause := await self.worker.logged(self._answer_up_to(self._platforms[entry.queue], entry.subject)):
                 raise Later(pause)
-        elif job := self._background_jobs.get((queued.queue, queued.kind)):
-            await self.worker.logged(job.work(queued.subject))
+        elif job := self._background_jobs.get((entry.queue, entry.kind)):
+            await self.worker.logged(job.work(entry.subject))
 
     async def _answer_up_to(self, platform: Platform, question_id: int) -> int:
         """Answer a question after the earlier ones of its lane, whose jobs may have been lost or queued later.

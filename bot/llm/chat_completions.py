@@ -50,13 +50,10 @@ class ChatCompletionsModel(ServiceModel):
             parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
         return parameters
 
-    def _objections(self, complaint: str) -> set[str]:
+    def _rejected_parameters(self, complaint: str) -> set[str]:
         complaint = complaint.replace("json_schema", "response_format")
-        return {
-            name
-            for name in ("max_tokens", "stream_options", "reasoning_effort", "response_format")
-            if name in complaint
-        }
+        optional = ("max_tokens", "stream_options", "reasoning_effort", "response_format")
+        return {name for name in optional if name in complaint}
 
 
 def _message(turn: Turn) -> dict[str, Any]:

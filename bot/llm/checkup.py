@@ -65,8 +65,8 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
             yield Finding(
                 "warning",
                 f"{name} has room for {model.max_prompt_tokens:,} tokens, so it gets less memory than "
-                "LOREBOT_CONTEXT_TOKENS "
-                f"({settings.context_tokens:,}) allows. Raise the server's context length or LOREBOT_MODEL_WINDOW.",
+                f"LOREBOT_CONTEXT_TOKENS ({settings.context_tokens:,}) allows. "
+                "Raise the server's context length or LOREBOT_MODEL_WINDOW.",
             )
         yield await _tools(model, name, settings)
         if settings.model_sees:

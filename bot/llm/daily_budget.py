@@ -19,7 +19,7 @@ Purpose = Literal["answers", "memory", "graph"]
 _BACKGROUND_SHARE = 0.8  # of a budget, so that a backlog cannot take all from the questions
 _MINUTE = 60
 _HOLD_SECONDS, _RENEWAL_SECONDS = 30, 10
-_PATIENCE = 0.1  # between checks for tokens that the calls under way have released
+_POLL_SECONDS = 0.1  # between checks for tokens that the calls under way have released
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class DailyBudget:
                     budget.payer,
                     (self._clock() // DAY + 1) * DAY,
                 )
-            await asyncio.sleep(_PATIENCE)
+            await asyncio.sleep(_POLL_SECONDS)
 
 
 @dataclass(frozen=True)

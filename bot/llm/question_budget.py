@@ -28,7 +28,7 @@ class QuestionBudget:
         self.tokens = 0
 
     def wrap(self, model: Model) -> Model:
-        return _Metered(model, self)
+        return _Budgeted(model, self)
 
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[None]:
@@ -57,7 +57,7 @@ class QuestionBudget:
 
 
 @dataclass(frozen=True)
-class _Metered:
+class _Budgeted:
     model: Model
     budget: QuestionBudget
 

@@ -52,7 +52,7 @@ class ResponsesModel(ServiceModel):
             parameters["text"] = {"format": schema}
         return parameters
 
-    def _objections(self, complaint: str) -> set[str]:
+    def _rejected_parameters(self, complaint: str) -> set[str]:
         return {name for name, sign in (("include", "encrypted"), ("format", "json_schema")) if sign in complaint}
 
 

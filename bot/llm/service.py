@@ -55,7 +55,7 @@ class ServiceModel(ABC):
     async def _stream(self, request: Request, on_text: OnText) -> Completion: ...
 
     @abstractmethod
-    def _objections(self, complaint: str) -> set[str]:
+    def _rejected_parameters(self, complaint: str) -> set[str]:
         """Return the optional parameters that an error message objects to."""
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
@@ -93,9 +93,9 @@ class ServiceModel(ABC):
             except openai.APIError as error:
                 complaint = f"{error.message} {error.body}".lower()
                 malformed = getattr(error, "status_code", None) in (400, 422)
-                if not malformed or _OVERFLOW.search(complaint) or self._objections(complaint) <= refused:
+                if not malformed or _OVERFLOW.search(complaint) or self._rejected_parameters(complaint) <= refused:
                     raise self._explained(error, complaint, request) from None
-                self._refused |= self._objections(complaint)
+                self._refused |= self._rejected_parameters(complaint)
             except ModelError:
                 raise
             except Exception as error:  # the SDK lets transport and parsing errors out once the stream has begun

@@ -121,7 +121,8 @@ class Digest:
                 break
             messages.append(message)
             body.append(line)
-            lines += [message] if message.author else []
+            if message.author:
+                lines.append(message)
         said = " ".join(f"{message.speaker} {message.text}" for message in messages if message.author)
         known: list[Fact] = []
         shown: list[str] = []

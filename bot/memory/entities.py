@@ -40,7 +40,7 @@ async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection
     return await _known_of(store, access, text, keys, hops, await store.facts.matching(access, text, _LIMIT))
 
 
-async def bearing_on(store: Store, access: ReadAccess, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
+async def facts_for(store: Store, access: ReadAccess, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
     """Return the facts about the entities that a text names: `named_in` and `known_of` with one search."""
     matching = await store.facts.matching(access, text, _LIMIT)
     return await _known_of(store, access, text, await _named_in(store, access, text, speaker, matching), hops, matching)

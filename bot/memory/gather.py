@@ -62,15 +62,15 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         if kind not in ("combined", "entity", "knowledge-graph"):
             return roots, {}
         about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
-        facts = await entities.bearing_on(store, access, about, question.asker, hops=hops)
+        facts = await entities.facts_for(store, access, about, question.asker, hops=hops)
         histories = await store.facts.history(facts, _EARLIER_VALUES)
         return roots, {fact: histories[fact.id] for fact in facts}
 
-    leans = _leans_on(question, text, thread or recent)
-    recalling = _recalled(recall, access, question, text, (thread or recent) if leans else [])
+    is_follow_up = _is_follow_up(question, text, thread or recent)
+    recalling = _recalled(recall, access, question, text, (thread or recent) if is_follow_up else [])
     hits, (summaries, known) = await both(recalling, derived())
-    followed = thread or (recent[:_FOLLOWED] if leans else [])
-    asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and leans), "")
+    followed = thread or (recent[:_FOLLOWED] if is_follow_up else [])
+    asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and is_follow_up), "")
 
     if kind == "window":
         thread, recent = _last_exchanges(thread, settings.window), _last_exchanges(recent, settings.window)
@@ -82,7 +82,7 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
     return Memory(settings, thread, recent, summaries, known, hits, followed, topic)
 
 
-def _leans_on(question: Question, text: str, before: Sequence[Message]) -> bool:
+def _is_follow_up(question: Question, text: str, before: Sequence[Message]) -> bool:
     follows = before and (question.thread or question.reply_to or question.time - before[0].time < _FOLLOW_UP_SECONDS)
     return bool(follows and (entities.refers_back(text) or _CONTINUES.match(text) or not terms_in(text)))
 

@@ -1,6 +1,6 @@
 """Each channel's messages as arrays in memory, so that a question can scan all of them.
 
-A timeline asks the store for what has changed before each use, so it follows other processes too.
+Before each use an index asks the store what has changed, so it also sees the writes of other processes.
 """
 
 import asyncio
@@ -80,7 +80,7 @@ class _ChannelIndex:
             self._embedded[rows] = True
         self.cursor = changes.cursor
 
-    def index(self, question: NDArray[np.int8] | None) -> MessageIndex:
+    def snapshot(self, question: NDArray[np.int8] | None) -> MessageIndex:
         rows = self._rows[: self._count]
         similarity = cosines(question, self._vectors[: self._count], self._embedded[: self._count])
         return MessageIndex(
@@ -102,41 +102,41 @@ class MessageIndexes:
     async def load(self, channel_id: int) -> None:
         """Load a channel into the cache, unless it is there already."""
         if channel_id not in self._cache or not self._cache[channel_id].loaded:
-            await asyncio.shield(self._use(channel_id, lambda _: None))
+            await asyncio.shield(self._read_updated(channel_id, lambda _: None))
             self._trim(keep=1)
 
-    async def index(self, access: ReadAccess, question: NDArray[np.int8] | None) -> MessageIndex:
+    async def of(self, access: ReadAccess, question: NDArray[np.int8] | None) -> MessageIndex:
         # Shielded, since a thread cannot be cancelled and must keep its channel's lock to the end.
-        indexes = [await asyncio.shield(self._index(channel.id, question)) for channel in access.channels]
+        indexes = [await asyncio.shield(self._snapshot(channel.id, question)) for channel in access.channels]
         self._trim(keep=len(indexes))
         return indexes[0] if len(indexes) == 1 else await asyncio.to_thread(_joined, indexes)
 
     @property
     def _size(self) -> int:
-        return sum(cached.size for cached in self._cache.values())
+        return sum(channel_index.size for channel_index in self._cache.values())
 
     def _trim(self, keep: int) -> None:
         while len(self._cache) > keep and self._size > CACHE_BYTES:
             self._cache.popitem(last=False)
 
-    async def _index(self, channel_id: int, question: NDArray[np.int8] | None) -> MessageIndex:
-        index = await self._use(channel_id, lambda cached: cached.index(question))
+    async def _snapshot(self, channel_id: int, question: NDArray[np.int8] | None) -> MessageIndex:
+        index = await self._read_updated(channel_id, lambda channel_index: channel_index.snapshot(question))
         if question is not None and self._model and self._store.search.compares_vectors and len(index.ids):
             ids, found = await self._store.search.similarities(channel_id, self._model, question.tobytes())
             index.similarity[index.rows(ids)] = np.asarray(found, np.float32)[np.isin(ids, index.ids)]
         return index
 
-    async def _use(self, channel_id: int, read: Callable[[_ChannelIndex], T]) -> T:
-        cached = self._cache.setdefault(channel_id, _ChannelIndex())
+    async def _read_updated(self, channel_id: int, read: Callable[[_ChannelIndex], T]) -> T:
+        channel_index = self._cache.setdefault(channel_id, _ChannelIndex())
         self._cache.move_to_end(channel_id)
-        async with cached.lock:
+        async with channel_index.lock:
             while True:
-                changes = await self._store.search.changes(channel_id, cached.cursor, self._cached_model)
-                if changes.cursor != cached.cursor:
-                    await asyncio.to_thread(cached.apply, changes)
+                changes = await self._store.search.changes(channel_id, channel_index.cursor, self._cached_model)
+                if changes.cursor != channel_index.cursor:
+                    await asyncio.to_thread(channel_index.apply, changes)
                 if changes.complete:
-                    cached.loaded = True
-                    return await asyncio.to_thread(read, cached)
+                    channel_index.loaded = True
+                    return await asyncio.to_thread(read, channel_index)
 
 
 def _joined(indexes: Sequence[MessageIndex]) -> MessageIndex:

@@ -20,23 +20,19 @@ async def cover(store: Store, sources: Sources, start: float, end: float, room: 
     channel = sources.access.home
     gaps = [
         f"I kept nothing from {sources.when(max(since, start))} to {sources.when(min(until, end))}."
-        for since, until in await store.admission.silences(channel, start, end)
+        for since, until in await store.admission.gaps(channel, start, end)
     ]
     count, messages = await store.summaries.said(channel.id, start, end, _MOST_MESSAGES)
     lines = _lines(messages, sources, room)
     if len(lines) == count:
         return section("messages", reversed(lines)), gaps
 
-    nodes = _finest(
-        await store.summaries.overlapping(channel.id, start, end),
-        start,
-        end,
-        int(room * _SUMMARY_SHARE) // _NODE_TOKENS,
-    )
+    tree = await store.summaries.overlapping(channel.id, start, end)
+    nodes = _finest(tree, start, end, int(room * _SUMMARY_SHARE) // _NODE_TOKENS)
     sources.evidence.summaries.update(node.id for node in nodes)
     share, summaries = int(room * _SUMMARY_SHARE) // (len(nodes) or 1), []
     for node in nodes:
-        example = await store.summaries.weightiest(channel.id, max(node.start, start), min(node.end, end))
+        example = await store.summaries.representative(channel.id, max(node.start, start), min(node.end, end))
         sources.evidence.messages.update(message.id for message in example)
         summaries += [summary_line(node, share * 3 // 4), *(tokens.clip(sources.line(m), share // 4) for m in example)]
     count, messages = await store.summaries.said(channel.id, start, end, _MOST_MESSAGES, unsummarised=True)

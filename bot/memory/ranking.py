@@ -139,9 +139,8 @@ class Ranking:
                 boosts[holders[term]] += MENTION * rarity * ~theirs[holders[term]]
             boosts[theirs] = AUTHOR + rarity
         if self._query.spans:
-            boosts[
-                np.any([(index.times >= start) & (index.times < end) for start, end in self._query.spans], axis=0)
-            ] += DATE
+            in_span = [(index.times >= start) & (index.times < end) for start, end in self._query.spans]
+            boosts[np.any(in_span, axis=0)] += DATE
         boosts[index.asks_the_bot] += ASKS_THE_BOT
         return boosts
 

@@ -94,7 +94,7 @@ class Recall:
 
     async def _index(self, access: ReadAccess, text: str) -> MessageIndex:
         vector = await self._embedder.query(text) if self._embedder and text.strip() else None
-        return await self._indexes.index(access, vector)
+        return await self._indexes.of(access, vector)
 
     async def _authors_in(self, access: ReadAccess, text: str) -> dict[Member, str | None]:
         """Return the authors that a text names, each with the term by which others would mention them."""

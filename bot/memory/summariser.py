@@ -44,8 +44,8 @@ class Summariser:
     async def due(self) -> set[int]:
         """Return the channels that have work due, and are neither being summarised nor backing off."""
         backlogs = await self._store.summaries.backlogs(["batch", "now"])
-        channels = {backlog.channel_id for backlog in backlogs if self._ripe(backlog)}
-        channels.update(await self._store.summaries.crowded())
+        channels = {backlog.channel_id for backlog in backlogs if self._is_due(backlog)}
+        channels.update(await self._store.summaries.ready_for_parent())
         return {id_ for id_ in channels if not self.is_resting(id_) and not self._locks[id_].locked()}
 
     def is_resting(self, channel_id: int) -> bool:
@@ -80,7 +80,7 @@ class Summariser:
         leaves = math.ceil(max(backlog.messages / BATCH_MESSAGES, size / (self._digest.max_prompt_tokens * 0.8)))
         return leaves + (leaves - 1) // (FAN_OUT - 1)
 
-    def _ripe(self, backlog: Backlog) -> bool:
+    def _is_due(self, backlog: Backlog) -> bool:
         if backlog.waiting == "now" or backlog.messages >= BUSY_MESSAGES:
             return True
         quiet = self._clock() - backlog.latest >= QUIET_SECONDS
@@ -89,14 +89,14 @@ class Summariser:
     async def _step(self, channel: Channel) -> bool:
         """Make one call, if one is due. Gaps left by erasure come first, so that a parent covers an unbroken period."""
         backlogs = await self._store.summaries.backlogs(["batch", "now"], channel.id)
-        ripe = {backlog.waiting for backlog in backlogs if self._ripe(backlog)}
+        due = {backlog.waiting for backlog in backlogs if self._is_due(backlog)}
         siblings = _siblings(await self._store.summaries.roots(channel.id))
-        if siblings and "now" not in ripe:
+        if siblings and "now" not in due:
             evidence = Evidence(summaries={node.id for node in siblings})
             await self._call(evidence, lambda: self._digest.parent(channel, siblings))
-        elif ripe:
-            await self._leaf(channel, urgent="now" in ripe)
-        return bool(siblings or ripe)
+        elif due:
+            await self._leaf(channel, urgent="now" in due)
+        return bool(siblings or due)
 
     async def _leaf(self, channel: Channel, *, urgent: bool) -> None:
         waiting = await self._store.summaries.waiting(channel.id, "now" if urgent else "batch", BATCH_MESSAGES)

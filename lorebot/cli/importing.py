@@ -11,9 +11,10 @@ from pathlib import Path
 from adapters.exports.detect import open_export
 from adapters.exports.rows import BadRow, History
 from adapters.terminal.platform import printable
-from bot.answer.history import PORTION, is_talk
 from bot.config.settings import Settings
 from bot.errors import OperatorError
+from bot.jobs.backfill import PORTION
+from bot.router import is_talk
 from bot.services import Services
 from bot.text.markdown import counted
 from lorebot.app import open_app

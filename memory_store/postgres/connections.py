@@ -29,7 +29,7 @@ _SESSION = f"""SET jit = off; SET enable_seqscan = off; SET lock_timeout = '{BUS
 _RECONNECT_SECONDS = 0.5
 
 # libpq would take the rest of a password with a bare @ or / for a host or a port, look it up, and quote it.
-_ONE_READING = re.compile(r"\w+://([^@/?:]*(:[^@/]*)?@)?[^@]*")
+_UNAMBIGUOUS_URL = re.compile(r"\w+://([^@/?:]*(:[^@/]*)?@)?[^@]*")
 
 
 class PostgresConnections:
@@ -41,7 +41,7 @@ class PostgresConnections:
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._databases: dict[int, PostgresDatabase] = {}  # by thread
-        self._patience = 0  # how long to reconnect; 0 at the start, when the address may be wrong
+        self._retry_seconds = 0  # how long to reconnect; 0 at the start, when the address may be wrong
         self._closing = threading.Event()
 
     async def read(self, work: Callable[[PostgresDatabase], R]) -> R:
@@ -58,7 +58,7 @@ class PostgresConnections:
             db.connection.close()
 
     async def _run(self, threads: ThreadPoolExecutor, work: Callable[[PostgresDatabase], R], begin: str) -> R:
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._retry_seconds
         try:
             return await asyncio.get_running_loop().run_in_executor(threads, self._transact, work, begin, deadline)
         except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege, psycopg.InternalError) as error:
@@ -91,7 +91,7 @@ class PostgresConnections:
             connection = connect(self.url)
             connection.execute(_SESSION.encode())
             db = self._databases[threading.get_ident()] = PostgresDatabase(connection)
-            self._patience = BUSY_SECONDS
+            self._retry_seconds = BUSY_SECONDS
         return db
 
 
@@ -107,7 +107,7 @@ def conninfo(url: PostgresUrl) -> str:
         for host in str(given.get("host", "")).split(","):
             if not host.startswith("/"):
                 host.encode("idna")
-        is_valid = bool(_ONE_READING.fullmatch(url.secret) and re.fullmatch(r"[\d,]*", str(given.get("port", ""))))
+        is_valid = bool(_UNAMBIGUOUS_URL.fullmatch(url.secret) and re.fullmatch(r"[\d,]*", str(given.get("port", ""))))
     except (psycopg.ProgrammingError, UnicodeError):
         is_valid = False
     if not is_valid:

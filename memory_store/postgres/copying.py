@@ -15,7 +15,7 @@ from memory_store.postgres import schema
 from memory_store.postgres.connections import BEGIN_WRITE, connect, unusable
 from memory_store.postgres.database import CHUNK_BYTES, PostgresDatabase
 from memory_store.records import MIGRATIONS_TABLE, PostgresUrl, StoreError
-from memory_store.sqlite.source import Source, held_still
+from memory_store.sqlite.source import Source, open_source
 
 Progress = Callable[[str, int, int], None]  # a table, its rows so far, and all its rows
 
@@ -45,7 +45,7 @@ def copy(path: Path, url: PostgresUrl, progress: Progress) -> list[Count]:
                     f"{url} already holds data (such as {used}), and is untouched. "
                     "Create an empty database, and start no bot on it before the copy."
                 )
-            with held_still(path) as source:
+            with open_source(path) as source:
                 counts = [_fill(db, source, table, progress) for table in tables]
                 _verify(db, source, counts)
             db.execute(f"ANALYZE {', '.join(tables)}")

@@ -11,7 +11,7 @@ from memory_store.postgres.database import PostgresDatabase
 from memory_store.records import Item, StoreError
 
 
-class Copies(Files):
+class CachedFiles(Files):
     def __init__(self, connections: PostgresConnections) -> None:
         super().__init__(connections.folder, lambda path: path.resolve().is_relative_to(connections.folder.resolve()))
         self._connections = connections
@@ -19,8 +19,8 @@ class Copies(Files):
     async def fetch(self, item: Item) -> None:
         for path in item.files.values():
             if not await asyncio.to_thread(path.exists):
-                async with self.workbench() as bench:
-                    await self._connections.read(partial(_copy, draft=bench / "draft", path=path))
+                async with self.scratch_folder() as scratch:
+                    await self._connections.read(partial(_copy, draft=scratch / "draft", path=path))
 
     async def run(self) -> bool:
         """Delete the copies of what has been erased."""

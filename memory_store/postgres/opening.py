@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing, nullcontext
 from memory_store.postgres import schema
 from memory_store.postgres.connections import PostgresConnections
 from memory_store.postgres.database import PostgresDatabase
-from memory_store.postgres.files import Copies
+from memory_store.postgres.files import CachedFiles
 from memory_store.postgres.queue import ProcrastinateQueue
 from memory_store.postgres.search import PostgresSearch
 from memory_store.records import Clock, PostgresUrl
@@ -19,7 +19,7 @@ async def open_postgres(url: PostgresUrl, clock: Clock) -> AsyncIterator[Store]:
         if await connections.read(lambda db: schema.pending(db, url)):
             await connections.write(lambda db: schema.migrate(db, url))
     with closing(PostgresConnections(url)) as connections:  # new ones, which know the type of a vector
-        copies, queue = Copies(connections), ProcrastinateQueue(url)
+        copies, queue = CachedFiles(connections), ProcrastinateQueue(url)
         store = Store(connections, clock, copies, copies, nullcontext, queue)
         store.search = PostgresSearch(connections, clock)
         try:

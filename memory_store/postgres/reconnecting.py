@@ -29,7 +29,7 @@ class ReconnectingJobManager(JobManager):
 
     def __init__(self, connector: BaseConnector) -> None:
         super().__init__(connector)
-        self._away = False
+        self._disconnected = False
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
         with self._reported():
@@ -69,10 +69,10 @@ class ReconnectingJobManager(JobManager):
         except ConnectorException as error:
             if isinstance(error.__cause__, psycopg.errors.ForeignKeyViolation):
                 raise  # the worker was gone for so long that it must register again
-            if error.__cause__ and not self._away:  # with no cause, another worker was first in a lane
-                self._away = True
+            if error.__cause__ and not self._disconnected:  # with no cause, another worker was first in a lane
+                self._disconnected = True
                 log.warning("No jobs are taken until the database is back: %s.", cause_of(error))
         else:
-            if self._away:
-                self._away = False
+            if self._disconnected:
+                self._disconnected = False
                 log.info("Jobs are taken again")

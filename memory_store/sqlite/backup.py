@@ -33,9 +33,9 @@ def back_up(database: Path, target: Path) -> Contents:
     try:
         with atomic_files.draft_of(target) as draft:
             copy = draft.with_name(DATABASE)
-            with version.look_at(database) as live, closing(Database(copy, execute_plugins=False)) as db:
+            with version.open_untouched(database) as live, closing(Database(copy, execute_plugins=False)) as db:
                 version.pending(live, database)
-                stored = _hold_still(live, files.folder_beside(database), draft.parent)
+                stored = _snapshot(live, files.folder_beside(database), draft.parent)
                 live.conn.backup(db.conn)
                 live.rollback()
                 check_integrity(db)
@@ -79,7 +79,7 @@ def pack(archive_path: Path, members: Mapping[str, Path]) -> None:
             raise zipfile.BadZipFile(f"{bad} did not read back as it was written")
 
 
-def _hold_still(live: Database, folder: Path, scratch: Path) -> list[Path]:
+def _snapshot(live: Database, folder: Path, scratch: Path) -> list[Path]:
     """Leave a read transaction open, with the files that it names safe in `scratch`.
 
     A stored file never changes, and is deleted only after its row. So one that is gone was either erased since the
@@ -91,7 +91,7 @@ def _hold_still(live: Database, folder: Path, scratch: Path) -> list[Path]:
         live.execute("BEGIN")
         names = stored_names(live)
         for name in names - held - gone:
-            if _hold(folder / name, scratch / name):
+            if _link_or_copy(folder / name, scratch / name):
                 held.add(name)
         if names <= held | gone:
             return [scratch / name for name in sorted(names & held)]
@@ -99,7 +99,7 @@ def _hold_still(live: Database, folder: Path, scratch: Path) -> list[Path]:
         live.rollback()
 
 
-def _hold(path: Path, copy: Path) -> bool:
+def _link_or_copy(path: Path, copy: Path) -> bool:
     try:
         os.link(path, copy)
     except OSError:  # another disk, or one without hard links

@@ -18,18 +18,16 @@ def folder_beside(database: Path) -> Path:
     return database.absolute().with_name(f"{database.name}-backups")
 
 
-def new_path(database: Path, scheduled_run: str, now: float) -> Path:
+def new_path(database: Path, reason: str, now: float) -> Path:
     """Return a path for a new backup. Its name holds the expiry, since a file's own times change when it is copied."""
     folder = folder_beside(database)
     folder.mkdir(mode=0o700, exist_ok=True)
-    path = folder / f"before-{scheduled_run}-until-{_stamp(now + KEPT_DAYS * 86_400)}.zip"
-    return new_path(database, scheduled_run, now + 1) if path.exists() else path
+    path = folder / f"before-{reason}-until-{_stamp(now + KEPT_DAYS * 86_400)}.zip"
+    return new_path(database, reason, now + 1) if path.exists() else path
 
 
-def taken(database: Path, scheduled_run: str) -> list[Path]:
-    return [
-        path for path in folder_beside(database).glob(f"before-{scheduled_run}-until-*") if _NAME.fullmatch(path.name)
-    ]
+def taken(database: Path, reason: str) -> list[Path]:
+    return [path for path in folder_beside(database).glob(f"before-{reason}-until-*") if _NAME.fullmatch(path.name)]
 
 
 def expire(database: Path, now: float) -> None:

@@ -49,7 +49,7 @@ def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
             members = list(filter(_STORED.fullmatch, archive.namelist()))
             for name in (DATABASE, *members):
                 Path(archive.extract(name, scratch)).chmod(0o600)
-        with version.look_at(scratch / DATABASE) as db:
+        with version.open_untouched(scratch / DATABASE) as db:
             if not db["_sqlite_migrations"].exists():
                 raise sqlite3.DatabaseError("its database is not lorebot's")
             version.pending(db, backup)
@@ -76,7 +76,7 @@ def _present(database: Path) -> dict[str, Path]:
 def _set_aside(database: Path, now: float) -> Path:
     """Pack the files as they are, since the database may be damaged or from a newer release."""
     real = database.resolve()
-    with suppress(sqlite3.DatabaseError), version.look_at(real) as db:
+    with suppress(sqlite3.DatabaseError), version.open_untouched(real) as db:
         version.refuse_foreign(db, database)
     before = _at_rest(real)
     kept = expiry.new_path(database, "restore", now)

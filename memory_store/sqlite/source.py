@@ -33,13 +33,16 @@ class Source:
 
 
 @contextmanager
-def held_still(path: Path) -> Iterator[Source]:
+def open_source(path: Path) -> Iterator[Source]:
     """Upgrade a store and lock it for reading. Raise StoreError at the end if anything wrote to it meanwhile."""
     try:
         _refuse_others(path)
         with closing(SqliteConnections(path)) as connections:
             asyncio.run(upgrade(connections, time.time))
-        with lock.locked(path, "Stop it first, or the copy would lack what it stores."), version.look_at(path) as db:
+        with (
+            lock.locked(path, "Stop it first, or the copy would lack what it stores."),
+            version.open_untouched(path) as db,
+        ):
             changes = value(db, "PRAGMA data_version")
             db.execute("BEGIN")
             yield Source(db, _stored_files(db, path))
@@ -56,7 +59,7 @@ def _refuse_others(path: Path) -> None:
     if not path.is_file():
         raise StoreError(f"There is no database at {path}. {_NAME_IT}")
     path.open("rb").close()  # SQLite would not say why it cannot
-    with version.look_at(path) as db:
+    with version.open_untouched(path) as db:
         if not migrations.applied(db):
             raise StoreError(f"{path} is not lorebot's database. {_NAME_IT}")
 
@@ -66,7 +69,7 @@ def _stored_files(db: Database, path: Path) -> list[Path]:
     named = dict(db.execute("SELECT files.name, items.name FROM files JOIN items ON items.id = item_id").fetchall())
     if lost := sorted({item for name, item in named.items() if not (folder / name).is_file()}):
         raise StoreError(
-            f"The stored files of {', '.join(lost[:_ITEMS_NAMED])}{' and more' * (len(lost) > _ITEMS_NAMED)} are "
+            f"The stored files of {', '.join(lost[:_ITEMS_NAMED])}{' and more' if lost[_ITEMS_NAMED:] else ''} are "
             f"missing. Put the folder {folder.name} beside the database, or remove those documents and data sources."
         )
     return [folder / name for name in named]

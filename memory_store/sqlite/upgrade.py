@@ -24,7 +24,7 @@ async def upgrade(connections: SqliteConnections, clock: Clock) -> None:
 
 def _outdated(path: Path) -> bool:
     try:
-        with version.look_at(path) as db:
+        with version.open_untouched(path) as db:
             db.execute("BEGIN")  # another process may be making the tables
             return bool(version.pending(db, path))
     except sqlite3.DatabaseError as error:

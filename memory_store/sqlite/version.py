@@ -11,7 +11,7 @@ from memory_store.records import StoreError
 from memory_store.sqlite.schema import migrations
 
 
-def look_at(path: Path) -> closing[Database]:
+def open_untouched(path: Path) -> closing[Database]:
     """Open a connection that leaves the file and its log as they are, for as long as it only reads."""
     # On closing, a writable connection checkpoints an existing log, and a read-only one leaves a new log behind.
     mode = "ro" if Path(f"{path.resolve()}-wal").exists() else "rw"

@@ -18,9 +18,9 @@ def fingerprint(database):
 
 
 async def put_file(store, text):
-    async with store.files.workbench() as bench:
-        (bench / "content").write_text(text)
-        item = NewItem("document", await store.library.scope(), text, text, {}, {"content": bench / "content"})
+    async with store.files.scratch_folder() as scratch:
+        (scratch / "content").write_text(text)
+        item = NewItem("document", await store.library.scope(), text, text, {}, {"content": scratch / "content"})
         return await store.library.put(item)
 
 

@@ -139,12 +139,12 @@ def assert_same_rows(source, db, table):
 async def test_the_command_prints_counts_and_refuses_to_copy_twice(chat, source, target, capsys):
     await chat.say("A NUL\0 is dropped.")
     contents = {"large": os.urandom(CHUNK_BYTES + 1), "empty": b""}
-    async with chat.store.files.workbench() as bench:
+    async with chat.store.files.scratch_folder() as scratch:
         for role, content in contents.items():
-            (bench / role).write_bytes(content)
+            (scratch / role).write_bytes(content)
         scope = await chat.store.library.scope()
         await chat.store.library.put(
-            NewItem("document", scope, "a", "a", {}, {role: bench / role for role in contents})
+            NewItem("document", scope, "a", "a", {}, {role: scratch / role for role in contents})
         )
     await chat.stop()
     with pytest.raises(OperatorError, match="Set LOREBOT_DATABASE to the empty database"):
