@@ -1,1 +1,1 @@
-"""The ways to get from a question to an answer. Each takes a `Task`, and so shares its tools, budget and progress."""
+"""The agents that answer a question. Each takes a `Task`, which holds the tools, budget and progress display."""

@@ -1,4 +1,4 @@
-"""Which long text a question is about: a document, its thread, or the channel's latest talk."""
+"""Choosing the long text that a question is about: a document, its thread, or the channel's latest messages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class LongText:
     name: str
     kind: Kind
     parts: Sequence[Part]
-    only: str = ""  # which of its parts these are, if not all
+    extent: str = ""  # which of its parts these are, if not all
 
 
 def plain_text(part: Part) -> str:
@@ -33,38 +33,36 @@ def citable(part: Part, sources: Sources) -> str:
 
 
 async def choose(context: ToolContext, question: str, file: str = "") -> LongText:
-    """The file that is named or sent along; else a long thread; else the file that best matches; else the talk."""
+    """Pick a named or attached file, else a long thread, else the best-matching file, else the latest messages."""
     store, asked, documents = context.store, context.question, context.documents
     meant = await _named(context, question, file)
     talk = await store.messages.thread(asked.channel.id, asked.thread, asked.reply_to, _MOST_PARTS)
     if not meant and len(talk) < _LONG_THREAD:
-        meant = [
-            passage.item_id for passage in await documents.search(question, judged=False)
-        ] or await documents.named("")
+        matches = await documents.search(question, judged=False)
+        meant = [passage.item_id for passage in matches] or await documents.named("")
     if meant:
         found = await store.passages.of(meant[0], _MOST_PARTS + 1)
         context.sources.reading(passages := found[:_MOST_PARTS])
-        only = f"the first {_MOST_PARTS:,} passages" * (len(found) > _MOST_PARTS)
-        return LongText(passages[0].document if passages else "", "passage", passages, only)
+        extent = f"the first {_MOST_PARTS:,} passages" if len(found) > _MOST_PARTS else ""
+        return LongText(passages[0].document if passages else "", "passage", passages, extent)
     in_thread = len(talk) >= _LONG_THREAD
     most = _MOST_PARTS if in_thread else _MOST_PARTS // 4
     talk = talk if in_thread else await store.messages.latest(asked.channel.id, asked.time, most)
     said = sorted((m for m in talk if m.author and m.id != asked.message_id), key=lambda m: (m.time, m.id))
     context.sources.evidence.messages.update(message.id for message in said)
-    only = f"the latest {most:,} messages" * (len(talk) >= most)
-    return LongText("this thread" if in_thread else "the talk here", "message", said, only)
+    extent = f"the latest {most:,} messages" if len(talk) >= most else ""
+    return LongText("this thread" if in_thread else "the talk here", "message", said, extent)
 
 
 async def _named(context: ToolContext, question: str, file: str) -> list[int]:
-    """Names lie within each other, as story.md does in history.md, so the closest fit comes first."""
+    """Return the ids of the documents meant, closest name first, since "story.md" also matches history.md."""
     meant = await context.documents.named(file) if file else await context.documents.meant_by(question)
     if file and not meant:
         raise ToolError("No document has such a name.")
     if len(meant) < 2:
         return meant
-    names = {
-        item.id: item.name.lower() for item in await context.store.library.items("document", context.access.scopes)
-    }
+    items = await context.store.library.items("document", context.access.scopes)
+    names = {item.id: item.name.lower() for item in items}
     asked = question.lower()
 
     def misfit(id_: int) -> int:

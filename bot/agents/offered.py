@@ -1,4 +1,4 @@
-"""The built-in tools. A new one is a file in this folder and a line in `TOOLS`."""
+"""The built-in tools. To add one, write a file in `bot/tools` and list it in `TOOLS`."""
 
 from bot.agents.read_whole import READ_WHOLE
 from bot.tools.calculator import CALCULATOR
@@ -16,7 +16,7 @@ from bot.tools.today import GET_TODAY_DATE
 from bot.tools.tool import AnyTool
 from bot.tools.web import WEB_TOOLS
 
-# In a small window, the last are the first to be left out.
+# If the model's context window is small, tools are dropped from the end.
 TOOLS: tuple[AnyTool, ...] = (
     *(GET_TODAY_DATE, CALCULATOR, SEARCH_MEMORY, SEARCH_DOCUMENTS),
     *(SQL_DB_QUERY, SQL_DB_SCHEMA, GET_COLUMN_VALUES, GET_COLUMNS_DESCRIPTIONS),

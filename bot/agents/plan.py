@@ -17,7 +17,7 @@ _UNQUOTED = re.compile(r'("(?:\\.|[^"\\])*")|#E\d+')
 
 
 class BadPlan(Exception):
-    """The text is for the planner."""
+    """A plan that cannot be run. The message is sent back to the planner."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Step:
         return set(map(int, _REFERENCE.findall(self.input)))
 
     def arguments(self, evidence: Callable[[int], str]) -> str:
-        """Evidence goes into the values of the arguments, and so can never add an argument or break their JSON."""
+        """Return the arguments as JSON. Evidence fills only values, so it cannot add an argument or break the JSON."""
 
         def fill(value: object) -> object:
             if isinstance(value, dict):
@@ -70,7 +70,7 @@ def parse(written: str, specs: Sequence[ToolSpec]) -> dict[int, Step]:
 
 
 def _enclosed(text: str, brackets: str) -> str:
-    """Up to the bracket that closes a step. Those within it need not pair up, and a remark may follow it."""
+    """Return the text up to a step's closing bracket. Inner brackets need not pair up, and a remark may follow."""
     depth, lowest, end = 0, 0, None
     for at, character in enumerate(text):
         if character == "\n" and end is not None:
@@ -86,7 +86,7 @@ def _enclosed(text: str, brackets: str) -> str:
 
 
 def _arguments(given: str, properties: Mapping[str, Mapping[str, object]]) -> dict[str, object]:
-    """From a JSON object, from `name=value` pairs, or from the first argument alone."""
+    """Parse a step's input as a JSON object, as `name=value` pairs, or as the first argument alone."""
     with suppress(ValueError):
         parsed = json.loads(_UNQUOTED.sub(lambda found: found[1] or f'"{found[0]}"', given), strict=False)
         if isinstance(parsed, dict):

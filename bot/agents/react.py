@@ -33,7 +33,7 @@ class _Loop:
                 break
             completion = await self._think(with_tools=True)
             if not completion.turn.calls:
-                return Result(completion.turn.text, [TRUNCATED] * completion.truncated)
+                return Result(completion.turn.text, [TRUNCATED] if completion.truncated else [])
             await self._act(completion.turn)
         self._steps.append(Turn("user", LAST_STEP))
         completion = await self._think(with_tools=False)
@@ -54,7 +54,7 @@ class _Loop:
                 self._ceiling = tokens.in_request(request) * 2 // 3
 
     def _request(self, with_tools: bool) -> Request:
-        """A small window must hold the question too, so the last tools may be left out."""
+        """Build the next request, dropping tools from the end until the question fits the context window."""
         specs = list(self._task.tools.specs) if with_tools else []
         ceiling = min(self._ceiling, self._task.model.max_prompt_tokens)
         while tokens.in_tools(specs) > ceiling // 2:
@@ -68,7 +68,7 @@ class _Loop:
                 specs.pop()
 
     def _turns(self, room: int) -> tuple[Turn, ...]:
-        """Old observations give way first, then memory. A call is never parted from its result."""
+        """Fit the turns into `room`, cutting old tool results first and then memory. A call keeps its result."""
         opening, steps = self._task.opening(room), list(self._steps)
         latest = max((n for n, turn in enumerate(steps) if turn.calls), default=0)
         for n, turn in enumerate(steps):

@@ -1,4 +1,4 @@
-"""Handing a question over to gist reading."""
+"""The tool that reads a whole file or thread with the gist agent."""
 
 from pydantic import BaseModel, Field
 
@@ -25,5 +25,5 @@ READ_WHOLE = Tool(
     _read,
     lambda context: bool(context.documents.count or context.question.thread),
     seconds=3600,  # the question's own limit comes first
-    wide=True,
+    clips_itself=True,
 )

@@ -48,7 +48,7 @@ async def rewoo(task: Task) -> Result:
     evidence = await _work(task, plan)
 
     def findings(room: int) -> str:
-        """The shortest go first, so that a long result has the room that they leave."""
+        """Render the results within `room`, shortest first so that long ones get the tokens left over."""
         room -= tokens.count(SOLVER)
         steps = {
             n: f"{as_data(f'#E{n} = {step.tool.name}[{step.input}]. {step.reason}')}\n{evidence[n]}"
@@ -66,13 +66,12 @@ async def rewoo(task: Task) -> Result:
 
 
 async def _plan(task: Task) -> dict[int, Step] | None:
-    """A bad plan is repaired once. None if that fails too."""
+    """Ask the model for a plan, and once for a repair if it is bad. Return None if that fails too."""
     task.context.progress.work_on("planning")
     specs = task.tools.specs
     planner = Turn("system", PLANNER.format(tools="\n".join(map(described, specs)), most=MAX_STEPS))
-    _, question = task.opening(
-        max(task.model.max_prompt_tokens - tokens.in_turns([planner]), task.model.max_prompt_tokens // 2)
-    )
+    limit = task.model.max_prompt_tokens
+    _, question = task.opening(max(limit - tokens.in_turns([planner]), limit // 2))
     turns = [planner, question]
     for _ in range(2):
         try:
@@ -90,7 +89,7 @@ async def _plan(task: Task) -> dict[int, Step] | None:
 
 
 async def _work(task: Task, plan: Mapping[int, Step]) -> dict[int, str]:
-    """The steps of one level of dependency run at once."""
+    """Run the plan and return each step's result. Steps at the same level of dependency run concurrently."""
     evidence: dict[int, str] = {}
     failed: set[int] = set()
 

@@ -24,7 +24,7 @@ class Toolset:
 
     @cached_property
     def _tools(self) -> dict[str, AnyTool]:
-        """Which of them can serve is known only once the documents have been looked at."""
+        """Return the tools on offer, by name. It is lazy because they depend on the documents, counted later."""
         return {tool.spec.name: tool for tool in self._all if tool.offered(self._context)}
 
     @property
@@ -32,7 +32,7 @@ class Toolset:
         return tuple(tool.spec for tool in self._tools.values())
 
     async def use(self, name: str, arguments: str, step: str = "") -> str:
-        """However a tool fails, that is a ToolError. `step` tells the asker how far the work has come."""
+        """Call a tool, and raise ToolError however it fails. `step` is added to the progress line."""
         tool = self._tools.get(name)
         if tool is None:
             raise ToolError(f"There is no such tool. There are: {', '.join(self._tools)}.")
@@ -50,4 +50,4 @@ class Toolset:
         except Exception as error:
             log.exception("The tool %s failed", name)
             raise ToolError(f"The tool failed ({type(error).__name__}).") from error
-        return result if isinstance(tool, Tool) and tool.wide else tokens.clip(result, OBSERVATION_TOKENS)
+        return result if isinstance(tool, Tool) and tool.clips_itself else tokens.clip(result, OBSERVATION_TOKENS)

@@ -1,1 +1,1 @@
-"""The team's data: loading tables, knowing their values, and running guarded queries."""
+"""Data sources: loading tables, profiling their values, and running read-only queries."""

@@ -43,12 +43,13 @@ def contents(profile: Profile) -> str:
     rows = counted(sum(table.rows or 0 for table in profile.tables), "row")
     if len(profile.tables) == 1:
         return f"{rows} in {counted(len(profile.tables[0].columns), 'column')}"
-    names = [table.name for table in profile.tables[:_TABLES_NAMED]] + ["…"] * (len(profile.tables) > _TABLES_NAMED)
-    return f"{rows} in {counted(len(profile.tables), 'table')} ({', '.join(names)})"
+    names = ", ".join(table.name for table in profile.tables[:_TABLES_NAMED])
+    more = ", …" if len(profile.tables) > _TABLES_NAMED else ""
+    return f"{rows} in {counted(len(profile.tables), 'table')} ({names}{more})"
 
 
 class Catalogue:
-    """A source's details are its `url`, or its `path` if it has one, and any of `notes`, `decimal` and `dates`."""
+    """Manages data sources. An item's details hold a `url` or a `path`, and any of `notes`, `decimal` and `dates`."""
 
     def __init__(self, store: Store, settings: Settings, clock: Clock) -> None:
         self._store = store
@@ -66,7 +67,7 @@ class Catalogue:
         posted: tuple[int, Path] | None = None,
         updating: Item | None = None,
     ) -> Added:
-        """`posted` is an attachment's id and its file. A failure changes nothing."""
+        """Load, profile and store a source. `posted` is an attachment's id and file. A failure changes nothing."""
         fingerprint = await asyncio.to_thread(_fingerprint, details)
         notes = await asyncio.to_thread(Notes.read, Path(details["notes"])) if "notes" in details else Notes()
         async with self._store.files.scratch_folder() as scratch, ChildProcess(self._settings.file_memory_mb) as child:
@@ -118,7 +119,7 @@ class Catalogue:
                 log.warning("The data source %s stays as it was, since it could not be refreshed. %s", item.name, error)
 
     async def within(self, access: ReadAccess) -> list[DataSource]:
-        """A file that somebody posted never takes the name of a source that the operator added."""
+        """Open the sources that an asker may read. A posted file never takes the name of an operator's source."""
         items = await self._store.library.items("data", access.scopes) if access.scopes else []
         taken = {item.name for item in items if not item.attachment_id}
         names = [f"{i.name}_posted" if i.attachment_id and i.name in taken else i.name for i in items]
@@ -126,7 +127,7 @@ class Catalogue:
         return [source for source in sources if source]
 
     async def open(self, item: Item, name: str) -> DataSource | None:
-        """None if its files are missing, as after restoring the database without them."""
+        """Open a source. Return None if its files are missing, as after restoring the database without them."""
         path = item.files["profile"]
         await self._store.files.fetch(item)
         if path not in self._opened:

@@ -41,7 +41,8 @@ def draw(result: Result, kind: Chart | None) -> bytes:
             axes.pie(first, labels=list(map(_short, labels)), autopct="%1.0f%%", startangle=90, counterclock=False)
         elif kind == "bar":
             _bars(axes, labels[:_MOST_BARS], series)
-            title += f" (first {_MOST_BARS} of {len(labels):,})" * (len(labels) > _MOST_BARS)
+            if len(labels) > _MOST_BARS:
+                title += f" (first {_MOST_BARS} of {len(labels):,})"
         else:
             _curves(axes, labels, series, joined=kind == "line")
         axes.spines[["top", "right"]].set_visible(False)
@@ -74,7 +75,7 @@ def _split(result: Result) -> tuple[str, Sequence[Value], Series]:
 
 
 def _bars(axes: Axes, labels: Sequence[Value], series: Series) -> None:
-    """Lying down, so that long labels can be read."""
+    """Draw horizontal bars, so that long labels can be read."""
     thickness, rows = 0.8 / len(series), np.arange(len(labels))
     for n, values in enumerate(series.values()):
         bars = axes.barh(rows + n * thickness, values[: len(labels)], thickness, label=str(n))

@@ -1,4 +1,4 @@
-"""Deciding a column's type from all of its values. Where two readings fit and differ, neither is guessed."""
+"""Inferring a column's type from all of its values. If two formats fit and disagree, neither is guessed."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +20,8 @@ _READINGS: Mapping[str, Callable[[str], Value]] = {
     "month-first": partial(value_parsing.moment, order="month-first"),
     "serial": value_parsing.serial_day,
 }
-_RIVALS = (("point", "comma"), ("day-first", "month-first"))
-_DOUBTS = {
+_AMBIGUOUS = (("point", "comma"), ("day-first", "month-first"))
+_AMBIGUITY_HINTS = {
     "point": "{0!r} could have a decimal mark or a thousands mark. Add it with --decimal point or --decimal comma",
     "day-first": "{0!r} could have its day or its month first. Add it with --dates day-first or --dates month-first",
 }
@@ -47,7 +47,7 @@ def is_missing(cell: Cell) -> bool:
 
 
 class Survey:
-    """All that was seen of one column."""
+    """Collects what is needed to infer one column's type."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -55,7 +55,7 @@ class Survey:
         self._seen = 0
         self._misfits = {reading: 0 for reading in _READINGS if reading != "serial" or _NAMES_A_DATE.search(name)}
         self._first_misfit: dict[str, tuple[int, str]] = {}
-        self._disputed: dict[str, str] = {}  # by the first of two rivals, a value that they read differently
+        self._disputed: dict[str, str] = {}  # a value that two readings disagree on, keyed by the first
         self._fractional: set[str] = set()
         self._times = False
         self._offsets: set[str] = set()
@@ -76,31 +76,31 @@ class Survey:
 
     @property
     def proven(self) -> set[str]:
-        """The conventions that this column's values leave no doubt of."""
+        """The number and date conventions that this column's values prove."""
         fitting = self._fitting()
-        return {one for pair in _RIVALS for one in pair if fitting.intersection(pair) == {one}}
+        return {one for pair in _AMBIGUOUS for one in pair if fitting.intersection(pair) == {one}}
 
     def usual(self, decimal_point: bool) -> set[str]:
-        """Where points are the rule, 1.234 is a fraction. 1,234 stays in doubt anywhere."""
+        """Return the default convention: in a format with decimal points 1.234 is a fraction, but 1,234 is unclear."""
         return {"point"} if decimal_point and "," not in self._disputed.get("point", "") else set()
 
     def verdict(self, conventions: set[str]) -> Verdict:
-        """`conventions` settle what the column alone leaves open."""
+        """Decide the column's type and converter. `conventions` settle what its own values leave ambiguous."""
         fitting = self._fitting() if self._seen else set()
         if "serial" in fitting:
             return Verdict("DATE", partial(_read, "serial"), f"{self.name} was read as spreadsheet day numbers.")
-        for pair in _RIVALS:
+        for pair in _AMBIGUOUS:
             readings = [reading for reading in pair if reading in fitting]
             if len(readings) == 2 and pair[0] in self._disputed:
                 readings = [reading for reading in pair if reading in conventions]
                 if len(readings) != 1:
-                    return self._as_text(_DOUBTS[pair[0]].format(self._disputed[pair[0]]))
+                    return self._as_text(_AMBIGUITY_HINTS[pair[0]].format(self._disputed[pair[0]]))
             if readings:
                 return self._typed(readings[0])
         nearest = min(self._misfits, key=self._misfits.__getitem__, default=None)
         if nearest and 0 < self._misfits[nearest] <= max(self._seen * _TOLERATED, min(self._seen - 2, 1)):
             row, text = self._first_misfit[nearest]
-            kind = "number" if nearest in _RIVALS[0] else "date"
+            kind = "number" if nearest in _AMBIGUOUS[0] else "date"
             if not re.fullmatch(r"0\d+", text):
                 return self._as_text(f"{text[:40]!r} in row {row:,} is no {kind} like the others. Correct or empty it")
         return self._as_text(None)
@@ -108,7 +108,7 @@ class Survey:
     def _read(self, cell: Cell, text: str, row: int) -> None:
         self._seen += 1
         if isinstance(cell, float):
-            self._misfits.pop("comma", None)  # text among a sheet's true fractions is written as they are
+            self._misfits.pop("comma", None)  # text among a spreadsheet's floats uses a decimal point too
         values = {reading: _read(reading, cell) for reading in self._misfits}
         for reading, value in values.items():
             if value is None:
@@ -123,7 +123,7 @@ class Survey:
                 self._offsets.update(_OFFSET.findall(value))
                 if not _FULL_YEAR.search(text):
                     self._short_year[reading] = max(self._short_year.get(reading, (value, text)), (value, text))
-        for first, second in _RIVALS:
+        for first, second in _AMBIGUOUS:
             one, other = values.get(first), values.get(second)
             if one is not None and other is not None and one != other:
                 self._disputed.setdefault(first, text)
@@ -135,7 +135,7 @@ class Survey:
         return {reading for reading, misfits in self._misfits.items() if not misfits}
 
     def _typed(self, reading: str) -> Verdict:
-        if reading not in _RIVALS[0]:
+        if reading not in _AMBIGUOUS[0]:
             return self._dated(reading)
         if "%" in self._units and self._unitless:
             return self._as_text("only some of its numbers have a % sign, so 0.5 could be 50%. Write them all alike")
@@ -145,7 +145,7 @@ class Survey:
         return Verdict("REAL" if reading in self._fractional else "INTEGER", partial(_read, reading), remark)
 
     def _dated(self, reading: str) -> Verdict:
-        if len(self._offsets) > 1:  # as text, they would sort by the clock on the wall
+        if len(self._offsets) > 1:  # as text, they would sort by local time
             remark = f"{self.name} has several offsets from UTC, so its times were turned into UTC."
             return Verdict("DATETIME", partial(_in_utc, reading), remark)
         short = self._short_year.get(reading)
@@ -161,7 +161,7 @@ class Survey:
 def _read(reading: str, cell: Cell) -> Value:
     if isinstance(cell, str):
         return _READINGS[reading](cell.strip()) if cell else None
-    return cell if reading in _RIVALS[0] else _READINGS[reading](str(cell))
+    return cell if reading in _AMBIGUOUS[0] else _READINGS[reading](str(cell))
 
 
 def _in_utc(reading: str, cell: Cell) -> Value:

@@ -53,7 +53,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _separator(path: Path, encoding: str) -> str:
-    """The one that cuts most rows into the same number of cells. A comma comes last, since numbers have them too."""
+    """Return the separator that splits most rows evenly. A comma loses ties, since numbers have commas too."""
     lines = list(itertools.islice(_lines(path, encoding), 300))
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         return stated[1]
@@ -75,7 +75,7 @@ def _separator(path: Path, encoding: str) -> str:
 
 
 def _has_quoted_cells(path: Path, encoding: str) -> bool:
-    """Between tabs, many programs write a quotation mark as any other character."""
+    """Return whether a tab-separated file quotes its cells. Many treat a quotation mark as a plain character."""
     try:
         return sum(1 for _ in _delimited(path, encoding, "\t", quoted=True)) > 0
     except InputError:
@@ -140,7 +140,7 @@ def _cell(value: object) -> Cell:
             return value
         case timedelta():
             minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
-            return f"{'-' * (value.days < 0)}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+            return f"{'-' if value.days < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
         case datetime() | date() | time():
             return str(value)
     return json.dumps(value, ensure_ascii=False)
@@ -173,7 +173,7 @@ def _json_lines(text: str) -> Iterator[object]:
 
 
 def _record_lists(name: str, content: object) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    """Each list of objects, wherever it is wrapped."""
+    """Yield each list of objects with its name, however deeply it is nested."""
     if isinstance(content, list) and any(content) and all(isinstance(each, dict | None) for each in content):
         yield name, [each for each in content if each is not None]
     elif isinstance(content, dict):

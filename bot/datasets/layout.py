@@ -27,7 +27,7 @@ _UNIT = re.compile(r"[\[(].{1,12}[\])]|[^\w\s]{1,2}|°?[^\W\d]{1,3}[²³]?(?:/\w
 
 
 class Layout:
-    """`remarks` tell what was left out. They are complete once `rows` has been read to the end."""
+    """The table within a grid. `remarks` say what was left out, and are complete once `rows` is exhausted."""
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
@@ -45,7 +45,7 @@ class Layout:
         self.names = [" ".join(tidy(str(name)).split()) for name in self._header] + [""] * (width - len(self._header))
 
     def rows(self) -> Iterator[Row]:
-        """Each as wide as `names`."""
+        """Yield the data rows, each as wide as `names`."""
         width, last = len(self.names), deque[Row]()
         for number, cells in itertools.islice(self._filled_rows(), self._skip, None):
             if len(cells) != width:
@@ -66,7 +66,7 @@ class Layout:
         yield from map(self._kept, end[:footer])
 
     def _kept(self, row: Row) -> Row:
-        """A total among the rows may be a name, so it is only pointed out."""
+        """Return a row, with a remark if it looks like a total. It is kept, since "Total" may be a name."""
         named = self._total is None and _TOTAL.fullmatch(str(row[1][0]).partition(" ")[0])
         if named and (others := row[1][1:]) and all(_is_number(others[n]) for n in _filled(others)):
             self._total = row[0]
@@ -92,12 +92,12 @@ class Layout:
             self.remarks[f"Row {top[at + 1][0]:,} was left out, as a row of units."] = None
 
     def _is_footer(self, rows: Sequence[Row], above: Row) -> bool:
-        """A row with only its first cell may be sparse data, so a note needs a gap, a total or a label before it."""
+        """Return whether rows are a footer. A lone cell may be data, so a note needs a gap, a total or a label."""
         if self._grid.exact or len(self.names) == 1:
             return False
         number, cells = rows[0]
-        child = number > above[0] + 1 + sum(str(cell).count("\n") for cell in above[1])
-        begins = _is_total(cells) or _NOTE.match(str(cells[0])) or (child and " " in str(cells[0]).strip())
+        after_gap = number > above[0] + 1 + sum(str(cell).count("\n") for cell in above[1])
+        begins = _is_total(cells) or _NOTE.match(str(cells[0])) or (after_gap and " " in str(cells[0]).strip())
         return bool(begins) and all(_is_total(c) or (_filled(c) == [0] and not _is_number(c[0])) for _, c in rows)
 
 
@@ -115,7 +115,7 @@ def _is_number(cell: Cell) -> bool:
 
 
 def _first_full_row(rows: Sequence[Sequence[Cell]]) -> int:
-    """Titles, export details and group names fill few of the columns that the table uses."""
+    """Return the index of the first row that fills most columns, which titles and export details do not."""
     filled = [set(_filled(cells)) for cells in rows]
     widest = max(map(len, filled))
     usual = median_high(len(each) for each in filled if len(each) > 1 or widest == 1)
@@ -133,7 +133,7 @@ def _first_full_row(rows: Sequence[Sequence[Cell]]) -> int:
 
 
 def _numeric_columns(rows: Sequence[Sequence[Cell]]) -> set[int]:
-    """Those with more numbers than words."""
+    """Return the indexes of the columns with more numbers than words."""
     votes = Counter[int]()
     for cells in rows:
         votes.update({n: 1 if _is_number(cell) else -1 for n, cell in enumerate(cells) if not is_missing(cell)})
@@ -141,7 +141,7 @@ def _numeric_columns(rows: Sequence[Sequence[Cell]]) -> set[int]:
 
 
 def _is_data(first: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
-    """Whether it has a number wherever the rows below do. Years, dates and ranges may head other kinds of number."""
+    """Return whether a row has numbers wherever the rows below do. Years, dates and ranges may be headers."""
 
     def heads(n: int) -> bool:
         column = [str(cells[n]) for cells in below if n < len(cells) and _is_number(cells[n])]

@@ -17,7 +17,7 @@ _VALUES = 16
 _SHORTEST_MISSPELT = 5
 _LEAST_COVERAGE = 0.13
 _NEAR = 0.7  # what a word counts for when it is only spelt alike
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 Position = tuple[int, int]  # of a column: its table's, and its own within that
 
@@ -31,7 +31,7 @@ class Links:
 
 
 def name_terms(*texts: str) -> set[str]:
-    return set(analyser.terms(_HUMP.sub(" ", " ".join(texts))))
+    return set(analyser.terms(_CAMEL_CASE.sub(" ", " ".join(texts))))
 
 
 class Lexicon:
@@ -78,7 +78,7 @@ class Lexicon:
         return Links(tables, columns, values, strength)
 
     def _matching(self, terms: Iterable[str]) -> list[tuple[int, float, float]]:
-        """Values, best first, with their score and the share of their words that the question has."""
+        """Return the matching values, best first: index, score, and the share of its words in the question."""
         scores: defaultdict[int, float] = defaultdict(float)
         shared: defaultdict[int, float] = defaultdict(float)
         for term in terms:
@@ -97,7 +97,7 @@ class Lexicon:
 
 
 def alike(column: Column, text: str, limit: int) -> list[tuple[str, float]]:
-    """A column's values that are spelt most like a text, or hold it, each with a likeness out of 100."""
+    """Return a column's values that resemble or contain a text, each with a similarity out of 100."""
     found = process.extract(text, column.values, processor=analyser.fold, limit=limit * 4, score_cutoff=60)
-    # The default scorer thinks as well of "a" as of any other part of the text.
+    # The default scorer rates "a" as highly as any other part of the text.
     return [(value, score) for value, score, _ in found if 2 * len(value) >= len(text) or score > 90][:limit]

@@ -23,20 +23,20 @@ _BATCH_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Conventions:
-    """What the operator says of a file whose values leave it open."""
+    """The operator's choice of number and date format, for a file whose values are ambiguous."""
 
     decimal: str | None = None
     dates: str | None = None
 
 
 def identifier(name: str) -> str:
-    """A name that needs no quotation marks."""
+    """Turn a name into an SQL identifier that needs no quotation marks."""
     bare = re.sub(r"\W+", "_", analyser.fold(name)).strip("_")[:60] or "data"
     return f"t_{bare}" if bare[0].isdigit() or bare.startswith("sqlite_") else bare
 
 
 def load(path: Path, suffix: str, target: Path, name: str, conventions: Conventions) -> list[str]:
-    """Gives remarks for whoever added the file. If it has one table, that is called `name`."""
+    """Load a file into the SQLite file `target`, and return remarks for the user. A single table is called `name`."""
     with path.open("rb") as file:
         start = file.read(16)
     if not start:
@@ -97,7 +97,7 @@ def _write(db: sqlite3.Connection, table: str, grid: Grid, layout: Layout, state
 
 
 def _verdicts(surveys: Sequence[Survey], grid: Grid, stated: Conventions) -> list[Verdict]:
-    """A file has one way to write numbers and one for dates, so a clear column settles a doubtful one."""
+    """Decide each column's type. A file has one number and one date format, so clear columns settle the rest."""
     proven = {convention for survey in surveys for convention in survey.proven}
     decimal = {stated.decimal} if stated.decimal else proven & {"point", "comma"}
     dates = {stated.dates} if stated.dates else proven & {"day-first", "month-first"}
@@ -105,7 +105,7 @@ def _verdicts(surveys: Sequence[Survey], grid: Grid, stated: Conventions) -> lis
 
 
 def _batches(layout: Layout) -> Iterator[tuple[Sequence[int], list[Sequence[Cell]]]]:
-    """Row numbers, and the cells by column."""
+    """Yield batches of rows, as their row numbers and their cells by column."""
     rows = layout.rows()
     while batch := list(itertools.islice(rows, _BATCH_CELLS // len(layout.names))):
         yield [number for number, _ in batch], list(zip(*(cells for _, cells in batch), strict=True))

@@ -1,4 +1,4 @@
-"""What the owner of a source says of it, in a TOML file."""
+"""The TOML file in which a source's owner describes its tables and columns."""
 
 import difflib
 import tomllib
@@ -46,7 +46,7 @@ class Notes(_Strict):
             raise InputError(f"{path} is not valid TOML: {error}.") from None
 
     def apply(self, profile: Profile) -> list[str]:
-        """Gives a remark on the names that the source does not have."""
+        """Copy the notes into a profile. Return a remark on any names that the source does not have."""
         profile.description, profile.guidance = self.description, self.guidance
         profile.examples = [Example(example.question, example.sql) for example in self.examples]
         tables = {name.lower(): table for name, table in self.tables.items()}

@@ -1,4 +1,4 @@
-"""Looking through a source: its tables, their keys, and the values that its columns hold."""
+"""Profiling a source: its tables, their keys, and the values in its columns."""
 
 import re
 import sqlite3
@@ -43,9 +43,9 @@ def of_file(path: Path) -> Profile:
 
 
 def of_server(address: URL, dialect: Dialect) -> tuple[Profile, list[str]]:
-    """With remarks for the operator."""
+    """Profile a database server. Return the profile and remarks for the operator."""
     with servers.connect(address) as connection:
-        return _Profiler(connection).profile(dialect), [COULD_WRITE] * servers.could_write(connection)
+        return _Profiler(connection).profile(dialect), [COULD_WRITE] if servers.could_write(connection) else []
 
 
 class _Profiler:
@@ -53,7 +53,7 @@ class _Profiler:
         self._connection = connection.execution_options(no_parameters=True)
         self._inspector: Inspector = inspect(connection)
         self._quote = connection.dialect.identifier_preparer.quote
-        self._room = VALUES_PER_SOURCE
+        self._values_left = VALUES_PER_SOURCE
 
     def profile(self, dialect: Dialect) -> Profile:
         warnings.simplefilter("ignore")  # of column types that SQLAlchemy does not know
@@ -69,14 +69,14 @@ class _Profiler:
         inspector = self._inspector
         others = set(inspector.get_schema_names()) if dialect == "postgres" else set()
         listed = self._rows("SELECT name FROM pragma_table_list WHERE type = 'shadow'") if dialect == "sqlite" else None
-        inner = {name for (name,) in listed or ()}  # the workings of full-text and spatial indexes
+        inner = {name for (name,) in listed or ()}  # the internal tables of full-text and spatial indexes
         for schema in (None, *sorted(others - {inspector.default_schema_name, "information_schema"})):
             names = inspector.get_table_names(schema) + inspector.get_view_names(schema)
             names += inspector.get_materialized_view_names(schema) if dialect == "postgres" else []
             yield from ((schema, name) for name in sorted(set(names) - inner))
 
     def _table(self, schema: str | None, name: str) -> Table | None:
-        """None if the role may not read it."""
+        """Profile one table. Return None if the role may not read it."""
         written = ".".join(self._written(part) for part in (schema, name) if part)
         samples = self._rows(f"SELECT * FROM {written} LIMIT {SAMPLES}")
         if samples is None:
@@ -101,10 +101,10 @@ class _Profiler:
         table = Table(".".join(filter(None, (schema, name))), written, count[0][0] if count else None, columns, [])
         table.samples = [[_short(value) for value in row] for row in samples]
         for column in columns:
-            self._look_into(table, column)
+            self._profile_column(table, column)
         return table
 
-    def _look_into(self, table: Table, column: Column) -> None:
+    def _profile_column(self, table: Table, column: Column) -> None:
         whole = table.rows is not None and table.rows <= ROWS_READ
         part = f"(SELECT {column.written} AS v FROM {table.written}{'' if whole else f' LIMIT {ROWS_READ}'}) AS part"
         if _OPAQUE.search(column.type):
@@ -119,16 +119,16 @@ class _Profiler:
                 if span and least is not None:
                     column.span = (str(_short(least)), str(_short(span[0][1])))
                 return
-        limit = VALUES_PER_COLUMN if self._room > 0 else SMALL
+        limit = VALUES_PER_COLUMN if self._values_left > 0 else SMALL
         sql = f"SELECT v FROM {part} WHERE v IS NOT NULL GROUP BY v ORDER BY count(*) DESC, v LIMIT {limit + 1}"
         if (rows := self._rows(sql)) is not None:
             values = [str(plain_value(value)) for (value,) in rows]
             column.values = [value for value in values[:limit] if len(value) <= LONGEST_VALUE]
             column.complete = whole and len(column.values) == len(values)
-            self._room -= len(column.values)
+            self._values_left -= len(column.values)
 
     def _rows(self, sql: str) -> Sequence[Any] | None:
-        """None if it is refused or takes too long, which leaves a gap in the profile and no more."""
+        """Run a query. Return None if it is refused or times out, which only leaves a gap in the profile."""
         raw = self._connection.connection.driver_connection
         if isinstance(raw, sqlite3.Connection):
             sqlite.stop_after(raw, QUERY_SECONDS)
@@ -142,7 +142,7 @@ class _Profiler:
                 raw.set_progress_handler(None, 0)
 
     def _written(self, name: str) -> str:
-        """Only PostgreSQL needs quotation marks to keep capitals."""
+        """Quote a name if SQL needs it. Only PostgreSQL needs quotation marks to keep capitals."""
         if _RESERVED.fullmatch(name):
             return self._connection.dialect.identifier_preparer.quote_identifier(name)
         quoted = self._quote(name).replace("%%", "%")

@@ -1,4 +1,4 @@
-"""What a question's first request is told of the data: the most relevant lines that fit, in the schema's order."""
+"""The prompt's description of the data sources: the most relevant lines that fit, in the schema's order."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -20,14 +20,14 @@ DIALECTS = {
     "mysql": "MySQL. LIKE ignores case and accents after CONVERT(x USING utf8mb4); write _ for an apostrophe",
 }
 
-_LINKED_SHARE, _UNLINKED_SHARE = 0.6, 0.25  # of the room for memory
+_LINKED_SHARE, _UNLINKED_SHARE = 0.6, 0.25  # of the prompt's tokens for context
 _SMALL_SCHEMA = 15  # tables; of a larger one, the best linked come first
 _TABLES_FIRST = 6
 _FEW = 12
 _WIDEST = 40
 _EXAMPLES = 3
 
-# A line's rank says when it is let in, and its place where it stands: source, table, column, kind of line.
+# A line's priority, its position in the prompt (source, table, column, kind of line), and its text.
 Line = tuple[tuple[int, float], tuple[int, int, int, int], str]
 
 
@@ -40,14 +40,14 @@ def literals(values: Iterable[str]) -> str:
 
 
 def column_line(column: Column) -> str:
-    key = f" references {'.'.join(column.refers_to)}" if column.refers_to else " key" * column.is_key
+    key = f" references {'.'.join(column.refers_to)}" if column.refers_to else " key" if column.is_key else ""
     span = f" from {column.span[0]} to {column.span[1]}" if column.span and "DATE" in column.type else ""
     return f"{column.written} {column.type}".strip() + key + span
 
 
 def table_line(table: Table, columns: Sequence[Column]) -> str:
     size = "" if table.rows is None else f" ({table.rows:,} rows)"
-    more = f", and {len(table.columns) - len(columns)} more" * (len(columns) < len(table.columns))
+    more = f", and {len(table.columns) - len(columns)} more" if len(columns) < len(table.columns) else ""
     return f"Table {table.written}{size}: {', '.join(map(column_line, columns))}{more}. {table.description}".strip()
 
 
@@ -115,14 +115,14 @@ def _table_lines(at: tuple[int, int], table: Table, links: Links, rank: int, ord
 
 
 def _is_category(column: Column, table: Table) -> bool:
-    """Names, addresses and telephone numbers are seldom filtered on, however few they are."""
+    """Return whether a column holds categories. Names, addresses and phone numbers are not, however few."""
     count, numbered = len(column.values), sum(any(map(str.isdigit, value)) for value in column.values)
     repeats = 2 * count <= (table.rows or 0) or len(table.columns) <= 3
     return (repeats and (count <= _FEW or 2 * numbered < count)) or (count <= _FEW and not numbered)
 
 
 def _with_neighbours(tables: Sequence[Table], scores: Mapping[int, float]) -> dict[int, float]:
-    """A table gets a share of those that it is joined to, so that one between two linked ones comes early."""
+    """Add a share of each table's score to those joined to it, so that a table between two matches ranks high."""
     index = {table.name: t for t, table in enumerate(tables)}
     spread = dict(scores)
     for t, table in enumerate(tables):

@@ -1,4 +1,4 @@
-"""What a query gave, within the caps on rows and bytes."""
+"""A query's result, limited in rows and bytes."""
 
 import csv
 import io
@@ -25,9 +25,9 @@ class Result:
     truncated: bool
 
     def as_csv(self) -> bytes:
-        """Text that a spreadsheet would run gets an apostrophe. The byte order mark tells Excel the encoding."""
+        """Encode the result as CSV, with a byte order mark for Excel and an apostrophe before any formula."""
         text = io.StringIO()
-        rows = ([_inert(cell) for cell in row] for row in (self.columns, *self.rows))
+        rows = ([_escape_formula(cell) for cell in row] for row in (self.columns, *self.rows))
         csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
         return text.getvalue().encode("utf-8-sig", errors="replace")
 
@@ -45,7 +45,7 @@ def collect(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Result:
 
 
 def plain_value(value: object) -> Value:
-    """One that JSON can hold."""
+    """Convert a database value to one that JSON can hold."""
     match value:
         case float() | Decimal() if not math.isfinite(value):
             return str(value)
@@ -60,7 +60,7 @@ def plain_value(value: object) -> Value:
     return str(value)
 
 
-def _inert(cell: Value) -> Value:
+def _escape_formula(cell: Value) -> Value:
     if not isinstance(cell, str):
         return cell
     # Where the separator is a semicolon, a spreadsheet starts a new cell after each, whatever the quotation marks.

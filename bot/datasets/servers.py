@@ -32,7 +32,7 @@ _READING_GRANT = re.compile(r"GRANT (?:(?:USAGE|SELECT(?: \([^)]*\))?|SHOW VIEW)
 
 
 def parse(url: str) -> tuple[Dialect, URL]:
-    """The dialect, and the address."""
+    """Parse a database URL into its dialect and address."""
     try:
         address = make_url(url)
     except (ArgumentError, ValueError):
@@ -46,7 +46,7 @@ def parse(url: str) -> tuple[Dialect, URL]:
 
 @contextmanager
 def connect(address: URL, seconds: float = QUERY_SECONDS) -> Iterator[Connection]:
-    """Whatever the server says leaves here without the password."""
+    """Open a read-only connection. Server errors become InputErrors, with the password removed."""
     dialect = _SCHEMES[address.get_backend_name()]
     try:
         timeouts = {"connect_timeout": CONNECT_SECONDS}
@@ -56,22 +56,22 @@ def connect(address: URL, seconds: float = QUERY_SECONDS) -> Iterator[Connection
     try:
         connection = engine.connect().execution_options(no_parameters=True)
     except (DBAPIError, TypeError) as error:
-        raise InputError(f"The server cannot be reached, or refused: {_said(error, address)}") from None
+        raise InputError(f"The server cannot be reached, or refused: {_error_text(error, address)}") from None
     try:
         (_restrict_postgres if dialect == "postgres" else _restrict_mysql)(connection, seconds)
         yield connection
     except DBAPIError as error:
-        raise InputError(_said(error, address)) from None
+        raise InputError(_error_text(error, address)) from None
     finally:
-        connection.invalidate()  # closing it politely would first read the rest of a long result
+        connection.invalidate()  # a normal close would first read the rest of a long result
 
 
 def query(address: URL, sql: str, functions: Collection[str], seconds: float = QUERY_SECONDS) -> Result:
-    """`functions` are the names in the query that may be those of functions."""
+    """Run a query, unless one of `functions`, the names in it that may be calls, does more than read."""
     with connect(address, seconds) as connection:
         if connection.dialect.name == "postgresql":
             barred = set(connection.scalars(_BARRED_IN_POSTGRES, {"names": list(functions)}))
-            _shed_superuser(connection)
+            _drop_superuser(connection)
         else:
             barred = _BARRED_IN_MYSQL.intersection(functions)
         if barred:
@@ -88,13 +88,13 @@ def could_write(connection: Connection) -> bool:
 
 
 def _restrict_postgres(connection: Connection, seconds: float) -> None:
-    """Local settings end with the transaction, so they are safe behind a connection pooler."""
+    """Make the transaction read-only and timed. Local settings end with it, so a connection pooler is safe."""
     connection.exec_driver_sql("SET TRANSACTION READ ONLY")
     connection.exec_driver_sql(f"SET LOCAL statement_timeout = {int(seconds * 1000)}")
-    connection.exec_driver_sql("SET LOCAL standard_conforming_strings = on")  # as the check in front reads strings
+    connection.exec_driver_sql("SET LOCAL standard_conforming_strings = on")  # as `statement.check` reads strings
 
 
-def _shed_superuser(connection: Connection) -> None:
+def _drop_superuser(connection: Connection) -> None:
     sql = "SELECT current_setting('is_superuser') = 'on' AND to_regrole('pg_read_all_data') IS NOT NULL"
     if connection.exec_driver_sql(sql).scalar():
         connection.exec_driver_sql("SET LOCAL ROLE pg_read_all_data")
@@ -104,13 +104,13 @@ def _shed_superuser(connection: Connection) -> None:
 def _restrict_mysql(connection: Connection, seconds: float) -> None:
     maria = getattr(connection.dialect, "is_mariadb", False)
     limit = f"max_statement_time = {seconds}" if maria else f"max_execution_time = {int(seconds * 1000)}"
-    # No other mode, so that strings are read as by the check in front. Without this one, a || b is a silent 0.
+    # No other mode, so that strings are read as by `statement.check`. Without this one, a || b is a silent 0.
     connection.exec_driver_sql(f"SET SESSION {limit}, sql_mode = 'PIPES_AS_CONCAT'")
     connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
     connection.exec_driver_sql("START TRANSACTION READ ONLY")
 
 
-def _said(error: Exception, address: URL) -> str:
+def _error_text(error: Exception, address: URL) -> str:
     cause = getattr(error, "orig", error)
     lines = [line for line in str(cause.args[-1] if cause.args else cause).splitlines() if line.strip(" ^")]
     message = " ".join(" ".join(line for line in lines if not line.startswith("LINE ")).split())

@@ -1,4 +1,4 @@
-"""The data within one question's reach, and the queries that were run for it."""
+"""The data sources that one question may read, and the queries that were run for it."""
 
 import asyncio
 import difflib
@@ -35,7 +35,7 @@ class QueryRun:
 
 
 def named(choices: Sequence[Named], name: str, noun: str) -> Named:
-    """With one choice, its name may be left out."""
+    """Find a choice by name, or raise ToolError with the nearest names. A single choice needs no name."""
     wanted = name.strip().replace('"', "").strip("`'[]").lower()
     for choice in choices:
         if choice.name.lower() == wanted or (not wanted and len(choices) == 1):
@@ -52,7 +52,7 @@ class DataSession:
         self._evidence = evidence
 
     async def prompt_section(self, text: str, before: Sequence[Message]) -> DataSection:
-        """`before` is the talk that the question follows. A query in it keeps its tables in view."""
+        """Describe the sources for a question. A recent query in the messages `before` keeps its tables relevant."""
         replies = sorted((m for m in before if not m.author), key=lambda message: message.time)
         lately = sorted(message.time for message in before)[-_FOLLOWED:]
         text += "".join(" " + reply.text.partition(QUERIED)[2] for reply in replies[-1:] if reply.time >= lately[0])
@@ -84,7 +84,7 @@ def nearest_names(source: DataSource, statement: "Statement") -> list[str]:
 
 
 def nearest_values(source: DataSource, statement: "Statement") -> list[str]:
-    """For a query that matched nothing: the stored values that are most like the ones that it asked for."""
+    """Return hints for a query that matched nothing: the stored values most like those that it asked for."""
     hints = []
     compared = {name.lower() for name in statement.columns}
     columns = [column for table in _tables_in(source, statement) for column in table.columns]

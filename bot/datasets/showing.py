@@ -26,7 +26,7 @@ _ASKS_FOR_CHART = re.compile(
 
 
 def rows_for_model(columns: Sequence[str], rows: Sequence[Sequence[Value]], room: int = _TOKENS_FOR_MODEL) -> list[str]:
-    """The header, and as many rows as fit."""
+    """Format the header and as many rows as fit in `room` tokens."""
     longest = max(min(_CELL_TOKENS, room // (2 * len(columns))), 5)
     lines = [as_data(" | ".join(columns))]
     for row in rows[:ROWS_FOR_MODEL]:
@@ -42,11 +42,12 @@ def is_long(result: Result) -> bool:
 
 
 def size_of(result: Result) -> str:
-    return f"{'More than ' * result.truncated}{counted(len(result.rows), 'row')}"
+    rows = counted(len(result.rows), "row")
+    return f"More than {rows}" if result.truncated else rows
 
 
 async def with_queries(answer: Answer, runs: Sequence[QueryRun], question: str) -> Answer:
-    """Attempts that found nothing are left out, unless the last one did too."""
+    """Add the queries, and any file or chart, to an answer. A query with no rows is shown only if it is the last."""
     runs = [run for run in runs if run.result.rows or run is runs[-1]][-_QUERIES_SHOWN:]
     long = next((run for run in reversed(runs) if is_long(run.result)), None)
     parts, files = [answer.text], list[File]()

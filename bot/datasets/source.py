@@ -1,4 +1,4 @@
-"""A data source that is ready to be asked."""
+"""An opened data source, ready to be queried."""
 
 import asyncio
 import re
@@ -26,7 +26,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]*)|env:(\w+)")
 
 
 def address_of(url: str) -> "URL":
-    """With its password, if that was given as the name of an environment variable."""
+    """Parse a database URL, reading its password from the environment if it names a variable."""
     from bot.datasets import servers
 
     _, address = servers.parse(url)

@@ -1,4 +1,4 @@
-"""Querying a SQLite file: read-only by its own authorizer, and with text compared as people would."""
+"""Querying a SQLite file, read-only by an authorizer, and comparing text without regard to case or accents."""
 
 import functools
 import re
@@ -46,7 +46,7 @@ def query(path: Path, sql: str, seconds: float = QUERY_SECONDS) -> Result:
 
 
 def _open_virtual_tables(db: sqlite3.Connection) -> None:
-    """On first use these declare their tables, which the authorizer would take for a write."""
+    """Open virtual tables early. On first use they declare a schema, which the authorizer would take for a write."""
     db.execute("SELECT * FROM json_each('[]'), json_tree('[]')").fetchall()
     for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage = 0").fetchall():
         with suppress(sqlite3.Error):  # its module may be missing
@@ -61,7 +61,7 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
 
 
 def _fold_text(db: sqlite3.Connection) -> None:
-    """SQLite's own functions know the case of ASCII letters, and no more."""
+    """Install Unicode-aware comparison and case functions, since SQLite's own handle only ASCII."""
     db.create_collation("folded", _compare)
     db.create_function("like", 2, _like, deterministic=True)
     db.create_function("like", 3, _like, deterministic=True)
@@ -87,7 +87,7 @@ def _like(pattern: object, text: object, escape: str = "") -> bool | None:
 
 @functools.lru_cache(maxsize=1000)
 def _as_regex(pattern: str, escape: str) -> re.Pattern[str]:
-    """Each piece between two % takes its first match and keeps it, so that no pattern can backtrack for long."""
+    """Compile a LIKE pattern. Each piece between two % is an atomic group, so that none can backtrack for long."""
     pieces, letters = [""], iter(_folded(pattern))
     for letter in letters:
         if letter == _folded(escape):

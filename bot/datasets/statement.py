@@ -1,4 +1,4 @@
-"""From what a model wrote to one statement that only reads. This check stands in front of the database's own."""
+"""Extracting one read-only statement from what a model wrote. The database enforces read-only access as well."""
 
 import itertools
 import logging
@@ -91,7 +91,7 @@ def check(written: str, dialect: str) -> Statement:
 
 
 def confine(statement: Statement, known: Collection[str]) -> None:
-    """On a server, the catalogues and other databases are within a role's reach, and no part of the source."""
+    """Refuse tables outside the source, since a server's role can also read catalogues and other databases."""
     names = {name.lower() for name in known}
     for table in statement.tables:
         if table.lower() not in names:
@@ -119,7 +119,7 @@ def _parse(text: str, dialect: str) -> exp.Expr:
 
 
 def _within_prose(text: str) -> str:
-    """The query among sentences. A broken query must fail whole, and never be cut down to a part that runs."""
+    """Extract the query from surrounding prose. A broken query must fail, and never be cut to a part that runs."""
     start = next((found.start() for pattern in _STARTS if (found := pattern.search(text))), 0)
     before = text[:start].strip(" \n`")
     command = re.match(rf"(?i)(?:{_OTHER_VERBS})\b(?! th(?:e|is)\b)", text) or _WRITING.search(before)
@@ -141,7 +141,7 @@ def _within_prose(text: str) -> str:
 
 
 def _runnable(text: str, tokens: Sequence[Token], dialect: str) -> str:
-    """Without comments, which MySQL may run. For SQLite, with strict names and loose text."""
+    """Rebuild the SQL without comments, which MySQL may run. For SQLite, add strict quoting and folded comparison."""
     sql, end = "", None
     for n, token in enumerate(tokens):
         piece, gap = text[token.start : token.end + 1], text[end : token.start] if end else ""
@@ -174,7 +174,7 @@ def _tables(tree: exp.Expr) -> Iterator[str]:
 
 
 def _functions(tokens: Sequence[Token]) -> Iterator[str]:
-    """PostgreSQL also calls a function that is written as a field: (argument).name."""
+    """Yield the names that may be function calls, including PostgreSQL's field notation: (argument).name."""
     for token, following in itertools.pairwise(tokens):
         if following.token_type == TokenType.L_PAREN:
             yield token.text.lower()

@@ -34,7 +34,7 @@ _SERIAL_ZERO = date(1899, 12, 30)
 
 
 def number(text: str, decimal: Decimal) -> int | float | None:
-    """A leading zero makes a code, which is no number."""
+    """Parse a number. With a leading zero it is a code, and gives None."""
     if _PLAIN_NUMBER.fullmatch(text):
         return int(text)
     if len(text) > 40:
@@ -54,7 +54,7 @@ def number(text: str, decimal: Decimal) -> int | float | None:
 
 
 def moment(text: str, order: Order) -> str | None:
-    """A date as SQLite compares it, with its time if it has one. A stated offset from UTC is kept."""
+    """Parse a date, and any time, into ISO text that SQLite can compare. A stated offset from UTC is kept."""
     if len(text) > 50:
         return None
     try:
@@ -73,7 +73,7 @@ def moment(text: str, order: Order) -> str | None:
 
 
 def serial_day(text: str) -> str | None:
-    """The day that a spreadsheet stores as a number, from 1982 to 2064."""
+    """Parse a spreadsheet's serial day number, from 1982 to 2064."""
     return str(_SERIAL_ZERO + timedelta(int(text))) if re.fullmatch(r"[345][0-9]{4}", text) else None
 
 

@@ -1,4 +1,4 @@
-"""Adding a document to a shelf."""
+"""Adding a document to a library scope."""
 
 import asyncio
 import hashlib
@@ -33,22 +33,21 @@ async def add(
     path: Path,
     attachment_id: int | None = None,
 ) -> Added:
-    """A failure changes nothing."""
+    """Read a file and store its passages, unless it is unchanged. A failure changes nothing."""
     fingerprint = await asyncio.to_thread(_fingerprint, settings, path)
     known = await store.library.items("document", [scope], name)
     if known and (known[0].fingerprint, known[0].attachment_id) == (fingerprint, attachment_id):
         return Added("unchanged", known[0].details["contents"], [])
     read = await child.run(partial(reading.read, path, name), settings.file_seconds)
     pages = max(passage.page or 0 for passage in read.passages)
-    contents = counted(len(read.passages), "passage") + f" on {counted(pages, 'page')}" * bool(pages)
+    contents = counted(len(read.passages), "passage") + (f" on {counted(pages, 'page')}" if pages else "")
     async with store.files.scratch_folder() as scratch:
         files = {}
         if any(passage.figure for passage in read.passages):  # only then is the file itself needed again
             files["content"] = await asyncio.to_thread(shutil.copyfile, path, scratch / "content")
         # With pages left unread, the same file is worth reading again.
-        item = NewItem(
-            "document", scope, name, "" if read.remarks else fingerprint, {"contents": contents}, files, attachment_id
-        )
+        fingerprint = "" if read.remarks else fingerprint
+        item = NewItem("document", scope, name, fingerprint, {"contents": contents}, files, attachment_id)
         if not await store.passages.put(item, read.passages):
             raise InputError("It was removed while it was being read.")
     return Added("updated" if known else "added", contents, read.remarks)

@@ -1,4 +1,4 @@
-"""What every kind of file is read into."""
+"""The blocks of text into which every file format is read."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -20,13 +20,13 @@ class Reading:
     remarks: list[str] = field(default_factory=list)
 
 
-def raised(text: str) -> str:
-    """A superscript, so that 10³ does not become 103."""
+def superscript(text: str) -> str:
+    """Convert digits and signs to superscripts, so that 10³ does not become 103."""
     return text.translate(str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻"))
 
 
 def table(rows: Iterable[Sequence[object]], page: int | None = None) -> Block:
-    """In Markdown, so that an empty cell keeps its place. The first row is the header."""
+    """Format rows as a Markdown table, in which an empty cell keeps its place. The first row is the header."""
     cells = [[" ".join(str("" if cell is None else cell).split()).replace("|", "\\|") for cell in row] for row in rows]
     lines = [f"| {' | '.join(row)} |" for row in cells if any(row)]
     rule = ["|" + "-|" * len(cells[0])] if lines else []

@@ -22,7 +22,7 @@ _NEARLY = 0.7
 
 @dataclass(frozen=True)
 class Signals:
-    """All three, except in a benchmark."""
+    """Which ranking signals are used. Only benchmarks turn any off."""
 
     keywords: bool = True
     vectors: bool = True
@@ -48,7 +48,7 @@ class Finder:
     async def search(
         self, scopes: Sequence[LibraryScope], text: str, limit: int, within: Collection[int] = ()
     ) -> list[Found]:
-        """Best first. `within` limits it to some documents."""
+        """Return the passages that match a text, best first. `within` limits the search to some documents."""
         index = await self._indexes.of(scopes)
         if not len(index.ids):
             return []
@@ -76,7 +76,7 @@ class Finder:
         self, query: Query, postings: Postings, index: PassageIndex, similarity: Scores
     ) -> tuple[Scores, Scores, NDArray[np.bool_]]:
         scores, named = ranking.by_meaning(similarity), ranking.by_subject(query, postings, len(index.ids))
-        scores[(similarity >= _RELATED) & (scores <= 0)] = _BARELY  # on a small shelf, where all may be alike
+        scores[(similarity >= _RELATED) & (scores <= 0)] = _BARELY  # among few passages, all may be alike
         if self._signals.keywords:
             keywords = ranking.by_keywords(query, postings, index.lengths)
             scores = np.where(keywords > 0, np.maximum(scores + keywords, _BARELY), scores * (similarity >= _RELATED))
@@ -87,7 +87,7 @@ class Finder:
     async def _best(
         self, scopes: Sequence[LibraryScope], index: PassageIndex, scores: Scores, count: int
     ) -> dict[int, Passage]:
-        """By row."""
+        """Fetch the highest-scoring passages, keyed by their row in the index."""
         rows = np.flatnonzero(scores > 0)
         rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
         passages = await self._store.passages.get(scopes, index.ids[rows].tolist())

@@ -36,7 +36,7 @@ _LONGEST = 6  # words
 
 
 def names_in(text: str) -> dict[str, int]:
-    """Each name's key, with where it first stands. A long name also counts without its middle, and in its parts."""
+    """Map each name's key to its first position. A long name also counts without its middle, and in its parts."""
     found: dict[str, int] = {}
     for start, run in _runs(text):
         for words in _forms(run):

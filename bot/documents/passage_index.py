@@ -1,4 +1,4 @@
-"""Each shelf's passages as arrays in memory, so that a question can scan all of them."""
+"""Each library scope's passages as arrays in memory, so that a question can scan all of them."""
 
 import asyncio
 from collections import OrderedDict
@@ -34,21 +34,21 @@ class _Arrays:
 
 
 class PassageIndex:
-    """All the passages within reach, by rising id."""
+    """The passages of several scopes, ordered by id."""
 
-    def __init__(self, scopes: Sequence[_Arrays]) -> None:
-        self._scopes = scopes
-        ids = np.concatenate([scope.ids for scope in scopes])
+    def __init__(self, parts: Sequence[_Arrays]) -> None:
+        self._parts = parts
+        ids = np.concatenate([part.ids for part in parts])
         self._order = np.argsort(ids, kind="stable")
         self.ids: NDArray[np.int64] = ids[self._order]
-        self.documents: NDArray[np.int64] = np.concatenate([scope.documents for scope in scopes])[self._order]
-        self.lengths: NDArray[np.float32] = np.concatenate([scope.lengths for scope in scopes])[self._order]
+        self.documents: NDArray[np.int64] = np.concatenate([part.documents for part in parts])[self._order]
+        self.lengths: NDArray[np.float32] = np.concatenate([part.lengths for part in parts])[self._order]
 
     def rows(self, ids: Sequence[int]) -> NDArray[np.intp]:
         return rows_of(self.ids, ids)
 
     def similarity(self, question: NDArray[np.int8] | None) -> NDArray[np.float32]:
-        each = [cosines(question, scope.vectors, scope.embedded) for scope in self._scopes]
+        each = [cosines(question, part.vectors, part.embedded) for part in self._parts]
         return np.concatenate(each)[self._order]
 
 
@@ -59,7 +59,7 @@ class PassageIndexes:
         self._cache: OrderedDict[int, tuple[int, _Arrays]] = OrderedDict()
 
     async def of(self, scopes: Sequence[LibraryScope]) -> PassageIndex:
-        """The store counts each shelf's changes, so this follows other processes too."""
+        """Return the index for some scopes, reloading any whose change counter in the store has moved."""
         current = []
         for scope_id, changes in (await self._store.passages.changes(scopes)).items():
             entry = self._cache.pop(scope_id, None)

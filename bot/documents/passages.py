@@ -9,7 +9,7 @@ from bot.llm import tokens
 from bot.text.decoding import tidy
 
 TOKENS = 280  # about what the embedding model reads
-_SCRAP = 30  # so little takes in what follows it, however long
+_TINY = 30  # tokens; a passage this short is joined to the next part, however long that is
 _TABLE_TOKENS = 500
 _LONGEST_TITLE = 200
 _TITLE_DEPTH = 3
@@ -30,7 +30,7 @@ def cut(blocks: Sequence[Block]) -> list[Piece]:
         for block in section:
             for part in _table_parts(block.text) if block.kind == "table" else _parts(block):
                 size = tokens.count(part)
-                if filled and (filled + size <= TOKENS or filled <= _SCRAP) and pieces[-1].page == block.page:
+                if filled and (filled + size <= TOKENS or filled <= _TINY) and pieces[-1].page == block.page:
                     pieces[-1] = replace(pieces[-1], text=f"{pieces[-1].text}\n\n{part}")
                     filled += size
                 else:
@@ -40,7 +40,7 @@ def cut(blocks: Sequence[Block]) -> list[Piece]:
 
 
 def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
-    """Each with the headings above it. A heading with nothing under it becomes text of the next."""
+    """Yield each section's heading path and blocks. A heading with nothing under it becomes text of the next."""
     headings: list[Block] = []
     section: list[Block] = []
     bare = False
@@ -61,7 +61,7 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
 
 
 def _parts(block: Block) -> Iterator[str]:
-    """Of even size, so that no scrap is left over at the end."""
+    """Split a block into parts of even size, so that the last is not tiny."""
     size = tokens.count(block.text)
     count = -(-size // TOKENS) or 1
     target, part, filled = size / count, "", 0
@@ -76,7 +76,7 @@ def _parts(block: Block) -> Iterator[str]:
 
 
 def _units(text: str, breaks: Sequence[re.Pattern[str]]) -> Iterator[str]:
-    """Sentences; and of one that is too long lines, or else words."""
+    """Split a text that is too long into sentences, then into lines, then into words, until each piece fits."""
     if len(text) <= 8 * TOKENS and tokens.count(text) <= TOKENS:
         yield text
     elif not breaks:
@@ -88,7 +88,7 @@ def _units(text: str, breaks: Sequence[re.Pattern[str]]) -> Iterator[str]:
 
 
 def _table_parts(text: str) -> Iterator[str]:
-    """Each with the header: the rows up to the first that has a number."""
+    """Split a table into parts that each repeat the header, which is the rows before the first with a number."""
     lines = text.split("\n")
     first = next((n for n, line in enumerate(lines[2:6], 2) if re.search(r"\| *[-$€]?\d[\d.,% ]*\|", line)), 2)
     header = "\n".join(lines[:first])

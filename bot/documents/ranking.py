@@ -30,7 +30,7 @@ _SHARPNESS = 4  # a seed with 0.8 of the best score passes on 0.4 as much
 _RARE, _COMMON = 10, 30  # passages with a name: past the first its link fades, and past the second it ends
 _LONGEST_NAME, _LONGEST_QUESTION = 9, 60  # words
 _COVERED, _SIMILAR = 0.4, 0.45
-_UNSEEN = 20  # passages that are imagined beside a small shelf, where every word would seem common
+_UNSEEN = 20  # added to the passage count, since in a small library every word would seem common
 
 
 class Query:
@@ -50,7 +50,7 @@ class Query:
 
 
 def by_keywords(query: Query, postings: Postings, lengths: Scores) -> Scores:
-    """BM25, in which a word is there once or often."""
+    """Score passages by BM25, with only two term frequencies: once and often."""
     scores = np.zeros(len(lengths), np.float32)
     slack = _K1 * (1 - _B + _B * lengths / lengths.mean())
     for term in (*query.words, *query.parts):
@@ -66,7 +66,7 @@ def by_meaning(similarity: Scores) -> Scores:
 
 
 def by_subject(query: Query, postings: Postings, count: int) -> Scores:
-    """From 0 to 1, for being about something that the question names. Of names within names, the longest counts."""
+    """Score passages from 0 to 1 for being about a name in the question. Of nested names, the longest counts."""
     scores = np.zeros(count, np.float32)
     found = {span: term for span, term in query.subjects.items() if len(postings[term])}
     for (a, b), term in found.items():
@@ -79,7 +79,7 @@ def by_subject(query: Query, postings: Postings, count: int) -> Scores:
 def along_links(
     scores: Scores, named: Scores, seeds: Mapping[int, Sequence[str]], postings: Postings, documents: NDArray[np.int64]
 ) -> Scores:
-    """One step of a personalised random walk, from the best passages through their names to other documents.
+    """Take one step of a personalised random walk, from the best passages through their names to other documents.
 
     Nothing is lifted past the best passage, so a question that needs one hop keeps its answer first.
     """
@@ -96,7 +96,7 @@ def along_links(
 
 
 def on_topic(query: Query, postings: Postings, similarity: Scores) -> NDArray[np.bool_]:
-    """Whether a passage has much of the question's wording, or is near it in meaning, whatever the others have."""
+    """Mark the passages that have many of the question's words or are near it in meaning, by fixed thresholds."""
     count = len(similarity)
     covered, whole = np.zeros(count, np.float32), 1e-6
     for word in query.words:

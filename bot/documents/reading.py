@@ -1,4 +1,4 @@
-"""From a file to its passages, or to the picture of a page. These are the jobs that run apart from the bot."""
+"""Turning a file into passages, or a page into an image. These functions run in a child process."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

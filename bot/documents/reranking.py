@@ -1,4 +1,4 @@
-"""Having the model say of each passage whether it helps. A judgement that fails keeps its passage."""
+"""Reranking: the model judges whether each passage helps. If a call fails, its passage is kept."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The documents within one question's reach, and what of them the model is shown."""
+"""The documents that one question may read, and the passages of them that the model is shown."""
 
 import logging
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ class PassageSection:
 
 
 def fitted(passages: Sequence[Passage], sources: Sources, room: int) -> list[str]:
-    """Those that fit, in their documents' order. The best is cut to fit, if need be."""
+    """Format the passages that fit in `room` tokens, in document order. The best is clipped if need be."""
     lines: dict[Passage, str] = {}
     for passage in passages:
         line = sources.passage(passage) if lines else tokens.clip(sources.passage(passage), room - 1)
@@ -61,7 +61,7 @@ def fitted(passages: Sequence[Passage], sources: Sources, room: int) -> list[str
 
 
 class DocumentSession:
-    """`judge` is the model that reranks, if the channel wants that."""
+    """Searches the documents for one question. `judge` is the model that reranks, if the channel wants that."""
 
     def __init__(
         self,
@@ -83,18 +83,19 @@ class DocumentSession:
         self.pictures = pictures  # shown to the model; pages with figures are added
 
     async def prompt_section(self, text: str, attached: Sequence[Item]) -> PassageSection | None:
-        """None if there are no documents. Passages come unasked only if they are relevant, or were sent along."""
-        self.count, names = (
-            await self._store.library.names("document", self._scopes, NAMES) if self._scopes else (0, [])
-        )
+        """Return the section of relevant and attached passages, or None if there are no documents."""
+        if not self._scopes:
+            return None
+        self.count, names = await self._store.library.names("document", self._scopes, NAMES)
         if not self.count:
             return None
         self._attached = attached
         passages = await self._of_attached(text, attached)
         share = 0.7 if passages else 0.5
         passages = list(dict.fromkeys([*passages, *await self.search(text, only_relevant=True)]))
-        await self.illustrate(passages)
-        heading = f"Files: {', '.join(names)}" + f", and {self.count - len(names):,} more" * (self.count > len(names))
+        await self.add_page_images(passages)
+        more = self.count - len(names)
+        heading = f"Files: {', '.join(names)}" + (f", and {more:,} more" if more > 0 else "")
         return PassageSection(heading, passages, self._sources, share if passages else 0.1)
 
     async def search(
@@ -113,16 +114,16 @@ class DocumentSession:
         return [item.id for item in items if name.lower() in item.name.lower()]
 
     async def meant_by(self, text: str) -> list[int]:
-        """The documents that were sent along with a question, or else those that it names in full."""
+        """Return the ids of the documents attached to the question, or else of those that it names in full."""
         items = self._attached or await self._store.library.items("document", self._scopes)
         return [item.id for item in items if self._attached or PurePosixPath(item.name).name.lower() in text.lower()]
 
-    async def around(self, text: str, limit: int) -> list[Passage]:
-        """The best passages, relevant or not, and those of a file that was sent along."""
+    async def nearest_passages(self, text: str, limit: int) -> list[Passage]:
+        """Return the best passages, relevant or not, and those of any attached file."""
         found = [each.passage for each in await self._finder.search(self._scopes, text, limit // 2)]
         return list(dict.fromkeys(found + await self._of_attached(text, self._attached)))[:limit]
 
-    async def illustrate(self, passages: Sequence[Passage]) -> None:
+    async def add_page_images(self, passages: Sequence[Passage]) -> None:
         pages = {(p.document, p.page or 1): p for p in passages[:_FIGURES_AMONG] if p.figure}
         for (name, page), passage in list(pages.items())[:_FIGURES]:
             label = f"page {page} of {name}"
@@ -140,12 +141,10 @@ class DocumentSession:
                     self._sources.reading([passage])
 
     async def _of_attached(self, text: str, attached: Sequence[Item]) -> list[Passage]:
-        """The best passages of each file, and then the rest from its start, for a question such as "what is this?"."""
+        """Return each attached file's best passages, then its first ones, for a question such as "what is this?"."""
         best, openings = [], []
         for item in attached:
-            best += [
-                each.passage
-                for each in await self._finder.search(self._scopes, text, PASSAGES // len(attached) + 1, [item.id])
-            ]
+            found = await self._finder.search(self._scopes, text, PASSAGES // len(attached) + 1, [item.id])
+            best += [each.passage for each in found]
             openings += await self._store.passages.of(item.id, _WHOLE)
         return best + sorted(openings, key=lambda passage: passage.position)

@@ -1,4 +1,4 @@
-"""Showing a model images. One that cannot see gets their text, and the asker is told."""
+"""Sending images to a model. One without vision gets their OCR text, and the asker is told."""
 
 import base64
 from dataclasses import dataclass, replace
@@ -53,18 +53,17 @@ class VisionModel:
             labels = [as_data(f"Image {n} is {picture.label}.") for n, picture in enumerate(self._pictures, 1)]
             urls = tuple(f"data:image/jpeg;base64,{base64.b64encode(p.jpeg).decode()}" for p in self._pictures)
             try:
-                return await self._model.complete(_with(request, "\n".join(labels), urls), on_text)
+                return await self._model.complete(_with_images(request, "\n".join(labels), urls), on_text)
             except ImagesRefused:
                 self._sees = False
-        return await self._model.complete(_with(request, await self._in_words(), ()), on_text)
+        return await self._model.complete(_with_images(request, await self._ocr_section(), ()), on_text)
 
-    async def _in_words(self) -> str:
+    async def _ocr_section(self) -> str:
         async with ChildProcess(self._settings.file_memory_mb) as child:
             for picture in (each for each in self._pictures if not each.is_read and each not in self._texts):
                 try:
-                    self._texts[picture] = await child.run(
-                        partial(images.text_in, picture.jpeg), self._settings.file_seconds
-                    )
+                    job = partial(images.text_in, picture.jpeg)
+                    self._texts[picture] = await child.run(job, self._settings.file_seconds)
                 except InputError:
                     self._texts[picture] = ""
         unread = [picture.label for picture, text in self._texts.items() if not text]
@@ -76,8 +75,7 @@ class VisionModel:
         return section("image", (tokens.clip(as_data(line), self._share) for line in lines))
 
 
-def _with(request: Request, text: str, urls: tuple[str, ...]) -> Request:
+def _with_images(request: Request, text: str, urls: tuple[str, ...]) -> Request:
     system, opening, *rest = request.turns
-    return replace(
-        request, turns=(system, replace(opening, text=f"{text}\n\n{opening.text}".strip(), images=urls), *rest)
-    )
+    opening = replace(opening, text=f"{text}\n\n{opening.text}".strip(), images=urls)
+    return replace(request, turns=(system, opening, *rest))

@@ -1,4 +1,4 @@
-"""A schedule runs with its creator's rights, and so only while they are there."""
+"""Pausing a schedule while its creator is not in the channel, since it runs with their rights."""
 
 import logging
 from dataclasses import replace
@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 async def reviewed(store: Store, platform: Platform, schedule: Schedule) -> Schedule:
-    """Paused or resumed, by whether its creator is there now. Asking misses no departure, as an event could."""
+    """Pause or resume a schedule by asking whether its creator is present. A leave event could be missed."""
     paused: Pause | None
     try:
         paused = None if await platform.is_present(schedule.channel, schedule.creator.id) else "left"

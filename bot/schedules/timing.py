@@ -28,7 +28,7 @@ _DAYS_HELP = (
 
 
 def next_run(rule: Rule, after: float) -> float | None:
-    """The first run that is later than a time. None if the rule does not repeat.
+    """Return the time of the first run after `after`, or None if the rule does not repeat.
 
     Given a zone, APScheduler fires twice in the hour that repeats. So its triggers are given a wall clock that never
     changes, and each reading stands for one instant: the first of two, or in a skipped hour, an hour later.
@@ -70,7 +70,7 @@ def _minute_of_day(text: str) -> int:
 
 
 def read_days(text: str) -> tuple[str, ...]:
-    """Weekdays go by name alone, since crontabs and APScheduler number them differently."""
+    """Parse the days of a repeat rule. Weekdays must be names, since cron and APScheduler number them differently."""
     if text.strip().lower() in ("", "once", "never", "no", "none", "false"):
         return ()
     days = dict.fromkeys(day for each in _items(text) for day in _days(each.removeprefix("every ")))
@@ -107,7 +107,7 @@ def _items(text: str) -> list[str]:
 
 
 def read_zone(text: str) -> str:
-    """A zone by its name or its city. The first call reads the disk."""
+    """Return the IANA name for a zone's name or city. The first call reads the disk."""
     if zone := _zones().get("_".join(text.lower().removesuffix(" time").split())):
         return zone
     raise ToolError("Give `timezone` as an IANA name, such as Europe/Berlin, or leave it out.")
@@ -115,7 +115,7 @@ def read_zone(text: str) -> str:
 
 @cache
 def _zones() -> dict[str, str]:
-    """Not EST, which knows no summer time, nor Etc/GMT+2, which is two hours behind."""
+    """Map lower-case names and cities to zones, except EST (no summer time) and Etc/GMT+2 (two hours behind)."""
     names = sorted((n for n in available_timezones() if "/" in n and not n.startswith("Etc/")), reverse=True)
     # Canada's zones share their names with those of the US, and not all their rules.
     by_city = {name.rpartition("/")[2].lower(): name for name in names if not name.startswith("Canada/")}

@@ -1,4 +1,4 @@
-"""How a schedule and its runs read in chat."""
+"""The chat text for a schedule and its runs."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -35,7 +35,7 @@ def creator(schedule: Schedule) -> str:
 
 
 def heading(schedule: Schedule, run: Run, now: float) -> str:
-    """What opens a run's post, since no question stands above it. For a reminder it is the whole post."""
+    """Return the first line of a run's post, which has no question above it. For a reminder it is the whole post."""
     what = "Reminder from" if schedule.kind == "reminder" else "Scheduled by"
     late = f" (late: it was due {moment(run.due, schedule.rule.zone)})" if now - run.due > _LATE_SECONDS else ""
     return f"**{what} {creator(schedule)}**{late}: {_words(schedule)}"

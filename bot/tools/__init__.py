@@ -1,1 +1,1 @@
-"""What the model can call. `offered` lists the built-in tools."""
+"""The tools that the model can call. `bot.agents.offered` lists the built-in ones."""

@@ -25,7 +25,7 @@ def _power(base: Number, exponent: Number) -> Number:
 
 
 def _round(number: Number, digits: Number = 0) -> Number:
-    """Halves go away from zero, as people expect of money."""
+    """Round halves away from zero, as people expect of money."""
     scale = Fraction(10) ** max(-50, min(int(digits), 50))
     return math.floor(abs(Fraction(number)) * scale + Fraction(1, 2)) / scale * (1 if number >= 0 else -1)
 

@@ -1,4 +1,4 @@
-"""All that was said in a period, for "what did I miss?" and for digests."""
+"""The tool that returns the messages of a period, for "what did I miss?" and for digests."""
 
 from datetime import date, timedelta
 
@@ -19,10 +19,8 @@ class _Arguments(BaseModel):
 
 async def _catch_up(arguments: _Arguments, context: ToolContext) -> str:
     zone = context.sources.zone
-    start, end = (
-        midnight(arguments.since, zone),
-        min(midnight(arguments.until + timedelta(1), zone), context.question.time),
-    )
+    start = midnight(arguments.since, zone)
+    end = min(midnight(arguments.until + timedelta(1), zone), context.question.time)
     if start >= end:
         raise ToolError("That period ends before it starts, or has not begun.")
     text, gaps = await period.cover(context.store, context.sources, start, end, context.reading_tokens // 2)
@@ -36,5 +34,5 @@ CATCH_UP = Tool(
     "going through the talk",
     _Arguments,
     _catch_up,
-    wide=True,
+    clips_itself=True,
 )

@@ -48,7 +48,7 @@ async def _values(arguments: _Arguments, context: ToolContext) -> str:
 
 
 async def _searched(context: ToolContext, source: DataSource, table: Table, column: Column, like: str) -> list[str]:
-    """The profile holds only the commonest values of a large column, so the database is asked too."""
+    """Query the database for matching values, since the profile has only the commonest of a large column."""
     pattern = "%".join(["", *re.findall(r"[^\W_]+", like), ""])
     matches = f"{_AS_TEXT[source.profile.dialect].format(column.written)} '{pattern}'"
     sql = f"SELECT {column.written} FROM {table.written} WHERE {matches} GROUP BY 1 ORDER BY count(*) DESC LIMIT 10"

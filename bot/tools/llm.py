@@ -18,9 +18,8 @@ class _Arguments(BaseModel):
 async def _ask(arguments: _Arguments, context: ToolContext) -> str:
     if not context.budget.affords():
         raise ToolError("The question's budget has no call to spare.")
-    request = Request(
-        (Turn("system", INSTRUCTIONS), Turn("user", tokens.clip(arguments.prompt, context.reading_tokens)))
-    )
+    prompt = tokens.clip(arguments.prompt, context.reading_tokens)
+    request = Request((Turn("system", INSTRUCTIONS), Turn("user", prompt)))
     return as_data((await context.model.complete(request)).turn.text)
 
 

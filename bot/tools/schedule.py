@@ -38,38 +38,38 @@ class _Arguments(BaseModel):
     @field_validator("time", "repeat", mode="before")
     @classmethod
     def _as_text(cls, given: object) -> str:
-        """Models also write these as numbers and lists."""
+        """Accept numbers and lists, which models also write."""
         return ",".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
 async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
     question = context.question
     if question.origin == "private":
-        return _shown(context, NOWHERE_TO_POST)
+        return _show_note(context, NOWHERE_TO_POST)
     if question.message_id is None:
-        return _shown(context, NOT_KEPT)
+        return _show_note(context, NOT_KEPT)
     if not (text := arguments.text.strip()):
         raise ToolError("`text` is empty.")
     zone, whose = await _zone(arguments.timezone, question)
     new = NewSchedule(arguments.kind, text, *_timing(arguments, zone, question.time))
     schedule = await context.store.schedules.add(question, new, MOST_PER_CHANNEL)
     if schedule is None:
-        return _shown(context, FULL)
+        return _show_note(context, FULL)
     lines = [
         wording.described(schedule),
         f"{wording.next_up(schedule)} ({whose}). To cancel: `/lore schedules cancel {schedule.id}`",
     ]
-    return _shown(context, "\n".join(lines))
+    return _show_note(context, "\n".join(lines))
 
 
-def _shown(context: ToolContext, note: str) -> str:
-    """The asker reads what happened from us, and not only from the model."""
+def _show_note(context: ToolContext, note: str) -> str:
+    """Put a note below the answer, so that the asker need not rely on the model. Return the tool's result."""
     context.notes[:] = [*(each for each in context.notes if each not in (note, NOT_SET, NO_MORE_SET)), note]
     return f"The asker is shown this below your answer, so do not repeat it:\n{note}"
 
 
 async def _zone(named: str, question: Question) -> tuple[str, str]:
-    """The zone, and why it is that one. Models fill in the prompt's zone unasked, so that does not count as named."""
+    """Return the time zone and the reason for it. The asker's own is never "named", as models fill it in unasked."""
     own = str(zone_of(question.asker))
     zone = await asyncio.to_thread(timing.read_zone, named) if named.strip() not in ("", own) else own
     if zone != own:
@@ -79,7 +79,7 @@ async def _zone(named: str, question: Question) -> tuple[str, str]:
 
 
 def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float]:
-    """Counted from when it was asked, so that an answer which a restart delayed sets the same schedule."""
+    """Return the rule and its first run, counted from `asked` so that a delayed answer sets the same schedule."""
     days, now = timing.read_days(arguments.repeat), dt.datetime.fromtimestamp(asked, ZoneInfo(zone))
     if arguments.in_minutes:
         if days or arguments.time:
@@ -105,8 +105,8 @@ def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float
     return Rule(zone, days, times if days else ()), due
 
 
-class _Candid(Tool[_Arguments]):
-    """A model may say "done" after a call that failed. Unless a later call succeeds, the asker is told otherwise."""
+class _ScheduleTool(Tool[_Arguments]):
+    """Notes that nothing was scheduled until a call succeeds, since a model may say "done" after a failure."""
 
     async def call(self, arguments: str, context: ToolContext) -> str:
         question = context.question
@@ -122,7 +122,7 @@ def _asked_by_a_person(context: ToolContext) -> bool:
 
 
 SCHEDULE_TOOLS: tuple[AnyTool, ...] = (
-    _Candid(
+    _ScheduleTool(
         "schedule",
         "Posts here later, once or repeatedly, if the asker asks for it. They list and cancel with /lore schedules.",
         "scheduling",

@@ -20,7 +20,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
     if arguments.file and not within:
         raise ToolError("No document has such a name.")
     passages = await context.documents.search(arguments.query, within=within)
-    await context.documents.illustrate(passages)
+    await context.documents.add_page_images(passages)
     return section("documents", fitted(passages, context.sources, _TOKENS)) or "No passage matches."
 
 

@@ -23,7 +23,7 @@ async def _query(arguments: _Arguments, context: ToolContext) -> str:
     source = context.data.source(arguments.source)
     statement, result = await context.data.query(source, arguments.query)
     context.data.runs.append(QueryRun(source, statement.text, result, arguments.chart))
-    lines = [f"{size_of(result)}. {CUT * is_long(result)}".strip()]
+    lines = [f"{size_of(result)}. {CUT}" if is_long(result) else f"{size_of(result)}."]
     if result.rows:
         lines.append(section("rows", rows_for_model(result.columns, result.rows)))
     nothing = len(result.rows) <= 1 and not any(cell for row in result.rows for cell in row)  # a count of 0, too

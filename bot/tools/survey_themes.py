@@ -1,4 +1,4 @@
-"""Handing a question over to global graph search."""
+"""The tool that answers a broad question by global graph search."""
 
 from pydantic import BaseModel, Field
 

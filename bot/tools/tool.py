@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""The interface of a tool, and the context in which it runs."""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -27,15 +27,15 @@ _UNSENT = ("title", "default", "anyOf")
 
 class Progress(Protocol):
     def write(self, text: str) -> None:
-        """The answer so far."""
+        """Show the answer so far."""
 
     def work_on(self, activity: str, *, long: bool = False) -> None:
-        """In a `long` run, the asker is also told how to stop it."""
+        """Show the current activity. In a `long` run, also tell the asker how to stop it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ToolContext:
-    """What a tool may know of the question at hand. None of it is the model's to choose."""
+    """The state of the current question that tools can use. The model chooses none of it."""
 
     question: Question
     access: ReadAccess
@@ -48,7 +48,7 @@ class ToolContext:
     store: Store
     settings: Settings
     budget: QuestionBudget
-    model: Model  # the one that answers; like the next, it counts against the meter
+    model: Model  # writes the answer; calls to it and to `utility` count against `budget`
     utility: Model
     progress: Progress
     notes: list[str] = field(default_factory=list)  # Markdown shown below the answer, whatever the model says
@@ -71,17 +71,17 @@ class AnyTool(Protocol):
 
     @property
     def activity(self) -> str:
-        """Shown to the asker while it runs."""
+        """The text shown to the asker while the tool runs."""
 
     @property
     def seconds(self) -> float:
-        """After which it is given up on."""
+        """The timeout of one call."""
 
     def offered(self, context: ToolContext, /) -> bool:
-        """Whether it can serve this asker, here."""
+        """Return whether the tool is available to this asker in this channel."""
 
     async def call(self, arguments: str, context: ToolContext) -> str:
-        """`arguments` is what the model wrote. A ToolError goes back to it."""
+        """Run the tool on the arguments that the model wrote. A ToolError is sent back to the model."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Tool(Generic[A]):
     run: Callable[[A, ToolContext], Awaitable[str]]
     offered: Callable[[ToolContext], bool] = lambda _: True
     seconds: float = 30
-    wide: bool = False  # it fits its result to the context's reading room, past the usual cap
+    clips_itself: bool = False  # it limits its result to `reading_tokens`, so the usual cap is not applied
 
     @cached_property
     def spec(self) -> ToolSpec:
@@ -116,7 +116,7 @@ class Tool(Generic[A]):
             raise ToolError(f"Wrong arguments. {problems}") from None
 
     def _parsed(self, arguments: str) -> dict[str, object]:
-        """A bare value is taken as the first argument, as small models often mean it."""
+        """Parse the arguments as JSON. A bare value becomes the first argument, as small models often mean it."""
         try:
             parsed = json.loads(arguments)
         except ValueError:

@@ -1,1 +1,1 @@
-"""Each kind of file as blocks. These run apart from the bot, and import their libraries as they are used."""
+"""Readers that turn each file format into blocks. They run in a child process, and import libraries lazily."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from bot.documents.blocks import raised
+from bot.documents.blocks import superscript
 from bot.text.decoding import encoding_of, tidy
 
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
@@ -32,14 +32,14 @@ _MARKUP = re.compile(r"^\s*(?=#+\s|```|~~~)", re.MULTILINE)
 
 class _Converter(MarkdownConverter):
     def escape(self, text: str, parent_tags: set[str]) -> str:
-        """Only what would be taken for a heading, for code or for the end of a cell."""
+        """Escape only what would be read as a heading, as code or as the end of a cell."""
         if parent_tags & {"td", "th"}:
             return text.replace("|", "\\|")
         return _MARKUP.sub(r"\g<0>\\", text)
 
 
 def title_and_text(path: Path) -> tuple[str, str]:
-    """A page with a heading of the first rank has no other title."""
+    """Return a page's title and its Markdown. The title is empty if the page has an <h1>."""
     data = path.read_bytes()
     # Left to itself, BeautifulSoup believes a declaration that an editor kept when it saved the page as UTF-8.
     page = BeautifulSoup(data, "lxml", from_encoding=encoding_of(data, among=None))
@@ -51,7 +51,7 @@ def title_and_text(path: Path) -> tuple[str, str]:
     for element in page.find_all(_BLOCKS):
         element.name = "div"
     for element in page.find_all("sup"):
-        element.string = raised(element.get_text())
+        element.string = superscript(element.get_text())
     for row in page.find_all("tr"):
         _repeat_spanning_cells(row)
     converter = _Converter(heading_style="ATX", strip=["a", "img", "b", "strong", "i", "em"], table_infer_header=True)
@@ -62,7 +62,7 @@ def title_and_text(path: Path) -> tuple[str, str]:
 
 
 def _repeat_spanning_cells(row: Tag) -> None:
-    """In the row below, whose cells would otherwise slide under the wrong columns."""
+    """Copy cells with a rowspan into the next row, whose cells would otherwise shift to the wrong columns."""
     column = 0
     for cell in _cells(row):
         if _span(cell, "rowspan") > 1 and (below := row.find_next_sibling("tr")):

@@ -1,4 +1,4 @@
-"""Images: the text in them, by OCR, and a form of them that any model takes."""
+"""Reading images by OCR, and converting them for a vision model."""
 
 import functools
 import importlib.util
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _LONGEST_SIDE = 1568  # pixels; services shrink what is larger
-_SURE = 0.6
+_LEAST_CONFIDENCE = 0.6
 
 
 def can_recognise() -> bool:
@@ -39,13 +39,13 @@ def recognise(picture: "Image", page: int) -> list[Block]:
     for corners, text, score in zip(found.boxes, found.txts, found.scores, strict=True) if found.txts else ():
         (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
         padding = (corners[3][1] - corners[0][1]) / 6  # the detector leaves a margin, which would close the gutters
-        if score >= _SURE and text.strip():
+        if score >= _LEAST_CONFIDENCE and text.strip():
             boxes.append(Box(text.strip(), left + padding, top + padding, right - padding, bottom - padding))
     return blocks_on(boxes, page)
 
 
 def for_model(source: "Path | bytes | Image") -> bytes:
-    """A JPEG of modest size, without the place where a photograph was taken."""
+    """Convert an image to a JPEG of modest size, without metadata such as a photograph's location."""
     from PIL import Image
 
     picture = _flat(source if isinstance(source, Image.Image) else _opened(source))
@@ -71,7 +71,7 @@ def _opened(source: Path | bytes) -> "Image":
 
 
 def _flat(picture: "Image") -> "Image":
-    """Upright, and with white behind what is transparent."""
+    """Rotate an image upright, and replace transparency by white."""
     from PIL import Image, ImageOps
 
     upright = ImageOps.exif_transpose(picture).convert("RGBA")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.datasets.grids import grids_in
-from bot.documents.blocks import Block, Reading, raised, table
+from bot.documents.blocks import Block, Reading, superscript, table
 from bot.errors import InputError
 
 _OLE = b"\xd0\xcf\x11\xe0"
@@ -26,9 +26,8 @@ def word(path: Path) -> Reading:
             wrapper.addprevious(child)
     for part in document.iter_inner_content():
         if isinstance(part, Table):
-            blocks.append(
-                table([""] * row.grid_cols_before + [_words(cell._tc) for cell in row.cells] for row in part.rows)
-            )
+            rows = ([""] * row.grid_cols_before + [_words(cell._tc) for cell in row.cells] for row in part.rows)
+            blocks.append(table(rows))
         elif heading := re.fullmatch(r"Title|Heading (\d)", (part.style and part.style.name) or ""):
             blocks.append(Block(_words(part._p), "heading", level=int(heading[1] or 0)))
         else:
@@ -49,11 +48,9 @@ def slides(path: Path) -> Reading:
                 reading.blocks.append(table(([cell.text for cell in row.cells] for row in shape.table.rows), page))
             elif getattr(shape, "has_chart", False):
                 for plot in shape.chart.plots:
-                    rows = [
-                        ["", *(plot.categories or _x_values(plot))],
-                        *([series.name, *series.values] for series in plot.series),
-                    ]
-                    reading.blocks.append(table(rows, page))
+                    header = ["", *(plot.categories or _x_values(plot))]
+                    rows = [[series.name, *series.values] for series in plot.series]
+                    reading.blocks.append(table([header, *rows], page))
             elif shape.has_text_frame and shape != title:
                 reading.blocks.append(Block(shape.text_frame.text, page=page))
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
@@ -91,19 +88,19 @@ def _check_package(path: Path) -> None:
 
 
 def _words(element: Any) -> str:
-    """With tracked insertions, text boxes, formulas and nested tables, which the library's own `text` leaves out."""
+    """Return an element's text, with the insertions, text boxes, formulas and nested tables that `.text` omits."""
     shown = "self::w:t or self::m:t or self::w:noBreakHyphen or self::w:tab or self::w:br or self::w:cr or self::w:p"
     unseen = "ancestor::w:pPr or ancestor::w:moveFrom or ancestor::*[local-name() = 'Fallback']"
     high = set(element.xpath(".//w:r[w:rPr/w:vertAlign/@w:val = 'superscript']/w:t | .//m:sup//m:t"))
     texts = []
     for part in element.xpath(f".//*[{shown}][not({unseen})]"):
         text = {"t": part.text or "", "noBreakHyphen": "-"}.get(part.tag.partition("}")[2], " ")
-        texts.append(raised(text) if part in high else text)
+        texts.append(superscript(text) if part in high else text)
     return "".join(texts).strip()
 
 
 def _x_values(plot: Any) -> list[str]:
-    """Those of a scatter chart, if all its series have the same."""
+    """Return a scatter chart's x values, if all its series have the same."""
     first, *others = [[v.text for v in each._element.xpath("c:xVal//c:v")] for each in plot.series] or [[]]
     return first if all(other == first for other in others) else []
 
@@ -114,7 +111,7 @@ def _shapes(holder: Any) -> Iterator[Any]:
 
 
 def _picture_on(deck: Any, slide: Any) -> bytes | None:
-    """The largest, if it is more than a logo."""
+    """Return a slide's largest picture, unless it is as small as a logo."""
     embedded = (shape for shape in _shapes(slide) if getattr(shape._element, "blip_rId", None))
     pictures = {shape.image.blob: (shape.width or 0) * (shape.height or 0) for shape in embedded}
     largest: bytes | None = max(pictures, key=pictures.__getitem__, default=None)

@@ -30,7 +30,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Box:
-    """A word, a line, with `block` a whole table, or with neither a rule."""
+    """A rectangle on a page: a word or a line if it has `text`, a table if it has `block`, and else a drawn rule."""
 
     text: str
     left: float
@@ -60,7 +60,7 @@ def blocks_on(boxes: Sequence[Box], page: int, body_size: float = 0) -> list[Blo
 
 
 def lines_of(boxes: Sequence[Box], height: float) -> list[Box]:
-    """From the top. A wide gap within a line is marked, since it parts the cells of a table without rules."""
+    """Join boxes into lines, from the top. A wide gap becomes " | ", since it separates the cells of a table."""
     rows: list[list[Box]] = []
     for box in sorted((box for box in boxes if box.text or box.block), key=lambda box: box.top + box.bottom):
         first = rows[-1][0] if rows else None
@@ -74,14 +74,13 @@ def lines_of(boxes: Sequence[Box], height: float) -> list[Box]:
         gaps = (" | " if b.left - a.right > _CELL_GAP * height else " " for a, b in itertools.pairwise(row))
         text = row[0].text + "".join(gap + box.text for gap, box in zip(gaps, row[1:], strict=True))
         edges = (row[0].left, min(box.top for box in row), row[-1].right, max(box.bottom for box in row))
-        lines.append(
-            Box(reordered(text), *edges, min(box.size for box in row), all(box.bold for box in row), row[0].block)
-        )
+        size, bold = min(box.size for box in row), all(box.bold for box in row)
+        lines.append(Box(reordered(text), *edges, size, bold, row[0].block))
     return lines
 
 
 def reordered(line: str) -> str:
-    """From the order on the page to that of reading, or back.
+    """Convert a line from visual order to reading order, or back.
 
     Hebrew and Arabic run from the right, but the numbers and Latin words within them from the left.
     """
@@ -120,7 +119,7 @@ def _in_order(boxes: Sequence[Box], height: float) -> Iterator[Box]:
 
 
 def _bands(boxes: Sequence[Box]) -> list[list[Box]]:
-    """Groups of boxes with clear space all the way across between them."""
+    """Group boxes into horizontal bands, separated by clear space across the whole page."""
     bands: list[list[Box]] = []
     bottom = float("-inf")
     for box in sorted(boxes, key=lambda box: box.top):
@@ -145,7 +144,7 @@ def _without(free: Sequence[Span], boxes: Sequence[Box], narrowest: float) -> li
 
 
 def _cut(boxes: Sequence[Box], gutters: Sequence[Span], height: float) -> float | None:
-    """The first gutter with running text on both sides. Between short pieces, it belongs to a table."""
+    """Return the middle of the first gutter with prose on both sides. One between short texts is a table's."""
     edges = [float("-inf"), *(sum(gutter) / 2 for gutter in gutters), float("inf")]
     columns = [lines_of([box for box in boxes if a < box.right <= b], height) for a, b in itertools.pairwise(edges)]
 
@@ -175,7 +174,7 @@ def _continues(above: Box, line: Box, height: float, heading: bool) -> bool:
 
 
 def _joined(text: str, line: str, words: set[str]) -> str:
-    """A hyphen at the end of a line goes, unless the page has that word with it elsewhere."""
+    """Append a line to a text, dropping a line-end hyphen unless the page has the hyphenated word elsewhere."""
     if re.search(r"[^\W\d]-$", text) and line[0].islower():
         return text + line if text.split()[-1].lower() + line.split()[0] in words else text[:-1] + line
     return f"{text}{'' if _UNBROKEN.fullmatch(text[-1] + line[0]) else ' '}{line}"

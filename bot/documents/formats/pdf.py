@@ -48,11 +48,8 @@ def read(path: Path) -> Reading:
             letters = sum(len(box.text) for box in boxes)
             stamped = covered > _SCAN_SHARE and all(_in_margin(box, page) for box in boxes)
             if not stamped and (letters >= _SCAN_LETTERS or not (pictured or drawn or len(page.chars) > 2 * letters)):
-                blocks = blocks_on(
-                    with_tables(page, boxes + _typed_in(page)) + _rules(page),
-                    number,
-                    sizes.most_common(1)[0][0] if sizes else 0,
-                )
+                body_size = sizes.most_common(1)[0][0] if sizes else 0
+                blocks = blocks_on(with_tables(page, boxes + _typed_in(page)) + _rules(page), number, body_size)
             elif images.can_recognise():
                 blocks = images.recognise(_image(rendered, number, _OCR_PIXELS), number)
                 pictured = sum(len(block.text) for block in blocks) < 10 * _SCAN_LETTERS
@@ -64,7 +61,8 @@ def read(path: Path) -> Reading:
     reading.blocks = _without_running_heads(reading.blocks)
     if unread and not reading.blocks:
         raise InputError(needs_extra("It is a scan, and reading one", "ocr"))
-    reading.remarks += [needs_extra(f"{counted(unread, 'scanned page')} went unread, since that", "ocr")] * bool(unread)
+    if unread:
+        reading.remarks.append(needs_extra(f"{counted(unread, 'scanned page')} went unread, since that", "ocr"))
     return reading
 
 
@@ -89,7 +87,7 @@ def _image(document: Any, number: int, pixels: int) -> Image:
 
 
 def _upright(page: Any) -> Any:
-    """Turned so that most of its text runs from left to right."""
+    """Rotate a page so that most of its text runs from left to right."""
     angles = (math.atan2(char["matrix"][1], char["matrix"][0]) for char in page.chars if char["adv"] > 0)
     turns = Counter(round(math.degrees(angle)) % 360 for angle in angles)
     turn = next((turn for turn in (90, 180, 270) if 2 * turns[turn] > len(page.chars)), 0)
@@ -106,7 +104,7 @@ def _in_margin(box: Box, page: Any) -> bool:
 
 
 def _typed_in(page: Any) -> list[Box]:
-    """The values of a form's fields, and text that was typed onto the page. Neither is part of its content."""
+    """Return the values of form fields and typed annotations, which are not part of the page's content."""
     boxes = []
     for note in map(resolve1, resolve1(page.page_obj.annots) or ()):
         with suppress(AttributeError, LookupError, TypeError, ValueError):  # a malformed one is not shown either
@@ -121,10 +119,9 @@ def _typed_in(page: Any) -> list[Box]:
 
 
 def _words(page: Any) -> list[Box]:
-    """Text that runs up the margin is left out, and so is text in a font that does not say what its letters are."""
-    letters = {
-        (char["text"], round(char["x0"]), round(char["top"])): char for char in page.chars
-    }  # bold may be drawn twice
+    """Return a page's words, except vertical text and glyphs that their font does not map to letters."""
+    # Bold letters may be drawn twice.
+    letters = {(char["text"], round(char["x0"]), round(char["top"])): char for char in page.chars}
     # A ligature spells its letters in reading order, and will be turned round with its line.
     drawn = [c | {"text": c["text"][::-1]} if RIGHT_TO_LEFT.match(c["text"]) else c for c in letters.values()]
     words = extract_words(drawn, x_tolerance_ratio=0.15, return_chars=True)
@@ -144,13 +141,13 @@ def _words(page: Any) -> list[Box]:
 
 
 def _rules(page: Any) -> list[Box]:
-    """A line across the page ends the columns above it."""
+    """Return the lines drawn across the page, which end the columns above them."""
     wide = (edge for edge in page.horizontal_edges if edge["width"] > 0.7 * page.width)
     return [Box("", edge["x0"], edge["top"], edge["x1"], edge["top"]) for edge in wide]
 
 
 def _without_running_heads(blocks: Sequence[Block]) -> list[Block]:
-    """What opens or closes most pages, with or without their number, is kept once. A bare page number is not kept."""
+    """Drop bare page numbers, and keep only the first of a header or footer that most pages repeat."""
     pages = [list(on_page) for _, on_page in itertools.groupby(blocks, lambda block: block.page)]
     edges = {b: _patterns(b) for page in pages for b in (page[0], page[-1]) if len(b.text) < 200}
     counts = Counter(pattern for patterns in edges.values() for pattern in patterns)
@@ -165,7 +162,7 @@ def _without_running_heads(blocks: Sequence[Block]) -> list[Block]:
 
 
 def _patterns(block: Block) -> set[_Pattern]:
-    """Its text; and its text without each number that may count the pages, with how far that is from the page's."""
+    """Return a block's text, and its text without each possible page number, paired with that number's offset."""
     found: set[_Pattern] = {(block.text, None)}
     for number in re.finditer(r"\d+", block.text):
         offset = int(number[0]) - (block.page or 0)

@@ -10,11 +10,11 @@ from bot.documents.formats.page_layout import Box, lines_of
 
 _MOST_EDGES = 3000  # more make a drawing, in which looking for tables takes minutes
 
-Repository = Sequence[float]  # left, top, right, bottom
+Bounds = Sequence[float]  # left, top, right, bottom
 
 
 def with_tables(page: Any, boxes: list[Box]) -> list[Box]:
-    """Each table takes the place of its words. A title within its frame stays outside it."""
+    """Replace the words of each ruled table by one box with the table. A title inside its frame stays text."""
     for found in page.find_tables() if len(page.edges) <= _MOST_EDGES else ():
         inside = _within(boxes, found.bbox)
         ruled = list(itertools.dropwhile(lambda row: sum(map(bool, row.cells)) == 1, found.rows))
@@ -25,15 +25,13 @@ def with_tables(page: Any, boxes: list[Box]) -> list[Box]:
             taken = {box for each in ruled for cell in each.cells if cell for box in _within(inside, cell)}
             block: Block = table(([row[n] for n in used] for row in rows), page.page_number)
             left, _, right, bottom = found.bbox
-            boxes = [
-                *(box for box in boxes if box not in taken),
-                Box("", left, ruled[0].bbox[1], right, bottom, block=block),
-            ]
+            boxes = [box for box in boxes if box not in taken]
+            boxes.append(Box("", left, ruled[0].bbox[1], right, bottom, block=block))
     return boxes
 
 
-def _rows(cells: Sequence[Repository | None], lefts: Sequence[float], boxes: Sequence[Box]) -> Iterator[list[str]]:
-    """One, unless rules stand only between groups of rows, which shows in cells that hold a number on each line."""
+def _rows(cells: Sequence[Bounds | None], lefts: Sequence[float], boxes: Sequence[Box]) -> Iterator[list[str]]:
+    """Yield the rows between two rules: one, or several if most cells hold a number on each of their lines."""
     height = min((box.bottom - box.top for box in boxes), default=1)
     lines: list[list[Box]] = [[] for _ in lefts]
     for cell in filter(None, cells):
@@ -48,15 +46,15 @@ def _rows(cells: Sequence[Repository | None], lefts: Sequence[float], boxes: Seq
 
 
 def _spread(boxes: Sequence[Box], lefts: Sequence[float], height: float) -> list[list[Box]]:
-    """A cell's lines, for each column that it spans. If its last line names each of them, each gets its own name."""
+    """Return a cell's lines for each column that it spans. If its last line names the columns, split that line."""
     lines = lines_of(boxes, height)
     last = [box for box in boxes if box.top >= lines[-1].top]
     edges = itertools.pairwise([*lefts, float("inf")])
     names = [lines_of([box for box in last if a <= (box.left + box.right) / 2 < b], height) for a, b in edges]
-    child = all(b[0].left - a[0].right > height / 2 for a, b in itertools.pairwise(names) if a and b)
-    return [lines[:-1] + name for name in names] if all(names) and child else [lines]
+    separated = all(b[0].left - a[0].right > height / 2 for a, b in itertools.pairwise(names) if a and b)
+    return [lines[:-1] + name for name in names] if all(names) and separated else [lines]
 
 
-def _within(boxes: Sequence[Box], repository: Repository) -> list[Box]:
-    left, top, right, bottom = (2 * edge for edge in repository)
+def _within(boxes: Sequence[Box], bounds: Bounds) -> list[Box]:
+    left, top, right, bottom = (2 * edge for edge in bounds)
     return [b for b in boxes if not b.block and left <= b.left + b.right < right and top <= b.top + b.bottom < bottom]

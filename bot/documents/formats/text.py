@@ -31,7 +31,7 @@ def plain(path: Path) -> Reading:
 
 
 def code(path: Path) -> Reading:
-    """Cut before what starts at the margin after an empty line, which is mostly a definition."""
+    """Split code before each unindented line that follows an empty one, which is mostly a definition."""
     return Reading([Block(piece, "code") for piece in re.split(r"\n[^\S\n]*\n(?=\S)", _text(path))])
 
 
@@ -40,7 +40,7 @@ def _text(path: Path) -> str:
 
 
 def _blocks(text: str) -> list[Block]:
-    """Each block keeps its source, and so do the lines that the parser makes nothing of, such as link definitions."""
+    """Split Markdown into blocks of its source, keeping lines that the parser skips, such as link definitions."""
     lines, tokens = text.split("\n"), MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
     blocks, end = [], 0
     for n, token in enumerate(tokens):

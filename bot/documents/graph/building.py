@@ -1,4 +1,4 @@
-"""Building a shelf's graph when somebody has asked for it: facts from new passages, then reports where they changed."""
+"""Building a library scope's graph on request: facts from new passages, then reports on what changed."""
 
 import asyncio
 import logging
@@ -50,13 +50,13 @@ class GraphBuilder:
         self._retry_at = 0.0
 
     @property
-    def _room(self) -> int:
-        return extraction.room_of(self._model)
+    def _max_tokens(self) -> int:
+        return extraction.max_batch_tokens(self._model)
 
     async def calls_for(self, scope: LibraryScope) -> int:
         backlog = await self._store.graph.backlog(scope)
         reads = sum(
-            math.ceil(max(count / extraction.PASSAGES_PER_CALL, size / 4 / self._room)) for count, size in backlog
+            math.ceil(max(count / extraction.PASSAGES_PER_CALL, size / 4 / self._max_tokens)) for count, size in backlog
         )
         return reads + math.ceil(reads / _CALLS_PER_REPORT) + len(await self._unreported(scope))
 
@@ -69,24 +69,23 @@ class GraphBuilder:
                 log.warning("The graph of shelf %d waits for the model. %s", scope.id, error)
 
     async def build(self, scope: LibraryScope, before_call: Hook) -> int:
-        """Gives the number of calls whose replies were unusable. What is done is kept, should the model fail."""
+        """Build a scope's graph, and return how many calls gave unusable replies. Progress survives a failure."""
         channel = await self._store.channels.get(scope.channel_id) if scope.channel_id else None
         model, failures = self._daily_budget.charging(self._model, "graph", channel), 0
         while waiting := await self._store.graph.wanted(scope, extraction.PASSAGES_PER_CALL):
             batch = extraction.batches(waiting, self._model)[0]
-            if not await self._patiently(
-                Evidence(passages={p.id for p in batch}), partial(self._read, model, batch), before_call
-            ):
+            evidence = Evidence(passages={passage.id for passage in batch})
+            if not await self._with_retries(evidence, partial(self._read, model, batch), before_call):
                 await self._store.graph.set_aside([passage.id for passage in batch])
                 failures += 1
         for group in await self._unreported(scope):
-            failures += not await self._patiently(
-                Evidence(facts={f.id for f in group}), partial(self._report, model, group), before_call
-            )
+            evidence = Evidence(facts={fact.id for fact in group})
+            if not await self._with_retries(evidence, partial(self._report, model, group), before_call):
+                failures += 1
         await self._store.graph.built(scope)
         return failures
 
-    async def _patiently(self, evidence: Evidence, call: Hook, before_call: Hook) -> bool:
+    async def _with_retries(self, evidence: Evidence, call: Hook, before_call: Hook) -> bool:
         for _ in range(_ATTEMPTS):
             await before_call()
             try:
@@ -102,18 +101,17 @@ class GraphBuilder:
 
     async def _report(self, model: Model, group: Sequence[Relation]) -> None:
         reply = await ask_for(_Report, model, REPORT_PROMPT, section("facts", (as_data(f.sentence) for f in group)))
-        await self._store.graph.report(
-            [fact.id for fact in group], reply.title[:100], tokens.clip(reply.report, REPORT_TOKENS)
-        )
+        text = tokens.clip(reply.report, REPORT_TOKENS)
+        await self._store.graph.report([fact.id for fact in group], reply.title[:100], text)
 
     async def _unreported(self, scope: LibraryScope) -> list[list[Relation]]:
-        """The communities with a fact that no report covers, and those that share a report with one of them."""
+        """Return the communities with a fact that no report covers, and those sharing a report with them."""
         relations = await self._store.graph.relations([scope])
-        groups = await asyncio.to_thread(communities, relations, self._room)
+        groups = await asyncio.to_thread(communities, relations, self._max_tokens)
         stale: set[int | None] = {None}
         while True:
             changed = [group for group in groups if not stale.isdisjoint(fact.report_id for fact in group)]
             reports = {fact.report_id for group in changed for fact in group}
             if reports <= stale:
-                return bundled(changed, self._room)
+                return bundled(changed, self._max_tokens)
             stale |= reports

@@ -14,7 +14,7 @@ _SMALL = 8  # facts; such communities share a report
 
 
 def communities(facts: Sequence[F], room: int) -> list[list[F]]:
-    """The largest first. One whose sentences take more than `room` tokens comes in parts."""
+    """Group facts into communities, largest first. One that takes more than `room` tokens is split."""
     import networkx
 
     merged = entities.merged(facts)
@@ -32,7 +32,7 @@ def communities(facts: Sequence[F], room: int) -> list[list[F]]:
 
 
 def bundled(groups: Sequence[list[F]], room: int) -> list[list[F]]:
-    """With the small ones together, which spares a call for each."""
+    """Merge the small communities, which saves a model call for each."""
     return [group for group in groups if len(group) > _SMALL] + packed([g for g in groups if len(g) <= _SMALL], room)
 
 

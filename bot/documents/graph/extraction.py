@@ -1,4 +1,4 @@
-"""Drawing entities and relations from passages. They are checked against the text as a channel's facts are."""
+"""Extracting entities and relations from passages. They are checked against the text, as a channel's facts are."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,16 +37,18 @@ class _Facts(Shape):
     facts: list[_Claim] = Field(max_length=200)
 
 
-def room_of(model: Model) -> int:
+def max_batch_tokens(model: Model) -> int:
     return max(min(_CALL_TOKENS, model.max_prompt_tokens - tokens.count(PROMPT) - 40), 200)
 
 
 def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:
-    """Each is of one document, so that a name which one passage lends another is erased along with both."""
+    """Group passages into batches of one document each, so a name carried between passages is erased with both."""
     found: list[list[Passage]] = []
     for passage in passages:
         last = [*found[-1], passage] if found and found[-1][0].item_id == passage.item_id else []
-        if 0 < len(last) <= PASSAGES_PER_CALL and sum(tokens.count(p.titled) + 20 for p in last) <= room_of(model):
+        if 0 < len(last) <= PASSAGES_PER_CALL and sum(tokens.count(p.titled) + 20 for p in last) <= max_batch_tokens(
+            model
+        ):
             found[-1] = last
         else:
             found.append([passage])
@@ -54,9 +56,9 @@ def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:
 
 
 async def read(store: Store, model: Model, passages: Sequence[Passage], now: float) -> None:
-    """Draw a batch's facts, and store them."""
+    """Extract a batch's facts, and store them."""
     numbered = (f"[L{n}] {inert(p.document)}: {inert(p.titled)}" for n, p in enumerate(passages, 1))
-    reply = await ask_for(_Facts, model, PROMPT, tokens.clip(section("documents", numbered), room_of(model)))
+    reply = await ask_for(_Facts, model, PROMPT, tokens.clip(section("documents", numbered), max_batch_tokens(model)))
     lines = [
         Message(p.id, 0, "", None, p.titled, now, None, None, None, summarised=False, mined=False) for p in passages
     ]
@@ -70,5 +72,5 @@ async def read(store: Store, model: Model, passages: Sequence[Passage], now: flo
 
 
 def _typed(entity: Entity, is_person: bool) -> Entity:
-    """Jordan in payroll is not Jordan the country."""
+    """Mark a person's key, so that Jordan in payroll is not Jordan the country."""
     return Entity(PERSON + entity.key, entity.name) if is_person else entity

@@ -71,16 +71,16 @@ async def search_locally(store: Store, sources: Sources, text: str, hits: Sequen
     scopes = sources.access.scopes
     relations = await store.graph.relations(scopes)
     nearest = await asyncio.to_thread(_nearest, relations, text, {passage.id for passage in hits[:2]})
-    _reading(sources, nearest)
+    record_evidence(sources, nearest)
     passages = {p.id: p for p in await store.passages.get(scopes, [relation.passage_id for relation in nearest])}
     most = Counter(relation.report_id for relation in nearest if relation.report_id).most_common(_REPORTS)
     reports = await store.graph.reports([report_id for report_id, _ in most])
-    _reading(sources, [relation for relation in relations if relation.report_id in dict(most)])
+    record_evidence(sources, [relation for relation in relations if relation.report_id in dict(most)])
     lines = [
         f"{as_data(r.sentence)} {sources.mark(passages[r.passage_id])}" for r in nearest if r.passage_id in passages
     ]
     lines[_RELATIONS // 2 : _RELATIONS // 2] = [as_data(f"Report on {each.title}: {each.text}") for each in reports]
-    return GraphSection(LOCAL, lines, list(passages.values())[:_PASSAGES], await _gaps(store, sources), share=0.3)
+    return GraphSection(LOCAL, lines, list(passages.values())[:_PASSAGES], await _caveats(store, sources), share=0.3)
 
 
 async def search_globally(
@@ -108,14 +108,15 @@ async def search_globally(
     read = [reply for reply in replies if isinstance(reply, list)]
     if replies and isinstance(replies[0], ModelError) and not read:
         raise replies[0]
-    missed = f"{len(batches) - len(read)} of {counted(len(batches), 'part')} of the graph went unread."
-    caveats = [missed] * (len(read) < len(batches)) + await _gaps(store, sources)
+    caveats = await _caveats(store, sources)
+    if missed := len(batches) - len(read):
+        caveats.insert(0, f"{missed} of {counted(len(batches), 'part')} of the graph went unread.")
     best = sorted((point for reply in read for point in reply if point.score > 0), key=lambda point: -point.score)
     return GraphSection(GLOBAL, [as_data(point.text) for point in best], caveats=caveats)
 
 
 def _nearest(relations: Sequence[Relation], text: str, passage_ids: set[int]) -> list[Relation]:
-    """Those at the entities that a text names, or failing that in its best passages; and then those one step on."""
+    """Return the relations of the entities that a text names or of its best passages, then those one step away."""
     merged, wanted = entities.merged(relations), set(analyser.terms(text))
     names = {key: key.removeprefix(entities.PERSON) for key in merged}
     said = set(analyser.words(text))
@@ -139,9 +140,9 @@ def _nearest(relations: Sequence[Relation], text: str, passage_ids: set[int]) ->
 
 
 async def _reports(store: Store, sources: Sources) -> list[str]:
-    """The stored ones, those on the most facts first. Facts that have no report stand in for one, by community."""
+    """Return the stored reports, largest first, followed by the facts that have no report, grouped by community."""
     relations = await store.graph.relations(sources.access.scopes)
-    _reading(sources, relations)
+    record_evidence(sources, relations)
     sizes = Counter(relation.report_id for relation in relations if relation.report_id)
     texts = [f"{r.title}: {r.text}" for r in await store.graph.reports([id_ for id_, _ in sizes.most_common()])]
     said: list[Fact] = [f for c in sources.access.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
@@ -156,10 +157,10 @@ async def _reports(store: Store, sources: Sources) -> list[str]:
     return texts + await asyncio.to_thread(grouped)
 
 
-def _reading(sources: Sources, relations: Sequence[Relation]) -> None:
+def record_evidence(sources: Sources, relations: Sequence[Relation]) -> None:
     sources.evidence.passages.update(relation.passage_id for relation in relations)
     sources.evidence.items.update(relation.item_id for relation in relations)
 
 
-async def _gaps(store: Store, sources: Sources) -> list[str]:
-    return [NOT_BUILT] * any([await store.graph.backlog(scope) for scope in sources.access.scopes])
+async def _caveats(store: Store, sources: Sources) -> list[str]:
+    return [NOT_BUILT] if any([await store.graph.backlog(scope) for scope in sources.access.scopes]) else []

@@ -25,7 +25,7 @@ _PUNCTUATION = ".,;:!?)]}*_~'’”»"
 
 
 def address(text: str) -> URL | None:
-    """A web address as it would be requested, or None if the text is none."""
+    """Parse a web address into the form that would be requested. Return None if the text is not one."""
     try:
         url = URL(text if _SCHEME.match(text) else f"https://{text}")
         usable = url.scheme in ("http", "https") and url.host and url.port and len(text) <= LONGEST_ADDRESS
@@ -43,7 +43,7 @@ class AllowedUrls:
         self._returned.setdefault(context.sources, []).append(url)
 
     async def find(self, context: ToolContext, wanted: str) -> URL | None:
-        """The address as it was written or returned. The model's spelling of it is never what is sent."""
+        """Return the allowed address that matches `wanted`, or None. The model's own spelling is never sent."""
         if not (url := address(wanted)):
             return None
         asked = "" if context.question.run else context.question.text  # a model wrote a scheduled question
@@ -61,14 +61,14 @@ class AllowedUrls:
 
 
 def _alike(one: URL, other: URL) -> bool:
-    def essence(url: URL) -> tuple[object, ...]:
+    def key(url: URL) -> tuple[object, ...]:
         return url.raw_host, url.is_default_port() or url.port, url.raw_path.rstrip("/"), url.raw_query_string
 
-    return essence(one) == essence(other)
+    return key(one) == key(other)
 
 
 def _addresses_in(text: str) -> Iterator[URL]:
-    """A last bracket or stop may be the sentence's or the address's, so both readings count."""
+    """Yield the addresses in a text, with and without trailing punctuation, which may belong to the sentence."""
     for written in _WRITTEN.findall(text.replace("](", " ")):
         bare = len(written.rstrip(_PUNCTUATION))
         yield from filter(None, (address(written[:end]) for end in range(bare, min(len(written), bare + 3) + 1)))

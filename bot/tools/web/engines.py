@@ -1,4 +1,4 @@
-"""The search services, each with its own way of saying that it has failed or found nothing."""
+"""Clients for the web search services."""
 
 import asyncio
 import logging
@@ -34,7 +34,7 @@ class _Results(BaseModel):
 
 
 async def google(network: Network, query: str, key: SecretStr) -> list[Hit]:
-    """https://serpapi.com/api-status-and-error-codes"""
+    """Search Google through SerpApi. Its errors are listed at https://serpapi.com/api-status-and-error-codes."""
     fields = {"engine": "google", "q": query, "api_key": key.get_secret_value()}
     reply = await ask(network, "SerpApi", network.serpapi, fields)
     if reply.status in _SERPAPI_REFUSALS:
@@ -50,7 +50,7 @@ async def google(network: Network, query: str, key: SecretStr) -> list[Hit]:
 
 
 async def duckduckgo(network: Network, query: str) -> list[Hit]:
-    """Its page for browsers without JavaScript. It has no API for results."""
+    """Search DuckDuckGo through its page for browsers without JavaScript, since it has no API for results."""
     reply = await ask(network, "DuckDuckGo", network.duckduckgo, {"q": query}, post=True)
     if reply.status in (202, 403) or b'id="challenge-form"' in reply.body:
         log.warning("DuckDuckGo turns this host away as a bot. Set LOREBOT_SERPAPI_KEY to search Google instead.")
@@ -68,9 +68,9 @@ def _hits_on(reply: Reply) -> list[Hit]:
     for result in page.select(".result:not(.result--ad)"):
         if title := result.select_one("a.result__a[href]"):
             link, snippet = str(title["href"]), result.select_one(".result__snippet")
-            if link.removeprefix("https:").startswith("//duckduckgo.com/l/?"):  # its counter of clicks
+            if link.removeprefix("https:").startswith("//duckduckgo.com/l/?"):  # a click-tracking redirect
                 link = parse_qs(link.partition("?")[2]).get("uddg", [""])[0]
             hits.append(Hit(title=title.get_text(), link=link, snippet=snippet.get_text() if snippet else ""))
     if not hits and not page.select_one(".no-results, .result--no-result"):
-        raise reply.unreadable()  # a new layout must not pass for an empty web
+        raise reply.unreadable()  # a changed layout must not look like a search with no results
     return hits

@@ -18,12 +18,12 @@ MOST_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
-# Older Pythons take some of the first for global. The second is Azure's host agent, which has a public number.
+# Older Pythons take some of the first for global. The second is Azure's host agent, which has a public address.
 _NOT_PUBLIC = tuple(map(ipaddress.ip_network, ("192.0.0.0/24", "168.63.129.16/32")))
 
 
-def is_public(number: str) -> bool:
-    ip = ipaddress.ip_address(number)
+def is_public(text: str) -> bool:
+    ip = ipaddress.ip_address(text)
     if isinstance(ip, ipaddress.IPv6Address):
         inner = ipaddress.IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip.sixtofour
         return is_public(str(inner)) if inner else ip in _GLOBAL_UNICAST and ip.is_global
@@ -43,8 +43,8 @@ async def fetch(network: Network, url: URL, on_redirect: Callable[[URL], None]) 
 
 
 async def _get(network: Network, url: URL) -> Page | URL:
-    """A page, or where it has moved. No proxy is used, since it would look the name up again."""
-    connector = aiohttp.TCPConnector(resolver=_Pinned(await _checked(network, url)))
+    """Return the page, or the URL that it redirects to. No proxy is used, since it would resolve the name again."""
+    connector = aiohttp.TCPConnector(resolver=_Pinned(await _public_ips(network, url)))
     async with (
         aiohttp.ClientSession(connector=connector, headers=HEADERS) as session,
         session.get(url, allow_redirects=False) as response,
@@ -67,25 +67,25 @@ def _target(url: URL, location: str) -> URL:
     return target
 
 
-async def _checked(network: Network, url: URL) -> Sequence[str]:
-    """The numbers of an address's host. One that is not public rules out all of them."""
+async def _public_ips(network: Network, url: URL) -> Sequence[str]:
+    """Resolve a URL's host to IP addresses. Raise ToolError unless all of them are public."""
     if url.raw_user or url.raw_password:
         raise ToolError("An address with a user name or password is not opened.")
     host = url.raw_host or ""
     try:
-        numbers: Sequence[str] = [str(ipaddress.ip_address(host))]
+        ips: Sequence[str] = [str(ipaddress.ip_address(host))]
     except ValueError:
-        numbers = await network.resolve(host)
-    if not numbers or not all(is_public(number) or (number, url.port) in network.exempt for number in numbers):
+        ips = await network.resolve(host)
+    if not ips or not all(is_public(ip) or (ip, url.port) in network.exempt for ip in ips):
         raise ToolError("The address is not on the public internet, so it is not opened.")
-    return numbers
+    return ips
 
 
 class _Pinned(AbstractResolver):
-    """Gives the numbers that were checked, since a second look-up could be given others."""
+    """Resolves to the IP addresses that were checked, since a second DNS look-up could return others."""
 
-    def __init__(self, numbers: Sequence[str]) -> None:
-        self._numbers = numbers
+    def __init__(self, ips: Sequence[str]) -> None:
+        self._ips = ips
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
@@ -93,13 +93,13 @@ class _Pinned(AbstractResolver):
         return [
             ResolveResult(
                 hostname=host,
-                host=number,
+                host=ip,
                 port=port,
-                family=socket.AF_INET6 if ":" in number else socket.AF_INET,
+                family=socket.AF_INET6 if ":" in ip else socket.AF_INET,
                 proto=0,
                 flags=socket.AI_NUMERICHOST,
             )
-            for number in self._numbers
+            for ip in self._ips
         ]
 
     async def close(self) -> None:

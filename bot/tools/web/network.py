@@ -28,7 +28,7 @@ async def _look_up(host: str) -> Sequence[str]:
 
 @dataclass(frozen=True)
 class Network:
-    """Where the tools find the internet. Tests put their own servers in its place."""
+    """The endpoints and limits of the web tools. Tests substitute their own servers."""
 
     wikipedia: str = "https://{language}.wikipedia.org/w/api.php"
     serpapi: str = "https://serpapi.com/search.json"
@@ -69,7 +69,7 @@ class Reply:
 
 
 async def ask(network: Network, service: str, url: str, fields: Mapping[str, str], *, post: bool = False) -> Reply:
-    """One request to a service. No redirect is followed, since a query can choose one, as DuckDuckGo's `!bang` does."""
+    """Send one request to a service. Redirects are not followed, since a query such as `!bang` can choose one."""
     import aiohttp  # too slow to import for every command
 
     with failures_of(service, network):
@@ -83,7 +83,7 @@ async def ask(network: Network, service: str, url: str, fields: Mapping[str, str
 
 
 async def body_of(response: "ClientResponse", network: Network) -> bytes:
-    """Bytes are counted as they are unpacked, since the length that a server states proves nothing."""
+    """Read a body up to the size limit, counting decompressed bytes since the stated length cannot be trusted."""
     body = bytearray()
     async for chunk in response.content.iter_chunked(1 << 16):
         body += chunk
@@ -94,7 +94,7 @@ async def body_of(response: "ClientResponse", network: Network) -> bytes:
 
 @contextmanager
 def failures_of(who: str, network: Network) -> Iterator[None]:
-    """The library's own words are dropped, since they quote the address with its query and key."""
+    """Turn network errors into ToolErrors, dropping aiohttp's message since it quotes the query and the key."""
     import aiohttp
 
     try:

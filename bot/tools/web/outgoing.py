@@ -1,4 +1,4 @@
-"""What the web tools share: where they serve, how the asker learns what left, and how the model gets what came."""
+"""What the web tools share: the check that they are on, the notes on what was sent, and the format of results."""
 
 from typing import Annotated
 
@@ -20,12 +20,12 @@ def web_is_on(context: ToolContext) -> bool:
 
 
 def tell(context: ToolContext, note: str) -> None:
-    """Call it before the request, so that one which fails or is given up on is shown too."""
+    """Add a note for the asker. Call it before the request, so that failed and cancelled ones are shown too."""
     context.notes.append(note)
 
 
 def entry(title: str, address: str, text: str, limit: int) -> str:
-    """One result, with at most `limit` tokens of its text."""
+    """Format one result, with at most `limit` tokens of its text."""
     return as_data(f"{tokens.clip(' '.join(title.split()), 40)}\n{address}\n{tokens.clip(text[: 10 * limit], limit)}")
 
 

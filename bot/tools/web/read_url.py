@@ -25,7 +25,7 @@ from memory_store.records import NewPassage
 
 _PART_TOKENS = 1200  # with its heading, within what an agent keeps of one result
 _READING_SECONDS = 30
-_NO_LEAD = "Only an address that a person wrote here, or that a search for this question returned, can be opened."
+_NOT_ALLOWED = "Only an address that a person wrote here, or that a search for this question returned, can be opened."
 _SUFFIXES = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
@@ -48,7 +48,7 @@ def read_url(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
         if url is None:
             # It is left out of the note, where a click would send what the bot has refused to.
             tell(context, "Did not open an address that nobody here wrote and no search returned.")
-            raise ToolError(_NO_LEAD)
+            raise ToolError(_NOT_ALLOWED)
         tell(context, f"Web address: {plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)}")
         page = await fetch(network, url, lambda to: tell(context, f"Redirected to: {plain(str(to.with_user(None)))}"))
         passages = await _passages(page, context.settings.file_memory_mb)
@@ -64,7 +64,7 @@ def read_url(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
 
 
 async def _passages(page: Page, megabytes: int) -> Sequence[NewPassage]:
-    """A page is read as a posted file is, in a process of its own."""
+    """Extract a page's passages in a child process, as for an uploaded file."""
     from bot.documents import reading  # the readers' libraries are slow to import
 
     with TemporaryDirectory(prefix="lorebot-") as folder:
@@ -88,7 +88,7 @@ def _suffix(page: Page) -> str:
 
 
 def _save(page: Page, path: Path) -> None:
-    """The readers guess an encoding, so one that the server states is applied first."""
+    """Write a page to a file, as UTF-8 if the server stated a charset, since the readers would only guess it."""
     body = page.body
     if page.charset and path.suffix != ".pdf":
         with suppress(LookupError, ValueError):
@@ -98,7 +98,7 @@ def _save(page: Page, path: Path) -> None:
 
 
 def _parts(passages: Sequence[NewPassage], find: str) -> list[str]:
-    """In the page's order, or with those passages first that hold the rarest of the words to find."""
+    """Group passages into parts that fit one result. Those with the rarest words of `find` come first."""
     wanted = set(analyser.terms(find))
     holding = Counter(term for passage in passages for term in wanted.intersection(passage.terms))
 
@@ -112,6 +112,7 @@ def _parts(passages: Sequence[NewPassage], find: str) -> list[str]:
         if filled + size > _PART_TOKENS:
             parts.append("")
             filled, title = 0, ""
-        parts[-1] += f"# {passage.title}\n" * (passage.title not in (title, "")) + f"{passage.text}\n"
+        heading = "" if passage.title in (title, "") else f"# {passage.title}\n"
+        parts[-1] += f"{heading}{passage.text}\n"
         filled, title = filled + size, passage.title
     return parts
