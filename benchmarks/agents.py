@@ -14,12 +14,16 @@ from tempfile import TemporaryDirectory
 from adapters.terminal.conversation import Conversation, terminal_place
 from bot.config.settings import Settings
 from bot.documents import adding
+from bot.documents.graph.building import GraphBuilder
 from bot.execution.child_process import ChildProcess
 from bot.ingest.inbox import Inbox
 from bot.llm import tokens
 from bot.llm.model import Completion, OnText, Request, ToolCall, Turn
+from bot.memory.digest import Digest, Prompts
+from bot.memory.summariser import Summariser
+from bot.services import Models
 from lorebot.app import App, open_app
-from lorebot.cli import demo
+from lorebot.cli import demo_history
 from memory_store.records import Channel, Person
 
 SEARCHES = ["search_memory[billing]", "search_memory[launch]", "search_memory[database]"]
@@ -40,7 +44,7 @@ PAGES_READ = 2
 
 
 class Scripted:
-    name, room = "scripted", 100_000
+    name, max_prompt_tokens = "scripted", 100_000
 
     def __init__(self) -> None:
         self.script: Callable[[Request], Turn] = lambda _: say("")
@@ -56,7 +60,7 @@ def say(text: str) -> Turn:
 
 
 def as_react(levels: Sequence[Sequence[str]]) -> Callable[[Request], Turn]:
-    """It calls a level's tools at once, and needs no `llm` step, since it reads each result itself."""
+    """Script a ReAct model. It calls a level's tools at once, and skips `llm` steps since it reads each result."""
     steps = ([re.sub(r"#E(\d)", r"\1", step)[:-1].split("[") for step in level] for level in levels)
     calls = [tuple(ToolCall(uuid.uuid4().hex, *step) for step in level if step[0] != "llm") for level in steps]
     turns = iter([Turn("assistant", "", level) for level in calls if level])
@@ -70,7 +74,7 @@ def as_rewoo(levels: Sequence[Sequence[str]]) -> Callable[[Request], Turn]:
 
 
 def as_reader(request: Request) -> Turn:
-    """It takes the last break that is offered, keeps a fifth of each page, and reads the first pages."""
+    """Reply as a gist reader that takes the last break, keeps a fifth of each page, and reads the first pages."""
     text = request.turns[-1].text
     breaks = re.findall(r"\(break (\d+)\)", text) or [0]
     gist = tokens.clip(text.removeprefix("<result>"), tokens.count(text) // 5)
@@ -79,10 +83,14 @@ def as_reader(request: Request) -> Turn:
 
 
 async def cost(app: App, channel: Channel, question: str, script: Callable[[Request], Turn]) -> tuple[int, int]:
-    """The answer is erased again, so that every question finds the same memory."""
+    """Return a question's model calls and prompt tokens, then erase it so that the next finds the same memory."""
     model, person = Scripted(), Person(uuid.uuid4().hex, "Ana")
     model.script = script
-    inbox = Inbox(replace(app.services, model=model, utility=model), app.runner)
+    services = app.services
+    digest = Digest(services.store, model, services.daily_budget, Prompts())
+    builder = GraphBuilder(services.store, model, services.daily_budget, services.clock)
+    models = Models(model, model, Summariser(services.store, digest, services.clock), builder)
+    inbox = Inbox(replace(services, models=models), app.runner)
     conversation = Conversation(inbox, channel, person, app.services.clock)
     await conversation.say(question)
     await conversation.say("/memory forget-me confirm")
@@ -91,7 +99,7 @@ async def cost(app: App, channel: Channel, question: str, script: Callable[[Requ
 
 async def compare_planning(app: App) -> None:
     channel = await app.services.store.channels.ensure(terminal_place("team"))
-    await app.services.store.messages.add(channel, demo.history(app.services.clock()), "request")
+    await app.services.store.messages.add(channel, demo_history.history(app.services.clock()), "request")
     print("| Task | ReAct: calls | tokens | ReWOO: calls | tokens | ReWOO's tokens ÷ ReAct's |\n|---|" + "--:|" * 5)
     for name, levels in TASKS.items():
         react = await cost(app, channel, "/lore ask react What does billing cost?", as_react(levels))

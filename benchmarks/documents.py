@@ -50,7 +50,7 @@ def squad(path: Path) -> Corpus:
 
 
 async def measure(corpus: Corpus, folder: Path) -> Mapping[str, tuple[float, float]]:
-    """For each system, its recall and its median time. A file's name is its number, which gives nothing away."""
+    """Return each system's recall and median time. Files are named by number, so that names give no hint."""
     settings = Settings.model_construct(database=folder / "lorebot.db")  # so it takes nothing from the environment
     async with open_app(settings, with_model=False) as app, ChildProcess(settings.file_memory_mb) as child:
         store, scope = app.services.store, await app.services.store.library.scope()

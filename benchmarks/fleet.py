@@ -17,7 +17,7 @@ class ShardedTeam(Sharded, DiscordTeam):
 
 
 class ServerDatabase:
-    """All that the audit asks of a database."""
+    """The audit's queries, on PostgreSQL."""
 
     def __init__(self, url: str) -> None:
         self.url = url
@@ -34,7 +34,7 @@ class ServerDatabase:
         return execute(self.url, "SELECT count(*) FROM questions WHERE NOT done")[0][0]
 
     def damage(self) -> list[str]:
-        """Answers' jobs that outlive their questions would block their threads."""
+        """Return the answer jobs that are left over, which would block their threads."""
         sql = "SELECT lock FROM procrastinate_jobs WHERE args ->> 'kind' = 'answer'"
         return [f"a job in {lane}" for (lane,) in execute(self.url, sql)]
 
@@ -56,7 +56,7 @@ class Fleet(Rig):
         self._module = module
 
     def launch(self, verb: str, **settings: str) -> Process:
-        """Its connections to the database bear the name of its log."""
+        """Start a process, whose database connections are named after its log."""
         env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)} | _SETTINGS
         for part in (*self.teams, self.model):
             env |= part.env()

@@ -14,7 +14,7 @@ SIZES = (125_000, 250_000, 500_000, 1_000_000)
 
 
 def write_orders(path: Path, rows: int) -> None:
-    """As a French spreadsheet saves it, with two columns in which nearly every value is new."""
+    """Write a CSV file as a French spreadsheet would, with two columns in which nearly every value is new."""
     pick = random.Random(1)
     words = [
         f"{a}{b}{c}" for a in ("pré", "sur", "con", "dé") for b in ("lum", "vér", "tal") for c in ("é", "ion", "age")
@@ -24,18 +24,15 @@ def write_orders(path: Path, rows: int) -> None:
         for n in range(rows):
             day = date(2020, 1, 1) + timedelta(pick.randrange(2000))
             amount = f"{pick.randrange(100_000)},{pick.randrange(100):02}"
-            customer, postcode, note = (
-                pick.randrange(50_000),
-                pick.randrange(99_999),
-                " ".join(pick.choices(words, k=5)),
-            )
+            customer, postcode = pick.randrange(50_000), pick.randrange(99_999)
+            note = " ".join(pick.choices(words, k=5))
             file.write(
                 f"{n};{day:%d/%m/%Y};Client {customer};{postcode:05};{pick.choice(words)};{amount};{n % 9};{note}\n"
             )
 
 
 def peaks(pid: int) -> dict[int, float]:
-    """The most memory so far, in MB, of a process and of each of its children."""
+    """Return the peak memory so far, in MB, of a process and of each of its children."""
     found = {}
     with suppress(OSError, IndexError):
         children = [

@@ -21,7 +21,7 @@ _SCOPE = {"user_id": "chat"}
 
 
 def missing() -> list[str]:
-    """Without any but the first of these mem0 would still run, with a part of its search switched off."""
+    """Return the packages that are not installed. Without a helper, mem0 would run with part of its search off."""
     return [name for name in ("mem0", "fastembed", "spacy", "en_core_web_sm") if not find_spec(name)]
 
 

@@ -91,7 +91,7 @@ def run_batch(fleet: Fleet, workers: Sequence[Process], questions: int, model_se
 
 @contextmanager
 def paused(workers: Sequence[Process], url: str) -> Iterator[None]:
-    """Not within a write, where one would hold up the bot."""
+    """Suspend the workers, while holding the write lock so that none stops within a write and blocks the bot."""
     with psycopg.connect(url) as db:
         db.execute("SELECT pg_advisory_xact_lock(hashtext('lorebot'))")
         for each in workers:
@@ -108,7 +108,7 @@ def paused(workers: Sequence[Process], url: str) -> Iterator[None]:
 
 @contextmanager
 def serving(**settings: str) -> Iterator[Fleet]:
-    """A new database, and its bot. Afterwards every question must have its one answer."""
+    """Run a bot on a new database, and check afterwards that every question got exactly one answer."""
     with TemporaryDirectory() as folder, own_postgres.own_server() as server, Fleet(Path(folder), server.url) as fleet:
         for n in range(_ASKERS):
             fleet.slack.users[f"p{n}"] = {"id": f"U0P{n}", "team_id": TEAM, "profile": {"display_name": f"P{n}"}}

@@ -20,7 +20,7 @@ COUNTS = ("messages", "questions", "answers", "apologies", "seconds to settle")
 
 
 def run(name: str, seed: int, patience: float) -> tuple[str, list[str]]:
-    """A scenario's row, and its problems. The database and the logs are kept if there are any."""
+    """Run a scenario, and return its row and its problems. The database and the logs are kept if there are any."""
     logging.getLogger("aiohttp.server").disabled = True  # the servers would report each broken connection
     folder = Path(mkdtemp(prefix=f"lorebot-{name}-"))
     with redirect_stdout(io.StringIO()), Rig(folder, seed) as rig:

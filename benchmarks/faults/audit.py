@@ -19,7 +19,7 @@ _MODEL_FAILED = re.compile(r"[^\n]*\bmodel\b[^\n]*\. (I am quoting what I rememb
 
 
 class SqliteFile:
-    """All that the audit asks of a database."""
+    """The audit's queries, on SQLite."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -28,7 +28,7 @@ class SqliteFile:
         return {"LOREBOT_DATABASE": str(self.path)}
 
     def messages(self) -> dict[tuple[str, str], str]:
-        """People's texts, by platform and id."""
+        """Return people's stored texts, by platform and id."""
         sql = """SELECT platform, m.external_id, text FROM messages m JOIN channels c ON c.id = channel_id
                  WHERE author_id IS NOT NULL"""
         with self._open("ro") as db:
@@ -39,7 +39,7 @@ class SqliteFile:
             return db.execute("SELECT count(*) FROM questions WHERE NOT done").fetchone()[0]
 
     def damage(self) -> list[str]:
-        """SQLite's checks of the file, of its foreign keys and of each keyword index."""
+        """Return the errors from SQLite's checks of the file, its foreign keys and each keyword index."""
         with self._open("rw") as db:
             found = [line for (line,) in db.execute("PRAGMA integrity_check") if line != "ok"]
             found += [f"a dangling row in {row[0]}" for row in db.execute("PRAGMA foreign_key_check")]
@@ -52,7 +52,7 @@ class SqliteFile:
 
     @contextmanager
     def as_left(self) -> Iterator["SqliteFile"]:
-        """A copy to audit after a kill, so that recovering the original is left to the bot."""
+        """Yield a copy to audit after a kill, so that recovering the original is left to the bot."""
         with TemporaryDirectory() as folder:
             for file in self.path.parent.glob(f"{self.path.name}*"):
                 if file.is_file():
@@ -79,13 +79,13 @@ def missing(said: Sequence[Said], database: SqliteFile) -> list[str]:
 
 
 def audit(said: Sequence[Said], teams: Sequence[Team], database: SqliteFile) -> Findings:
-    """Every message counts here, whether it was acknowledged or not."""
+    """Check every message, acknowledged or not, against the database and the bot's posts."""
     findings, stored = Findings(), database.messages()
     findings.counts.update(messages=len(said), questions=sum(bool(each.conversation) for each in said))
     findings.fault("lost", *missing(said, database))
     kept = [f"{s.platform} {s.id}" for s in said if s.deleted and (s.platform, s.id) in stored]
     findings.fault("deleted, yet kept", *kept)
-    findings.fault("still owed", *["a question"] * database.open_questions())
+    findings.fault("still open", *["a question"] * database.open_questions())
     for team in teams:
         shown, asked = team.shown(), defaultdict(list)
         for each in said:
@@ -99,7 +99,7 @@ def audit(said: Sequence[Said], teams: Sequence[Team], database: SqliteFile) -> 
 
 
 def _match(where: str, questions: Sequence[str], posts: Sequence[str], findings: Findings) -> None:
-    """Each post must be an apology, or a part of the whole answer to one of the questions."""
+    """Check that each post is an apology, or a part of the complete answer to one of the questions."""
     expected = {answer_to(question) for question in questions}
     answers, apologies, rest = Counter[str](), 0, [" ".join(text.split()) for text in posts]
     while rest:

@@ -1,4 +1,4 @@
-"""Steady talk and questions, and a model whose answer to each question is known beforehand."""
+"""A steady load of messages and questions, and a model whose answer to each question is known beforehand."""
 
 import itertools
 import random
@@ -16,14 +16,14 @@ _NUMBER = re.compile(r"ticket (\d+)")
 
 
 def answer_to(question: str) -> str:
-    """One answer in ten takes two posts on Discord, and one in fifty takes two on Slack."""
+    """Return the expected answer. One in ten takes two posts on Discord, and one in fifty takes two on Slack."""
     number = int(_NUMBER.findall(question)[-1])
     sentences = 230 if number % 50 == 0 else 65 if number % 10 == 0 else 3
     return " ".join(f"Step {n} of {PRIVATE_WORD} ticket {number} is done." for n in range(sentences)) + " That is all."
 
 
 def reply_to(request: Request) -> Reply:
-    """An answer streams for 0.1 to 2 seconds, and one in seven follows a tool call."""
+    """Script the model's reply. It streams for 0.1 to 2 seconds, and one in seven follows a tool call."""
     question = request.section("question")
     number, text = int(_NUMBER.findall(question)[-1]), answer_to(question)
     if number % 7 == 0 and not request.results:
@@ -55,7 +55,7 @@ class Load:
             self._thread.join()
 
     def delete_oldest(self) -> None:
-        """On each platform, one message that is no question."""
+        """Delete the oldest message that is not a question, on each platform."""
         for team in self._teams:
             team.delete(next(s for s in self.said if s.platform == team.name and not (s.conversation or s.deleted)))
 

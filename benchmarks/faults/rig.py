@@ -90,7 +90,7 @@ class Rig:
         self._stack.close()
 
     def start(self, *, piped: bool = True, **settings: str) -> Bot:
-        """None of the caller's own settings reaches the process."""
+        """Start a bot process, which inherits none of the caller's settings."""
         env = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)} | _SETTINGS
         for part in (*self.teams, self.model, self.database):
             env |= part.env()
@@ -107,7 +107,7 @@ class Rig:
         self.load.start()
 
     def check_acknowledged(self) -> None:
-        """While no bot runs. Later, catching up would hide a message that was acknowledged and lost."""
+        """Check that acknowledged messages are stored. Call it while no bot runs, as catching up hides a loss."""
         teams = {team.name: team for team in self.teams}
         acknowledged = [each for each in list(self.load.said) if teams[each.platform].has_acknowledged(each)]
         with self.database.as_left() as database:

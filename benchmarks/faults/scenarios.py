@@ -1,4 +1,4 @@
-"""The faults. Each meets a bot under load, ends before it returns, and says what it did."""
+"""The fault scenarios. Each injects a fault into a bot under load, ends it, and returns a description."""
 
 import asyncio
 import resource
@@ -32,8 +32,8 @@ def _pass_on(request: web.Request, handle: Callable) -> object:
 
 
 def kills(rig: Rig, chance: Random, count: int = 50) -> str:
-    """One kill in five is timed from the launch, so that it falls into the start-up."""
-    bot, owed = _under_load(rig), 0
+    """Kill and restart the bot repeatedly. One kill in five is timed from the launch, to hit the start-up."""
+    bot, interrupted = _under_load(rig), 0
     for _ in range(count):
         if chance.random() > 0.2:
             bot.wait_until_serving()
@@ -41,10 +41,10 @@ def kills(rig: Rig, chance: Random, count: int = 50) -> str:
         bot.kill()
         rig.check_acknowledged()
         with rig.database.as_left() as database:
-            owed += bool(database.open_questions())
+            interrupted += bool(database.open_questions())
         bot = rig.start()
     bot.wait_until_serving()
-    return f"{count} kills, {owed} with answers owed"
+    return f"{count} kills, {interrupted} with questions open"
 
 
 def few_kills(rig: Rig, chance: Random) -> str:
@@ -52,7 +52,7 @@ def few_kills(rig: Rig, chance: Random) -> str:
 
 
 def sockets(rig: Rig, chance: Random) -> str:
-    """Besides the resets, one call in ten to Slack or Discord takes effect and loses its response."""
+    """Reset connections, and drop the response of one in ten Slack and Discord calls after it takes effect."""
     _under_load(rig)
     done = Counter[str]()
 
@@ -76,7 +76,7 @@ def sockets(rig: Rig, chance: Random) -> str:
 
 
 def _rate_limit(rig: Rig, chance: Random, server: Server, refusal: Callable[[], web.Response]) -> str:
-    """Half of the calls for 30 seconds, and then all of them for a minute."""
+    """Refuse half of the calls for 30 seconds, and then all of them for a minute."""
     _under_load(rig)
     share, refused = 0.5, 0
 
@@ -111,7 +111,7 @@ def model_429(rig: Rig, chance: Random) -> str:
 
 
 def model_hangs(rig: Rig, chance: Random) -> str:
-    """No call of this minute ever ends. Half of the answers hang in mid-stream, and all else before its first byte."""
+    """Hang every model call for a minute: half of the answers in mid-stream, the rest before the first byte."""
     _under_load(rig)
     hung = 0
 
@@ -136,7 +136,7 @@ def model_down(rig: Rig, _: Random) -> str:
 
 
 def platforms_down(rig: Rig, _: Random) -> str:
-    """For longer than a question's own retries last."""
+    """Take Slack and Discord down for longer than a question's retries last."""
     _under_load(rig)
     with rig.slack.down(), rig.discord.down():
         time.sleep(90)
@@ -144,7 +144,7 @@ def platforms_down(rig: Rig, _: Random) -> str:
 
 
 def _fill_disk(rig: Rig, bot: Bot) -> None:
-    """By RLIMIT_FSIZE, on that process alone. First its write-ahead log may grow a little, then no write succeeds."""
+    """Simulate a full disk by RLIMIT_FSIZE. First the write-ahead log may grow a little, then no write succeeds."""
     hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
     room = rig.database.path.with_name(f"{rig.database.path.name}-wal").stat().st_size + 50_000
     resource.prlimit(bot.process.pid, resource.RLIMIT_FSIZE, (room, hard))
@@ -162,7 +162,7 @@ def disk_full(rig: Rig, _: Random, *, piped: bool = True) -> str:
 
 
 def disk_and_log_full(rig: Rig, chance: Random) -> str:
-    """The log is a file on the same disk."""
+    """Fill the disk while the log is a file on it."""
     return disk_full(rig, chance, piped=False)
 
 
@@ -177,7 +177,7 @@ def disk_full_then_kill(rig: Rig, _: Random) -> str:
 
 
 def locked(rig: Rig, _: Random) -> str:
-    """Another program holds the write lock for three times as long as a write waits."""
+    """Hold the write lock from another connection, for three times as long as a write waits."""
     _under_load(rig)
     with closing(sqlite3.connect(rig.database.path, timeout=30)) as db:
         db.execute("BEGIN EXCLUSIVE")

@@ -33,7 +33,7 @@ class SlackTeam(slack.Slack):
         self._turn = 0
 
     def say(self, text: str, by: str, at: str, *, asking: bool, after: Said | None = None) -> Said:
-        """What follows a question goes into its thread."""
+        """Post a message, in the thread of `after` if that is given."""
 
         async def write() -> Said:
             ts, thread = self.ts(), after and after.conversation
@@ -59,7 +59,7 @@ class SlackTeam(slack.Slack):
         return not self.acknowledged.isdisjoint(said.envelopes)
 
     def shown(self) -> dict[str | None, list[str]]:
-        """The bot's posts by conversation, oldest first."""
+        """Return the bot's posts by conversation, oldest first."""
         texts = defaultdict(list)
         for post in list(self.posts.values()):
             if not post.deleted:
@@ -80,7 +80,7 @@ class SlackTeam(slack.Slack):
         task.add_done_callback(self._deliveries.discard)
 
     async def _deliver(self, event: dict, envelopes: list[str]) -> None:
-        """Each delivery goes to one socket, and to each in turn."""
+        """Send an event until it is acknowledged, to each socket in turn."""
         payload = {"type": "event_callback", "team_id": slack.TEAM, "event_id": f"Ev{self.ts()}"}
         payload |= {"event": event | {"channel_type": "channel"}}
         for attempt, pause in enumerate(_SLACK_RETRIES):
@@ -106,7 +106,7 @@ class DiscordTeam(discord.Discord):
             self.add_channel(name, discord.TEXT, position=0, permission_overwrites=[])
 
     def say(self, text: str, by: str, at: str, *, asking: bool, after: Said | None = None) -> Said:
-        """What follows a question is a reply to it."""
+        """Post a message, as a reply to `after` if that is given."""
 
         async def write() -> Said:
             reference = after and {"message_id": after.id, "channel_id": self.channels[at]["id"]}

@@ -23,7 +23,7 @@ _SETTLING_SECONDS = 8
 
 @contextmanager
 def serving(databases: Databases) -> Iterator[Stage]:
-    """lorebot with a large channel, some seconds after it has connected, when it has read that in."""
+    """Run lorebot on a large channel, and wait some seconds for it to load that into memory."""
     with staged(databases.talk, [*LOREBOT, "run"], databases.path(MESSAGES)) as stage:
         time.sleep(_SETTLING_SECONDS)
         yield stage

@@ -1,4 +1,4 @@
-"""What a running bot has stored and what it still owes, read from its database."""
+"""What a running bot has stored and what work is pending, read from its database."""
 
 import math
 import sqlite3
@@ -11,7 +11,7 @@ from memory_store.summaries import FAN_OUT
 
 PATIENCE = 60  # seconds without any progress
 
-_OWED = {
+_PENDING = {
     "answers": "SELECT count(*) FROM questions WHERE NOT done",
     "vectors": "SELECT count(*) FROM unembedded",
     # Fewer messages than make a leaf wait for more talk.
@@ -30,19 +30,19 @@ def _rows(database: Path, sql: str) -> list[tuple]:
 
 
 def stored(database: Path) -> set[str]:
-    """Slack's ids of people's messages."""
+    """Return the Slack ids of people's stored messages."""
     return {id_ for (id_,) in _rows(database, "SELECT external_id FROM messages WHERE author_id IS NOT NULL")}
 
 
-def owed(database: Path) -> dict[str, int]:
-    return {name: count for name, sql in _OWED.items() if (count := _rows(database, sql)[0][0])}
+def pending(database: Path) -> dict[str, int]:
+    return {name: count for name, sql in _PENDING.items() if (count := _rows(database, sql)[0][0])}
 
 
 def drained(database: Path) -> float | None:
-    """The seconds until nothing is owed. None if the bot stops making progress before that."""
+    """Wait until nothing is pending, and return the seconds taken. Return None if progress stops first."""
     start = progressed = time.perf_counter()
     least = math.inf
-    while left := sum(owed(database).values()):
+    while left := sum(pending(database).values()):
         if left < least:
             least, progressed = left, time.perf_counter()
         elif time.perf_counter() - progressed > PATIENCE:

@@ -36,7 +36,7 @@ def neighbours(databases: Databases) -> Iterator[Figure]:
 
 
 def _recall(databases: Databases, channel: str, *sizes: int) -> list[tuple[float, Times]]:
-    """One `lorebot search -` for each database, asked in turn. The first query's time is given by itself."""
+    """Time `lorebot search -` on each database in turn. The first query's time is returned separately."""
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory())
         seconds: dict[subprocess.Popen, list[float]] = {}

@@ -58,7 +58,7 @@ class Databases:
         self._encoder = _RememberingEncoder()
 
     def path(self, messages: int) -> Path:
-        """So many messages in the large channel, and always the same ones in the small channel."""
+        """Return a database with this many messages in the large channel, building it if need be."""
         path = self.folder / f"{self.talk.fingerprint}-{messages}.db"
         if not path.exists():
             source = self.path(STORED) if messages > STORED else None
@@ -124,7 +124,7 @@ async def _channel(store: Store, name: str) -> Channel:
 
 
 async def _summarise(store: Store, channel: Channel) -> None:
-    """The tree that a busy channel grows, with one fact for each leaf."""
+    """Store the summary tree that a busy channel would have, with one fact for each leaf."""
     while batch := await store.summaries.waiting(channel.id, "request", BUSY_MESSAGES):
         text = " ".join(" ".join(message.text for message in batch).split()[:100])
         fact = _fact(max(batch, key=lambda message: len(message.text)))

@@ -22,7 +22,7 @@ LATE = 3  # seconds, after which Slack sends an event again
 
 @dataclass
 class _Askers:
-    """Each asks again as soon as they are answered."""
+    """Simulated people, each of whom asks again as soon as they are answered."""
 
     slack: TimedSlack
     talk: Talk
@@ -48,7 +48,7 @@ class _Askers:
 
 
 async def _chatter(slack: TimedSlack, talk: Talk, channels: Sequence[str]) -> float:
-    """By the clock, however the bot keeps up. Returns the rate that was reached."""
+    """Send messages at a fixed rate, whether or not the bot keeps up. Return the rate achieved."""
     start = time.perf_counter()
     for n in range(RATE * SECONDS):
         await asyncio.sleep(start + n / RATE - time.perf_counter())
@@ -72,7 +72,7 @@ def flood(databases: Databases) -> Iterator[Figure]:
         yield Figure("Cores that the bot used", f"{cores:.2f}")
         with suppress(AssertionError):  # what is still missing then is counted below
             until(lambda: not slack.acknowledged.due, "acknowledgements", PATIENCE)
-        left = ", ".join(f"{count:,} {name}" for name, count in backlog.owed(stage.database).items())
+        left = ", ".join(f"{count:,} {name}" for name, count in backlog.pending(stage.database).items())
         yield Figure("Messages a second, besides questions", f"{rate:.0f}", f"{RATE}", rate >= 0.99 * RATE)
         yield askers.figure()
         lost = len(slack.said - backlog.stored(stage.database))
@@ -87,7 +87,7 @@ def flood(databases: Databases) -> Iterator[Figure]:
 
 
 def memory(databases: Databases) -> Iterator[Figure]:
-    """All of the askers are in the large channel, where a question takes the most."""
+    """Measure peak memory with all askers in the large channel, where a question needs the most."""
     with serving(databases) as stage:
         yield Figure("Before the first question", f"{stage.peak_megabytes():.0f} MB")
         askers, before = _Askers(stage.slack, databases.talk), stage.processor_seconds()

@@ -28,7 +28,7 @@ AI:"""
 
 
 def relay() -> Answerer:
-    """No memory, no streaming and no status line: one call."""
+    """Build a bot that makes one model call, with no memory, streaming or status line."""
     from openai import AsyncOpenAI
 
     client = AsyncOpenAI()
@@ -41,7 +41,7 @@ def relay() -> Answerer:
 
 
 def langchain() -> Answerer:
-    """Entity and summary-buffer memory, with their default prompts and limits, held in the process."""
+    """Build a bot with LangChain's in-process entity and summary-buffer memory, at their defaults."""
     from langchain_classic.chains import ConversationChain
     from langchain_classic.memory import CombinedMemory, ConversationEntityMemory, ConversationSummaryBufferMemory
     from langchain_core.prompts import PromptTemplate
@@ -49,7 +49,7 @@ def langchain() -> Answerer:
 
     class Model(ChatOpenAI):
         def get_num_tokens_from_messages(self, messages, *_, **__) -> int:
-            """tiktoken knows no scripted model, and would download its vocabulary."""
+            """Estimate tokens, since tiktoken knows no scripted model and would download its vocabulary."""
             return sum(4 + len(message.content) // 4 for message in messages)
 
     warnings.simplefilter("ignore")  # these classes are deprecated

@@ -43,7 +43,7 @@ _SETTINGS = {
 
 
 def environment(**more: str) -> dict[str, str]:
-    """Default settings, whatever the caller's shell has."""
+    """Return an environment with default settings, whatever the caller's shell has."""
     ours = re.compile(r"(LOREBOT|OPENAI|SLACK|DISCORD|LANGCHAIN|LANGSMITH)_|.*_PROXY$", re.IGNORECASE)
     inherited = {name: value for name, value in os.environ.items() if not ours.match(name)}
     return inherited | {"PYTHONPATH": str(ROOT)} | _SETTINGS | more
@@ -76,7 +76,7 @@ class SlowModel(ModelService):
 
 
 def _whole(request: Request) -> str:
-    """For the other bots, which do not stream. LangChain is told of one entity in each question."""
+    """Return the reply for the other bots, which do not stream. LangChain gets one entity for each question."""
     if request.body["model"] == "answer":
         return _ANSWER
     _, extracting, last_line = request.text.rpartition("(for extraction):\nHuman:")
@@ -95,7 +95,7 @@ class _Acknowledgements:
 
 
 class TimedSlack(Slack):
-    """Its coroutines run on its own loop: start them with `run`."""
+    """A Slack double that times answers. Its coroutines run on its own loop: start them with `run`."""
 
     def __init__(self, talk: Talk) -> None:
         super().__init__()
@@ -112,7 +112,7 @@ class TimedSlack(Slack):
         await self._send(self._message(line, channel))
 
     async def ask(self, line: Line, channel: str) -> float:
-        """Seconds from a mention to the last word of its answer, in a post that is no longer streaming."""
+        """Mention the bot, and return the seconds until its answer is complete and no longer streaming."""
         message = self._message(line, channel, f"<@{BOT}> ")
         answered = self._asked[message["ts"]] = self.loop.create_future()
         start = time.perf_counter()
@@ -152,12 +152,12 @@ class Stage:
         return self.slack.run(self.slack.ask(line, channel))
 
     def processor_seconds(self) -> float:
-        """So far, in all of its threads. Other work on the machine changes this less than it does the clock's."""
+        """Return the bot's CPU time so far, which other work on the machine affects less than wall time."""
         user, system = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def peak_megabytes(self) -> float:
-        """The most that has ever been resident, as Linux counts it."""
+        """Return the bot's peak resident memory, as Linux counts it."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024 / 1e6
 

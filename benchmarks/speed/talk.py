@@ -35,14 +35,14 @@ class Talk:
         self.fingerprint = f"{zlib.crc32(repr(self.lines).encode()):08x}"
 
     def line(self, number: int) -> Line:
-        """The logs, over and over."""
+        """Return a line of the logs, wrapping round at the end."""
         return self.lines[number % len(self.lines)]
 
     def question(self, number: int) -> Line:
-        """What people asked, in an order that is the same in every run."""
+        """Return a question from the logs, in an order that is the same in every run."""
         return self._questions[number % len(self._questions)]
 
 
 def longest_word(text: str) -> str:
-    """What a scripted model takes a text to be about."""
+    """Return a text's longest word, which a scripted model uses as its topic."""
     return max(re.findall(r"[A-Za-z]{3,20}", text), key=len, default="nothing")
