@@ -18,47 +18,31 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-# Most of the store's queries are tested through the engine. These run on both databases.
-STORE_SUITE = (
-    "memory_store/test_queries",
-    "bot/test_forgetting_property",
-    "bot/test_history",
-    "bot/test_limits",
-    "bot/test_sharing",
-    "bot/commands/test_forgetting",
-    "bot/commands/test_asking.py::test_why",
-    "bot/memory/test_facts",
-    "bot/memory/test_recall",
-    "bot/memory/test_summaries",
-    "bot/embedding/",
-    "bot/documents/test_asking.py::test_an_erased",
-    "bot/documents/test_graph.py::test_the_graph_is_built",
-    "bot/datasets/test_sources.py::test_a_reset",
-    "bot/datasets/test_sources.py::test_the_bots_own",
-    "bot/agents/test_gist.py::test_a_long_thread",
-    "bot/schedules/test_ending",
-    "bot/tools/test_catch_up",
-)
-_TOO_SLOW_FOR_BOTH = ("ten_thousand_messages", "rebuilds_the_tree")  # they store many thousands, one by one
-
-
 def pytest_addoption(parser):
     parser.addoption("--all-on-postgres", action="store_true", help="run every test of the engine on both databases")
 
 
 def pytest_generate_tests(metafunc):
-    name, everything = metafunc.definition.nodeid.removeprefix("tests/"), metafunc.config.getoption("all_on_postgres")
-    chosen = name.startswith(STORE_SUITE) and not any(words in name for words in _TOO_SLOW_FOR_BOTH)
-    if chosen or (everything and name.startswith("bot/")):
+    """Run the tests marked `both_databases` twice. Most of the store's queries are tested so, through the engine."""
+    test = metafunc.definition
+    chosen = test.get_closest_marker("both_databases") and not test.get_closest_marker("sqlite_only")
+    if metafunc.config.getoption("all_on_postgres") and test.nodeid.startswith("tests/bot/"):
+        chosen = not any(mark.args[0] == "database" for mark in test.iter_markers("parametrize"))
+    if chosen:
         metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_itemcollected(item):
+    if hasattr(item, "callspec") and item.callspec.params.get("database") == "postgres":
+        item.add_marker("postgres")
+    if item.get_closest_marker("postgres") and not postgres.SERVER:
+        item.add_marker(pytest.mark.skip("TEST_POSTGRES_URL is not set; see .ci/with-databases"))
 
 
 @pytest.fixture
 def database(request, tmp_path, monkeypatch):
     """What LOREBOT_DATABASE is set to."""
     if getattr(request, "param", "sqlite") == "postgres":
-        if not postgres.SERVER:
-            pytest.skip("TEST_POSTGRES_URL is not set; see .ci/with-databases")
         monkeypatch.setattr(postgres.databases, "made", {})
         monkeypatch.setattr(
             "memory_store.postgres.connections.user_cache_path", lambda *_, **__: tmp_path / "memory.db-files"

@@ -10,6 +10,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -23,6 +24,8 @@ from hypothesis.stateful import (
 
 from tests.doubles.chat import Chat, eventually, marker, on_disk
 from tests.doubles.model import MARKER, Reply
+
+pytestmark = pytest.mark.both_databases
 
 CHANNELS = st.sampled_from(["general", "eng", "private-board"])
 PEOPLE = st.sampled_from(["Ana", "Bo", "Gus"])

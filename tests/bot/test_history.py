@@ -6,6 +6,8 @@ from bot.ingest.catch_up import CatchUp
 from bot.platform import Connection, PlatformError
 from tests.doubles.chat import marker, place
 
+pytestmark = pytest.mark.both_databases
+
 
 async def reconnect(chat):
     async def is_ready():

@@ -7,6 +7,8 @@ from memory_store.usage import Use
 from tests.doubles.chat import eventually
 from tests.doubles.model import Reply
 
+pytestmark = pytest.mark.both_databases
+
 QUOTING = "I am quoting what I remember"
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.doubles.chat import marker, place
 from tests.doubles.model import Reply
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture
 async def word(chat):

@@ -11,9 +11,10 @@ from tests.doubles import own_postgres
 from tests.doubles.postgres import execute
 from tests.doubles.server import until
 
-pytestmark = pytest.mark.skipif(
-    not own_postgres.PROGRAMS, reason="TEST_POSTGRES_BIN is not set; see .ci/with-databases"
-)
+pytestmark = [
+    pytest.mark.postgres,
+    pytest.mark.skipif(not own_postgres.PROGRAMS, reason="TEST_POSTGRES_BIN is not set; see .ci/with-databases"),
+]
 
 PLACES = 2
 PATIENCE = 90

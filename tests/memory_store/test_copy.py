@@ -23,7 +23,7 @@ from tests.doubles.model import Reply
 from tests.doubles.schedules import listing, set_up
 from tests.doubles.stored import execute, fingerprint, put_file
 
-pytestmark = pytest.mark.skipif(not postgres.SERVER, reason="TEST_POSTGRES_URL is not set; see .ci/with-databases")
+pytestmark = pytest.mark.postgres
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
 

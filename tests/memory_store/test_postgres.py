@@ -36,8 +36,6 @@ def free_port():
 
 @pytest.fixture
 def empty():
-    if not postgres.SERVER:
-        pytest.skip("TEST_POSTGRES_URL is not set; see .ci/with-databases")
     yield (url := postgres.create())
     postgres.drop(url)
 
@@ -99,6 +97,7 @@ def test_a_server_that_is_down_is_named_without_its_password(command, form):
         assert re.search(f"database postgresql://{address}/lore: .*refused. Check that the server is up", shown)
 
 
+@pytest.mark.postgres
 def test_a_wrong_password_and_missing_rights_each_get_their_remedy(command, guarded):
     right = f"postgresql://ana:{PASSWORD}%40%2F@{guarded}/lore"
     for arguments in (["channels"], ["doctor"], ["copy", "old.db"]):
@@ -136,6 +135,7 @@ def test_a_malformed_url_is_refused_before_any_connection(command, monkeypatch):
         assert "of the form postgresql://" in command(other, "channels")
 
 
+@pytest.mark.postgres
 def test_another_programs_database_is_left_alone(command, empty):
     postgres.execute(empty, "CREATE TABLE orders (id int)")
     for arguments in (["channels"], ["doctor"], ["copy", "old.db"]):
@@ -191,6 +191,7 @@ async def test_another_machine_fetches_a_stored_file_and_deletes_its_copy_after_
     assert postgres.execute(database, "SELECT content FROM file_chunks") == [(b"kept",)]
 
 
+@pytest.mark.postgres
 async def test_several_may_start_on_an_empty_database_at_once(empty):
     """Each has connections of its own, as a process would, and all find it empty before any may write."""
 

@@ -1,3 +1,8 @@
+import pytest
+
+pytestmark = pytest.mark.both_databases
+
+
 async def test_any_text_can_be_stored_and_searched(chat):
     await chat.start(model=False)
     await chat.say("half an emoji \ud83d, a NUL \0 and '); DROP TABLE messages; -- 100% :name \\", by="O'Neil %s")

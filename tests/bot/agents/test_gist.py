@@ -53,6 +53,7 @@ async def test_gists_are_erased_with_their_document(chat, model, tmp_path):
     assert not on_disk(tmp_path, word)
 
 
+@pytest.mark.both_databases
 async def test_a_long_thread_is_read_and_a_deleted_message_takes_only_its_own_gist(chat, model, tmp_path):
     word, root = marker(), await chat.say("Let us tell a story.")
     ids = [

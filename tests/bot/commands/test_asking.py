@@ -1,6 +1,8 @@
 import asyncio
 import threading
 
+import pytest
+
 from tests.doubles.chat import eventually, marker, on_disk
 from tests.doubles.model import Reply
 
@@ -40,6 +42,7 @@ async def test_a_slash_question_can_be_stopped(chat, model):
     hold.set()
 
 
+@pytest.mark.both_databases
 async def test_why_shows_the_route_calls_sources_and_tokens_until_they_are_erased(chat, model, tmp_path):
     word = marker()
     said = await chat.say(f"The osprey server is in {word}.", by="Bo")

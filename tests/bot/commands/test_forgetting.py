@@ -7,6 +7,8 @@ from memory_store.records import Person
 from tests.doubles.chat import eventually, marker, on_disk, place
 from tests.doubles.model import Reply
 
+pytestmark = pytest.mark.both_databases
+
 DAY = 86_400
 
 
@@ -17,6 +19,7 @@ async def is_gone(chat, word):
     return not on_disk(chat.folder, word) and word not in (await chat.prompt("Anything?")).text
 
 
+@pytest.mark.sqlite_only  # it stores many thousands of messages, one by one
 async def test_a_deletion_rebuilds_the_tree_in_a_few_calls(chat, model):
     gone, kept = marker(), marker()
     message = await chat.say(f"The code is {gone}.")

@@ -38,7 +38,7 @@ class Server:
         return servers.query(self.admin, statement.sql, statement.functions)
 
 
-@pytest.fixture(scope="module", params=["postgres", "mysql"])
+@pytest.fixture(scope="module", params=[pytest.param("postgres", marks=pytest.mark.postgres), "mysql"])
 def server(request):
     dialect, name = request.param, f"test_{secrets.token_hex(4)}"
     if not (url := os.environ.get(f"TEST_{dialect.upper()}_URL")):

@@ -61,6 +61,7 @@ async def test_an_erased_source_leaves_the_prompts_and_the_disk(chat, model, tmp
     assert not on_disk(tmp_path, word)
 
 
+@pytest.mark.both_databases
 async def test_a_reset_and_an_edit_leave_the_data(chat):
     posted = await chat.say("Ours", addressed=True, files={"sales.csv": SALES})
     await chat.idle()
@@ -100,6 +101,7 @@ async def test_a_changed_file_is_loaded_again_and_a_broken_one_is_not(chat, tmp_
     assert "3 rows" in await listed(chat) and "stays as it was" in caplog.text
 
 
+@pytest.mark.both_databases
 async def test_the_bots_own_store_is_no_source(chat, tmp_path, database):
     if "://" in database:
         with pytest.raises(InputError, match="lorebot"):

@@ -119,6 +119,7 @@ async def test_a_setting_has_every_posted_file_read(chat):
 
 
 @pytest.mark.parametrize("way", ["delete", "remove"])
+@pytest.mark.both_databases
 async def test_an_erased_document_takes_its_replies_and_its_stored_file(chat, model, tmp_path, way):
     def stored():
         return [path for path in (tmp_path / "memory.db-files").rglob("*") if path.is_file()]

@@ -41,6 +41,7 @@ def reading_model(model):
     model.utility = reader
 
 
+@pytest.mark.both_databases
 async def test_the_graph_is_built_on_request_and_then_only_where_it_changed(chat, model):
     await chat.add_documents({"a.md": " ".join(f"Acme exports Part{n}!" for n in range(10))})
     await chat.app.services.models.graph_builder.keep_building(chat.idle)

@@ -1,4 +1,9 @@
+import httpx2
+import huggingface_hub
 import pytest
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+pytestmark = pytest.mark.both_databases
 
 
 async def test_meaning_finds_what_keywords_miss(chat, model):
@@ -40,11 +45,31 @@ async def test_a_model_that_fails_leaves_keywords_and_one_warning(chat, model, c
     assert caplog.text.count("LOREBOT_EMBEDDING_MODEL") == 1
 
 
-async def test_the_default_model_finds_a_paraphrase(chat, monkeypatch):
+@pytest.fixture
+def failed_downloads(monkeypatch):
+    """The errors of the network and the hub. Asking for a file that the model lacks is the loader's own fault."""
+    download, errors = huggingface_hub.hf_hub_download, []
+
+    def recording(*arguments, **options):
+        try:
+            return download(*arguments, **options)
+        except RemoteEntryNotFoundError:
+            raise
+        except (LocalEntryNotFoundError, HfHubHTTPError, httpx2.TransportError) as error:
+            errors.append(error)
+            raise
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", recording)
+    return errors
+
+
+async def test_the_default_model_finds_a_paraphrase(chat, monkeypatch, failed_downloads):
     monkeypatch.delenv("LOREBOT_EMBEDDING_MODEL")
     await chat.start()
-    if not await chat.app.services.embedder.load():
-        pytest.skip("the default embedding model cannot be downloaded here")
+    loaded = await chat.app.services.embedder.load()
+    if failed_downloads:
+        pytest.skip(f"the default embedding model cannot be downloaded here: {type(failed_downloads[0]).__name__}")
+    assert loaded
     await chat.say("My dog is unwell, so I am off to the vet.")
     await chat.say("A log that is longer than the model can read: " + "x1 y2 " * 2000, at="random")
     await chat.fill(30)

@@ -6,6 +6,8 @@ import pytest
 from memory_store.records import Person
 from tests.doubles.model import Reply
 
+pytestmark = pytest.mark.both_databases
+
 DAY = 86_400
 
 
@@ -200,6 +202,7 @@ async def test_aliases_merge(chat):
     assert len(re.findall(r"\*\*(?:Mr. )?Holmes\*\*", (await chat.command("/memory show")).text)) == 1
 
 
+@pytest.mark.sqlite_only  # it stores many thousands of messages, one by one
 async def test_a_stated_fact_is_usable_before_any_batch_and_after_ten_thousand_messages(chat, model):
     await chat.say("Jules owns billing.")
     assert "Jules owns billing." in (await chat.prompt("Who owns billing?", by="Bo")).text

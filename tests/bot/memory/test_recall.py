@@ -5,6 +5,8 @@ import pytest
 from bot.text import dates
 from tests.doubles.model import Reply
 
+pytestmark = pytest.mark.both_databases
+
 DAY = 86_400
 
 

@@ -3,9 +3,13 @@ import json
 import re
 import threading
 
+import pytest
+
 from bot.llm import tokens
 from tests.doubles.chat import eventually, marker, on_disk
 from tests.doubles.model import Reply, digest
+
+pytestmark = pytest.mark.both_databases
 
 
 async def test_old_talk_reaches_the_prompt_as_a_summary_within_the_budget(chat, model):

@@ -9,6 +9,8 @@ from tests.doubles.chat import eventually, marker, on_disk, place
 from tests.doubles.model import Reply
 from tests.doubles.schedules import listing, set_up, when
 
+pytestmark = pytest.mark.both_databases
+
 TOMORROW = when("2026-03-03 09:00")
 
 ERASURES = {

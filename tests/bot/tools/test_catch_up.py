@@ -4,6 +4,8 @@ from tests.doubles.chat import marker
 from tests.doubles.model import Reply
 from tests.doubles.schedules import set_up, when
 
+pytestmark = pytest.mark.both_databases
+
 DAY = 86_400
 
 
