@@ -3,7 +3,7 @@ import pytest
 from bot.access import NOT_A_MEMBER, NOT_HERE, NOT_YOU
 from bot.platform import PlatformError
 from memory_store.records import Place
-from tests.bot.test_history import reconnect
+from tests.bot.ingest.test_catch_up import reconnect
 from tests.doubles.chat import marker, on_disk
 from tests.doubles.schedules import set_up, when
 

@@ -7,7 +7,7 @@ from bot.config.environment import load_settings
 from bot.config.settings import Settings, variable
 from bot.errors import OperatorError
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 NAMES = {variable(field) for field in Settings.model_fields}
 
 
