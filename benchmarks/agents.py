@@ -22,8 +22,8 @@ from bot.llm.model import Completion, OnText, Request, ToolCall, Turn
 from bot.memory.digest import Digest, Prompts
 from bot.memory.summariser import Summariser
 from bot.services import Models
+from lorebot import demo_history
 from lorebot.app import App, open_app
-from lorebot.cli import demo_history
 from memory_store.records import Channel, Person
 
 SEARCHES = ["search_memory[billing]", "search_memory[launch]", "search_memory[database]"]

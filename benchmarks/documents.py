@@ -16,7 +16,7 @@ from bot.documents import adding
 from bot.documents.finder import Finder, Signals
 from bot.execution.child_process import ChildProcess
 from lorebot.app import open_app
-from lorebot.cli.importing import embed_all
+from lorebot.embedding import embed_all
 
 LIMIT = 5
 SYSTEMS = {

@@ -13,7 +13,7 @@ from adapters.terminal.conversation import terminal_place
 from bot.config.settings import Settings
 from bot.embedding.encoder import Encoder, EncoderError
 from lorebot.app import open_app
-from lorebot.cli.importing import embed_all
+from lorebot.embedding import embed_all
 from memory_store.analyser import STOP_WORDS
 from memory_store.records import NewMessage, Person, ReadAccess
 

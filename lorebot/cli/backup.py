@@ -1,29 +1,38 @@
-"""Taking memory out of the database, and putting a backup back."""
+"""`lorebot backup`, `restore`, `copy` and `export`."""
 
 import gzip
 import json
 import os
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from adapters.terminal.platform import printable
 from bot.commands.export import file_name, lines
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.text.markdown import counted
-from lorebot.cli.channels import known_channel
-from lorebot.cli.printing import confirm
+from lorebot.channel_names import known_channel
+from lorebot.cli.options import AsJson, Yes, blocking, start
+from lorebot.printing import confirm, print_table, progress
 from memory_store import atomic_files
-from memory_store.opening import open_store
+from memory_store.opening import open_store, require_postgres_extra
+from memory_store.records import PostgresUrl
 from memory_store.sqlite import backup as sqlite_backup
 from memory_store.sqlite import expiry, files
 from memory_store.sqlite import restore as sqlite_restore
 from memory_store.sqlite.backup import Contents
 
 
-def back_up(settings: Settings, path: Path, as_json: bool) -> None:
+def backup(
+    path: Annotated[Path, typer.Argument(help="A new file, or a folder in which to make a dated one.")] = Path(),
+    as_json: AsJson = False,
+) -> None:
+    settings = start()
     target = _new_file(settings, path, time.strftime("lorebot-%Y%m%dT%H%M%SZ.zip", time.gmtime()))
     contents = sqlite_backup.back_up(_file(settings), target)
     if as_json:
@@ -33,7 +42,13 @@ def back_up(settings: Settings, path: Path, as_json: bool) -> None:
     _warn_of_missing(contents)
 
 
-def restore(settings: Settings, path: Path, yes: bool, as_json: bool) -> None:
+def restore(
+    path: Annotated[Path, typer.Argument(help="A file that `lorebot backup` made.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    settings = start()
+
     def ask(contents: Contents) -> None:
         confirm(
             f"This replaces {settings.database} with a backup of {_described(contents)}. "
@@ -51,23 +66,61 @@ def restore(settings: Settings, path: Path, yes: bool, as_json: bool) -> None:
     _warn_of_missing(contents)
 
 
-async def export(settings: Settings, name: str, path: Path) -> None:
+def copy(
+    sqlite_file: Annotated[Path, typer.Argument(help="The database that the bot has used so far.")],
+    as_json: AsJson = False,
+) -> None:
+    copy_to_postgres(start(), sqlite_file, as_json)
+
+
+def copy_to_postgres(settings: Settings, path: Path, as_json: bool) -> None:
+    if not isinstance(url := settings.database, PostgresUrl):
+        raise OperatorError(f"Set LOREBOT_DATABASE to the empty database to copy into, as {PostgresUrl.FORM}.")
+    require_postgres_extra()
+    from memory_store.postgres import copying
+
+    with progress() as bar:
+        task = bar.add_task("Opening", total=None)
+        counts = copying.copy(
+            path.expanduser(),
+            url,
+            lambda table, done, total: bar.update(task, description=f"Copying {table}", completed=done, total=total),
+        )
+    if as_json:
+        print(json.dumps(list(map(asdict, counts))))
+    else:
+        print_table(("Table", "SQLite", "PostgreSQL"), list(map(astuple, counts)))
+    print(
+        f"Copied {counted(sum(count.postgresql for count in counts), 'row')} to {url}, and all counts agree. Erasure "
+        f"no longer reaches {path} or its folders, so delete them once the bot runs well.",
+        file=sys.stderr,
+    )
+
+
+@blocking
+async def export(
+    channel: Annotated[str, typer.Option(help="A channel's name or id.")],
+    path: Annotated[
+        Path, typer.Argument(help="A new file, compressed if it ends in .gz; a folder; or - for standard output.")
+    ] = Path(),
+) -> None:
+    settings = start()
     async with open_store(settings.database) as store:
-        channel = await known_channel(store, name)
-        count, _ = await store.messages.tally(channel.id)
+        known = await known_channel(store, channel)
+        count, _ = await store.messages.tally(known.id)
         if not count:
-            raise OperatorError(f"{name} has no messages to export. `lorebot channels` shows which have some.")
+            raise OperatorError(f"{channel} has no messages to export. `lorebot channels` shows which have some.")
         if path == Path("-"):
-            async for line in lines(store, channel.id):
+            async for line in lines(store, known.id):
                 sys.stdout.buffer.write(line)
             return
-        target = _new_file(settings, path, file_name(channel))
+        target = _new_file(settings, path, file_name(known))
         try:
             with (
                 atomic_files.draft_of(target) as draft,
                 (gzip.open if target.suffix == ".gz" else open)(draft, "wb") as file,
             ):
-                async for line in lines(store, channel.id):
+                async for line in lines(store, known.id):
                     file.write(line)
         except OSError as error:
             raise OperatorError(f"Cannot write {target}: {error.strerror}. Check its folder and free space.") from error
@@ -81,7 +134,7 @@ def _file(settings: Settings) -> Path:
 
 
 def _new_file(settings: Settings, path: Path, default_name: str) -> Path:
-    target = path / default_name if os.path.isdir(path) else path  # noqa: PTH112 - Path's own can raise
+    target = path / default_name if os.path.isdir(path) else path  # noqa: PTH112 - Path.is_dir can raise
     if os.path.lexists(target):
         raise OperatorError(f"{target} exists, and is left as it is. Name a new file.")
     if isinstance(settings.database, Path) and files.is_own(target, settings.database):

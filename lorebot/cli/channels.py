@@ -1,79 +1,23 @@
-"""Channels as the command line names them."""
+"""`lorebot channels`."""
 
-import difflib
 import json
 import sys
-from collections.abc import Sequence
 
-from adapters.terminal.conversation import terminal_place
-from adapters.terminal.platform import printable
-from bot.config.settings import Settings
-from bot.errors import OperatorError
 from bot.text.dates import iso
-from lorebot.cli.printing import print_table
+from lorebot.channel_names import full_id
+from lorebot.cli.options import (
+    AsJson,
+    blocking,
+    start,
+)
+from lorebot.printing import print_table
 from memory_store.opening import open_store
 from memory_store.records import Channel
-from memory_store.store import Store
-
-DEFAULT_CHANNEL = "terminal"
 
 
-def full_id(channel: Channel) -> str:
-    return f"{channel.platform}/{channel.workspace}/{channel.external_id}"
-
-
-def _find(channels: Sequence[Channel], name: str) -> Channel | None:
-    wanted = name.removeprefix("#").casefold()
-    found = [c for c in channels if wanted in (c.name.casefold(), c.external_id.casefold(), full_id(c).casefold())]
-    if len(found) > 1:
-        choices = ", ".join(f"{full_id(channel)} (in {channel.workspace_name})" for channel in found)
-        raise OperatorError(f"Several channels are called {name}. Give --channel one of these ids: {choices}.")
-    return found[0] if found else None
-
-
-def _near(channels: Sequence[Channel], name: str) -> str:
-    near = difflib.get_close_matches(name.casefold(), {channel.name for channel in channels})
-    return f" Did you mean {' or '.join(near)}?" if near else ""
-
-
-async def known_channel(store: Store, name: str) -> Channel:
-    channels = await store.channels.all()
-    if found := _find(channels, name):
-        return found
-    raise OperatorError(f"There is no channel {name}.{_near(channels, name)} `lorebot channels` lists the known ones.")
-
-
-async def channel_named(store: Store, name: str) -> Channel:
-    """A known channel, or else a new terminal channel."""
-    channels, bare = await store.channels.all(), name.strip().removeprefix("#")
-    if not bare:
-        raise OperatorError("The channel's name is empty. `lorebot channels` lists the known ones.")
-    if found := _find(channels, bare):
-        return found
-    if bare != DEFAULT_CHANNEL:
-        print(printable(f"Made the new terminal channel {bare}.{_near(channels, bare)}"), file=sys.stderr)
-    return await store.channels.ensure(terminal_place(bare))
-
-
-def in_workspace(channels: Sequence[Channel], name: str) -> list[Channel]:
-    def workspace_id(channel: Channel) -> str:
-        return f"{channel.platform}/{channel.workspace}"
-
-    names = {
-        workspace_id(c)
-        for c in channels
-        if name.casefold() in map(str.casefold, (c.workspace, c.workspace_name, workspace_id(c)))
-    }
-    if len(names) != 1:
-        choices = (
-            ", ".join(sorted(names or {f"{workspace_id(c)} ({c.workspace_name})" for c in channels})) or "there is none"
-        )
-        raise OperatorError(f"{name} does not name one workspace. Give --workspace one of: {choices}.")
-    return [channel for channel in channels if workspace_id(channel) in names]
-
-
-async def list_channels(settings: Settings, as_json: bool) -> None:
-    async with open_store(settings.database) as store:
+@blocking
+async def channels(as_json: AsJson = False) -> None:
+    async with open_store(start().database) as store:
         rows = [_row(channel, *await store.messages.tally(channel.id)) for channel in await store.channels.all()]
     if as_json:
         print(json.dumps(rows))

@@ -5,35 +5,61 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from adapters.terminal.platform import TerminalPlatform, printable
 from bot.access import read_access
-from bot.config.settings import Settings
 from bot.documents import adding, reading
 from bot.errors import InputError, OperatorError
 from bot.execution.child_process import ChildProcess
 from bot.llm.model import ModelError
 from bot.text.markdown import counted
 from lorebot.app import open_app
-from lorebot.cli.channels import channel_named
-from lorebot.cli.importing import embed_all
-from lorebot.cli.options import ScopeOptions
-from lorebot.cli.printing import confirm, print_rows, progress
-from lorebot.cli.scopes import channels_by_id, scope_of, shelf_for, shelf_to_add_to
+from lorebot.channel_names import channel_named, channels_by_id
+from lorebot.cli.options import (
+    AsJson,
+    ChannelName,
+    Everywhere,
+    InChannel,
+    InWorkspace,
+    Limit,
+    Query,
+    Yes,
+    blocking,
+    queries,
+    start,
+)
+from lorebot.cli.scopes import ScopeOptions, describe_scope, scope_for, scope_to_add_to
+from lorebot.embedding import embed_all
+from lorebot.printing import confirm, print_rows, progress
 from memory_store.opening import open_store
+
+app = typer.Typer(no_args_is_help=True)
 
 _NOT_DOCUMENTS = ("node_modules", "__pycache__")
 
 
-async def add(settings: Settings, paths: Sequence[Path], options: ScopeOptions, as_json: bool) -> None:
+@app.command()
+@blocking
+async def add(
+    paths: Annotated[list[Path], typer.Argument(help="Files and folders.")],
+    channel: InChannel = None,
+    workspace: InWorkspace = None,
+    all_channels: Everywhere = False,
+    as_json: AsJson = False,
+) -> None:
+    """Add documents, or update those that have changed."""
+    settings, options = start(), ScopeOptions(channel, workspace, all_channels)
     counts = Counter(dict.fromkeys(("added", "updated", "unchanged", "skipped", "failed"), 0))
     files = list(dict.fromkeys(_files(paths, counts)))
     taken: dict[str, Path] = {}
-    async with open_app(settings, with_model=False) as app, ChildProcess(settings.file_memory_mb) as child:
-        store = app.services.store
-        scope = await shelf_to_add_to(store, options)
+    async with open_app(settings, with_model=False) as opened, ChildProcess(settings.file_memory_mb) as child:
+        store = opened.services.store
+        scope = await scope_to_add_to(store, options)
         with progress() as bar:
             for name, path in bar.track(files, description="Reading"):
                 try:
@@ -49,7 +75,7 @@ async def add(settings: Settings, paths: Sequence[Path], options: ScopeOptions, 
                     counts[added.outcome] += 1
                     for remark in added.remarks:
                         print(printable(f"{path}: {remark}"), file=sys.stderr)
-        await embed_all(app.services)
+        await embed_all(opened.services)
     rest = {"updated": "updated", "unchanged": "unchanged", "skipped": "skipped, as of no known kind"}
     others = "".join(f"; {counts[key]:,} {meaning}" for key, meaning in rest.items() if counts[key])
     print(json.dumps(counts) if as_json else f"Added {counted(counts['added'], 'document')}{others}.")
@@ -60,7 +86,7 @@ async def add(settings: Settings, paths: Sequence[Path], options: ScopeOptions, 
 
 
 def _files(paths: Sequence[Path], counts: Counter[str]) -> Iterator[tuple[str, Path]]:
-    """Each with its name as a document. Of a folder, hidden files and Office's lock files are left out."""
+    """Yield each file's document name and path. In folders, hidden files and Office's lock files are skipped."""
 
     def fail(error: OSError) -> None:
         counts["failed"] += 1
@@ -81,56 +107,83 @@ def _files(paths: Sequence[Path], counts: Counter[str]) -> Iterator[tuple[str, P
                     counts["skipped"] += 1
 
 
-async def list_documents(settings: Settings, options: ScopeOptions, as_json: bool) -> None:
+@app.command("list")
+@blocking
+async def list_(
+    channel: InChannel = None, workspace: InWorkspace = None, all_channels: Everywhere = False, as_json: AsJson = False
+) -> None:
+    """List all documents, or those that can be read within a scope."""
+    settings, options = start(), ScopeOptions(channel, workspace, all_channels, required=False)
     async with open_store(settings.database) as store:
-        scope = await shelf_for(store, options) if options.given else None
+        scope = await scope_for(store, options) if options.given else None
         items, channels = await store.library.every("document"), await channels_by_id(store)
     rows = [
-        {"document": item.name, "scope": scope_of(item.scope, channels), "contents": item.details["contents"]}
+        {"document": item.name, "scope": describe_scope(item.scope, channels), "contents": item.details["contents"]}
         for item in items
         if scope is None or item.scope.includes(scope)
     ]
     print_rows(rows, as_json, "No documents. Add some with `lorebot docs add`.")
 
 
-async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
-    async with open_app(settings, with_model=False) as app:
-        store = app.services.store
+@app.command()
+@blocking
+async def search(query: Query, channel: ChannelName = "terminal", limit: Limit = 10, as_json: AsJson = False) -> None:
+    """Find passages, ranked as for an answer."""
+    settings = start()
+    async with open_app(settings, with_model=False) as opened:
+        store = opened.services.store
         access = await read_access(settings, store, TerminalPlatform(), await channel_named(store, channel), "operator")
-        await embed_all(app.services, at_most=2000)
-        for query in queries:
-            found = [each.passage for each in await app.services.finder.search(access.scopes, query, limit)]
+        await embed_all(opened.services, at_most=2000)
+        for text in queries(query):
+            found = [each.passage for each in await opened.services.finder.search(access.scopes, text, limit)]
             if as_json:
                 results = [{"document": each.document, "page": each.page, "text": each.titled} for each in found]
-                print(json.dumps({"query": query, "results": results}), flush=True)
+                print(json.dumps({"query": text, "results": results}), flush=True)
                 continue
             for passage in found:
-                page = f", page {passage.page}" * bool(passage.page)
+                page = f", page {passage.page}" if passage.page else ""
                 print(printable(f"── {passage.document}{page}\n{passage.titled}\n"), flush=True)
             if not found:
                 print(printable(f"No passage matches in {access.home.name}."), file=sys.stderr)
 
 
-async def remove(settings: Settings, name: str, options: ScopeOptions) -> None:
+@app.command()
+@blocking
+async def remove(
+    name: Annotated[str, typer.Argument(help="As `lorebot docs list` shows it, or a folder with a / at its end.")],
+    channel: InChannel = None,
+    workspace: InWorkspace = None,
+    all_channels: Everywhere = False,
+) -> None:
+    """Erase a document and all that was drawn from it. The original stays."""
+    settings, options = start(), ScopeOptions(channel, workspace, all_channels)
     async with open_store(settings.database) as store:
-        scope = await shelf_for(store, options)
+        scope = await scope_for(store, options)
         every, channels = await store.library.every("document"), await channels_by_id(store)
         named = [item for item in every if item.name == name or (name.endswith("/") and item.name.startswith(name))]
         if not (own := [item.id for item in named if item.scope == scope]):
             near = difflib.get_close_matches(name, [item.name for item in every if item.scope == scope], 1)
-            hints = [f"There is one for {scope_of(item.scope, channels)}." for item in named]
+            hints = [f"There is one for {describe_scope(item.scope, channels)}." for item in named]
             hints += [f"Did you mean {each}?" for each in near] + ["`lorebot docs list` shows the known ones."]
-            raise OperatorError(printable(f"There is no document {name} for {scope_of(scope, channels)}. {hints[0]}"))
+            raise OperatorError(
+                printable(f"There is no document {name} for {describe_scope(scope, channels)}. {hints[0]}")
+            )
         receipt = await store.library.remove(own)
     print(f"Removed {counted(receipt.files, 'document')}.")
 
 
-async def build_graph(settings: Settings, options: ScopeOptions, yes: bool) -> None:
-    async with open_app(settings) as app:
-        store, models = app.services.store, app.services.models
+@app.command()
+@blocking
+async def graph(
+    channel: InChannel = None, workspace: InWorkspace = None, all_channels: Everywhere = False, yes: Yes = False
+) -> None:
+    """Build the graph for the modes graph-local and graph-global, after showing the number of model calls."""
+    settings, options = start(), ScopeOptions(channel, workspace, all_channels)
+    async with open_app(settings) as opened:
+        store, models = opened.services.store, opened.services.models
         if models is None:
             raise OperatorError("The graph needs a language model. Set OPENAI_API_KEY or OPENAI_BASE_URL.")
-        scope = await shelf_for(store, options)
+        scope = await scope_for(store, options)
         if calls := await models.graph_builder.calls_for(scope):
             confirm(f"Building the graph takes about {counted(calls, 'model call')}.", yes)
             await store.graph.request(scope)

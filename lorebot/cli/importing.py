@@ -1,25 +1,27 @@
-"""`lorebot import`. Each portion is committed by itself, and a message is stored once, so a run can be repeated."""
+"""`lorebot import`. Each batch is committed separately and duplicates are skipped, so a run can be repeated."""
 
 import itertools
 import json
-import math
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from adapters.exports.detect import open_export
 from adapters.exports.rows import BadRow, History
 from adapters.terminal.platform import printable
-from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.jobs.backfill import PORTION
 from bot.router import is_talk
-from bot.services import Services
 from bot.text.markdown import counted
 from lorebot.app import open_app
-from lorebot.cli.channels import channel_named
-from lorebot.cli.printing import progress
+from lorebot.channel_names import channel_named
+from lorebot.cli.options import AsJson, blocking, start
+from lorebot.embedding import embed_all
+from lorebot.printing import progress
 from memory_store.records import Channel, NewMessage
 from memory_store.store import Store
 
@@ -27,7 +29,15 @@ _BAD_ROWS_SHOWN = 100
 _COUNTS = {"added": "added", "changed": "added", "known": "known", "withheld": "refused", "erased": "refused"}
 
 
-async def import_history(settings: Settings, path: Path, channel: str | None, as_json: bool) -> None:
+@blocking
+async def import_(
+    path: Annotated[Path, typer.Argument(help="A Slack export, DiscordChatExporter JSON, or JSON Lines.")],
+    channel: Annotated[
+        str | None, typer.Option(help="The channel for JSON Lines, or the one to take from a Slack export.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    settings = start()
     counts = Counter(dict.fromkeys(("added", "known", "refused", "bad"), 0))
     names: dict[str, None] = {}
     with open_export(path) as histories:
@@ -51,7 +61,7 @@ async def import_history(settings: Settings, path: Path, channel: str | None, as
 
 
 def _chosen(histories: Sequence[History], channel: str | None, path: Path) -> list[tuple[History, str | None]]:
-    """Each history to import, with the name of its channel if that is not its own."""
+    """Return the histories to import, each with its target channel's name, or None to keep the export's."""
     if channel is None:
         return [(history, None if history.place else path.name.partition(".")[0]) for history in histories]
     wanted = channel.removeprefix("#")
@@ -68,7 +78,7 @@ def _chosen(histories: Sequence[History], channel: str | None, path: Path) -> li
 async def _channel_for(store: Store, history: History, name: str | None) -> Channel:
     if name is not None or history.place is None:
         return await channel_named(store, name or "")
-    # What the live platform has said of a channel is newer than any export.
+    # A known channel keeps its details, which are newer than the export's.
     return await store.channels.find(history.place) or await store.channels.ensure(history.place)
 
 
@@ -87,15 +97,5 @@ async def _store_rows(store: Store, channel: Channel, history: History, counts: 
 
 
 def _is_ours(message: NewMessage) -> bool:
-    """Once the bot has connected, the store knows its account whatever its name."""
+    """Recognise the bot's messages by name. Once it has connected, the store also filters them by account id."""
     return message.author.is_bot and message.author.name == "lorebot"
-
-
-async def embed_all(services: Services, at_most: float = math.inf) -> None:
-    if services.embedder and await services.embedder.load():
-        left = min(await services.store.vectors.count_missing(), at_most)
-        with progress() as bar:
-            task = bar.add_task("Embedding", total=left)
-            while left > 0 and (done := await services.embedder.work()):
-                bar.advance(task, done)
-                left -= done

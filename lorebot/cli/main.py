@@ -1,177 +1,104 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""The table of commands. Only the one that was asked for is imported, so that `lorebot --help` is instant."""
 
-import asyncio
-import json
+import pkgutil
 import sys
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from bot.config.modes import Mode
 from bot.errors import OperatorError
-from lorebot.cli import backup_cli, data_cli, docs_cli, eval_cli, setup_cli
-from lorebot.cli.options import AsJson, ChannelName, Limit, Query, Yes, queries, start
 from memory_store.records import StoreError
 
-app = typer.Typer(
-    help="A Slack and Discord bot that remembers per channel, shows its sources and forgets on request.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-
-app.add_typer(setup_cli.app)
-app.add_typer(backup_cli.app)
-app.add_typer(eval_cli.app)
-app.add_typer(docs_cli.app, name="docs")
-app.add_typer(data_cli.app, name="data")
-
-User = Annotated[str | None, typer.Option(help="The name to speak under.", show_default="your login")]
-
-
-@app.command()
-def run() -> None:
-    """Serve every configured platform. With none configured, open the terminal chat."""
-    from lorebot import logs
-    from lorebot.cli import talk
-    from lorebot.server import serve
-
-    settings = start()
-    if serve.platforms_in(settings):
-        logs.set_up(settings, serving=True)
-        asyncio.run(serve.serve(settings))
-    else:
-        print("No Slack or Discord token is set, so this is the terminal chat.", file=sys.stderr)
-        asyncio.run(talk.chat(settings, "terminal", None))
-
-
-@app.command()
-def worker() -> None:
-    """Take questions and background work from the bots that share a PostgreSQL database."""
-    from lorebot import logs
-    from lorebot.server import serve
-
-    settings = start()
-    if isinstance(settings.database, Path):
-        raise OperatorError(
-            "A worker needs PostgreSQL in LOREBOT_DATABASE. On SQLite, `lorebot run` does all the work."
-        )
-    if not serve.platforms_in(settings) or not settings.questions_at_once:
-        raise OperatorError("A worker needs SLACK_BOT_TOKEN or DISCORD_TOKEN, and LOREBOT_QUESTIONS_AT_ONCE above 0.")
-    logs.set_up(settings, serving=True)
-    asyncio.run(serve.serve(settings, events=False))
-
-
-@app.command()
-def chat(channel: ChannelName = "terminal", user: User = None) -> None:
-    """Chat in the terminal. Also reads piped lines."""
-    from lorebot.cli import talk
-
-    asyncio.run(talk.chat(start(), channel, user))
+COMMANDS = {  # each one's function, or its Typer if it has subcommands, and its help
+    "run": ("lorebot.cli.serve:run", "Serve every configured platform. With none configured, open the terminal chat."),
+    "worker": (
+        "lorebot.cli.serve:worker",
+        "Take questions and background work from the bots that share a PostgreSQL database.",
+    ),
+    "chat": ("lorebot.cli.talk:chat", "Chat in the terminal. Also reads piped lines."),
+    "demo": ("lorebot.cli.talk:demo", "Chat about an invented team's history, in a throwaway database."),
+    "ask": ("lorebot.cli.talk:ask", "Send one message to the bot."),
+    "import": ("lorebot.cli.importing:import_", "Read history from a file. Safe to repeat, and to interrupt."),
+    "search": ("lorebot.cli.memory:search", "Find messages, ranked as for an answer."),
+    "summarise": (
+        "lorebot.cli.memory:summarise",
+        "Draw summaries and facts from imported history, after showing the number of model calls.",
+    ),
+    "forget": ("lorebot.cli.memory:forget", "Erase a person, a channel or a workspace, for good."),
+    "channels": ("lorebot.cli.channels:channels", "List the channels that the bot knows."),
+    "usage": ("lorebot.cli.usage:usage", "Show the tokens that were used, by channel and purpose."),
+    "manifest": ("lorebot.cli.manifest:manifest", "Print the manifest from which Slack makes the app."),
+    "init": (
+        "lorebot.setup.init:init",
+        "Ask for a model and tokens, check each, and write them to .env. Also reads piped lines.",
+    ),
+    "doctor": (
+        "lorebot.cli.doctor:doctor",
+        "Check the settings, database, model and platforms, and name the remedy for each fault.",
+    ),
+    "backup": (
+        "lorebot.cli.backup:backup",
+        "Save the database and its stored files in one ZIP file. The bot may keep running.",
+    ),
+    "restore": (
+        "lorebot.cli.backup:restore",
+        "Put a backup in the place of the database, which is set aside for a week. Stop the bot first.",
+    ),
+    "copy": (
+        "lorebot.cli.backup:copy",
+        "Copy a SQLite store into the empty PostgreSQL database in LOREBOT_DATABASE. Stop the bot first.",
+    ),
+    "export": (
+        "lorebot.cli.backup:export",
+        "Write a channel's messages, facts and summaries as JSON Lines, which `lorebot import` reads.",
+    ),
+    "eval": (
+        "lorebot.cli.evaluate:eval_",
+        "Ask questions whose answers are known, and report accuracy, calls, tokens and time for each mode.",
+    ),
+    "docs": ("lorebot.cli.docs:app", "Documents that the bot may answer from."),
+    "data": ("lorebot.cli.data:app", "Tables and databases that the bot may query."),
+}
 
 
-@app.command()
-def demo() -> None:
-    """Chat about an invented team's history, in a throwaway database."""
-    from lorebot.cli import talk
+def app_for(arguments: Sequence[str]) -> typer.Typer:
+    """Build the command line for these arguments. The commands that they do not name are listed, but not imported."""
+    app = typer.Typer(
+        help="A Slack and Discord bot that remembers per channel, shows its sources and forgets on request.",
+        callback=_global_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    chosen = next((argument for argument in arguments if not argument.startswith("-")), None)
+    for name, (location, summary) in COMMANDS.items():
+        command = pkgutil.resolve_name(location) if name == chosen else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary)
+        else:
+            app.command(name, help=summary)(command)
+    return app
 
-    asyncio.run(talk.demo(start()))
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"lorebot {version('lorebot')}")
+        raise typer.Exit
 
 
-@app.command()
-def ask(
-    text: Annotated[str, typer.Argument(help="A question, a statement or a chat command.")],
-    channel: ChannelName = "terminal",
-    user: User = None,
-    mode: Annotated[Mode | None, typer.Option(help="How to answer.", show_default="the channel's")] = None,
-    as_json: AsJson = False,
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version, is_eager=True)
+    ] = False,
 ) -> None:
-    """Send one message to the bot."""
-    from lorebot.cli import talk
-
-    asyncio.run(talk.ask(start(), text, channel, user, mode, as_json))
-
-
-@app.command("import")
-def import_(
-    path: Annotated[Path, typer.Argument(help="A Slack export, DiscordChatExporter JSON, or JSON Lines.")],
-    channel: Annotated[
-        str | None, typer.Option(help="The channel for JSON Lines, or the one to take from a Slack export.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Read history from a file. Safe to repeat, and to interrupt."""
-    from lorebot.cli import importing
-
-    asyncio.run(importing.import_history(start(), path, channel, as_json))
-
-
-@app.command()
-def search(query: Query, channel: ChannelName = "terminal", limit: Limit = 10, as_json: AsJson = False) -> None:
-    """Find messages, ranked as for an answer."""
-    from lorebot.cli import memory
-
-    asyncio.run(memory.search(start(), queries(query), channel, limit, as_json))
-
-
-@app.command()
-def summarise(channel: Annotated[str, typer.Option(help="A channel's name or id.")], yes: Yes = False) -> None:
-    """Draw summaries and facts from imported history, after showing the number of model calls."""
-    from lorebot.cli import memory
-
-    asyncio.run(memory.summarise(start(), channel, yes))
-
-
-@app.command()
-def forget(
-    person: Annotated[str | None, typer.Option("--person", "--user", help="A person's name or id.")] = None,
-    channel: Annotated[str | None, typer.Option(help="A channel's name or id.")] = None,
-    workspace: Annotated[str | None, typer.Option(help="A Slack workspace or Discord server, by name or id.")] = None,
-    yes: Yes = False,
-    as_json: AsJson = False,
-) -> None:
-    """Erase a person, a channel or a workspace, for good."""
-    from lorebot.cli import memory
-
-    asyncio.run(memory.forget(start(), person, channel, workspace, yes, as_json))
-
-
-@app.command()
-def channels(as_json: AsJson = False) -> None:
-    """List the channels that the bot knows."""
-    from lorebot.cli import channels
-
-    asyncio.run(channels.list_channels(start(), as_json))
-
-
-@app.command()
-def usage(
-    days: Annotated[int, typer.Option(min=1, max=100_000, help="How many days, today included.")] = 30,
-    as_json: AsJson = False,
-) -> None:
-    """Show the tokens that were used, by channel and purpose."""
-    from lorebot.cli import usage
-
-    asyncio.run(usage.show_usage(start(), days, as_json))
-
-
-@app.command()
-def manifest(
-    url: Annotated[str | None, typer.Option(help="The public address of /slack/events, for HTTP events.")] = None,
-) -> None:
-    """Print the manifest from which Slack makes the app."""
-    from adapters.slack.manifest import manifest
-
-    if url is not None and not url.startswith("https://"):
-        raise OperatorError(
-            "Slack sends events only by HTTPS. Give --url such as https://bot.example.com/slack/events."
-        )
-    print(json.dumps(manifest(url), indent=2))
+    """Declare the options that come before a command."""
 
 
 def main() -> None:
     try:
-        app()
+        app_for(sys.argv[1:])()
     except (OperatorError, StoreError) as error:
         sys.exit(f"lorebot: {error}")

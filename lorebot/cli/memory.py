@@ -2,54 +2,65 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Annotated
+
+import typer
 
 from adapters.terminal.conversation import local_person
 from adapters.terminal.platform import TerminalPlatform, printable
 from bot.access import read_access
 from bot.commands.command import itemised
-from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.text.dates import iso, zone_of
 from bot.text.markdown import counted
 from lorebot.app import open_app
-from lorebot.cli.channels import channel_named, full_id, in_workspace, known_channel
-from lorebot.cli.importing import embed_all
-from lorebot.cli.printing import confirm
+from lorebot.channel_names import channel_named, full_id, in_workspace, known_channel
+from lorebot.cli.options import (
+    AsJson,
+    ChannelName,
+    Limit,
+    Query,
+    Yes,
+    blocking,
+    queries,
+    start,
+)
 from lorebot.cli.talk import as_source
+from lorebot.embedding import embed_all
+from lorebot.printing import confirm
 from memory_store.admission import Scope
 from memory_store.opening import open_store
-from memory_store.records import Channel, Receipt
+from memory_store.records import Channel
 from memory_store.store import Store
 
 
-async def search(settings: Settings, queries: Iterable[str], channel: str, limit: int, as_json: bool) -> None:
-    person = local_person(None)
+@blocking
+async def search(query: Query, channel: ChannelName = "terminal", limit: Limit = 10, as_json: AsJson = False) -> None:
+    settings, person = start(), local_person(None)
     async with open_app(settings, with_model=False) as app:
         services = app.services
         access = await read_access(
             settings, services.store, TerminalPlatform(), await channel_named(services.store, channel), person.id
         )
         await embed_all(services, at_most=2000)
-        for query in queries:
-            found = [hit.message for hit in await services.recall.search(access, query, limit, zone=zone_of(person))]
+        for text in queries(query):
+            found = [hit.message for hit in await services.recall.search(access, text, limit, zone=zone_of(person))]
             if as_json:
-                print(json.dumps({"query": query, "results": list(map(as_source, found))}), flush=True)
+                print(json.dumps({"query": text, "results": list(map(as_source, found))}), flush=True)
                 continue
             for message in found:
-                print(
-                    printable(f"{iso(message.time)}  {message.speaker}: {' '.join(message.text.split())}"), flush=True
-                )
+                one_line = " ".join(message.text.split())
+                print(printable(f"{iso(message.time)}  {message.speaker}: {one_line}"), flush=True)
             if not found:
-                print(
-                    printable(f"Nothing matches in {', '.join(each.name for each in access.channels)}."),
-                    file=sys.stderr,
-                )
+                searched = ", ".join(each.name for each in access.channels)
+                print(printable(f"Nothing matches in {searched}."), file=sys.stderr)
 
 
-async def summarise(settings: Settings, channel: str, yes: bool) -> None:
-    async with open_app(settings) as app:
+@blocking
+async def summarise(channel: Annotated[str, typer.Option(help="A channel's name or id.")], yes: Yes = False) -> None:
+    async with open_app(start()) as app:
         store, models = app.services.store, app.services.models
         known = await known_channel(store, channel)
         if models is None:
@@ -65,9 +76,15 @@ async def summarise(settings: Settings, channel: str, yes: bool) -> None:
         print(f"Summarised {messages}.")
 
 
+@blocking
 async def forget(
-    settings: Settings, person: str | None, channel: str | None, workspace: str | None, yes: bool, as_json: bool
+    person: Annotated[str | None, typer.Option("--person", "--user", help="A person's name or id.")] = None,
+    channel: Annotated[str | None, typer.Option(help="A channel's name or id.")] = None,
+    workspace: Annotated[str | None, typer.Option(help="A Slack workspace or Discord server, by name or id.")] = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
 ) -> None:
+    settings = start()
     if not (person or channel or workspace) or (channel and workspace):
         raise OperatorError(
             "Say what to forget: --person, --channel or --workspace, or a person within one of the two."
@@ -83,12 +100,12 @@ async def forget(
         where = full_id(channels[0]) if channel else channels[0].workspace_name if workspace else f"all of {platform}"
         whose = f" by {person}, and the facts about them," if person else ""
         confirm(f"This erases {itemised(await store.erasure.extent(scope))}{whose} in {where}.", yes)
-        receipt: Receipt = await store.erasure.everything(scope)
+        receipt = await store.erasure.everything(scope)
     print(json.dumps(asdict(receipt)) if as_json else f"Erased {itemised(receipt)}.")
 
 
 async def _person(store: Store, channels: Sequence[Channel], name: str) -> tuple[str, str]:
-    """A person's id and platform, from that id or from a name that only they have."""
+    """Return a person's id and platform, given their id or an unambiguous name."""
     found = {
         (m.person_id, c.platform): m.name for c in channels for m in await store.channels.members_called(c.id, name)
     }

@@ -1,16 +1,18 @@
-"""What the command line's commands share. It imports little, so that `--help` is instant."""
+"""The options and helpers that the commands share."""
 
+import asyncio
+import functools
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Annotated, Any, ParamSpec
 
 import typer
 
-from bot.errors import OperatorError
+from bot.config.environment import load_settings
+from bot.config.settings import Settings
+from lorebot import logs
 
-if TYPE_CHECKING:
-    from bot.config.settings import Settings
+P = ParamSpec("P")
 
 ChannelName = Annotated[
     str, typer.Option("--channel", help="A channel's name or id. A new name makes a terminal channel.")
@@ -25,29 +27,18 @@ InWorkspace = Annotated[str | None, typer.Option("--workspace", help="Scope: a S
 Everywhere = Annotated[bool, typer.Option("--all-channels", help="Scope: every channel of every workspace.")]
 
 
-@dataclass(frozen=True)
-class ScopeOptions:
-    """Which channels may read a document or a data source."""
+def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
+    """Wrap an async command in `asyncio.run`, since Typer calls only plain functions."""
 
-    channel: str | None
-    workspace: str | None
-    all_channels: bool
-    required: bool = True
+    @functools.wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        asyncio.run(command(*args, **kwargs))
 
-    @property
-    def given(self) -> int:
-        return (self.channel is not None) + (self.workspace is not None) + self.all_channels
-
-    def __post_init__(self) -> None:
-        if self.given > 1 or (self.required and not self.given):
-            raise OperatorError("Give one scope: --channel NAME, --workspace NAME or --all-channels.")
+    return run
 
 
-def start() -> "Settings":
+def start() -> Settings:
     """Read the settings, and set up the log."""
-    from bot.config.environment import load_settings
-    from lorebot import logs
-
     settings = load_settings()
     logs.set_up(settings, serving=False)
     return settings

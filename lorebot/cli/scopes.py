@@ -1,16 +1,35 @@
-"""Shelves as the command line names them."""
+"""The scope of a document or a data source, as given by --channel, --workspace or --all-channels."""
 
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from adapters.terminal.platform import printable
-from lorebot.cli.channels import channel_named, in_workspace
-from lorebot.cli.options import ScopeOptions
+from bot.errors import OperatorError
+from lorebot.channel_names import channel_named, in_workspace
 from memory_store.records import Channel, LibraryScope
 from memory_store.store import Store
 
 
-async def shelf_for(store: Store, options: ScopeOptions) -> LibraryScope:
+@dataclass(frozen=True)
+class ScopeOptions:
+    """Which channels may read a document or a data source."""
+
+    channel: str | None
+    workspace: str | None
+    all_channels: bool
+    required: bool = True
+
+    @property
+    def given(self) -> int:
+        return (self.channel is not None) + (self.workspace is not None) + self.all_channels
+
+    def __post_init__(self) -> None:
+        if self.given > 1 or (self.required and not self.given):
+            raise OperatorError("Give one scope: --channel NAME, --workspace NAME or --all-channels.")
+
+
+async def scope_for(store: Store, options: ScopeOptions) -> LibraryScope:
     if options.channel is not None:
         return await store.library.scope_of(await channel_named(store, options.channel))
     if options.workspace is not None:
@@ -19,9 +38,9 @@ async def shelf_for(store: Store, options: ScopeOptions) -> LibraryScope:
     return await store.library.scope()
 
 
-async def shelf_to_add_to(store: Store, options: ScopeOptions) -> LibraryScope:
-    """Several workspaces may be several organisations, so they are named."""
-    scope = await shelf_for(store, options)
+async def scope_to_add_to(store: Store, options: ScopeOptions) -> LibraryScope:
+    """Return the scope, with a warning if it spans several workspaces, which may be different organisations."""
+    scope = await scope_for(store, options)
     served = (c for c in await store.channels.all() if c.platform != "terminal" and c.kind != "direct")
     workspaces = sorted({f"{channel.workspace_name} ({channel.platform})" for channel in served})
     if options.all_channels and len(workspaces) > 1:
@@ -32,12 +51,8 @@ async def shelf_to_add_to(store: Store, options: ScopeOptions) -> LibraryScope:
     return scope
 
 
-def scope_of(scope: LibraryScope, channels: Mapping[int, Channel]) -> str:
+def describe_scope(scope: LibraryScope, channels: Mapping[int, Channel]) -> str:
     if scope.channel_id:
         return f"channel {channels[scope.channel_id].name}"
     within = (c for c in channels.values() if (c.platform, c.workspace) == (scope.platform, scope.workspace))
     return next((f"workspace {channel.workspace_name}" for channel in within), "all channels")
-
-
-async def channels_by_id(store: Store) -> dict[int, Channel]:
-    return {channel.id: channel for channel in await store.channels.all()}

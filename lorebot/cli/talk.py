@@ -6,6 +6,9 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from adapters.terminal.chat import chat as interactive_chat
 from adapters.terminal.chat import chat_from_pipe
@@ -19,20 +22,30 @@ from bot.errors import OperatorError
 from bot.messages import Answer, CommandReply
 from bot.text.dates import iso
 from bot.text.markdown import plain
+from lorebot import demo_history
 from lorebot.app import App, open_app
-from lorebot.cli import demo_history
-from lorebot.cli.channels import channel_named
+from lorebot.channel_names import channel_named
+from lorebot.cli.options import AsJson, ChannelName, blocking, start
 from lorebot.server.serve import ADD_A_MODEL
 from memory_store.records import Channel, Message
 
+User = Annotated[str | None, typer.Option(help="The name to speak under.", show_default="your login")]
 
-async def chat(settings: Settings, channel: str, user: str | None) -> None:
+
+@blocking
+async def chat(channel: ChannelName = "terminal", user: User = None) -> None:
+    await chat_in(start(), channel, user)
+
+
+async def chat_in(settings: Settings, channel: str, user: str | None) -> None:
     async with open_app(settings) as app:
         known = await channel_named(app.services.store, channel)
         await _chat(app, known, user, f"What you say in {place(known)} is kept in {plain(str(settings.database))}.")
 
 
-async def demo(settings: Settings) -> None:
+@blocking
+async def demo() -> None:
+    settings = start()
     with tempfile.TemporaryDirectory(prefix="lorebot-demo-") as folder:
         async with open_app(settings.model_copy(update={"database": Path(folder, "demo.db")})) as app:
             store = app.services.store
@@ -43,7 +56,7 @@ async def demo(settings: Settings) -> None:
 
 async def _chat(app: App, channel: Channel, user: str | None, introduction: str) -> None:
     conversation = Conversation(app.inbox, channel, local_person(user), app.services.clock)
-    greeting = "\n\n".join([introduction, *([] if app.services.models else [ADD_A_MODEL])])
+    greeting = introduction if app.services.models else f"{introduction}\n\n{ADD_A_MODEL}"
     if app.services.embedder:
         await app.services.embedder.load()  # here, so that a download's progress bar does not cross the prompt
         await app.services.embedder.work()
@@ -59,7 +72,15 @@ async def _chat(app: App, channel: Channel, user: str | None, introduction: str)
         await app.periodic_jobs.run_once(channel.id)
 
 
-async def ask(settings: Settings, text: str, channel: str, user: str | None, mode: Mode | None, as_json: bool) -> None:
+@blocking
+async def ask(
+    text: Annotated[str, typer.Argument(help="A question, a statement or a chat command.")],
+    channel: ChannelName = "terminal",
+    user: User = None,
+    mode: Annotated[Mode | None, typer.Option(help="How to answer.", show_default="the channel's")] = None,
+    as_json: AsJson = False,
+) -> None:
+    settings = start()
     if not text.strip():
         raise OperatorError('The message is empty. Try: lorebot ask "Who owns billing?" --channel general')
     async with open_app(settings) as app:

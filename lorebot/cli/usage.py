@@ -2,16 +2,28 @@
 
 import json
 import sys
+from typing import Annotated
+
+import typer
 
 from bot.config.settings import Settings
-from lorebot.cli.channels import full_id
-from lorebot.cli.printing import print_table
-from lorebot.cli.scopes import channels_by_id
+from lorebot.channel_names import channels_by_id, full_id
+from lorebot.cli.options import (
+    AsJson,
+    blocking,
+    start,
+)
+from lorebot.printing import print_table
 from memory_store.opening import open_store
 from memory_store.usage import Use
 
 
-async def show_usage(settings: Settings, days: int, as_json: bool) -> None:
+@blocking
+async def usage(
+    days: Annotated[int, typer.Option(min=1, max=100_000, help="How many days, today included.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    settings = start()
     async with open_store(settings.database) as store:
         uses, today = await store.usage.since(days), await store.usage.spent("all")
         channels = await channels_by_id(store)
@@ -33,20 +45,12 @@ async def show_usage(settings: Settings, days: int, as_json: bool) -> None:
         return
     if uses:
         table = [
-            [
-                row["channel"] or "(shared)",
-                use.purpose,
-                use.model,
-                use.calls,
-                use.read,
-                use.written,
-                _money(settings, [use]),
-            ]
-            for row, use in zip(rows, uses, strict=True)
+            [row["channel"] or "(shared)", u.purpose, u.model, u.calls, u.read, u.written, _money(settings, [u])]
+            for row, u in zip(rows, uses, strict=True)
         ]
         sums = [sum(getattr(use, field) for use in uses) for field in ("calls", "read", "written")]
         header = ["Channel", "Purpose", "Model", "Calls", "Tokens in", "Tokens out", settings.currency]
-        width = len(header) - (not settings.prices.per_million)
+        width = len(header) if settings.prices.per_million else len(header) - 1
         print_table(header[:width], [row[:width] for row in (*table, ["All", "", "", *sums, _money(settings, uses)])])
     print(f"Today, {today:,} of {settings.daily_tokens:,} tokens have been used.", file=sys.stderr)
 

@@ -10,9 +10,9 @@ from typing import Any
 from adapters.terminal.platform import printable
 from bot.config.modes import Mode
 from bot.text.markdown import counted
-from lorebot.cli.printing import print_table
 from lorebot.evaluation import scoring
 from lorebot.evaluation.asking import Result
+from lorebot.printing import print_table
 
 _COLUMNS = {  # each total's heading and format
     "right": ("Right", ","),

@@ -16,14 +16,14 @@ from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.services import Services
 from bot.text.markdown import counted
+from lorebot import demo_history
 from lorebot.app import open_app
-from lorebot.cli import demo_history
-from lorebot.cli.channels import known_channel
-from lorebot.cli.importing import embed_all
-from lorebot.cli.printing import confirm, progress
+from lorebot.channel_names import known_channel
+from lorebot.embedding import embed_all
 from lorebot.evaluation.asking import ask
 from lorebot.evaluation.cases import Suite, read_suite
 from lorebot.evaluation.report import Report, print_json, print_tables
+from lorebot.printing import confirm, progress
 from memory_store.records import Channel
 
 _USUAL_CALLS: Mapping[Mode, int] = {"gist": 5, "graphreader": 25, "graph-global": 5}  # guesses; any other mode, 2
@@ -33,7 +33,7 @@ _FAILURES_IN_A_ROW = 5
 Channels = Mapping[str | None, Channel]  # by a case's chat
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Options:
     channel: str | None
     demo: bool

@@ -1,7 +1,6 @@
-"""`lorebot doctor`: what is wrong with this installation, and the remedy."""
+"""The checks of `lorebot doctor`. Each fault is reported with its remedy."""
 
 import asyncio
-import json
 import os
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack
@@ -9,15 +8,17 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from bot.agents.offered import TOOLS
+from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.embedding.encoder import EncoderError
 from bot.errors import Finding, OperatorError
 from bot.tools.own.opening import open_own_tools
 from bot.tools.own.tool import OwnTool
+from lorebot import logs
 from lorebot.app import encoder_for, prompts_in
-from lorebot.cli.options import start
 from lorebot.server.serve import ADD_A_MODEL, platforms_in
-from lorebot.setup.findings import Check, line, platform_check, quieten, results
+from lorebot.setup.findings import Check, platform_check, quieten, results
+from memory_store.opening import require_postgres_extra
 from memory_store.records import PostgresUrl
 from memory_store.sqlite.checkup import examine
 
@@ -31,24 +32,13 @@ _EXTRAS = {  # the module that each brings, and what it is for
 }
 
 
-async def doctor(as_json: bool) -> None:
-    found = []
-    async for subject, finding in _findings():
-        found.append({"check": subject, "status": finding.status, "text": finding.text})
-        if not as_json:
-            print(line(subject, finding), flush=True)
-    if as_json:
-        print(json.dumps(found))
-    if failed := dict.fromkeys(each["check"] for each in found if each["status"] == "failed"):
-        raise OperatorError(f"These checks failed: {', '.join(failed)}.")
-
-
-async def _findings() -> AsyncIterator[tuple[str, Finding]]:
+async def run_checks() -> AsyncIterator[tuple[str, Finding]]:
     try:
-        settings = start()
+        settings = load_settings()
     except OperatorError as error:
         yield "settings", Finding("failed", str(error))
         return
+    logs.set_up(settings, serving=False)
     quieten()
     for subject, check in _checks(settings):
         async for finding in results(check, settings):
@@ -84,8 +74,7 @@ def _env_file() -> Finding:
 
 
 async def _server(url: PostgresUrl) -> Check:
-    if not (find_spec("psycopg") and find_spec("procrastinate")):
-        raise OperatorError(f"LOREBOT_DATABASE needs the extra postgres. {_install('postgres')}")
+    require_postgres_extra()
     from memory_store.postgres.opening import examine_server
 
     is_made = await examine_server(url)

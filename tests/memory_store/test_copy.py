@@ -11,7 +11,7 @@ from sqlite_utils import Database
 
 from bot.config.settings import Settings
 from bot.errors import OperatorError
-from lorebot.cli.copying import copy as copy_command
+from lorebot.cli.backup import copy_to_postgres as copy_command
 from memory_store.opening import open_store
 from memory_store.postgres import copying
 from memory_store.postgres.database import CHUNK_BYTES, PostgresDatabase

@@ -10,7 +10,7 @@ from bot.datasets import profiling, results, sqlite
 from bot.datasets.results import Result
 from bot.datasets.statement import check
 from bot.errors import InputError
-from lorebot.cli import data_cli
+from lorebot.cli import data as data_cli
 
 TWO_CTES = "WITH a AS (SELECT 1 AS x),\nb AS (\n  SELECT x + 1 AS y FROM a\n)\nSELECT y FROM b"
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from adapters.slack.manifest import SCOPES
 from bot.errors import OperatorError
-from lorebot.cli.main import app
+from lorebot.cli.main import app_for
 from tests.doubles.discord import GUILD, MEMBER_RIGHTS, Discord
 from tests.doubles.model import Reply
 from tests.doubles.slack import APP_TOKEN, BOT_TOKEN, Slack
@@ -89,7 +89,7 @@ def command(monkeypatch):
     levels = {logger: logger.level for logger in map(logging.getLogger, list(logging.root.manager.loggerDict))}
 
     def run(*arguments, stdin="", env=None):
-        result = CliRunner().invoke(app, arguments, input=stdin, env=env)
+        result = CliRunner().invoke(app_for(arguments), arguments, input=stdin, env=env)
         if not isinstance(result.exception, OperatorError | SystemExit | None):
             raise result.exception
         shown = f"{result.output}{result.exception or ''}"

@@ -9,12 +9,12 @@ import pytest
 from typer.testing import CliRunner
 
 from lorebot import logs
-from lorebot.cli.main import app
+from lorebot.cli.main import app_for
 from lorebot.evaluation import scoring
 from tests.doubles.chat import marker, on_disk, place
 from tests.doubles.model import Reply
 
-EXAMPLE = Path(__file__).parents[2] / "examples/questions.jsonl"
+EXAMPLE = Path(__file__).parents[3] / "examples/questions.jsonl"
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def run(model, monkeypatch):
     for name, value in model.env().items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(logs, "set_up", lambda *_, **__: None)  # or it would replace pytest's handlers
-    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)))
+    return lambda *arguments: CliRunner().invoke(app_for(arguments[:1]), list(map(str, arguments)))
 
 
 def written(*rows):
@@ -134,7 +134,7 @@ def test_ctrl_c_reports_what_ran(run, model):
     assert (done.exit_code, verdicts(done), json.loads(done.stdout)["planned"]) == (130, ["right"], 6)
 
 
-def test_locomo_chats_are_kept_apart_in_a_throwaway_database(run, model, tmp_path):
+def test_locomo_chats_get_a_channel_each_in_a_throwaway_database(run, model, tmp_path):
     def sample(pet, *questions):
         turns = [{"speaker": "Ana", "dia_id": "D1:1", "text": f"I adopted a {pet}."}]
         conversation = {"session_1": turns, "session_1_date_time": "1:56 pm on 8 May, 2023"}

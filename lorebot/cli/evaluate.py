@@ -1,4 +1,4 @@
-"""The arguments of `lorebot eval`."""
+"""`lorebot eval`."""
 
 from pathlib import Path
 from typing import Annotated, get_args
@@ -8,13 +8,11 @@ import typer
 from bot.config.modes import Mode
 from bot.errors import OperatorError
 from lorebot.cli.options import AsJson, Yes, start
-
-app = typer.Typer()
+from lorebot.evaluation.running import Options, evaluate
 
 _MODES: dict[str, Mode] = {mode: mode for mode in get_args(Mode)}
 
 
-@app.command("eval")
 def eval_(
     path: Annotated[Path, typer.Argument(help='JSON Lines of {"question", "answer"}, or LoCoMo\'s JSON.')],
     channel: Annotated[str | None, typer.Option(help="Ask in this channel, which remembers none of it.")] = None,
@@ -31,11 +29,9 @@ def eval_(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Ask questions whose answers are known, and report accuracy, calls, tokens and time for each mode."""
-    from lorebot.evaluation.running import Options, evaluate
-
     try:
         modes = [_MODES[name] for name in mode or ()]
     except KeyError as error:
         raise OperatorError(f"There is no mode {error}. Give --mode one of: {', '.join(_MODES)}.") from None
-    evaluate(start(), path, Options(channel, demo, modes, limit, judge, summarise, yes), as_json)
+    options = Options(channel=channel, demo=demo, modes=modes, limit=limit, judge=judge, summarise=summarise, yes=yes)
+    evaluate(start(), path, options, as_json)

@@ -1,11 +1,5 @@
 import json
-import subprocess
-import sys
-from pathlib import Path
 
-import typer
-
-from lorebot.cli.main import app
 from tests.doubles.chat import place
 
 
@@ -44,21 +38,3 @@ async def test_an_ambiguous_channel_fails_with_the_choices(lorebot, chat):
     await chat.store.channels.ensure(place("general"))
     error = lorebot("ask", "Hello", "--channel", "general", fails=True).stderr
     assert "terminal/local/general" in error and "test/team/general" in error
-
-
-def test_a_bad_setting_stops_start_up_with_one_line(lorebot):
-    (line,) = lorebot("run", env={"SLACK_APP_TOKEN": "xapp-1"}, fails=True).stderr.splitlines()
-    assert line.startswith("lorebot: SLACK_BOT_TOKEN is not set. Copy")
-
-
-def test_help_imports_no_sdk():
-    imports = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "lorebot", "--help"], capture_output=True, text=True
-    )
-    loaded = {line.rpartition("|")[2].strip() for line in imports.stderr.splitlines()}
-    assert "typer" in loaded and not loaded & {"openai", "discord", "slack_sdk", "onnxruntime", "sqlite_utils"}
-
-
-def test_every_command_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    assert [name for name in typer.main.get_command(app).commands if f"`lorebot {name}" not in manual] == []

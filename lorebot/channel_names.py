@@ -1,0 +1,71 @@
+"""Finding the channel or workspace that a command-line option names."""
+
+import difflib
+import sys
+from collections.abc import Sequence
+
+from adapters.terminal.conversation import terminal_place
+from adapters.terminal.platform import printable
+from bot.errors import OperatorError
+from memory_store.records import Channel
+from memory_store.store import Store
+
+DEFAULT_CHANNEL = "terminal"
+
+
+def full_id(channel: Channel) -> str:
+    return f"{channel.platform}/{channel.workspace}/{channel.external_id}"
+
+
+def _find(channels: Sequence[Channel], name: str) -> Channel | None:
+    wanted = name.removeprefix("#").casefold()
+    found = [c for c in channels if wanted in (c.name.casefold(), c.external_id.casefold(), full_id(c).casefold())]
+    if len(found) > 1:
+        choices = ", ".join(f"{full_id(channel)} (in {channel.workspace_name})" for channel in found)
+        raise OperatorError(f"Several channels are called {name}. Give --channel one of these ids: {choices}.")
+    return found[0] if found else None
+
+
+def _near(channels: Sequence[Channel], name: str) -> str:
+    near = difflib.get_close_matches(name.casefold(), {channel.name for channel in channels})
+    return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+async def known_channel(store: Store, name: str) -> Channel:
+    channels = await store.channels.all()
+    if found := _find(channels, name):
+        return found
+    raise OperatorError(f"There is no channel {name}.{_near(channels, name)} `lorebot channels` lists the known ones.")
+
+
+async def channel_named(store: Store, name: str) -> Channel:
+    """Return the channel of that name, creating a terminal channel if there is none."""
+    channels, bare = await store.channels.all(), name.strip().removeprefix("#")
+    if not bare:
+        raise OperatorError("The channel's name is empty. `lorebot channels` lists the known ones.")
+    if found := _find(channels, bare):
+        return found
+    if bare != DEFAULT_CHANNEL:
+        print(printable(f"Made the new terminal channel {bare}.{_near(channels, bare)}"), file=sys.stderr)
+    return await store.channels.ensure(terminal_place(bare))
+
+
+def in_workspace(channels: Sequence[Channel], name: str) -> list[Channel]:
+    def workspace_id(channel: Channel) -> str:
+        return f"{channel.platform}/{channel.workspace}"
+
+    names = {
+        workspace_id(c)
+        for c in channels
+        if name.casefold() in map(str.casefold, (c.workspace, c.workspace_name, workspace_id(c)))
+    }
+    if len(names) != 1:
+        choices = (
+            ", ".join(sorted(names or {f"{workspace_id(c)} ({c.workspace_name})" for c in channels})) or "there is none"
+        )
+        raise OperatorError(f"{name} does not name one workspace. Give --workspace one of: {choices}.")
+    return [channel for channel in channels if workspace_id(channel) in names]
+
+
+async def channels_by_id(store: Store) -> dict[int, Channel]:
+    return {channel.id: channel for channel in await store.channels.all()}

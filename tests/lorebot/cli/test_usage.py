@@ -1,0 +1,10 @@
+import json
+
+
+async def test_usage_lists_tokens_and_money(lorebot, chat):
+    await chat.ask("Well?")
+    prices = {"LOREBOT_PRICES": "answer=1000/10000"}
+    (row,) = json.loads(lorebot("usage", "--days", 100_000, "--json", env=prices).stdout)
+    assert [row[key] for key in ("channel", "purpose", "input_tokens", "cost")] == ["general", "answers", 90, 0.19]
+    table = lorebot("usage", "--days", 100_000, env=prices).stdout
+    assert table.splitlines()[-1].split() == ["All", "1", "90", "10", "0.19"]

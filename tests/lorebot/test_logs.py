@@ -1,0 +1,13 @@
+import json
+import logging
+
+from bot.config.settings import Settings
+from lorebot import logs
+
+
+def test_a_json_log_line_holds_a_traceback_and_no_secret(capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    logs.set_up(Settings(LOREBOT_LOG_FORMAT="JSON", OPENAI_API_KEY='sk-"secret'), serving=True)
+    logging.getLogger("bot.test").error("It failed", exc_info=ValueError('bad key sk-"secret'))
+    line = json.loads(capsys.readouterr().err)
+    assert (line["level"], line["message"]) == ("error", "It failed\nValueError: bad key [secret]")
