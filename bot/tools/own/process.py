@@ -1,4 +1,4 @@
-"""What runs in the process of an operator's module: importing it, describing its functions, and calling one."""
+"""The child process's side of an operator's module: import it, describe its functions, and call one."""
 
 import asyncio
 import importlib
@@ -6,11 +6,15 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
+from importlib.util import module_from_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -21,7 +25,9 @@ from bot.llm.model import ToolSpec
 
 ENTRY_POINTS = "lorebot.tools"
 
-_MOST_CHARACTERS = 40_000  # far more than the model is shown, so that no secret in what it is shown has been halved
+_MOST_CHARACTERS = 40_000  # far more than the model is shown, so this cut cannot split a secret before redaction
+_OUR_PACKAGES = ("lorebot", "adapters", "bot", "memory_store")
+_operators_modules: dict[str, ModuleType] = {}  # those named like our packages, between two calls
 
 
 @dataclass(frozen=True)
@@ -45,12 +51,33 @@ class _Function:
     spec: ToolSpec
 
 
+@contextmanager
+def _our_names_freed() -> Iterator[None]:
+    """Take our packages out of `sys.modules` while the operator's code runs, since it may have its own `bot`.
+
+    They are put back afterwards, because requests and replies are pickled by our modules' names.
+    """
+
+    def swap_in(modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        removed = {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in _OUR_PACKAGES}
+        sys.modules.update(modules)
+        return removed
+
+    ours = swap_in(_operators_modules)
+    try:
+        yield
+    finally:
+        _operators_modules.update(swap_in(ours))
+
+
+@_our_names_freed()
 def describe(origin: Origin) -> dict[str, ToolSpec]:
     return {name: function.spec for name, function in _functions(origin).items()}
 
 
+@_our_names_freed()
 def call(origin: Origin, name: str, arguments: dict[str, Any]) -> tuple[ToolResult, str | None]:
-    """What the model is told, and for the log, where the function failed."""
+    """Call a function. Return its result for the model and, if it raised, a trace for the log."""
     function = _functions(origin)[name]
     try:
         checked = function.arguments.model_validate(arguments)
@@ -65,14 +92,14 @@ def call(origin: Origin, name: str, arguments: dict[str, Any]) -> tuple[ToolResu
     except BaseException as error:  # `sys.exit` included
         if type(error) is ValueError:
             return ToolResult(str(error)[:_MOST_CHARACTERS], failed=True), None
-        # What a library says in an error often holds an address with its key, or people's words.
+        # Only the type is given, since an error's message often holds a URL with a key, or people's text.
         return ToolResult(type(error).__name__, failed=True), _trace(error)
     return ToolResult(text[:_MOST_CHARACTERS]), None
 
 
 @cache
 def _runner() -> asyncio.Runner:
-    """One loop for all calls, so that a module can keep its connections."""
+    """Return the event loop that all calls share, so that a module can keep its connections."""
     return asyncio.Runner()
 
 
@@ -91,6 +118,12 @@ def _imported(origin: Origin) -> object:
     os.environ.update(origin.env)
     os.chdir(origin.folder)
     sys.path.insert(0, str(origin.folder))
+    for name in _OUR_PACKAGES:
+        spec = PathFinder.find_spec(name, [str(origin.folder)])
+        if spec and spec.origin is None:  # a folder without __init__.py would lose to our package
+            sys.modules[name] = module_from_spec(spec)
+        elif not spec and origin.module and origin.module.split(".")[0] == name:
+            raise InputError(f"There is no module {name} in {origin.folder}. Put it there.")
     points = entry_points(group=ENTRY_POINTS, name=origin.name)
     if origin.module is None and not points:
         raise InputError(f"Give it a module, command or url, or install the package that has it in {ENTRY_POINTS}.")
@@ -127,7 +160,7 @@ def _described(function: Callable[..., object]) -> _Function:
 
 
 def _trace(error: BaseException) -> str:
-    """An error's type and place, without its words or the lines of source."""
+    """Return an error's type and location, without its message or the lines of source."""
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)[1:]]
     if isinstance(error, SyntaxError):
         frames = [(error.filename or "", error.lineno)]

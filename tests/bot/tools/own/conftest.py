@@ -7,7 +7,8 @@ def configure(chat, tmp_path):
 
     async def restart(toml, **modules):
         for name, source in modules.items():
-            (tmp_path / f"{name}.py").write_text(source)
+            (path := tmp_path / f"{name}.py").parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(source)
         (tmp_path / "tools.toml").write_text(toml)
         await chat.start(tools_file=tmp_path / "tools.toml", questions_per_minute=100)
 

@@ -85,6 +85,28 @@ async def test_an_entry_point_serves_a_model_without_native_tool_calls(chat, mod
     assert "Observation: It ran, and returned nothing." in model.answers[1].text
 
 
+@pytest.mark.parametrize(
+    "files",
+    [["bot"], ["adapters"], ["memory_store"], ["lorebot"], ["bot/tools"], ["bot/llm/model", "bot/__init__"]],
+    ids=" ".join,
+)
+async def test_a_module_may_have_the_name_of_one_of_our_packages(configure, use, files):
+    table = f'[hi]\nmodule = "{files[0].replace("/", ".")}"\nchannels = ["*"]'
+    await configure(table, **dict.fromkeys(files, GREETING))
+    assert "Hello, Bo." in await use("greet", {"name": "Bo"})
+
+
+async def test_a_function_imports_the_bot_module_beside_it_and_that_keeps_its_state(configure, use):
+    source = "def count():\n    'Counts.'\n    import bot\n    bot.calls += 1\n    return bot.calls\nTOOLS = [count]"
+    await configure('[a]\nmodule = "a"\nchannels = ["*"]', a=source, bot="calls = 0")
+    assert [await use("count", {}) for _ in range(2)] == ["<result>\n1\n</result>", "<result>\n2\n</result>"]
+
+
+async def test_a_bot_module_that_no_tool_imports_is_never_run(configure, use):
+    await configure('[hi]\nmodule = "hi"\nchannels = ["*"]', hi=GREETING, bot="raise SystemExit")
+    assert "Hello, Bo." in await use("greet", {"name": "Bo"})
+
+
 async def test_a_function_that_misbehaves_harms_only_its_call(model, configure, use, caplog, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", model.key)
     Path(".env").write_text("VAULT=s3cret-value")  # noqa: ASYNC240
@@ -122,6 +144,7 @@ async def test_a_mistake_in_the_file_stops_the_start_and_is_explained(configure)
     [
         ("", "", "install the package that has it in lorebot.tools"),
         ('module = "b"', "", "There is no module b"),
+        ('module = "bot"', "", "There is no module bot in "),
         ('module = "a"', "\ndef (", r"SyntaxError at \S+a.py:2"),
         ('module = "a"', "", "must list its functions"),
         ('module = "a"', "def f(): pass\nTOOLS = [f]", "Give f a docstring"),
