@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable
 
 .PHONY: run demo test lint pins
 
@@ -18,19 +19,26 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Rewrites constraints.txt after a change of dependencies. Needs uv.
-pins:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+# Rewrites constraints.txt after a change of dependencies.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lorebot needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	@echo "Making a Python environment in .venv"
+	@$(PYTHON) -m venv .venv
 
-.venv/run.installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[all]'
+$(BIN)/uv: | $(BIN)/pip
+	@echo "Installing uv, a fast package installer, into .venv"
+	@$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+.venv/run.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing lorebot and its packages into .venv. The first time takes about a minute."
+	@$(INSTALL) '.[all]'
 	@touch $@
 
-.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[all,dev]'
+.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/uv
+	@echo "Installing lorebot, its packages and the development tools into .venv"
+	@$(INSTALL) '.[all,dev]'
 	@touch $@ .venv/run.installed
