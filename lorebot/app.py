@@ -1,4 +1,4 @@
-"""The one place where the parts are put together."""
+"""Builds the application: the store, the models, the services, the runner and the periodic jobs."""
 
 import time
 from collections.abc import AsyncIterator
@@ -53,7 +53,7 @@ class App:
 async def open_app(
     settings: Settings, clock: Clock = time.time, *, with_model: bool = True, serving: bool = False
 ) -> AsyncIterator[App]:
-    """Only a process that is `serving` shares its work, since a command must finish its own."""
+    """Open the application. Only a `serving` process uses the shared queue; a command runs its own jobs."""
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(open_store(settings.database, clock))
         metrics = Metrics()

@@ -21,7 +21,7 @@ class _Redacting(logging.Formatter):
 
 
 class _Json(_Redacting):
-    """One object on a line, a traceback included. Secrets are taken out before they can be escaped."""
+    """Formats a record as one line of JSON. Secrets are redacted first, since escaping would disguise them."""
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -30,7 +30,7 @@ class _Json(_Redacting):
 
 
 class _StandardError(logging.Handler):
-    """Looks the stream up for each line, since the terminal chat swaps it while it draws."""
+    """Writes to the current `sys.stderr`, which the terminal chat replaces while it shows a prompt."""
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # a full disk must not fail the work that is being logged
@@ -38,7 +38,7 @@ class _StandardError(logging.Handler):
 
 
 def set_up(settings: Settings, *, serving: bool) -> None:
-    """The libraries stay at warnings whatever the level, since their debug lines hold people's messages."""
+    """Configure logging. Libraries stay at WARNING, since their debug lines hold people's messages."""
     handler = _StandardError()
     layout = "%(asctime)s %(levelname)s %(name)s: %(message)s" if serving else "%(message)s"
     as_json = serving and settings.log_format == "json"

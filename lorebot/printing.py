@@ -16,7 +16,7 @@ _WIDEST_PADDING = 60
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """No cell is cut, since an id or a value that was cut to fit could not be copied."""
+    """Print aligned columns. Cells are never truncated, so that ids and values can be copied."""
     lines = [[printable(" ".join(str("" if c is None else c).split())) for c in row] for row in (header, *rows)]
     widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
     for line in lines:

@@ -1,4 +1,4 @@
-"""Asking one question as `/lore ask` does, so that neither it nor its answer is remembered, and marking the answer."""
+"""Asks one question and scores the answer. As with `/lore ask`, neither is remembered."""
 
 import re
 import time
@@ -17,7 +17,7 @@ from lorebot.evaluation import scoring
 from lorebot.evaluation.cases import Case
 from memory_store.records import Channel, Person
 
-_ASKER = Person("lorebot-eval", "Evaluator")  # the same for everyone, so that the prompts are
+_ASKER = Person("lorebot-eval", "Evaluator")  # fixed, so that the prompts do not depend on who runs it
 _QUOTING = re.compile(r" ?I (?:am quoting|found nothing)|\n")
 _AT_A_LIMIT = "LOREBOT_DAILY_TOKENS leaves nothing until midnight UTC."  # the bot itself says so only once
 
@@ -44,7 +44,7 @@ async def ask(services: Services, channel: Channel, case: Case, mode: Mode, judg
     result = Result(case, mode, answer.route, answer.model_calls, answer.tokens, time.perf_counter() - start)
     if answer.remembered is None:  # a refusal, or quotations in place of the model's answer
         return replace(result, failure=_QUOTING.split(answer.text)[0] or _AT_A_LIMIT)
-    # Only the model's own words are marked: a source's line, or the SQL, may hold the expected ones by chance.
+    # Only the model's own text is scored, since a cited source or the SQL may hold the expected words by chance.
     words = answer.remembered.partition(f"\n({QUERIED} ")[0].strip()
     result = replace(result, answer=words, f1=scoring.f1(words, case.expected))
     if judge is None:
@@ -58,4 +58,4 @@ async def ask(services: Services, channel: Channel, case: Case, mode: Mode, judg
 
 
 async def _unchecked(request: Request) -> None:
-    """The judge reads nothing from the store, so no erasure stops it."""
+    """Skip the check for erasures, since the judge reads nothing from the store."""

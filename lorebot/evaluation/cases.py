@@ -23,7 +23,7 @@ class Case:
     question: str
     expected: Sequence[str]  # any one will do
     category: str | None = None
-    chat: str | None = None  # the history that it is about, if the file brings that along
+    chat: str | None = None  # the key of its history, if the file includes histories
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Suite:
     histories: Mapping[str, Sequence[NewMessage]] = field(default_factory=dict)
 
     def sample(self, limit: int) -> "Suite":
-        """Evenly spaced, since a file's first questions tend to be of one chat and one kind."""
+        """Return `limit` evenly spaced cases, since a file's first ones tend to share a chat and a category."""
         size = min(limit, len(self.cases))
         cases = [self.cases[n * len(self.cases) // size] for n in range(size)]
         chats = {case.chat for case in cases}
@@ -77,7 +77,7 @@ def _from_lines(text: str, path: Path) -> Suite:
         except InputError as error:
             problems.append(f"Line {number} {error}.")
     if problems:
-        more = [f"And {len(problems) - _PROBLEMS_SHOWN:,} more."] * (len(problems) > _PROBLEMS_SHOWN)
+        more = [f"And {len(problems) - _PROBLEMS_SHOWN:,} more."] if len(problems) > _PROBLEMS_SHOWN else []
         raise OperatorError("\n".join([f"{path} needs mending.", *problems[:_PROBLEMS_SHOWN], *more, _FORMATS]))
     return Suite(cases)
 

@@ -21,7 +21,7 @@ class Turn:
 
     @property
     def signed(self) -> str:
-        """For a search that knows only text."""
+        """The text prefixed with its author, for search engines that have no author field."""
         return f"{self.author}: {self.text}"
 
 
@@ -48,7 +48,7 @@ def chats_in(samples: list[dict[str, Any]]) -> list[Chat]:
 
 
 def _turns(conversation: dict[str, Any]) -> Iterator[Turn]:
-    """Only a sitting has a time, so its turns are set a minute apart. A photo stands as its caption."""
+    """Yield the turns, with captions for photos. LoCoMo dates only sessions, so each turn adds a minute."""
     for number in itertools.count(1):
         if (key := f"session_{number}") not in conversation:
             return

@@ -1,4 +1,4 @@
-"""What an evaluation found, as tables or as JSON."""
+"""Prints an evaluation's results as tables or as JSON."""
 
 import json
 from collections import Counter
@@ -30,7 +30,7 @@ _CHARACTERS_SHOWN = 160
 
 @dataclass
 class Report:
-    """Filled in as the run goes, so that it can be printed however that ends."""
+    """The results so far, which can be printed even if the run is interrupted."""
 
     model: str | None
     judged: bool
@@ -90,7 +90,7 @@ def _categories(results: Sequence[Result]) -> dict[str, list[Result]]:
 
 
 def _totals(results: Sequence[Result]) -> dict[str, Any]:
-    """A failure's calls and tokens were spent, but it says nothing of accuracy, or of how long an answer takes."""
+    """Sum up the results. Failures count towards calls and tokens, but not towards accuracy or time."""
     verdicts = Counter(result.verdict for result in results)
     marked = [result for result in results if result.verdict != "failed"]
     return {

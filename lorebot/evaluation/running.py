@@ -1,4 +1,4 @@
-"""One evaluation: where its questions are asked, what it will cost, and when it stops."""
+"""Runs an evaluation: opens its channels, confirms the cost, asks each question and prints the report."""
 
 import asyncio
 import itertools
@@ -90,7 +90,7 @@ async def _run(settings: Settings, suite: Suite, options: Options, report: Repor
                 result = await ask(services, channels[case.chat], case, mode, judge)
                 report.results.append(result)
                 bar.advance(task)
-                if result.route != "refused":  # which is about the question or the mode, and not the model
+                if result.route != "refused":  # a refusal comes from the question or the mode, not the model
                     failures = failures + 1 if result.failure else 0
                 if failures == _FAILURES_IN_A_ROW:
                     raise OperatorError(f"Stopped after {failures} failures in a row. {result.failure}")
@@ -103,9 +103,9 @@ async def _opened(settings: Settings, suite: Suite, channel: str | None) -> Asyn
             yield app.services, {None: await known_channel(app.services.store, channel)}
         return
     with tempfile.TemporaryDirectory(prefix="lorebot-eval-") as folder:
-        # A benchmark's answers are on the web, and the operator's own tools may act on the world.
-        sealed = {"database": Path(folder, "eval.db"), "tools_web": False, "tools_file": None}
-        async with open_app(settings.model_copy(update=sealed)) as app:
+        # A benchmark's answers are on the web, and the operator's own tools may have side effects.
+        isolated = {"database": Path(folder, "eval.db"), "tools_web": False, "tools_file": None}
+        async with open_app(settings.model_copy(update=isolated)) as app:
             store, channels = app.services.store, dict[str | None, Channel]()
             for name, history in suite.histories.items():
                 channels[name] = await store.channels.ensure(terminal_place(name))
@@ -117,7 +117,7 @@ async def _estimate(services: Services, questions: int, modes: Sequence[Mode], o
     calls = questions * sum(_USUAL_CALLS.get(mode, 2) for mode in modes)
     if options.summarise and services.models:
         calls += sum(map(services.models.summariser.calls_for, await services.store.summaries.backlogs(["request"])))
-    verdicts = questions * len(modes) * options.judge
+    verdicts = questions * len(modes) if options.judge else 0
     tokens = calls * services.settings.context_tokens + verdicts * _JUDGE_TOKENS
     return (
         f"Asking {counted(questions, 'question')} in {', '.join(modes)} takes roughly "

@@ -1,4 +1,4 @@
-"""Whether an answer is right: by its words, or in a model's opinion."""
+"""Scores an answer, by word overlap or with a model as the judge."""
 
 import json
 import re
@@ -21,7 +21,7 @@ to confirm it, offers several guesses, or says that it does not know.
 Reply in JSON, with "reason" (one short sentence) and then "right" (true or false)."""
 
 _FILLERS = frozenset({"a", "an", "the", "and"})
-_NUMBER_DRESSING = re.compile(r"(?<=\d)(?:,(?=\d{3}\b)|(?:st|nd|rd|th)\b|\.0+\b(?!\.\d))", re.IGNORECASE)
+_NUMBER_FORMATTING = re.compile(r"(?<=\d)(?:,(?=\d{3}\b)|(?:st|nd|rd|th)\b|\.0+\b(?!\.\d))", re.IGNORECASE)
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
 
 
@@ -31,8 +31,8 @@ class _Verdict(Shape):
 
 
 def words_of(text: str) -> Counter[str]:
-    """As for a search, but "no" and "before" count, and 3.5 is one word."""
-    words = analyser.words(_DECIMAL_POINT.sub("point", _NUMBER_DRESSING.sub("", text)))
+    """Count the terms in a text as search does, but keep words such as "no" and "before", and 3.5 as one."""
+    words = analyser.words(_DECIMAL_POINT.sub("point", _NUMBER_FORMATTING.sub("", text)))
     return Counter(term for word in words if word not in _FILLERS for term in analyser.terms(word) or [word])
 
 

@@ -1,4 +1,4 @@
-"""The routes that a supervisor and Prometheus ask."""
+"""The HTTP routes for health checks and Prometheus metrics."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from memory_store.records import StoreError
 
 log = logging.getLogger(__name__)
 
-LOST_SECONDS = 300  # after which a restart is worth more than waiting
+LOST_SECONDS = 300  # a platform that is down for this long fails /healthz, which prompts a restart
 _DATABASE_SECONDS = 2
 
 
@@ -51,7 +51,7 @@ class _Routes:
         return up
 
     async def _database(self) -> bool:
-        """It is written to, since one that is full or locked can still be read."""
+        """Return whether the database takes a write. A full or locked one could still be read."""
         try:
             await asyncio.wait_for(
                 self._services.store.counters.put("probed", self._services.clock()), _DATABASE_SECONDS
@@ -67,7 +67,7 @@ def _verdict(parts: Mapping[str, bool]) -> web.Response:
 
 @asynccontextmanager
 async def health_routes(services: Services, connections: Mapping[str, Connection | None]) -> AsyncIterator[None]:
-    """`connections` is followed as it changes. None stands for one that is not yet made."""
+    """Serve the routes. `connections` is read on each request, and None means not yet connected."""
     settings, routes, app = services.settings, _Routes(services, connections), web.Application()
     app.add_routes([web.get("/healthz", routes.health), web.get("/readyz", routes.readiness)])
     app.add_routes([web.get("/metrics", routes.metrics)])
@@ -84,7 +84,7 @@ async def health_routes(services: Services, connections: Mapping[str, Connection
             )
             if settings.model_fields_set & {"health_host", "health_port"}:
                 raise OperatorError(problem) from None
-            log.warning(problem)  # nobody asked for them, so a second bot on this machine may start all the same
+            log.warning(problem)  # only the default port is taken, perhaps by a second bot on this machine
         yield
     finally:
         await server.cleanup()

@@ -1,4 +1,4 @@
-"""The work that nobody waits for, on APScheduler's clock."""
+"""Runs the background jobs at intervals, with APScheduler."""
 
 import asyncio
 import time
@@ -21,8 +21,8 @@ from bot.services import Services
 from memory_store.records import TERMINAL
 
 _CHANNELS_AT_ONCE = 4
-_BATCHES_IN_PASSING = 4
-_TERMINAL_PATIENCE = 3600
+_BATCHES_BEFORE_EXIT = 4
+_TERMINAL_QUESTION_SECONDS = 3600
 
 Job = Callable[[], Awaitable[object]]
 
@@ -36,7 +36,7 @@ class PeriodicJobs:
         self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
 
     def start(self, connections: Sequence[Connection] = (), grace: float = 0) -> None:
-        """`grace` is what answers from a queue will get, when the time comes to stop."""
+        """Start the jobs. `grace` is the seconds that queued answers get to finish at shutdown."""
         jobs = list(self._background_jobs(connections))
         self._runner.serve([connection.platform for connection in connections], [job for _, job in jobs], grace)
         for seconds, job in jobs:
@@ -54,21 +54,15 @@ class PeriodicJobs:
         self._scheduler.start()
 
     def _background_jobs(self, connections: Sequence[Connection]) -> Iterator[tuple[float, BackgroundJob]]:
-        """Each with the seconds between two looks at whether it is due."""
+        """Yield each job with the interval, in seconds, at which to check whether it is due."""
         services, store = self._services, self._services.store
         yield 600, simple("tidy", self._tidy)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
         if services.models:
             summariser, builder = services.models.summariser, services.models.graph_builder
             yield 1, BackgroundJob("summarise", partial(self._summarise, summariser), summariser.due)
-            yield (
-                5,
-                simple(
-                    "build graphs",
-                    partial(builder.keep_building, self._runner.worker.wait_until_idle),
-                    store.graph.requested,
-                ),
-            )
+            build = partial(builder.keep_building, self._runner.worker.wait_until_idle)
+            yield 5, simple("build graphs", build, store.graph.requested)
         if embedder := services.embedder:
             yield 1, simple("embed", partial(self._embed, embedder), partial(store.vectors.missing, 2))
         for connection in connections:
@@ -83,9 +77,9 @@ class PeriodicJobs:
             self._scheduler.shutdown(wait=False)
 
     async def run_once(self, channel_id: int) -> None:
-        """What is due in one channel, for a process that will not be there later."""
+        """Embed new messages and summarise one channel now, for a command that is about to exit."""
         if embedder := self._services.embedder:
-            for _ in range(_BATCHES_IN_PASSING):
+            for _ in range(_BATCHES_BEFORE_EXIT):
                 await embedder.work()
         if models := self._services.models:
             await models.summariser.work(channel_id)
@@ -107,7 +101,7 @@ class PeriodicJobs:
 
     async def _summarise(self, summariser: Summariser, channel_id: int) -> None:
         async with self._summarising:
-            if not summariser.is_resting(channel_id):  # another process found it due, and knows of no failure
+            if not summariser.is_resting(channel_id):  # it may be queued by a process unaware of our failure
                 await summariser.work(channel_id, before_call=self._runner.worker.wait_until_idle)
 
     async def _embed(self, embedder: Embedder) -> None:
@@ -122,6 +116,6 @@ class PeriodicJobs:
             await asyncio.sleep(2 * (time.monotonic() - started))  # writes wait for it, so give them their turn
 
     async def _tidy(self) -> None:
-        await self._services.store.questions.abandon(TERMINAL, self._services.clock() - _TERMINAL_PATIENCE)
+        await self._services.store.questions.abandon(TERMINAL, self._services.clock() - _TERMINAL_QUESTION_SECONDS)
         await self._services.store.usage.tidy()
         await retention.enforce(self._services)

@@ -1,4 +1,4 @@
-"""`lorebot run` and `lorebot worker`: every configured platform, until told to stop."""
+"""Serves every configured platform until SIGINT or SIGTERM."""
 
 import asyncio
 import gc
@@ -71,7 +71,7 @@ async def _serve(settings: Settings, events: bool) -> None:
         serving(app, events=events) as connections,
     ):
         sys.setswitchinterval(0.0005)  # the store's writer must win the GIL back after each statement
-        gc.freeze()  # or each full collection would walk the SDKs, and hold up an answer
+        gc.freeze()  # or each full collection would scan the SDKs' objects, and delay an answer
         log.info("Memory is in %s", settings.database)
         if app.services.models is None:
             log.warning(ADD_A_MODEL)

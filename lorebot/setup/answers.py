@@ -16,7 +16,7 @@ QUESTIONS = {  # in the order of piped lines
     "SLACK_APP_TOKEN": "Slack app token (xapp-)",
     "DISCORD_TOKEN": "Discord token",
 }
-_SHAPES = {
+_SECRET_PATTERNS = {
     "OPENAI_API_KEY": r"sk-\S{16}",
     "SLACK_BOT_TOKEN": r"(xoxe\.)?xoxb-",
     "SLACK_APP_TOKEN": r"xapp-",
@@ -29,7 +29,10 @@ def say(text: str) -> None:
 
 
 class Answers:
-    """A piped line belongs to one question, asked or not, so that a failure never shifts a secret to the next."""
+    """Prompts for answers, or reads them from a pipe.
+
+    Each piped line belongs to a fixed question, so that skipping one never sends a secret to the wrong service.
+    """
 
     def __init__(self) -> None:
         self.at_terminal = sys.stdin.isatty()
@@ -40,13 +43,13 @@ class Answers:
 
     def to(self, name: str, default: str) -> str:
         if self.at_terminal:
-            is_secret = name in _SHAPES
+            is_secret = name in _SECRET_PATTERNS
             shown = "set" if is_secret else printable(re.sub(r"//.*@", "//", default))
             question = f"{QUESTIONS[name]} [{shown if default else 'none'}]"
             self._given[name] = typer.prompt(question, "", hide_input=is_secret, show_default=False, err=True)
         answer = self._given.get(name, "").strip().strip("\"'“”‘’")
-        for other, shape in _SHAPES.items():
-            if other != name and re.match(shape, answer):  # it would be sent to the wrong service, or shown
+        for other, pattern in _SECRET_PATTERNS.items():
+            if other != name and re.match(pattern, answer):  # it would be sent to the wrong service, or shown
                 raise OperatorError(f"The answer for {name} looks like {other}. Check the order of your answers.")
         return "" if answer == "-" else answer or default
 
@@ -54,5 +57,5 @@ class Answers:
         return bool(self._given.get(name, "").strip())
 
     def agrees(self, question: str, *, default: bool) -> bool:
-        """A pipe agrees to nothing."""
+        """Ask a yes-or-no question. With piped input the answer is no."""
         return self.at_terminal and typer.confirm(question, default, err=True)

@@ -18,7 +18,7 @@ def platform_check(name: str, settings: Settings) -> Check:
 
 
 async def results(check: Check, settings: Settings) -> AsyncIterator[Finding]:
-    """An error ends its own check and no other. Services' words are quoted, so secrets are taken out."""
+    """Yield a check's findings with secrets redacted. An error becomes a failed finding."""
     try:
         async for finding in check:
             yield Finding(finding.status, settings.redact(finding.text))
@@ -32,6 +32,6 @@ def line(subject: str, finding: Finding) -> str:
 
 
 def quieten() -> None:
-    """These warn of what a finding says better."""
+    """Silence the warnings that would repeat a finding."""
     for name in ("bot.llm.connect", "bot.tools.own.server", "discord.client"):
         logging.getLogger(name).setLevel(logging.ERROR)

@@ -40,7 +40,7 @@ def init() -> None:
 
 
 def _run(subject: str, step: Callable[[Answers], tuple[Values, Check | None]], answers: Answers) -> bool:
-    """Each step is saved as it ends, so that Ctrl-C loses none that was finished."""
+    """Run one step and return whether it was saved. Saving each at once means that Ctrl-C loses little."""
     while True:
         say("")
         try:
@@ -64,7 +64,7 @@ async def _passes(subject: str, check: Check, settings: Settings) -> bool:
 
 
 def _save(values: Values) -> None:
-    """A value that was kept is not written, so a secret of the environment stays out of the file."""
+    """Write only the changed values, so that a secret from the environment stays out of the file."""
     changed = {name: value for name, value in values.items() if value != _current(name)}
     env_file.update(_ENV, changed)
     if changed:
@@ -93,7 +93,8 @@ def _model(answers: Answers) -> tuple[Values, Check | None]:
         return values, None
     listed, default = asyncio.run(checkup.choices(settings))
     if listed and not settings.uses_openai:
-        say(printable(f"The service has: {', '.join(listed[:_MODELS_SHOWN])}{', …' * (len(listed) > _MODELS_SHOWN)}"))
+        more = ", …" if len(listed) > _MODELS_SHOWN else ""
+        say(printable(f"The service has: {', '.join(listed[:_MODELS_SHOWN])}{more}"))
     kept = "" if moved else _current("LOREBOT_MODEL")
     if not (name := answers.to("LOREBOT_MODEL", kept or default or "") or default):
         raise OperatorError("The service has several models. Name one of them.")
@@ -136,11 +137,12 @@ def _host(url: str) -> str:
 
 
 def _settings(values: Mapping[str, str]) -> Settings:
-    """Other steps' values are left out, so that a bad one can be put right when its turn comes."""
+    """Validate one step's values. Other steps' are left out, so that a bad one can be corrected in its turn."""
     given = dict.fromkeys(QUESTIONS, "") | dict(values)
     encoding = inspect_env(_ENV)[0] if _ENV.is_file() else None
     try:
         return Settings(_env_file=_ENV, _env_file_encoding=encoding, **given)  # type: ignore[call-arg, arg-type]
     except ValidationError as error:
         problems = (f"{e['loc'][0]} is not valid: {e['msg'].removeprefix('Value error, ')}." for e in error.errors())
-        raise OperatorError(" ".join([*problems, *["Correct it in .env or the environment."] * (not values)])) from None
+        remedy = "" if values else " Correct it in .env or the environment."
+        raise OperatorError(" ".join(problems) + remedy) from None

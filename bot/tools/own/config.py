@@ -34,7 +34,7 @@ class _Table(BaseModel):
 
 
 class Entry(_Table):
-    """With no module, command or url, its name is that of an entry point."""
+    """One table of the file. With no module, command or url, its name is that of an entry point."""
 
     name: str
     folder: Path
@@ -45,7 +45,7 @@ class Entry(_Table):
         return self.command is not None or self.url is not None
 
     def grants(self, channel: Channel) -> bool:
-        """By id and never by name, since whoever can create or rename a channel chooses its name."""
+        """Return whether the channel may use these tools. Only ids match, since people can rename channels."""
         ids = ("*", channel.external_id, f"{channel.platform}/{channel.workspace}/{channel.external_id}")
         return any(id_ in self.channels for id_ in ids)
 
@@ -107,7 +107,7 @@ def _entry(name: str, written: object, folder: Path) -> Entry:
 
 
 def _is_credential(key: str) -> bool:
-    """For one that was pasted into the file, and so is not known by its ${NAME}."""
+    """Return whether a key's name suggests a secret, which may be written in the file without ${NAME}."""
     return bool(re.search("auth|token|key|secret|password", key, re.IGNORECASE))
 
 

@@ -25,9 +25,7 @@ class Functions:
         self._entry = entry
         self._origin = Origin(entry.name, entry.module, entry.folder, tuple(entry.env.items()))
         self._all = [ChildProcess(megabytes) for _ in range(_PROCESSES)]
-        self._idle: asyncio.LifoQueue[ChildProcess] = (
-            asyncio.LifoQueue()
-        )  # the last one used is the one that is running
+        self._idle = asyncio.LifoQueue[ChildProcess]()  # so that one that has already started is used first
         for child in self._all:
             self._idle.put_nowait(child)
 

@@ -20,7 +20,7 @@ async def open_own_tools(settings: Settings, built_in: Sequence[AnyTool]) -> Asy
     async with AsyncExitStack() as stack:
         for provider in providers:
             stack.push_async_callback(provider.close)
-        # Side by side, so that servers which do not answer hold up the start only once.
+        # Concurrently, so that the timeouts of unresponsive servers do not add up.
         outcomes = await asyncio.gather(*(provider.start() for provider in providers), return_exceptions=True)
         tools: list[OwnTool] = []
         for entry, provider, outcome in zip(entries, providers, outcomes, strict=True):
@@ -42,7 +42,7 @@ def _provider(entry: Entry, settings: Settings) -> Provider:
 
 
 def _chosen(entry: Entry, provider: Provider) -> Sequence[str]:
-    """A server's tools must be named, so that its next version cannot grant itself more."""
+    """Return the names of the tools to offer. A server's must be listed, so that an update cannot add any."""
     available = f" It has: {', '.join(provider.specs)}." if provider.specs else ""
     if entry.is_server and not entry.tools:
         raise entry.fault(f'Name the tools to offer, as in tools = ["search"].{available}')

@@ -29,42 +29,42 @@ CHECK_SECONDS = 60
 
 
 class Server:
-    """One task owns the connection, since the SDK must be entered and left in the same one."""
+    """The connection to one server. A single task owns it, since the SDK must be entered and exited in one."""
 
     def __init__(self, entry: Entry) -> None:
         self.specs: Mapping[str, ToolSpec] = {}
         self._entry = entry
         self._client: Client | None = None
         self._task: asyncio.Task[None] | None = None
-        self._life = anyio.CancelScope()  # the SDK stops its child under this kind of cancelling, not under a task's
-        self._tried, self._doubted = asyncio.Event(), asyncio.Event()
+        self._cancel_scope = anyio.CancelScope()  # the SDK stops its child process on this, but not on Task.cancel
+        self._tried, self._call_failed = asyncio.Event(), asyncio.Event()
         self._pause = FIRST_PAUSE
         for name in ("mcp", "client"):  # the SDK's errors quote addresses, and whatever a server printed
             logging.getLogger(name).setLevel(logging.CRITICAL)
 
     async def start(self) -> None:
-        """A server that is down does not stop the bot from starting. A command that does not exist does."""
+        """Connect in the background and wait for the first attempt. Only a missing program is an error."""
         if self._entry.command:
             program = self._entry.command[0]
             if not shutil.which(self._entry.folder / program if "/" in program else program, path=self._path):
                 raise self._entry.fault(f"There is no program {program}. Install it, or give its full path.")
-        self._task = asyncio.create_task(self._keep_up())
+        self._task = asyncio.create_task(self._stay_connected())
         await self._tried.wait()
 
     async def close(self) -> None:
-        self._life.cancel()
+        self._cancel_scope.cancel()
         if self._task:
             await self._task
 
     async def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
-        """A call is never repeated, since it may have had its effect."""
+        """Call a tool. A failed call is never retried, since it may have had its effect."""
         if self._client is None:
             raise ToolError("The tool's server is down. Do not try it again now.")
         try:
             async with asyncio.timeout(self._entry.seconds):
                 result = await self._client.call_tool(name, arguments)
         except Exception as error:
-            self._doubted.set()
+            self._call_failed.set()
             if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError | RequestTimeoutError):
                 return ToolResult(error.error.message, failed=True)
             problem = f"took over {self._entry.seconds:g} s" if isinstance(error, TimeoutError) else "failed"
@@ -75,8 +75,8 @@ class Server:
     def _path(self) -> str | None:
         return self._entry.env.get("PATH")
 
-    async def _keep_up(self) -> None:
-        with self._life:
+    async def _stay_connected(self) -> None:
+        with self._cancel_scope:
             while True:
                 try:
                     await self._serve()
@@ -91,20 +91,20 @@ class Server:
                 self._pause = min(2 * self._pause, LONGEST_PAUSE)
 
     async def _serve(self) -> None:
-        """Listing the tools is also the check that the server lives: now and then, and after a failed call."""
-        with anyio.fail_after(START_SECONDS) as patience:
+        """Connect, then list the tools as a health check: at intervals, and after each failed call."""
+        with anyio.fail_after(START_SECONDS) as timeout:
             async with self._connected() as client:
                 try:
                     while True:
-                        self._doubted.clear()
+                        self._call_failed.clear()
                         self.specs, self._client = await _listed(client), client
                         self._tried.set()
-                        patience.deadline = float("inf")
-                        with anyio.move_on_after(CHECK_SECONDS) as quiet:
-                            await self._doubted.wait()
-                        if quiet.cancelled_caught:  # not before, or one that dies at once is restarted without end
+                        timeout.deadline = float("inf")
+                        with anyio.move_on_after(CHECK_SECONDS) as wait:
+                            await self._call_failed.wait()
+                        if wait.cancelled_caught:  # only now, so that a server that dies at once still backs off
                             self._pause = FIRST_PAUSE
-                        patience.deadline = anyio.current_time() + START_SECONDS
+                        timeout.deadline = anyio.current_time() + START_SECONDS
                 finally:
                     self.specs, self._client = {}, None
 
@@ -150,5 +150,5 @@ def _text_of(result: CallToolResult) -> str:
 
 
 def _cause(error: BaseException) -> str:
-    """Only its type, since its words may quote the address or a header."""
+    """Return an error's type alone, since its message may quote the URL or a header."""
     return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else type(error).__name__

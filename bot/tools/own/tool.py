@@ -1,4 +1,4 @@
-"""One of the operator's tools as the agents see it, whether a function or a server stands behind it."""
+"""Adapts an operator's function, or an MCP server's tool, to the agents' tool protocol."""
 
 import json
 import re
@@ -29,12 +29,12 @@ _LONGEST_NAME = 64  # that the model services take
 class Provider(Protocol):
     @property
     def specs(self) -> Mapping[str, ToolSpec]:
-        """What it can run just now, by its own names."""
+        """The tools that are available now, by their unprefixed names."""
 
     async def start(self) -> None: ...
 
     async def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
-        """An Outcome holds the tool's words, and a ToolError ours."""
+        """Call a tool and return its own output, failed or not. Raise ToolError if it gave none."""
 
     async def close(self) -> None: ...
 
@@ -48,7 +48,7 @@ class OwnTool:
 
     @property
     def name(self) -> str:
-        """A server's names are not the operator's to choose, so they get the table's name before them."""
+        """The name that the model sees. A server's tools are prefixed, since the operator cannot rename them."""
         name = f"{self.entry.name}_{self.own_name}" if self.entry.is_server else self.own_name
         return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME]
 
@@ -91,9 +91,11 @@ class OwnTool:
         return {key: self._redacted(value) if isinstance(value, str) else value for key, value in node.items()}
 
     def _parsed(self, arguments: str) -> dict[str, Any]:
-        """Nothing is guessed, since the operator's tools may change things."""
+        """Parse the arguments strictly, since the operator's tools may have side effects."""
         try:
-            parsed = from_json(arguments.strip().encode() or b"{}", allow_inf_nan=False)  # `json` lets half an emoji in
+            parsed = from_json(
+                arguments.strip().encode() or b"{}", allow_inf_nan=False
+            )  # `json` allows lone surrogates
         except ValueError:
             parsed = None
         if not isinstance(parsed, dict):
