@@ -1,22 +1,17 @@
-"""Changing some values in `.env`, and nothing else in it."""
+"""Changing values in `.env`."""
 
-import codecs
-import io
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from dotenv.parser import parse_stream
+from dotenv import dotenv_values, set_key
 
 from bot.config.environment import inspect_env
 from bot.errors import OperatorError
+from memory_store.atomic_files import draft_of
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_VALUE = re.compile(
-    r"""=(?:[ \t]*(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|[^\r\n]*?(?=[ \t]+\#|[\r\n]|\Z))""", re.DOTALL
-)
+_NEEDS_NO_QUOTES = re.compile(r"[\w.:/@+=,~%-]*")
 
 
 def check_writable(path: Path) -> None:
@@ -28,13 +23,18 @@ def check_writable(path: Path) -> None:
 
 
 def update(path: Path, values: Mapping[str, str]) -> None:
-    """Comments, order, line endings and the encoding stay. Afterwards only the file's owner may read it."""
-    real = path.resolve()  # a link stays a link
+    """Write all of the values or none, in the file's own encoding. Afterwards only its owner may read it."""
+    real = path.resolve()  # so that a symbolic link is not replaced
     try:
-        raw = real.read_bytes() if real.exists() else b""
-        mark = next((mark for mark in _MARKS if raw.startswith(mark)), b"")
-        encoding = "latin-1" if raw and inspect_env(real)[0] == "iso8859-1" else _MARKS.get(mark, "utf-8")
-        _replace(real, mark + _with_values(raw.removeprefix(mark).decode(encoding), values).encode(encoding))
+        with draft_of(real) as draft:
+            encoding = "utf-8"
+            if real.exists():
+                encoding, _ = inspect_env(real)
+                draft.write_bytes(real.read_bytes())
+            for name, value in values.items():
+                _set(draft, name, value, encoding)
+            if real.exists() and (old := real.stat()).st_uid != draft.stat().st_uid:
+                os.chown(draft, old.st_uid, old.st_gid)  # under sudo, the bot's user must still be able to read it
     except OSError as error:
         raise OperatorError(
             f"Cannot write {real}: {error.strerror}. It is as it was. Check its owner, and the disk's free space."
@@ -43,33 +43,9 @@ def update(path: Path, values: Mapping[str, str]) -> None:
         raise OperatorError(f"{real} is as it was, since its encoding does not fit. Save it as UTF-8.") from None
 
 
-def _with_values(text: str, values: Mapping[str, str]) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
-    written, seen = "", set()
-    for binding in parse_stream(io.StringIO(text, newline="")):
-        source, name = binding.original.string, (binding.key or "").upper()
-        if name in values and (old := _VALUE.search(source)):
-            source = f"{source[: old.start()]}={_quoted(values[name])}{source[old.end() :]}"
-            seen.add(name)
-        written += source
-    added = "".join(f"{name}={_quoted(value)}{newline}" for name, value in values.items() if value and name not in seen)
-    return written + (newline if added and written and not written.endswith(("\n", "\r")) else "") + added
-
-
-def _quoted(value: str) -> str:
-    return value if re.fullmatch(r"[\w.:/@+=,~%-]*", value) else "'" + re.sub(r"(['\\])", r"\\\1", value) + "'"
-
-
-def _replace(path: Path, content: bytes) -> None:
-    """All at once, so that a full disk or a crash leaves the old file whole."""
-    descriptor, name = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)  # with mode 600
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists() and (old := path.stat()).st_uid != Path(name).stat().st_uid:
-            os.chown(name, old.st_uid, old.st_gid)  # under sudo, the bot's user must still be able to read it
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+def _set(path: Path, name: str, value: str, encoding: str) -> None:
+    """Set a variable, in whatever case the file spells it. An empty value adds no line."""
+    spellings = [key for key in dotenv_values(path, encoding=encoding) if key.upper() == name]
+    for key in spellings or ([name] if value else []):
+        exported = f"export {key}=" in path.read_text(encoding)
+        set_key(path, key, value, "never" if _NEEDS_NO_QUOTES.fullmatch(value) else "always", exported, encoding)
