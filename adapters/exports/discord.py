@@ -1,6 +1,5 @@
 """One channel or thread, as DiscordChatExporter writes it in JSON."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
@@ -10,7 +9,6 @@ from bot.errors import InputError
 from bot.text.file_marks import file_mark
 from memory_store.records import NewMessage, Person, Place
 
-_MESSAGES = r',\s*"messages"\s*:\s*\['
 _TALK = ("Default", "Reply", "19", "20", "23")  # older versions write some types as Discord's numbers
 
 
@@ -18,11 +16,10 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
     """None if the file is not of this format."""
     try:
         with as_text(opened()) as text:
-            head = ArrayReader(text).enter(_MESSAGES)
-        header = json.loads(f"{head}}}")
+            header = ArrayReader(text, "messages").header()
         channel_id = str(header["channel"]["id"])
         place, thread = _locate(header["guild"], header["channel"])
-    except (InputError, ValueError, LookupError, TypeError):
+    except (InputError, LookupError, TypeError):
         return None
 
     def convert(row: dict[str, Any]) -> NewMessage | None:
@@ -42,9 +39,7 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
 
     def rows() -> Iterator[NewMessage | BadRow]:
         with as_text(opened()) as text:
-            reader = ArrayReader(text)
-            reader.enter(_MESSAGES)
-            for line, item in reader.items():
+            for line, item in ArrayReader(text, "messages").items():
                 yield from checked(name, line, item, convert)
 
     return History(place, rows)

@@ -1,73 +1,50 @@
-"""Reading a JSON array an item at a time, with line numbers, and going on past an item that is broken."""
+"""Streaming a JSON array an item at a time, with line numbers."""
 
-import json
-import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import IO, Any
 
+import ijson
+
 _CHUNK = 1 << 16
-_LARGEST_ITEM = 1 << 22
-_FILLER = re.compile(r"[\s,]*")
-_DECODER = json.JSONDecoder(strict=False)
 
 
 class ArrayReader:
-    def __init__(self, text: IO[str]) -> None:
-        self._text = text
-        self._buffer = ""
-        self._at = 0
-        self._line = 1
+    """Reads the array under `key` of the top-level object, or with no key the top-level array."""
 
-    def enter(self, opening: str) -> str | None:
-        """Move past the pattern that opens the array, and return what stands before it. None if there is none."""
-        while not (found := re.search(opening, self._buffer)):
-            if not self._more():
-                return None
-        self._advance(found.end())
-        return self._buffer[: found.start()]
+    def __init__(self, text: IO[str], key: str = "") -> None:
+        self._text = text
+        self._opening = (key, "start_array", None)
+        self._item = f"{key}.item" if key else "item"
+        self._line = self._item_line = 1
+        self._events = self._parse()
+
+    def header(self) -> dict[str, Any]:
+        """Return the members that precede the array. Empty if they are not valid JSON."""
+        try:
+            return dict(ijson.kvitems(takewhile(lambda event: event != self._opening, self._events), ""))
+        except (ijson.JSONError, UnicodeError):
+            return {}
 
     def items(self) -> Iterator[tuple[int, Any]]:
-        """Each item with its line. One that is not JSON comes as a `ValueError`."""
-        while True:
-            filler = _FILLER.match(self._buffer, self._at)
-            gap = filler[0] if filler else ""
-            if self._at + len(gap) == len(self._buffer):
-                if self._more():
-                    continue
-                yield self._line, ValueError("the file ends before its list of messages does")
+        """Yield each item with its first line. Invalid JSON ends the file, and is yielded as a `ValueError`."""
+        try:
+            if self._opening not in self._events:  # consumes the events up to it
+                yield 1, ValueError("it is not a list of messages")
                 return
-            if self._buffer[self._at + len(gap)] == "]":
-                return
-            try:
-                item, end = _DECODER.raw_decode(self._buffer, self._at + len(gap))
-            except (json.JSONDecodeError, RecursionError) as error:
-                if self._more():
-                    continue
-                self._advance(self._at + len(gap))
-                yield self._line, ValueError(f"it is not JSON ({getattr(error, 'msg', 'nested too deeply')})")
-                if not self._skip_to(f"\n{gap.rpartition(chr(10))[2]}{{"):
-                    return
-            else:
-                self._advance(self._at + len(gap))
-                yield self._line, item
-                self._advance(end)
+            for item in ijson.items(self._events, self._item):
+                yield self._item_line, item
+        except (ijson.JSONError, UnicodeError):
+            yield self._line, ValueError("it is not JSON in UTF-8, or is cut short; the rest of the file was skipped")
 
-    def _skip_to(self, start: str) -> bool:
-        """Exports are indented, so the next item starts at the same depth as the broken one."""
-        while (found := self._buffer.find(start, self._at)) < 0:
-            self._advance(max(self._at, len(self._buffer) - len(start)))
-            if not self._more():
-                return False
-        self._advance(found)
-        return True
+    def _parse(self) -> Iterator[tuple[str, str, Any]]:
+        for path, kind, value in ijson.parse(ijson.from_iter(self._lines()), use_float=True):
+            if path == self._item and kind not in ("map_key", "end_map", "end_array"):
+                self._item_line = self._line
+            yield path, kind, value
 
-    def _advance(self, to: int) -> None:
-        self._line += self._buffer.count("\n", self._at, to)
-        self._at = to
-
-    def _more(self) -> bool:
-        rest = self._buffer[self._at :]
-        chunk = self._text.read(max(_CHUNK, len(rest))) if len(rest) < _LARGEST_ITEM else ""
-        if chunk:
-            self._buffer, self._at = rest + chunk, 0
-        return bool(chunk)
+    def _lines(self) -> Iterator[bytes]:
+        """Feed the parser one line at a time, since it reports no positions itself."""
+        while piece := self._text.readline(_CHUNK):
+            yield piece.encode(errors="surrogateescape")
+            self._line += piece.endswith("\n")

@@ -72,11 +72,7 @@ def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRo
         name = f"{_name(folder)}/{day.name}"
         try:
             with as_text(day.open("rb")) as text:
-                items = ArrayReader(text)
-                if items.enter(r"^\s*\[") is None:
-                    yield BadRow(name, 1, "it is not a list of messages")
-                    continue
-                for line, item in items.items():
+                for line, item in ArrayReader(text).items():
                     yield from checked(name, line, item, convert)
         except (zipfile.BadZipFile, zlib.error):
             yield BadRow(name, 1, "it is damaged within the ZIP file")

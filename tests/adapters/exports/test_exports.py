@@ -4,7 +4,6 @@ import zipfile
 
 import pytest
 
-from adapters.exports import json_array
 from adapters.exports.detect import open_export
 from adapters.exports.rows import BadRow
 from bot.errors import OperatorError
@@ -72,8 +71,16 @@ def test_a_slack_export_gives_the_live_channels_with_names_for_ids(tmp_path):
     assert bad == BadRow("général/2023-11-14.json", 14, 'it has no "ts"')
 
 
-def test_a_discord_thread_is_streamed_into_its_channel_past_a_broken_message(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_array, "_CHUNK", 16)
+@pytest.mark.parametrize(("indent", "line"), [(2, 37), (None, 1)])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data.replace(b"Idea 2", b'Idea "2'),
+        lambda data: data.replace(b"Idea 2", b"Id\xe9e 2"),
+        lambda data: data[: data.index(b"Idea 2")],
+    ],
+)
+def test_a_discord_thread_is_streamed_into_its_channel_up_to_broken_json(tmp_path, damage, indent, line):
     author = {"id": "5", "name": "ana", "nickname": "Ana"}
     export = {
         "guild": {"id": "1", "name": "Team"},
@@ -82,16 +89,11 @@ def test_a_discord_thread_is_streamed_into_its_channel_past_a_broken_message(tmp
             {"id": f"1{n}", "timestamp": ROW["time"], "content": f"Idea {n}", "author": author} for n in range(4)
         ],
     }
-    text = json.dumps(export, indent=2).replace('"Idea 1"', '"Idea "1"')
-    (tmp_path / "a.json").write_text(text[: text.index("Idea 3")])
-    ((place, rows),) = read(tmp_path / "a.json")
+    (tmp_path / "a.json").write_bytes(damage(json.dumps(export, indent=indent).encode()))
+    ((place, (*kept, bad)),) = read(tmp_path / "a.json")
     assert (place.workspace, place.id, place.name) == ("1", "2", "general")
-    assert [row.line if isinstance(row, BadRow) else (row.text, row.thread) for row in rows] == [
-        ("Idea 0", "3"),
-        24,
-        ("Idea 2", "3"),
-        44,
-    ]
+    assert [(row.text, row.thread) for row in kept] == [("Idea 0", "3"), ("Idea 1", "3")]
+    assert bad.line == line and "rest of the file was skipped" in bad.reason
 
 
 def test_gzip_is_known_by_its_content_and_damage_to_it_is_named(tmp_path):
