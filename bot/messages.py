@@ -22,13 +22,15 @@ class Incoming:
     mentions: tuple[Person, ...] = ()  # the other people whom it mentions
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Invocation:
     """A slash command, the press of a button, or a submitted form."""
 
     place: Place
     person: Person
-    line: str
+    command: str  # such as "/memory forget"; it may name none that exists
+    argument: str = ""
+    confirmed: bool = False
     mentions: tuple[Person, ...] = ()
 
 

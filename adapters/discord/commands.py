@@ -12,14 +12,14 @@ from discord import app_commands
 
 from adapters.discord import forms, reading, writing
 from adapters.discord.platform import DiscordPlatform, translated
-from bot.commands import COMMANDS, GROUPS
+from bot.commands import COMMANDS, GROUPS, parse
 from bot.commands.command import Command
 from bot.config.forms import submission
 from bot.ingest.inbox import Inbox
 from bot.messages import CommandReply, Invocation
 from bot.platform import PlatformError
 from bot.text.markdown import plain
-from memory_store.records import Person
+from memory_store.records import Place
 
 _PATIENCE = 2.0  # the first response to an interaction is due in three seconds
 _SLOW = CommandReply("I could not check your rights in time to open that. Press the button again.", failed=True)
@@ -81,7 +81,7 @@ class Commands:
                 await self._redraw(interaction, control, current)
 
         if answers:
-            self._inbox.command(self._platform, replace(showing, line=submission(showing.line, answers)), report)
+            self._inbox.command(self._platform, replace(showing, argument=submission(answers)), report)
         else:
             self._inbox.command(self._platform, showing, partial(self._redraw, interaction, control))
 
@@ -112,14 +112,18 @@ class Commands:
             value = options.get(command.argument.name) if command.argument else None
             people = (reading.person_of(value),) if isinstance(value, discord.User | discord.Member) else ()
             argument = f"@{people[0].name}" if people else reading.readable(value or "", interaction.guild)
-            if command.confirms and argument.lower().split()[-1:] == ["confirm"]:
-                argument = f"{argument.rstrip()}."  # here only the option confirms, and the last word of a line would
-            line = f"/{command.group} {command.name} {argument}" + " confirm" * bool(options.get("confirm"))
 
             async def respond(outcome: CommandReply) -> None:
                 await self._follow_up(interaction, outcome, str(interaction.user.id))
 
-            invocation = await self._invocation(interaction, interaction.channel_id or 0, line, people)
+            invocation = Invocation(
+                place=await self._place(interaction, interaction.channel_id or 0),
+                person=reading.person_of(interaction.user),
+                command=command.full_name,
+                argument=" ".join(argument.split()),
+                confirmed=bool(options.get("confirm")),
+                mentions=people,
+            )
             self._inbox.command(self._platform, invocation, respond)
 
         # The library reads a command's options off its callback's signature.
@@ -135,14 +139,14 @@ class Commands:
         callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return app_commands.describe(**descriptions)(callback)
 
-    async def _invocation(
-        self, interaction: discord.Interaction, channel_id: int, line: str, mentions: tuple[Person, ...] = ()
-    ) -> Invocation:
+    async def _invocation(self, interaction: discord.Interaction, channel_id: int, line: str) -> Invocation:
+        return parse(await self._place(interaction, channel_id), reading.person_of(interaction.user), line)
+
+    async def _place(self, interaction: discord.Interaction, channel_id: int) -> Place:
         here = interaction.channel if channel_id == interaction.channel_id else None
         channel = here or await self._platform.channel(channel_id)
         self._platform.addressed_in(channel)
-        place, _ = reading.locate(channel)
-        return Invocation(place, reading.person_of(interaction.user), line, mentions)
+        return reading.locate(channel)[0]
 
     @staticmethod
     async def _follow_up(interaction: discord.Interaction, outcome: CommandReply, owner: str) -> None:

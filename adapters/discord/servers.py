@@ -1,16 +1,16 @@
 """Servers, their channels and their members: from this process's gateways where it has them, and otherwise by REST."""
 
 import asyncio
-import math
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import discord
+from async_lru import alru_cache
 
 from adapters.discord.reading import AnyChannel
-from adapters.discord.recent import Recent
 
+_FRESH_SECONDS = 60
 _SERVERS = 100
 _ENTRIES = 10_000
 _AT_ONCE = 10  # calls, in the search for somebody's servers
@@ -20,10 +20,11 @@ class Servers:
     def __init__(self, client: discord.Client) -> None:
         self._client = client
         self.shards: list[discord.Client] = []  # a worker has none
-        self._fetched = Recent(self._fetch_server, _SERVERS)
-        self._joined = Recent(self._fetch_joined, 1)
-        self._forums = Recent(self._fetch_is_forum, _ENTRIES, math.inf)  # no channel becomes one, or ceases to be
-        self._roles = Recent(self._fetch_roles, _ENTRIES)  # without the members intent, no event tells of them
+        self._fetched = alru_cache(_SERVERS, ttl=_FRESH_SECONDS)(self._fetch_server)
+        self._joined = alru_cache(ttl=_FRESH_SECONDS)(self._fetch_joined)
+        self._is_forum = alru_cache(_ENTRIES)(self._fetch_is_forum)  # no channel becomes one, or ceases to be
+        # Without the members intent, no event reports a change of roles.
+        self._roles = alru_cache(_ENTRIES, ttl=_FRESH_SECONDS)(self._fetch_roles)
 
     @property
     def heard(self) -> list[discord.Guild]:
@@ -38,25 +39,25 @@ class Servers:
         if not isinstance(channel, discord.abc.PrivateChannel):
             channel.guild = await self._server(channel.guild.id)  # the library gave it one with no roles or channels
             if isinstance(channel, discord.Thread) and channel.parent is None:  # which is newer than our copy
-                self._fetched.forget(channel.guild.id)
+                self._fetched.cache_invalidate(channel.guild.id)
                 channel.guild = await self._server(channel.guild.id)
         return channel
 
     async def is_forum(self, channel_id: int) -> bool:
         cached = self._cached(channel_id)
-        return isinstance(cached, discord.ForumChannel) if cached else await self._forums.get(channel_id)
+        return isinstance(cached, discord.ForumChannel) if cached else await self._is_forum(channel_id)
 
     async def joined(self) -> list[int]:
         """The ids of all the bot's servers."""
         if self.shards and not self._client.shard_count:
             return [guild.id for guild in self.heard]
-        return await self._joined.get(None)
+        return await self._joined()
 
     async def roles(self, server_ids: Iterable[int], person_id: int) -> dict[str, set[str]]:
         """In each of these servers that somebody is a member of."""
         found: dict[str, set[str]] = {}
         for some in discord.utils.as_chunks(server_ids, _AT_ONCE):
-            answers = await asyncio.gather(*(self._roles.get((id_, person_id)) for id_ in some))
+            answers = await asyncio.gather(*(self._roles(id_, person_id) for id_ in some))
             found |= {str(id_): roles for id_, roles in zip(some, answers, strict=True) if roles}
         return found
 
@@ -65,7 +66,7 @@ class Servers:
 
     async def _server(self, server_id: int) -> discord.Guild:
         heard = next(filter(None, (shard.get_guild(server_id) for shard in self.shards)), None)
-        return heard or await self._fetched.get(server_id)
+        return heard or await self._fetched(server_id)
 
     async def _fetch_server(self, server_id: int) -> discord.Guild:
         """As a gateway would send it. The library's own `fetch_guild` leaves out the channels, and the bot itself."""
@@ -79,14 +80,14 @@ class Servers:
         whole: Any = {**server, "channels": channels, "threads": active["threads"], "members": [me]}
         return discord.Guild(data=whole, state=self._client._connection)
 
-    async def _fetch_joined(self, _: None) -> list[int]:
+    async def _fetch_joined(self) -> list[int]:
         return [guild.id async for guild in self._client.fetch_guilds(limit=None, with_counts=False)]
 
     async def _fetch_is_forum(self, channel_id: int) -> bool:
         return isinstance(await self._client.fetch_channel(channel_id), discord.ForumChannel)
 
-    async def _fetch_roles(self, member: tuple[int, int]) -> set[str]:
+    async def _fetch_roles(self, server_id: int, person_id: int) -> set[str]:
         """Every member has the role that shares the server's id."""
         with suppress(discord.NotFound):
-            return {str(member[0]), *map(str, (await self._client.http.get_member(*member))["roles"])}
+            return {str(server_id), *map(str, (await self._client.http.get_member(server_id, person_id))["roles"])}
         return set()

@@ -4,7 +4,6 @@ import asyncio
 import math
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 from bot.config.settings import Settings
 from bot.errors import OperatorError
@@ -26,7 +25,7 @@ class Shards:
                 f"DISCORD_SHARDS names shard {shards.ids[-1]}, but DISCORD_SHARD_COUNT is {count}, and shards are "
                 "numbered from 0. Set the count to the number of shards in all processes together."
             )
-        if shards.share and isinstance(settings.database, Path):
+        if shards.share and settings.single_process:
             raise OperatorError(
                 "DISCORD_SHARDS leaves shards to another process, which cannot share a SQLite file. "
                 "Remove it to serve them all, or set LOREBOT_DATABASE to a PostgreSQL database."

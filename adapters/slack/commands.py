@@ -65,8 +65,8 @@ class Commands:
                 await self._reply(origin, user_id, outcome)
 
         invocation = await self._directory.invocation(origin.channel_id, user_id, metadata["command"])
-        # The answers are added afterwards: they come as typed, and must not be read as Slack's markup.
-        self._inbox.command(self._platform, replace(invocation, line=submission(invocation.line, answers)), respond)
+        # The answers come as typed, and must not be read as Slack's markup.
+        self._inbox.command(self._platform, replace(invocation, argument=submission(answers)), respond)
         await asyncio.wait([verdict], timeout=deadline - loop.time())
         if not verdict.done():
             verdict.set_result(_SLOW)

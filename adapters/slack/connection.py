@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import aiohttp
 from aiohttp import web
@@ -97,7 +96,7 @@ async def as_bot(settings: Settings) -> AsyncIterator[tuple[aiohttp.ClientSessio
 async def _signed_in(settings: Settings) -> AsyncIterator[_Web]:
     async with as_bot(settings) as (session, api, me):
         identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
-        directory = Directory(api, identity, hears_all=isinstance(settings.database, Path))
+        directory = Directory(api, identity, single_process=settings.single_process)
         platform = SlackPlatform(api, identity, directory)
         ending = asyncio.create_task(platform.statuses.keep_ending())
         try:

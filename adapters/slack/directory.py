@@ -3,20 +3,21 @@
 import asyncio
 import logging
 import re
-import time
-from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
 
+from async_lru import alru_cache
+
 from adapters.slack import reading
 from adapters.slack.api import Api, Json, SlackError
+from bot.commands import parse
 from bot.messages import Incoming, Invocation
 from memory_store.records import Person, Place
 
 log = logging.getLogger(__name__)
 
 _FRESH_SECONDS = 300
-_FRESH_SECONDS_UNTOLD = 60
+_FRESH_SECONDS_REPLICATED = 60
 _ENTRIES = 10_000
 _PATIENCE = 1.2  # an event is acknowledged within three seconds, with names or without
 _MOST_MENTIONS = 30
@@ -41,13 +42,14 @@ class Identity:
 
 
 class Directory:
-    """Unless it `hears_all`, the event that tells of a change may go to another process."""
+    """Unless it `single_process`, the event that tells of a change may go to another process."""
 
-    def __init__(self, api: Api, identity: Identity, *, hears_all: bool) -> None:
-        self._hears_all = hears_all
+    def __init__(self, api: Api, identity: Identity, *, single_process: bool) -> None:
+        self._single_process = single_process
         self._api = api
         self._identity = identity
-        self._cache: OrderedDict[str, tuple[float, asyncio.Task[Json]]] = OrderedDict()
+        ttl = _FRESH_SECONDS if single_process else _FRESH_SECONDS_REPLICATED
+        self._cached = alru_cache(_ENTRIES, ttl=ttl, key=lambda *arguments: arguments[-1])(self._fetch)  # by id alone
 
     async def user(self, user_id: str, *, fresh: bool = False, wait_for_limit: bool = False) -> Json:
         """Look a user up. Empty if Slack is slow, unless `wait_for_limit` or `fresh` is set."""
@@ -59,7 +61,7 @@ class Directory:
         return await self._look_up("conversations.info", "channel", channel_id, wait_for_limit)
 
     def forget(self, id_: str) -> None:
-        self._cache.pop(id_, None)
+        self._cached.cache_invalidate(id_)
 
     async def place(self, channel_id: str, channel_type: str | None = None, *, external: bool = False) -> Place:
         """What an event says of its channel goes before what was looked up earlier."""
@@ -78,9 +80,7 @@ class Directory:
     async def incoming(self, place: Place, message: Json, *, wait_for_limit: bool = False) -> Incoming:
         """Translate a message. Set `wait_for_limit` if no acknowledgement is due: a missing name stays missing."""
         for file in message.get("files") or []:
-            if (
-                file.get("file_access") == "check_file_info"
-            ):  # another organisation's, of which events give the id alone
+            if file.get("file_access") == "check_file_info":  # events give only the id of another organisation's file
                 file.update(await self._look_up("files.info", "file", file["id"], wait_for_limit))
         reader = await self._reader(place, reading.markup_of(message), message.get("user"), wait_for_limit)
         mentions = reading.mentioned(message.get("text") or "")
@@ -88,13 +88,11 @@ class Directory:
         return Incoming(place, reader.message(message), addressed, self._others(mentions, reader))
 
     async def invocation(self, channel_id: str, user_id: str, line: str) -> Invocation:
-        if not self._hears_all:  # a command does not say that its channel is now private, and would undo that
+        if not self._single_process:  # a command does not say that its channel is now private, and would undo that
             self.forget(channel_id)
         place = await self.place(channel_id)
         reader = await self._reader(place, line, user_id, wait_for_limit=False)
-        return Invocation(
-            place, reader.people[user_id], reader.text(line), self._others(reading.mentioned(line), reader)
-        )
+        return parse(place, reader.people[user_id], reader.text(line), self._others(reading.mentioned(line), reader))
 
     def _others(self, ids: list[str], reader: reading.Reader) -> tuple[Person, ...]:
         return tuple(reader.people.get(id_, Person(id_)) for id_ in ids if id_ != self._identity.user_id)
@@ -117,23 +115,17 @@ class Directory:
         )
 
     async def _look_up(self, method: str, key: str, id_: str, wait_for_limit: bool) -> Json:
-        async def fetch() -> Json:
-            try:
-                found: Json = (await self._api.call(method, wait_for_limit=True, **{key: id_}))[key]
-            except SlackError as error:
-                log.warning("%s", error)
-                if not error.permanent:
-                    self.forget(id_)
-                return {}
-            return found
-
-        fresh = _FRESH_SECONDS if self._hears_all else _FRESH_SECONDS_UNTOLD
-        if id_ not in self._cache or time.monotonic() - self._cache[id_][0] > fresh:
-            self._cache[id_] = (time.monotonic(), asyncio.create_task(fetch()))
-        self._cache.move_to_end(id_)
-        task = self._cache[id_][1]
-        while len(self._cache) > _ENTRIES:
-            self._cache.popitem(last=False)
-        with suppress(TimeoutError):
-            return await asyncio.wait_for(asyncio.shield(task), None if wait_for_limit else _PATIENCE)
+        with suppress(TimeoutError):  # shielded, so that a slow answer still fills the cache
+            lookup = asyncio.shield(self._cached(method, key, id_))
+            return await asyncio.wait_for(lookup, None if wait_for_limit else _PATIENCE)
         return {}
+
+    async def _fetch(self, method: str, key: str, id_: str) -> Json:
+        try:
+            found: Json = (await self._api.call(method, wait_for_limit=True, **{key: id_}))[key]
+        except SlackError as error:
+            log.warning("%s", error)
+            if not error.permanent:
+                self.forget(id_)
+            return {}
+        return found

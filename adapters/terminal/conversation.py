@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import tzlocal
 
 from adapters.terminal.platform import TerminalPlatform
+from bot.commands import parse
 from bot.config.modes import Mode
 from bot.ingest.inbox import Inbox
-from bot.messages import Answer, CommandReply, Invocation
+from bot.messages import Answer, CommandReply
 from bot.router import command_in, question_in
 from memory_store.records import TERMINAL, Channel, Clock, NewMessage, Person, Place
 
@@ -44,7 +45,7 @@ class Conversation:
         platform = TerminalPlatform(on_draft)
         mode, text = question_in(text) or (None, text)
         if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):
-            return await self.inbox.run_command(platform, Invocation(self.channel.place, self.person, line))
+            return await self.inbox.run_command(platform, parse(self.channel.place, self.person, line))
         return await self.inbox.ask(
             platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock()), mode or self.mode
         )

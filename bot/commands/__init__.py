@@ -1,4 +1,4 @@
-"""The chat commands. Adapters register them from `COMMANDS`, and hand their lines to `run`."""
+"""The chat commands. Adapters register them from `COMMANDS`, and pass each invocation to `run`."""
 
 import difflib
 import logging
@@ -21,8 +21,9 @@ from bot.commands.summarise import SUMMARISE
 from bot.commands.usage import USAGE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
 from bot.errors import ChatError
-from bot.messages import CommandReply
+from bot.messages import CommandReply, Invocation
 from bot.text.markdown import plain
+from memory_store.records import Person, Place
 
 log = logging.getLogger(__name__)
 
@@ -43,18 +44,30 @@ COMMANDS = (
     *(ASK, STOP, WHY),
     *(DOCS, DATA, *SCHEDULE_COMMANDS, USAGE, SETTINGS, HELP),
 )
-_EVERYBODYS = (FORGET, FORGET_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)  # no list stands in the way of erasure
+_BY_NAME = {command.full_name: command for command in COMMANDS}
+_ALWAYS_ALLOWED = (FORGET, FORGET_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)  # access lists never block erasure
 
 
-async def run(call: Call, line: str) -> CommandReply:
-    """The one place where a command's errors become replies."""
+def parse(place: Place, person: Person, line: str, mentions: tuple[Person, ...] = ()) -> Invocation:
+    """Parse a command line that was typed, or that a button carries. `run` reports what is wrong with it."""
+    group, name, *words = line.split() if len(line.split()) > 1 else ("/lore", "help")
+    command = "/lore help" if name.lower() == "help" else f"{group} {name}".lower().replace("summarize", "summarise")
+    confirmed = command in _BY_NAME and _BY_NAME[command].confirms and bool(words) and words[-1].lower() == "confirm"
+    argument = " ".join(words[:-1] if confirmed else words)
+    return Invocation(
+        place=place, person=person, command=command, argument=argument, confirmed=confirmed, mentions=mentions
+    )
+
+
+async def run(call: Call, invocation: Invocation) -> CommandReply:
+    """Check the caller's rights and run a command, turning any error into a reply."""
     try:
-        command, call = _parse(call, line)
-        if command not in _EVERYBODYS and (refusal := await call.refusal()):
+        command = _command_for(invocation)
+        if command not in _ALWAYS_ALLOWED and (refusal := await call.refusal()):
             raise ChatError(refusal)
         if command.for_moderators and not await call.moderates():
-            raise ChatError(f"Only a moderator of this channel can use `/{command.group} {command.name}`.")
-        return await command.run(call)
+            raise ChatError(f"Only a moderator of this channel can use `{command.full_name}`.")
+        return await command.run(replace(call, argument=invocation.argument, confirmed=invocation.confirmed))
     except ChatError as error:
         return CommandReply(str(error), failed=True)
     except Exception:
@@ -64,23 +77,18 @@ async def run(call: Call, line: str) -> CommandReply:
         )
 
 
-def _parse(call: Call, line: str) -> tuple[Command, Call]:
+def _command_for(invocation: Invocation) -> Command:
+    """Return the command that is named, after checking its argument."""
+    name, argument = invocation.command, invocation.argument
     # A form's answers come as JSON, in which one character can take six.
-    longest = _LONGEST_LINE * (6 if line.startswith("/lore settings {") else 1)
-    if len(line) > longest:
+    longest = _LONGEST_LINE * (6 if name == SETTINGS.full_name and argument.startswith("{") else 1)
+    if len(f"{name} {argument}") > longest:
         raise ChatError(f"A command can have at most {longest:,} characters.")
-    group, name, *words = line.split() if len(line.split()) > 1 else ("/lore", "help")
-    known = {f"/{command.group} {command.name}": command for command in COMMANDS}
-    typed = "/lore help" if name.lower() == "help" else f"{group} {name}".lower().replace("summarize", "summarise")
-    if typed not in known:
-        near = [each for each in known if each.endswith(f" {name.lower()}")] or difflib.get_close_matches(
-            typed, known, 1, 0.8
-        )
+    if not (command := _BY_NAME.get(name)):
+        in_other_group = [each for each in _BY_NAME if each.split()[1] == name.split()[1]]
+        near = in_other_group or difflib.get_close_matches(name, _BY_NAME, 1, 0.8)
         hint = f"Did you mean `{near[0]}`?" if near else "`/lore help` lists my commands."
-        raise ChatError(f"I have no command {plain(typed, 40)}. {hint}")
-    command = known[typed]
-    confirmed = command.confirms and [word.lower() for word in words[-1:]] == ["confirm"]
-    argument = " ".join(words[:-1] if confirmed else words)
+        raise ChatError(f"I have no command {plain(name, 40)}. {hint}")
     if (argument and not command.argument) or (not argument and command.argument and command.argument.required):
         raise ChatError(f"Write it as `{command.usage}`.")
-    return command, replace(call, argument=argument, confirmed=confirmed)
+    return command

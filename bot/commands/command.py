@@ -76,11 +76,15 @@ class Command:
     confirms: bool = False  # it asks before it acts, unless given the word "confirm"
 
     @property
+    def full_name(self) -> str:
+        return f"/{self.group} {self.name}"
+
+    @property
     def usage(self) -> str:
         if self.argument is None:
-            return f"/{self.group} {self.name}"
+            return self.full_name
         argument = self.argument.name.upper()
-        return f"/{self.group} {self.name} {argument if self.argument.required else f'[{argument}]'}"
+        return f"{self.full_name} {argument if self.argument.required else f'[{argument}]'}"
 
 
 def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> CommandReply:

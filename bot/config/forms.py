@@ -4,7 +4,6 @@ A filled form comes back as a command line. So it grants nothing, and needs no s
 """
 
 import json
-import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from pydantic import BaseModel, JsonValue
 ADVANCED: dict[str, JsonValue] = {"advanced": True}  # as `json_schema_extra`, it puts a field after the everyday ones
 
 _LONGEST_SINGLE_LINE = 100
-_LOOSE_SPACE = re.compile(r"[^\S ]|(?<= ) ")  # what splitting a command into words would lose
 
 
 @dataclass(frozen=True)
@@ -92,11 +90,10 @@ def changed(answers: Mapping[str, str]) -> dict[str, str]:
     return {key: value for key, value in answers.items() if key != _key(name_in(key), value)}
 
 
-def submission(command: str, answers: Mapping[str, str]) -> str:
-    """The line for answers by key or by name. As JSON they keep their spacing, and cannot end in "confirm"."""
+def submission(answers: Mapping[str, str]) -> str:
+    """Encode the changed answers, given by key or by name, as the argument of the form's command."""
     values = {name_in(key): value for key, value in changed(answers).items()}
-    written = json.dumps(values, ensure_ascii=False, separators=(",", ":"))
-    return command + " " + _LOOSE_SPACE.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
+    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))
 
 
 def answers_in(argument: str) -> dict[str, str] | None:

@@ -167,6 +167,11 @@ class Settings(BaseSettings):
         return Path(path).expanduser()
 
     @property
+    def single_process(self) -> bool:
+        """Whether only one process can serve at a time, and so receives every event."""
+        return isinstance(self.database, Path)
+
+    @property
     def uses_openai(self) -> bool:
         return f".{urlsplit(self.openai_base_url).hostname}".endswith(".api.openai.com")
 

@@ -145,7 +145,7 @@ class Inbox:
         if channel.platform == platform.name and not access.serves(self._services.settings, channel):
             await self._apply_lists(channel)  # it may be known only since this command
         call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
-        return await commands.run(call, invocation.line)
+        return await commands.run(call, invocation)
 
     async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
         """A question whose asker is waiting in this process."""
@@ -161,7 +161,7 @@ class Inbox:
         message = incoming.message
         if await self._store.admission.claim(channel.id, message.id):
             to = Address(channel, message.id, message.thread, person_id=message.author.id)
-            invocation = Invocation(incoming.place, message.author, line, incoming.mentions)
+            invocation = commands.parse(incoming.place, message.author, line, incoming.mentions)
             self.command(platform, invocation, partial(platform.respond, to))
 
     async def _submit(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None) -> None:

@@ -8,10 +8,11 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 
 from bot.access import read_access
+from bot.commands import parse
 from bot.config.settings import Settings
 from bot.documents import adding
 from bot.jobs.firing import fire_due
-from bot.messages import Incoming, Invocation
+from bot.messages import Incoming
 from bot.platform import Address
 from bot.text import markdown
 from bot.text.file_marks import file_mark
@@ -228,7 +229,7 @@ class Chat:
 
     async def command(self, line, by="Ana", at="general", mentions=()):
         self.now += 1
-        outcome = await self.inbox.run_command(self.room, Invocation(place(at), person(by), line, mentions))
+        outcome = await self.inbox.run_command(self.room, parse(place(at), person(by), line, mentions))
         self.now += 1
         return outcome
 

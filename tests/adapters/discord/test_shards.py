@@ -1,6 +1,5 @@
 """Servers whose events go to another process, or to none."""
 
-import math
 import time
 from contextlib import AsyncExitStack
 
@@ -8,7 +7,6 @@ import pytest
 
 from adapters.discord import reading, shards
 from adapters.discord.connection import connect, connect_for_replies
-from adapters.discord.recent import Recent
 from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import OperatorError
@@ -143,19 +141,3 @@ def test_shards_that_cannot_be_served_are_refused(monkeypatch, own, count, words
     monkeypatch.setenv("DISCORD_SHARD_COUNT", count)
     with pytest.raises(OperatorError, match=words):
         shards.Shards.of(load_settings())
-
-
-async def test_answers_are_kept_up_to_a_bound_and_failures_are_not():
-    calls = []
-
-    async def fetch(key):
-        calls.append(key)
-        return 1 / key
-
-    recent = Recent(fetch, 2, math.inf)
-    for key in (1, 2, 1, 4, 1, 2):
-        assert await recent.get(key) == 1 / key
-    for _ in range(2):
-        with pytest.raises(ZeroDivisionError):
-            await recent.get(0)
-    assert calls == [1, 2, 4, 2, 0, 0]

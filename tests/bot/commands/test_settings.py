@@ -1,4 +1,4 @@
-"""`/lore settings`, typed and as the line that a form sends."""
+"""`/lore settings`, typed and as a form submits it."""
 
 from pathlib import Path
 
@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 
 from bot.config import forms
 from bot.config.channel_settings import ChannelSettings
+from bot.messages import Invocation
+from tests.doubles.chat import person, place
 
 
 async def submit(chat, by="Ana", at="general", **answers):
-    return await chat.command(forms.submission("/lore settings", answers), by, at)
+    form = Invocation(place=place(at), person=person(by), command="/lore settings", argument=forms.submission(answers))
+    return await chat.inbox.run_command(chat.room, form)
 
 
 async def stored(chat, at="general"):
@@ -62,9 +65,8 @@ async def test_a_form_that_is_filled_to_its_limits_is_taken(chat):
 
 
 @given(st.text())
-def test_any_text_outlives_being_split_into_words(text):
-    line = forms.submission("/lore settings", {"instructions": text})
-    assert forms.answers_in(" ".join(line.split()[2:])) == {"instructions": text}
+def test_any_text_survives_submission(text):
+    assert forms.answers_in(forms.submission({"instructions": text})) == {"instructions": text}
 
 
 async def test_a_change_of_instructions_is_announced_as_text(chat):
