@@ -53,7 +53,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Button:
-    """Pressing it runs a command as whoever pressed, so it grants nothing and survives a restart."""
+    """A button that runs a command as whoever presses it, so it grants no rights and survives a restart."""
 
     label: str
     command: str
@@ -71,5 +71,5 @@ class CommandReply:
     announcement: str | None = None  # for the whole channel
     failed: bool = False
     keeps_buttons: bool = False  # if a button caused it, the other buttons stay
-    form: Form | None = None  # where it cannot be shown at once, a button with its command brings it
+    form: Form | None = None  # if it cannot be shown at once, a button with its command opens it
     problems: Mapping[str, str] = field(default_factory=dict)  # for each refused field, the remedy as plain text

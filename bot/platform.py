@@ -1,4 +1,4 @@
-"""What an adapter provides. Everything goes by stored ids, so that it works as well after a restart."""
+"""The interface that adapters implement. It uses only stored ids, so that it also works after a restart."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -45,7 +45,7 @@ class Platform(Protocol):
     is_chat_service: bool  # it has a history to read, forms, a limit on uploads, and takes posts at any time
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
-        """The posts that show this text: in the platform's markup, within its limits, and pinging nobody."""
+        """Split text into posts: in the platform's markup, within its limits, and pinging nobody."""
 
     async def signal(self, to: Address, activity: str | None) -> bool:
         """Show that the bot is at work, and on what. False if that can only be shown in a post."""
@@ -61,30 +61,30 @@ class Platform(Protocol):
         """Post a file where an answer to this message goes."""
 
     async def download(self, to: Address, file_id: str) -> bytes:
-        """One of this message's files."""
+        """Download one of this message's files."""
 
     async def find_posts(self, to: Address) -> Sequence[str]:
-        """The bot's posts that may answer this message, on this occasion if there is one, oldest first."""
+        """Find the bot's posts that may answer this message, or this scheduled run of it, oldest first."""
 
-    async def respond(self, to: Address, outcome: CommandReply) -> None:
+    async def respond(self, to: Address, reply: CommandReply) -> None:
         """Reply to a command that came as a message, as privately as the platform allows."""
 
     async def above(self, to: Address) -> Sequence[Incoming]:
-        """What stands above a message, in its thread or chain of replies."""
+        """Fetch the earlier messages in this message's thread or chain of replies."""
 
     def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
-        """What others have said or edited in a channel and its threads since a time, in any order."""
+        """Yield what others have said or edited in a channel and its threads since a time, in any order."""
 
     async def places(self) -> Sequence[Place]:
-        """The channels that the bot can read."""
+        """List the channels that the bot can read."""
 
     async def moderates(self, channel: Channel, person_id: str) -> bool: ...
 
     async def is_present(self, channel: Channel, person_id: str) -> bool:
-        """Whether somebody is still in a channel. A PlatformError if that cannot be told, or the bot is not."""
+        """Whether somebody is still in a channel. Raises `PlatformError` if unknown, or if the bot has left."""
 
     async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
-        """By workspace: the channel's, or for a direct message each that the person is a member of."""
+        """Return a person's role ids by workspace: the channel's, or for a DM each that they are a member of."""
 
     async def is_guest(self, person_id: str) -> bool:
         """Whether somebody is less than a full member of the workspace, or it cannot be told."""
@@ -98,5 +98,5 @@ class Connection:
     is_ready: Callable[[], Awaitable[bool]]  # False while it reconnects
     lifeline: asyncio.Task[None] | None = None  # ends if the connection is lost for good
     has_events: bool = True  # a worker's has none, and only replies
-    share: str = ""  # names the part of the platform whose events it gets, if other processes get the rest
-    has_directs: bool = True  # whether direct messages are in that part
+    share: str = ""  # labels its shards, if other processes receive the rest
+    has_directs: bool = True  # whether its shards receive direct messages

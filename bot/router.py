@@ -38,13 +38,13 @@ def decide(incoming: Incoming, *, served: bool) -> Decision:
 
 
 def command_in(text: str) -> str | None:
-    """The command line that a message consists of, if it does."""
+    """Return the command line if the whole message is one, or else None."""
     found = _COMMAND.fullmatch(text)
     return found[1].strip() if found else None
 
 
 def question_in(text: str) -> tuple[Mode | None, str] | None:
-    """The mode and the question of a message that is `/lore ask` with a question."""
+    """Return the mode and the question of a `/lore ask` message, or None for any other."""
     asked = re.fullmatch(r"/lore\s+ask\s+(.*)", command_in(text) or "", re.IGNORECASE | re.DOTALL)
     return found if asked and (found := mode_and_question(asked[1]))[1] else None
 

@@ -56,7 +56,7 @@ def _application(application: discord.AppInfo) -> Iterator[Finding]:
 
 
 def _rights(server: str, held: discord.Permissions) -> Finding:
-    """A lack is only a warning, since a channel may grant what the server's roles do not."""
+    """Check the bot's permissions in a server. A missing one only warns, since a channel may grant it."""
     names = (name.replace("read_messages", "view_channels") for name, lacked in PERMISSIONS & ~held if lacked)
     missing = ", ".join(name.replace("_", " ").title() for name in names)
     if missing and not held.administrator:

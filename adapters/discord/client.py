@@ -12,7 +12,7 @@ import discord
 from adapters.discord import reading
 from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
-from adapters.discord.shards import Turnstile
+from adapters.discord.shards import IdentifyLimiter
 from bot.ingest.event_buffer import EventBuffer
 from bot.ingest.inbox import Inbox
 from bot.messages import Incoming
@@ -41,7 +41,7 @@ class Client(discord.Client):
         )
         self.platform: DiscordPlatform = first.platform if first else DiscordPlatform(self)
         self.platform.servers.shards.append(self)
-        self._turnstile: Turnstile = first._turnstile if first else Turnstile()
+        self._identify_limiter: IdentifyLimiter = first._identify_limiter if first else IdentifyLimiter()
         self.online = asyncio.Event()
         self.event_buffer = EventBuffer(partial(inbox.sessions.update, [self.platform.name]))
         self._drops = 0
@@ -51,13 +51,13 @@ class Client(discord.Client):
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     def do_without_content(self) -> None:
-        """From the next connection on. The library keeps the intents that it was given, and reads them each time."""
+        """Drop the message content intent, from the next connection on."""
         self._wanted.message_content = False
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
         await super().before_identify_hook(shard_id, initial=initial)
         if self.shard_count:
-            await self._turnstile.wait()
+            await self._identify_limiter.wait()
 
     async def setup_hook(self) -> None:
         if self.shard_id:  # the commands are the application's, so shard 0 registers them for all
@@ -70,7 +70,7 @@ class Client(discord.Client):
     async def on_ready(self) -> None:
         drops = self._drops
         await self.event_buffer.store(partial(self._inbox.connected, self.platform, str(self.platform.own_id)))
-        if drops == self._drops:  # that may have taken long
+        if drops == self._drops:  # the connection may have dropped again meanwhile
             self.online.set()
 
     async def on_resumed(self) -> None:
@@ -164,5 +164,5 @@ class Client(discord.Client):
         await self._in_order(channel_id, erase)
 
     async def _in_order(self, where: int, handle: Callable[[], Awaitable[object]]) -> None:
-        """The library runs each event in a task of its own, where a later one could overtake."""
+        """Handle a channel's events in order. The library runs each in its own task, so they could overtake."""
         await self.event_buffer.store(handle, self._turns.setdefault(where, asyncio.Lock()))

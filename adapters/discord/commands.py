@@ -21,7 +21,7 @@ from bot.platform import PlatformError
 from bot.text.markdown import plain
 from memory_store.records import Place
 
-_PATIENCE = 2.0  # the first response to an interaction is due in three seconds
+_TIMEOUT_SECONDS = 2.0  # the first response to an interaction is due in three seconds
 _SLOW = CommandReply("I could not check your rights in time to open that. Press the button again.", failed=True)
 
 
@@ -41,7 +41,7 @@ class Commands:
             self.tree.add_command(group)
 
     async def pressed(self, interaction: discord.Interaction, custom_id: str) -> None:
-        """An id names who may use it, then after "@" the channel if it is another, then a command or a control."""
+        """Handle a component. Its id holds its owner, "@" and a channel if not this one, then a command or control."""
         owner, _, line = custom_id.partition(" ")
         person_id, _, channel_id = owner.partition("@")
         if person_id != str(interaction.user.id):
@@ -53,9 +53,9 @@ class Commands:
             return
         await interaction.response.defer()
 
-        async def respond(outcome: CommandReply) -> None:
-            await self._follow_up(interaction, outcome, owner)
-            if not outcome.keeps_buttons:
+        async def respond(reply: CommandReply) -> None:
+            await self._follow_up(interaction, reply, owner)
+            if not reply.keeps_buttons:
                 with translated():
                     await interaction.edit_original_response(view=None)
 
@@ -65,18 +65,18 @@ class Commands:
             await self._follow_up(interaction, CommandReply("I cannot reach that channel, so I did nothing."), owner)
 
     async def _use(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
-        """Submit a field, open its modal, or turn the page. What is shown is always asked of the command anew."""
+        """Submit a field, open its modal, or turn the page. The command runs again to get the current form."""
         answers = forms.answers_in(interaction.data or {}, control)
         if control.field and not answers:
             await self._open(interaction, control, showing)
             return
         await interaction.response.defer()
 
-        async def report(outcome: CommandReply) -> None:
-            if outcome.failed and interaction.type == discord.InteractionType.modal_submit:
+        async def report(reply: CommandReply) -> None:
+            if reply.failed and interaction.type == discord.InteractionType.modal_submit:
                 typed = "\n".join(plain(line, len(line)) for each in answers.values() for line in each.splitlines())
-                outcome = replace(outcome, text=f"{outcome.text}\n\nYou wrote:\n{typed}")  # the modal has closed
-            await self._follow_up(interaction, outcome, control.owner)
+                reply = replace(reply, text=f"{reply.text}\n\nYou wrote:\n{typed}")  # the modal has closed
+            await self._follow_up(interaction, reply, control.owner)
             if not (current := await self._inbox.run_command(self._platform, showing)).failed:
                 await self._redraw(interaction, control, current)
 
@@ -86,25 +86,25 @@ class Commands:
             self._inbox.command(self._platform, showing, partial(self._redraw, interaction, control))
 
     async def _open(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
-        """A modal must be the first response, so this press cannot be deferred while rights are looked up."""
+        """Open a field's modal. It must be the first response, so the press cannot be deferred."""
         try:
-            outcome = await asyncio.wait_for(self._inbox.run_command(self._platform, showing), _PATIENCE)
+            reply = await asyncio.wait_for(self._inbox.run_command(self._platform, showing), _TIMEOUT_SECONDS)
         except TimeoutError:
-            outcome = _SLOW
-        if field := discord.utils.get(outcome.form.fields if outcome.form else (), name=control.field):
+            reply = _SLOW
+        if field := discord.utils.get(reply.form.fields if reply.form else (), name=control.field):
             await interaction.response.send_modal(forms.modal(field, control))
         else:
             await interaction.response.defer()
-            await self._redraw(interaction, control, outcome)
+            await self._redraw(interaction, control, reply)
 
-    async def _redraw(self, interaction: discord.Interaction, control: forms.Control, outcome: CommandReply) -> None:
-        """The controls go once the form is no longer this person's to fill in. A failure leaves them to try again."""
-        if outcome.failed:
-            await self._follow_up(interaction, outcome, control.owner)
+    async def _redraw(self, interaction: discord.Interaction, control: forms.Control, reply: CommandReply) -> None:
+        """Redraw the form, without controls if the person may no longer edit it. A failure leaves it unchanged."""
+        if reply.failed:
+            await self._follow_up(interaction, reply, control.owner)
             return
-        view = forms.view(outcome.form, control.owner, control.page) if outcome.form else None
+        view = forms.view(reply.form, control.owner, control.page) if reply.form else None
         with translated():
-            await interaction.edit_original_response(content=writing.layout(outcome.text)[-1], view=view)
+            await interaction.edit_original_response(content=writing.layout(reply.text)[-1], view=view)
 
     def _callback(self, command: Command) -> Callable[..., Any]:
         async def callback(interaction: discord.Interaction, **options: Any) -> None:
@@ -113,8 +113,8 @@ class Commands:
             people = (reading.person_of(value),) if isinstance(value, discord.User | discord.Member) else ()
             argument = f"@{people[0].name}" if people else reading.readable(value or "", interaction.guild)
 
-            async def respond(outcome: CommandReply) -> None:
-                await self._follow_up(interaction, outcome, str(interaction.user.id))
+            async def respond(reply: CommandReply) -> None:
+                await self._follow_up(interaction, reply, str(interaction.user.id))
 
             invocation = Invocation(
                 place=await self._place(interaction, interaction.channel_id or 0),
@@ -149,9 +149,9 @@ class Commands:
         return reading.locate(channel)[0]
 
     @staticmethod
-    async def _follow_up(interaction: discord.Interaction, outcome: CommandReply, owner: str) -> None:
+    async def _follow_up(interaction: discord.Interaction, reply: CommandReply, owner: str) -> None:
         with translated():
-            for message in writing.messages_for(outcome, owner):
+            for message in writing.messages_for(reply, owner):
                 await interaction.followup.send(ephemeral=True, **message)
 
 

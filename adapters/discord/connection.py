@@ -40,7 +40,7 @@ PERMISSIONS = discord.Permissions(
 
 
 class _BriefBackoff(ExponentialBackoff[Any]):
-    """The library's own pauses grow to 17 minutes, for which the bot would stay deaf after an outage."""
+    """Caps the pause between reconnection attempts, which the library lets grow to 17 minutes."""
 
     def delay(self) -> Any:
         return min(super().delay(), _LONGEST_PAUSE)
@@ -73,7 +73,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
 
 @asynccontextmanager
 async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
-    """By REST alone. It uses up none of the day's sessions, and registers no command."""
+    """Connect by REST alone, using none of the day's gateway sessions and registering no command."""
 
     async def is_ready() -> bool:
         return True
@@ -87,7 +87,7 @@ async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
 
 
 def _prepare_library(settings: Settings) -> None:
-    # It has no other way to be pointed elsewhere.
+    # The library has no settings for these.
     Route.BASE = settings.discord_api_url
     DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(settings.discord_gateway_url)
     vars(discord.client)["ExponentialBackoff"] = _BriefBackoff
@@ -106,7 +106,7 @@ async def _log_in(client: discord.Client, settings: Settings) -> None:
 
 @asynccontextmanager
 async def _online(client: Client, settings: Settings) -> AsyncIterator[asyncio.Task[None]]:
-    """Gives a task that ends if the shard's connection is lost for good."""
+    """Connect a shard, and yield a task that ends if its connection is lost for good."""
     async with client:
         await _log_in(client, settings)
         gateway, online = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.online.wait())
@@ -123,7 +123,7 @@ async def _online(client: Client, settings: Settings) -> AsyncIterator[asyncio.T
 
 
 async def _stay_connected(client: Client) -> None:
-    """The library reconnects by itself, and gives up only on what the operator must mend."""
+    """Run the gateway connection, and raise an `OperatorError` once the library stops reconnecting."""
     try:
         try:
             await client.connect()
@@ -136,12 +136,12 @@ async def _stay_connected(client: Client) -> None:
     except AttributeError as error:
         if client.ws is not None:
             raise
-        # When its very first connection fails, the library trips over the session that it means to resume.
+        # If its first connection fails, the library raises this while trying to resume a session.
         raise unreachable(error.__context__ or error, "DISCORD_GATEWAY_URL") from None
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """The library logs one for each attempt to reconnect, though a network that is down is no bug."""
+    """Strip the traceback that the library logs for each attempt to reconnect."""
     if record.exc_info and str(record.msg).startswith("Attempting a reconnect"):
         record.msg = f"The connection to Discord failed ({type(record.exc_info[1]).__name__}). {record.msg}"
         record.exc_info = None

@@ -18,7 +18,7 @@ _MARK = "form"
 
 @dataclass(frozen=True)
 class Control:
-    """What a component's id holds, which is all that is needed to act on it after a restart."""
+    """The contents of a component's id, which suffice to handle it after a restart."""
 
     owner: str
     command: str
@@ -60,7 +60,7 @@ def view(form: Form, owner: str, page: int = 0) -> discord.ui.View:
 
 
 def modal(field: Field, control: Control) -> discord.ui.Modal:
-    """One field to a modal, since Discord closes it on submission and a bad value would take the others along."""
+    """Build a modal for one field. Discord closes it on submission, so a bad value would lose any others."""
     entry: discord.ui.TextInput[discord.ui.Modal] = discord.ui.TextInput(
         custom_id=field.key,
         style=discord.TextStyle.paragraph if field.multiline else discord.TextStyle.short,
@@ -76,7 +76,7 @@ def modal(field: Field, control: Control) -> discord.ui.Modal:
 
 
 def answers_in(data: Mapping[str, Any], control: Control) -> dict[str, str]:
-    """What a select or a modal sent. Empty for a button."""
+    """Return the values that a select or a modal sent. Empty for a button."""
     if "values" in data:
         return {control.field: data["values"][0]}
     entries = [label["component"] for label in data.get("components", ())]
@@ -100,5 +100,5 @@ def _pages(fields: Iterable[Field]) -> list[list[Field]]:
 
 
 def _option(field: Field, choice: str) -> discord.SelectOption:
-    """A select has no label of its own, so each option names the field."""
+    """Build an option that names its field, since a select has no label of its own."""
     return discord.SelectOption(label=f"{field.label}: {choice}"[:100], value=choice, default=choice == field.value)

@@ -1,4 +1,4 @@
-"""What the engine asks of Discord."""
+"""The `Platform` implementation for Discord."""
 
 import asyncio
 import io
@@ -18,7 +18,7 @@ from memory_store.records import Channel, Place
 
 _THREAD_LIMIT = 200
 _CHAIN_LIMIT = 10
-_TYPING_PATIENCE = 1  # seconds
+_TYPING_SECONDS = 1
 _MAY_NOT_REPLY = 160002  # a reply needs the Read Message History permission
 _SHORTEST_THREAD_LIFE = timedelta(hours=1)
 _NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
@@ -36,7 +36,7 @@ def translated() -> Iterator[None]:
 
 
 def _cause(to: Address) -> str | None:
-    """What a post's nonce is made of."""
+    """Return the id from which a post's nonce is derived."""
     return to.scheduled_run.key if to.scheduled_run else to.message_id
 
 
@@ -66,14 +66,14 @@ class DiscordPlatform:
             self._asked_in[channel.parent_id] = channel.id
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
-        return writing.layout(markdown)  # the client's `allowed_mentions` sees to pings
+        return writing.layout(markdown)  # the client's `allowed_mentions` prevents pings
 
     async def signal(self, to: Address, activity: str | None) -> bool:
-        """The library retries a failing call for half a minute, and the answer must not wait for that."""
+        """Show the typing indicator, waiting only briefly: the library retries a failure for half a minute."""
         target = await self._target(to)
         if target.id not in self._typing:
             self._typing[target.id] = asyncio.create_task(self._type_in(target))
-        await asyncio.wait([self._typing[target.id]], timeout=_TYPING_PATIENCE)
+        await asyncio.wait([self._typing[target.id]], timeout=_TYPING_SECONDS)
         return activity is None
 
     async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
@@ -81,7 +81,7 @@ class DiscordPlatform:
         with translated():
             if to.message_id is None:
                 return str((await target.send(text, suppress_embeds=True)).id)
-            # A later part may have been taken back, and its nonce would then bring up the deleted post.
+            # A later part may have been deleted, and its nonce would then return the deleted post.
             nonce = _cause(to) if part == 0 else None
             sent = await self._reply(to, content=text, nonce=nonce, suppress_embeds=True)
             if sent.content != text.strip():  # the nonce matched the post of an earlier attempt
@@ -101,7 +101,7 @@ class DiscordPlatform:
             await self._reply(to, file=discord.File(io.BytesIO(file.content), file.name))
 
     async def download(self, to: Address, file_id: str) -> bytes:
-        """A file's address expires, so its message is fetched for a fresh one."""
+        """Download an attachment. Its URL expires, so the message is fetched for a fresh one."""
         with translated():
             message = await (await self._target(to)).fetch_message(int(to.message_id or 0))
             if attachment := discord.utils.get(message.attachments, id=int(file_id)):
@@ -117,19 +117,19 @@ class DiscordPlatform:
             str(m.id) for m in later if m.author.id == self.own_id and m.reference and m.reference.message_id == asked
         ]
 
-    async def respond(self, to: Address, outcome: CommandReply) -> None:
-        """Only a slash command's reply can be private in a channel, so what must be private goes by DM."""
+    async def respond(self, to: Address, reply: CommandReply) -> None:
+        """Reply to a typed command, by DM if confidential: only slash commands have private replies."""
         target, person_id = await self._target(to), to.person_id or ""
         with translated():
-            if outcome.confidential and to.channel.kind != "direct":
+            if reply.confidential and to.channel.kind != "direct":
                 try:
                     direct = await self.client.create_dm(discord.Object(person_id))
-                    for message in writing.messages_for(outcome, f"{person_id}@{target.id}"):
+                    for message in writing.messages_for(reply, f"{person_id}@{target.id}"):
                         await direct.send(**message)
-                    outcome = CommandReply("I have answered in a direct message.")
+                    reply = CommandReply("I have answered in a direct message.")
                 except discord.Forbidden:
-                    outcome = CommandReply(_NO_DIRECT_MESSAGE)
-            for message in writing.messages_for(outcome, person_id):
+                    reply = CommandReply(_NO_DIRECT_MESSAGE)
+            for message in writing.messages_for(reply, person_id):
                 await self._reply(to, **message)
 
     async def above(self, to: Address) -> Sequence[Incoming]:
@@ -140,7 +140,7 @@ class DiscordPlatform:
             if isinstance(channel, discord.Thread):
                 found += [(message, channel) async for message in target.history(before=asked, limit=_THREAD_LIMIT)]
                 if not channel.is_private() and isinstance(channel.parent, discord.TextChannel):
-                    with suppress(discord.NotFound):  # a thread shares the id of the message that it grew from
+                    with suppress(discord.NotFound):  # a thread has the id of the message that started it
                         found.append((await channel.parent.fetch_message(channel.id), channel.parent))
             else:
                 with suppress(discord.NotFound):
@@ -170,7 +170,7 @@ class DiscordPlatform:
                             yield reading.incoming(message, where, self.own_id)
 
     async def places(self) -> Sequence[Place]:
-        """On this process's shards. Discord does not list a bot's direct messages."""
+        """List the channels on this process's shards. Discord does not list a bot's direct messages."""
         readable: list[Place] = []
         for guild in self.servers.heard:
             channels: list[discord.abc.GuildChannel | discord.Thread] = [*guild.channels, *guild.threads]
@@ -247,7 +247,7 @@ def _liveliest(forum: reading.AnyChannel) -> int:
 
 
 async def _threads(channel: reading.AnyChannel, start: int) -> list[discord.Thread]:
-    """A channel's public threads that may have been written in since a time."""
+    """List a channel's public threads that may have new messages since `start`."""
     if not isinstance(channel, discord.TextChannel | discord.ForumChannel):
         return []
     threads = {thread.id: thread for thread in channel.threads if not thread.is_private()}

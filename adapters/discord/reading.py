@@ -36,7 +36,7 @@ def place_of(guild_id: int | None, channel_id: int) -> Place:
 
 
 def locate(channel: AnyChannel) -> tuple[Place, str | None]:
-    """The channel whose memory a place uses, and the thread within it. A private thread has its own memory."""
+    """Return the channel whose memory applies, and the thread within it. A private thread has its own memory."""
     if isinstance(channel, discord.abc.PrivateChannel):
         return Place("discord", DIRECT, str(channel.id), kind="direct", workspace_name="direct messages"), None
     guild = channel.guild
@@ -49,7 +49,7 @@ def locate(channel: AnyChannel) -> tuple[Place, str | None]:
 
 
 def _kind(channel: discord.abc.GuildChannel | discord.Thread) -> ChannelKind:
-    """Public means that everyone in the server can read it, with no exception."""
+    """Classify a channel. It is public only if everyone in the server can read it."""
     everyone = channel.guild.get_role(channel.guild.id)
     if isinstance(channel, discord.Thread) or everyone is None or channel.name == _HIDDEN:
         return "private"
@@ -89,7 +89,7 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
 
 
 def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:
-    """What a message shows besides its content."""
+    """Yield the text that a message shows besides its content."""
     for embed in message.embeds:
         if embed.type == "rich":  # the others are previews of links
             fields = (f"{field.name}: {field.value}" for field in embed.fields)
@@ -112,7 +112,7 @@ def _displayed(components: Sequence[discord.Component]) -> Iterator[str]:
 
 
 def readable(text: str, guild: discord.Guild | None, people: Sequence[discord.User | discord.Member] = ()) -> str:
-    """Names in place of ids."""
+    """Replace the ids in Discord's markup with names."""
 
     def name(found: re.Match[str]) -> str:
         sigil, id_ = found[1], int(found[2])

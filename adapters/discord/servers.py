@@ -13,7 +13,7 @@ from adapters.discord.reading import AnyChannel
 _FRESH_SECONDS = 60
 _SERVERS = 100
 _ENTRIES = 10_000
-_AT_ONCE = 10  # calls, in the search for somebody's servers
+_AT_ONCE = 10  # concurrent calls when looking up a person's servers
 
 
 class Servers:
@@ -28,17 +28,17 @@ class Servers:
 
     @property
     def heard(self) -> list[discord.Guild]:
-        """Those whose events come to this process."""
+        """The servers whose events come to this process."""
         return [guild for shard in self.shards for guild in shard.guilds]
 
     async def channel(self, channel_id: int) -> AnyChannel:
-        """Archived threads and most direct messages are in no gateway's cache."""
+        """Get a channel from a gateway's cache, or by REST: archived threads and most DMs are not cached."""
         if cached := self._cached(channel_id):
             return cached
         channel = await self._client.fetch_channel(channel_id)
         if not isinstance(channel, discord.abc.PrivateChannel):
             channel.guild = await self._server(channel.guild.id)  # the library gave it one with no roles or channels
-            if isinstance(channel, discord.Thread) and channel.parent is None:  # which is newer than our copy
+            if isinstance(channel, discord.Thread) and channel.parent is None:  # the parent is newer than our copy
                 self._fetched.cache_invalidate(channel.guild.id)
                 channel.guild = await self._server(channel.guild.id)
         return channel
@@ -54,7 +54,7 @@ class Servers:
         return await self._joined()
 
     async def roles(self, server_ids: Iterable[int], person_id: int) -> dict[str, set[str]]:
-        """In each of these servers that somebody is a member of."""
+        """Return a person's role ids by server, for the servers that they are a member of."""
         found: dict[str, set[str]] = {}
         for some in discord.utils.as_chunks(server_ids, _AT_ONCE):
             answers = await asyncio.gather(*(self._roles(id_, person_id) for id_ in some))
@@ -69,7 +69,7 @@ class Servers:
         return heard or await self._fetched(server_id)
 
     async def _fetch_server(self, server_id: int) -> discord.Guild:
-        """As a gateway would send it. The library's own `fetch_guild` leaves out the channels, and the bot itself."""
+        """Fetch a server with its channels and the bot's own member, which `fetch_guild` leaves out."""
         http, own_id = self._client.http, self._client.user.id if self._client.user else 0
         server, channels, active, me = await asyncio.gather(
             http.get_guild(server_id, with_counts=False),
@@ -87,7 +87,7 @@ class Servers:
         return isinstance(await self._client.fetch_channel(channel_id), discord.ForumChannel)
 
     async def _fetch_roles(self, server_id: int, person_id: int) -> set[str]:
-        """Every member has the role that shares the server's id."""
+        """Fetch a member's role ids, including @everyone, which has the server's id. Empty for a non-member."""
         with suppress(discord.NotFound):
             return {str(server_id), *map(str, (await self._client.http.get_member(server_id, person_id))["roles"])}
         return set()

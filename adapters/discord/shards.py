@@ -34,11 +34,11 @@ class Shards:
 
     @property
     def share(self) -> str:
-        """Empty if they are all the shards."""
+        """A label for this process's shards. Empty if it serves them all."""
         return f"shards {self.ids[0]}-{self.ids[-1]} of {self.count}" if len(self.ids) < self.count else ""
 
 
-class Turnstile:
+class IdentifyLimiter:
     """Spaces out the new sessions of one process. If those of two collide, Discord has the later one try again."""
 
     def __init__(self) -> None:

@@ -23,7 +23,7 @@ def layout(text: str) -> list[str]:
 
 
 def _without_tables(text: str) -> str:
-    """Discord shows no tables, so each becomes a code block with its columns lined up."""
+    """Turn each table into an aligned code block, since Discord shows no tables."""
     if "|" not in text:
         return text
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -45,18 +45,18 @@ def _cell(cell: SyntaxTreeNode) -> str:
     return shown(cell).replace("```", "'''")
 
 
-def messages_for(outcome: CommandReply, person_id: str) -> Iterator[dict[str, Any]]:
-    """The arguments of each message in the reply to a command. Its buttons work for that person alone."""
-    offered = () if outcome.form else outcome.buttons  # a form shows at once, and needs no button to bring it
+def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]]:
+    """Yield the `send` arguments for each message of a command's reply. Its buttons work only for that person."""
+    offered = () if reply.form else reply.buttons  # a form shows at once, and needs no button to bring it
     buttons = [button for button in offered if len(f"{person_id} {button.command}") <= _LONGEST_ID]
     written = [f"{b.label}: mention me with `{b.command}`" for b in offered if b not in buttons]
-    parts = layout("\n\n".join([outcome.text, *written]))
+    parts = layout("\n\n".join([reply.text, *written]))
     for n, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part, "suppress_embeds": True}
-        if n == len(parts) and outcome.file:
-            message["file"] = discord.File(io.BytesIO(outcome.file.content), outcome.file.name)
-        if n == len(parts) and outcome.form:
-            message["view"] = forms.view(outcome.form, person_id)
+        if n == len(parts) and reply.file:
+            message["file"] = discord.File(io.BytesIO(reply.file.content), reply.file.name)
+        if n == len(parts) and reply.form:
+            message["view"] = forms.view(reply.form, person_id)
         if n == len(parts) and buttons:
             view = message["view"] = discord.ui.View(timeout=None)
             for button in buttons:

@@ -1,4 +1,4 @@
-"""Telling which format a path holds, by its content."""
+"""Detecting an export's format from its content."""
 
 import gzip
 import io

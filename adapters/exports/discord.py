@@ -13,7 +13,7 @@ _TALK = ("Default", "Reply", "19", "20", "23")  # older versions write some type
 
 
 def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
-    """None if the file is not of this format."""
+    """Return the file's history, or None if it is not of this format."""
     try:
         with as_text(opened()) as text:
             header = ArrayReader(text, "messages").header()
@@ -46,7 +46,7 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
 
 
 def _locate(guild: dict[str, Any], channel: dict[str, Any]) -> tuple[Place, str | None]:
-    """The same channel as the live one. An export does not say who may read it, so it counts as private."""
+    """Return the live channel's place, and the thread. An export omits who may read it, so it counts as private."""
     kind, id_ = str(channel.get("type")), str(channel["id"])
     if kind.startswith("Direct"):
         return Place("discord", "@me", id_, kind="direct", workspace_name="direct messages"), None

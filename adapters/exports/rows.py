@@ -1,4 +1,4 @@
-"""What reading an export yields."""
+"""Records and row checks shared by the export formats."""
 
 import io
 import math
@@ -52,7 +52,7 @@ def as_text(raw: IO[bytes]) -> IO[str]:
 def checked(
     file: str, line: int, value: Any, convert: Callable[[Any], NewMessage | None]
 ) -> Iterator[NewMessage | BadRow]:
-    """One row of a file as its message, as what is wrong with it, or as nothing if it is not talk."""
+    """Yield a row's message, a `BadRow` if it is invalid, or nothing if `convert` skips it."""
     try:
         if isinstance(value, ValueError):
             raise value
@@ -79,7 +79,7 @@ def checked(
 
 
 def timestamp(value: object) -> float:
-    """ISO 8601, in UTC unless it says otherwise; or Unix time in seconds or milliseconds."""
+    """Parse ISO 8601, in UTC unless it says otherwise, or Unix time in seconds or milliseconds."""
     written = str(value).strip()
     try:
         if re.fullmatch(r"20\d{10}(\d\d)?", written):  # 202603010930 is not Unix time

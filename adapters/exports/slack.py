@@ -15,7 +15,7 @@ from adapters.slack import reading
 from bot.errors import InputError, OperatorError
 from memory_store.records import ChannelKind, NewMessage, Place
 
-_CANVAS = "canvas_in_the_conversation.json"  # lies among the days, and lists files
+_CANVAS = "canvas_in_the_conversation.json"  # stored with the daily files, but holds no messages
 _LISTS: dict[str, ChannelKind] = {
     "channels.json": "public",
     "groups.json": "private",
@@ -25,7 +25,7 @@ _LISTS: dict[str, ChannelKind] = {
 
 
 def root_in(folder: Folder) -> Folder | None:
-    """An export that was unpacked and packed again lies one folder down."""
+    """Find the export's root, which is one folder down if it was unpacked and packed again."""
     candidates = [folder, *(child for child in folder.iterdir() if child.is_dir())]
     return next((each for each in candidates if any((each / name).exists() for name in _LISTS)), None)
 
@@ -49,7 +49,7 @@ def histories(root: Folder) -> list[History]:
 
 
 def _name(folder: Folder) -> str:
-    """A ZIP file that does not declare its names to be UTF-8 is read as code page 437, and macOS splits accents off."""
+    """Return a folder's name in NFC. ZIP names not marked as UTF-8 are read as cp437, and macOS uses NFD."""
     try:
         name = folder.name.encode("cp437").decode()
     except UnicodeError:

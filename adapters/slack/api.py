@@ -46,15 +46,15 @@ def translated(method: str) -> Iterator[None]:
         raise SlackError(method, code or "an unreadable reply", permanent=permanent) from None
     except (aiohttp.ClientError, TimeoutError, SlackRequestError) as error:
         raise SlackError(method, type(error).__name__, permanent=False) from None
-    except AttributeError:  # how the SDK meets a reply that is no JSON object, such as a proxy's greeting
+    except AttributeError:  # the SDK raises this for a reply that is not a JSON object
         raise SlackError(method, "an unreadable reply", permanent=False) from None
 
 
 class Api:
     def __init__(self, token: str, url: str, session: aiohttp.ClientSession) -> None:
         # The SDK's default of resending after a lost connection is left out, since it could post twice.
-        self._patience = [AsyncRateLimitErrorRetryHandler(max_retry_count=5)]
-        self.client = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=list(self._patience))
+        self._retry_handlers = [AsyncRateLimitErrorRetryHandler(max_retry_count=5)]
+        self.client = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=list(self._retry_handlers))
         self._hasty = AsyncWebClient(token, f"{url}/", session=session, retry_handlers=[])
         self._session = session
         self._barred_until: dict[str, float] = {}
@@ -62,7 +62,7 @@ class Api:
         warnings.filterwarnings("ignore", r"assistant\.threads\.setStatus is deprecated")
 
     async def call(self, method: str, *, wait_for_limit: bool = True, **arguments: Any) -> Json:
-        """Unless `wait_for_limit`, a rate limit is an error, and so is every such call until the limit has passed."""
+        """Call a method. Unless `wait_for_limit` is set, calls fail for as long as a rate limit lasts."""
         if not wait_for_limit and time.monotonic() < self._barred_until.get(method, 0):
             raise SlackError(method, "ratelimited", permanent=False)
         form = {k: v if isinstance(v, str) else json.dumps(v) for k, v in arguments.items() if v is not None}
@@ -87,7 +87,7 @@ class Api:
                 return
 
     async def respond(self, response_url: str, **body: Any) -> None:
-        webhook = AsyncWebhookClient(response_url, session=self._session, retry_handlers=list(self._patience))
+        webhook = AsyncWebhookClient(response_url, session=self._session, retry_handlers=list(self._retry_handlers))
         with translated("response URL"):
             response = await webhook.send_dict(body)
         if response.status_code != 200:
@@ -101,7 +101,7 @@ class Api:
             )
 
     async def download(self, file_id: str) -> bytes:
-        """The token goes to Slack alone. The address of a file that is kept elsewhere is anybody's to choose."""
+        """Download a file that Slack hosts. An external file's URL is untrusted, and must not get the token."""
         file = (await self.call("files.info", file=file_id))["file"]
         url, own = (
             urlsplit(file.get("url_private_download") or file.get("url_private", "")),

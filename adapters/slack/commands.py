@@ -18,7 +18,7 @@ from bot.messages import CommandReply
 
 log = logging.getLogger(__name__)
 
-_PATIENCE = 2.5  # a modal learns of its errors only from the acknowledgement, which is due in three seconds
+_TIMEOUT_SECONDS = 2.5  # a modal learns of its errors only from the acknowledgement, which is due in three seconds
 _SLOW = CommandReply("This is taking me a while. I will tell you in the channel whether it was saved.", failed=True)
 
 
@@ -50,19 +50,19 @@ class Commands:
         await ack()
 
     async def submitted(self, ack: AsyncAck, view: Json, body: Json) -> None:
-        """Unless its answers are known to be taken, the modal stays open with all that was typed."""
+        """Handle a submitted modal. It stays open with all that was typed unless the answers are saved in time."""
         loop = asyncio.get_running_loop()
-        deadline = loop.time() + _PATIENCE
+        deadline = loop.time() + _TIMEOUT_SECONDS
         metadata, user_id, answers = json.loads(view["private_metadata"]), body["user"]["id"], forms.answers_in(view)
         origin = _Origin(**metadata["origin"])
         verdict: asyncio.Future[CommandReply] = loop.create_future()
 
-        async def respond(outcome: CommandReply) -> None:
+        async def respond(reply: CommandReply) -> None:
             in_time = not verdict.done()
             if in_time:
-                verdict.set_result(outcome)
-            if not (in_time and outcome.failed):
-                await self._reply(origin, user_id, outcome)
+                verdict.set_result(reply)
+            if not (in_time and reply.failed):
+                await self._reply(origin, user_id, reply)
 
         invocation = await self._directory.invocation(origin.channel_id, user_id, metadata["command"])
         # The answers come as typed, and must not be read as Slack's markup.
@@ -76,14 +76,14 @@ class Commands:
             await ack()
 
     async def _run(self, origin: _Origin, user_id: str, line: str, trigger_id: str | None) -> None:
-        async def respond(outcome: CommandReply) -> None:
-            if not (outcome.form and trigger_id and await self._open(outcome.form, origin, trigger_id)):
-                await self._reply(origin, user_id, outcome)
+        async def respond(reply: CommandReply) -> None:
+            if not (reply.form and trigger_id and await self._open(reply.form, origin, trigger_id)):
+                await self._reply(origin, user_id, reply)
 
         self._inbox.command(self._platform, await self._directory.invocation(origin.channel_id, user_id, line), respond)
 
     async def _open(self, form: Form, origin: _Origin, trigger_id: str) -> bool:
-        """A trigger lasts three seconds. If it is missed, the reply has a button that brings a new one."""
+        """Open a form's modal. False on failure, as when the trigger has expired after three seconds."""
         view = forms.modal(form, json.dumps({"command": form.command, "origin": asdict(origin)}))
         try:
             await self._api.call("views.open", wait_for_limit=False, trigger_id=trigger_id, view=view)
@@ -92,9 +92,9 @@ class Commands:
             return False
         return True
 
-    async def _reply(self, origin: _Origin, user_id: str, outcome: CommandReply) -> None:
+    async def _reply(self, origin: _Origin, user_id: str, reply: CommandReply) -> None:
         async def call(**message: Any) -> None:
-            replacing = origin.pressed and not outcome.keeps_buttons
+            replacing = origin.pressed and not reply.keeps_buttons
             try:
                 await self._api.respond(
                     origin.response_url, response_type="ephemeral", replace_original=replacing, **message
@@ -102,7 +102,7 @@ class Commands:
             except SlackError as error:
                 if not error.permanent or "blocks" in error.code:
                     raise
-                # The address serves five times and for half an hour, which a backfill or a form can outlast.
+                # A response URL works five times and for half an hour, which a backfill or a form can outlast.
                 await self._api.call("chat.postEphemeral", channel=origin.channel_id, user=user_id, **message)
 
-        await self._platform.deliver(outcome, user_id, call)
+        await self._platform.deliver(reply, user_id, call)

@@ -36,7 +36,7 @@ Ready = Callable[[], Awaitable[bool]]
 
 @dataclass(frozen=True)
 class _Web:
-    """All that goes by the Web API."""
+    """The objects that use the Web API."""
 
     session: aiohttp.ClientSession
     api: Api
@@ -76,7 +76,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
 
 @asynccontextmanager
 async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
-    """By the Web API alone, with no socket and no port."""
+    """Connect by the Web API alone, with no socket and no port."""
     async with _signed_in(settings) as slack:
         log.info("Replying on Slack, in %s", slack.identity.team)
         yield Connection(slack.platform, _always, has_events=False)
@@ -84,7 +84,7 @@ async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
 
 @asynccontextmanager
 async def as_bot(settings: Settings) -> AsyncIterator[tuple[aiohttp.ClientSession, Api, Json]]:
-    """With the bot token checked, and what Slack says of it."""
+    """Check the bot token, and yield the session, the API client and the result of `auth.test`."""
     if settings.slack_bot_token is None:
         raise OperatorError(f"SLACK_BOT_TOKEN is not set. {REMEDIES['SLACK_BOT_TOKEN']}")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as session:
@@ -135,11 +135,11 @@ async def _by_socket(
             await reconnected()
 
     async def is_ready() -> bool:
-        """Ready any sooner, a new socket would pass for the old one, and the gap between them would go unread."""
+        """Report ready only once the inbox knows of this socket, so that catch-up reads the gap before it."""
         return client.current_session is reported and await client.is_connected()
 
     async def discard_addresses() -> None:
-        """A socket's address soon expires, yet after a failure the SDK would try the same one for ever."""
+        """Keep clearing the socket's URL. It soon expires, yet after a failure the SDK would retry it for ever."""
         while True:
             await asyncio.sleep(PING_SECONDS)
             client.wss_uri = None

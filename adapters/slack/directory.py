@@ -1,4 +1,4 @@
-"""Who and what Slack's ids stand for."""
+"""Cached lookups of Slack's users, channels and files by id."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _FRESH_SECONDS = 300
 _FRESH_SECONDS_REPLICATED = 60
 _ENTRIES = 10_000
-_PATIENCE = 1.2  # an event is acknowledged within three seconds, with names or without
+_TIMEOUT_SECONDS = 1.2  # an event is acknowledged within three seconds, with names or without
 _MOST_MENTIONS = 30
 
 
@@ -42,7 +42,7 @@ class Identity:
 
 
 class Directory:
-    """Unless it `single_process`, the event that tells of a change may go to another process."""
+    """Unless `single_process` is set, entries expire sooner, since another process may get a change's event."""
 
     def __init__(self, api: Api, identity: Identity, *, single_process: bool) -> None:
         self._single_process = single_process
@@ -64,7 +64,7 @@ class Directory:
         self._cached.cache_invalidate(id_)
 
     async def place(self, channel_id: str, channel_type: str | None = None, *, external: bool = False) -> Place:
-        """What an event says of its channel goes before what was looked up earlier."""
+        """Return a channel's place. What the event says of it overrides the cached lookup."""
         info = await self.conversation(channel_id)
         signs = {
             "is_im": _is_direct(channel_id),
@@ -88,7 +88,7 @@ class Directory:
         return Incoming(place, reader.message(message), addressed, self._others(mentions, reader))
 
     async def invocation(self, channel_id: str, user_id: str, line: str) -> Invocation:
-        if not self._single_process:  # a command does not say that its channel is now private, and would undo that
+        if not self._single_process:  # a command omits the channel's privacy, so a stale entry could reset it
             self.forget(channel_id)
         place = await self.place(channel_id)
         reader = await self._reader(place, line, user_id, wait_for_limit=False)
@@ -117,7 +117,7 @@ class Directory:
     async def _look_up(self, method: str, key: str, id_: str, wait_for_limit: bool) -> Json:
         with suppress(TimeoutError):  # shielded, so that a slow answer still fills the cache
             lookup = asyncio.shield(self._cached(method, key, id_))
-            return await asyncio.wait_for(lookup, None if wait_for_limit else _PATIENCE)
+            return await asyncio.wait_for(lookup, None if wait_for_limit else _TIMEOUT_SECONDS)
         return {}
 
     async def _fetch(self, method: str, key: str, id_: str) -> Json:

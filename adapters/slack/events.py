@@ -31,10 +31,10 @@ class Events:
         self.event_buffer = EventBuffer(partial(inbox.sessions.update, [platform.name]))
 
     def app(self) -> AsyncApp:
-        """If a listener raises, its event is not acknowledged, and Slack sends it again."""
+        """Build the Bolt app. If a listener raises, its event is not acknowledged, and Slack sends it again."""
 
         async def authorize() -> AuthorizeResult:
-            """Start-up has checked the token. Left to itself, Bolt would check it again during the first event."""
+            """Return the identity checked at start-up, which Bolt would otherwise check during the first event."""
             return AuthorizeResult(enterprise_id=None, team_id=self._identity.team_id, bot_token=self._api.client.token)
 
         bolt_log = logging.getLogger("slack_bolt")

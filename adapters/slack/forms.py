@@ -14,7 +14,7 @@ _LONGEST_INPUT = 3000
 
 
 def modal(form: Form, metadata: str) -> Json:
-    """Slack hands `metadata` back with the answers."""
+    """Build a form's modal. Slack returns `metadata` with the answers."""
     blocks: list[Json] = []
     for advanced, fields in groupby(form.fields, lambda field: field.advanced):
         if advanced:
@@ -32,15 +32,15 @@ def modal(form: Form, metadata: str) -> Json:
 
 
 def answers_in(view: Json) -> dict[str, str]:
-    """By key. An empty input comes as null."""
+    """Return a submitted modal's answers by key. Slack sends an empty input as null."""
     states = {key: block[_ACTION_ID] for key, block in view["state"]["values"].items()}
     return {key: (state.get("selected_option") or state).get("value") or "" for key, state in states.items()}
 
 
-def errors(answers: dict[str, str], outcome: CommandReply) -> dict[str, str]:
-    """A modal shows an error only under an input, so one about the whole form goes under what was changed."""
-    named = {key: problem for key in answers if (problem := outcome.problems.get(forms.name_in(key)))}
-    return named or dict.fromkeys(forms.changed(answers) or list(answers)[:1], outcome.text)
+def errors(answers: dict[str, str], reply: CommandReply) -> dict[str, str]:
+    """Map errors to inputs. A modal shows them nowhere else, so a general one goes under a changed input."""
+    named = {key: problem for key in answers if (problem := reply.problems.get(forms.name_in(key)))}
+    return named or dict.fromkeys(forms.changed(answers) or list(answers)[:1], reply.text)
 
 
 def _input(field: Field) -> Json:

@@ -32,7 +32,7 @@ EVENTS = (
 
 
 def manifest(url: str | None = None) -> dict[str, Any]:
-    """For Socket Mode, or with the public `url` of the bot for HTTP events."""
+    """Build the manifest for Socket Mode, or for HTTP events if the bot's public `url` is given."""
     commands = [
         {
             "command": f"/{group}",

@@ -1,4 +1,4 @@
-"""What the engine asks of Slack."""
+"""The `Platform` implementation for Slack."""
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -20,16 +20,16 @@ _RUN_EVENT = "schedule_fired"
 
 
 def _thread(to: Address) -> str | None:
-    """In a channel, an answer goes into its question's thread. In a DM it opens none, and nor does a schedule."""
+    """Return the thread to post in. An answer starts one in a channel, but not in a DM or for a schedule."""
     return to.thread or (None if to.channel.kind == "direct" or to.scheduled_run else to.message_id)
 
 
 def _metadata(to: Address) -> Json | None:
-    """What a schedule's post is known by, among the bot's others in the channel."""
+    """Return the metadata that identifies a scheduled run's posts."""
     return {"event_type": _RUN_EVENT, "event_payload": {"run": to.scheduled_run.key}} if to.scheduled_run else None
 
 
-def _occasion_of(message: Json) -> str | None:
+def _run_key_of(message: Json) -> str | None:
     key: str | None = message.get("metadata", {}).get("event_payload", {}).get("run")
     return key
 
@@ -122,26 +122,26 @@ class SlackPlatform:
         )
         where: Json = {"channel": to.channel.external_id, "ts": _thread(to), "oldest": oldest}
         later = self._api.pages(method, "messages", include_all_metadata=True, **where)
-        own = [m["ts"] async for m in later if self._identity.wrote(m) and _occasion_of(m) == key]
+        own = [m["ts"] async for m in later if self._identity.wrote(m) and _run_key_of(m) == key]
         return sorted((ts for ts in own if float(ts) > float(to.message_id or 0)), key=float)
 
-    async def respond(self, to: Address, outcome: CommandReply) -> None:
+    async def respond(self, to: Address, reply: CommandReply) -> None:
         where: Json = {"channel": to.channel.external_id, "thread_ts": to.thread, "user": to.person_id}
-        await self.deliver(outcome, to.person_id or "", partial(self._api.call, "chat.postEphemeral", **where))
+        await self.deliver(reply, to.person_id or "", partial(self._api.call, "chat.postEphemeral", **where))
 
-    async def deliver(self, outcome: CommandReply, person_id: str, call: Callable[..., Awaitable[Json | None]]) -> None:
-        text = outcome.text
-        if outcome.file:
+    async def deliver(self, reply: CommandReply, person_id: str, call: Callable[..., Awaitable[Json | None]]) -> None:
+        text = reply.text
+        if reply.file:
             try:
                 # A file cannot be shown to one person in a channel, so it goes to their direct messages.
                 direct = await self._api.call("conversations.open", users=person_id)
-                await self._api.upload(direct["channel"]["id"], None, outcome.file)
+                await self._api.upload(direct["channel"]["id"], None, reply.file)
                 text += "\n\nThe file is in our direct messages."
             except SlackError as error:
                 text = f"I could not send you the file. {error}."
         parts = self.layout(text, draft=False)
         for n, part in enumerate(parts, 1):
-            await writing.send(call, part, outcome.buttons if n == len(parts) else ())
+            await writing.send(call, part, reply.buttons if n == len(parts) else ())
 
     async def above(self, to: Address) -> Sequence[Incoming]:
         thread = self._api.pages(
@@ -151,7 +151,7 @@ class SlackPlatform:
         return [await self._directory.incoming(to.channel.place, m) for m in talk[:1] + talk[1:][-_THREAD_LIMIT:]]
 
     async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
-        """Slack lists a reply only under its thread, and an edit only at the original's time, so look back further."""
+        """Yield messages since a time. It reads further back, as replies and edits are listed under the original."""
         oldest = f"{max(since - _LOOK_BACK, 0):.6f}"
         async for top in self._api.pages("conversations.history", "messages", channel=place.id, oldest=oldest):
             messages = [top]
@@ -171,7 +171,7 @@ class SlackPlatform:
         ]
 
     async def is_present(self, channel: Channel, person_id: str) -> bool:
-        """The directory is not asked, since it keeps its answers and hides failures."""
+        """Check membership with Slack directly, since the directory caches answers and hides failures."""
         try:
             if (await self._api.call("users.info", user=person_id))["user"].get("deleted"):
                 return False
@@ -208,7 +208,7 @@ class SlackPlatform:
     async def moderates(self, channel: Channel, person_id: str) -> bool:
         user = await self._directory.user(person_id, fresh=True)
         if user.get("team_id") == self._identity.team_id and (user.get("is_admin") or user.get("is_owner")):
-            return True  # an admin of another organisation is none here
+            return True  # an admin of another organisation has no rights here
         return (await self._directory.conversation(channel.external_id)).get("creator") == person_id
 
     def _is_others_talk(self, message: Json) -> bool:
@@ -219,7 +219,7 @@ class SlackPlatform:
             await self.statuses.end((to.channel.external_id, thread))
 
     async def _start_stream(self, where: Json, person_id: str, text: str) -> str | None:
-        """None if Slack declines, as it does past some twenty streams a minute. Edits then take over."""
+        """Start a stream and return its ts. None if Slack declines, as it does past some twenty a minute."""
         team_id = (await self._directory.user(person_id)).get("team_id", self._identity.team_id)
         recipient = {"recipient_user_id": person_id, "recipient_team_id": team_id}
         try:

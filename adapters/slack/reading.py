@@ -18,7 +18,7 @@ _MENTION = re.compile(r"<@([UW][A-Z0-9]+)(?:\|[^<>]*)?>")
 
 
 def is_talk(message: Json) -> bool:
-    """False for notices of joining, renaming and the like."""
+    """Whether this is an ordinary message, and not a notice of joining, renaming or the like."""
     return message.get("subtype") in _TALK and ("user" in message or "bot_id" in message)
 
 
@@ -41,7 +41,7 @@ def kind_of(conversation: Json) -> ChannelKind:
 
 
 def markup_of(message: Json) -> str:
-    """All that a message shows, still in Slack's markup."""
+    """Return all the text that a message shows, still in Slack's markup."""
     parts = _body(message.get("text"), message.get("blocks") or [])
     for attachment in message.get("attachments") or []:
         parts += _attachment(attachment)
@@ -55,7 +55,7 @@ def files_of(message: Json) -> tuple[PostedFile, ...]:
 
 
 def _body(text: str | None, blocks: list[Json]) -> list[str]:
-    """A text and its blocks, without what they say twice."""
+    """Merge a message's text and blocks, dropping what is repeated."""
     others = [block for block in blocks if not (text and block.get("type") == "rich_text")]
     return list(dict.fromkeys([text or "", *map(_block, others)]))
 
@@ -63,7 +63,7 @@ def _body(text: str | None, blocks: list[Json]) -> list[str]:
 def _attachment(attachment: Json) -> Iterator[str]:
     forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
     if not forwarded and (attachment.get("from_url") or attachment.get("original_url")):
-        return  # the preview of a link is nobody's words
+        return  # a link preview was not written by the author
     if forwarded:
         yield f"[forwarded from {attachment.get('author_name') or 'somebody'}]"
     fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
@@ -100,7 +100,7 @@ def _block(node: Any) -> str:
 
 @dataclass(frozen=True)
 class Reader:
-    """What it takes to read the messages of one channel."""
+    """Converts one channel's messages, given the names of people and channels."""
 
     site: str
     channel_id: str

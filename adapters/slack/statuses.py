@@ -12,7 +12,7 @@ _RETRY_SECONDS = 2.0
 
 
 class Statuses:
-    """A thread is taken to show one unless we know better, since an earlier process may have set it."""
+    """Sets and clears statuses. An unknown thread is assumed to show one, set by an earlier process."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -32,7 +32,7 @@ class Statuses:
         self._clear.add(thread)
 
     async def end(self, thread: Thread) -> None:
-        """No answer waits for this. If Slack refuses for now, `keep_ending` sees to it."""
+        """Clear a thread's status. If that fails for now, `keep_ending` retries it."""
         if thread in self._clear:
             self._clear.remove(thread)
         elif not await self._ended(thread):

@@ -15,7 +15,7 @@ _PING = re.compile(r"<(?=!(?:channel|here|everyone|group|subteam)|@[A-Z])|(?<!\w
 
 
 def layout(text: str, *, draft: bool) -> list[str]:
-    """Slack has no way to forbid pings, so a character that cannot be seen breaks each one."""
+    """Split text into posts. Slack cannot forbid pings, so an invisible character breaks each one."""
     defused = _PING.sub("\\g<0>\u2060", _GROUP.sub(r"@\1", text))
     return markdown.split(defused, PART_LIMIT, close_last=not draft)  # a stream can only be added to
 

@@ -38,7 +38,7 @@ async def chat_from_pipe(conversation: Conversation) -> None:
 
 
 async def _next_line(lines: io.FileIO) -> bytes:
-    """Not in the loop's own threads, which Ctrl-C would have to wait for until another line came."""
+    """Read a line in a daemon thread. Ctrl-C would have to wait for one of the event loop's threads."""
     line = Future[bytes]()
     line.set_running_or_notify_cancel()
 
@@ -53,7 +53,7 @@ async def _next_line(lines: io.FileIO) -> bytes:
 
 
 async def chat(conversation: Conversation, earlier: Sequence[str]) -> None:
-    """`earlier` fills the line history. There is no history file, since erasure could not reach one."""
+    """Run the chat loop. `earlier` fills the line history, which has no file that erasure would miss."""
     session: PromptSession[str] = PromptSession(
         [("bold", f"\n{conversation.person.name}> ")],
         history=InMemoryHistory(earlier),
@@ -78,7 +78,7 @@ async def chat(conversation: Conversation, earlier: Sequence[str]) -> None:
 
 
 async def _exchange(conversation: Conversation, text: str) -> None:
-    """Say one thing, and then the commands of the buttons that are chosen."""
+    """Send one message, and then run the commands of the buttons that are chosen."""
     with _without_echo(), Live(Draft("_…_"), transient=True, refresh_per_second=12) as live:
         saying = asyncio.create_task(conversation.say(text, lambda draft: live.update(Draft(draft))))
         with _interrupt_cancels(saying):
@@ -94,7 +94,7 @@ async def _exchange(conversation: Conversation, text: str) -> None:
 
 @contextmanager
 def _without_echo() -> Iterator[None]:
-    """An echoed key would move the cursor, and leave part of the draft on the screen. The next prompt shows it."""
+    """Turn off the terminal's echo: an echoed key would move the cursor, and leave part of the draft behind."""
     if sys.platform == "win32" or not sys.stdin.isatty():
         yield
         return

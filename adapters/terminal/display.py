@@ -33,7 +33,7 @@ def rendered(markdown: str) -> Markdown:
 
 @dataclass(frozen=True)
 class Draft:
-    """As much of the end of a growing answer as fits the screen."""
+    """Renders as much of the end of a growing answer as fits the screen."""
 
     markdown: str
 
@@ -43,19 +43,19 @@ class Draft:
 
 
 def text_of(reply: Answer | CommandReply) -> str:
-    """A reply with no one to press its buttons."""
+    """Return a reply as text for non-interactive output, where buttons cannot be pressed."""
     buttons = reply.buttons if isinstance(reply, CommandReply) else ()
     return "\n\n".join([saved(reply), *(f"{button.label}: `{button.command}`" for button in buttons)])
 
 
 def saved(reply: Answer | CommandReply) -> str:
-    """A reply's text, once its files are in the current folder."""
+    """Save a reply's files in the current folder, and return its text."""
     files = reply.files if isinstance(reply, Answer) else filter(None, [reply.file])
     return "\n\n".join([reply.text, *(f"Saved as {plain(str(_save(file)))}." for file in files)])
 
 
 def _save(file: File) -> Path:
-    """Over no other."""
+    """Save a file in the current folder without overwriting another."""
     wanted = Path(file.name)
     names = itertools.chain([wanted], (wanted.with_stem(f"{wanted.stem}-{n}") for n in itertools.count(2)))
     path = next(name for name in names if not name.exists())

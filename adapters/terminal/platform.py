@@ -1,4 +1,4 @@
-"""What the engine asks of a terminal."""
+"""The `Platform` implementation for a terminal."""
 
 import re
 import uuid
@@ -12,7 +12,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and lone
 
 
 def printable(text: str) -> str:
-    """What somebody wrote in chat must not steer the operator's terminal."""
+    """Remove control codes, so that chat text cannot control the operator's terminal."""
     return _CONTROL.sub("", text)
 
 
@@ -53,8 +53,8 @@ class TerminalPlatform:
     async def find_posts(self, to: Address) -> Sequence[str]:
         return []
 
-    async def respond(self, to: Address, outcome: CommandReply) -> None:
-        self._on_draft(printable(outcome.text))
+    async def respond(self, to: Address, reply: CommandReply) -> None:
+        self._on_draft(printable(reply.text))
 
     async def above(self, to: Address) -> Sequence[Incoming]:
         return []

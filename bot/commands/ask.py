@@ -1,4 +1,4 @@
-"""`/lore ask`, `/lore stop` and `/lore why`: choosing how a question is answered, ending that, and seeing it."""
+"""`/lore ask`, `/lore stop` and `/lore why`: asking in a chosen mode, cancelling an answer, and explaining one."""
 
 from bot import engine
 from bot.answer.private_reply import PrivateReply
@@ -21,7 +21,7 @@ _ROUTES = {
 
 
 async def _ask(call: Call) -> CommandReply:
-    """As a slash command, which is private and not remembered. After a mention it is an ordinary question."""
+    """Answer privately, storing nothing. After a mention, `/lore ask` is routed as an ordinary question instead."""
     mode, text = mode_and_question(call.argument)
     if not text:
         raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")

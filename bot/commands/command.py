@@ -1,4 +1,4 @@
-"""What a chat command is."""
+"""The definition of a chat command, and the context in which it runs."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Call:
     mentions: tuple[Person, ...] = ()
     argument: str = ""
     confirmed: bool = False
-    tell: Tell = tell_nobody  # a private word before the reply
+    tell: Tell = tell_nobody  # sends a private message ahead of the reply
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""`/memory forget TEXT`: erasing chosen messages. A fact goes by erasing the message that states it."""
+"""`/memory forget TEXT`: erasing chosen messages, and with them the facts that they state."""
 
 import re
 
@@ -22,7 +22,7 @@ async def _forget(call: Call) -> CommandReply:
         raise ChatError(f"I remember no message{whose} with those words in {place(call.channel)}.")
     if call.confirmed:
         receipt = await call.services.store.erasure.messages(call.channel.id, [m.external_id for m in matches])
-        more = " More may match, so run it again." * (len(matches) >= _MOST)
+        more = " More may match, so run it again." if len(matches) >= _MOST else ""
         return CommandReply(f"Erased {itemised(receipt)}.{more}", keeps_buttons=bool(_CHOSEN.fullmatch(call.argument)))
     listed, access = list(enumerate(matches[:_LISTED], 1)), ReadAccess(call.channel)
     lines = [f"{n}. {plain(message.text, 150)} ({attribution(message, access, call.zone)})" for n, message in listed]
@@ -30,12 +30,13 @@ async def _forget(call: Call) -> CommandReply:
     if len(matches) > 1:
         buttons.append(Button("Erase all", f"/memory forget {call.argument} confirm"))
     heading = f"I can erase {counted(len(matches), 'message')}, with all that I drew from each."
-    heading += f" These are the latest {_LISTED}." * (len(matches) > _LISTED)
+    if len(matches) > _LISTED:
+        heading += f" These are the latest {_LISTED}."
     return CommandReply("\n".join([heading, "", *lines]), tuple(buttons), confidential=True)
 
 
 async def _erasable(call: Call) -> list[Message]:
-    """The matches that the asker wrote, or that state a fact about them; for a moderator, all. Newest first."""
+    """Return the matches, newest first. Non-moderators get only their own and those with a fact about them."""
     store, access = call.services.store, ReadAccess(call.channel)
     moderator, member = await call.moderates(), await call.member()
     own_keys = [member.key] if member else []

@@ -25,10 +25,9 @@ async def _graph(call: Call) -> CommandReply:
     if not facts:
         return CommandReply("\n\n".join([f"I know no facts {about} yet.", *notes]))
     png, drawn = await asyncio.to_thread(picture.draw, facts, call.argument)
-    text = (
-        f"{counted(drawn, 'fact')} {about}."
-        + " There are more; `/memory graph NAME` shows those around one name." * (drawn < len(facts))
-    )
+    text = f"{counted(drawn, 'fact')} {about}."
+    if drawn < len(facts):
+        text += " There are more; `/memory graph NAME` shows those around one name."
     return CommandReply("\n\n".join([text, *notes]), file=File("graph.png", png))
 
 

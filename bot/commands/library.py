@@ -38,7 +38,7 @@ async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandRe
 
 
 def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:
-    """Of namesakes, the channel's own."""
+    """Find an item by name, preferring the channel's own."""
     found = [item for item in items if name.lower() in (" ".join(item.name.lower().split()), f"item:{item.id}")]
     return max(found, key=lambda item: (item.scope.channel_id == call.channel.id, item.name == name), default=None)
 
@@ -54,7 +54,8 @@ def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) ->
         f"- {plain(item.name)}: {plain(item.details['contents'])}{scope(item)}" for item in items if item in newest
     ]
     heading = f"{counted(len(items), _NOUNS[kind])} in {place(call.channel)}"
-    heading += f"; these are the latest {_LISTED}" * (len(items) > _LISTED)
+    if len(items) > _LISTED:
+        heading += f"; these are the latest {_LISTED}"
     return "\n".join([f"{heading}:", "", *lines, "", f"`{command} remove NAME` erases one."])
 
 

@@ -22,7 +22,9 @@ _PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this c
 async def _schedules(call: Call) -> CommandReply:
     schedules = await call.services.store.schedules.of(call.channel.id)
     if call.argument.lower() in ("", "list"):
-        return CommandReply(_listing(call, await asyncio.gather(*(_as_it_stands(call, each) for each in schedules))))
+        return CommandReply(
+            _listing(call, await asyncio.gather(*(_with_current_state(call, each) for each in schedules)))
+        )
     cancel = _CANCEL.fullmatch(call.argument)
     if not cancel:
         raise ChatError("Write it as `/lore schedules` or `/lore schedules cancel NUMBER`.")
@@ -35,8 +37,8 @@ async def _schedules(call: Call) -> CommandReply:
     return CommandReply(f"Cancelled {wording.described(schedule)}")
 
 
-async def _as_it_stands(call: Call, schedule: Schedule) -> Schedule:
-    """Or as it last stood, if its platform cannot be asked."""
+async def _with_current_state(call: Call, schedule: Schedule) -> Schedule:
+    """Return a schedule with its current state, or its stored state if the platform cannot be asked."""
     if call.platform.name == call.channel.platform:
         with suppress(PlatformError):
             return await reviewed(call.services.store, call.platform, schedule)

@@ -39,11 +39,11 @@ async def _settings(call: Call) -> CommandReply:
             for name, remedy in problems.items()
         ]
         return CommandReply("\n\n".join(lines), failed=True, problems=problems)
-    outcome = await _change(call, fields, _validated(fields, values))
+    reply = await _change(call, fields, _validated(fields, values))
     if call.confirmed and answers is None and any(fields[name].kind == "text" for name in values):
         note = "If `confirm` was the last word of your text, send it again with a full stop after it."
-        return replace(outcome, text=f"{outcome.text}\n\n{note}")
-    return outcome
+        return replace(reply, text=f"{reply.text}\n\n{note}")
+    return reply
 
 
 async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
@@ -67,21 +67,21 @@ def _shown(field: Field) -> str:
 
 
 def _typed(argument: str) -> Mapping[str, str | None] | None:
-    """One setting with its value, where None stands for the default."""
+    """Parse a setting's name and value. A value of None means the default."""
     if not (found := _TYPED.fullmatch(argument)) or found[2] == "=":
         return None
     return {found[1].lower().replace("-", "_"): None if found[2].lower() == "default" else found[2]}
 
 
 def _validated(fields: Mapping[str, Field], values: Mapping[str, str | None]) -> ChannelSettings:
-    """Settings in which just these values count as set."""
+    """Validate the values, returning settings in which only they count as set."""
     given = {name: _spelt(fields[name], value) for name, value in values.items() if value is not None}
     defaults = ChannelSettings.model_validate({}).model_dump(include=set(values))
     return ChannelSettings.model_validate(defaults | given)
 
 
 def _spelt(field: Field, value: str) -> str:
-    """A choice or a number may be written loosely. Text stays as it is."""
+    """Normalise a loosely written choice or number. Text is only stripped."""
 
     def folded(text: str) -> str:
         return re.sub("[ _]", "-", text.strip().lower()).replace(",", "")
@@ -92,7 +92,7 @@ def _spelt(field: Field, value: str) -> str:
 
 
 def _problems(call: Call, fields: Mapping[str, Field], values: Mapping[str, str | None]) -> Iterator[tuple[str, str]]:
-    """The name of each value that cannot be used, and its remedy."""
+    """Yield the name and the remedy for each invalid value."""
     for name, value in values.items():
         try:
             settings = _validated(fields, {name: value})
@@ -106,7 +106,7 @@ def _problems(call: Call, fields: Mapping[str, Field], values: Mapping[str, str 
 
 
 async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettings) -> CommandReply:
-    """A shorter retention waits for its answer. What came with it does not: a button could not carry it all."""
+    """Apply the changes at once, except a shorter retention, which needs confirmation."""
     given = [field for field in forms.fields_of(wanted).values() if field.name in wanted.model_fields_set]
     changes = {field.name: field for field in given if field.value != before[field.name].value}
     lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
@@ -129,7 +129,7 @@ async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettin
 
 
 def _news(name: str, settings: ChannelSettings) -> str | None:
-    """What the channel is told that a moderator did, for the changes that concern everyone in it."""
+    """Return the announcement for a change that concerns the whole channel, or None."""
     match name:
         case "instructions" if settings.instructions:
             whole = plain(settings.instructions, len(settings.instructions))

@@ -10,7 +10,7 @@ from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
 from memory_store.records import Fact, ReadAccess, Summary
 
-_PATIENCE = 120
+_TIMEOUT_SECONDS = 120
 _FACTS = 500
 _ENTITIES = 25
 _SUMMARIES = 12
@@ -23,17 +23,17 @@ async def _show(call: Call) -> CommandReply:
 
 
 async def bring_up_to_date(call: Call) -> list[str]:
-    """Summarise what waits for a batch, and say what is still not covered."""
+    """Summarise pending messages, and return notes on those still not summarised."""
     models = call.services.models
     if models is None:
         return ["Summaries and facts need a language model, and none is set up. I keep and search messages."]
     try:
-        complete = await asyncio.wait_for(models.summariser.bring_up_to_date(call.channel.id), _PATIENCE)
+        complete = await asyncio.wait_for(models.summariser.bring_up_to_date(call.channel.id), _TIMEOUT_SECONDS)
     except TimeoutError:
         complete = False
     notes = [] if complete else ["The latest talk is not in this yet, because the model failed or is still at work."]
-    for backlog in await call.services.store.summaries.backlogs(["request"], call.channel.id):
-        earlier = counted(backlog.messages, "earlier message")
+    for pending in await call.services.store.summaries.backlogs(["request"], call.channel.id):
+        earlier = counted(pending.messages, "earlier message")
         notes.append(f"This leaves out {earlier}, which I can search. `/memory summarise` adds them.")
     return notes
 
@@ -41,9 +41,8 @@ async def bring_up_to_date(call: Call) -> list[str]:
 async def _overview(call: Call) -> list[str]:
     store, channel = call.services.store, call.channel
     count, _ = await store.messages.tally(channel.id)
-    parts = [
-        f"I remember {counted(count, 'message')} of {place(channel)}." + " Remembering is paused." * channel.paused
-    ]
+    paused = " Remembering is paused." if channel.paused else ""
+    parts = [f"I remember {counted(count, 'message')} of {place(channel)}.{paused}"]
     if roots := await store.summaries.roots(channel.id):
         parts.append("\n".join(["**Summary**", *(_summary(root, call) for root in roots[-_SUMMARIES:])]))
     groups = sorted(entities.by_entity(await store.facts.latest(channel.id, _FACTS)).items(), key=lambda g: -len(g[1]))
@@ -61,7 +60,7 @@ def _summary(node: Summary, call: Call) -> str:
 
 
 async def facts_named(call: Call, hops: int = 1) -> list[Fact]:
-    """The facts around the name that a command was given."""
+    """Return the facts within `hops` of the name in the command's argument."""
     store, access = call.services.store, await call.access()
     keys = await entities.named_in(store, access, f" {call.argument}", await call.member())
     return await entities.known_of(store, access, call.argument, keys, hops=hops)

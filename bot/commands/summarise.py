@@ -1,4 +1,4 @@
-"""`/memory summarise`: a large backlog costs money, so it is read only on request."""
+"""`/memory summarise`: summarising bulk history costs money, so it is done only on request."""
 
 from bot.commands.command import Call, Command, ask_first
 from bot.errors import ChatError
@@ -10,12 +10,12 @@ async def summarise(call: Call) -> CommandReply:
     models, summaries = call.services.models, call.services.store.summaries
     if models is None:
         raise ChatError("Summaries need a language model, and none is set up.")
-    backlogs = await summaries.backlogs(["request"], call.channel.id)
-    if not backlogs:
+    pending = await summaries.backlogs(["request"], call.channel.id)
+    if not pending:
         return CommandReply("No earlier messages wait to be summarised.")
-    messages = counted(backlogs[0].messages, "earlier message")
+    messages = counted(pending[0].messages, "earlier message")
     if not call.confirmed:
-        calls = counted(models.summariser.calls_for(backlogs[0]), "model call")
+        calls = counted(models.summariser.calls_for(pending[0]), "model call")
         return ask_first(
             f"Summarising {messages} takes about {calls}.", "Summarise", "/memory summarise", dangerous=False
         )

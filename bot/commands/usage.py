@@ -1,4 +1,4 @@
-"""`/lore usage`. A channel sees its own use, and of the others only the sum."""
+"""`/lore usage`. A channel sees its own usage, and only the total for other channels."""
 
 from typing import get_args
 
@@ -16,7 +16,8 @@ async def _usage(call: Call) -> CommandReply:
         spent = await services.store.usage.spent(budget.payer)
         lines.append(f"- {budget.whose} budget: {spent:,} of {budget.tokens:,} tokens")
     here = [use for use in await services.store.usage.since(_DAYS) if use.channel_id == call.channel.id]
-    lines += [f"\n**Here, in {_DAYS} days**"] * bool(here)
+    if here:
+        lines.append(f"\n**Here, in {_DAYS} days**")
     for purpose in get_args(Purpose):
         if uses := [use for use in here if use.purpose == purpose]:
             size, calls = sum(use.read + use.written for use in uses), sum(use.calls for use in uses)

@@ -1,4 +1,4 @@
-"""The commands that stop and start the remembering. What is said in between is never stored, by any way in."""
+"""The commands that pause and resume remembering. What is said in between is never stored, even by an import."""
 
 from bot.commands.command import Call, Command
 from bot.messages import CommandReply

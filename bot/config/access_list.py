@@ -13,7 +13,7 @@ class AccessList:
 
     @classmethod
     def parse(cls, text: str) -> "AccessList":
-        """Entries such as `channel:C0123`, with commas or spaces between them."""
+        """Parse entries such as `channel:C0123`, separated by commas or spaces."""
         entries = [entry.partition(":") for entry in text.replace(": ", ":").replace(",", " ").split()]
         if any(kind.lower() not in get_args(Kind) or not id_.replace("-", "").isalnum() for kind, _, id_ in entries):
             raise ValueError(f"each entry must be one of {', '.join(f'{k}:ID' for k in get_args(Kind))}, not a name")

@@ -32,13 +32,13 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
 
 
 def environment_value(name: str, env_file: Path = Path(".env")) -> str | None:
-    """A variable that is no setting, such as a database's password."""
+    """Read a variable that is not a setting, such as a database's password."""
     written = dotenv_values(env_file, encoding=inspect_env(env_file)[0]) if env_file.is_file() else {}
     return os.environ.get(name) or written.get(name)
 
 
 def inspect_env(env_file: Path) -> tuple[str, list[str]]:
-    """The encoding of a `.env` file and the names in it. A line that would be skipped in silence is an error."""
+    """Return a `.env` file's encoding and names. A line that dotenv would silently skip is an error."""
     try:
         raw = env_file.read_bytes()
         encoding = encoding_of(raw, among=(*UNICODE, "latin-1"))

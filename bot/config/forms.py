@@ -1,6 +1,6 @@
 """Forms, derived from a pydantic model and drawn by adapters.
 
-A filled form comes back as a command line. So it grants nothing, and needs no state that a restart could lose.
+A submitted form runs as a command, so it grants no rights and needs no state that a restart could lose.
 """
 
 import json
@@ -26,7 +26,7 @@ class Field:
     advanced: bool = False
     choices: tuple[str, ...] = ()
     least: int | None = None
-    most: int | None = None  # of a text, its characters
+    most: int | None = None  # for text, the most characters
 
     @property
     def key(self) -> str:
@@ -51,12 +51,12 @@ class Field:
 @dataclass(frozen=True)
 class Form:
     title: str
-    command: str  # alone it brings this form, and through `submission` it takes the answers
+    command: str  # shows this form, or with `submission` as its argument saves the answers
     fields: tuple[Field, ...]
 
 
 def fields_of(model: BaseModel) -> dict[str, Field]:
-    """By name, with the everyday ones first."""
+    """Return a model's fields by name, with the advanced ones last."""
     schemas = model.model_json_schema()["properties"]
     fields = [_field(name, schema, getattr(model, name)) for name, schema in schemas.items()]
     return {field.name: field for field in sorted(fields, key=lambda field: field.advanced)}
@@ -86,7 +86,7 @@ def name_in(key: str) -> str:
 
 
 def changed(answers: Mapping[str, str]) -> dict[str, str]:
-    """Of answers by key, those that differ from what was shown. The rest could undo somebody's change since then."""
+    """Keep the answers that differ from what was shown. The rest could undo somebody's later change."""
     return {key: value for key, value in answers.items() if key != _key(name_in(key), value)}
 
 
@@ -97,7 +97,7 @@ def submission(answers: Mapping[str, str]) -> str:
 
 
 def answers_in(argument: str) -> dict[str, str] | None:
-    """What `submission` wrote after the command, by name. None if the argument is something else."""
+    """Decode what `submission` encoded. None if the argument is something else."""
     try:
         values = json.loads(argument)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What tokens cost, where the operator has said."""
+"""Token prices, as set by the operator."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -26,7 +26,7 @@ class Prices:
         return cls(found)
 
     def cost(self, uses: Iterable[Use]) -> float | None:
-        """None if a model has no price."""
+        """Return the total cost, or None if a model has no price."""
         total = 0.0
         for use in uses:
             if use.model not in self.per_million:

@@ -26,7 +26,7 @@ from memory_store.records import PostgresUrl
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6-luna"
-_OWN_NAMES = ("openai_", "slack_", "discord_")  # these go by the names that their services made usual
+_OWN_NAMES = ("openai_", "slack_", "discord_")  # these keep their conventional names, with no LOREBOT_ prefix
 
 
 def _url(*schemes: str) -> AfterValidator:
@@ -140,7 +140,7 @@ class Settings(BaseSettings):
     @model_validator(mode="before")
     @classmethod
     def _as_people_save_it(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Spaces, and the quotes that a word processor or `docker --env-file` leaves in, are no part of a value."""
+        """Strip spaces, and the quotes that a word processor or `docker --env-file` leaves around a value."""
         bare = {name: v.strip().strip("\"'“”‘’").strip() if isinstance(v, str) else v for name, v in values.items()}
         return {name: v for name, v in bare.items() if v not in ("", None)}
 
@@ -188,7 +188,7 @@ class Settings(BaseSettings):
 
     @property
     def provider(self) -> str:
-        """Who is sent the text, as people in chat are told."""
+        """The model provider's name, as shown to people in chat."""
         return "OpenAI" if self.uses_openai else f"the model service at `{urlsplit(self.openai_base_url).hostname}`"
 
     @property

@@ -1,7 +1,7 @@
 """Reading what a platform said while the bot was down or cut off.
 
-A mark in the store says until when nothing was missed. It moves on only while the bot is connected and caught up.
-Processes that stand in for each other share one mark. One that alone gets a share of the events has its own.
+A checkpoint in the store says until when nothing was missed. It advances only while connected and caught up.
+Replicas share one checkpoint. A process that alone receives some of the events has its own.
 """
 
 import logging
@@ -42,12 +42,12 @@ class CatchUp:
         counters, session = self._store.counters, self._inbox.sessions[name]
         anywhere, here = f"last on {name}", f"last on {name} {self._connection.share}".strip()
         first, last = await counters.get(f"first on {name}"), await counters.get(here)
-        if last is None and (last := await counters.get(anywhere)):  # the events are shared out in a new way
+        if last is None and (last := await counters.get(anywhere)):  # the shards were reassigned
             await counters.put(here, last)
         if first is None or last is None:
             await counters.put(f"first on {name}", now)
         elif session != self._session:
-            self._rest_until = now + _MARK_SECONDS  # should it fail
+            self._rest_until = now + _MARK_SECONDS  # wait before retrying, if this fails
             await self._read(max(last - _MARGIN, first))
             self._rest_until = 0
         elif now - last < _MARK_SECONDS:

@@ -20,11 +20,11 @@ _HOLD_SECONDS = 3600.0
 
 
 class EventBuffer:
-    """`missed` is called when an event is given up, so that the history is read for it."""
+    """Retries events until they are stored. If one is dropped, `missed` is called so that the history is read."""
 
     def __init__(self, missed: Callable[[], None]) -> None:
         self._missed = missed
-        self._arrivals: dict[object, float] = {}  # of the events in hand, oldest first
+        self._arrivals: dict[object, float] = {}  # of the pending events, oldest first
         self._retrying = asyncio.Lock()
         self._reported = False
 
@@ -33,7 +33,7 @@ class EventBuffer:
         return any(time.monotonic() - arrival >= _BEHIND_SECONDS for arrival in self._arrivals.values())
 
     async def store(self, handle: Callable[[], Awaitable[object]], turn: asyncio.Lock | None = None) -> None:
-        """Handle an event in its turn, again and again until that works. It must be safe to repeat."""
+        """Run `handle` under the `turn` lock, retrying until it succeeds. It must be safe to repeat."""
         arrival = self._arrivals[event := object()] = time.monotonic()
         try:
             async with turn or nullcontext():

@@ -1,4 +1,4 @@
-"""Where adapters hand in what happens. When a method returns, its event is stored and may be acknowledged."""
+"""The entry point for adapters' events. When a method returns, its event is stored and may be acknowledged."""
 
 import asyncio
 import logging
@@ -40,7 +40,7 @@ class Inbox:
         self.sessions: Counter[str] = Counter()
 
     async def connected(self, platform: Platform, own_id: str) -> None:
-        """A new session has begun, so events from before it may have been missed."""
+        """Record a new session, before which events may have been missed, and resume unanswered questions."""
         self.sessions[platform.name] += 1
         await self._store.admission.bar_own_account(platform.name, own_id)
         for channel in await self._store.channels.all():
@@ -57,23 +57,23 @@ class Inbox:
         await self._listen(platform, channel, self._services.clock())
 
     async def described(self, place: Place) -> None:
-        """A known channel has a new name, or is no longer as public as it was."""
+        """Update a known channel's name and visibility."""
         if await self._store.channels.find(place):
             await self._store.channels.ensure(place)
 
     async def removed(self, place: Place) -> None:
-        """Removing the bot erases nothing, and pauses the channel until it is back."""
+        """Pause a channel from which the bot was removed, until it is back. Nothing is erased."""
         if channel := await self._store.channels.find(place):
             await self._store.admission.withhold("removal", Scope.of(channel))
             log.info("Channel %d is paused, since the bot was removed from it", channel.id)
 
     async def installed(self, platform: Platform, workspace: str, *, present: bool) -> None:
-        """The same for a whole workspace."""
+        """Pause or resume a whole workspace, when the bot is uninstalled or installed."""
         admission = self._store.admission
         await (admission.release if present else admission.withhold)("removal", Scope(platform.name, workspace))
 
     async def edited(self, incoming: Incoming) -> None:
-        """An edit is an erasure and a new text. It is never answered."""
+        """Replace a message's text, erasing what the edit removed. An edit is never answered."""
         message = incoming.message
         if not is_talk(message):
             if message.edited:
@@ -114,7 +114,7 @@ class Inbox:
         message = replace(incoming.message, text=decision.text)
         listening = channel.listening_since is not None or platform.invited_by_membership
         asks = decision.action == "question" or await self._follows_up(channel, incoming)
-        if asks and not await self._turned_away(platform, channel, message):
+        if asks and not await self._refuse_if_denied(platform, channel, message):
             await self._submit(platform, channel, message, decision.mode)
             if not listening and decision.action == "question":  # a moderator's mention starts the remembering
                 listening = await access.moderates(self._services.settings, platform, channel, message.author.id)
@@ -127,16 +127,16 @@ class Inbox:
         """Start a command. It waits for no question, and nothing of it is stored."""
 
         async def run() -> None:
-            outcome = await self.run_command(platform, invocation, respond)
+            reply = await self.run_command(platform, invocation, respond)
             try:
-                await respond(outcome)
+                await respond(reply)
             finally:
                 channel = await self._store.channels.ensure(invocation.place)
                 served = access.serves(self._services.settings, channel)
-                if served and channel.listening_since is not None and outcome.announcement:
+                if served and channel.listening_since is not None and reply.announcement:
                     await self._listen(platform, channel, channel.listening_since)  # the command may have begun it
-                if outcome.announcement and channel.kind != "direct":
-                    await announce(platform, Address(channel), outcome.announcement)
+                if reply.announcement and channel.kind != "direct":
+                    await announce(platform, Address(channel), reply.announcement)
 
         self._runner.worker.spawn(run())
 
@@ -148,7 +148,7 @@ class Inbox:
         return await commands.run(call, invocation)
 
     async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
-        """A question whose asker is waiting in this process."""
+        """Store and answer a question whose asker is waiting in this process."""
         question = await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode)
         return (
             await engine.turn_while_waiting(self._services, platform, question)
@@ -176,14 +176,14 @@ class Inbox:
         await self._store.messages.add(channel, [message], self._services.waiting)
 
     async def _apply_lists(self, channel: Channel) -> None:
-        """What is said in a channel while it is not served stays out, even once it is served again."""
+        """Pause or resume a channel by the access lists. What is said while it is denied is never stored."""
         if not access.serves(self._services.settings, channel):
             await self._store.admission.withhold("denial", Scope.of(channel))
         elif channel.paused:
             await self._store.admission.release("denial", Scope.of(channel))
 
-    async def _turned_away(self, platform: Platform, channel: Channel, message: NewMessage) -> bool:
-        """They are told once a day. If their rights are not known in time, the engine asks again."""
+    async def _refuse_if_denied(self, platform: Platform, channel: Channel, message: NewMessage) -> bool:
+        """Return whether the author is denied, and tell them once a day. On a timeout, the engine checks later."""
         services, author, why = self._services, message.author.id, None
         with suppress(TimeoutError, PlatformError):
             async with asyncio.timeout(_RIGHTS_SECONDS):
@@ -234,6 +234,6 @@ def _warn_if_named(deny: AccessList, channel: Channel) -> None:
 
 
 def _log_erasure(channel: Channel, receipt: Receipt) -> None:
-    """The receipt for what the platform deleted, which nobody is there to be handed."""
+    """Log what a deletion on the platform erased, since nobody gets a reply to it."""
     if receipt != Receipt():
         log.info("Erased from channel %d: %s", channel.id, itemised(receipt))

@@ -57,7 +57,7 @@ def zone_of(member: Member | Person | None) -> tzinfo:
 
 
 def said_at(message: Message) -> datetime:
-    """The time of a message where its author is."""
+    """Return a message's time in its author's time zone."""
     return datetime.fromtimestamp(message.time, zone_of(message.author))
 
 
@@ -70,7 +70,7 @@ def midnight(day: date, zone: tzinfo | None) -> float:
 
 
 def spans_in(question: str, now: datetime, years: Sequence[int]) -> list[tuple[float, float]]:
-    """When the talk that a question dates took place. A month without a year is that month in any of `years`."""
+    """Return the time spans that a question's dates refer to. A month without a year matches in all `years`."""
     periods = [_period(found, now.date()) for found in _RELATIVE.finditer(question)]
     written = [(year or only_year, month, day) for year, month, day, only_year in _NUMERIC.findall(question)]
     for found in _NAMED.finditer(question):
@@ -88,12 +88,12 @@ def spans_in(question: str, now: datetime, years: Sequence[int]) -> list[tuple[f
 
 
 def annotate(text: str, today: date) -> str:
-    """Write the date after each such word, since models are poor at this arithmetic."""
+    """Add the date after each word such as "yesterday", since models are poor at this arithmetic."""
     return _RELATIVE.sub(lambda found: f"{found[0]} ({_written(found, today)})", text)
 
 
 def resolve(text: str, today: date) -> str:
-    """Write the date in place of each such word."""
+    """Replace each word such as "yesterday" with its date."""
 
     def absolute(found: re.Match[str]) -> str:
         written = _written(found, today)
@@ -131,7 +131,7 @@ def _period(found: re.Match[str], today: date) -> Period:
 
 
 def _shifted(today: date, unit: str, steps: int) -> Period:
-    """The day, week, month or year that lies so many of them from today's."""
+    """Return the day, week, month or year that is `steps` away from the current one."""
     if unit in ("day", "week"):
         length, into = (1, 0) if unit == "day" else (7, today.weekday())
         start = today + timedelta(steps * length - into)

@@ -1,4 +1,4 @@
-"""The line that stands for a posted file in its message's text."""
+"""The `[file: name]` line that represents an attachment in its message's text."""
 
 import re
 from collections.abc import Callable

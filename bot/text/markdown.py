@@ -1,4 +1,4 @@
-"""Markdown for chat: keeping people's text inert, and cutting long text into posts."""
+"""Markdown for chat: escaping people's text, and splitting long text into posts."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
 
 
 def plain(text: str, limit: int = 400) -> str:
-    """Somebody's words on one line, in which nothing is markup."""
+    """Return text on one line, shortened to `limit` and with its Markdown escaped."""
     line = " ".join(text.split())
     line = line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
     return _SPECIAL.sub(lambda found: found[1] or "\\" + found[0], line)

@@ -24,7 +24,7 @@ _drawing = threading.Lock()  # matplotlib is not safe across threads
 
 
 def png(inches: tuple[float, float], draw: Callable[[Figure], None]) -> bytes:
-    """People's text is shown as it is: in any font that has its letters, and never as a formula."""
+    """Render a figure as PNG. Text uses any font that has its letters, and is never read as a formula."""
     installed = {font.name for font in fontManager.ttflist}
     fonts = [font for font in _FONTS if font in installed]
     image = io.BytesIO()

@@ -119,8 +119,8 @@ class Room:
         posts = {id_: post for id_, post in self.posts.items() if post.to.scheduled_run == to.scheduled_run}
         return [id_ for id_, post in posts.items() if post.to.message_id and not post.deleted]
 
-    async def respond(self, to, outcome):
-        self.outcomes.append(outcome)
+    async def respond(self, to, reply):
+        self.outcomes.append(reply)
 
     async def above(self, to):
         talk = itertools.takewhile(lambda each: each.message.id != to.message_id, self.said.values())
@@ -229,12 +229,12 @@ class Chat:
 
     async def command(self, line, by="Ana", at="general", mentions=()):
         self.now += 1
-        outcome = await self.inbox.run_command(self.room, parse(place(at), person(by), line, mentions))
+        reply = await self.inbox.run_command(self.room, parse(place(at), person(by), line, mentions))
         self.now += 1
-        return outcome
+        return reply
 
     async def upkeep(self):
-        """The background work that is due."""
+        """Run the background work that is due."""
         models, embedder = self.app.services.models, self.app.services.embedder
         while embedder and await embedder.work():
             pass
@@ -277,13 +277,13 @@ class Chat:
         return [hit.message.text for hit in await self.app.services.recall.search(access, text, limit)]
 
     async def add_data(self, name, origin, at="general", **details):
-        """As the operator does, for one channel or with `at=None` for all."""
+        """Add a data source for one channel, or with `at=None` for all."""
         scope = await (self.store.library.scope_of(await self.channel(at)) if at else self.store.library.scope())
         details = {"url" if "://" in str(origin) else "path": origin} | details
         return await self.app.services.catalogue.add(scope, name, {key: str(each) for key, each in details.items()})
 
     async def add_documents(self, texts, at="general"):
-        """As the operator does. `texts` gives contents by name."""
+        """Add documents as the operator does. `texts` gives contents by name."""
         scope = await (self.store.library.scope_of(await self.channel(at)) if at else self.store.library.scope())
         for name, content in texts.items():
             (path := self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -53,7 +53,7 @@ class Team(Discord):
         self.send("THREAD_DELETE" if "thread_metadata" in channel else "CHANNEL_DELETE", channel)
 
     def command(self, line, by="ana", at="general", **values):
-        """Only what the bot registered can be chosen."""
+        """Run a slash command, which the bot must have registered."""
         group, name = line[1:].split()
         (command,) = [c for g in self.commands if g["name"] == group for c in g["options"] if c["name"] == name]
         kinds = {option["name"]: option["type"] for option in command["options"]}
@@ -116,7 +116,7 @@ class Bot:
         await self.settle()
 
     async def reconnect(self):
-        """In a new session."""
+        """Reconnect in a new session."""
         sessions = self.app.inbox.sessions["discord"]
         self.team.end_session()
         await eventually(lambda: self.app.inbox.sessions["discord"] > sessions, PATIENCE)

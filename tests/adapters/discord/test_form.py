@@ -48,7 +48,7 @@ class TeamWithForms(Team):
 
 @pytest.fixture
 def team(monkeypatch):
-    monkeypatch.setattr(commands, "_PATIENCE", 30)
+    monkeypatch.setattr(commands, "_TIMEOUT_SECONDS", 30)
     server = TeamWithForms()
     yield server
     server.close()
@@ -142,7 +142,7 @@ async def test_a_slow_check_of_rights_is_answered_in_time_and_the_button_works_a
     (form,) = await bot.command("/lore settings")
     team.intercept = lambda method, path, body: asyncio.sleep(1) if "/members/" in path else None
     with monkeypatch.context() as hurried:
-        hurried.setattr(commands, "_PATIENCE", 0.1)
+        hurried.setattr(commands, "_TIMEOUT_SECONDS", 0.1)
         (reply,) = await bot.press(form, "Language…")
     assert reply.flags & EPHEMERAL and "Press the button again" in reply.text
     assert (await modal_for(bot, form, "Language…"))["title"] == "Language"

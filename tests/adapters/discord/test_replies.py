@@ -29,7 +29,7 @@ async def test_the_bot_is_seen_typing_before_the_model_says_anything(bot, team, 
 
 
 async def test_a_typing_indicator_that_hangs_does_not_hold_up_the_answer(bot, team, monkeypatch):
-    monkeypatch.setattr("adapters.discord.platform._TYPING_PATIENCE", 0.01)
+    monkeypatch.setattr("adapters.discord.platform._TYPING_SECONDS", 0.01)
     team.intercept = lambda method, path, body: path.endswith("/typing") and asyncio.sleep(600)
     assert [post.text for post in await bot.ask("Hello?", "bo")] == ["Noted, reply0001."]
 

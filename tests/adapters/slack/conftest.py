@@ -17,7 +17,7 @@ def slack():
 async def offline(slack, model, monkeypatch):
     """A team whose bot has not been started."""
     monkeypatch.setattr(SlackPlatform, "draft_interval", 0.01)
-    monkeypatch.setattr(directory, "_PATIENCE", 30)  # or a busy machine would lose names
+    monkeypatch.setattr(directory, "_TIMEOUT_SECONDS", 30)  # or a busy machine would lose names
     team = Team(slack, model)
     yield team
     await team.stop()

@@ -45,7 +45,7 @@ class Team:
         await self.app.runner.worker.wait_until_idle(30)
 
     async def catch_up(self):
-        """What the bot does by itself within seconds of connecting."""
+        """Run the catch-up that follows connecting."""
         await CatchUp(self.app.services, self.app.inbox, self.connection).keep_up()
         await self.idle()
 
@@ -92,7 +92,7 @@ class Team:
     # What people do. Texts are in Slack's markup.
 
     def write(self, text, by="ana", at="general", thread=None, **fields):
-        """A message of which no event tells."""
+        """Add a message to the history without sending an event."""
         message = {"type": "message", "ts": self.slack.ts(), "text": text, "channel": self.slack.channels[at]["id"]}
         message |= {"user": self.slack.users[by]["id"]} if by else {}
         message |= ({"thread_ts": thread} if thread else {}) | fields
@@ -118,7 +118,7 @@ class Team:
         return self.model.answers[before]
 
     async def deliver(self, ts, retry=0):
-        """A mention comes twice: as a message, and as an event of its own."""
+        """Send a message's events. A mention comes twice: as a message, and as an event of its own."""
         message = self.slack.messages[ts]
         await self.event(message | self._channel_type(message), retry)
         if f"<@{BOT}>" in message["text"]:
@@ -174,7 +174,7 @@ class Team:
         await eventually(lambda: envelope in self.slack.acknowledged)
 
     async def push(self, kind, payload, retry=0):
-        """Does not wait for the acknowledgement."""
+        """Send an envelope without waiting for its acknowledgement."""
         envelope = {"envelope_id": self.slack.ts(), "type": kind, "payload": payload, "retry_attempt": retry}
         await self.frame(envelope)
         return envelope["envelope_id"]

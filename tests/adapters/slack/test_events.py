@@ -110,7 +110,7 @@ async def test_an_event_that_cannot_be_stored_is_left_for_slack_to_send_again(te
 
 
 async def test_a_slow_look_up_of_names_does_not_hold_up_the_answer(team, slack, monkeypatch):
-    monkeypatch.setattr(directory, "_PATIENCE", 0.01)
+    monkeypatch.setattr(directory, "_TIMEOUT_SECONDS", 0.01)
     slack.faults["users.info"] = [lambda: asyncio.sleep(60)]
     assert team.answers(await team.ask("Hello?")) == ["Noted, reply0001."]
 

@@ -43,7 +43,7 @@ def slack():
 
 @pytest.fixture
 def person(team, monkeypatch):
-    """The loopback server keeps only that an envelope was acknowledged, so what with is noted on the way out."""
+    """Record the payload of each acknowledgement, which the loopback server does not keep."""
     person, send = Person(team), SocketModeClient.send_message
 
     async def noting(client, message):
@@ -51,7 +51,7 @@ def person(team, monkeypatch):
         await send(client, message)
 
     monkeypatch.setattr(SocketModeClient, "send_message", noting)
-    monkeypatch.setattr(commands, "_PATIENCE", 30)
+    monkeypatch.setattr(commands, "_TIMEOUT_SECONDS", 30)
     return person
 
 
@@ -71,7 +71,7 @@ class Person:
         return await self._trigger("interactive", payload, f"C0GENERAL/{ts}")
 
     async def save(self, view, by="ana", *, wait=True, **typed):
-        """The errors by field, with which the modal stays open."""
+        """Submit a modal, and return its errors by field."""
         state = {}
         for name, block in inputs(view).items():
             element = block["element"]
@@ -175,7 +175,7 @@ async def test_with_no_trigger_or_an_expired_one_a_button_brings_the_modal(team,
 
 async def test_a_slow_verdict_leaves_the_modal_open_and_comes_as_a_reply(team, person, monkeypatch):
     view, known = await person.open(), asyncio.Event()
-    monkeypatch.setattr(commands, "_PATIENCE", 0)
+    monkeypatch.setattr(commands, "_TIMEOUT_SECONDS", 0)
     monkeypatch.setattr(SlackPlatform, "moderates", lambda *_: known.wait())
     assert "taking me a while" in (await person.save(view, wait=False, window="0"))["window"]
     known.set()

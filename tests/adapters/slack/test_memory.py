@@ -94,7 +94,7 @@ async def test_backfill_reads_every_page_and_thread_but_no_notice_or_command(tea
 
 async def test_backfill_waits_for_names_as_no_acknowledgement_is_due(team, slack, monkeypatch):
     await team.command("/lore help")
-    monkeypatch.setattr(directory, "_PATIENCE", 0.01)
+    monkeypatch.setattr(directory, "_TIMEOUT_SECONDS", 0.01)
     team.write("Ask <@U0CY>.", "bo")
     slack.faults["users.info"] = [lambda: asyncio.sleep(0.1)] * 3
     await team.command("/memory backfill")

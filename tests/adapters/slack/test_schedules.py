@@ -1,4 +1,4 @@
-"""Schedules on Slack, fired by the running bot's own clockwork."""
+"""Schedules on Slack, fired by the running bot's periodic jobs."""
 
 from aiohttp import web
 

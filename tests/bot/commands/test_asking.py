@@ -11,8 +11,8 @@ async def test_a_slash_question_is_private_and_not_remembered(chat, model, tmp_p
     await chat.say("The osprey server is in Lyon.", by="Bo")
     word = marker()
     model.answer = lambda request: Reply(f"In Lyon [{request.mark('Lyon')}].")
-    outcome = await chat.command(f"/lore ask Where is the osprey, {word}?")
-    assert outcome.text.startswith("In Lyon") and "Sources" in outcome.text and "Lyon" not in chat.room.ever_shown
+    reply = await chat.command(f"/lore ask Where is the osprey, {word}?")
+    assert reply.text.startswith("In Lyon") and "Sources" in reply.text and "Lyon" not in chat.room.ever_shown
     assert "1 model call" in (await chat.command("/lore why")).text
     assert "nothing here yet" in (await chat.command("/lore why", "Bo")).text
     await chat.store.scrubber.run()

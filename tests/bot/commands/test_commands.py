@@ -73,8 +73,8 @@ async def test_show_brings_the_channel_up_to_date_first(chat, model):
     ],
 )
 async def test_a_wrong_command_gets_a_hint(chat, line, hint):
-    outcome = await chat.command(line)
-    assert outcome.failed and hint in outcome.text
+    reply = await chat.command(line)
+    assert reply.failed and hint in reply.text
 
 
 async def test_every_command_is_in_the_help_and_the_manual(chat):

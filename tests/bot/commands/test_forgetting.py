@@ -13,7 +13,7 @@ DAY = 86_400
 
 
 async def is_gone(chat, word):
-    """From every prompt and file, even after the history has been read again."""
+    """Whether a word is absent from every prompt and file, even after the history has been read again."""
     await chat.command("/memory backfill")
     await chat.upkeep()
     return not on_disk(chat.folder, word) and word not in (await chat.prompt("Anything?")).text

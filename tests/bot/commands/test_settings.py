@@ -70,18 +70,18 @@ def test_any_text_survives_submission(text):
 
 
 async def test_a_change_of_instructions_is_announced_as_text(chat):
-    outcome = await submit(chat, instructions="Link [this](x) **always**", window="8")
-    assert outcome.announcement == r"Ana changed my instructions for this channel to: Link \[this\](x) \*\*always\*\*"
+    reply = await submit(chat, instructions="Link [this](x) **always**", window="8")
+    assert reply.announcement == r"Ana changed my instructions for this channel to: Link \[this\](x) \*\*always\*\*"
     assert (await submit(chat, instructions="Link [this](x) **always**", window="9")).announcement is None
     assert "Ana removed my" in (await chat.command("/lore settings instructions default")).announcement
 
 
 async def test_each_bad_value_is_named_with_its_remedy_and_nothing_is_written(chat):
-    outcome = await submit(chat, at="private", mode="react", window="", language="x" * 41, shared="on", web="maybe")
-    assert outcome.failed and "`window` cannot be empty. Give a whole number from 1 to 100." in outcome.text
-    assert outcome.problems.keys() == {"window", "language", "shared", "web"}
-    assert outcome.problems["language"] == "Give at most 40 characters."
-    assert outcome.problems["web"] == "Give one of auto, on, off."
+    reply = await submit(chat, at="private", mode="react", window="", language="x" * 41, shared="on", web="maybe")
+    assert reply.failed and "`window` cannot be empty. Give a whole number from 1 to 100." in reply.text
+    assert reply.problems.keys() == {"window", "language", "shared", "web"}
+    assert reply.problems["language"] == "Give at most 40 characters."
+    assert reply.problems["web"] == "Give one of auto, on, off."
     assert await stored(chat, "private") == {}
 
 
