@@ -31,7 +31,7 @@ async def test_anyone_gets_the_list_and_a_moderator_the_form_with_everyday_setti
 
 
 async def test_the_terminal_gets_the_list_alone(chat):
-    chat.room.name = "terminal"
+    chat.room.is_chat_service = False
     listing = await chat.command("/lore settings")
     assert "`window` is **5**" in listing.text and listing.form is None and not listing.buttons
 
