@@ -24,9 +24,10 @@ def encoding_of(data: bytes, among: Iterable[str] | None = _COMMON) -> str:
     encoding = chardet.detect(
         data, max_bytes=len(data) or 1, include_encodings=among, no_match_encoding="utf-8", compat_names=False
     )["encoding"]
-    if encoding is None:
+    # chardet also names no encoding for text that starts like a magic number ("BMI,age"), or has many colour codes.
+    if encoding is None and b"\0" in data:
         raise InputError("It is not a text file.")
-    return "utf-8" if encoding == "ascii" else encoding
+    return encoding if encoding and encoding != "ascii" else "utf-8"
 
 
 def text_of(path: Path) -> str:
