@@ -66,7 +66,7 @@ def _in_file(path: Path) -> History:
         try:
             start = as_text(raw).read(4096).lstrip()
         except InputError:
-            raise OperatorError(f"{path} is not a text file. {_FORMATS}") from None
+            raise OperatorError(f"{path} is not a text file in UTF-8. {_FORMATS}") from None
     if not start:
         raise OperatorError(f"{path} is empty. {_FORMATS}")
     if found := discord.history(str(path), opened):

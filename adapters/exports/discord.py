@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from adapters.exports.json_array import ArrayReader
-from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
-from bot.errors import InputError
+from adapters.exports.rows import INVALID_UTF8, BadRow, History, as_text, checked, timestamp
+from bot.errors import InputError, OperatorError
 from bot.text.file_marks import file_mark
 from memory_store.records import NewMessage, Person, Place
 
@@ -21,6 +21,8 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
         place, thread = _locate(header["guild"], header["channel"])
     except (InputError, LookupError, TypeError):
         return None
+    if INVALID_UTF8.search(f"{place.name}{place.workspace_name}"):
+        raise OperatorError(f"{name} is not UTF-8. Save it as UTF-8, or export it again.")
 
     def convert(row: dict[str, Any]) -> NewMessage | None:
         if str(row.get("type", "Default")) not in _TALK:

@@ -7,6 +7,7 @@ from typing import IO, Any
 import ijson
 
 _CHUNK = 1 << 16
+_PARSER = ijson.get_backend("python")  # the C parser gives up at a lone surrogate, such as half of a truncated emoji
 
 
 class ArrayReader:
@@ -23,7 +24,7 @@ class ArrayReader:
         """Return the members that precede the array. Empty if they are not valid JSON."""
         try:
             return dict(ijson.kvitems(takewhile(lambda event: event != self._opening, self._events), ""))
-        except (ijson.JSONError, UnicodeError):
+        except ijson.JSONError:
             return {}
 
     def items(self) -> Iterator[tuple[int, Any]]:
@@ -34,11 +35,11 @@ class ArrayReader:
                 return
             for item in ijson.items(self._events, self._item):
                 yield self._item_line, item
-        except (ijson.JSONError, UnicodeError):
-            yield self._line, ValueError("it is not JSON in UTF-8, or is cut short; the rest of the file was skipped")
+        except ijson.JSONError:
+            yield self._line, ValueError("it is not JSON, or is cut short; the rest of the file was skipped")
 
     def _parse(self) -> Iterator[tuple[str, str, Any]]:
-        for path, kind, value in ijson.parse(ijson.from_iter(self._lines()), use_float=True):
+        for path, kind, value in _PARSER.parse(ijson.from_iter(self._lines()), use_float=True):
             if path == self._item and kind not in ("map_key", "end_map", "end_array"):
                 self._item_line = self._line
             yield path, kind, value
@@ -46,5 +47,5 @@ class ArrayReader:
     def _lines(self) -> Iterator[bytes]:
         """Feed the parser one line at a time, since it reports no positions itself."""
         while piece := self._text.readline(_CHUNK):
-            yield piece.encode(errors="surrogateescape")
+            yield piece.encode(errors="backslashreplace")  # so that invalid UTF-8 spoils only its own item
             self._line += piece.endswith("\n")

@@ -16,6 +16,7 @@ from memory_store.records import NewMessage, Place
 Folder = Path | zipfile.Path
 
 LONGEST_TEXT = 100_000
+INVALID_UTF8 = re.compile("[\udc80-\udcff]")  # as `as_text` decodes it
 _YEAR_3000 = 32_503_680_000
 
 
@@ -65,7 +66,7 @@ def checked(
         if len(message.text) > LONGEST_TEXT:
             raise ValueError(f"its text is over {LONGEST_TEXT:,} characters")
         f"{message.id}{message.author.id}{message.author.name}{message.thread}".encode()
-        if any("\udc80" <= character <= "\udcff" for character in ("" if message.text.isascii() else message.text)):
+        if INVALID_UTF8.search(message.text):
             raise UnicodeError
         yield message
     except UnicodeError:

@@ -77,4 +77,4 @@ def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRo
         except (zipfile.BadZipFile, zlib.error):
             yield BadRow(name, 1, "it is damaged within the ZIP file")
         except InputError:
-            yield BadRow(name, 1, "it is not a list of messages")
+            yield BadRow(name, 1, "it is not a text file in UTF-8")

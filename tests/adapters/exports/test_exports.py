@@ -76,7 +76,6 @@ def test_a_slack_export_gives_the_live_channels_with_names_for_ids(tmp_path):
     "damage",
     [
         lambda data: data.replace(b"Idea 2", b'Idea "2'),
-        lambda data: data.replace(b"Idea 2", b"Id\xe9e 2"),
         lambda data: data[: data.index(b"Idea 2")],
     ],
 )
@@ -135,3 +134,52 @@ def test_the_file_that_spoils_a_folder_is_named(tmp_path):
     (tmp_path / "b.json").write_text("")
     with pytest.raises(OperatorError, match=r"b\.json"):
         read(tmp_path)
+
+
+def discord_export(texts, name="general"):
+    author = {"id": "5", "name": "ana"}
+    return {
+        "guild": {"id": "1", "name": "Team"},
+        "channel": {"id": "3", "type": "GuildTextChat", "name": name},
+        "messages": [{"id": n, "timestamp": ROW["time"], "content": t, "author": author} for n, t in enumerate(texts)],
+    }
+
+
+@pytest.fixture(params=["slack", "discord"])
+def rows_of(request, tmp_path):
+    """Save three messages as an export, and read them back."""
+
+    def save_and_read(middle, encoding, ensure_ascii=False):
+        texts = ["First", middle, "Last"]
+        slack = {
+            "users.json": [{"id": "U1", "team_id": "T1", "name": "ana"}],
+            "channels.json": [{"id": "C1", "name": "general"}],
+            "general/2023-11-14.json": [
+                {"user": "U1", "ts": f"170000000{n}.1", "text": t} for n, t in enumerate(texts)
+            ],
+        }
+        for name, content in (slack if request.param == "slack" else {"a.json": discord_export(texts)}).items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(json.dumps(content, ensure_ascii=ensure_ascii, indent=2), encoding)
+        return [row.reason if isinstance(row, BadRow) else row.text for row in read(tmp_path)[0][1]]
+
+    return save_and_read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_may_have_a_byte_order_mark(rows_of, encoding):
+    assert rows_of("Café", encoding) == ["First", "Café", "Last"]
+
+
+def test_a_legacy_encoding_costs_only_the_messages_that_it_spoils(rows_of):
+    assert rows_of("Café", "cp1252") == ["First", "it is not UTF-8; save the file as UTF-8", "Last"]
+
+
+def test_half_an_emoji_does_not_stop_the_file(rows_of):
+    assert rows_of("Cut \ud83d", "utf-8", ensure_ascii=True) == ["First", "Cut \ud83d", "Last"]
+
+
+def test_a_channel_name_in_a_legacy_encoding_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(discord_export(["Hi"], "général"), ensure_ascii=False), "cp1252")
+    with pytest.raises(OperatorError, match="Save it as UTF-8"):
+        read(tmp_path / "a.json")
