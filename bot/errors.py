@@ -21,7 +21,7 @@ class InputError(Exception):
 
 
 def needs_extra(what: str, extra: str) -> str:
-    return f"{what} needs an extra. Whoever runs lorebot can add it with `pip install '.[{extra}]'` in its folder."
+    return f"{what} needs an extra. Whoever runs lorebot can install it again, with `[{extra}]` or `[all]`."
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from memory_store.store import Store
 
 def require_postgres_extra() -> None:
     if not (find_spec("psycopg") and find_spec("procrastinate")):
-        raise StoreError("PostgreSQL needs the extra postgres. Run `pip install '.[postgres]'` in lorebot's folder.")
+        raise StoreError("PostgreSQL needs the extra postgres. Install lorebot again, with `[postgres]` or `[all]`.")
 
 
 @asynccontextmanager

@@ -116,7 +116,7 @@ async def _extras() -> Check:
 
 
 def _install(extra: str) -> str:
-    return f"Run `pip install '.[{extra}]'` in lorebot's folder."
+    return f"Install lorebot again, with `[{extra}]` or `[all]`."
 
 
 async def _model(settings: Settings) -> Check:

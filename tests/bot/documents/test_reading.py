@@ -58,7 +58,7 @@ def test_a_scan_is_read_by_ocr_or_names_the_extra(read, monkeypatch):
     scan = image("Five days carry over", "PDF")
     assert [(p.page, p.text) for p in read("scan.pdf", scan)] == [(1, "Five days carry over")]
     monkeypatch.setattr(images, "can_recognise", lambda: False)
-    with pytest.raises(InputError, match=r"pip install '\.\[ocr\]'"):
+    with pytest.raises(InputError, match=r"install it again, with `\[ocr\]`"):
         read("scan.pdf", scan)
 
 

@@ -105,7 +105,7 @@ def test_a_path_that_cannot_hold_the_database_fails(doctor):
 def test_a_missing_extra_fails_only_when_a_source_needs_it(command, doctor, stored, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     done = command("doctor")
-    assert not done.failed and "pip install '.[postgres]'" in done.stdout
+    assert not done.failed and "again, with `[postgres]`" in done.stdout
     change(
         stored,
         """INSERT INTO items (id, shelf_id, kind, name, fingerprint, details, time)

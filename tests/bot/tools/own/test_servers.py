@@ -94,5 +94,5 @@ async def test_a_servers_tools_must_be_named_and_it_needs_the_extra(configure, p
     with pytest.raises(OperatorError, match="Name the tools to offer"):
         await configure("[tracker]\n" + url_of(port))
     monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(OperatorError, match=r"pip install '.\[mcp\]'"):
+    with pytest.raises(OperatorError, match=r"install it again, with `\[mcp\]`"):
         await configure(TABLE + url_of(port))
