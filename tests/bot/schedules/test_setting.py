@@ -1,5 +1,6 @@
 """Asking for a schedule. It is Monday 2 March 2026, 10:00 UTC."""
 
+from adapters.terminal.conversation import Conversation, terminal_place
 from bot.tools.schedule import FULL, MOST_PER_CHANNEL, NO_MORE_SET, NOT_KEPT, NOT_SET, NOWHERE_TO_POST
 from memory_store.records import Person
 from tests.doubles.model import Reply
@@ -119,9 +120,11 @@ async def test_words_that_may_not_be_kept_are_not_scheduled(chat):
 
 
 async def test_a_terminal_gets_a_plain_no(chat):
-    chat.room.name = "terminal"
-    assert await set_up(chat, time="9") == f"Done.\n\n{NOWHERE_TO_POST}"
-    assert "Nothing is scheduled" in await listing(chat)
+    schedules(chat.model, {"text": "Send the report", "time": "9"})
+    channel = await chat.store.channels.ensure(terminal_place("desk"))
+    answer = await Conversation(chat.inbox, channel, KEI, lambda: chat.now).say("Please schedule that.")
+    assert answer.text == f"Done.\n\n{NOWHERE_TO_POST}"
+    assert not await chat.store.schedules.of(channel.id)
 
 
 async def test_peoples_words_stay_text(chat):
