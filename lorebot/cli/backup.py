@@ -116,10 +116,8 @@ async def export(
             return
         target = _new_file(settings, path, file_name(known))
         try:
-            with (
-                atomic_files.draft_of(target) as draft,
-                (gzip.open if target.suffix == ".gz" else open)(draft, "wb") as file,
-            ):
+            open_file = gzip.open if target.suffix == ".gz" else open
+            with atomic_files.draft_of(target) as draft, open_file(draft, "wb") as file:
                 async for line in lines(store, known.id):
                     file.write(line)
         except OSError as error:

@@ -5,11 +5,7 @@ import sys
 
 from bot.text.dates import iso
 from lorebot.channel_names import full_id
-from lorebot.cli.options import (
-    AsJson,
-    blocking,
-    start,
-)
+from lorebot.cli.options import AsJson, blocking, start
 from lorebot.printing import print_table
 from memory_store.opening import open_store
 from memory_store.records import Channel

@@ -18,8 +18,16 @@ from bot.datasets.showing import size_of
 from bot.errors import InputError, OperatorError, ToolError
 from lorebot.app import open_app
 from lorebot.channel_names import channels_by_id
-from lorebot.cli.options import AsJson, Everywhere, InChannel, InWorkspace, blocking, start
-from lorebot.cli.scopes import ScopeOptions, describe_scope, scope_for, scope_to_add_to
+from lorebot.cli.options import AsJson, blocking, start
+from lorebot.cli.scopes import (
+    Everywhere,
+    InChannel,
+    InWorkspace,
+    ScopeOptions,
+    describe_scope,
+    scope_for,
+    scope_to_add_to,
+)
 from lorebot.printing import print_rows, print_table, progress
 from memory_store.opening import open_store
 from memory_store.records import Evidence, Item

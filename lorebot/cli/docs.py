@@ -20,20 +20,16 @@ from bot.llm.model import ModelError
 from bot.text.markdown import counted
 from lorebot.app import open_app
 from lorebot.channel_names import channel_named, channels_by_id
-from lorebot.cli.options import (
-    AsJson,
-    ChannelName,
+from lorebot.cli.options import AsJson, ChannelName, Limit, Query, Yes, blocking, queries, start
+from lorebot.cli.scopes import (
     Everywhere,
     InChannel,
     InWorkspace,
-    Limit,
-    Query,
-    Yes,
-    blocking,
-    queries,
-    start,
+    ScopeOptions,
+    describe_scope,
+    scope_for,
+    scope_to_add_to,
 )
-from lorebot.cli.scopes import ScopeOptions, describe_scope, scope_for, scope_to_add_to
 from lorebot.embedding import embed_all
 from lorebot.printing import confirm, print_rows, progress
 from memory_store.opening import open_store
@@ -165,9 +161,8 @@ async def remove(
             near = difflib.get_close_matches(name, [item.name for item in every if item.scope == scope], 1)
             hints = [f"There is one for {describe_scope(item.scope, channels)}." for item in named]
             hints += [f"Did you mean {each}?" for each in near] + ["`lorebot docs list` shows the known ones."]
-            raise OperatorError(
-                printable(f"There is no document {name} for {describe_scope(scope, channels)}. {hints[0]}")
-            )
+            where = describe_scope(scope, channels)
+            raise OperatorError(printable(f"There is no document {name} for {where}. {hints[0]}"))
         receipt = await store.library.remove(own)
     print(f"Removed {counted(receipt.files, 'document')}.")
 

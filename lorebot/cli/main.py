@@ -10,55 +10,31 @@ import typer
 from bot.errors import OperatorError
 from memory_store.records import StoreError
 
-COMMANDS = {  # each one's function, or its Typer if it has subcommands, and its help
-    "run": ("lorebot.cli.serve:run", "Serve every configured platform. With none configured, open the terminal chat."),
-    "worker": (
-        "lorebot.cli.serve:worker",
-        "Take questions and background work from the bots that share a PostgreSQL database.",
-    ),
-    "chat": ("lorebot.cli.talk:chat", "Chat in the terminal. Also reads piped lines."),
-    "demo": ("lorebot.cli.talk:demo", "Chat about an invented team's history, in a throwaway database."),
-    "ask": ("lorebot.cli.talk:ask", "Send one message to the bot."),
-    "import": ("lorebot.cli.importing:import_", "Read history from a file. Safe to repeat, and to interrupt."),
-    "search": ("lorebot.cli.memory:search", "Find messages, ranked as for an answer."),
-    "summarise": (
-        "lorebot.cli.memory:summarise",
-        "Draw summaries and facts from imported history, after showing the number of model calls.",
-    ),
-    "forget": ("lorebot.cli.memory:forget", "Erase a person, a channel or a workspace, for good."),
-    "channels": ("lorebot.cli.channels:channels", "List the channels that the bot knows."),
-    "usage": ("lorebot.cli.usage:usage", "Show the tokens that were used, by channel and purpose."),
-    "manifest": ("lorebot.cli.manifest:manifest", "Print the manifest from which Slack makes the app."),
-    "init": (
-        "lorebot.setup.init:init",
-        "Ask for a model and tokens, check each, and write them to .env. Also reads piped lines.",
-    ),
-    "doctor": (
-        "lorebot.cli.doctor:doctor",
-        "Check the settings, database, model and platforms, and name the remedy for each fault.",
-    ),
-    "backup": (
-        "lorebot.cli.backup:backup",
-        "Save the database and its stored files in one ZIP file. The bot may keep running.",
-    ),
-    "restore": (
-        "lorebot.cli.backup:restore",
-        "Put a backup in the place of the database, which is set aside for a week. Stop the bot first.",
-    ),
+COMMANDS = {  # each one's function within `lorebot`, or its Typer if it has subcommands, and its help
+    "run": ("cli.serve:run", "Serve every configured platform. With none configured, open the terminal chat."),
+    "worker": ("cli.serve:worker", "Take questions and background work from bots that share a PostgreSQL database."),
+    "chat": ("cli.talk:chat", "Chat in the terminal. Also reads piped lines."),
+    "demo": ("cli.talk:demo", "Chat about an invented team's history, in a throwaway database."),
+    "ask": ("cli.talk:ask", "Send one message to the bot."),
+    "import": ("cli.importing:import_", "Read history from a file. Safe to repeat, and to interrupt."),
+    "search": ("cli.memory:search", "Find messages, ranked as for an answer."),
+    "summarise": ("cli.memory:summarise", "Draw summaries and facts from imported history. Shows the cost first."),
+    "forget": ("cli.memory:forget", "Erase a person, a channel or a workspace, for good."),
+    "channels": ("cli.channels:channels", "List the channels that the bot knows."),
+    "usage": ("cli.usage:usage", "Show the tokens that were used, by channel and purpose."),
+    "manifest": ("cli.manifest:manifest", "Print the manifest from which Slack makes the app."),
+    "init": ("setup.init:init", "Ask for a model and tokens, check each, and write .env. Also reads piped lines."),
+    "doctor": ("cli.doctor:doctor", "Check the settings, database, model and platforms, and name each fault's remedy."),
+    "backup": ("cli.backup:backup", "Save the database and its files in one ZIP file. The bot may keep running."),
+    "restore": ("cli.backup:restore", "Restore a backup, keeping the old database for a week. Stop the bot first."),
     "copy": (
-        "lorebot.cli.backup:copy",
-        "Copy a SQLite store into the empty PostgreSQL database in LOREBOT_DATABASE. Stop the bot first.",
+        "cli.backup:copy",
+        "Copy SQLite into the empty PostgreSQL database in LOREBOT_DATABASE. Stop the bot first.",
     ),
-    "export": (
-        "lorebot.cli.backup:export",
-        "Write a channel's messages, facts and summaries as JSON Lines, which `lorebot import` reads.",
-    ),
-    "eval": (
-        "lorebot.cli.evaluate:eval_",
-        "Ask questions whose answers are known, and report accuracy, calls, tokens and time for each mode.",
-    ),
-    "docs": ("lorebot.cli.docs:app", "Documents that the bot may answer from."),
-    "data": ("lorebot.cli.data:app", "Tables and databases that the bot may query."),
+    "export": ("cli.backup:export", "Write a channel's messages, facts and summaries as importable JSON Lines."),
+    "eval": ("cli.evaluate:eval_", "Ask questions with known answers, and report each mode's accuracy, cost and time."),
+    "docs": ("cli.docs:app", "Documents that the bot may answer from."),
+    "data": ("cli.data:app", "Tables and databases that the bot may query."),
 }
 
 
@@ -73,7 +49,7 @@ def app_for(arguments: Sequence[str]) -> typer.Typer:
     )
     chosen = next((argument for argument in arguments if not argument.startswith("-")), None)
     for name, (location, summary) in COMMANDS.items():
-        command = pkgutil.resolve_name(location) if name == chosen else lambda: None
+        command = pkgutil.resolve_name(f"lorebot.{location}") if name == chosen else lambda: None
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, help=summary)
         else:

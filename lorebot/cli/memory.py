@@ -17,16 +17,7 @@ from bot.text.dates import iso, zone_of
 from bot.text.markdown import counted
 from lorebot.app import open_app
 from lorebot.channel_names import channel_named, full_id, in_workspace, known_channel
-from lorebot.cli.options import (
-    AsJson,
-    ChannelName,
-    Limit,
-    Query,
-    Yes,
-    blocking,
-    queries,
-    start,
-)
+from lorebot.cli.options import AsJson, ChannelName, Limit, Query, Yes, blocking, queries, start
 from lorebot.cli.talk import as_source
 from lorebot.embedding import embed_all
 from lorebot.printing import confirm
@@ -41,9 +32,8 @@ async def search(query: Query, channel: ChannelName = "terminal", limit: Limit =
     settings, person = start(), local_person(None)
     async with open_app(settings, with_model=False) as app:
         services = app.services
-        access = await read_access(
-            settings, services.store, TerminalPlatform(), await channel_named(services.store, channel), person.id
-        )
+        home = await channel_named(services.store, channel)
+        access = await read_access(settings, services.store, TerminalPlatform(), home, person.id)
         await embed_all(services, at_most=2000)
         for text in queries(query):
             found = [hit.message for hit in await services.recall.search(access, text, limit, zone=zone_of(person))]
@@ -94,10 +84,9 @@ async def forget(
         if workspace:
             channels = in_workspace(channels, workspace)
         person_id, platform = await _person(store, channels, person) if person else (None, channels[0].platform)
-        scope = Scope(
-            platform, channels[0].workspace if workspace else None, channels[0].id if channel else None, person_id
-        )
-        where = full_id(channels[0]) if channel else channels[0].workspace_name if workspace else f"all of {platform}"
+        first = channels[0]
+        scope = Scope(platform, first.workspace if workspace else None, first.id if channel else None, person_id)
+        where = full_id(first) if channel else first.workspace_name if workspace else f"all of {platform}"
         whose = f" by {person}, and the facts about them," if person else ""
         confirm(f"This erases {itemised(await store.erasure.extent(scope))}{whose} in {where}.", yes)
         receipt = await store.erasure.everything(scope)

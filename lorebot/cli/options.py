@@ -22,10 +22,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Query = Annotated[str, typer.Argument(help="What to look for, or - to read a query from each line of input.")]
 Limit = Annotated[int, typer.Option(min=1, max=500, help="Results for each query.")]
 
-InChannel = Annotated[str | None, typer.Option("--channel", help="Scope: one channel, by name or id.")]
-InWorkspace = Annotated[str | None, typer.Option("--workspace", help="Scope: a Slack workspace or Discord server.")]
-Everywhere = Annotated[bool, typer.Option("--all-channels", help="Scope: every channel of every workspace.")]
-
 
 def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
     """Wrap an async command in `asyncio.run`, since Typer calls only plain functions."""

@@ -3,12 +3,19 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Annotated
+
+import typer
 
 from adapters.terminal.platform import printable
 from bot.errors import OperatorError
 from lorebot.channel_names import channel_named, in_workspace
-from memory_store.records import Channel, LibraryScope
+from memory_store.records import TERMINAL, Channel, LibraryScope
 from memory_store.store import Store
+
+InChannel = Annotated[str | None, typer.Option("--channel", help="Scope: one channel, by name or id.")]
+InWorkspace = Annotated[str | None, typer.Option("--workspace", help="Scope: a Slack workspace or Discord server.")]
+Everywhere = Annotated[bool, typer.Option("--all-channels", help="Scope: every channel of every workspace.")]
 
 
 @dataclass(frozen=True)
@@ -41,12 +48,11 @@ async def scope_for(store: Store, options: ScopeOptions) -> LibraryScope:
 async def scope_to_add_to(store: Store, options: ScopeOptions) -> LibraryScope:
     """Return the scope, with a warning if it spans several workspaces, which may be different organisations."""
     scope = await scope_for(store, options)
-    served = (c for c in await store.channels.all() if c.platform != "terminal" and c.kind != "direct")
+    served = (c for c in await store.channels.all() if c.platform != TERMINAL and c.kind != "direct")
     workspaces = sorted({f"{channel.workspace_name} ({channel.platform})" for channel in served})
     if options.all_channels and len(workspaces) > 1:
-        warning = (
-            f"This can be read in {len(workspaces)} workspaces: {', '.join(workspaces)}. For one, use --workspace."
-        )
+        names = ", ".join(workspaces)
+        warning = f"This can be read in {len(workspaces)} workspaces: {names}. For one, use --workspace."
         print(printable(warning), file=sys.stderr)
     return scope
 
