@@ -13,7 +13,7 @@ from bot.commands.forget import FORGET
 from bot.commands.graph import GRAPH
 from bot.commands.help import help_text
 from bot.commands.library import DATA, DOCS
-from bot.commands.schedules import SCHEDULE_COMMANDS
+from bot.commands.schedules import SCHEDULES
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
 from bot.commands.show import SHOW
@@ -42,7 +42,7 @@ COMMANDS = (
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
     *(ASK, STOP, WHY),
-    *(DOCS, DATA, *SCHEDULE_COMMANDS, USAGE, SETTINGS, HELP),
+    *(DOCS, DATA, SCHEDULES, USAGE, SETTINGS, HELP),
 )
 _BY_NAME = {command.full_name: command for command in COMMANDS}
 _ALWAYS_ALLOWED = (FORGET, FORGET_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)  # access lists never block erasure

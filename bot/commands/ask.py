@@ -44,15 +44,11 @@ async def _why(call: Call) -> CommandReply:
     if trace.route == "refused" and not trace.model_calls:
         return CommandReply("My last answer was stopped or refused, so I kept no account of it.")
     how = _ROUTES.get(trace.route, f"in the mode {trace.route}")
-    parts = [
-        f"I gave my last answer {how}: {counted(trace.model_calls, 'model call')}, {counted(trace.tokens, 'token')}."
-    ]
+    cost = f"{counted(trace.model_calls, 'model call')}, {counted(trace.tokens, 'token')}"
+    parts = [f"I gave my last answer {how}: {cost}."]
     if trace.tools:
-        arguments = trace.arguments or [""] * len(trace.tools)
-        calls = (
-            f"{n}. `{name}` {plain(given, 200)}"
-            for n, (name, given) in enumerate(zip(trace.tools, arguments, strict=True), 1)
-        )
+        used = zip(trace.tools, trace.arguments or [""] * len(trace.tools), strict=True)
+        calls = (f"{n}. `{name}` {plain(given, 200)}" for n, (name, given) in enumerate(used, 1))
         parts.append("\n".join(["**Tool calls**", *calls]))
     sources = [attribution(message, access, call.zone) for message in await store.messages.get(access, trace.messages)]
     sources += map(place_of, await store.passages.get(access.scopes, trace.passages))
@@ -62,12 +58,7 @@ async def _why(call: Call) -> CommandReply:
     return CommandReply("\n\n".join(parts), confidential=private)
 
 
-ASK = Command(
-    "lore",
-    "ask",
-    "Ask me in private, or in a mode of your choice",
-    _ask,
-    Argument("question", "Your question. It may start with a mode, such as: gist"),
-)
+_QUESTION = Argument("question", "Your question. It may start with a mode, such as: gist")
+ASK = Command("lore", "ask", "Ask me in private, or in a mode of your choice", _ask, _QUESTION)
 STOP = Command("lore", "stop", "Stop working on your question", _stop)
 WHY = Command("lore", "why", "How I came to my last answer: tools, sources and tokens", _why)

@@ -28,18 +28,9 @@ async def _backfill(call: Call) -> CommandReply:
         ) from error
     messages = counted(added, "earlier message")
     offer = await summarise(call) if added and services.models else CommandReply("")
-    return replace(
-        offer,
-        text=f"I read {messages}, and can search them. {offer.text}".strip(),
-        announcement=f"{call.name} had me read {messages} of this channel.",
-    )
+    text = f"I read {messages}, and can search them. {offer.text}".strip()
+    return replace(offer, text=text, announcement=f"{call.name} had me read {messages} of this channel.")
 
 
-BACKFILL = Command(
-    "memory",
-    "backfill",
-    "Read this channel's earlier history",
-    _backfill,
-    Argument("days", "How far back; all of it if left out", required=False),
-    for_moderators=True,
-)
+_DAYS = Argument("days", "How far back; all of it if left out", required=False)
+BACKFILL = Command("memory", "backfill", "Read this channel's earlier history", _backfill, _DAYS, for_moderators=True)

@@ -47,14 +47,12 @@ class Call:
         return await access.moderates(self.services.settings, self.platform, self.channel, self.person.id)
 
     async def refusal(self) -> str | None:
-        return await access.refusal(
-            self.services.settings, self.services.store, self.platform, self.channel, self.person.id
-        )
+        settings, store = self.services.settings, self.services.store
+        return await access.refusal(settings, store, self.platform, self.channel, self.person.id)
 
     async def access(self) -> ReadAccess:
-        return await access.read_access(
-            self.services.settings, self.services.store, self.platform, self.channel, self.person.id
-        )
+        settings, store = self.services.settings, self.services.store
+        return await access.read_access(settings, store, self.platform, self.channel, self.person.id)
 
 
 @dataclass(frozen=True)

@@ -66,12 +66,13 @@ RESET = Command(
 FORGET_ME = Command(
     "memory", "forget-me", "Erase all that you wrote, and the facts about you", _forget_me, confirms=True
 )
+_WHOM = Argument("person", "Whom to forget", is_person=True)
 FORGET_USER = Command(
     "memory",
     "forget-user",
     "Erase what one person wrote in this channel",
     _forget_user,
-    Argument("person", "Whom to forget", is_person=True),
+    _WHOM,
     for_moderators=True,
     confirms=True,
 )

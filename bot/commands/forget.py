@@ -57,11 +57,7 @@ async def _erasable(call: Call) -> list[Message]:
     return sorted(allowed, key=lambda message: message.time, reverse=True)[:_MOST]
 
 
+_TEXT = Argument("text", "Words that the messages contain")
 FORGET = Command(
-    "memory",
-    "forget",
-    "Find messages of yours, or about you, and erase them",
-    _forget,
-    Argument("text", "Words that the messages contain"),
-    confirms=True,
+    "memory", "forget", "Find messages of yours, or about you, and erase them", _forget, _TEXT, confirms=True
 )

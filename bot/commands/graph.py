@@ -18,9 +18,8 @@ async def _graph(call: Call) -> CommandReply:
     except ImportError:
         raise ChatError(needs_extra("A picture", "pictures")) from None
     notes = await bring_up_to_date(call)
-    facts = await (
-        facts_named(call, hops=2) if call.argument else call.services.store.facts.latest(call.channel.id, _CONSIDERED)
-    )
+    store = call.services.store
+    facts = await (facts_named(call, hops=2) if call.argument else store.facts.latest(call.channel.id, _CONSIDERED))
     about = f"around {plain(call.argument)}" if call.argument else f"of {place(call.channel)}"
     if not facts:
         return CommandReply("\n\n".join([f"I know no facts {about} yet.", *notes]))
@@ -31,10 +30,5 @@ async def _graph(call: Call) -> CommandReply:
     return CommandReply("\n\n".join([text, *notes]), file=File("graph.png", png))
 
 
-GRAPH = Command(
-    "memory",
-    "graph",
-    "A picture of who and what is connected",
-    _graph,
-    Argument("name", "A person or thing to start from", required=False),
-)
+_NAME = Argument("name", "A person or thing to start from", required=False)
+GRAPH = Command("memory", "graph", "A picture of who and what is connected", _graph, _NAME)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 
 from bot.commands.command import Argument, Call, Command, ask_first
 from bot.context.attribution import place
@@ -44,19 +43,22 @@ def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:
 
 
 def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) -> str:
-    def scope(item: Item) -> str:
-        return "" if item.scope.channel_id else ", for this workspace" if item.scope.workspace else ", for all channels"
+    def line(item: Item) -> str:
+        shared = ", for this workspace" if item.scope.workspace else ", for all channels"
+        return f"- {plain(item.name)}: {plain(item.details['contents'])}{'' if item.scope.channel_id else shared}"
 
     if not items:
         return f"There is no {_NOUNS[kind]} in {place(call.channel)}. To add one, attach it to a message to me."
     newest = sorted(items, key=lambda item: item.time, reverse=True)[:_LISTED]
-    lines = [
-        f"- {plain(item.name)}: {plain(item.details['contents'])}{scope(item)}" for item in items if item in newest
-    ]
+    lines = [line(item) for item in items if item in newest]
     heading = f"{counted(len(items), _NOUNS[kind])} in {place(call.channel)}"
     if len(items) > _LISTED:
         heading += f"; these are the latest {_LISTED}"
     return "\n".join([f"{heading}:", "", *lines, "", f"`{command} remove NAME` erases one."])
+
+
+async def _data(call: Call) -> CommandReply:
+    return await _list_or_remove("data", "/lore data", call)
 
 
 async def _docs(call: Call) -> CommandReply:
@@ -80,20 +82,10 @@ async def _graph(call: Call) -> CommandReply:
 
 
 _REMOVAL = Argument("change", "To erase one, write: remove NAME", required=False)
-
+_REMOVAL_OR_GRAPH = Argument(
+    "change", "To erase one, write: remove NAME. To build the graph, write: graph", required=False
+)
 DOCS = Command(
-    "lore",
-    "docs",
-    "List the documents here, remove one, or build their graph",
-    _docs,
-    Argument("change", "To erase one, write: remove NAME. To build the graph, write: graph", required=False),
-    confirms=True,
+    "lore", "docs", "List the documents here, remove one, or build their graph", _docs, _REMOVAL_OR_GRAPH, confirms=True
 )
-DATA = Command(
-    "lore",
-    "data",
-    "List the data sources here, or remove one",
-    partial(_list_or_remove, "data", "/lore data"),
-    _REMOVAL,
-    confirms=True,
-)
+DATA = Command("lore", "data", "List the data sources here, or remove one", _data, _REMOVAL, confirms=True)

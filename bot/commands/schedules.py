@@ -22,9 +22,8 @@ _PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this c
 async def _schedules(call: Call) -> CommandReply:
     schedules = await call.services.store.schedules.of(call.channel.id)
     if call.argument.lower() in ("", "list"):
-        return CommandReply(
-            _listing(call, await asyncio.gather(*(_with_current_state(call, each) for each in schedules)))
-        )
+        current = await asyncio.gather(*(_with_current_state(call, each) for each in schedules))
+        return CommandReply(_listing(call, current))
     cancel = _CANCEL.fullmatch(call.argument)
     if not cancel:
         raise ChatError("Write it as `/lore schedules` or `/lore schedules cancel NUMBER`.")
@@ -65,12 +64,7 @@ def _line(schedule: Schedule) -> str:
     return f"- {wording.described(schedule)}, by {wording.creator(schedule)}. {state}."
 
 
-SCHEDULE_COMMANDS: tuple[Command, ...] = (
-    Command(
-        "lore",
-        "schedules",
-        "List the reminders and scheduled questions here, or cancel one",
-        _schedules,
-        Argument("change", "To cancel one, write: cancel NUMBER", required=False),
-    ),
+_CANCELLATION = Argument("change", "To cancel one, write: cancel NUMBER", required=False)
+SCHEDULES = Command(
+    "lore", "schedules", "List the reminders and scheduled questions here, or cancel one", _schedules, _CANCELLATION
 )

@@ -147,11 +147,9 @@ def _news(name: str, settings: ChannelSettings) -> str | None:
     return None
 
 
+_SETTING = Argument(
+    "change", "A setting and its value, such as: language French. Leave it out for the form", required=False
+)
 SETTINGS = Command(
-    "lore",
-    "settings",
-    "See this channel's settings, or as a moderator change them",
-    _settings,
-    Argument("change", "A setting and its value, such as: language French. Leave it out for the form", required=False),
-    confirms=True,
+    "lore", "settings", "See this channel's settings, or as a moderator change them", _settings, _SETTING, confirms=True
 )

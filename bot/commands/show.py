@@ -79,10 +79,5 @@ def _fact(fact: Fact, access: ReadAccess, call: Call) -> str:
     return f"{plain(fact.sentence)} ({attribution(fact.statement, access, call.zone)})"
 
 
-SHOW = Command(
-    "memory",
-    "show",
-    "The summary and who is who, or the facts about one name",
-    _show,
-    Argument("name", "A person or thing", required=False),
-)
+_NAME = Argument("name", "A person or thing", required=False)
+SHOW = Command("memory", "show", "The summary and who is who, or the facts about one name", _show, _NAME)

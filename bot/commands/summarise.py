@@ -16,9 +16,8 @@ async def summarise(call: Call) -> CommandReply:
     messages = counted(pending[0].messages, "earlier message")
     if not call.confirmed:
         calls = counted(models.summariser.calls_for(pending[0]), "model call")
-        return ask_first(
-            f"Summarising {messages} takes about {calls}.", "Summarise", "/memory summarise", dangerous=False
-        )
+        question = f"Summarising {messages} takes about {calls}."
+        return ask_first(question, "Summarise", "/memory summarise", dangerous=False)
     await summaries.hasten(call.channel.id, "request")
     return CommandReply(f"I am summarising {messages} in the background.")
 

@@ -38,10 +38,8 @@ async def _resume(call: Call) -> CommandReply:
     if not any(released) and call.channel.listening_since is not None:
         return CommandReply("Remembering is not paused here.")
     await store.channels.listen(call.channel.id, call.services.clock())
-    return CommandReply(
-        "I remember what is said here from now on.",
-        announcement=f"{call.name} has me remember this channel from now on.",
-    )
+    announcement = f"{call.name} has me remember this channel from now on."
+    return CommandReply("I remember what is said here from now on.", announcement=announcement)
 
 
 OPT_OUT = Command("memory", "opt-out", "Stop keeping your messages", _opt_out)

@@ -79,9 +79,8 @@ def _value(node: ast.expr) -> Number:
             raise ToolError(f"Use only numbers without separators or units, + - * / // % **, brackets and: {known}.")
     if not math.isfinite(result):
         raise ToolError(_TOO_LARGE)
-    return (
-        Fraction(result) if not isinstance(result, float) and _bits(Fraction(result)) <= _MOST_BITS else float(result)
-    )
+    is_exact = not isinstance(result, float) and _bits(Fraction(result)) <= _MOST_BITS
+    return Fraction(result) if is_exact else float(result)
 
 
 def _bits(number: Fraction) -> int:

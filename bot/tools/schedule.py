@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from bot.errors import ToolError
 from bot.schedules import timing, wording
 from bot.text.dates import zone_of
-from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext
 from memory_store.records import Question
 from memory_store.schedules import Kind, NewSchedule, Rule
 
@@ -121,13 +121,11 @@ def _asked_by_a_person(context: ToolContext) -> bool:
     return context.question.origin != "schedule"
 
 
-SCHEDULE_TOOLS: tuple[AnyTool, ...] = (
-    _ScheduleTool(
-        "schedule",
-        "Posts here later, once or repeatedly, if the asker asks for it. They list and cancel with /lore schedules.",
-        "scheduling",
-        _Arguments,
-        _schedule,
-        _asked_by_a_person,
-    ),
+SCHEDULE = _ScheduleTool(
+    "schedule",
+    "Posts here later, once or repeatedly, if the asker asks for it. They list and cancel with /lore schedules.",
+    "scheduling",
+    _Arguments,
+    _schedule,
+    _asked_by_a_person,
 )

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from bot.context.sources import section
 from bot.documents.session import fitted
 from bot.errors import ToolError
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, has_documents
 
 _TOKENS = 1450
 
@@ -25,10 +25,5 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
 
 
 SEARCH_DOCUMENTS = Tool(
-    "search_documents",
-    "Searches the team's documents.",
-    "searching the documents",
-    _Arguments,
-    _search,
-    lambda context: bool(context.documents.count),
+    "search_documents", "Searches the team's documents.", "searching the documents", _Arguments, _search, has_documents
 )

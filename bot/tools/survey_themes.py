@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.documents.graph.search import search_globally
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, has_documents
 
 _TOKENS = 1400
 
@@ -24,6 +24,6 @@ SURVEY_THEMES = Tool(
     "reading the graph",
     _Arguments,
     _survey,
-    lambda context: bool(context.documents.count),
+    has_documents,
     seconds=3600,  # the question's own limit comes first
 )

@@ -59,6 +59,10 @@ class ToolContext:
         return min(self.model.max_prompt_tokens * 2 // 3, self.settings.context_tokens)
 
 
+def has_documents(context: ToolContext) -> bool:
+    return bool(context.documents.count)
+
+
 def has_data(context: ToolContext) -> bool:
     return bool(context.data.sources)
 

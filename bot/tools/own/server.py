@@ -76,14 +76,12 @@ class Server:
         return self._entry.env.get("PATH")
 
     async def _stay_connected(self) -> None:
+        remedy = "Run its command by hand to see why" if self._entry.command else "Check its url and headers"
         with self._cancel_scope:
             while True:
                 try:
                     await self._serve()
                 except Exception as error:
-                    remedy = (
-                        "Run its command by hand to see why" if self._entry.command else "Check its url and headers"
-                    )
                     message = "The MCP server [%s] in LOREBOT_TOOLS_FILE is down (%s). %s. Trying again in %g s."
                     log.warning(message, self._entry.name, _cause(error), remedy, self._pause)
                 self._tried.set()

@@ -93,9 +93,8 @@ class OwnTool:
     def _parsed(self, arguments: str) -> dict[str, Any]:
         """Parse the arguments strictly, since the operator's tools may have side effects."""
         try:
-            parsed = from_json(
-                arguments.strip().encode() or b"{}", allow_inf_nan=False
-            )  # `json` allows lone surrogates
+            # Not with `json`, which allows lone surrogates.
+            parsed = from_json(arguments.strip().encode() or b"{}", allow_inf_nan=False)
         except ValueError:
             parsed = None
         if not isinstance(parsed, dict):

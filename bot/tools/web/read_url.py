@@ -26,12 +26,7 @@ from memory_store.records import NewPassage
 _PART_TOKENS = 1200  # with its heading, within what an agent keeps of one result
 _READING_SECONDS = 30
 _NOT_ALLOWED = "Only an address that a person wrote here, or that a search for this question returned, can be opened."
-_SUFFIXES = {
-    "text/html": ".html",
-    "application/xhtml+xml": ".html",
-    "text/markdown": ".md",
-    "application/pdf": ".pdf",
-}
+_SUFFIXES = {"text/html": ".html", "application/xhtml+xml": ".html", "text/markdown": ".md", "application/pdf": ".pdf"}
 
 
 class _Arguments(BaseModel):
