@@ -18,9 +18,8 @@ def serves(settings: Settings, place: Place | Channel) -> bool:
         return True
     if place.kind == "direct":
         return settings.direct_messages != "nobody" and not settings.deny.names(**ids)
-    return not settings.deny.names(**ids) and (
-        not settings.allow.has("workspace", "channel") or settings.allow.names(**ids)
-    )
+    allowed = not settings.allow.has("workspace", "channel") or settings.allow.names(**ids)
+    return allowed and not settings.deny.names(**ids)
 
 
 async def refusal(settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str) -> str | None:

@@ -43,7 +43,7 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
             else:
                 attempt.start()  # from here on, drafts are streamed to the platform
                 answer = await unless_erased(attempt.still_valid, partial(_answer, attempt))
-                attempt.record(answer)
+                attempt.record_trace(answer)
         except Erased:
             continue  # something that it had read was erased, so start again without that
         finally:
@@ -91,7 +91,7 @@ async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answ
     except ChatError as error:
         answer = Answer(str(error), "refused")
     except LimitReached as limit:
-        if first_time := await attempt.services.daily_budget.is_news(limit, question):
+        if first_time := await attempt.services.daily_budget.should_announce(limit, question):
             log.warning("Question %d is answered by quoting. %s", question.id, limit)
         answer = await quote_instead(attempt, context, limit.plain if first_time else "")
     except ModelError as error:

@@ -54,15 +54,11 @@ def in_workspace(channels: Sequence[Channel], name: str) -> list[Channel]:
     def workspace_id(channel: Channel) -> str:
         return f"{channel.platform}/{channel.workspace}"
 
-    names = {
-        workspace_id(c)
-        for c in channels
-        if name.casefold() in map(str.casefold, (c.workspace, c.workspace_name, workspace_id(c)))
-    }
+    spellings = ((c, each) for c in channels for each in (c.workspace, c.workspace_name, workspace_id(c)))
+    names = {workspace_id(c) for c, spelling in spellings if spelling.casefold() == name.casefold()}
     if len(names) != 1:
-        choices = (
-            ", ".join(sorted(names or {f"{workspace_id(c)} ({c.workspace_name})" for c in channels})) or "there is none"
-        )
+        known = {f"{workspace_id(c)} ({c.workspace_name})" for c in channels}
+        choices = ", ".join(sorted(names or known)) or "there is none"
         raise OperatorError(f"{name} does not name one workspace. Give --workspace one of: {choices}.")
     return [channel for channel in channels if workspace_id(channel) in names]
 

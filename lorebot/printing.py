@@ -20,9 +20,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     lines = [[printable(" ".join(str("" if c is None else c).split())) for c in row] for row in (header, *rows)]
     widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)]
     for line in lines:
-        print(
-            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)).rstrip()
-        )
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(padded).rstrip())
 
 
 def print_rows(rows: Sequence[Mapping[str, object]], as_json: bool, if_none: str) -> None:

@@ -153,9 +153,8 @@ class Questions(Repository):
     def posts_near(self, db: Database, question: Question) -> set[str]:
         """Return the posts that are recorded for this question and the others of its day."""
         sql = "SELECT posts FROM questions WHERE channel_id = ? AND time > ?"
-        return {
-            id_ for posts in column(db, sql, question.channel.id, question.time - 86_400) for id_ in json.loads(posts)
-        }
+        recorded = column(db, sql, question.channel.id, question.time - 86_400)
+        return {id_ for posts in recorded for id_ in json.loads(posts)}
 
     @writes
     def finish(
@@ -186,9 +185,8 @@ class Questions(Repository):
             db.execute(sql, [reply_id, listed(evidence.messages)])
             sql = f"INSERT INTO reply_items SELECT ?, id FROM items WHERE id IN {LIST}"
             db.execute(sql, [reply_id, listed(evidence.items)])
-        attachments.erase(
-            db, "NOT kept AND channel_id = ? AND message_id = ?", question.channel.id, question.external_id
-        )
+        unkept = "NOT kept AND channel_id = ? AND message_id = ?"
+        attachments.erase(db, unkept, question.channel.id, question.external_id)
         drop_unkept_questions(db, "id = ?", question.id)
         sql = "UPDATE questions SET done = TRUE, trace = ? WHERE id = ?"
         db.execute(sql, [trace and json.dumps(counts), question.id])

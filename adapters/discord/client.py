@@ -154,11 +154,8 @@ class Client(discord.Client):
 
     async def _deleted(self, guild_id: int | None, channel_id: int, message_ids: set[int]) -> None:
         async def erase() -> None:
-            place = (
-                reading.locate(await self.platform.channel(channel_id))[0]
-                if guild_id
-                else reading.place_of(None, channel_id)
-            )
+            channel = await self.platform.channel(channel_id) if guild_id else None
+            place = reading.locate(channel)[0] if channel else reading.place_of(None, channel_id)
             await self._inbox.deleted(place, list(map(str, message_ids)))
 
         await self._in_order(channel_id, erase)

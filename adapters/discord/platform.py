@@ -113,9 +113,8 @@ class DiscordPlatform:
         after = datetime.fromtimestamp(to.scheduled_run.since, UTC) if to.scheduled_run else discord.Object(asked)
         with translated():
             later = [message async for message in (await self._target(to)).history(after=after, limit=500)]
-        return [
-            str(m.id) for m in later if m.author.id == self.own_id and m.reference and m.reference.message_id == asked
-        ]
+        own = (message for message in later if message.author.id == self.own_id)
+        return [str(message.id) for message in own if message.reference and message.reference.message_id == asked]
 
     async def respond(self, to: Address, reply: CommandReply) -> None:
         """Reply to a typed command, by DM if confidential: only slash commands have private replies."""
@@ -149,17 +148,12 @@ class DiscordPlatform:
                         found.append((message := await target.fetch_message(parent), channel))
                         replies = message.reference and message.type == discord.MessageType.reply
                         parent = (message.reference.message_id or 0) if replies and message.reference else 0
-        talk = [
-            (message, where)
-            for message, where in found
-            if reading.is_talk(message) and message.author.id != self.own_id
-        ]
-        return [reading.incoming(message, where, self.own_id) for message, where in reversed(talk)]
+        others = [(message, where) for message, where in reversed(found) if message.author.id != self.own_id]
+        return [reading.incoming(message, where, self.own_id) for message, where in others if reading.is_talk(message)]
 
     async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
-        start = discord.utils.time_snowflake(
-            datetime.fromtimestamp(max(since, discord.utils.DISCORD_EPOCH / 1000), UTC)
-        )
+        earliest = datetime.fromtimestamp(max(since, discord.utils.DISCORD_EPOCH / 1000), UTC)
+        start = discord.utils.time_snowflake(earliest)
         channel = await self.channel(int(place.id))
         with translated():
             for where in [channel, *await _threads(channel, start)]:

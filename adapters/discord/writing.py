@@ -61,8 +61,7 @@ def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]
             view = message["view"] = discord.ui.View(timeout=None)
             for button in buttons:
                 style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
-                view.add_item(
-                    discord.ui.Button(label=button.label, style=style, custom_id=f"{person_id} {button.command}")
-                )
+                custom_id = f"{person_id} {button.command}"
+                view.add_item(discord.ui.Button(label=button.label, style=style, custom_id=custom_id))
             view.stop()  # a press is handled by its id alone, so the library need not keep the view
         yield message

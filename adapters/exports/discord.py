@@ -52,13 +52,10 @@ def _locate(guild: dict[str, Any], channel: dict[str, Any]) -> tuple[Place, str 
     kind, id_ = str(channel.get("type")), str(channel["id"])
     if kind.startswith("Direct"):
         return Place("discord", "@me", id_, kind="direct", workspace_name="direct messages"), None
+    server, thread = str(guild["id"]), id_ if "Thread" in kind else None
     if kind in ("GuildPublicThread", "GuildNewsThread"):  # a thread's "category" is its channel
-        return Place(
-            "discord", str(guild["id"]), str(channel["categoryId"]), channel.get("category"), None, guild["name"]
-        ), id_
-    return Place(
-        "discord", str(guild["id"]), id_, channel["name"], None, guild["name"]
-    ), id_ if "Thread" in kind else None
+        return Place("discord", server, str(channel["categoryId"]), channel.get("category"), None, guild["name"]), id_
+    return Place("discord", server, id_, channel["name"], None, guild["name"]), thread
 
 
 def _shown(row: dict[str, Any]) -> Iterator[str | None]:

@@ -37,9 +37,8 @@ def translated(method: str) -> Iterator[None]:
     except SlackApiError as error:
         if getattr(error.response, "status_code", None) == 429:
             wait = error.response.headers.get("Retry-After", "")
-            raise SlackError(
-                method, "ratelimited", permanent=False, retry_after=int(wait) if wait.isdecimal() else 1
-            ) from None
+            seconds = int(wait) if wait.isdecimal() else 1
+            raise SlackError(method, "ratelimited", permanent=False, retry_after=seconds) from None
         data = getattr(error.response, "data", None)
         code = data.get("error") if isinstance(data, dict) else None
         permanent = code is not None and code not in _PASSING
@@ -103,10 +102,8 @@ class Api:
     async def download(self, file_id: str) -> bytes:
         """Download a file that Slack hosts. An external file's URL is untrusted, and must not get the token."""
         file = (await self.call("files.info", file=file_id))["file"]
-        url, own = (
-            urlsplit(file.get("url_private_download") or file.get("url_private", "")),
-            urlsplit(self.client.base_url),
-        )
+        url = urlsplit(file.get("url_private_download") or file.get("url_private", ""))
+        own = urlsplit(self.client.base_url)
         at_slack = url.scheme == "https" and f".{url.hostname}".endswith(_FILE_DOMAINS)
         if file.get("is_external") or not (at_slack or url[:2] == own[:2]):
             raise SlackError("file download", "the file is not kept in Slack", permanent=True)

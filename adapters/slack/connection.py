@@ -57,9 +57,8 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         if settings.slack_app_token:
             token = settings.slack_app_token.get_secret_value()
             # Given a bad token, the SDK would try to connect for ever.
-            await check_token(
-                Api(token, settings.slack_api_url, slack.session), "apps.connections.open", "SLACK_APP_TOKEN"
-            )
+            app_api = Api(token, settings.slack_api_url, slack.session)
+            await check_token(app_api, "apps.connections.open", "SLACK_APP_TOKEN")
             listening = _by_socket(events.app(), token, api, connected)
         elif settings.slack_signing_secret:
             listening = _by_http(events.app(), settings.slack_signing_secret.get_secret_value(), settings)

@@ -68,9 +68,8 @@ class Events:
         match event:
             case {"type": "message" | "app_mention", "channel": channel_id}:
                 external = bool(body.get("is_ext_shared_channel"))
-                await self._message(
-                    await directory.place(channel_id, event.get("channel_type"), external=external), event
-                )
+                place = await directory.place(channel_id, event.get("channel_type"), external=external)
+                await self._message(place, event)
             case {"type": "member_joined_channel", "user": self._identity.user_id, "channel": channel_id}:
                 directory.forget(channel_id)  # until now a private channel could not be looked up
                 await inbox.joined(self._platform, await directory.place(channel_id))

@@ -6,29 +6,14 @@ from bot.commands import COMMANDS, GROUPS
 
 _CONVERSATIONS = ("channels", "groups", "im", "mpim")
 SCOPES = (
-    "app_mentions:read",
-    "chat:write",
-    "commands",
-    "files:read",
-    "files:write",
-    "im:write",
-    "users:read",
+    "app_mentions:read", "chat:write", "commands", "files:read", "files:write", "im:write", "users:read",
     *(f"{kind}:{right}" for kind in _CONVERSATIONS for right in ("history", "read")),
-)
+)  # fmt: skip
 EVENTS = (
-    "app_mention",
-    "app_uninstalled",
-    "channel_deleted",
-    "channel_left",
-    "channel_rename",
-    "channel_shared",
-    "file_deleted",
-    "group_deleted",
-    "group_left",
-    "member_joined_channel",
-    "user_change",
+    "app_mention", "app_uninstalled", "file_deleted", "member_joined_channel", "user_change",
+    "channel_deleted", "channel_left", "channel_rename", "channel_shared", "group_deleted", "group_left",
     *(f"message.{kind}" for kind in _CONVERSATIONS),
-)
+)  # fmt: skip
 
 
 def manifest(url: str | None = None) -> dict[str, Any]:

@@ -117,9 +117,8 @@ class SlackPlatform:
 
     async def find_posts(self, to: Address) -> Sequence[str]:
         method = "conversations.replies" if _thread(to) else "conversations.history"
-        oldest, key = (
-            (f"{to.scheduled_run.since:.6f}", to.scheduled_run.key) if to.scheduled_run else (to.message_id, None)
-        )
+        run = to.scheduled_run
+        oldest, key = (f"{run.since:.6f}", run.key) if run else (to.message_id, None)
         where: Json = {"channel": to.channel.external_id, "ts": _thread(to), "oldest": oldest}
         later = self._api.pages(method, "messages", include_all_metadata=True, **where)
         own = [m["ts"] async for m in later if self._identity.wrote(m) and _run_key_of(m) == key]

@@ -29,10 +29,8 @@ async def send(call: Callable[..., Awaitable[Json | None]], text: str, buttons: 
     except SlackError as error:
         if "blocks" not in error.code:
             raise
-    sections = [
-        {"type": "section", "text": {"type": "plain_text", "text": piece}}
-        for piece in markdown.split(text, _SECTION_LIMIT)
-    ]
+    pieces = markdown.split(text, _SECTION_LIMIT)
+    sections = [{"type": "section", "text": {"type": "plain_text", "text": piece}} for piece in pieces]
     return await call(text=preview, blocks=[*sections, *actions]) or {}
 
 

@@ -46,6 +46,5 @@ class Conversation:
         mode, text = question_in(text) or (None, text)
         if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):
             return await self.inbox.run_command(platform, parse(self.channel.place, self.person, line))
-        return await self.inbox.ask(
-            platform, self.channel, NewMessage(uuid.uuid4().hex, self.person, text, self.clock()), mode or self.mode
-        )
+        message = NewMessage(uuid.uuid4().hex, self.person, text, self.clock())
+        return await self.inbox.ask(platform, self.channel, message, mode or self.mode)

@@ -35,7 +35,7 @@ class Attempt:
         """Whether the question, and all the evidence so far, still exist."""
         return await self.services.store.questions.still_valid(self.question, self.evidence)
 
-    def record(self, answer: Answer) -> None:
+    def record_trace(self, answer: Answer) -> None:
         """Note the answer's time in the metrics, and its route, cost and sources in the trace."""
         self.services.metrics.answers.labels(answer.route).observe(time.monotonic() - self._started)
         self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
@@ -45,8 +45,6 @@ class Attempt:
     async def store(self, answer: Answer) -> None:
         """Mark the question answered. The reply is stored at its question's time, so that the two are read together."""
         question, posts, reply = self.question, self.reply.posts, None
-        if answer.remembered and posts:
-            reply = NewMessage(
-                posts[0], Person(""), answer.remembered, question.time, question.thread, question.external_id
-            )
+        if (text := answer.remembered) and posts:
+            reply = NewMessage(posts[0], Person(""), text, question.time, question.thread, question.external_id)
         await self.services.store.questions.finish(question, reply, self.evidence, self.services.waiting, self.trace)

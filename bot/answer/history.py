@@ -15,11 +15,8 @@ log = logging.getLogger(__name__)
 async def read_above(attempt: Attempt) -> None:
     """Store the messages above a question in its thread or chain of replies, if the bot has not seen them."""
     services, question, channel = attempt.services, attempt.question, attempt.question.channel
-    if (
-        question.origin == "schedule"
-        or not (question.thread or question.reply_to)
-        or await _was_following(services, question)
-    ):
+    stands_alone = question.origin == "schedule" or not (question.thread or question.reply_to)
+    if stands_alone or await _was_following(services, question):
         return
     try:
         above = await attempt.platform.above(address_of(question))

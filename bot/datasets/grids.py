@@ -158,10 +158,8 @@ def _json_tables(text: str, suffix: str, encoding: str) -> list[Grid]:
     tables = dict(_record_lists("", content))
     if not tables:
         raise InputError('It holds no table. Give a list of objects, such as [{"name": "Ana", "age": 31}].')
-    return [
-        Grid(name, partial(_records, each), exact=True, decimal_point=True, encoding=encoding)
-        for name, each in tables.items()
-    ]
+    grid = partial(Grid, exact=True, decimal_point=True, encoding=encoding)
+    return [grid(name, partial(_records, each)) for name, each in tables.items()]
 
 
 def _json_lines(text: str) -> Iterator[object]:

@@ -65,10 +65,8 @@ def load(path: Path, suffix: str, target: Path, name: str, conventions: Conventi
 
 
 def _copy(path: Path, target: Path) -> None:
-    with (
-        closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as source,
-        closing(sqlite3.connect(target)) as copy,
-    ):
+    read_only = f"{path.resolve().as_uri()}?mode=ro"
+    with closing(sqlite3.connect(read_only, uri=True)) as source, closing(sqlite3.connect(target)) as copy:
         tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
         if {"tombstones", "blackouts", "reply_sources"} <= tables:
             raise InputError("It is a lorebot memory, which would show every channel's messages to all.")

@@ -98,9 +98,8 @@ def _lines(s: int, source: DataSource, links: Links) -> Iterator[Line]:
 
 def _table_lines(at: tuple[int, int], table: Table, links: Links, rank: int, order: int) -> Iterator[Line]:
     scores = [links.columns.get((at[1], c), 0) for c in range(len(table.columns))]
-    wanted = sorted(
-        range(len(scores)), key=lambda c: -scores[c] - (table.columns[c].is_key or bool(table.columns[c].refers_to))
-    )
+    joins = [column.is_key or bool(column.refers_to) for column in table.columns]
+    wanted = sorted(range(len(scores)), key=lambda c: -scores[c] - joins[c])
     yield (rank, order), (*at, -1, 0), as_data(table_line(table, [table.columns[c] for c in sorted(wanted[:_WIDEST])]))
     for c, column in enumerate(table.columns):
         name, linked = f"- {column.written}", scores[c] > 0

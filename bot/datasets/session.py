@@ -94,9 +94,8 @@ def nearest_values(source: DataSource, statement: "Statement") -> list[str]:
         if any(map(str.isalpha, text)):
             near = (f"{column.written} has {literals(value for value, _ in alike)}" for column, alike in found[:2])
             hints += [f"Near {literal(text)}: {each}." for each in near]
-    spans = (
-        f"{c.written} runs from {c.span[0]} to {c.span[1]}." for c in columns if c.span and c.name.lower() in compared
-    )
+    filtered = (column for column in columns if column.name.lower() in compared)
+    spans = (f"{c.written} runs from {c.span[0]} to {c.span[1]}." for c in filtered if c.span)
     return [*hints, *spans][: 2 * _HINTS]
 
 

@@ -125,9 +125,8 @@ def _within_prose(text: str) -> str:
     command = re.match(rf"(?i)(?:{_OTHER_VERBS})\b(?! th(?:e|is)\b)", text) or _WRITING.search(before)
     if command and not before.endswith((":", ".")):
         raise InputError(READ_ONLY)
-    if not before.endswith((":", ".")) and (
-        re.match(r"(?i)select|with\b", before) or before.count("(") > before.count(")")
-    ):
+    within_query = re.match(r"(?i)select|with\b", before) or before.count("(") > before.count(")")
+    if within_query and not before.endswith((":", ".")):
         start = 0
     for found in _QUOTED_OR_END.finditer(text, start):
         rest = text[found.end() :]

@@ -60,9 +60,8 @@ class Finder:
         if self._signals.graph and scores.max() > 0 and not within:
             seeds = await self._best(scopes, index, scores, ranking.SEEDS)
             mentioned = {row: [*names.names_in(seed.text).keys() - query.names] for row, seed in seeds.items()}
-            wanted = {
-                kind + name for each in mentioned.values() for name in each for kind in (terms.NAME, terms.SUBJECT)
-            }
+            kinds = (terms.NAME, terms.SUBJECT)
+            wanted = {kind + name for each in mentioned.values() for name in each for kind in kinds}
             links = await self._postings(scopes, index, wanted)
             scores = ranking.along_links(scores, named, mentioned, links, index.documents)
         if within:

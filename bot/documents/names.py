@@ -6,29 +6,8 @@ from collections.abc import Iterator
 from memory_store import analyser
 
 _WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*(?:(?<=\b[A-Z])\.)?|[^\w\s]|\n")
-_PARTICLES = frozenset(
-    [
-        "of",
-        "the",
-        "de",
-        "del",
-        "della",
-        "di",
-        "da",
-        "du",
-        "la",
-        "le",
-        "van",
-        "von",
-        "der",
-        "den",
-        "y",
-        "al",
-        "el",
-        "bin",
-        "ibn",
-    ]
-)
+_PARTICLE_WORDS = "of the de del della di da du la le van von der den y al el bin ibn"
+_PARTICLES = frozenset(_PARTICLE_WORDS.split())
 _UNCASED = re.compile(
     r"[\u30a1-\u30fa\u30fc]{3,}|(?<=[《「『])[^》」』\n]{2,20}(?=[》」』])|[\u4e00-\u9fff]{2,3}(?=さん|様|先生|氏)"
 )

@@ -79,13 +79,8 @@ class CatchUp:
         mentions: list[Incoming] = []
         read = 0
         async for portion in portions(self._platform.history(place, since)):
-            mentions += [
-                each
-                for each in portion
-                if each.addressed
-                and each.message.time >= max(since, recent)
-                and not await self._was_edited_in(channel, each)
-            ]
+            fresh = [each for each in portion if each.addressed and each.message.time >= max(since, recent)]
+            mentions += [each for each in fresh if not await self._was_edited_in(channel, each)]
             if channel is None:
                 continue
             start = math.inf if channel.listening_since is None else channel.listening_since
@@ -93,9 +88,8 @@ class CatchUp:
             if channel.kind == "direct":
                 kept = [each for each in kept if not await self._is_refused(channel, each)]
             read += len(kept)
-            await self._store.messages.add(
-                channel, talk_in(kept), self._services.waiting if read <= 2 * PORTION else "request"
-            )
+            is_bulk = read > 2 * PORTION
+            await self._store.messages.add(channel, talk_in(kept), "request" if is_bulk else self._services.waiting)
             for each in kept:
                 if each.message.files and not each.addressed and ChannelSettings.of(channel).index_files:
                     await self._store.attachments.add(channel, each.message, asked=False)
@@ -114,6 +108,5 @@ class CatchUp:
 
     async def _was_edited_in(self, channel: Channel | None, mention: Incoming) -> bool:
         """Whether a known message became a mention by an edit, which is never answered."""
-        return bool(
-            channel and mention.message.edited and await self._store.messages.has(channel.id, mention.message.id)
-        )
+        message = mention.message
+        return bool(channel and message.edited and await self._store.messages.has(channel.id, message.id))

@@ -150,11 +150,9 @@ class Inbox:
     async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
         """Store and answer a question whose asker is waiting in this process."""
         question = await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode)
-        return (
-            await engine.turn_while_waiting(self._services, platform, question)
-            if question
-            else Answer(GAVE_UP, "refused")
-        )
+        if question is None:
+            return Answer(GAVE_UP, "refused")
+        return await engine.turn_while_waiting(self._services, platform, question)
 
     async def _typed_command(self, platform: Platform, channel: Channel, incoming: Incoming, line: str) -> None:
         """Start a command that came as a message, once however often that is delivered."""
@@ -199,11 +197,9 @@ class Inbox:
         """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
         message = incoming.message
         to_another = incoming.mentions or message.reply_to
-        if not message.thread or message.author.is_bot or to_another:
+        if not message.thread or message.author.is_bot or to_another or not ChannelSettings.of(channel).follow_threads:
             return False
-        return ChannelSettings.of(channel).follow_threads and await self._store.questions.asked_in(
-            channel.id, message.thread
-        )
+        return await self._store.questions.asked_in(channel.id, message.thread)
 
     async def _listen(self, platform: Platform, channel: Channel, since: float) -> None:
         """Keep the channel's other talk from now on, and say so once."""

@@ -97,9 +97,5 @@ class _Calls:
 
     def finished(self) -> tuple[ToolCall, ...]:
         ids = [call.id for call in self._calls]
-        return tuple(
-            ToolCall(
-                c.id if c.id and ids.count(c.id) == 1 else f"call_{secrets.token_hex(6)}", c.name, c.arguments or "{}"
-            )
-            for c in self._calls
-        )
+        unique = [id_ if id_ and ids.count(id_) == 1 else f"call_{secrets.token_hex(6)}" for id_ in ids]
+        return tuple(ToolCall(id_, c.name, c.arguments or "{}") for id_, c in zip(unique, self._calls, strict=True))

@@ -73,7 +73,7 @@ class DailyBudget:
                 self._clock() + _MINUTE,
             )
 
-    async def is_news(self, limit: LimitReached, question: Question) -> bool:
+    async def should_announce(self, limit: LimitReached, question: Question) -> bool:
         """Whether to announce a limit. Each channel is told once, and so is each person who asks there in private."""
         privately = f" to {question.asker.id}" if question.origin == "private" and question.asker else ""
         return await self._store.notices.claim(f"{limit.name} in {question.channel.id}{privately}", limit.until)

@@ -44,9 +44,8 @@ class QuestionBudget:
         """Whether so many calls would still leave enough to write the answer."""
         settings, usable = self._settings, 1 - _KEPT_FOR_THE_ANSWER
         in_time = time.monotonic() - self._start < settings.question_seconds * usable
-        return (
-            in_time and self.calls + calls < settings.question_calls and self.tokens < settings.question_tokens * usable
-        )
+        has_tokens = self.tokens < settings.question_tokens * usable
+        return in_time and has_tokens and self.calls + calls < settings.question_calls
 
     async def charge(self, request: Request) -> None:
         """Count a call, or raise OverBudget. It counts before any await, so that concurrent calls cannot overdraw."""

@@ -43,9 +43,8 @@ def holds(answer: str, expected: Sequence[str]) -> bool:
 
 def f1(answer: str, expected: Sequence[str]) -> float:
     given = words_of(answer)
-    return max(
-        2 * (given & wanted).total() / (given.total() + wanted.total() or 1) for wanted in map(words_of, expected)
-    )
+    references = map(words_of, expected)
+    return max(2 * (given & wanted).total() / (given.total() + wanted.total() or 1) for wanted in references)
 
 
 async def judged_right(model: Model, question: str, answer: str, expected: Sequence[str]) -> bool:

@@ -53,9 +53,8 @@ class _Routes:
     async def _database(self) -> bool:
         """Return whether the database takes a write. A full or locked one could still be read."""
         try:
-            await asyncio.wait_for(
-                self._services.store.counters.put("probed", self._services.clock()), _DATABASE_SECONDS
-            )
+            probe = self._services.store.counters.put("probed", self._services.clock())
+            await asyncio.wait_for(probe, _DATABASE_SECONDS)
         except (StoreError, TimeoutError):
             return False
         return True

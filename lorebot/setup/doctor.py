@@ -78,9 +78,8 @@ async def _server(url: PostgresUrl) -> Check:
     from memory_store.postgres.opening import examine_server
 
     is_made = await examine_server(url)
-    yield Finding(
-        "ok", f"{url} is up, and its tables {'are current' if is_made else 'will be made at the next start'}."
-    )
+    state = "are current" if is_made else "will be made at the next start"
+    yield Finding("ok", f"{url} is up, and its tables {state}.")
 
 
 async def _file(path: Path) -> Check:

@@ -35,9 +35,8 @@ _UNAMBIGUOUS_URL = re.compile(r"\w+://([^@/?:]*(:[^@/]*)?@)?[^@]*")
 class PostgresConnections:
     def __init__(self, url: PostgresUrl) -> None:
         self.url = url
-        self.folder = (
-            user_cache_path("lorebot", appauthor=False) / f"files-{sha256(str(url).encode()).hexdigest()[:16]}"
-        )
+        digest = sha256(str(url).encode()).hexdigest()[:16]
+        self.folder = user_cache_path("lorebot", appauthor=False) / f"files-{digest}"
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._databases: dict[int, PostgresDatabase] = {}  # by thread
@@ -115,9 +114,8 @@ def conninfo(url: PostgresUrl) -> str:
             f"LOREBOT_DATABASE is not valid. Write it as {url.FORM}, with any special characters %-encoded, "
             "such as %40 for @ and %2F for /."
         )
-    return psycopg.conninfo.make_conninfo(
-        "", **{"application_name": "lorebot"} | OPTIONS | given | {"client_encoding": "utf8"}
-    )
+    parameters = {"application_name": "lorebot"} | OPTIONS | given | {"client_encoding": "utf8"}
+    return psycopg.conninfo.make_conninfo("", **parameters)
 
 
 def unusable(url: PostgresUrl, error: psycopg.Error) -> StoreError:

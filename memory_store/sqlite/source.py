@@ -39,10 +39,8 @@ def open_source(path: Path) -> Iterator[Source]:
         _refuse_others(path)
         with closing(SqliteConnections(path)) as connections:
             asyncio.run(upgrade(connections, time.time))
-        with (
-            lock.locked(path, "Stop it first, or the copy would lack what it stores."),
-            version.open_untouched(path) as db,
-        ):
+        remedy = "Stop it first, or the copy would lack what it stores."
+        with lock.locked(path, remedy), version.open_untouched(path) as db:
             changes = value(db, "PRAGMA data_version")
             db.execute("BEGIN")
             yield Source(db, _stored_files(db, path))

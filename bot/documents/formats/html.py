@@ -12,21 +12,7 @@ from bot.text.decoding import encoding_of, tidy
 
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
 # The converter takes these for parts of a line, and would join their words.
-_BLOCKS = [
-    "address",
-    "aside",
-    "center",
-    "details",
-    "fieldset",
-    "figure",
-    "footer",
-    "form",
-    "header",
-    "legend",
-    "main",
-    "option",
-    "summary",
-]
+_BLOCKS = "address aside center details fieldset figure footer form header legend main option summary"
 _MARKUP = re.compile(r"^\s*(?=#+\s|```|~~~)", re.MULTILINE)
 
 
@@ -48,7 +34,7 @@ def title_and_text(path: Path) -> tuple[str, str]:
     title = tidy(page.title.get_text(" ", strip=True)) if page.title and not page.h1 else ""
     for element in page.find_all("head"):
         element.extract()
-    for element in page.find_all(_BLOCKS):
+    for element in page.find_all(_BLOCKS.split()):
         element.name = "div"
     for element in page.find_all("sup"):
         element.string = superscript(element.get_text())

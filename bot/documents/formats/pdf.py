@@ -125,19 +125,12 @@ def _words(page: Any) -> list[Box]:
     # A ligature spells its letters in reading order, and will be turned round with its line.
     drawn = [c | {"text": c["text"][::-1]} if RIGHT_TO_LEFT.match(c["text"]) else c for c in letters.values()]
     words = extract_words(drawn, x_tolerance_ratio=0.15, return_chars=True)
-    return [
-        Box(
-            text,
-            word["x0"],
-            word["top"],
-            word["x1"],
-            word["bottom"],
-            size=round(word["chars"][0]["size"], 1),
-            bold="bold" in word["chars"][0]["fontname"].lower(),
-        )
-        for word in words
-        if word["upright"] and (text := _UNMAPPED.sub("", word["text"]))
-    ]
+    boxes = []
+    for word in words:
+        if word["upright"] and (text := _UNMAPPED.sub("", word["text"])):
+            first, edges = word["chars"][0], (word["x0"], word["top"], word["x1"], word["bottom"])
+            boxes.append(Box(text, *edges, size=round(first["size"], 1), bold="bold" in first["fontname"].lower()))
+    return boxes
 
 
 def _rules(page: Any) -> list[Box]:

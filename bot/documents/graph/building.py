@@ -55,9 +55,8 @@ class GraphBuilder:
 
     async def calls_for(self, scope: LibraryScope) -> int:
         backlog = await self._store.graph.backlog(scope)
-        reads = sum(
-            math.ceil(max(count / extraction.PASSAGES_PER_CALL, size / 4 / self._max_tokens)) for count, size in backlog
-        )
+        batches = (max(count / extraction.PASSAGES_PER_CALL, size / 4 / self._max_tokens) for count, size in backlog)
+        reads = sum(map(math.ceil, batches))
         return reads + math.ceil(reads / _CALLS_PER_REPORT) + len(await self._unreported(scope))
 
     async def keep_building(self, before_call: Hook) -> None:

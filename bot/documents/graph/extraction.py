@@ -46,9 +46,8 @@ def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:
     found: list[list[Passage]] = []
     for passage in passages:
         last = [*found[-1], passage] if found and found[-1][0].item_id == passage.item_id else []
-        if 0 < len(last) <= PASSAGES_PER_CALL and sum(tokens.count(p.titled) + 20 for p in last) <= max_batch_tokens(
-            model
-        ):
+        size = sum(tokens.count(each.titled) + 20 for each in last)
+        if 0 < len(last) <= PASSAGES_PER_CALL and size <= max_batch_tokens(model):
             found[-1] = last
         else:
             found.append([passage])
