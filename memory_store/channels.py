@@ -3,14 +3,15 @@
 import itertools
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 from memory_store import analyser
 from memory_store.batching import Batches
-from memory_store.connections import Database, Repository, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
+from memory_store.rows import member_of
 
 _CHANNELS = """
     SELECT id, platform, workspace, external_id, name, kind, workspace_name, listening_since, announced, settings,
@@ -30,8 +31,8 @@ def select_channels(db: Database, where: str, *parameters: object) -> list[Chann
 
 
 def select_members(db: Database, where: str, *parameters: object) -> list[Member]:
-    sql = f"SELECT id, person_id, name, label, timezone FROM members WHERE {where} ORDER BY id"
-    return [Member(*row) for row in db.execute(sql, parameters)]
+    sql = f"SELECT id, person_id, name, label, timezone, is_bot, is_moderator FROM members WHERE {where} ORDER BY id"
+    return [member_of(row) for row in db.execute(sql, parameters)]
 
 
 def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True) -> int:
@@ -40,16 +41,18 @@ def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True)
     name = " ".join((person.name or "").split())[:80]
     if not known:
         name = name or person.id
-        row = [channel_id, person.id, name, *_free_label(db, channel_id, name, None), person.is_bot, person.timezone]
-        sql = """INSERT INTO members (channel_id, person_id, name, label, label_key, is_bot, timezone)
-                 VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id"""
-        return int(value(db, sql, *row))
+        sql = """INSERT INTO members (channel_id, person_id, name, label, label_key, is_bot, is_moderator, timezone)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+        details = (person.is_bot, bool(person.is_moderator), person.timezone)
+        return int(value(db, sql, channel_id, person.id, name, *_free_label(db, channel_id, name, None), *details))
     member = known[0]
     if name and name != member.name and (rename or member.name == person.id):
         labels = _free_label(db, channel_id, name, member.id)
         db.execute("UPDATE members SET name = ?, label = ?, label_key = ? WHERE id = ?", [name, *labels, member.id])
     if person.timezone and person.timezone != member.timezone:
         db.execute("UPDATE members SET timezone = ? WHERE id = ?", [person.timezone, member.id])
+    if rename and person.is_moderator not in (None, member.is_moderator):
+        db.execute("UPDATE members SET is_moderator = ? WHERE id = ?", [person.is_moderator, member.id])
     return member.id
 
 
@@ -106,10 +109,15 @@ class Channels(Repository):
         return next(iter(select_members(db, "channel_id = ? AND person_id = ?", channel_id, person_id)), None)
 
     @reads
-    def members_named(self, db: Database, channel_id: int, text: str) -> list[Member]:
+    def memberships(self, db: Database, channels: Sequence[Channel], person_id: str) -> list[Member]:
+        return select_members(db, f"channel_id IN {LIST} AND person_id = ?", listed(c.id for c in channels), person_id)
+
+    @reads
+    def members_named(self, db: Database, channels: Sequence[Channel], text: str) -> list[Member]:
         """Find the members whose name, or first name, occurs in a text."""
         first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
-        likely = select_members(db, f"channel_id = ? AND instr(?, {first_word}) > 0", channel_id, analyser.fold(text))
+        where = f"channel_id IN {LIST} AND instr(?, {first_word}) > 0"
+        likely = select_members(db, where, listed(channel.id for channel in channels), analyser.fold(text))
         in_text = analyser.finder(text)
         named = [member for member in likely if in_text(member.name.split()[0])]
         # "Will" and "May" are names only with their capital.

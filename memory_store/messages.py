@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Literal
 
-from memory_store import admission, cascade
+from memory_store import admission, cascade, conversations
 from memory_store.batching import Batches
 from memory_store.channels import enrol
 from memory_store.connections import LIST, Database, Repository, listed, reads, writes
@@ -30,7 +30,8 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
         author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
         if stored:  # the new text goes in first, so that the words which it keeps do not count as erased
             db.execute("UPDATE messages SET external_id = '' WHERE id = ?", [stored_id])
-        insert_message(db, channel.id, message, author_id, waiting)
+        message_id = insert_message(db, channel.id, message, author_id, waiting)
+        conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
     elif stored or message.edited:
         admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
     if stored:

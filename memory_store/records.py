@@ -107,6 +107,7 @@ class Person:
     name: str | None = None
     is_bot: bool = False
     timezone: str | None = None
+    is_moderator: bool | None = None  # of the channel in which they wrote
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,8 @@ class Member:
     name: str
     label: str
     timezone: str | None
+    is_bot: bool = False
+    is_moderator: bool = False  # when they last wrote. It is for display, and grants nothing
 
     @property
     def key(self) -> str:
@@ -158,6 +161,9 @@ class Message:
     link: str | None
     summarised: bool
     mined: bool  # its facts have been extracted
+
+    def __hash__(self) -> int:
+        return self.id  # hashing every field would be slow
 
     @property
     def speaker(self) -> str:

@@ -1,14 +1,22 @@
 """Reading and writing message rows, for all the repositories that need them."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from memory_store import term_index
 from memory_store.connections import LIST, Database, listed, value
 from memory_store.records import Evidence, Member, Message, NewMessage, Waiting
 
 _MESSAGES = """
     SELECT m.id, m.channel_id, m.external_id, m.text, m.time, m.thread, m.reply_to, m.link, m.leaf_id, m.mined,
-        a.id, a.person_id, a.name, a.label, a.timezone
+        a.id, a.person_id, a.name, a.label, a.timezone, a.is_bot, a.is_moderator
     FROM messages m LEFT JOIN members a ON a.id = m.author_id
 """
+
+
+def member_of(row: Sequence[Any]) -> Member:
+    id_, person_id, name, label, timezone, is_bot, is_moderator = row
+    return Member(id_, person_id, name, label, timezone, is_bot=bool(is_bot), is_moderator=bool(is_moderator))
 
 
 def select_messages(db: Database, where: str, *parameters: object) -> list[Message]:
@@ -18,7 +26,7 @@ def select_messages(db: Database, where: str, *parameters: object) -> list[Messa
     for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
         id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, *member = row
         if member[0] not in authors:
-            authors[member[0]] = Member(*member)
+            authors[member[0]] = member_of(member)
         author = authors[member[0]]
         found.append(
             Message(

@@ -9,7 +9,18 @@ from memory_store.records import Message, ReadAccess
 from memory_store.rows import select_messages
 
 _PAGE = 10_000
-_PAUSE = 1800  # seconds of silence after which the next message in a channel is no neighbour
+_MESSAGES = """
+    SELECT m.id, time, author_id, length(text), is_bot, thread IS NOT NULL, (text LIKE '%?' OR text LIKE '%？')
+        AND EXISTS (SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id)
+    FROM messages m JOIN members a ON a.id = +author_id WHERE m.channel_id = ? AND m.id > ? ORDER BY m.id LIMIT ?"""
+_PLACEMENTS = """
+    SELECT c.id, message_id, conversation, fingerprint, coalesce(parent.id, 0)
+    FROM conversation_index c JOIN messages m ON m.id = message_id
+        LEFT JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
+    WHERE c.channel_id = ? AND c.id > ? ORDER BY c.id LIMIT ?"""
+_VECTORS = (
+    "SELECT id, message_id, vector FROM vectors WHERE channel_id = ? AND id > ? AND model = ? ORDER BY id LIMIT ?"
+)
 
 
 @dataclass(frozen=True)
@@ -18,14 +29,17 @@ class Cursor:
 
     erasures: int = 0
     message: int = 0
+    placement: int = 0
     vector: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Changes:
     cursor: Cursor
     remaining: Sequence[int] | None  # if there was an erasure, the ids that are left
-    messages: Sequence[tuple[int, float, int, bool]]  # id, time, author, and whether it only asked the bot something
+    # Id, time, author and length; and whether it is a bot's, is in a thread, and only asked lorebot something.
+    messages: Sequence[tuple[int, float, int, int, bool, bool, bool]]
+    placements: Sequence[tuple[int, int, int, int]]  # message, conversation, fingerprint, and parent message or 0
     vectors: Sequence[tuple[int, bytes]]
     complete: bool
 
@@ -44,32 +58,41 @@ class Search(Repository):
         erasures = value(db, "SELECT erasures FROM channels WHERE id = ?", channel_id)
         erased = since.message and erasures != since.erasures
         remaining = column(db, "SELECT id FROM messages WHERE channel_id = ?", channel_id) if erased else None
-        sql = """SELECT id, time, author_id, (text LIKE '%?' OR text LIKE '%？') AND EXISTS (
-                     SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id)
-                 FROM messages m WHERE channel_id = ? AND id > ? AND +author_id IS NOT NULL ORDER BY id LIMIT ?"""
-        messages = db.execute(sql, [channel_id, since.message, _PAGE]).fetchall()
-        vectors = []
-        if model and len(messages) < _PAGE:
-            sql = """SELECT id, message_id, vector FROM vectors
-                     WHERE channel_id = ? AND id > ? AND model = ? ORDER BY id LIMIT ?"""
-            vectors = db.execute(sql, [channel_id, since.vector, model, _PAGE]).fetchall()
-        cursor = Cursor(
-            erasures, messages[-1][0] if messages else since.message, vectors[-1][0] if vectors else since.vector
-        )
+        messages = db.execute(_MESSAGES, [channel_id, since.message, _PAGE]).fetchall()
+        placements, vectors = [], []
+        if len(messages) < _PAGE:  # these refer to messages, so those come first
+            placements = db.execute(_PLACEMENTS, [channel_id, since.placement, _PAGE]).fetchall()
+            vectors = db.execute(_VECTORS, [channel_id, since.vector, model, _PAGE]).fetchall() if model else []
+        pages = ((messages, since.message), (placements, since.placement), (vectors, since.vector))
         return Changes(
-            cursor, remaining, messages, [row[1:] for row in vectors], max(len(messages), len(vectors)) < _PAGE
+            cursor=Cursor(erasures, *(page[-1][0] if page else last for page, last in pages)),
+            remaining=remaining,
+            messages=messages,
+            placements=[row[1:] for row in placements],
+            vectors=[row[1:] for row in vectors],
+            complete=all(len(page) < _PAGE for page, _ in pages),
         )
 
     @reads
     def postings(self, db: Database, access: ReadAccess, terms: Collection[str]) -> dict[str, list[int]]:
-        """Return, for each term, the ids of the messages that hold it."""
-        return {t: [id_ for c in access.channels for id_ in term_index.holding(db, "message", c.id, t)] for t in terms}
+        """Return, for each term, the ids of the messages that hold it or that state a fact which does.
+
+        A fact names what "ok, the second one" leaves unsaid.
+        """
+        sql = "SELECT 1 FROM facts WHERE channel_id = ? LIMIT 1"
+        with_facts = [channel for channel in access.channels if value(db, sql, channel.id)]
+        found = {}
+        for term in terms:
+            found[term] = [id_ for c in access.channels for id_ in term_index.holding(db, "message", c.id, term)]
+            if facts := [id_ for c in with_facts for id_ in term_index.holding(db, "fact", c.id, term)]:
+                found[term] += column(db, f"SELECT message_id FROM facts WHERE id IN {LIST}", listed(facts))
+        return found
 
     @reads
-    def usage(self, db: Database, access: ReadAccess, author_id: int, term: str | None) -> tuple[int, int]:
-        """Count the messages that a member wrote, and those that hold a term."""
+    def usage(self, db: Database, access: ReadAccess, member_ids: Collection[int], term: str | None) -> tuple[int, int]:
+        """Count the messages that some members wrote, and those that hold a term."""
         holding = sum(len(term_index.holding(db, "message", c.id, term)) for c in access.channels) if term else 0
-        return value(db, "SELECT count(*) FROM messages WHERE author_id = ?", author_id), holding
+        return value(db, f"SELECT count(*) FROM messages WHERE author_id IN {LIST}", listed(member_ids)), holding
 
     @reads
     def holding_all(
@@ -81,41 +104,13 @@ class Search(Repository):
         return select_messages(db, where, ids, author_id, limit)
 
     @reads
-    def runs(self, db: Database, access: ReadAccess, ids: Collection[int], each_side: int) -> dict[int, list[int]]:
-        """Map each message's id to the ids of itself and its neighbours, oldest first."""
-        readable = {channel.id for channel in access.channels}
-        seeds = [m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable]
-        return {
-            seed.id: [*reversed(_before(db, seed, each_side)), seed.id, *_after(db, seed, each_side)] for seed in seeds
-        }
+    def rare(self, db: Database, access: ReadAccess, terms: Collection[str], most: int) -> dict[str, list[int]]:
+        """Return the postings of those terms that at most `most` messages hold."""
+        channels = [channel.id for channel in access.channels]
+        found = {term: term_index.sample(db, channels, term, most + 1) for term in terms}
+        return {term: ids for term, ids in found.items() if len(ids) <= most}
 
-
-# In a busy channel a message's neighbours are those of its thread or chain of replies, not the nearest in time.
-_TALK = "SELECT id FROM messages WHERE +author_id IS NOT NULL AND channel_id = ?"
-
-
-def _before(db: Database, seed: Message, limit: int) -> list[int]:
-    """Return the ids of a message's earlier neighbours, nearest first."""
-    earlier = "AND (time, id) < (?, ?) ORDER BY time DESC, id DESC LIMIT ?"
-    named, position = f"{_TALK} AND external_id = ?", (seed.time, seed.id, limit)
-    if seed.reply_to and (parent := column(db, named, seed.channel_id, seed.reply_to)):
-        return parent
-    if seed.thread:
-        thread = column(db, f"{_TALK} AND thread = ? {earlier}", seed.channel_id, seed.thread, *position)
-        return (thread + column(db, named, seed.channel_id, seed.thread))[:limit]
-    return column(
-        db, f"{_TALK} AND thread || '' IS NULL AND time > ? {earlier}", seed.channel_id, seed.time - _PAUSE, *position
-    )
-
-
-def _after(db: Database, seed: Message, limit: int) -> list[int]:
-    later, position = "AND (time, id) > (?, ?) ORDER BY time, id LIMIT ?", (seed.time, seed.id, limit)
-    found = column(db, f"{_TALK} AND reply_to = ? ORDER BY id LIMIT ?", seed.channel_id, seed.external_id, limit)
-    found = found or column(
-        db, f"{_TALK} AND thread = ? {later}", seed.channel_id, seed.thread or seed.external_id, *position
-    )
-    if found or seed.thread:
-        return found
-    return column(
-        db, f"{_TALK} AND thread || '' IS NULL AND time < ? {later}", seed.channel_id, seed.time + _PAUSE, *position
-    )
+    @reads
+    def vectors(self, db: Database, ids: Collection[int], model: str) -> dict[int, bytes]:
+        sql = f"SELECT message_id, vector FROM vectors WHERE message_id IN {LIST} AND model = ?"
+        return dict(db.execute(sql, [listed(ids), model]).fetchall())

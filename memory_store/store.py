@@ -8,6 +8,7 @@ from memory_store.admission import Admission
 from memory_store.attachments import Attachments
 from memory_store.channels import Channels
 from memory_store.connections import Connections
+from memory_store.conversations import Conversations
 from memory_store.counters import Counters
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
@@ -49,6 +50,7 @@ class Store:
         self.admission = Admission(connections, clock)
         self.attachments = Attachments(connections, clock)
         self.channels = Channels(connections, clock)
+        self.conversations = Conversations(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
         self.gists = Gists(connections, clock)

@@ -26,6 +26,11 @@ def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[in
     return db.rows_with(f"{index}_terms", _prefixed(channel_id, terms)) if terms else []
 
 
+def sample(db: Database, channel_ids: Iterable[int], term: str, limit: int) -> list[int]:
+    """Return the ids of up to `limit` messages that hold a term, in any of the channels."""
+    return db.rows_with_any("message_terms", [f"{id_}_{term}" for id_ in channel_ids], limit)
+
+
 def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:
     """Return the terms that occur in none of a channel's messages, the bot's replies aside."""
     return _bare(db.unused("message_terms", _prefixed(channel_id, terms)))

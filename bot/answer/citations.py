@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.context.attribution import attribution
 from bot.context.quotation import Quotation
-from bot.context.sources import Sources
+from bot.context.sources import Sources, without_tags
 from bot.text.markdown import outside_code, plain
 from memory_store import analyser
 from memory_store.records import Message, Passage
@@ -26,7 +26,7 @@ class Cited:
 
 
 def without_marks(text: str) -> str:
-    return outside_code(text, lambda prose: _MARKS.sub("", prose))
+    return outside_code(text, lambda prose: _MARKS.sub("", without_tags(prose)))
 
 
 def drafted(text: str, sources: Sources) -> str:
@@ -77,7 +77,7 @@ def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
         marks = "".join(f"[{list(cited).index(source) + 1}]" for source in named)
         return found[1] + marks if marks else ""
 
-    return outside_code(text, lambda prose: _MARKS.sub(renumber, prose)), cited
+    return outside_code(text, lambda prose: _MARKS.sub(renumber, without_tags(prose))), cited
 
 
 def _inferred_sources(novel: set[str], sources: Sources) -> tuple[Citable, ...]:

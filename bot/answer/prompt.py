@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from bot.context.prompt_section import PromptSection
-from bot.context.sources import MESSAGE_TOKENS, Sources, as_data, section
+from bot.context.sources import Sources, as_data, section
+from bot.context.transcript import Transcript
 from bot.errors import ChatError
 from bot.llm import tokens
 from bot.llm.model import Turn
 from bot.memory.digest import summary_line
 from bot.memory.gather import Memory
+from memory_store.conversations import fingerprint
 from memory_store.records import Fact, Message, Question
 
 INSTRUCTIONS = """\
@@ -22,6 +24,12 @@ there, say so and say where you looked. What is known of one person says nothing
 - After each claim from memory, put the mark of its message, like [m3].
 - The latest statement is the current one. If it contradicts somebody else's, give both, with who said each.
 - Read "yesterday" and the like from the date of the message that says it."""
+GUIDANCE = """\
+You may reason from what you read: a short reply can settle the options above it. "I" in the question is the asker. \
+<recalled> is only what one search found, and some of it is beside the point, so say if a list may be incomplete.
+You can only answer and use your tools: never claim to have done, or promise to do, anything else. If you find \
+nothing, the asker can add a name or a date, ask in the channel where it was said, or have a moderator run \
+/memory backfill for older history. /lore help lists the commands."""
 LANGUAGE = "Whatever the question's language, answer in this one: {language}"
 HOUSE_RULES = "This channel's moderators ask of you: {instructions}"
 
@@ -33,6 +41,8 @@ _RECENT_SHARE = 0.4
 _BUFFER_SHARE = 0.8
 _SUMMARY_SHARE = 0.25
 _FACT_SHARE = 0.15
+_BACKGROUND_TOKENS = 550  # for recent talk, and for the summary, if the question does not lean on them
+_ROOM_FOR_GUIDANCE = 1200  # a smaller prompt needs all its tokens for memory
 _SHORTEST_SUMMARY = 45
 _DELIMITERS = 50
 
@@ -59,7 +69,8 @@ class Prompt:
 
     def within(self, limit: int) -> list[Turn]:
         """Build the prompt within `limit` tokens. What changes least comes first, so that prompt caches hit."""
-        rules = [INSTRUCTIONS, *(each.instructions for each in self.sections), *self._house_rules()]
+        guidance = [GUIDANCE] if min(limit, self._budget) >= _ROOM_FOR_GUIDANCE else []
+        rules = [INSTRUCTIONS, *guidance, *(each.instructions for each in self.sections), *self._house_rules()]
         system = Turn("system", "\n\n".join(rules))
         room = min(limit, self._budget) - tokens.in_turns([system, Turn("user", self._where + self._question)])
         if room < 0:
@@ -85,31 +96,44 @@ class Prompt:
             window = int(room * (_BUFFER_SHARE if settings.recall else 1))
         else:
             window = min(settings.token_limit, int(room * _RECENT_SHARE))
-        shown: set[Message] = set()
-        thread, unused = self._lines(memory.thread, window, shown, longest=window // 2)
-        recent, unused = self._lines(memory.recent, unused, shown, longest=window // 2)
-        summary = self._summary(int(room * _SUMMARY_SHARE))
-        facts = self._facts(int(room * (_FACT_SHARE if settings.memory == "combined" else _RECENT_SHARE)))
-        hits = [hit.message for hit in memory.hits] if settings.recall else []
-        left = room - (window - unused) - _size([*summary, *facts])
-        recalled, _ = self._lines(hits, left, shown, longest=min(MESSAGE_TOKENS, left // 3))
-        self._sources.evidence.messages.update(message.id for message in shown)
+        is_combined = settings.memory == "combined"
+        shown: set[int] = set()
+        thread = self._lines(memory.thread, window, shown, longest=window // 2)
+        window -= _size(thread)
+        if is_combined and (memory.thread or not memory.followed):
+            window = min(window, _BACKGROUND_TOKENS)
+        recent = self._lines(memory.recent, window, shown, longest=window // 2, collapse=is_combined)
+        most = _BACKGROUND_TOKENS if is_combined and not memory.recalled.relevance else room
+        summary = self._summary(min(int(room * _SUMMARY_SHARE), most))
+        facts = self._facts(int(room * (_FACT_SHARE if is_combined else _RECENT_SHARE)))
+        transcript = Transcript(self._sources, room - _size([*thread, *recent, *summary, *facts]), omit=shown)
+        recalled = transcript.fill(memory.recalled.excerpts) if settings.recall else []
         named = {"summary": summary, "facts": facts, "recalled": recalled, "recent": recent, "thread": thread}
         return [section(name, lines) for name, lines in named.items()]
 
     def _lines(
-        self, messages: Sequence[Message], room: int, shown: set[Message], longest: int
-    ) -> tuple[list[str], int]:
-        """Return the lines of the first unshown messages that fit, oldest first, and the tokens that are left."""
+        self, messages: Sequence[Message], room: int, shown: set[int], longest: int, *, collapse: bool = False
+    ) -> list[str]:
+        """Return the lines of the first unshown messages that fit, oldest first, and add their ids to `shown`.
+
+        With `collapse`, a bot's message stands for all those that differ from it only in their numbers.
+        """
+        by_id = {message.external_id: message for message in messages}
+        groups: dict[object, list[Message]] = {}
+        for message in (message for message in messages if message.id not in shown):
+            repeatable = collapse and message.author and message.author.is_bot
+            key = fingerprint(message.channel_id, message.text[:1000]) if repeatable else message
+            groups.setdefault(key, []).append(message)
         lines: dict[Message, str] = {}
-        for message in (message for message in messages if message not in shown):
-            line = self._sources.line(message, longest)
-            if (size := _size([line])) > room:
+        for message, *copies in groups.values():
+            notes = [self._sources.repeated(len(copies) + 1, copies[-1].time, message.time)] if copies else []
+            line = self._sources.line(message, longest, by_id.get(message.reply_to or ""), notes)
+            if (room := room - _size([line])) < 0:
                 break
-            room -= size
             lines[message] = line
-        shown.update(lines)
-        return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))], room
+        shown.update(message.id for message in lines)
+        self._sources.record(lines)
+        return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))]
 
     def _summary(self, room: int) -> list[str]:
         """Fit the summaries into equal shares. If there are too many, drop the lowest level's, oldest first."""

@@ -16,7 +16,7 @@ _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
 async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
     """Answer with quotations, oldest first so that a correction follows what it corrects. The reply is not stored."""
     memory, sources = context.memory, context.sources
-    statements = [hit.message for hit in memory.hits if hit.matches and states_something(hit.message.text)]
+    statements = [each.best for each in memory.recalled.excerpts if each.matches and states_something(each.best.text)]
     messages = sorted(statements[:_MESSAGES], key=lambda message: message.time)
     found = await attempt.services.finder.search(sources.access.scopes, memory.topic, _PASSAGES)
     passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]

@@ -60,9 +60,10 @@ async def gather_context(attempt: Attempt, attached: Attached) -> Context:
     services, store, question = attempt.services, attempt.services.store, attempt.question
     access = await read_access(services.settings, store, attempt.platform, question.channel, attempt.asker_id)
     files_read = await store.attachments.names_read(question.channel.id) if access.scopes else set()
-    memory = await gather(store, services.recall, access, question, attempt.text)
+    memory = await gather(store, services.recall, access, question, attempt.text, services.settings.context_tokens)
     if memory.followed and not (attached.documents or attached.pictures):
         attached = await services.attachment_reader.attached_to(attempt.platform, question.channel, memory.followed)
     files_read.update(picture.label for picture in attached.pictures)
     data = DataSession(await services.catalogue.within(access), attempt.evidence)
-    return Context(memory, attached, data, Sources(access, zone_of(question.asker), attempt.evidence, files_read))
+    sources = Sources(access, zone_of(question.asker), attempt.evidence, files_read, services.settings.moderator_ids)
+    return Context(memory, attached, data, sources)

@@ -7,13 +7,15 @@ from datetime import datetime, tzinfo
 from bot.llm import tokens
 from bot.llm.model import Request
 from bot.text.file_marks import rewrite_file_marks
-from memory_store.records import Evidence, Fact, Message, Passage, ReadAccess
+from memory_store.records import Evidence, Fact, Member, Message, Passage, ReadAccess
 
 MESSAGE_TOKENS = 300  # of one message that a search found
-_OUR_MARKUP = re.compile(
-    r"<(?=\s*/?\s*(?:summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result)\b)|\[(?=[md]\d)",
-    re.I,
+_TAGS = (
+    "summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result"
 )
+_OUR_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{_TAGS})\b)|\[(?=[md]\d)", re.I)
+_OUR_TAG = re.compile(rf"</?(?:{_TAGS})>\n?", re.I)
+_BRACES = str.maketrans("{}", "()")
 _MARK = re.compile(r"\[([md]\d+)\]")
 
 
@@ -27,16 +29,35 @@ def section(name: str, lines: Iterable[str]) -> str:
     return f"<{name}>\n{body}\n</{name}>" if body else ""
 
 
+def without_tags(text: str) -> str:
+    """Remove our delimiters from a model's text, which may echo them."""
+    return _OUR_TAG.sub("", text)
+
+
+def _name(label: str) -> str:
+    return as_data(label).translate(_BRACES)
+
+
 class Sources:
     """Formats the messages and passages that one answer reads, and records them for citation and erasure."""
 
-    def __init__(self, access: ReadAccess, zone: tzinfo, evidence: Evidence, files_read: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        access: ReadAccess,
+        zone: tzinfo,
+        evidence: Evidence,
+        files_read: Collection[str] = (),
+        moderator_ids: Collection[str] = (),
+    ) -> None:
+        self._moderator_ids = moderator_ids
         self._files_read = files_read
         self.access = access
         self.zone = zone
         self.evidence = evidence
         self.facts: dict[Fact, list[Fact]] = {}  # each with those that it replaced
         self.citable: dict[str, Message | Passage] = {}
+        self.seen: set[int] = set()  # the messages that the model read in its last request, if it can go on from there
+        self._shown: set[int] = set()
         self._marks: dict[str, dict[int, str]] = {"m": {}, "d": {}}
         self._marked: dict[str, Message | Passage] = {}
 
@@ -64,27 +85,53 @@ class Sources:
             self.evidence.passages.add(passage.id)
             self.evidence.items.add(passage.item_id)
 
-    def head(self, message: Message) -> str:
+    def record(self, messages: Iterable[Message]) -> None:
+        """Record messages whose text the model is shown, so that erasing one of them also erases the answer."""
+        ids = {message.id for message in messages}
+        self.evidence.messages |= ids
+        self._shown |= ids
+
+    def place(self, message: Message) -> str:
+        return as_data(next(c.label for c in self.access.channels if c.id == message.channel_id))
+
+    def speaker(self, message: Message, parent: Message | None = None, notes: Iterable[str] = ()) -> str:
+        """Return an author's name, then in braces their role, whom they reply to and any notes. No name has braces."""
+        author = message.author
+        role = ["bot"] if author and author.is_bot else ["moderator"] if self._moderates(author) else []
+        to = [f"replying to {_name(parent.speaker) if parent.author else 'you'}"] if parent else []
+        remarks = ", ".join([*role, *to, *notes])
+        return f"{_name(message.speaker)} {{{remarks}}}" if remarks else _name(message.speaker)
+
+    def repeated(self, count: int, first: float, last: float) -> str:
+        days = dict.fromkeys(f"{datetime.fromtimestamp(time, self.zone):%Y-%m-%d}" for time in (first, last))
+        return f"{count:,} like this, {' to '.join(days)}"
+
+    def head(self, message: Message, parent: Message | None = None, notes: Iterable[str] = ()) -> str:
         """Return a message's mark, author and time. The bot's own replies get no mark, since they cannot be cited."""
         if message.author is None:
             return "You"
-        where = "".join(f" in {c.label}" for c in self.access.shared if c.id == message.channel_id)
-        return f"{self.mark(message)} {as_data(message.speaker + where)}, {self.when(message.time)}"
+        where = "" if message.channel_id == self.access.home.id else f" in {self.place(message)}"
+        return f"{self.mark(message)} {self.speaker(message, parent, notes)}{where}, {self.when(message.time)}"
 
-    def line(self, message: Message, limit: int = MESSAGE_TOKENS) -> str:
-        return f"{self.head(message)}: {tokens.clip(self.words(message.text), limit)}"
+    def line(
+        self, message: Message, limit: int = MESSAGE_TOKENS, parent: Message | None = None, notes: Iterable[str] = ()
+    ) -> str:
+        return f"{self.head(message, parent, notes)}: {tokens.clip(self.words(message.text), limit)}"
 
     def words(self, text: str) -> str:
         """Escape a message's text, and label each file in it that has not been read."""
         read = self._files_read
         return as_data(rewrite_file_marks(text, lambda n: f"[file: {n}]" if n in read else f"[file, not read: {n}]"))
 
-    def block(self, name: str, messages: Iterable[Message]) -> str:
-        messages = list(messages)
-        self.evidence.messages.update(message.id for message in messages)
-        return section(name, map(self.line, messages))
-
     def sending(self, request: Request) -> None:
         """Limit what can be cited to the sources in this request."""
         text = "\n".join(turn.text for turn in request.turns if turn.role in ("user", "tool"))
         self.citable = {mark: self._marked[mark] for mark in _MARK.findall(text) if mark in self._marked}
+        in_request = {source.id for source in self.citable.values() if isinstance(source, Message)}
+        self.seen = self._shown & in_request if request.tools else set()
+
+    def marked(self, mark: str) -> Message | Passage | None:
+        return self._marked.get(mark)
+
+    def _moderates(self, member: Member | None) -> bool:
+        return bool(member and (member.is_moderator or member.person_id in self._moderator_ids))

@@ -20,6 +20,11 @@ def cosines(
     return similarity
 
 
+def cosines_among(vectors: NDArray[np.int8]) -> NDArray[np.float64]:
+    """Return the cosine of each pair."""
+    return 1 - np.asarray(numkong.cdist(vectors, vectors, metric="angular"), np.float64)
+
+
 def standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
     """Convert similarities to z-scores. A NaN counts as average."""
     unknown = np.isnan(similarity)

@@ -17,6 +17,8 @@ def count(text: str) -> int:
 
 def clip(text: str, limit: int) -> str:
     """Cut a text to `limit` tokens."""
+    if len(text) < limit:  # no token is shorter than a character
+        return text
     tail = list(itertools.islice(_TOKEN.finditer(text), max(limit - 1, 0), max(limit, 1) + 1))
     return text if len(tail) < 2 else text[: tail[0].start()].rstrip() + "…"
 

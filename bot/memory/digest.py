@@ -137,7 +137,7 @@ class Digest:
 
     async def leaf(self, channel: Channel, batch: Batch) -> None:
         reply = await ask_for(_Leaf, self._charged(channel), self._leaf_prompt, batch.text)
-        members = await self._store.channels.members_named(channel.id, batch.text) if reply.facts else []
+        members = await self._store.channels.members_named([channel], batch.text) if reply.facts else []
         facts = Grounding(batch.lines, batch.messages, batch.known, members).facts(reply.facts)
         summary = tokens.clip(reply.summary, SUMMARY_TOKENS)
         await self._store.summaries.add_leaf(channel, batch.messages, summary, facts, batch.evidence)

@@ -49,7 +49,7 @@ async def facts_for(store: Store, access: ReadAccess, text: str, speaker: Member
 async def _named_in(
     store: Store, access: ReadAccess, text: str, speaker: Member | None, matching: Sequence[Fact]
 ) -> set[str]:
-    members = [m for channel in access.channels for m in await store.channels.members_named(channel.id, text)]
+    members = await store.channels.members_named(access.channels, text)
     if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
         members.append(speaker)
     keys = {key for member in members for key in (member.key, key_of(member.name))}

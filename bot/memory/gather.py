@@ -4,21 +4,22 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import zip_longest
 
 from bot.config.channel_settings import ChannelSettings
 from bot.context.query import terms_in
 from bot.execution.overlap import both
 from bot.memory import entities
-from bot.memory.ranking import Hit
 from bot.memory.recall import Recall
+from bot.memory.search import Recalled
 from bot.text.dates import zone_of
 from memory_store.records import Fact, Message, Question, ReadAccess, Summary
 from memory_store.store import Store
 
 _RECENT = 200
 _BUFFER = 2000
-_HITS = 12
+_CURRENT_SECONDS, _DAY = 7200, 86_400
+_LINES_OF_THE_DAY = 12
 _LINES_FOR_PRONOUNS = 6
 _EARLIER_VALUES = 3
 _FOLLOW_UP_SECONDS = 3600
@@ -27,7 +28,7 @@ _SELF_SUFFICIENT = 4  # terms
 _CONTINUES = re.compile(r"(?:and|but|so|what about|how about)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Memory:
     """What memory offers a prompt. Each sequence starts with what matters most; summaries start with the oldest."""
 
@@ -36,17 +37,17 @@ class Memory:
     recent: Sequence[Message]
     summaries: Sequence[Summary]
     facts: Mapping[Fact, Sequence[Fact]]  # each with those that it replaced
-    hits: Sequence[Hit]
+    recalled: Recalled
     followed: Sequence[Message]  # the messages that the question follows up, if any
     topic: str  # the text to search for: the question, with the one before it if it is a short follow-up
 
 
-async def gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str) -> Memory:
+async def gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str, room: int) -> Memory:
     async with recall.turn(access):
-        return await _gather(store, recall, access, question, text)
+        return await _gather(store, recall, access, question, text, room)
 
 
-async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str) -> Memory:
+async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str, room: int) -> Memory:
     channel, settings = access.home, ChannelSettings.of(access.home)
     kind = settings.memory
 
@@ -67,19 +68,30 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         return roots, {fact: histories[fact.id] for fact in facts}
 
     is_follow_up = _is_follow_up(question, text, thread or recent)
-    recalling = _recalled(recall, access, question, text, (thread or recent) if is_follow_up else [])
-    hits, (summaries, known) = await both(recalling, derived())
+    recalling = _recalled(recall, access, question, text, (thread or recent) if is_follow_up else [], room)
+    recalled, (summaries, known) = await both(recalling, derived())
     followed = thread or (recent[:_FOLLOWED] if is_follow_up else [])
     asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and is_follow_up), "")
 
-    if kind == "window":
+    if kind == "combined":
+        recent = _still_recent(question, recent, text)
+    elif kind == "window":
         thread, recent = _last_exchanges(thread, settings.window), _last_exchanges(recent, settings.window)
     elif kind == "summary":
         recent = [message for message in recent if not message.summarised]
     elif kind in ("entity", "knowledge-graph"):
         recent = [message for n, message in enumerate(recent) if n < _LINES_FOR_PRONOUNS or not message.mined]
     topic = f"{text} {asked}".strip() if len(terms_in(text)) < _SELF_SUFFICIENT else text
-    return Memory(settings, thread, recent, summaries, known, hits, followed, topic)
+    return Memory(
+        settings=settings,
+        thread=thread,
+        recent=recent,
+        summaries=summaries,
+        facts=known,
+        recalled=recalled,
+        followed=followed,
+        topic=topic,
+    )
 
 
 def _is_follow_up(question: Question, text: str, before: Sequence[Message]) -> bool:
@@ -88,23 +100,30 @@ def _is_follow_up(question: Question, text: str, before: Sequence[Message]) -> b
 
 
 async def _recalled(
-    recall: Recall, access: ReadAccess, question: Question, text: str, before: Sequence[Message]
-) -> list[Hit]:
+    recall: Recall, access: ReadAccess, question: Question, text: str, before: Sequence[Message], room: int
+) -> Recalled:
     """Search memory. A follow-up such as "and when was that?" is also searched for with the messages before it."""
+    skip = [question.message_id] if question.message_id else []
     search = partial(
-        recall.search, access, zone=zone_of(question.asker), skip=list(filter(None, [question.message_id]))
+        recall.conversations, access, room=room, zone=zone_of(question.asker), asker=question.asker, skip=skip
     )
     if not before:
-        return await search(text, _HITS)
+        return await search(text)
     context, bare = " ".join(message.text[:300] for message in before[:2]), len(terms_in(text)) < 2
-    wider, hits = await both(search(f"{text} {context}", _HITS), search(text, _HITS))
-    wider = [hit if bare else replace(hit, matches=False) for hit in wider]
-    merged: dict[Message, Hit] = {}
-    for hit in filter(None, chain.from_iterable(zip_longest(*((wider, hits) if bare else (hits, wider))))):
-        merged.setdefault(hit.message, hit)
-        if hit.matches:
-            merged[hit.message] = hit
-    return list(merged.values())[:_HITS]
+    wider, own = await both(search(f"{text} {context}"), search(text))
+    widened = [excerpt if bare else replace(excerpt, matches=False) for excerpt in wider.excerpts]
+    pairs = zip_longest(widened, own.excerpts) if bare else zip_longest(own.excerpts, widened)
+    return Recalled([excerpt for pair in pairs for excerpt in pair if excerpt], max(wider.relevance, own.relevance))
+
+
+def _still_recent(question: Question, newest_first: Sequence[Message], text: str) -> list[Message]:
+    """Keep all of the last hours, less of the last day, and of older talk only what a question may refer to."""
+    least = _LINES_FOR_PRONOUNS if entities.refers_back(text) or question.channel.kind == "direct" else 2
+    return [
+        message
+        for n, message in enumerate(newest_first)
+        if n < least or question.time - message.time < (_DAY if n < _LINES_OF_THE_DAY else _CURRENT_SECONDS)
+    ]
 
 
 def _last_exchanges(newest_first: list[Message], count: int) -> list[Message]:

@@ -22,17 +22,34 @@ T = TypeVar("T")
 
 CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
 
-_ROW = np.dtype([("id", np.int64), ("time", np.float64), ("author", np.int64), ("asks", np.bool_)], align=True)
+_STORED = [
+    ("ids", np.int64),
+    ("times", np.float64),
+    ("authors", np.int64),
+    ("lengths", np.int32),
+    ("by_bot", np.bool_),
+    ("in_thread", np.bool_),
+    ("asks_the_bot", np.bool_),
+]
+_PLACED = [("conversations", np.int64), ("fingerprints", np.int64), ("parents", np.int64)]
+_ROW = np.dtype([*_STORED, *_PLACED, ("repeats", np.int32)], align=True)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MessageIndex:
-    """All the messages that one question may read, as arrays sorted by id."""
+    """All the messages that one question may read, as arrays sorted by id. A place in them is called a row."""
 
     ids: NDArray[np.int64]
     times: NDArray[np.float64]
     authors: NDArray[np.int64]
+    lengths: NDArray[np.int32]  # in characters
+    by_bot: NDArray[np.bool_]
+    in_thread: NDArray[np.bool_]
     asks_the_bot: NDArray[np.bool_]
+    conversations: NDArray[np.int64]
+    fingerprints: NDArray[np.int64]
+    parents: NDArray[np.int64]  # the id of the message that it replies to, or 0
+    repeats: NDArray[np.int32]  # how many messages have its fingerprint
     similarity: NDArray[np.float32]  # to the question; NaN where either has no vector
 
     @property
@@ -50,6 +67,7 @@ class _ChannelIndex:
         self.cursor = Cursor()
         self.loaded = False
         self._count = 0
+        self._uncounted: list[NDArray[np.int64]] = []  # the fingerprints whose `repeats` are out of date
         self._rows = np.zeros(0, _ROW)  # these three have spare room past `_count`
         self._embedded = np.zeros(0, np.bool_)
         self._vectors = np.zeros((0, 0), np.int8)
@@ -60,7 +78,9 @@ class _ChannelIndex:
 
     def apply(self, changes: Changes) -> None:
         if changes.remaining is not None:
-            kept = np.flatnonzero(np.isin(self._rows["id"][: self._count], changes.remaining))
+            remains = np.isin(self._rows["ids"][: self._count], changes.remaining)
+            self._uncounted.append(self._rows["fingerprints"][: self._count][~remains])
+            kept = np.flatnonzero(remains)
             self._rows, self._embedded, self._vectors = self._rows[kept], self._embedded[kept], self._vectors[kept]
             self._count = len(kept)
         end = self._count + len(changes.messages)
@@ -68,24 +88,32 @@ class _ChannelIndex:
             spare = (0, end - len(self._rows) + end // 8)
             self._rows = np.concatenate([self._rows, np.zeros(spare[1], _ROW)])
             self._embedded, self._vectors = np.pad(self._embedded, spare), np.pad(self._vectors, (spare, (0, 0)))
-        self._rows[self._count : end] = list(changes.messages)
+        # Until it is indexed, a message is a conversation of its own and repeats no other.
+        self._rows[self._count : end] = [(*row, -row[0], -row[0], 0, 1) for row in changes.messages]
         self._count = end
+        if changes.placements:
+            placed, *columns = np.array(changes.placements, np.int64).T
+            for (name, _), values in zip(_PLACED, columns, strict=True):
+                self._rows[name][self._rows["ids"][:end].searchsorted(placed)] = values
+            self._uncounted.append(columns[1])
         if changes.vectors:
             width = len(changes.vectors[-1][1])
             if width != self._vectors.shape[1]:
                 self._vectors, self._embedded[:] = np.zeros((len(self._rows), width), np.int8), False
             ids, blobs = zip(*(each for each in changes.vectors if len(each[1]) == width), strict=True)
-            rows = self._rows["id"][:end].searchsorted(ids)
+            rows = self._rows["ids"][:end].searchsorted(ids)
             self._vectors[rows] = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, width)
             self._embedded[rows] = True
         self.cursor = changes.cursor
 
     def snapshot(self, question: NDArray[np.int8] | None) -> MessageIndex:
         rows = self._rows[: self._count]
+        if self._uncounted:
+            stale = np.isin(rows["fingerprints"], np.concatenate(self._uncounted))
+            _, groups, counts = np.unique(rows["fingerprints"][stale], return_inverse=True, return_counts=True)
+            rows["repeats"][stale], self._uncounted = counts[groups], []
         similarity = cosines(question, self._vectors[: self._count], self._embedded[: self._count])
-        return MessageIndex(
-            rows["id"].copy(), rows["time"].copy(), rows["author"].copy(), rows["asks"].copy(), similarity
-        )
+        return MessageIndex(**{name: rows[name].copy() for name in _ROW.names or ()}, similarity=similarity)
 
 
 class MessageIndexes:
@@ -140,6 +168,6 @@ class MessageIndexes:
 
 
 def _joined(indexes: Sequence[MessageIndex]) -> MessageIndex:
-    columns = [np.concatenate(parts) for parts in zip(*(vars(index).values() for index in indexes), strict=True)]
-    order = np.argsort(columns[0], kind="stable")
-    return MessageIndex(*(column[order] for column in columns))
+    columns = {name: np.concatenate([vars(index)[name] for index in indexes]) for name in vars(indexes[0])}
+    order = np.argsort(columns["ids"], kind="stable")
+    return MessageIndex(**{name: column[order] for name, column in columns.items()})

@@ -1,20 +1,26 @@
-"""Finding the messages relevant to a question, by words, meaning, neighbours, author and date. No model is called."""
+"""Finding the talk that bears on a question, by words, meaning, neighbours, author and date, with no model call."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, tzinfo
 
-from bot.context.query import Only, Query, terms_in, without_names
+from bot.context.query import Author, Only, Query, term_for, terms_in, without_names
+from bot.context.transcript import Excerpt
 from bot.embedding.embedder import Embedder
 from bot.execution.overlap import both
+from bot.memory.entities import FIRST_PERSON
+from bot.memory.hits import Hit
 from bot.memory.message_index import MessageIndex, MessageIndexes
-from bot.memory.ranking import RUN, SEEDS, Hit, Ranking
+from bot.memory.ranking import Ranking
+from bot.memory.search import Recalled, Search, excerpt_around
 from bot.text import dates
 from memory_store import analyser
-from memory_store.records import Clock, Member, ReadAccess
+from memory_store.records import Clock, Member, Message, ReadAccess
 from memory_store.store import Store
 
+_SEEDS = 60
 _LONGEST_QUESTION = 2000
 _MENTIONS_PER_MESSAGE = 4
 _FLOOD, _PAUSE_SECONDS, _MOST_PAUSES = 30, 0.05, 60
@@ -54,55 +60,79 @@ class Recall:
                 await asyncio.sleep(_PAUSE_SECONDS)
             yield
 
-    async def search(
+    async def search(self, access: ReadAccess, text: str, limit: int, *, zone: tzinfo = UTC) -> list[Hit]:
+        """Return the best single messages first. A repeated one is returned once."""
+        search = await self._start(access, text, zone)
+        return (await search.hits(max(_SEEDS, limit)))[:limit] if search else []
+
+    async def conversations(
         self,
         access: ReadAccess,
         text: str,
-        limit: int,
+        room: int,
         *,
         zone: tzinfo = UTC,
+        asker: Member | None = None,
         only: Only = _ANYTHING,
         skip: Collection[int] = (),
-    ) -> list[Hit]:
-        """Return the best messages first. A text that somebody sent several times is returned once."""
-        text = text[:_LONGEST_QUESTION]
-        authors = await self._authors_in(access, text)
-        rest = without_names(text, list(authors)) if authors else text
-        terms = terms_in(rest)
-        index, postings = await both(
-            self._index(access, rest), self._store.search.postings(access, {*terms, *filter(None, authors.values())})
-        )
-        if not len(index.ids):
-            return []
-        spans = dates.spans_in(text, datetime.fromtimestamp(self._clock(), zone), index.years)
-        query = Query(text, terms, authors, spans, only, frozenset(skip))
-        ranking = await asyncio.to_thread(Ranking, query, index, postings)
-        seeds = await asyncio.to_thread(ranking.seeds, max(SEEDS, limit))
-        runs = await self._store.search.runs(access, seeds, RUN)
-        hits = await asyncio.to_thread(ranking.hits, runs, await self._store.messages.get(access, ranking.nearby(runs)))
-        distinct: dict[tuple[str, str], Hit] = {}
-        for hit in hits:
-            distinct.setdefault((hit.message.speaker, hit.message.text), hit)
-        return list(distinct.values())[:limit]
+    ) -> Recalled:
+        """Return excerpts of the relevant conversations, best first, enough to fill `room` tokens."""
+        search = await self._start(access, text, zone, asker, only, skip)
+        return await search.excerpts(room) if search else Recalled()
 
-    async def members_named(self, access: ReadAccess, text: str) -> list[Member]:
-        return [
-            member
-            for channel in access.channels
-            for member in await self._store.channels.members_named(channel.id, text)
-        ]
+    async def around(self, access: ReadAccess, message: Message, room: int) -> Excerpt | None:
+        """Return a message's conversation: all of it if that fits `room` tokens, or else the part around it."""
+        index = await self._indexes.of(access, None)
+        return await excerpt_around(self._store, access, index, message, room)
+
+    async def _start(
+        self,
+        access: ReadAccess,
+        text: str,
+        zone: tzinfo,
+        asker: Member | None = None,
+        only: Only = _ANYTHING,
+        skip: Collection[int] = (),
+    ) -> Search | None:
+        """Work out what a text asks for, and score all messages roughly. None if there are no messages."""
+        text = text[:_LONGEST_QUESTION]
+        authors, names = await self._authors_in(access, text)
+        rest = without_names(text, names) if names else text
+        terms, own, own_term = terms_in(rest), [], None
+        if asker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
+            own, own_term = await self._store.channels.memberships(access.channels, asker.person_id), term_for(asker)
+        wanted = {*terms, *filter(None, [own_term, *(author.term for author in authors)])}
+        index, postings = await both(self._index(access, rest), self._store.search.postings(access, wanted))
+        if not len(index.ids):
+            return None
+        query = Query(
+            text=text,
+            terms=terms,
+            authors=authors,
+            asker=own,
+            asker_term=own_term,
+            spans=dates.spans_in(text, datetime.fromtimestamp(self._clock(), zone), index.years),
+            only=only,
+            skip=frozenset(skip),
+        )
+        ranking = await asyncio.to_thread(Ranking, query, index, postings)
+        return Search(self._store, access, ranking, self._embedder.model if self._embedder else None)
 
     async def _index(self, access: ReadAccess, text: str) -> MessageIndex:
         vector = await self._embedder.query(text) if self._embedder and text.strip() else None
         return await self._indexes.of(access, vector)
 
-    async def _authors_in(self, access: ReadAccess, text: str) -> dict[Member, str | None]:
-        """Return the authors that a text names, each with the term by which others would mention them."""
-        authors = {}
-        for member in await self.members_named(access, text):
-            term = next(iter(analyser.terms(member.name.split()[0])), None)
-            written, mentions = await self._store.search.usage(access, member.id, term)
+    async def _authors_in(self, access: ReadAccess, text: str) -> tuple[list[Author], list[Member]]:
+        """Return the people that a text names as authors, and a membership of each."""
+        people = defaultdict(list)
+        for member in await self._store.channels.members_named(access.channels, text):
+            people[member.person_id].append(member)
+        authors, names = [], []
+        for members in people.values():
+            author = Author([member.id for member in members], term_for(members[0]))
+            written, mentions = await self._store.search.usage(access, author.member_ids, author.term)
             # Somebody called "ubuntu" must not take that word away from a channel about Ubuntu.
             if written and mentions <= _MENTIONS_PER_MESSAGE * written:
-                authors[member] = term
-        return authors
+                authors.append(author)
+                names.append(members[0])
+        return authors, names

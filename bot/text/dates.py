@@ -44,6 +44,7 @@ _MONTHS = (
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _NAMED = re.compile(rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_DAY}\b)?(?:,? ?(\d{{4}}))?", re.I | re.ASCII)
 _NUMERIC = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b|\b(?:in|of|during) (20\d\d)\b(?!-)", re.ASCII)
+_SINCE = re.compile(r"\bsince\b", re.I)
 _TOLD_WITHIN = timedelta(7)  # what happened on a day is often told some days later
 
 Period = tuple[date, date]  # its first day, and the day after its last
@@ -84,6 +85,8 @@ def spans_in(question: str, now: datetime, years: Sequence[int]) -> list[tuple[f
             first = date(int(year), int(month or 1), int(day or 1))
             start, end = _shifted(first, "day" if day else "month" if month else "year", 0)
             periods.append((start, end + _TOLD_WITHIN))
+    if _SINCE.search(question):
+        periods = [(start, max(end, now.date() + timedelta(1))) for start, end in periods]
     return [(midnight(start, now.tzinfo), midnight(end, now.tzinfo)) for start, end in periods[:60]]
 
 

@@ -1,47 +1,74 @@
-"""Searching the messages that the asker may read."""
+"""Searching the conversations that the asker may read."""
 
 from datetime import date, timedelta
 
 from pydantic import BaseModel, Field
 
 from bot.context.query import Only
+from bot.context.sources import section
+from bot.context.transcript import Transcript
 from bot.errors import ToolError
 from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext
+from memory_store.records import ReadAccess
 
-_RESULTS = 15
+_TOKENS = 2000
+_POINTED_TO = 5
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
 
 
 class _Arguments(BaseModel):
     query: str = Field("", max_length=500, description="What the messages would say")
     author: str = Field("", max_length=100, description="Only by this person")
+    channel: str = Field("", max_length=100, description="Only in this channel")
     since: date = Field(_EARLIEST, description="First day, YYYY-MM-DD")
     until: date = Field(_LATEST, description="Last day, YYYY-MM-DD")
 
 
 async def _search(arguments: _Arguments, context: ToolContext) -> str:
-    zone, asked = context.sources.zone, context.question.message_id
+    sources, question = context.sources, context.question
+    access = _within(context, arguments.channel) if arguments.channel else context.access
+    places = ", ".join(channel.label for channel in access.channels)
     authors = span = None
     if arguments.author:
-        authors = await context.recall.members_named(context.access, f" {arguments.author}")
+        authors = await context.store.channels.members_named(access.channels, f" {arguments.author}")
         authors = [member for member in authors if member.label == arguments.author] or authors
         if not authors:
-            raise ToolError(f"Nobody of that name has written in {context.sources.places}.")
+            raise ToolError(f"Nobody of that name has written in {places}.")
     if {"since", "until"} & arguments.model_fields_set:
         first, last = max(arguments.since, _EARLIEST), min(arguments.until, _LATEST)
-        span = midnight(first, zone), midnight(last + timedelta(1), zone)
-    only, skip = Only(authors, span), [asked] if asked else []
-    hits = await context.recall.search(context.access, arguments.query, _RESULTS, zone=zone, only=only, skip=skip)
-    if not hits:
-        return f"No message in {context.sources.places} matches."
-    return context.sources.block("messages", [hit.message for hit in hits])
+        span = midnight(first, sources.zone), midnight(last + timedelta(1), sources.zone)
+    room = min(_TOKENS, context.reading_tokens // 2)
+    recalled = await context.recall.conversations(
+        access,
+        arguments.query,
+        room + context.settings.context_tokens if sources.seen else room,  # what it has seen takes no room
+        zone=sources.zone,
+        asker=question.asker,
+        only=Only(authors, span),
+        skip=[question.message_id] if question.message_id else [],
+    )
+    if not recalled.excerpts:
+        return f"No message in {places} matches."
+    lines = Transcript(sources, room, omit=sources.seen).fill(recalled.excerpts)
+    seen = [sources.mark(each.best) for each in recalled.excerpts[:_POINTED_TO] if each.best.id in sources.seen]
+    above = f"Of the best matches, you have already seen {' '.join(seen)}." if seen else ""
+    return "\n".join(filter(None, [above, section("messages", lines)])) or "You have seen all that matches."
+
+
+def _within(context: ToolContext, name: str) -> ReadAccess:
+    wanted = name.strip().removeprefix("#").casefold()
+    for channel in context.access.channels:
+        if wanted in (channel.name.casefold(), channel.label):
+            return ReadAccess(channel)
+    raise ToolError(f"You cannot read a channel of that name. You can read: {context.sources.places}.")
 
 
 SEARCH_MEMORY = Tool(
     "search_memory",
-    "Searches all that was said here, however long ago. Use it when your memory above does not hold the answer.",
+    "Finds conversations, however old, that you have not seen yet. Use it when your memory above lacks the answer.",
     "searching memory",
     _Arguments,
     _search,
+    clips_itself=True,
 )

@@ -58,6 +58,7 @@ class PeriodicJobs:
         services, store = self._services, self._services.store
         yield 600, simple("tidy", self._tidy)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
+        yield 5, simple("index conversations", self._index_conversations, store.conversations.has_backlog)
         if services.models:
             summariser, builder = services.models.summariser, services.models.graph_builder
             yield 1, BackgroundJob("summarise", partial(self._summarise, summariser), summariser.due)
@@ -78,6 +79,7 @@ class PeriodicJobs:
 
     async def run_once(self, channel_id: int) -> None:
         """Embed new messages and summarise one channel now, for a command that is about to exit."""
+        await self._services.store.conversations.index_backlog()
         if embedder := self._services.embedder:
             for _ in range(_BATCHES_BEFORE_EXIT):
                 await embedder.work()
@@ -109,6 +111,10 @@ class PeriodicJobs:
             await self._runner.worker.wait_until_idle(patience=3)
             if not await embedder.work():
                 return
+
+    async def _index_conversations(self) -> None:
+        while await self._services.store.conversations.index_backlog():
+            await self._runner.worker.wait_until_idle(patience=3)
 
     async def _scrub(self) -> None:
         started = time.monotonic()

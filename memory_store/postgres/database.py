@@ -77,6 +77,10 @@ class PostgresDatabase:
         rows: list[int] = column(self, sql, " & ".join(f"'{term}'" for term in terms))[0]
         return rows
 
+    def rows_with_any(self, table: str, terms: Sequence[str], limit: int) -> list[int]:
+        query = " | ".join(f"'{term}'" for term in terms)
+        return column(self, f"SELECT rowid FROM {table} WHERE terms @@ ?::tsquery LIMIT ?", query, limit)
+
     def unused(self, table: str, terms: Iterable[str]) -> set[str]:
         sql = f"""SELECT term FROM unnest(?::text[]) term
                   WHERE NOT EXISTS (SELECT 1 FROM {table} WHERE terms @@ quote_literal(term)::tsquery)"""

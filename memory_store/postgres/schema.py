@@ -208,6 +208,17 @@ _MIGRATIONS = {
     ],
     # Procrastinate is held to one minor version. To raise it, add its own migrations for databases that have this one.
     "m002_queue": [SchemaManager.get_schema()],
+    "m003_conversations": [
+        f"""CREATE TABLE conversation_index (
+                {_ID}, message_id bigint NOT NULL UNIQUE REFERENCES messages ON DELETE CASCADE, {_CHANNEL},
+                conversation bigint NOT NULL, fingerprint bigint NOT NULL
+            );
+            CREATE INDEX ON conversation_index (channel_id, id);
+            CREATE INDEX ON conversation_index (conversation);
+            CREATE TABLE unindexed (message_id bigint PRIMARY KEY REFERENCES messages ON DELETE CASCADE);
+            INSERT INTO unindexed SELECT id FROM messages WHERE author_id IS NOT NULL;
+            ALTER TABLE members ADD COLUMN is_moderator boolean NOT NULL DEFAULT false;"""
+    ],
 }
 
 

@@ -21,6 +21,10 @@ class SqliteDatabase(Database):
             json.loads(value(self, f"SELECT json_group_array(rowid) FROM {table} WHERE {table} MATCH ?", query))
         )
 
+    def rows_with_any(self, table: str, terms: Sequence[str], limit: int) -> list[int]:
+        query = " OR ".join(f'"{term}"' for term in terms)
+        return column(self, f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?", query, limit)
+
     def unused(self, table: str, terms: Iterable[str]) -> set[str]:
         sql = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT 1"
         return {term for term in terms if value(self, sql, f'"{term}"') is None}

@@ -378,3 +378,25 @@ def m006_usage(db: Database) -> None:
         -- What has been said once, and need not be said again for now.
         CREATE TABLE notices (name TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
     """)
+
+
+@migrations()
+def m007_conversations(db: Database) -> None:
+    db.executescript("""
+        -- The conversation that each of people's messages is in. A row that changes gets a new id, for the caches.
+        CREATE TABLE conversation_index (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            message_id INTEGER NOT NULL UNIQUE REFERENCES messages ON DELETE CASCADE,
+            channel_id INTEGER NOT NULL REFERENCES channels,
+            conversation INTEGER NOT NULL,  -- the id of the message whose arrival began it
+            fingerprint INTEGER NOT NULL  -- the same for messages that differ only in their numbers
+        );
+        CREATE INDEX conversation_index_by_channel ON conversation_index (channel_id);
+        CREATE INDEX conversation_index_by_conversation ON conversation_index (conversation);
+
+        -- The messages from before that index, which a background job adds to it.
+        CREATE TABLE unindexed (message_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE);
+        INSERT INTO unindexed SELECT id FROM messages WHERE author_id IS NOT NULL;
+
+        ALTER TABLE members ADD COLUMN is_moderator INTEGER NOT NULL DEFAULT 0;  -- when they last wrote
+    """)

@@ -22,6 +22,7 @@ async def test_a_plain_question_costs_one_model_call(chat, model):
         "calculator",
         "search_memory",
         "catch_up",
+        "read_conversation",
         "schedule",
         "wikipedia",
         "web_search",
@@ -42,7 +43,7 @@ async def test_a_question_that_is_delivered_again_is_answered_once(chat, model):
 
 async def test_other_bots_are_remembered_and_never_answered(chat, model):
     assert await chat.ask("Disk full on osprey", by="alertbot") == ""
-    assert "alertbot, Mon 2026-03-02 10:00: Disk full on osprey" in (await chat.prompt("What happened?")).text
+    assert "alertbot {bot}, Mon 2026-03-02 10:00: Disk full on osprey" in (await chat.prompt("What happened?")).text
 
 
 async def test_memory_is_per_channel_and_outlives_a_restart(chat):

@@ -22,7 +22,7 @@ async def word(chat):
 )
 async def test_members_read_a_shared_channel_and_guests_and_outsiders_do_not(chat, word, by, at, sees):
     assert (
-        f"Cy in #eng, Mon 2026-03-02 10:00: The vault is {word}" in (await chat.prompt("The vault?", by, at)).text
+        f"#eng, Mon 2026-03-02 10:00\n[m1] Cy: The vault is {word}" in (await chat.prompt("The vault?", by, at)).text
     ) == sees
     assert (word in (await chat.command("/memory search vault", by, at)).text) == sees
 

@@ -30,11 +30,14 @@ async def test_a_repeated_call_is_not_run_and_the_step_limit_is_told(chat, model
 async def test_search_memory_reads_this_channel_only(chat, model):
     await chat.say("The osprey server is in Lyon.", by="Bo")
     await chat.say("The osprey budget is secret.", at="private-board")
-    model.script(Reply(tools=[("search_memory", {"query": "osprey", "channel": "private-board"})]), "Lyon.")
+    await chat.command("/lore settings recall off")
+    await chat.fill(40)
+    searches = [("search_memory", {"query": "osprey", "channel": name}) for name in ("", "private-board")]
+    model.script(Reply(tools=searches), "Lyon.")
     await chat.ask("Where is the osprey?")
-    (result,) = model.answers[1].results
-    assert "Bo, Mon 2026-03-02 10:00: The osprey server is in Lyon." in result
-    assert "secret" not in result and "Where is" not in result
+    found, refused = model.answers[1].results
+    assert "Bo: The osprey server is in Lyon." in found and "secret" not in found and "Where is" not in found
+    assert refused == "Error: You cannot read a channel of that name. You can read: #general."
 
 
 async def test_calls_and_results_stay_paired_when_the_window_is_cut(chat, model):
@@ -54,7 +57,7 @@ async def test_calls_and_results_stay_paired_when_the_window_is_cut(chat, model)
 async def test_an_overflow_is_trimmed_and_tried_again(chat, model):
     await chat.fill(200)
     overflow = Reply(status=400, error={"code": "context_length_exceeded", "message": "Too long."})
-    model.answer = lambda request: overflow if len(request.text) > 4000 else Reply("It fits.")
+    model.answer = lambda request: overflow if len(request.text) > 2500 else Reply("It fits.")
     assert await chat.ask("How were the builds?") == "It fits."
     assert len(model.answers) > 1
     assert (await chat.store.messages.tally((await chat.channel()).id))[0] == 201

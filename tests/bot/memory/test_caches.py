@@ -20,7 +20,7 @@ def read_in(calls):
 async def test_past_the_cap_the_channel_that_was_searched_longest_ago_is_dropped(chat, monkeypatch):
     for name in "abc":
         await chat.fill(100, at=name)
-    monkeypatch.setattr(message_index, "CACHE_BYTES", 8000)  # room for two
+    monkeypatch.setattr(message_index, "CACHE_BYTES", 16_000)  # room for two
     calls = spy(monkeypatch, chat.store.search, "changes")
     for name in "abacab":
         assert await chat.search("begun", at=name, limit=1) == ["The nightly builds have begun."]
@@ -44,7 +44,7 @@ async def test_past_the_cap_the_shelf_that_was_searched_longest_ago_is_dropped(c
 async def test_the_channels_that_were_talked_in_last_are_read_in_before_anybody_asks(chat, monkeypatch):
     for name in "abc":
         await chat.fill(100, at=name)
-    monkeypatch.setattr(message_index, "CACHE_BYTES", 10_000)  # two take half of it
+    monkeypatch.setattr(message_index, "CACHE_BYTES", 20_000)  # two take half of it
     calls = spy(monkeypatch, chat.store.search, "changes")
     await chat.app.services.recall.warm()
     await chat.search("begun", at="c")

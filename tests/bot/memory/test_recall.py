@@ -62,6 +62,8 @@ async def test_search_memory_takes_an_author_and_dates(chat, model, arguments, f
     for by, colour in (("Ana", "red"), ("Ana", "green"), ("Cy", "blue")):
         await chat.say(f"We decided on {colour}.", by=by)
         chat.now += 7 * DAY
+    await chat.command("/lore settings recall off")
+    await chat.fill(3)
     model.script(Reply(tools=[("search_memory", arguments)]), "Done.")
     await chat.ask("What did we decide?", by="Bo")
     assert [colour for colour in ("red", "green", "blue") if colour in model.answers[1].results[0]] == found
@@ -88,3 +90,9 @@ def test_may_is_a_month_only_where_it_looks_like_one():
     now = datetime(2026, 6, 1, tzinfo=UTC)
     spans = [dates.spans_in(text, now, [2026]) for text in ("May we ship?", "on 31 June", "in May", "3 may 0000")]
     assert list(map(len, spans)) == [0, 0, 1, 0]
+
+
+def test_since_reaches_to_today():
+    now = datetime(2026, 6, 1, tzinfo=UTC)
+    ((start, end),) = dates.spans_in("who left since February?", now, [2026])
+    assert (start, end) == (datetime(2026, 2, 1, tzinfo=UTC).timestamp(), now.timestamp() + DAY)

@@ -1,0 +1,126 @@
+"""Conversations as the model reads them: in order, under their channel and date, with the gaps marked."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bot.context.sources import MESSAGE_TOKENS, Sources
+from bot.llm import tokens
+from memory_store.records import Message
+
+_SHORTEST_LINE = 25
+_MOST_LEFT_OUT = 5  # excerpts that do not fit, before the search for a shorter one ends
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How often a message was posted with only its numbers changed, and when first and last."""
+
+    count: int
+    first: float
+    last: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    """A message that a search found, with as much of its conversation as it needs."""
+
+    conversation: int
+    length: int  # of the whole conversation, in messages
+    messages: Mapping[Message, int]  # each with its position in the conversation, in that order
+    best: Message
+    matches: bool  # whether the best message matches by its own words or meaning
+    repeats: Repeats | None = None
+
+
+class Transcript:
+    """Takes excerpts, best first, for as long as they fit into `room` tokens."""
+
+    def __init__(self, sources: Sources, room: int, omit: Collection[int] = (), *, with_times: bool = False) -> None:
+        self._sources = sources
+        self._room = room
+        self._omit = omit
+        self._with_times = with_times
+        self._longest = max(min(MESSAGE_TOKENS, room // 3), _SHORTEST_LINE)
+        self._conversations: dict[int, _Shown] = {}
+
+    def fill(self, excerpts: Sequence[Excerpt]) -> list[str]:
+        """Return the lines, with the oldest conversation first, and record their messages as read."""
+        left_out = 0
+        for excerpt in excerpts:
+            if self._room < _SHORTEST_LINE or left_out == _MOST_LEFT_OUT:
+                break
+            left_out += not self._add(excerpt)
+        ordered = sorted(self._conversations.values(), key=lambda shown: shown.lines[min(shown.lines)].message.time)
+        self._sources.record(line.message for shown in ordered for line in shown.lines.values())
+        return [text for shown in ordered for text in self._written(shown)]
+
+    def _add(self, excerpt: Excerpt) -> bool:
+        """Add as much of an excerpt as fits. What is furthest from its match gives way."""
+        before = self._conversations.get(excerpt.conversation) or _Shown(excerpt.length, {})
+        by_id = {message.external_id: message for message in excerpt.messages}
+        new = [
+            (position, self._line(message, by_id.get(message.reply_to or ""), excerpt))
+            for message, position in excerpt.messages.items()
+            if position not in before.lines and message.id not in self._omit
+        ]
+        if not new:
+            return True
+        new.sort(key=lambda pair: abs(pair[0] - excerpt.messages[excerpt.best]))
+        room = self._room + before.tokens
+        while new:
+            shown = _Shown(before.length, before.lines | dict(new))
+            shown.tokens = sum(map(_size, self._written(shown, with_messages=False)))
+            shown.tokens += sum(line.tokens for line in shown.lines.values())
+            if shown.tokens <= room:
+                self._room, self._conversations[excerpt.conversation] = room - shown.tokens, shown
+                return True
+            new = new[: len(new) * 3 // 4]
+        return False
+
+    def _line(self, message: Message, parent: Message | None, excerpt: Excerpt) -> "_Line":
+        sources = self._sources
+        day, _, clock = sources.when(message.time).rpartition(" ")
+        notes = [clock] if self._with_times else []
+        if (repeats := excerpt.repeats) and message == excerpt.best:
+            notes.append(sources.repeated(repeats.count, repeats.first, repeats.last))
+        words = tokens.clip(sources.words(message.text), self._longest)
+        text = f"{sources.mark(message)} {sources.speaker(message, parent, notes)}: {words}"
+        return _Line(message, day, text, _size(text))
+
+    def _written(self, shown: "_Shown", *, with_messages: bool = True) -> Iterator[str]:
+        """Yield a conversation's heading and messages, with a line for each gap and each new day."""
+        first = shown.lines[min(shown.lines)]
+        heading = f"{self._sources.place(first.message)}, {self._sources.when(first.message.time)}"
+        yield f"{heading}, thread" if any(line.message.thread for line in shown.lines.values()) else heading
+        expected, day = 0, first.day
+        for position, line in sorted(shown.lines.items()):
+            if position > expected:
+                yield f"(… {position - expected} more)"
+            if line.day != day:
+                yield f"({line.day})"
+            if with_messages:
+                yield line.text
+            expected, day = position + 1, line.day
+        if shown.length > expected:
+            yield f"(… {shown.length - expected} more)"
+
+
+class _Line(NamedTuple):
+    message: Message
+    day: str
+    text: str
+    tokens: int
+
+
+@dataclass
+class _Shown:
+    """What a transcript holds of one conversation."""
+
+    length: int
+    lines: dict[int, _Line]  # by position
+    tokens: int = 0
+
+
+def _size(line: str) -> int:
+    return tokens.count(line) + 1

@@ -1,0 +1,94 @@
+"""Turning scored rows into hits: giving a repeated message once, and adjusting for what only its text shows."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.context.transcript import Repeats
+from bot.embedding.similarity import cosines_among
+from bot.memory.conversations import Rows
+from bot.memory.ranking import Ranking
+from memory_store.records import Message
+
+WHEN = 2.0  # for speaking of a time, if the question asks for one
+ASKS = -0.5
+ROUTINE = -1.5  # per doubling or so of the other conversations that say nearly the same, as standups do
+
+_NEARLY_THE_SAME = 0.7  # a cosine
+_REPEATS_BY_A_PERSON = 5  # fewer may be a value that changed, such as a date
+_ASKS_WHEN = re.compile(
+    r"\bwhen (?:did|do|does|is|was|are|were|will)\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b", re.I
+)
+_SAYS_WHEN = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:last|next|this) (?:night|summer|winter|spring|fall|autumn)"
+    r"|(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend|week|month|year)s?|(?:19|20)\d\d"
+    r"|january|february|march|april|june|july|august|september|october|november|december)\b",
+    re.I,
+)
+
+
+@dataclass(kw_only=True)
+class Hit:
+    message: Message
+    row: int
+    score: float
+    matches: bool  # by its own words or meaning, and not merely by its author, date or neighbours
+    repeats: Repeats | None
+
+
+def best_rows(
+    ranking: Ranking, rows: Rows, scores: NDArray[np.float64], count: int
+) -> dict[int, tuple[float, Repeats | None]]:
+    """Return the best rows with their scores. One copy stands for a repeated message: the best match, or the latest."""
+    index, best, seen = ranking.index, {}, set()
+    for n in np.lexsort((index.times[rows], scores))[::-1].tolist():
+        row, repeats = int(rows[n]), None
+        if index.repeats[row] >= (2 if index.by_bot[row] else _REPEATS_BY_A_PERSON):
+            if index.fingerprints[row] in seen:
+                continue
+            seen.add(index.fingerprints[row])
+            copies = np.flatnonzero((index.fingerprints == index.fingerprints[row]) & ranking.allowed)
+            times = index.times[copies]
+            row = int(copies[np.lexsort((times, ranking.literal[copies]))[-1]])
+            repeats = Repeats(len(copies), times.min(), times.max()) if len(copies) > 1 else None
+        best[row] = float(scores[n]), repeats
+        if len(best) == count:
+            break
+    return best
+
+
+def hits_of(
+    ranking: Ranking, best: Mapping[int, tuple[float, Repeats | None]], messages: Mapping[int, Message]
+) -> list[Hit]:
+    """Return the rows whose messages still exist, best first. A text that somebody sent twice is returned once."""
+    asks_when = bool(_ASKS_WHEN.search(ranking.query.text))
+    matches, hits = ranking.matches(np.array(list(best), np.intp)).tolist(), []
+    for (row, (score, repeats)), matching in zip(best.items(), matches, strict=True):
+        if message := messages.get(int(ranking.index.ids[row])):
+            score += ASKS * message.text.endswith(("?", "？"))
+            score += WHEN * bool(asks_when and _SAYS_WHEN.search(message.text))
+            hits.append(Hit(message=message, row=row, score=score, matches=matching, repeats=repeats))
+    distinct: dict[tuple[str, str], Hit] = {}
+    for hit in _best_first(hits):
+        distinct.setdefault((hit.message.speaker, hit.message.text), hit)
+    return list(distinct.values())
+
+
+def with_routine_last(ranking: Ranking, hits: Sequence[Hit], vectors: Mapping[int, bytes]) -> list[Hit]:
+    """Lower the hits that many other hits resemble, so that routine messages do not crowd out talk."""
+    known = [hit for hit in hits if hit.message.id in vectors]
+    if len({len(vectors[hit.message.id]) for hit in known}) != 1:  # none, or a service has changed its model
+        return list(hits)
+    matrix = np.frombuffer(b"".join(vectors[hit.message.id] for hit in known), np.int8).reshape(len(known), -1)
+    conversations = ranking.index.conversations[[hit.row for hit in known]]
+    alike = ((cosines_among(matrix) > _NEARLY_THE_SAME) & (conversations[:, None] != conversations)).sum(axis=1)
+    for hit, penalty in zip(known, (ROUTINE * np.log1p(alike)).tolist(), strict=True):
+        hit.score += penalty
+    return _best_first(hits)
+
+
+def _best_first(hits: Sequence[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (hit.score, hit.message.time), reverse=True)
