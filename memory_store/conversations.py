@@ -38,6 +38,7 @@ def add(db: Database, message: Message) -> None:
     """Put a person's message into its conversation. If it links two conversations, they become one."""
     conversation = _join_thread(db, message) or _join_neighbours(db, message)
     db.execute(_INSERT, [message.id, message.channel_id, fingerprint(message.channel_id, message.text), conversation])
+    _adopt_replies(db, message, conversation)
 
 
 def _join_thread(db: Database, message: Message) -> int | None:
@@ -54,20 +55,26 @@ def _join_thread(db: Database, message: Message) -> int | None:
 
 
 def _join_neighbours(db: Database, message: Message) -> int:
-    """Merge the conversations of the message that this one continues and of those that continue it."""
-    where = "m.channel_id = ? AND m.reply_to = ? AND m.thread || '' IS NULL AND a.id IS NOT NULL"
-    replies = [reply.id for reply in select_messages(db, where, message.channel_id, message.external_id)]
+    """Return the conversation of the message that this one continues, merged with that of one which continues it."""
     position = (message.channel_id, message.time + PAUSE, message.time, message.id)
     later = select_messages(db, f"{_OUTSIDE_THREADS} AND NOT is_bot AND m.reply_to IS NULL AND {_LATER}", *position)
-    linked = [_continued(db, message) or 0, *replies, *(m.id for m in later if _continued(db, m) == message.id)]
+    linked = [_continued(db, message) or 0, *(each.id for each in later if _continued(db, each) == message.id)]
     sql = f"SELECT DISTINCT conversation FROM conversation_index WHERE message_id IN {LIST}"
     found: list[int] = column(db, sql, listed(linked))
     if len(found) > 1:
         found.sort(key=lambda id_: -value(db, "SELECT count(*) FROM conversation_index WHERE conversation = ?", id_))
-        _move(db, f"conversation IN {LIST}", [listed(found[1:])], found[0])
-    if replies:  # so that the caches learn of their parent
-        _move(db, f"message_id IN {LIST}", [listed(replies)], found[0] if found else message.id)
+        _move(db, "conversation = ?", [found[1]], found[0])
     return found[0] if found else message.id
+
+
+def _adopt_replies(db: Database, message: Message, conversation: int) -> None:
+    """Move the chains of replies that were stored before the message which they answer."""
+    sql = f"SELECT id, external_id FROM messages WHERE channel_id = ? AND reply_to IN {LIST} AND thread || '' IS NULL"
+    parents, seen = {message.external_id}, {message.external_id}
+    while parents and (replies := db.execute(sql, [message.channel_id, listed(parents)]).fetchall()):
+        _move(db, f"message_id IN {LIST}", [listed(id_ for id_, _ in replies)], conversation)
+        parents = {external_id for _, external_id in replies} - seen
+        seen |= parents
 
 
 def _continued(db: Database, message: Message) -> int | None:

@@ -64,10 +64,10 @@ class Worker:
             self._running.add(key)
             self.spawn(run(), awaited=False).add_done_callback(lambda _: self._running.discard(key))
 
-    async def wait_until_idle(self, patience: float = 10) -> None:
+    async def wait_until_idle(self, seconds: float = 10) -> None:
         """Wait until no question is being answered, but not for ever."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._idle.wait(), patience)
+            await asyncio.wait_for(self._idle.wait(), seconds)
 
     async def close(self, grace: float) -> None:
         """Wait `grace` seconds for the answers and commands under way, and then cancel all tasks."""

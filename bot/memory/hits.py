@@ -15,7 +15,7 @@ from memory_store.records import Message
 
 WHEN = 2.0  # for speaking of a time, if the question asks for one
 ASKS = -0.5
-ROUTINE = -1.5  # per doubling or so of the other conversations that say nearly the same, as standups do
+ROUTINE = -1.25  # per doubling or so of the other conversations that say nearly the same, as standups do
 
 _NEARLY_THE_SAME = 0.7  # a cosine
 _REPEATS_BY_A_PERSON = 5  # fewer may be a value that changed, such as a date

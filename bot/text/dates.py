@@ -27,20 +27,8 @@ _RELATIVE = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 
-_MONTHS = (
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-)
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = _MONTH_NAMES.split()
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
 _NAMED = re.compile(rf"\b(?:{_DAY} (?:of )?)?({'|'.join(_MONTHS)})\b(?: {_DAY}\b)?(?:,? ?(\d{{4}}))?", re.I | re.ASCII)
 _NUMERIC = re.compile(r"\b(\d{4})-(\d\d)-(\d\d)\b|\b(?:in|of|during) (20\d\d)\b(?!-)", re.ASCII)

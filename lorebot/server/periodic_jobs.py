@@ -108,13 +108,13 @@ class PeriodicJobs:
 
     async def _embed(self, embedder: Embedder) -> None:
         while True:
-            await self._runner.worker.wait_until_idle(patience=3)
+            await self._runner.worker.wait_until_idle(seconds=3)
             if not await embedder.work():
                 return
 
     async def _index_conversations(self) -> None:
         while await self._services.store.conversations.index_backlog():
-            await self._runner.worker.wait_until_idle(patience=3)
+            await self._runner.worker.wait_until_idle(seconds=3)
 
     async def _scrub(self) -> None:
         started = time.monotonic()

@@ -1,5 +1,6 @@
 import random
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,7 @@ TALK = [  # id, author, minute, thread, reply_to
     ("t1", "Bo", 5, None, None),
     ("a2", "Cy", 30, None, None),
     ("t2", "Cy", 31, "t1", None),
-    ("x1", "alertbot", 50, None, None),
+    ("x1", "alertbot", 40, None, None),
     ("a3", "Ana", 60, None, None),
     ("y1", "alertbot", 90, None, None),
     ("b1", "alertbot", 120, None, None),
@@ -62,17 +63,21 @@ async def test_an_edited_message_stays_in_its_conversation_and_an_erased_one_lea
     assert await conversations(chat) == {"t0 t4", "a1"}
 
 
-async def test_messages_from_before_the_index_are_found_at_once_and_grouped_in_the_background(chat):
-    def as_after_the_migration(db):
-        db.execute("DELETE FROM conversation_index")
-        db.execute("INSERT INTO unindexed SELECT id FROM messages")
+async def test_a_database_from_before_the_index_answers_at_once_and_is_indexed_in_the_background(chat, database):
+    def undo_the_migration(db):
+        db.execute("DROP TABLE conversation_index")
+        db.execute("DROP TABLE unindexed")
+        db.execute("ALTER TABLE members DROP COLUMN is_moderator")
+        table = "_sqlite_migrations" if isinstance(database, Path) else "lorebot_migrations"
+        db.execute(f"DELETE FROM {table} WHERE name LIKE '%conversations'")
 
     await store(chat, TALK)
-    await chat.store.conversations._connections.write(as_after_the_migration)
+    await chat.store.conversations._connections.write(undo_the_migration)
+    chat.now += 30 * 86_400
     await chat.start()
-    assert (await chat.prompt("Who said t2?", at="general")).section("recalled").count(": t") == 1
+    assert (await chat.prompt("t2?")).section("recalled").count(": t") == 1
     chat.app.periodic_jobs.start()
     while await chat.store.conversations.has_backlog():
         await chat.idle()
-    assert await conversations(chat) >= CONVERSATIONS - {"a1 a2 a3 a4"}
-    assert (await chat.prompt("And who said t2?")).section("recalled").count(": t") >= 2
+    assert await conversations(chat) == CONVERSATIONS | {"t2?"}
+    assert (await chat.prompt("t2?")).section("recalled").count(": t") == 4

@@ -76,6 +76,8 @@ async def store_everything(chat, model, source, word):
         "INSERT INTO gists VALUES (3, 'About leave')",
         "INSERT INTO gist_sources VALUES (3, 1, NULL)",
         "INSERT INTO holds VALUES ('call', 'all', 10, 0)",
+        "INSERT INTO unindexed VALUES (1)",
+        "DELETE FROM conversation_index WHERE message_id = 1",
         "INSERT INTO notices VALUES ('budget', 0)",
         "INSERT INTO summaries SELECT 50, channel_id, NULL, 1, 'Above', start_time, end_time FROM summaries LIMIT 1",
         "UPDATE summaries SET parent_id = 50 WHERE id < 50",

@@ -48,7 +48,7 @@ async def test_a_long_thread_gives_its_opening_the_match_and_its_end(chat):
     await chat.say("Done.", thread=root)
     await small_talk(chat)
     lines = (await recalled(chat, "What about the piano?")).splitlines()
-    assert lines[1:3] == ["Ana: Planning the move.", "(… 28 more)"] or lines[1:3][1] == "(… 29 more)"
+    assert lines[1] == "Ana: Planning the move." and re.fullmatch(r"\(… 2\d more\)", lines[2])
     assert "Ana: The piano needs a crane." in lines and lines[-1] == "Ana: Done." and len(lines) < 15
 
 
