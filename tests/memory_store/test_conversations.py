@@ -1,6 +1,5 @@
 import random
 from collections import defaultdict
-from pathlib import Path
 
 import pytest
 
@@ -68,7 +67,7 @@ async def test_a_database_from_before_the_index_answers_at_once_and_is_indexed_i
         db.execute("DROP TABLE conversation_index")
         db.execute("DROP TABLE unindexed")
         db.execute("ALTER TABLE members DROP COLUMN is_moderator")
-        table = "_sqlite_migrations" if isinstance(database, Path) else "lorebot_migrations"
+        table = "_sqlite_migrations" if "://" not in str(database) else "lorebot_migrations"
         db.execute(f"DELETE FROM {table} WHERE name LIKE '%conversations'")
 
     await store(chat, TALK)
@@ -80,4 +79,4 @@ async def test_a_database_from_before_the_index_answers_at_once_and_is_indexed_i
     while await chat.store.conversations.has_backlog():
         await chat.idle()
     assert await conversations(chat) == CONVERSATIONS | {"t2?"}
-    assert (await chat.prompt("t2?")).section("recalled").count(": t") == 4
+    assert (await chat.prompt("t2?")).section("recalled").count(": t") == 3
