@@ -78,6 +78,13 @@ class Messages(Repository):
         return [found[id_] for id_ in ids if id_ in found]
 
     @reads
+    def addressed(self, db: Database, ids: Collection[int]) -> set[int]:
+        """Return the ids of those of the messages that were addressed to the bot."""
+        sql = f"""SELECT m.id FROM messages m JOIN questions q
+                  ON q.channel_id = m.channel_id AND q.external_id = m.external_id WHERE m.id IN {LIST}"""
+        return {id_ for (id_,) in db.execute(sql, [listed(ids)]).fetchall()}
+
+    @reads
     def latest(self, db: Database, channel_id: int, until: float, limit: int) -> list[Message]:
         """Return the messages up to a time, newest first."""
         where = "m.channel_id = ? AND m.time <= ? ORDER BY m.time DESC, m.id DESC LIMIT ?"

@@ -1,33 +1,89 @@
-"""Answering without a model, by quoting the best messages and passages."""
+"""Answering without a model, by quoting the exchanges and passages that bear on a question."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
 from bot.answer.attempt import Attempt
+from bot.answer.catching_up import main_conversations, period_in
+from bot.answer.exchanges import CANDIDATES, Exchange, answering, talk_among, written
+from bot.answer.intents import Intent, intent_of
 from bot.answer.steps import Context
-from bot.context.attribution import places, quotation
+from bot.context.attribution import places
 from bot.context.quotation import Quotation, place_of
-from bot.memory.grounding import states_something
+from bot.context.sources import Sources
 from bot.messages import Answer
-from bot.text.file_marks import without_file_marks
-from bot.text.markdown import plain
+from bot.text.markdown import counted, plain
 
-_MESSAGES = 3
 _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
+_QUOTING = "I am quoting what I remember:"
+_CLOSEST = "I found nothing about that in those words, so I am quoting what comes closest:"
+_WHAT_TO_TRY = "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
+_FIXED: dict[Intent, str] = {
+    "greeting": 'Hello! Ask me about anything that was said here, or ask "what did I miss?"',
+    "thanks": "Any time.",
+    "help": "Ask me what was said or decided here, and I quote the conversation with its authors and date. Ask "
+    '"what did I miss this week?" to catch up, or tell me something to keep. `/lore help` lists the commands.',
+    "schedule": "I have not scheduled anything, since that takes a language model.",
+    "task": "I cannot do that without a language model. I can quote what was said here, if you ask about it.",
+}
 
 
 async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
-    """Answer with quotations, oldest first so that a correction follows what it corrects. The reply is not stored."""
+    """Answer with quotations or a fixed sentence, after saying `why` no model answers. The reply is not stored."""
+    intent = intent_of(attempt.text)
+    if intent == "statement" and attempt.question.message_id:
+        answer = Answer("I will remember that.", "quote")
+    elif intent in _FIXED:
+        answer = Answer(_FIXED[intent], "quote")
+    elif intent == "catch-up":
+        answer = await _catch_up(attempt, context.sources)
+    else:
+        answer = await _quote(attempt, context)
+    if intent == "summary":
+        why = f"{why} I cannot summarise without a model.".strip()
+    elif intent in ("greeting", "thanks") and not attempt.services.models:
+        why = ""  # a model would add nothing to these
+    return replace(answer, text=f"{why} {answer.text}".strip())
+
+
+async def _quote(attempt: Attempt, context: Context) -> Answer:
     memory, sources = context.memory, context.sources
-    statements = [each.best for each in memory.recalled.excerpts if each.matches and states_something(each.best.text)]
-    messages = sorted(statements[:_MESSAGES], key=lambda message: message.time)
+    excerpts = memory.recalled.excerpts[:CANDIDATES]
+    talk = await talk_among(attempt.services.store, [message for each in excerpts for message in each.messages])
+    exchanges = answering(memory.recalled, talk, memory.topic)
     found = await attempt.services.finder.search(sources.access.scopes, memory.topic, _PASSAGES)
     passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
-    if messages or passages:
-        sources.evidence.messages.update(message.id for message in messages)
-        sources.reading(each.passage for each in passages)
-        quotations = [quotation(message, sources.access, sources.zone) for message in messages]
-        quotations += [f"> {plain(each.words, 600)}\n> — {place_of(each.passage)}" for each in passages]
-        text = "\n\n".join(["I am quoting what I remember:", *quotations])
-    elif attempt.question.message_id and states_something(without_file_marks(attempt.text)):
-        text = f"I will remember that. I found nothing else about that in {places(sources.access)}."
-    else:
-        text = f"I found nothing about that in {places(sources.access)}."
-    return Answer(f"{why} {text}".strip(), "quote", (*messages, *passages))
+    if any(exchange.matches for exchange in exchanges):
+        return _with_quotations(_QUOTING, sources, exchanges, passages)
+    if passages:
+        return _with_quotations(_QUOTING, sources, [], passages)
+    if exchanges:
+        return _with_quotations(_CLOSEST, sources, exchanges)
+    return Answer(f"I found nothing about that in {places(sources.access)}. {_WHAT_TO_TRY}", "quote")
+
+
+async def _catch_up(attempt: Attempt, sources: Sources) -> Answer:
+    start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, sources.zone))
+    exchanges, others = await main_conversations(attempt.services.store, sources.access, (start, end))
+    days = [datetime.fromtimestamp(time, sources.zone) for time in (start, max(start, end - 1))]
+    first, last = (f"{day.day} {day:%b %Y}" for day in days)
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    if not exchanges:
+        text = f"I found nothing said in {places(sources.access)} {when}. Try a longer period."
+        return Answer(text, "quote")
+    answer = _with_quotations(f"I am quoting the main conversations {when}:", sources, exchanges)
+    rest = f"\n\nI left out {counted(others, 'other conversation')}. Ask about a topic or a day for more."
+    return replace(answer, text=answer.text + rest) if others else answer
+
+
+def _with_quotations(
+    opening: str, sources: Sources, exchanges: Sequence[Exchange], passages: Sequence[Quotation] = ()
+) -> Answer:
+    """Write out the quotations, and record them as evidence so that erasing one also erases the answer."""
+    messages = [message for exchange in exchanges for message in exchange.messages]
+    sources.record(messages)
+    sources.reading(each.passage for each in passages)
+    quotations = [written(exchange, sources.access, sources.zone) for exchange in exchanges]
+    quotations += [f"> {plain(each.words, 600)}\n> — {place_of(each.passage)}" for each in passages]
+    return Answer("\n\n".join([opening, *quotations]), "quote", (*messages, *passages))

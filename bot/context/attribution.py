@@ -7,10 +7,20 @@ from memory_store.records import Channel, Message, ReadAccess
 
 
 def attribution(message: Message, access: ReadAccess, zone: tzinfo) -> str:
+    where = elsewhere(message, access)
+    return f"{plain(message.speaker)}{where and f' in {where}'}, {dated(message, zone)}"
+
+
+def dated(message: Message, zone: tzinfo) -> str:
+    """Return a message's day, as a link to it if it has one."""
     day = datetime.fromtimestamp(message.time, zone)
-    where = "".join(f" in {place(channel)}" for channel in access.shared if channel.id == message.channel_id)
     when = f"{day.day} {day:%b %Y}"
-    return f"{plain(message.speaker)}{where}, " + (f"[{when}]({message.link})" if message.link else when)
+    return f"[{when}]({message.link})" if message.link else when
+
+
+def elsewhere(message: Message, access: ReadAccess) -> str:
+    """Return the name of a message's channel, or nothing if that is where the asker is."""
+    return "".join(place(channel) for channel in access.shared if channel.id == message.channel_id)
 
 
 def quotation(message: Message, access: ReadAccess, zone: tzinfo) -> str:

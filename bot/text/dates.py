@@ -58,8 +58,11 @@ def midnight(day: date, zone: tzinfo | None) -> float:
     return datetime(day.year, day.month, day.day, tzinfo=zone).timestamp()
 
 
-def spans_in(question: str, now: datetime, years: Sequence[int]) -> list[tuple[float, float]]:
-    """Return the time spans that a question's dates refer to. A month without a year matches in all `years`."""
+def spans_in(question: str, now: datetime, years: Sequence[int], *, exact: bool = False) -> list[tuple[float, float]]:
+    """Return the time spans that a question's dates refer to. A month without a year matches in all `years`.
+
+    Unless `exact`, a written date also takes in the days after it, on which it may have been told.
+    """
     periods = [_period(found, now.date()) for found in _RELATIVE.finditer(question)]
     written = [(year or only_year, month, day) for year, month, day, only_year in _NUMERIC.findall(question)]
     for found in _NAMED.finditer(question):
@@ -72,7 +75,7 @@ def spans_in(question: str, now: datetime, years: Sequence[int]) -> list[tuple[f
         with suppress(ValueError, OverflowError):
             first = date(int(year), int(month or 1), int(day or 1))
             start, end = _shifted(first, "day" if day else "month" if month else "year", 0)
-            periods.append((start, end + _TOLD_WITHIN))
+            periods.append((start, end if exact else end + _TOLD_WITHIN))
     if _SINCE.search(question):
         periods = [(start, max(end, now.date() + timedelta(1))) for start, end in periods]
     return [(midnight(start, now.tzinfo), midnight(end, now.tzinfo)) for start, end in periods[:60]]

@@ -187,7 +187,7 @@ async def test_with_no_model_the_bot_quotes_and_says_so(chat):
     await chat.ask("What is the wifi password?", by="Bo")
     answer = await chat.ask("What is the wifi password?")
     assert "quoting" in answer and answer.count("> The wifi") == 1 and "What is" not in answer
-    assert (await chat.ask("Where is lunch?")).endswith("I found nothing about that in #general.")
+    assert "I found nothing about that in #general. Try" in await chat.ask("Where is lunch?")
 
 
 async def test_a_question_that_cannot_fit_is_refused_without_a_call(chat, model):

@@ -1,0 +1,33 @@
+import pytest
+
+from bot.answer.intents import intent_of
+
+EXAMPLES = {
+    "greeting": ["hi", "Good morning, team!", "hey, how are you?"],
+    "thanks": ["thanks!", "ok, thank you so much", "👍"],
+    "help": ["help", "hi, what can you do?", "How does this work?"],
+    "catch-up": ["what did I miss while on holiday?", "catch me up", "What happened yesterday?", "summarise this week"],
+    "schedule": ["remind me tomorrow at 9", "Could you set a reminder?", "every Friday post a digest"],
+    "summary": ["summarize the pricing thread"],
+    "task": ["please translate this: good morning", "write me a poem"],
+    "statement": [
+        "The wifi password is hunter2.",
+        "hi, I own billing now",
+        "Help desk hours are 9 to 5",
+        "服务器在里昂机房",
+    ],
+    "question": [
+        "who owns billing",
+        "billing owner",
+        "thanks, and the launch?",
+        "remind me what we chose",
+        "what happened with the launch?",
+        "what did I miss about pricing?",
+        "tell me about the launch",
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "intent"), [(text, intent) for intent, texts in EXAMPLES.items() for text in texts])
+def test_a_message_is_sorted_by_what_it_wants(text, intent):
+    assert intent_of(text) == intent
