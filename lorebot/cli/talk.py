@@ -26,6 +26,7 @@ from lorebot import demo_history
 from lorebot.app import App, open_app
 from lorebot.channel_names import channel_named
 from lorebot.cli.options import AsJson, ChannelName, blocking, start
+from lorebot.embedding import embed_all
 from lorebot.server.serve import ADD_A_MODEL
 from memory_store.records import Channel, Message
 
@@ -51,6 +52,7 @@ async def demo() -> None:
             store = app.services.store
             channel = await store.channels.ensure(terminal_place(demo_history.CHANNEL))
             await store.messages.add(channel, demo_history.history(app.services.clock()), app.services.waiting)
+            await embed_all(app.services)
             await _chat(app, channel, None, demo_history.INTRODUCTION)
 
 

@@ -1,5 +1,7 @@
 import json
+import re
 
+from lorebot import demo_history
 from tests.doubles.chat import place
 
 
@@ -10,8 +12,17 @@ def test_with_nothing_configured_run_opens_a_chat_that_quotes(lorebot):
 
 
 def test_the_demo_answers_its_questions_and_keeps_nothing(lorebot, tmp_path):
-    done = lorebot("demo", stdin="Who owns billing?\nWhen is the launch?\nWhy did we choose Postgres?\n")
-    assert all(words in done.stdout for words in ("Max owns billing", "17 March", "PostGIS"))
+    expected = {
+        "Who owns billing?": ["Max owns billing"],
+        "When is the launch?": ["3 March", "17 March"],
+        "What did we decide about the database?": ["PostGIS", "let's go with Teo's"],
+        "Where do the map tiles come from?": ["first one then", "host the tiles ourselves"],
+        "What did I miss?": ["host the tiles ourselves", "CSV it is then"],
+    }
+    assert re.findall(r"^- (.*\?)$", demo_history.INTRODUCTION, re.MULTILINE) == list(expected)
+    answers = lorebot("demo", stdin="\n".join(expected)).stdout.split("No language model is set up.")[1:]
+    for answer, words in zip(answers, expected.values(), strict=True):
+        assert re.search(".*".join(words), answer, re.DOTALL), answer
     assert list(tmp_path.iterdir()) == []
 
 

@@ -47,7 +47,7 @@ def test_the_example_is_marked_against_the_demo_and_keeps_nothing(run, model, tm
 
 def test_nothing_is_spent_before_the_cost_is_accepted(run, model):
     done = run("eval", EXAMPLE, "--demo", "--mode", "auto", "--mode", "rewoo", "--judge", "--summarise")
-    assert "6 questions in auto, rewoo takes roughly 37 model calls" in done.stderr
+    assert "6 questions in auto, rewoo takes roughly 38 model calls" in done.stderr
     assert "--yes" in str(done.exception) and model.answers == model.background == []
 
 
