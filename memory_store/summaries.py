@@ -10,17 +10,22 @@ from memory_store.records import Channel, Evidence, Message, NewFact, Summary, W
 from memory_store.rows import intact, select_messages, storable
 
 FAN_OUT = 8
+_EARLIER_IN_THREAD = 12
+_EARLIER_OUTSIDE_THREADS = 5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Backlog:
     """The messages of one channel that wait for the same thing."""
 
     channel_id: int
     waiting: Waiting
     messages: int  # the bot's own replies are not counted
+    from_people: int  # nor, here, those of other bots
     characters: int
+    oldest: float
     latest: float
+    last_id: int
 
 
 def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequence[float]) -> int:
@@ -28,6 +33,27 @@ def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequenc
     summary_id: int = value(db, sql, channel_id, level, storable(text), min(times), max(times))
     term_index.add(db, "summary", summary_id, channel_id, text)
     return summary_id
+
+
+def _preceding(db: Database, message: Message, *, first: bool) -> list[Message]:
+    """Return what a message replies to, and its thread's opening. The first of its thread also gets the lines above."""
+    own = "m.channel_id = ? AND +m.author_id IS NOT NULL"
+    found: list[Message] = []
+    parent = message.reply_to
+    while parent and len(found) < _EARLIER_IN_THREAD:
+        above = select_messages(db, f"{own} AND m.external_id = ?", message.channel_id, parent)
+        found += above
+        parent = above[0].reply_to if above else None
+    if not first:
+        return found
+    before = "m.time <= ? AND (m.time, m.id) < (?, ?) ORDER BY m.time DESC, m.id DESC LIMIT ?"
+    position = (message.time, message.time, message.id)
+    if not message.thread:  # `thread || ''` keeps the planner on the index by time
+        where = f"{own} AND m.thread || '' IS NULL AND {before}"
+        return found + select_messages(db, where, message.channel_id, *position, _EARLIER_OUTSIDE_THREADS)
+    thread = (message.channel_id, message.thread)
+    found += select_messages(db, f"{own} AND m.external_id = ?", *thread)
+    return found + select_messages(db, f"{own} AND m.thread = ? AND {before}", *thread, *position, _EARLIER_IN_THREAD)
 
 
 class Summaries(Repository):
@@ -65,10 +91,25 @@ class Summaries(Repository):
 
     @reads
     def backlogs(self, db: Database, waiting: Collection[Waiting], channel_id: int | None = None) -> list[Backlog]:
-        sql = f"""SELECT channel_id, waiting, count(author_id), sum(length(text)), max(time) FROM messages
-                  WHERE waiting IN {LIST} AND waiting IS NOT NULL AND channel_id = coalesce(?, channel_id)
-                  GROUP BY waiting, channel_id"""
-        return [Backlog(*row) for row in db.execute(sql, [listed(waiting), channel_id])]
+        sql = f"""SELECT m.channel_id, waiting, count(author_id) AS messages,
+                      count(CASE WHEN NOT a.is_bot THEN 1 END) AS from_people, sum(length(text)) AS characters,
+                      min(time) AS oldest, max(time) AS latest, max(m.id) AS last_id
+                  FROM messages m LEFT JOIN members a ON a.id = m.author_id
+                  WHERE waiting IN {LIST} AND waiting IS NOT NULL AND m.channel_id = coalesce(?, m.channel_id)
+                  GROUP BY waiting, m.channel_id"""
+        return [Backlog(**row) for row in db.query(sql, [listed(waiting), channel_id])]
+
+    @reads
+    def preceding(self, db: Database, batch: Sequence[Message]) -> dict[int, list[Message]]:
+        """Return, by id, people's messages from outside a batch that its messages follow, the most needed first."""
+        found: dict[int, list[Message]] = {}
+        threads: set[str | None] = set()
+        for message in batch:
+            if message.author:
+                lines = _preceding(db, message, first=message.thread not in threads)
+                found[message.id] = [line for line in dict.fromkeys(lines) if line not in batch]
+                threads.add(message.thread)
+        return found
 
     @reads
     def ready_for_parent(self, db: Database) -> list[int]:

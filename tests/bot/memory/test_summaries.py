@@ -24,12 +24,37 @@ async def test_old_talk_reaches_the_prompt_as_a_summary_within_the_budget(chat, 
     assert [root.level for root in await chat.store.summaries.roots((await chat.channel()).id)] == [1, 0, 0, 0, 0]
 
 
-async def test_sparse_talk_costs_at_most_a_tenth_of_a_call_per_message(chat, model):
+async def test_steady_talk_costs_at_most_a_tenth_of_a_call_per_message(chat, model):
     for n in range(200):
         await chat.say(f"Thought number {n}")
-        chat.now += 7200
+        chat.now += 240
         await chat.upkeep()
     assert 10 < len(model.background) <= 20
+
+
+async def test_a_trickle_is_read_within_an_hour_and_costs_about_a_call_an_hour(chat, model):
+    for n in range(18):
+        await chat.say(f"Thought number {n}")
+        chat.now += 1199
+        await chat.upkeep()
+        assert len(model.background) == (n + 1) // 3
+    assert "Thought number 17" in model.background[-1].section("messages")
+
+
+async def test_greetings_questions_and_alerts_alone_cost_no_call(chat, model):
+    for n, text in enumerate(["hi", "Good morning everyone!", "ok", "thanks a lot 🎉", "What about Redis?"]):
+        await chat.say(text, at=f"quiet{n}")
+    await chat.ask("Who owns billing?")
+    await chat.ask("tell me who owns billing")
+    for n in range(30):
+        await chat.say(f"Disk {n} is nearly full.", "alertbot", "alerts")
+    chat.now += 86_400
+    await chat.upkeep()
+    assert model.background == []
+    await chat.ask("Remember that Max owns billing.")
+    await chat.say("ok", "Bo", "quiet4")
+    await chat.upkeep()
+    assert len(model.background) == 2
 
 
 async def test_a_failure_and_then_an_empty_reply_change_nothing(chat, model):
