@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import discord
@@ -75,7 +76,7 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
     text = "\n".join(filter(None, [*parts, content, *_extras(message)]))
     new = NewMessage(
         id=str(message.id),
-        author=person_of(message.author),
+        author=replace(person_of(message.author), is_moderator=_moderates(message.author, channel)),
         text=readable(text, guild, message.mentions).strip(),
         time=message.created_at.timestamp(),
         thread=None if starts_thread else thread,
@@ -86,6 +87,16 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
     )
     written = [user for user in message.mentions if user.id != own_id and user.id in message.raw_mentions]
     return Incoming(place, new, addressed, tuple(map(person_of, written)))
+
+
+def _moderates(author: discord.User | discord.Member, channel: AnyChannel) -> bool | None:
+    """Whether an author may manage a channel's messages, by the roles that came with theirs. None if unknown."""
+    if isinstance(channel, discord.abc.PrivateChannel):
+        return False
+    where = channel.parent if isinstance(channel, discord.Thread) else channel
+    if where is None or not isinstance(author, discord.Member) or where.guild.get_role(where.guild.id) is None:
+        return None
+    return where.permissions_for(author).manage_messages
 
 
 def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:

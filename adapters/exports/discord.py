@@ -28,13 +28,15 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
         if str(row.get("type", "Default")) not in _TALK:
             return None
         id_, author, edited = str(row["id"]), row["author"], row.get("timestampEdited")
+        title = f"[post: {header['channel']['name']}]" if thread == id_ else None  # as the live bot reads a forum post
+        replied = None if row.get("forwardedMessage") else (row.get("reference") or {}).get("messageId")
         return NewMessage(
             id=id_,
             author=Person(str(author["id"]), author.get("nickname") or author["name"], bool(author.get("isBot"))),
-            text="\n".join(filter(None, _shown(row))).strip(),
+            text="\n".join(filter(None, [title, *_shown(row)])).strip(),
             time=timestamp(row["timestamp"]),
             thread=None if thread == id_ else thread,
-            reply_to=(row.get("reference") or {}).get("messageId"),
+            reply_to=str(replied) if replied else None,
             link=f"https://discord.com/channels/{place.workspace}/{channel_id}/{id_}",
             edited=timestamp(edited) if edited else None,
         )

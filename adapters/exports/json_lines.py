@@ -1,4 +1,4 @@
-"""JSON Lines of {"id", "author", "time", "text"}, with optional "thread", "author_id" and "link"."""
+"""JSON Lines of {"id", "author", "time", "text"}, with optional "thread", "reply_to", "author_id", "bot" and "link"."""
 
 import json
 import re
@@ -47,8 +47,13 @@ def _message(row: dict[str, Any]) -> NewMessage:
             raise ValueError(f'its "{key}" is empty, or is not text')
         return str(row[key]).strip()
 
+    def other_message(key: str) -> str | None:
+        return None if row.get(key) in (None, "") or text(key) == text("id") else text(key)
+
     id_, name = text("id"), text("author")
-    author = Person(text("author_id") if row.get("author_id") else name.casefold(), name)
-    thread = text("thread") if row.get("thread") not in (None, "") else None
+    if row.get("bot") not in (None, True, False):
+        raise ValueError('its "bot" is not true or false')
+    author = Person(text("author_id") if row.get("author_id") else name.casefold(), name, bool(row.get("bot")))
+    thread, reply_to = other_message("thread"), other_message("reply_to")
     link = row["link"] if _LINK.fullmatch(str(row.get("link"))) else None
-    return NewMessage(id_, author, text("text"), timestamp(text("time")), None if thread == id_ else thread, link=link)
+    return NewMessage(id_, author, text("text"), timestamp(text("time")), thread, reply_to, link)

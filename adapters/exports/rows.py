@@ -65,7 +65,7 @@ def checked(
             raise ValueError("its time is not between 1970 and 2999")
         if len(message.text) > LONGEST_TEXT:
             raise ValueError(f"its text is over {LONGEST_TEXT:,} characters")
-        f"{message.id}{message.author.id}{message.author.name}{message.thread}".encode()
+        f"{message.id}{message.author.id}{message.author.name}{message.thread}{message.reply_to}".encode()
         if INVALID_UTF8.search(message.text):
             raise UnicodeError
         yield message

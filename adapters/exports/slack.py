@@ -35,15 +35,20 @@ def histories(root: Folder) -> list[History]:
     teams = Counter(user["team_id"] for user in users if user.get("team_id"))
     if not teams:
         raise OperatorError("The export's users.json is missing or names no workspace. Export it from Slack again.")
+    team_id = teams.most_common(1)[0][0]
+    admins = [user for user in users if reading.is_admin(user, team_id)]
     people = {user["id"]: reading.person_of(user) for user in users}
     public = {channel["id"]: channel.get("name", "") for channel in _list(root / "channels.json")}
     folders = {_name(child): child for child in root.iterdir() if child.is_dir()}
     found = []
     for name, kind in _LISTS.items():
         for channel in _list(root / name):
-            place = Place("slack", teams.most_common(1)[0][0], channel["id"], channel.get("name"), kind)
+            place = Place("slack", team_id, channel["id"], channel.get("name"), kind)
             if folder := folders.get(unicodedata.normalize("NFC", channel.get("name") or channel["id"])):
-                reader = reading.Reader("https://slack.com/", channel["id"], people, public)
+                moderators = reading.moderators(admins, team_id, channel.get("creator"))
+                reader = reading.Reader(
+                    "https://slack.com/", channel["id"], people, public, moderators=moderators, moderators_known=True
+                )
                 found.append(History(place, partial(_rows, folder, reader)))
     return found
 

@@ -48,6 +48,7 @@ class Directory:
         self._single_process = single_process
         self._api = api
         self._identity = identity
+        self._creators: dict[str, str | None] = {}  # of the channels looked up so far; a creator never changes
         ttl = _FRESH_SECONDS if single_process else _FRESH_SECONDS_REPLICATED
         self._cached = alru_cache(_ENTRIES, ttl=ttl, key=lambda *arguments: arguments[-1])(self._fetch)  # by id alone
 
@@ -58,7 +59,9 @@ class Directory:
         return await self._look_up("users.info", "user", user_id, wait_for_limit or fresh)
 
     async def conversation(self, channel_id: str, *, wait_for_limit: bool = False) -> Json:
-        return await self._look_up("conversations.info", "channel", channel_id, wait_for_limit)
+        if info := await self._look_up("conversations.info", "channel", channel_id, wait_for_limit):
+            self._creators[channel_id] = info.get("creator")
+        return info
 
     def forget(self, id_: str) -> None:
         self._cached.cache_invalidate(id_)
@@ -105,6 +108,7 @@ class Directory:
             *(self.conversation(id_, wait_for_limit=wait_for_limit) for id_ in channels),
         )
         known = dict(zip([*people, *channels], found, strict=True))
+        users, creator = [known[id_] for id_ in people], self._creators.get(place.id)
         return reading.Reader(
             self._identity.url,
             place.id,
@@ -112,6 +116,8 @@ class Directory:
             # The name of a private channel is not for everyone who can read this one.
             {id_: known[id_].get("name", id_) for id_ in channels if reading.kind_of(known[id_]) == "public"},
             self._identity.user_id,
+            moderators=reading.moderators(users, self._identity.team_id, creator),
+            moderators_known=bool(author and known[author]) and place.id in self._creators,
         )
 
     async def _look_up(self, method: str, key: str, id_: str, wait_for_limit: bool) -> Json:

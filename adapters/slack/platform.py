@@ -206,8 +206,8 @@ class SlackPlatform:
 
     async def moderates(self, channel: Channel, person_id: str) -> bool:
         user = await self._directory.user(person_id, fresh=True)
-        if user.get("team_id") == self._identity.team_id and (user.get("is_admin") or user.get("is_owner")):
-            return True  # an admin of another organisation has no rights here
+        if reading.is_admin(user, self._identity.team_id):
+            return True
         return (await self._directory.conversation(channel.external_id)).get("creator") == person_id
 
     def _is_others_talk(self, message: Json) -> bool:

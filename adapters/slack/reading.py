@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,16 @@ def person_of(user: Json) -> Person:
     profile = user.get("profile") or {}
     name = profile.get("display_name") or profile.get("real_name") or user.get("real_name") or user.get("name")
     return Person(user["id"], name, bool(user.get("is_bot")) or user["id"] == "USLACKBOT", user.get("tz"))
+
+
+def is_admin(user: Json, team_id: str) -> bool:
+    """Whether a user administers this workspace. An admin of another organisation has no rights here."""
+    return user.get("team_id") == team_id and bool(user.get("is_admin") or user.get("is_owner"))
+
+
+def moderators(users: Iterable[Json], team_id: str, creator: str | None) -> frozenset[str]:
+    """Return the ids of a channel's moderators: its creator, and the admins among some users."""
+    return frozenset(filter(None, [creator, *(user.get("id") for user in users if is_admin(user, team_id))]))
 
 
 def kind_of(conversation: Json) -> ChannelKind:
@@ -107,6 +117,8 @@ class Reader:
     people: Mapping[str, Person]
     channel_names: Mapping[str, str]
     own_id: str | None = None
+    moderators: frozenset[str] = frozenset()
+    moderators_known: bool = False  # if not, an author who is not listed may still be one
 
     def message(self, message: Json) -> NewMessage:
         ts, thread = message["ts"], message.get("thread_ts")
@@ -126,7 +138,8 @@ class Reader:
         id_ = message.get("user") or message["bot_id"]
         known = self.people.get(id_) or person_of({"id": id_, "profile": message.get("user_profile") or {}})
         name = known.name or (message.get("bot_profile") or {}).get("name") or message.get("username")
-        return Person(id_, name, known.is_bot or bool(message.get("bot_id")), known.timezone)
+        is_moderator = True if id_ in self.moderators else False if self.moderators_known else None
+        return Person(id_, name, known.is_bot or bool(message.get("bot_id")), known.timezone, is_moderator)
 
     def _unescaped(self, target: str, label: str | None) -> str:
         sigil, id_ = target[0], target[1:]

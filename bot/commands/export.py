@@ -62,7 +62,14 @@ async def _records(store: Store, channel_id: int) -> AsyncIterator[dict[str, obj
 
 def _message(message: Message) -> dict[str, object]:
     author = {"author": message.author.name, "author_id": message.author.person_id} if message.author else {}
-    rest = {"time": iso(message.time), "text": message.text, "thread": message.thread, "link": message.link}
+    rest = {
+        "bot": message.author and message.author.is_bot,
+        "time": iso(message.time),
+        "text": message.text,
+        "thread": message.thread,
+        "reply_to": message.reply_to,
+        "link": message.link,
+    }
     return {"id": message.external_id, **author, **{key: value for key, value in rest.items() if value}}
 
 

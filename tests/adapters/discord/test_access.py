@@ -1,5 +1,7 @@
+from adapters.discord.reading import place_of
 from bot.access import NOT_A_MEMBER, NOT_YOU
 from tests.doubles.chat import eventually
+from tests.doubles.discord import GUILD
 from tests.doubles.model import Reply
 
 
@@ -23,3 +25,12 @@ async def test_why_after_a_mention_keeps_a_private_question_out_of_the_channel(b
     assert [post.text for post in await bot.ask("/lore why")] == ["I have answered in a direct message."]
     await bot.ask("Well?")
     assert "directly" in (await bot.ask("/lore why"))[0].text
+
+
+async def test_those_who_manage_messages_are_stored_as_moderators(listening, team):
+    team.open_thread("plans")
+    await listening.hear("Hello.", "ana", "plans", member=team.member("ana"))
+    await listening.hear("Hello.", "bo", member=team.member("bo"))
+    channel = await listening.store.channels.find(place_of(int(GUILD), int(team.channels["general"]["id"])))
+    stored = await listening.store.messages.page(channel.id, None, 10)
+    assert [message.author.is_moderator for message in stored[-2:]] == [True, False]

@@ -183,3 +183,45 @@ def test_a_channel_name_in_a_legacy_encoding_is_refused_with_the_cause(tmp_path)
     (tmp_path / "a.json").write_text(json.dumps(discord_export(["Hi"], "général"), ensure_ascii=False), "cp1252")
     with pytest.raises(OperatorError, match="Save it as UTF-8"):
         read(tmp_path / "a.json")
+
+
+def test_json_lines_may_name_a_bot_and_the_message_replied_to(tmp_path):
+    rows = [ROW | {"bot": True, "reply_to": 7}, ROW | {"id": 8, "reply_to": 7}, ROW | {"id": 9, "bot": "no"}]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    ((_, (alert, reply, bad)),) = read(tmp_path / "a.jsonl")
+    assert [(each.author.is_bot, each.reply_to) for each in (alert, reply)] == [(True, None), (False, "7")]
+    assert bad.reason == 'its "bot" is not true or false'
+
+
+async def test_our_own_export_keeps_bots_threads_and_replies(chat, tmp_path):
+    alert = await chat.say("The disk is full.", "alertbot")
+    await chat.say("On it.", reply_to=alert)
+    await chat.say("Fixed.", thread=alert)
+    content = (await chat.command("/memory export")).file.content
+    assert content.count(b'"bot"') == content.count(b'"reply_to"') == 1
+    (tmp_path / "a.jsonl").write_bytes(content)
+    assert read(tmp_path / "a.jsonl") == [(None, [each.message for each in chat.room.said.values()])]
+
+
+def test_a_slack_export_names_admins_and_the_channels_creator_as_moderators(tmp_path):
+    details = [{"is_admin": True}, {}, {}, {"is_admin": True, "team_id": "T2"}]
+    users = [{"id": f"U{n}", "team_id": "T1"} | more for n, more in enumerate(details)]
+    (tmp_path / "general").mkdir()
+    (tmp_path / "users.json").write_text(json.dumps(users))
+    (tmp_path / "channels.json").write_text(json.dumps([{"id": "C1", "name": "general", "creator": "U1"}]))
+    day = [{"user": f"U{n}", "ts": f"170000000{n}.1", "text": "Hi"} for n in range(4)]
+    (tmp_path / "general/2023-11-14.json").write_text(json.dumps(day))
+    assert [row.author.is_moderator for row in read(tmp_path)[0][1]] == [True, True, False, False]
+
+
+def test_a_discord_forum_post_is_one_thread_with_its_title_replies_and_bots(tmp_path):
+    export = discord_export(["Please.", "Logged.", "Thanks."])
+    export["channel"] = {"id": "0", "type": "GuildPublicThread", "categoryId": "9", "name": "Dark mode"}
+    export["messages"][1]["author"] = {"id": "6", "name": "tracker", "isBot": True}
+    export["messages"][2] |= {"type": "Reply", "reference": {"messageId": "1"}}
+    (tmp_path / "a.json").write_text(json.dumps(export))
+    assert [(row.text, row.thread, row.reply_to, row.author.is_bot) for row in read(tmp_path)[0][1]] == [
+        ("[post: Dark mode]\nPlease.", None, None, False),
+        ("Logged.", "0", None, True),
+        ("Thanks.", "0", "1", False),
+    ]

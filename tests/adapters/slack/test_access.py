@@ -21,3 +21,11 @@ async def test_a_question_that_is_written_as_a_command_does_not_open_a_denied_ch
     await eventually(team.private)
     await team.idle()
     assert await team.stored() == [] and team.notices() == []
+
+
+async def test_admins_and_the_channels_creator_are_stored_as_moderators(team):
+    for name in ("ana", "bo", "cy", "olga"):
+        await team.say("Hello.", name)
+    await team.idle()
+    stored = await team.store.messages.page((await team.channel()).id, None, 10)
+    assert [message.author.is_moderator for message in stored] == [True, False, True, False]
