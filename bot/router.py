@@ -14,7 +14,7 @@ from bot.messages import Incoming
 from memory_store.records import NewMessage
 
 # Exports and histories keep the mention that adapters take off a live message.
-_COMMAND = re.compile(r"\s*(?:@[^\n/]{1,40}\s)?\s*(/(?:memory|lore)(?:\s.*)?)", re.IGNORECASE | re.DOTALL)
+_COMMAND = re.compile(r"\s*+(?:@[^\n/]{1,40}\s)?\s*+(/(?:memory|lore)(?:\s.*)?)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)

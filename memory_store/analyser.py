@@ -5,6 +5,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable
+from typing import Literal
 
 import Stemmer
 
@@ -21,6 +22,8 @@ _CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|re|ve|ll)\b|\b\w+n't\b")
 # Accents, Hebrew and Arabic vowel points, and characters that cannot be seen.
 _SILENT = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u200b-\u200f\u2060\ufe0f]")
 _PLAIN = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+# Combining marks are not `\w`, but for two half-width ones. No language stacks as many.
+_STACKED = re.compile(r"(?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){32}")
 _LONGEST_TERM = 64
 
 _STOP_WORDS = """
@@ -36,12 +39,19 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 _stemmer, _stemming = Stemmer.Stemmer("english"), threading.Lock()
 
 
+def normalise(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """Normalise Unicode in linear time. Sorting a stack of combining marks is quadratic, so tall ones go in pieces."""
+    ends = [found.end() for found in _STACKED.finditer(text)]
+    pieces = (text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True))
+    return "".join(unicodedata.normalize(form, piece) for piece in pieces)
+
+
 def fold(text: str) -> str:
     """Remove differences of case, accent, width and apostrophe."""
     if text.isascii():
         return text.lower()
-    bare = _SILENT.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+    bare = _SILENT.sub("", normalise("NFKD", text).casefold())
+    return normalise("NFC", bare).translate(_PLAIN)
 
 
 def words(text: str) -> list[str]:

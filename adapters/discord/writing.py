@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import discord
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 from adapters.discord import forms
 from bot.messages import CommandReply
@@ -15,11 +16,15 @@ from bot.text import markdown
 
 PART_LIMIT = 2000
 _LONGEST_ID = 100
+_MOST_CELLS = 5000  # the parser fills up short rows, so a short text can make very many
+_WIDEST_COLUMN = 80  # or one long cell would lengthen every row
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
 
 
 def layout(text: str) -> list[str]:
-    return markdown.split(_without_tables(text), PART_LIMIT)
+    with suppress(RecursionError):  # from emphasis that is nested hundreds deep
+        text = _without_tables(text)
+    return markdown.split(text, PART_LIMIT)
 
 
 def _without_tables(text: str) -> str:
@@ -27,14 +32,20 @@ def _without_tables(text: str) -> str:
     if "|" not in text:
         return text
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if len(lines) * max(line.count("|") for line in lines) > _MOST_CELLS:
+        return text
     for table in reversed([node for node in SyntaxTreeNode(_PARSER.parse(text)).walk() if node.type == "table"]):
         if table.map:
             rows = [[_cell(cell) for cell in row.children] for row in table.walk() if row.type == "tr"]
-            widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+            widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
             rows.insert(1, ["-" * width for width in widths])
-            aligned = ("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+            aligned = ("  ".join(map(_padded, row, widths)).rstrip() for row in rows)
             lines[slice(*table.map)] = ["```", *aligned, "```"]
     return "\n".join(lines)
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - cell_len(cell))
 
 
 def _cell(cell: SyntaxTreeNode) -> str:

@@ -13,7 +13,7 @@ MAX_STEPS = 12
 _FORM = "each step must be a line of the form #E1 = tool[input]."
 _HEAD = re.compile(r"#E(\d{1,3})[*`]*[ \t]*([=:])[ \t*`]*([\w.-]*\w)[*`]*(?:[ \t]*(\[)|(\()|[ \t.\r]*$)", re.M)
 _REFERENCE = re.compile(r"#E(\d{1,9})")  # all of the number, so #E1 is not found in #E10
-_UNQUOTED = re.compile(r'("(?:\\.|[^"\\])*")|#E\d+')
+_UNQUOTED = re.compile(r'("(?:\\.|[^"\\])*+"?)|#E\d+')
 
 
 class BadPlan(Exception):
@@ -87,7 +87,7 @@ def _enclosed(text: str, brackets: str) -> str:
 
 def _arguments(given: str, properties: Mapping[str, Mapping[str, object]]) -> dict[str, object]:
     """Parse a step's input as a JSON object, as `name=value` pairs, or as the first argument alone."""
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         parsed = json.loads(_UNQUOTED.sub(lambda found: found[1] or f'"{found[0]}"', given), strict=False)
         if isinstance(parsed, dict):
             return parsed
@@ -102,7 +102,7 @@ def _arguments(given: str, properties: Mapping[str, Mapping[str, object]]) -> di
 
 
 def _value(text: str, kind: object) -> object:
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(text, strict=False), str) or kind != "string":
             return parsed
     return text[1:-1] if re.fullmatch(r"'[^']*'", text) else text

@@ -11,10 +11,11 @@ from memory_store import analyser
 from memory_store.records import Message, Passage
 
 _MARKS = re.compile(
-    r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„]([^\]\n]{0,400})["”»“])?\](?:\([^)\s]*\))?"""
+    r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„]([^\]\n]{0,400})["”»“])?\](?:\([^)\s\[]*\))?"""
 )
 _UNFINISHED = re.compile(r" ?\[[md]\d[^\]\n]{0,400}\Z")
 _INFERRED = 3
+_COMPARED = 4000  # characters of a source
 
 Citable = Message | Passage
 
@@ -83,7 +84,7 @@ def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
 def _inferred_sources(novel: set[str], sources: Sources) -> tuple[Citable, ...]:
     """Guess the sources of an answer that cites none, from the terms that it adds to the question's."""
     found: list[Citable] = []
-    terms = {source: novel.intersection(analyser.terms(source.text)) for source in sources.citable.values()}
+    terms = {source: novel.intersection(analyser.terms(source.text[:_COMPARED])) for source in sources.citable.values()}
     while terms and len(found) < _INFERRED:
         best = max(terms, key=lambda source: (len(terms[source]), source.time if isinstance(source, Message) else 0))
         taken = terms.pop(best)

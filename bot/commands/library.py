@@ -12,7 +12,7 @@ from memory_store.records import Item, ItemKind
 
 _LISTED = 40
 _NOUNS = {"data": "data source", "document": "document"}
-_CHANGE = re.compile(r"(?:remove|delete)\s+(.+)", re.IGNORECASE)
+_CHANGE = re.compile(r"(?:remove|delete)\s++(.+)", re.IGNORECASE)
 
 
 async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandReply:

@@ -100,6 +100,6 @@ def answers_in(argument: str) -> dict[str, str] | None:
     """Decode what `submission` encoded. None if the argument is something else."""
     try:
         values = json.loads(argument)
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return values if isinstance(values, dict) and all(isinstance(each, str) for each in values.values()) else None

@@ -9,7 +9,7 @@ from memory_store.records import Passage
 
 SHORT = 160  # characters
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\n|\n(?=\s*[-*•|])")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\n|\n(?=[^\S\n]*[-*•|])")
 _ANY_QUOTE = "['\"’‘“”]"
 
 

@@ -116,12 +116,16 @@ class Sources:
     def line(
         self, message: Message, limit: int = MESSAGE_TOKENS, parent: Message | None = None, notes: Iterable[str] = ()
     ) -> str:
-        return f"{self.head(message, parent, notes)}: {tokens.clip(self.words(message.text), limit)}"
+        return f"{self.head(message, parent, notes)}: {self.clipped(message.text, limit)}"
 
     def words(self, text: str) -> str:
         """Escape a message's text, and label each file in it that has not been read."""
         read = self._files_read
         return as_data(rewrite_file_marks(text, lambda n: f"[file: {n}]" if n in read else f"[file, not read: {n}]"))
+
+    def clipped(self, text: str, limit: int) -> str:
+        """Return `words` cut to `limit` tokens. The far end of a long text is never looked at."""
+        return tokens.clip(self.words(tokens.clip(text, 2 * limit)), limit)
 
     def sending(self, request: Request) -> None:
         """Limit what can be cited to the sources in this request."""

@@ -24,15 +24,15 @@ _OTHER_VERBS = (
     "|insert|load|lock|merge|pragma|prepare|reindex|replace|revoke|set|show|truncate|update|use|vacuum"
 )
 _FENCED = re.compile(r"```(?:[ \t]*(?:\w*sql\w*|postgres|mariadb)\b|\w+[ \t]*\n)?(.*?)(?:```|\Z)", re.I | re.DOTALL)
-_CTE = r"""(?i:\bwith\s+(?:recursive\s+)?[\w"`]+\s*(?:\([^()]*\))?\s*as\s*(?:(?:not\s+)?materialized\s*)?\()"""
+_CTE = r"""(?i:\bwith\s+(?:recursive\s+)?[\w"`]+\s*+(?:\([^()]*\))?\s*+as\s*(?:(?:not\s+)?materialized\s*)?\()"""
 _STARTS = (
-    re.compile(rf"(?:\(\s*)*(?:{_CTE}|\bSELECT\b)"),
+    re.compile(rf"(?:\(\s*+){{0,20}}+(?:{_CTE}|\bSELECT\b)"),
     re.compile(rf"(?i)(?:^|(?<=:))[ \t]*(?:{_CTE}|select\b)", re.MULTILINE),
     re.compile(r"(?i)\bselect\b"),
 )
 _QUOTED_OR_END = re.compile(
-    r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?\*/"""
-    r"|(?P<end>;|`|\.(?=\s|\Z)|\n(?=\s*(?:[A-ZÀ-Ý][a-zà-ÿ']*(?::|(?: [a-zà-ÿ'\d]+){2}))))",
+    r"""'(?:[^']|'')*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?(?:\*/|\Z)"""
+    r"|(?P<end>;|`|\.(?=\s|\Z)|\n(?=[^\S\n]*(?:[A-ZÀ-Ý][a-zà-ÿ']*(?::|(?: [a-zà-ÿ'\d]+){2}))))",
     re.DOTALL,
 )
 _CLAUSE = re.compile(
@@ -44,7 +44,7 @@ _SURE_CLAUSE = re.compile(r"\s*(?:AND|OR|FROM|JOIN|UNION|(?i:where|having|(?:gro
 _WRITING = re.compile(
     r"(?i)\b(?:(?:insert|replace) into|delete from|update \S+ set|create (?:\w+ )?(?:table|view) \S+ as)\b"
 )
-_WRAPPED = re.compile(r"(?i)=\s*(?:(?:lower|upper|trim)?\s*\(\s*)+$|\b(?:when|is|is\s+not)\s*$")
+_WRAPPED = re.compile(r"(?i)=\s*+(?:(?:lower|upper|trim)?\s*+\(\s*+)+$|\b(?:when|is|is\s+not)\s*$")
 _BEFORE_TEXT = (TokenType.EQ, TokenType.NEQ, TokenType.LIKE, TokenType.ALIAS)
 _CHANGES = (exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Command, exp.Hint)
 

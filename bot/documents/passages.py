@@ -13,7 +13,11 @@ _TINY = 30  # tokens; a passage this short is joined to the next part, however l
 _TABLE_TOKENS = 500
 _LONGEST_TITLE = 200
 _TITLE_DEPTH = 3
-_BREAKS = (re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=\s*(?:[-*•]|\d+\.) )"), re.compile(r"\n"), re.compile(r" "))
+_BREAKS = (
+    re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[^\S\n]*(?:[-*•]|\d+\.) )"),
+    re.compile(r"\n"),
+    re.compile(r" "),
+)
 
 
 @dataclass(frozen=True)

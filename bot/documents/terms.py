@@ -13,7 +13,7 @@ REPEATED, PART, NAME, SUBJECT = "r_", "p_", "n_", "s_"
 _PART = 5  # letters
 _OPENING = 4  # characters; a name that starts within them is what a document is about
 _CLAUSE = re.compile(r"[.,;!?\n。，；！？]")
-_PARENTHESIS = re.compile(r"\s*\(.*")
+_PARENTHESIS = re.compile(r"(?<!\s)\s*\(.*")
 
 
 def of_passage(file_name: str, title: str, text: str, title_before: str | None) -> list[str]:

@@ -33,5 +33,5 @@ async def ask_for(shape: type[S], model: Model, instructions: str, text: str) ->
         reply = reply[reply.index("{") :]
         data = from_json(reply, allow_partial=True) if completion.truncated else json.JSONDecoder().raw_decode(reply)[0]
         return shape.model_validate(data)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise UnusableReply(f"The reply is not the JSON that was asked for ({type(error).__name__})") from None

@@ -96,8 +96,8 @@ def _read(text: str) -> Turn:
     ends = [label.start() for label in labels[1:]] + [len(text)]
     fields: dict[str, str] = {}
     for label, end in zip(labels, ends, strict=False):
-        final = label[1].lower() == "final answer"
-        fields.setdefault(label[1].lower(), text[label.end() : None if final else end].strip())
+        if (name := label[1].lower()) not in fields:
+            fields[name] = text[label.end() : None if name == "final answer" else end].strip()
     action = re.fullmatch(r"[`*]*([\w.-]+)[`*]*(?:\((.*)\))?", fields.get("action", ""), re.DOTALL)
     if action and action[1].lower() != "none":
         arguments = _json_in(fields.get("action input") or action[2] or "{}")
@@ -112,5 +112,5 @@ def _json_in(text: str) -> str:
     """Extract a JSON object from the fences and prose around it."""
     try:
         return json.dumps(json.JSONDecoder().raw_decode(text, text.index("{"))[0], ensure_ascii=False)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

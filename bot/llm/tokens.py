@@ -7,7 +7,14 @@ from collections.abc import Iterable
 
 from bot.llm.model import Request, ToolSpec, Turn
 
-_TOKEN = re.compile(r"[A-Za-z]{1,6}|[\u00c0-\u052f]{1,2}|\d{1,2}|\n|\S")
+_ASTRAL = "[\U00010000-\U0010ffff]"
+_TOKEN = re.compile(
+    r"[A-Za-z](?:(?<=[A-Za-z0-9+/]{25})[A-Za-z]?|[A-Za-z]{0,5})"  # so long a run is no word, but a key or base64
+    r"|[\u00c0-\u02ff\u0370-\u052f]{1,2}|\d{1,2}|\n"
+    r"| {4}|[^\S ](?<=\s\s)"  # a single space is part of the next word's token
+    rf"|(?={_ASTRAL})(?<={_ASTRAL})"  # an empty match, so that emoji and rare letters in a run count twice
+    r"|\S"
+)
 _PER_TURN = 6
 
 
@@ -16,8 +23,8 @@ def count(text: str) -> int:
 
 
 def clip(text: str, limit: int) -> str:
-    """Cut a text to `limit` tokens."""
-    if len(text) < limit:  # no token is shorter than a character
+    """Cut a text to `limit` tokens, in time that depends on the limit and not on the text's length."""
+    if len(text) * (1 if text.isascii() else 2) < limit:  # the most tokens that it could have
         return text
     tail = list(itertools.islice(_TOKEN.finditer(text), max(limit - 1, 0), max(limit, 1) + 1))
     return text if len(tail) < 2 else text[: tail[0].start()].rstrip() + "…"

@@ -198,5 +198,5 @@ def _line(message: Message, numbers: Mapping[str, int], limit: int) -> str:
     elif message.thread:
         speaker += " (in a thread)"
     said = dates.said_at(message)
-    text = inert(dates.annotate(message.text, said.date()))
+    text = inert(dates.annotate(tokens.clip(message.text, limit), said.date()))
     return tokens.clip(f"[L{numbers[message.external_id]}] {speaker}, {said:%a %Y-%m-%d}: {text}", limit)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from memory_store.records import Member, Message, Person
@@ -88,10 +89,11 @@ def annotate(text: str, today: date) -> str:
 
 def resolve(text: str, today: date) -> str:
     """Replace each word such as "yesterday" with its date."""
+    is_stated = cache(text.__contains__)
 
     def absolute(found: re.Match[str]) -> str:
         written = _written(found, today)
-        return found[0] if written in text else written
+        return found[0] if is_stated(written) else written
 
     return _RELATIVE.sub(absolute, text)
 

@@ -1,13 +1,13 @@
 """Decoding text files, and normalising their text."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
 import chardet
 
 from bot.errors import InputError
+from memory_store.analyser import normalise
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
 # With all of chardet's encodings to choose from, a file with few accents is often read as a rare one.
@@ -38,4 +38,4 @@ def text_of(path: Path) -> str:
 def tidy(text: str) -> str:
     """Normalise accents, spaces and line ends, and remove control codes."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\v", "\n").replace("\xa0", " ")
-    return unicodedata.normalize("NFC", _CONTROL.sub("", text))
+    return normalise("NFC", _CONTROL.sub("", text))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-_FILE_MARK = re.compile(r"\[file: ([^\n]*?)\](?=\n|$)")
+_FILE_MARK = re.compile(r"\[file: (.*)")  # a mark only if the line ends with its bracket
 
 
 def file_mark(name: str) -> str:
@@ -11,8 +11,8 @@ def file_mark(name: str) -> str:
 
 
 def rewrite_file_marks(text: str, rewrite: Callable[[str], str]) -> str:
-    return _FILE_MARK.sub(lambda found: rewrite(found[1]), text)
+    return _FILE_MARK.sub(lambda found: rewrite(found[1][:-1]) if found[1].endswith("]") else found[0], text)
 
 
 def without_file_marks(text: str) -> str:
-    return _FILE_MARK.sub("", text)
+    return rewrite_file_marks(text, lambda _: "")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 _SPECIAL = re.compile(r"(https?://[^\s<>\[\]()*`|]+)|[\\`*~|\[\]<>]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
 _FENCE = re.compile(r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,20}(?=[^`]*$)|~{3,20})\s*([\w+#-]{0,20})")
-_TABLE_RULE = re.compile(r"\s*\|?(\s*:?-+:?\s*\|)+[\s:-]*")
+_TABLE_RULE = re.compile(r"\s*+\|?(\s*+:?-++:?\s*+\|)++[\s:-]*")
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
 
 
@@ -63,8 +63,9 @@ def _closed(part: str, fence: str) -> str:
 
 def _lines(text: str, longest: int) -> Iterator[str]:
     for line in text.splitlines(keepends=True):
-        while len(line) > longest:
-            cut = line.rfind(" ", longest // 2, longest) + 1 or longest
-            yield line[:cut]
-            line = line[cut:]
-        yield line
+        start = 0
+        while len(line) - start > longest:
+            cut = line.rfind(" ", start + longest // 2, start + longest) + 1 or start + longest
+            yield line[start:cut]
+            start = cut
+        yield line[start:]

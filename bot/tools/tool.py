@@ -123,7 +123,7 @@ class Tool(Generic[A]):
         """Parse the arguments as JSON. A bare value becomes the first argument, as small models often mean it."""
         try:
             parsed = json.loads(arguments)
-        except ValueError:
+        except (ValueError, RecursionError):
             if arguments.lstrip().startswith("{"):
                 raise ToolError("The arguments are not valid JSON.") from None
             parsed = arguments

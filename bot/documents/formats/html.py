@@ -13,7 +13,7 @@ from bot.text.decoding import encoding_of, tidy
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
 # The converter takes these for parts of a line, and would join their words.
 _BLOCKS = "address aside center details fieldset figure footer form header legend main option summary"
-_MARKUP = re.compile(r"^\s*(?=#+\s|```|~~~)", re.MULTILINE)
+_MARKUP = re.compile(r"^[^\S\n]*(?=#+\s|```|~~~)", re.MULTILINE)
 
 
 class _Converter(MarkdownConverter):
