@@ -24,6 +24,8 @@ from memory_store.records import Evidence, Question
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
+MAX_RESTARTS = 8
+KEEPS_CHANGING = "Messages kept being erased while I was answering from them."
 STOPPED = "Stopped."
 NO_MODEL = "No language model is set up."
 NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
@@ -31,6 +33,7 @@ NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes on
 
 async def turn(services: Services, platform: Platform, question_id: int) -> Answer | None:
     """Answer a question, unless that has been done. Safe to run again after a failure at any point."""
+    restarts = 0
     while question := await services.store.questions.attempt(question_id):
         attempt = Attempt(services, platform, question)
         try:
@@ -42,10 +45,13 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
                 answer = Answer(GAVE_UP, "refused")
             else:
                 attempt.start()  # from here on, drafts are streamed to the platform
-                answer = await unless_erased(attempt.still_valid, partial(_answer, attempt))
+                answer = await unless_erased(attempt.still_valid, partial(_answer, attempt, restarts))
                 attempt.record_trace(answer)
-        except Erased:
-            continue  # something that it had read was erased, so start again without that
+        except Erased:  # something that it had read was erased, so start again without that
+            await attempt.reply.stop()
+            await services.store.questions.refund(question.id, question.attempts)
+            restarts += 1
+            continue
         finally:
             await attempt.reply.stop()
         await attempt.reply.finish(answer.text, answer.files)
@@ -63,7 +69,7 @@ async def turn_while_waiting(services: Services, platform: Platform, question: Q
         raise
 
 
-async def _answer(attempt: Attempt) -> Answer:
+async def _answer(attempt: Attempt, restarts: int) -> Answer:
     if refusal := await check_access(attempt):
         return refusal
     await read_above(attempt)  # the thread or chain of replies that the question is in
@@ -72,7 +78,9 @@ async def _answer(attempt: Attempt) -> Answer:
         return Answer("\n\n".join(attached.reports), "command")
 
     context = await gather_context(attempt, attached)  # recent talk, summaries, facts and recall, with no model call
-    if models := attempt.services.models:
+    if restarts > MAX_RESTARTS:  # or whoever keeps deleting could spend the asker's whole budget
+        answer = await quote_instead(attempt, context, KEEPS_CHANGING)
+    elif models := attempt.services.models:
         answer = await _ask_model(attempt, context, models)
     else:
         answer = await quote_instead(attempt, context, NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL)

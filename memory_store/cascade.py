@@ -1,87 +1,117 @@
-"""Erasing messages together with everything that was derived from them."""
+"""Erasing rows together with what was written from them. What does not descend from them is never touched."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
-from memory_store import counters, term_index
+from memory_store import counters, descent
 from memory_store.connections import LIST, Database, column, listed
+from memory_store.descent import Rows
 from memory_store.records import Receipt
+from memory_store.repetition import ErasedText
+
+_TEXTS = {
+    "messages": "text || coalesce(' ' || (SELECT arguments FROM reply_calls WHERE reply_id = messages.id), '')",
+    "summaries": "text",
+    "facts": "subject || ' ' || relation || ' ' || object || '. ' || sentence",
+}
 
 
-def erase(
-    db: Database,
-    channel_id: int,
-    message_ids: Collection[int],
-    words: Collection[str] = (),
-    facts: Collection[int] = (),
-) -> Receipt:
-    """Erase messages of one channel. `words` and `facts` go with them, though no message holds them.
-
-    Recorded sources do not catch everything: a reply may repeat a word that it read in a summary, or in
-    another reply. So whatever holds a term that only the erased messages had is erased as well.
-    """
-    if not (message_ids or words or facts):
-        return Receipt()
-    ids = listed(message_ids)
-    words = {*words, *term_index.terms_of(db, message_ids)}
-    db.execute(f"DELETE FROM message_terms WHERE rowid IN {LIST}", [ids])
-    orphans = term_index.unsaid(db, channel_id, words)
-
-    def repeating(index: term_index.Index) -> set[int]:
-        return {row for term in orphans for row in term_index.holding(db, index, channel_id, term)}
-
-    replies = repeating("reply").union(
-        column(db, f"SELECT reply_id FROM reply_sources WHERE message_id IN {LIST}", ids)
-    )
-    derived = repeating("fact").union(column(db, f"SELECT fact_id FROM fact_sources WHERE message_id IN {LIST}", ids))
-    to_delete = listed({*message_ids, *replies})
-
-    # Another source of an erased fact may state it independently, so facts are extracted from it again.
-    sources = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
-    leaves = column(db, f"UPDATE messages SET mined = FALSE WHERE id IN ({sources}) RETURNING leaf_id", listed(derived))
-    leaves += column(db, f"SELECT leaf_id FROM messages WHERE id IN {LIST}", to_delete)
-
-    fact_count = _erase_facts(db, derived.union(facts))
-    summary_count = _erase_summaries(db, repeating("summary").union(filter(None, leaves)))
-    authors = column(db, f"DELETE FROM messages WHERE id IN {LIST} RETURNING author_id", to_delete)
-    _erased_in(db, channel_id)
-    own = authors.count(None)
-    return Receipt(messages=len(authors) - own, replies=own, summaries=summary_count, facts=fact_count)
+def forget(db: Database, rows: Rows) -> Receipt:
+    """Erase every descendant of some rows, and those of the rows that are messages, summaries or facts."""
+    found = descent.descendants(db, rows)
+    doomed = descent.merged(rows, found)
+    receipt = _erase(db, doomed, found)
+    descent.discard(db, doomed)
+    return receipt
 
 
-def erase_channel(db: Database, channel_id: int) -> Receipt:
-    """Erase all of a channel's conversation. No word needs tracing, since nothing is left to repeat it."""
+def forget_channel(db: Database, channel_id: int) -> Receipt:
+    """Erase all of a channel's conversation, and what was written from it in other channels."""
+    tables = (*descent.DERIVED, "members")
+    own = {table: column(db, f"SELECT id FROM {table} WHERE channel_id = ?", channel_id) for table in tables}
+    found = descent.descendants(db, own | {"channels": [channel_id]})
     facts = db.execute("DELETE FROM facts WHERE channel_id = ?", [channel_id]).rowcount
     summaries = db.execute("DELETE FROM summaries WHERE channel_id = ?", [channel_id]).rowcount
-    sql = """SELECT DISTINCT s.reply_id FROM messages m JOIN reply_sources s ON s.message_id = m.id
-             JOIN messages r ON r.id = s.reply_id WHERE m.channel_id = ? AND r.channel_id != m.channel_id"""
-    elsewhere = erase(db, channel_id, column(db, sql, channel_id))
     replies = db.execute("DELETE FROM messages WHERE channel_id = ? AND author_id IS NULL", [channel_id]).rowcount
     messages = db.execute("DELETE FROM messages WHERE channel_id = ?", [channel_id]).rowcount
     db.execute("DELETE FROM members WHERE channel_id = ?", [channel_id])
-    _erased_in(db, channel_id)
+    _count_erasure(db, [channel_id])
+    elsewhere = _erase(db, found, found)
+    descent.discard(db, descent.merged(own, found))
     return Receipt(messages, replies, summaries, facts) + elsewhere
 
 
-def _erased_in(db: Database, channel_id: int) -> None:
-    db.execute("UPDATE channels SET erasures = erasures + 1 WHERE id = ?", [channel_id])
+def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successor: int | None = None) -> Receipt:
+    """Erase messages with their facts and summaries, and each other descendant that cites, answers or repeats one.
+
+    `taken_out` gives the text that goes with each message. After an edit that is a part of it, and `successor` is the
+    new version. Asking to forget that, or else the author, still reaches the descendants that are spared here.
+    """
+    if not taken_out:
+        return Receipt()
+    rows, ids = {"messages": list(taken_out)}, listed(taken_out)
+    found = descent.descendants(db, rows)
+    db.execute(f"DELETE FROM message_terms WHERE rowid IN {LIST}", [ids])
+    sql = f"""SELECT r.id FROM messages m JOIN messages r ON r.channel_id = m.channel_id AND r.reply_to = m.external_id
+              WHERE m.id IN {LIST} AND +r.author_id IS NULL"""
+    answers = {"messages": column(db, sql, ids)}
+    doomed = descent.merged(rows, answers, _affected(db, rows, found, ErasedText(db, channel_id, taken_out.values())))
+    sql = f"""SELECT id, author_id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL
+              AND EXISTS (SELECT 1 FROM descent WHERE source_kind = 'messages' AND source_id = id)"""
+    for message_id, author_id in db.execute(sql, [ids]).fetchall():
+        descent.hand_over(db, message_id, *(("messages", successor) if successor else ("members", author_id)))
+    return _erase(db, doomed, found)
+
+
+def delete_passages(db: Database, item_id: int, passage_ids: Collection[int]) -> Receipt:
+    """Erase the descendants that cite or repeat the passages which a new version of a document lacks."""
+    rows = {"items": [item_id], "passages": list(passage_ids)}
+    found = descent.descendants(db, rows)
+    texts = column(db, f"SELECT text FROM passages WHERE id IN {LIST}", listed(passage_ids)) if found else []
+    return _erase(db, _affected(db, rows, found, ErasedText(db, None, texts)), found)
+
+
+def _affected(db: Database, rows: Rows, descendants: Rows, text: ErasedText) -> Rows:
+    """Return the descendants that cite some rows or repeat their text."""
+    affected = {}
+    for kind, words in _TEXTS.items():
+        sql = f"SELECT id, {words} FROM {kind} WHERE id IN {LIST}"
+        candidates = db.execute(sql, [listed(descendants.get(kind, ()))]).fetchall()
+        affected[kind] = descent.citing(db, rows, kind) | {id_ for id_, each in candidates if text.is_repeated_in(each)}
+    return affected
+
+
+def _erase(db: Database, doomed: Rows, descendants: Rows) -> Receipt:
+    """Delete rows, with the summaries that were written from them directly and all that are above those."""
+    message_ids, fact_ids = listed(doomed.get("messages", ())), doomed.get("facts", ())
+    leaves = {*doomed.get("summaries", ()), *descent.citing(db, {"messages": doomed.get("messages", ())}, "summaries")}
+    sql = f"SELECT leaf_id FROM messages WHERE id IN {LIST} AND leaf_id <= ?"
+    leaves.update(column(db, sql, message_ids, descent.last_unrecorded(db, "summaries")))
+    # Another message may state an erased fact in its own right, so facts are drawn from it again.
+    stating = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
+    sql = f"UPDATE messages SET mined = FALSE WHERE id IN ({stating}) RETURNING leaf_id"
+    leaves.update(set(column(db, sql, listed(fact_ids))).intersection(descendants.get("summaries", ())))
+    erased = descent.merged(doomed, {"summaries": descent.with_ancestors(db, leaves)})
+    descent.keep_chains_through(db, erased)
+
+    facts = sum(_erase_fact(db, fact_id) for fact_id in fact_ids)
+    summaries = db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(erased["summaries"])]).rowcount
+    db.execute(f"DELETE FROM fact_sources WHERE message_id IN {LIST}", [message_ids])
+    sql = f"DELETE FROM messages WHERE id IN {LIST} RETURNING channel_id, author_id"
+    messages = db.execute(sql, [message_ids]).fetchall()
+    descent.prune(db, erased)
+    if facts or summaries or messages:
+        _count_erasure(db, {channel_id for channel_id, _ in messages})
+    replies = sum(author_id is None for _, author_id in messages)
+    return Receipt(messages=len(messages) - replies, replies=replies, summaries=summaries, facts=facts)
+
+
+def _erase_fact(db: Database, fact_id: int) -> int:
+    """Delete a fact and close the gap in its history. If it was current, the one that it replaced is current again."""
+    sql = "UPDATE facts SET replaces = (SELECT replaces FROM facts WHERE id = :id) WHERE replaces = :id"
+    db.execute(sql, {"id": fact_id})
+    return db.execute("DELETE FROM facts WHERE id = ?", [fact_id]).rowcount
+
+
+def _count_erasure(db: Database, channel_ids: Collection[int]) -> None:
+    db.execute(f"UPDATE channels SET erasures = erasures + 1 WHERE id IN {LIST}", [listed(channel_ids)])
     counters.count_erasure(db)
-
-
-def _erase_facts(db: Database, fact_ids: Collection[int]) -> int:
-    for fact_id in fact_ids:
-        # Close the gap in its history. If it was current, the one that it replaced is current again.
-        sql = "UPDATE facts SET replaces = (SELECT replaces FROM facts WHERE id = :id) WHERE replaces = :id"
-        db.execute(sql, {"id": fact_id})
-        db.execute("DELETE FROM facts WHERE id = ?", [fact_id])
-    return len(fact_ids)
-
-
-def _erase_summaries(db: Database, summary_ids: Collection[int]) -> int:
-    """Delete summaries and their ancestors. Their messages and children wait to be summarised again."""
-    sql = f"""WITH RECURSIVE upwards (id) AS (
-                  SELECT id FROM summaries WHERE id IN {LIST}
-                  UNION SELECT parent_id FROM summaries JOIN upwards USING (id) WHERE parent_id IS NOT NULL)
-              SELECT id FROM upwards"""
-    nodes = column(db, sql, listed(summary_ids))
-    db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(nodes)])
-    return len(nodes)

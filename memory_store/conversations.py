@@ -41,6 +41,15 @@ def add(db: Database, message: Message) -> None:
     _adopt_replies(db, message, conversation)
 
 
+def refresh(db: Database, message: Message) -> None:
+    """Bring the fingerprint of a corrected message up to date."""
+    sql = "DELETE FROM conversation_index WHERE message_id = ? RETURNING conversation"
+    for conversation in column(db, sql, message.id):
+        db.execute(
+            _INSERT, [message.id, message.channel_id, fingerprint(message.channel_id, message.text), conversation]
+        )
+
+
 def _join_thread(db: Database, message: Message) -> int | None:
     """Return the conversation of the thread that a message is in or opens, if there is one."""
     thread = (message.channel_id, message.thread or message.external_id)

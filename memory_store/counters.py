@@ -18,6 +18,11 @@ def count_erasure(db: Executor) -> None:
     put(db, "erasures", (get(db, "erasures") or 0) + 1)
 
 
+def count_discarded_question(db: Executor) -> None:
+    """Note that a question which may not be remembered has been answered, and its text overwritten."""
+    put(db, "discarded questions", (get(db, "discarded questions") or 0) + 1)
+
+
 class Counters(Repository):
     @reads
     def get(self, db: Database, name: str) -> float | None:

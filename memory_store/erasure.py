@@ -20,13 +20,15 @@ def _channels_in(db: Database, scope: Scope) -> list[Channel]:
     return select_channels(db, where, scope.platform, scope.workspace, scope.channel_id)
 
 
-def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str], *, asked: bool = False) -> Receipt:
+    """Erase messages with their files and schedules. If somebody `asked` to forget them, every descendant goes."""
     admission.add_tombstones(db, channel_id, external_ids)
     these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
     drop_unkept_questions(db, these, channel_id, ids)
     schedules.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
     files = attachments.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
-    return files + cascade.erase(db, channel_id, column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids))
+    texts = dict(db.execute(f"SELECT id, text FROM messages WHERE {these}", [channel_id, ids]).fetchall())
+    return files + (cascade.forget(db, {"messages": texts}) if asked else cascade.delete(db, channel_id, texts))
 
 
 def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
@@ -34,11 +36,12 @@ def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
     written = column(db, "SELECT id FROM messages WHERE author_id = ?", member.id)
     keys = listed([member.key, " ".join(analyser.words(member.name))])
     sql = f"SELECT id FROM facts WHERE channel_id = ? AND (subject_key IN {LIST} OR object_key IN {LIST})"
-    name = analyser.terms(member.name)
-    receipt = cascade.erase(db, channel_id, written, name, column(db, sql, channel_id, keys, keys))
+    about_them = column(db, sql, channel_id, keys, keys)
+    receipt = cascade.forget(db, {"members": [member.id], "messages": written, "facts": about_them})
     # While others' messages name them, the membership stays, so that no fact about them is drawn from those.
-    if term_index.unsaid(db, channel_id, name) == set(name):
+    if term_index.unsaid(db, channel_id, name := analyser.terms(member.name)) == set(name):
         db.execute("DELETE FROM members WHERE id = ?", [member.id])
+        counters.count_erasure(db)
     return receipt
 
 
@@ -52,7 +55,7 @@ def _erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
         admission.add_tombstones(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
         if scope.person_id is None:
             drop_unkept_questions(db, "channel_id = ?", channel.id)
-            receipt += cascade.erase_channel(db, channel.id)
+            receipt += cascade.forget_channel(db, channel.id)
         else:
             for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
                 receipt += _erase_member(db, channel.id, member)
@@ -70,7 +73,13 @@ def _items_in(db: Database, scope: Scope) -> list[int]:
 class Erasure(Repository):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+        """Erase messages that were deleted on their platform."""
         return _erase_messages(db, channel_id, external_ids)
+
+    @writes
+    def forget(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+        """Erase messages on request, with everything that was written from them."""
+        return _erase_messages(db, channel_id, external_ids, asked=True)
 
     @writes
     def thread(self, db: Database, channel_id: int, thread: str) -> Receipt:
@@ -89,10 +98,10 @@ class Erasure(Repository):
     @writes
     def _expired(self, db: Database, channel: Channel, before: float) -> Receipt | None:
         admission.cut_off(db, "retention", Scope.of(channel), before)
-        sql = "SELECT id FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
-        ids = column(db, sql, channel.id, before)
+        sql = "SELECT id, text FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
+        texts = dict(db.execute(sql, [channel.id, before]).fetchall())
         files = attachments.erase(db, "channel_id = ? AND time < ?", channel.id, before)
-        return files + cascade.erase(db, channel.id, ids) if ids or files.files else None
+        return files + cascade.delete(db, channel.id, texts) if texts or files.files else None
 
     @writes
     def conversation(self, db: Database, scope: Scope) -> Receipt:

@@ -3,14 +3,15 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from memory_store import admission, analyser, term_index
+from memory_store import admission, analyser, descent, term_index
 from memory_store.connections import LIST, Database, Repository, listed, reads, value
-from memory_store.records import Channel, Entity, Fact, NewFact, ReadAccess
+from memory_store.records import Channel, Entity, Evidence, Fact, NewFact, ReadAccess
 from memory_store.rows import select_messages, storable
 
 _CURRENT = "NOT EXISTS (SELECT 1 FROM facts later WHERE later.replaces = f.id)"
+_OWN_WORDS = 2  # that a model may use to join a fact's words, such as "decided"
 _NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
 
 
@@ -33,15 +34,44 @@ def _select(db: Database, where: str, *parameters: object) -> list[Fact]:
     return facts
 
 
-def add_facts(db: Database, channel: Channel, facts: Sequence[NewFact]) -> None:
+def add_facts(db: Database, channel: Channel, facts: Sequence[NewFact], prompt: Evidence) -> None:
+    """Store the facts that were drawn from a prompt. One that is known already only gains its new sources."""
     stored: dict[NewFact, int] = {}
+    read = _terms_of(db, prompt) if facts else {}
     for fact in facts:
         if _may_store(db, channel, fact):
             replaces = stored.get(fact.replaces) if isinstance(fact.replaces, NewFact) else fact.replaces
-            fact_id = _restated(db, channel.id, fact, replaces) or _insert(db, channel.id, fact, replaces)
+            own = [fact.statement.id, *fact.support]
+            if not (fact_id := _restated(db, channel.id, fact, replaces)):
+                fact_id = _insert(db, channel.id, fact, replaces)
+                descent.record(db, "facts", fact_id, _written_from(fact, own, read), cited={"messages": own})
             stored[fact] = fact_id
-            for message_id in (fact.statement.id, *fact.support):
+            for message_id in own:
                 db.execute("INSERT INTO fact_sources VALUES (?, ?) ON CONFLICT DO NOTHING", [fact_id, message_id])
+
+
+def _terms_of(db: Database, prompt: Evidence) -> dict[tuple[str, int], set[str]]:
+    """Return the terms of each message and known fact of a prompt, by kind and id."""
+    messages = select_messages(db, f"m.id IN {LIST}", listed(prompt.messages))
+    texts = {("messages", m.id): f"{m.speaker} {m.text}" for m in messages}
+    known = _select(db, f"id IN {LIST}", listed(prompt.facts))
+    texts |= {("facts", fact.id): f"{fact.subject.name} {fact.object.name}" for fact in known}
+    return {row: set(analyser.terms(text)) for row, text in texts.items()}
+
+
+def _written_from(fact: NewFact, own: Sequence[int], read: Mapping[tuple[str, int], set[str]]) -> descent.Rows:
+    """Return a fact's own messages, and whatever else in its prompt may have given it words that those lack.
+
+    With the whole prompt, each fact would descend from the known ones before it, and forgetting one would erase all.
+    """
+    words = set(analyser.terms(f"{fact.relation} {fact.object.name} {fact.sentence}"))
+    words = words.difference(analyser.terms(fact.subject.name), *(read.get(("messages", id_), ()) for id_ in own))
+    may_paraphrase = sum(word.isalpha() for word in words.difference(*read.values())) > _OWN_WORDS
+    sources = {"messages": set(own), "facts": set()}
+    for (kind, id_), terms in read.items():
+        if may_paraphrase or words & terms:
+            sources[kind].add(id_)
+    return sources
 
 
 def _may_store(db: Database, channel: Channel, fact: NewFact) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from memory_store import cascade, counters, files, term_index
+from memory_store import cascade, counters, files
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Item, ItemKind, LibraryScope, NewItem, Receipt
 
@@ -45,25 +45,14 @@ def put(db: Database, folder: Path, item: NewItem, now: float) -> int | None:
 
 
 def erase(db: Database, item_ids: Collection[int]) -> Receipt:
-    """Erase items, and the replies that drew on them."""
+    """Erase items, and everything that was written from them."""
     if not item_ids:
         return Receipt()
     ids = listed(item_ids)
-    receipt = erase_replies(db, item_ids, column(db, f"SELECT id FROM passages WHERE item_id IN {LIST}", ids))
+    passages = column(db, f"SELECT id FROM passages WHERE item_id IN {LIST}", ids)
+    receipt = cascade.forget(db, {"items": item_ids, "passages": passages})
     counters.count_erasure(db)
     return receipt + Receipt(files=db.execute(f"DELETE FROM items WHERE id IN {LIST}", [ids]).rowcount)
-
-
-def erase_replies(db: Database, item_ids: Collection[int], passage_ids: Collection[int]) -> Receipt:
-    """Erase the replies that drew on the items, and whatever repeats a word that they took from these passages."""
-    ids, receipt = listed(item_ids), Receipt()
-    replies = f"SELECT reply_id FROM reply_items WHERE item_id IN {LIST}"
-    channels = column(db, f"SELECT DISTINCT channel_id FROM messages WHERE id IN ({replies})", ids)
-    written = term_index.terms_of(db, passage_ids, "passage") if channels else set()
-    for channel_id in channels:
-        own = column(db, f"SELECT id FROM messages WHERE id IN ({replies}) AND channel_id = ?", ids, channel_id)
-        receipt += cascade.erase(db, channel_id, own, written & term_index.terms_of(db, own, "reply"))
-    return receipt
 
 
 class Library(Repository):

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from memory_store import admission, cascade, conversations
+from memory_store import admission, analyser, cascade, conversations, edits, schedules, term_index
 from memory_store.batching import Batches
 from memory_store.channels import enrol
-from memory_store.connections import LIST, Database, Repository, listed, reads, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Message, NewMessage, ReadAccess, Waiting
 from memory_store.rows import insert_message, select_messages, storable
 
@@ -19,24 +20,50 @@ _NAMED = "m.channel_id = ? AND m.external_id = ?"
 
 def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> AddResult:
     """Store a person's new, repeated or edited message, if it may be stored. All of them pass through here."""
-    sql = "SELECT id, author_id, text, edited FROM messages WHERE channel_id = ? AND external_id = ?"
-    stored = db.execute(sql, [channel.id, message.id]).fetchall()
-    if stored:
-        stored_id, author_id, text, edited = stored[0]
-        if author_id is None or (message.edited or 0) <= (edited or 0) or storable(message.text) == text:
-            return "known"
+    stored = next(iter(select_messages(db, _NAMED, channel.id, message.id)), None)
+    if stored and (stored.author is None or not _is_newer(db, message, stored)):
+        return "known"
     verdict = admission.verdict(db, channel, message)
-    if verdict == "keep":
-        author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
-        if stored:  # the new text goes in first, so that the words which it keeps do not count as erased
-            db.execute("UPDATE messages SET external_id = '' WHERE id = ?", [stored_id])
-        message_id = insert_message(db, channel.id, message, author_id, waiting)
-        conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
-    elif stored or message.edited:
-        admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
+    taken_out = _taken_out(db, stored, message) if stored else None
+    if stored and taken_out is None and verdict != "erased":
+        # While nothing may be kept, a correction is applied only if it adds nothing.
+        if verdict == "keep" or _taken_out(db, replace(stored, text=message.text), stored) is None:
+            _correct(db, stored, message)
+        return "changed" if verdict == "keep" else verdict
+    if verdict != "keep":
+        if stored or message.edited:
+            admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
+        cascade.delete(db, channel.id, {stored.id: stored.text} if stored else {})
+        return verdict
+    author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
+    # A changed message gets a new id, by which caches and answers under way notice that the old text is gone.
+    message_id = insert_message(db, channel.id, replace(message, id="") if stored else message, author_id, waiting)
     if stored:
-        cascade.erase(db, channel.id, [stored_id])
-    return verdict if verdict != "keep" else "changed" if stored else "added"
+        schedules.erase_repeating(db, stored, taken_out or "")
+        cascade.delete(db, channel.id, {stored.id: taken_out or ""}, successor=message_id)
+        db.execute("UPDATE messages SET external_id = ? WHERE id = ?", [message.id, message_id])
+    conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
+    return "changed" if stored else "added"
+
+
+def _is_newer(db: Database, message: NewMessage, stored: Message) -> bool:
+    edited = value(db, "SELECT edited FROM messages WHERE id = ?", stored.id)
+    return (message.edited or 0) > (edited or 0) and storable(message.text) != stored.text
+
+
+def _taken_out(db: Database, before: Message, after: Message | NewMessage) -> str | None:
+    names = column(db, "SELECT name FROM members WHERE channel_id = ?", before.channel_id)
+    return edits.taken_out(before.text, storable(after.text), set(analyser.words(" ".join(names))))
+
+
+def _correct(db: Database, stored: Message, message: NewMessage) -> None:
+    """Replace a message's text and index it again, leaving all that was written from it."""
+    text = storable(message.text)
+    db.execute("UPDATE messages SET text = ?, edited = ? WHERE id = ?", [text, message.edited, stored.id])
+    db.execute("DELETE FROM message_terms WHERE rowid = ?", [stored.id])
+    term_index.add(db, "message", stored.id, stored.channel_id, text)
+    db.execute("INSERT INTO unembedded VALUES (?) ON CONFLICT DO NOTHING", [stored.id])
+    conversations.refresh(db, replace(stored, text=text))
 
 
 class Messages(Repository):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from memory_store import counters, library, term_index
+from memory_store import cascade, counters, library, term_index
 from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
 from memory_store.records import LibraryScope, NewItem, NewPassage, Passage
 from memory_store.rows import storable
@@ -41,7 +41,7 @@ class Passages(Repository):
                 passage_id = value(db, sql, *placed, item_id, item.scope.id, title, text)
                 term_index.add_terms(db, "passage", passage_id, item.scope.id, new.terms)
         if gone := [id_ for ids in known.values() for id_ in ids]:
-            library.erase_replies(db, [item_id], gone)
+            cascade.delete_passages(db, item_id, gone)
             db.execute(f"DELETE FROM passages WHERE id IN {LIST}", [listed(gone)])
             counters.count_erasure(db)
         return True

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
-from memory_store import analyser, attachments, term_index
+from memory_store import analyser, attachments, counters, descent, term_index
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
@@ -126,9 +126,10 @@ class Questions(Repository):
         return next(iter(_select(db, "q.id = ?", question_id)), None)
 
     @writes
-    def refund(self, db: Database, question_id: int) -> None:
-        """Stop counting an attempt that was interrupted through no fault of the question."""
-        db.execute("UPDATE questions SET attempts = attempts - 1 WHERE id = ?", [question_id])
+    def refund(self, db: Database, question_id: int, attempt: int | None = None) -> None:
+        """Stop counting an attempt that was interrupted through no fault of the question, unless it is superseded."""
+        sql = "UPDATE questions SET attempts = attempts - 1 WHERE id = ? AND attempts = coalesce(?, attempts)"
+        db.execute(sql, [question_id, attempt])
 
     @writes
     def abandon(self, db: Database, venue: str, before: float) -> None:
@@ -178,15 +179,12 @@ class Questions(Repository):
             if arguments:
                 sql = "INSERT INTO reply_calls VALUES (?, ?)"
                 db.execute(sql, [reply_id, json.dumps(arguments, ensure_ascii=False)])
-                db.execute("DELETE FROM reply_terms WHERE rowid = ?", [reply_id])
-                term_index.add(db, "reply", reply_id, question.channel.id, words)
-            # Earlier replies are not recorded as sources: each reads the last, so one erasure would remove them all.
-            sql = f"INSERT INTO reply_sources SELECT ?, id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
-            db.execute(sql, [reply_id, listed(evidence.messages)])
-            sql = f"INSERT INTO reply_items SELECT ?, id FROM items WHERE id IN {LIST}"
-            db.execute(sql, [reply_id, listed(evidence.items)])
+            cited = {"messages": trace.messages, "passages": trace.passages} if trace else None
+            descent.record(db, "messages", reply_id, vars(evidence), cited)
         unkept = "NOT kept AND channel_id = ? AND message_id = ?"
         attachments.erase(db, unkept, question.channel.id, question.external_id)
-        drop_unkept_questions(db, "id = ?", question.id)
+        sql = "UPDATE questions SET unkept_text = NULL WHERE id = ? AND unkept_text IS NOT NULL"
+        if db.execute(sql, [question.id]).rowcount:
+            counters.count_discarded_question(db)
         sql = "UPDATE questions SET done = TRUE, trace = ? WHERE id = ?"
         db.execute(sql, [trace and json.dumps(counts), question.id])

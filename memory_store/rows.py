@@ -47,7 +47,8 @@ def insert_message(db: Database, channel_id: int, message: NewMessage, author_id
                  waiting) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
     details = (message.time, message.edited, message.thread, message.reply_to, message.link)
     message_id: int = value(db, sql, channel_id, message.id, author_id, text, *details, waiting)
-    term_index.add(db, "message" if author_id else "reply", message_id, channel_id, text)
+    if author_id:
+        term_index.add(db, "message", message_id, channel_id, text)
     return message_id
 
 

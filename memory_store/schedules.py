@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from memory_store import counters
+from memory_store import analyser, counters
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
-from memory_store.records import Channel, Person, Question, Run
+from memory_store.records import Channel, Message, Person, Question, Run
 from memory_store.rows import storable
 
 Kind = Literal["reminder", "question"]
@@ -76,6 +76,13 @@ def erase(db: Database, where: str, *parameters: object) -> None:
     if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
         db.execute(f"UPDATE questions SET unkept_text = NULL WHERE id IN {LIST}", [listed(runs)])
         counters.count_erasure(db)
+
+
+def erase_repeating(db: Database, message: Message, taken_out: str) -> None:
+    """Erase the schedules that a message made, if they hold words that an edit has taken out of it."""
+    terms = set(analyser.terms(taken_out))
+    made = _select(db, "channel_id = ? AND message_id = ?", message.channel_id, message.external_id)
+    erase(db, f"id IN {LIST}", listed(each.id for each in made if terms.intersection(analyser.terms(each.text))))
 
 
 class Schedules(Repository):

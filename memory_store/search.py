@@ -9,9 +9,12 @@ from memory_store.records import Message, ReadAccess
 from memory_store.rows import select_messages
 
 _PAGE = 10_000
-_MESSAGES = """
-    SELECT m.id, time, author_id, length(text), is_bot, thread IS NOT NULL, (text LIKE '%?' OR text LIKE '%？')
-        AND EXISTS (SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id)
+_ASKS = """(text LIKE '%?' OR text LIKE '%？' OR lower(substr(text, 1, instr(text || ' ', ' ') - 1))
+    IN ('who', 'what', 'when', 'where', 'why', 'which', 'how', 'is', 'are', 'did', 'does', 'can', 'tell', 'list'))"""
+_MESSAGES = f"""
+    SELECT m.id, time, author_id, length(text), is_bot, thread IS NOT NULL,
+        CASE WHEN EXISTS (SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id)
+            THEN {_ASKS} ELSE FALSE END
     FROM messages m JOIN members a ON a.id = +author_id WHERE m.channel_id = ? AND m.id > ? ORDER BY m.id LIMIT ?"""
 _PLACEMENTS = """
     SELECT c.id, message_id, conversation, fingerprint, coalesce(parent.id, 0)

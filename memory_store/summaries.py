@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from memory_store import term_index
+from memory_store import descent
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.facts import add_facts
 from memory_store.records import Channel, Evidence, Message, NewFact, Summary, Waiting
@@ -31,7 +31,6 @@ class Backlog:
 def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequence[float]) -> int:
     sql = "INSERT INTO summaries (channel_id, level, text, start_time, end_time) VALUES (?, ?, ?, ?, ?) RETURNING id"
     summary_id: int = value(db, sql, channel_id, level, storable(text), min(times), max(times))
-    term_index.add(db, "summary", summary_id, channel_id, text)
     return summary_id
 
 
@@ -139,6 +138,10 @@ class Summaries(Repository):
         sql = f"UPDATE messages SET waiting = 'request' WHERE id IN {LIST} AND waiting IS NOT NULL"
         db.execute(sql, [listed(message_ids)])
 
+    @writes
+    def pass_over(self, db: Database, message_ids: Collection[int]) -> None:
+        db.execute(f"UPDATE messages SET waiting = NULL, mined = TRUE WHERE id IN {LIST}", [listed(message_ids)])
+
     @reads
     def intact(self, db: Database, evidence: Evidence) -> bool:
         return intact(db, evidence)
@@ -160,7 +163,8 @@ class Summaries(Repository):
             leaf_id = _insert(db, channel.id, 0, text, [message.time for message in batch])
             sql = f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}"
             db.execute(sql, [leaf_id, ids])
-            add_facts(db, channel, facts)
+            descent.record(db, "summaries", leaf_id, vars(evidence), {"messages": [message.id for message in batch]})
+            add_facts(db, channel, facts, evidence)
 
     @writes
     def add_parent(self, db: Database, channel_id: int, children: Sequence[Summary], text: str) -> None:
@@ -169,3 +173,4 @@ class Summaries(Repository):
             times = [time for child in children for time in (child.start, child.end)]
             parent_id = _insert(db, channel_id, children[0].level + 1, text, times)
             db.execute(f"UPDATE summaries SET parent_id = ? WHERE id IN {LIST}", [parent_id, ids])
+            descent.record(db, "summaries", parent_id, {"summaries": [child.id for child in children]})

@@ -1,7 +1,6 @@
 """The keyword indexes: which rows hold which terms.
 
 Each term carries its channel's id, or for a passage its scope's, so a search never reads other channels' lists.
-Replies, summaries and facts are indexed too, so that erasure can find what repeats an erased word.
 """
 
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from typing import Literal
 from memory_store import analyser
 from memory_store.connections import Database
 
-Index = Literal["message", "reply", "summary", "fact", "passage"]
+Index = Literal["message", "fact", "passage"]
 
 
 def add(db: Database, index: Index, row_id: int, channel_id: int, text: str) -> None:

@@ -21,7 +21,7 @@ async def _forget(call: Call) -> CommandReply:
         whose = "" if await call.moderates() else " of yours, or about you,"
         raise ChatError(f"I remember no message{whose} with those words in {place(call.channel)}.")
     if call.confirmed:
-        receipt = await call.services.store.erasure.messages(call.channel.id, [m.external_id for m in matches])
+        receipt = await call.services.store.erasure.forget(call.channel.id, [m.external_id for m in matches])
         more = " More may match, so run it again." if len(matches) >= _MOST else ""
         return CommandReply(f"Erased {itemised(receipt)}.{more}", keeps_buttons=bool(_CHOSEN.fullmatch(call.argument)))
     listed, access = list(enumerate(matches[:_LISTED], 1)), ReadAccess(call.channel)

@@ -68,7 +68,7 @@ def _copy(path: Path, target: Path) -> None:
     read_only = f"{path.resolve().as_uri()}?mode=ro"
     with closing(sqlite3.connect(read_only, uri=True)) as source, closing(sqlite3.connect(target)) as copy:
         tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
-        if {"tombstones", "blackouts", "reply_sources"} <= tables:
+        if {"tombstones", "blackouts", "unembedded"} <= tables:
             raise InputError("It is a lorebot memory, which would show every channel's messages to all.")
         source.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")

@@ -57,7 +57,7 @@ class DataSession:
         lately = sorted(message.time for message in before)[-_FOLLOWED:]
         text += "".join(" " + reply.text.partition(QUERIED)[2] for reply in replies[-1:] if reply.time >= lately[0])
         links = await asyncio.to_thread(lambda: [(source, source.lexicon.link(text)) for source in self.sources])
-        self._evidence.items.update(source.item.id for source, linked in links if linked.strength)
+        self._evidence.items.update(source.item.id for source in self.sources)
         return await asyncio.to_thread(DataSection, links)
 
     def source(self, name: str) -> DataSource:

@@ -81,16 +81,13 @@ class Prompts:
     facts: str = FACT_PROMPT
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Batch:
     messages: Sequence[Message]
     lines: Sequence[Message]  # those that are numbered for the model: people's, with those that they follow
     known: Sequence[Fact]
     text: str
-
-    @property
-    def evidence(self) -> Evidence:
-        return Evidence({m.id for m in (*self.messages, *self.lines)}, facts={fact.id for fact in self.known})
+    evidence: Evidence  # all that the text holds
 
 
 class Digest:
@@ -121,7 +118,7 @@ class Digest:
         limit = left = self.max_prompt_tokens - side - reserved
         messages: list[Message] = []
         for message in waiting:
-            size = _size(message, limit)
+            size = _size(message, limit) if _is_read(channel, message) else 0
             if size > left and messages:
                 break
             messages.append(message)
@@ -131,7 +128,8 @@ class Digest:
         lines = [message for message in (*earlier, *messages) if message.author]
         numbers = {line.external_id: number for number, line in enumerate(lines, 1)}
         before = [_line(message, numbers, earlier_limit) for message in earlier]
-        body = [_line(message, numbers, limit) for message in messages]
+        read = [message for message in messages if _is_read(channel, message)]
+        body = [_line(message, numbers, limit) for message in read]
         said = " ".join(f"{line.speaker} {line.text}" for line in lines)
         known: list[Fact] = []
         shown: list[str] = []
@@ -142,7 +140,9 @@ class Digest:
                 known.append(fact)
                 shown.append(line)
         sections = (section("facts", shown), section("earlier", before), section("messages", body))
-        return Batch(messages, lines, known, "\n\n".join(filter(None, sections)))
+        evidence = Evidence({message.id for message in (*earlier, *read)}, facts={fact.id for fact in known})
+        text = "\n\n".join(filter(None, sections)) if read else ""
+        return Batch(messages=messages, lines=lines, known=known, text=text, evidence=evidence)
 
     async def leaf(self, channel: Channel, batch: Batch) -> None:
         reply = await ask_for(_Leaf, self._charged(channel), self._leaf_prompt, batch.text)
@@ -164,6 +164,15 @@ def summary_line(summary: Summary, limit: int) -> str:
 
 def inert(text: str) -> str:
     return _MARKS.sub("(", as_data(text))
+
+
+def _is_read(channel: Channel, message: Message) -> bool:
+    """Whether a summary is written from a message.
+
+    Among several people the bot's replies are left out: they repeat older talk, so erasing that would reach every
+    later summary.
+    """
+    return message.author is not None or channel.kind == "direct"
 
 
 def _earlier(

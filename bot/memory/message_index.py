@@ -93,9 +93,10 @@ class _ChannelIndex:
         self._count = end
         if changes.placements:
             placed, *columns = np.array(changes.placements, np.int64).T
+            rows = self._rows["ids"][:end].searchsorted(placed)
+            self._uncounted += [self._rows["fingerprints"][rows], columns[1]]
             for (name, _), values in zip(_PLACED, columns, strict=True):
-                self._rows[name][self._rows["ids"][:end].searchsorted(placed)] = values
-            self._uncounted.append(columns[1])
+                self._rows[name][rows] = values
         if changes.vectors:
             width = len(changes.vectors[-1][1])
             if width != self._vectors.shape[1]:

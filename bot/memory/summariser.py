@@ -129,6 +129,9 @@ class Summariser:
         if not waiting:
             return
         batch = await self._digest.batch(channel, waiting)
+        if not batch.text:  # only the bot's replies are left
+            await self._store.summaries.pass_over([message.id for message in batch.messages])
+            return
         try:
             await self._call(batch.evidence, lambda: self._digest.leaf(channel, batch))
         except (UnusableReply, ContextOverflow):

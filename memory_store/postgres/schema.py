@@ -219,6 +219,20 @@ _MIGRATIONS = {
             INSERT INTO unindexed SELECT id FROM messages WHERE author_id IS NOT NULL;
             ALTER TABLE members ADD COLUMN is_moderator boolean NOT NULL DEFAULT false;"""
     ],
+    "m004_descent": [
+        """CREATE TABLE descent (
+               source_kind text, source_id bigint, kind text, row_id bigint, cited boolean NOT NULL,
+               PRIMARY KEY (source_kind, source_id, kind, row_id)
+           );
+           CREATE INDEX ON descent (kind, row_id);
+           INSERT INTO descent SELECT 'messages', message_id, 'messages', reply_id, TRUE FROM reply_sources;
+           INSERT INTO descent SELECT 'items', item_id, 'messages', reply_id, TRUE FROM reply_items;
+           INSERT INTO descent SELECT 'messages', message_id, 'facts', fact_id, TRUE FROM fact_sources;
+           DROP TABLE reply_sources, reply_items, reply_terms, summary_terms;
+           INSERT INTO marks SELECT 'unrecorded messages', id FROM messages ORDER BY id DESC LIMIT 1;
+           INSERT INTO marks SELECT 'unrecorded summaries', id FROM summaries ORDER BY id DESC LIMIT 1;
+           INSERT INTO marks SELECT 'unrecorded facts', id FROM facts ORDER BY id DESC LIMIT 1;"""
+    ],
 }
 
 

@@ -400,3 +400,35 @@ def m007_conversations(db: Database) -> None:
 
         ALTER TABLE members ADD COLUMN is_moderator INTEGER NOT NULL DEFAULT 0;  -- when they last wrote
     """)
+
+
+@migrations()
+def m008_descent(db: Database) -> None:
+    db.executescript("""
+        -- What each reply, summary and fact was written from. A kind is a table's name. A record outlives its row for
+        -- as long as something that was written from that row exists, so that no chain breaks.
+        CREATE TABLE descent (
+            source_kind TEXT NOT NULL,
+            source_id INTEGER NOT NULL,
+            kind TEXT NOT NULL,
+            row_id INTEGER NOT NULL,
+            cited INTEGER NOT NULL,  -- the row rests on its source, and did not merely have it in the prompt
+            PRIMARY KEY (source_kind, source_id, kind, row_id)
+        ) WITHOUT ROWID;
+        CREATE INDEX descent_by_row ON descent (kind, row_id);
+
+        INSERT INTO descent SELECT 'messages', message_id, 'messages', reply_id, TRUE FROM reply_sources;
+        INSERT INTO descent SELECT 'items', item_id, 'messages', reply_id, TRUE FROM reply_items;
+        INSERT INTO descent SELECT 'messages', message_id, 'facts', fact_id, TRUE FROM fact_sources;
+        DROP TABLE reply_sources;
+        DROP TABLE reply_items;
+        DROP TRIGGER reply_terms_erased;
+        DROP TRIGGER summary_terms_erased;
+        DROP TABLE reply_terms;
+        DROP TABLE summary_terms;
+
+        -- Rows up to these ids were written without a full record.
+        INSERT INTO marks SELECT 'unrecorded messages', id FROM messages ORDER BY id DESC LIMIT 1;
+        INSERT INTO marks SELECT 'unrecorded summaries', id FROM summaries ORDER BY id DESC LIMIT 1;
+        INSERT INTO marks SELECT 'unrecorded facts', id FROM facts ORDER BY id DESC LIMIT 1;
+    """)

@@ -6,7 +6,7 @@ They also survive in the backups that lorebot takes by itself, until those expir
 """
 
 import asyncio
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from sqlite_utils import Database
 
@@ -22,6 +22,13 @@ _DAY = 86_400
 _EXPIRY_CHECK_SECONDS = 600
 
 
+class _Due(NamedTuple):
+    erasures: float  # these two are the counts so far
+    discarded: float
+    erased: bool  # if not, emptying the log is enough
+    vacuum: bool
+
+
 class Scrubber:
     def __init__(self, connections: SqliteConnections, clock: Clock) -> None:
         self._connections = connections
@@ -33,29 +40,40 @@ class Scrubber:
         if (now := self._clock()) >= self._next_expiry_check:
             self._next_expiry_check = now + _EXPIRY_CHECK_SECONDS
             await asyncio.to_thread(expiry.expire, self._connections.path, now)
-        erasures, vacuum = await self._connections.read(self._due)
-        if erasures is not None:
+        due = await self._connections.read(self._due)
+        if due and due.erased:
             await self._connections.write(lambda db: files.sweep(db, self._connections.folder))
-            await self._connections.maintain(lambda db: self._scrub(db, erasures, vacuum))
-        return erasures is not None
+        if due:
+            await self._connections.maintain(lambda db: self._scrub(db, due))
+        return due is not None
 
-    def _due(self, db: Database) -> tuple[float | None, bool]:
-        erasures = counters.get(db, "erasures")
-        size = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size")
-        affordable = size <= VACUUM_ALWAYS_BYTES or self._clock() - (counters.get(db, "vacuum time") or 0) > _DAY
-        vacuum = affordable and erasures != counters.get(db, "erasures vacuumed")
-        return (erasures if vacuum or erasures != counters.get(db, "erasures scrubbed") else None), vacuum
+    def _due(self, db: Database) -> _Due | None:
+        def count(name: str) -> float:
+            return counters.get(db, name) or 0
 
-    def _scrub(self, db: Database, erasures: float, vacuum: bool) -> None:
-        for index in get_args(term_index.Index):
+        erasures, discarded = count("erasures"), count("discarded questions")
+        small = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size") <= VACUUM_ALWAYS_BYTES
+        daily = self._clock() - count("vacuum time") > _DAY
+        vacuum = (small or daily) and erasures != count("erasures vacuumed")
+        # A discarded question was in no index and was stored for seconds, so its VACUUM can wait for a day.
+        vacuum = vacuum or 0 < count("discarded since") < self._clock() - _DAY
+        erased = vacuum or erasures != count("erasures scrubbed")
+        return _Due(erasures, discarded, erased, vacuum) if erased or discarded != count("discarded scrubbed") else None
+
+    def _scrub(self, db: Database, due: _Due) -> None:
+        for index in get_args(term_index.Index) if due.erased else ():
             db.execute(f"INSERT INTO {index}_terms ({index}_terms) VALUES ('optimize')")
-        if vacuum:
+        if due.vacuum:
             db.execute("VACUUM")
-            counters.put(db, "erasures vacuumed", erasures)
+            counters.put(db, "erasures vacuumed", due.erasures)
+            counters.put(db, "discarded since", 0)
             counters.put(db, "vacuum time", self._clock())
+        elif due.discarded != (counters.get(db, "discarded scrubbed") or 0) and not counters.get(db, "discarded since"):
+            counters.put(db, "discarded since", self._clock())
         db.execute("PRAGMA busy_timeout = 1000")  # writes wait behind this, so give up early on a slow reader
         try:
             if not value(db, "PRAGMA wal_checkpoint(TRUNCATE)"):
-                counters.put(db, "erasures scrubbed", erasures)
+                counters.put(db, "erasures scrubbed", due.erasures)
+                counters.put(db, "discarded scrubbed", due.discarded)
         finally:
             db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")

@@ -38,7 +38,7 @@ async def test_earlier_askings_do_not_crowd_out_the_answer(chat):
     await chat.say("Billing went to Max.")
     for n in range(15):
         chat.now += DAY
-        await chat.ask(f"Who owns billing, number {n}?")
+        await chat.ask(f"Who owns billing, number {n}?" if n % 5 else f"who owns billing {'x' * n}")
     assert await chat.search("Who owns billing?", limit=1) == ["Billing went to Max."]
 
 
