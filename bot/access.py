@@ -1,9 +1,16 @@
 """Where the bot serves, who may ask it, who may read what, and who may change it."""
 
+import asyncio
+import logging
+
 from bot.config.settings import Settings
-from bot.platform import Platform
-from memory_store.records import TERMINAL, Channel, Place, ReadAccess
+from bot.platform import Platform, PlatformError
+from memory_store.records import TERMINAL, Channel, ChannelKind, Place, ReadAccess
 from memory_store.store import Store
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 5  # for the platform to say what kind a channel is now
 
 NOT_HERE = "I am not set up to serve here."
 NOT_YOU = "Whoever runs me has not let you use me."
@@ -13,7 +20,7 @@ NOT_A_MEMBER = "I answer direct messages only from members of a workspace or ser
 def serves(settings: Settings, place: Place | Channel) -> bool:
     """Whether the bot may store and answer here. For a direct message, `refusal` also checks the writer."""
     own = place.external_id if isinstance(place, Channel) else place.id
-    ids = {"workspace": [place.workspace], "channel": [own]}
+    ids = {"workspace": [place.workspace], "channel": [own, place.parent] if place.parent else [own]}
     if place.platform == TERMINAL:
         return True
     if place.kind == "direct":
@@ -50,20 +57,38 @@ async def read_access(
 ) -> ReadAccess:
     """Return what an asker in a channel may read. Every search takes this value, and no model can widen it."""
     scopes = tuple(await store.library.scopes_around(channel))
-    if not await _is_outsider(settings, store, platform, channel, person_id):
-        shared = await store.channels.shared_with(channel)
-        return ReadAccess(channel, tuple(each for each in shared if serves(settings, each)), scopes)
+    # The stored kinds may date from before a gap in the events, so the platform is asked.
+    is_internal = await _current_kind(store, platform, channel) not in (None, "external")
+    if is_internal and not await _is_outsider(settings, store, platform, channel, person_id):
+        shared = [each for each in await store.channels.shared_with(channel) if serves(settings, each)]
+        kinds = await asyncio.gather(*(_current_kind(store, platform, each) for each in shared))
+        return ReadAccess(channel, tuple(c for c, now in zip(shared, kinds, strict=True) if now == "public"), scopes)
     # A trusted person gets no wider access in a channel where other outsiders would read the answer.
-    people = [person_id] if person_id and channel.kind != "external" else []
+    people = [person_id] if person_id and is_internal else []
     if settings.trusted.names(channel=[channel.external_id], person=people):
         return ReadAccess(channel, (), scopes)
     return ReadAccess(channel, (), tuple(scope for scope in scopes if scope.channel_id), outsider=True)
 
 
+async def _current_kind(store: Store, platform: Platform, channel: Channel) -> ChannelKind | None:
+    """Return a channel's kind, checked with its platform, or None if that fails."""
+    if channel.kind in ("direct", "external") or platform.is_operator or channel.platform != platform.name:
+        return channel.kind
+    try:
+        async with asyncio.timeout(CHECK_SECONDS):
+            place = await platform.describe(channel.place)
+    except (PlatformError, TimeoutError) as error:
+        log.warning("Channel %d could not be checked, so it counts as not shared. %s", channel.id, error)
+        return None
+    if place.kind in (None, "public", channel.kind):  # a cached answer must not reopen what an event has closed
+        return channel.kind
+    return (await store.channels.ensure(place)).kind
+
+
 async def _is_outsider(
     settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
 ) -> bool:
-    if channel.kind == "external" or person_id is None or await platform.is_guest(person_id):
+    if person_id is None or await platform.is_guest(person_id):
         return True
     if channel.kind != "direct" or platform.is_operator:
         return False

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from bot.messages import CommandReply, File, Incoming
 from memory_store.records import Channel, Place
+from memory_store.stored_ids import StoredId
 
 
 class PlatformError(Exception):
@@ -35,6 +36,14 @@ class Address:
     reply_to: str | None = None  # what that message itself replies to
     person_id: str | None = None
     scheduled_run: ScheduledRun | None = None  # its posts go where the message is, and open no thread under it
+
+
+@dataclass(frozen=True)
+class Deleted:
+    """Messages that the platform has confirmed to be gone."""
+
+    ids: tuple[str, ...]
+    thread: str | None = None  # if the whole of it is gone
 
 
 class Platform(Protocol):
@@ -72,8 +81,20 @@ class Platform(Protocol):
     async def above(self, to: Address) -> Sequence[Incoming]:
         """Fetch the earlier messages in this message's thread or chain of replies."""
 
-    def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
-        """Yield what others have said or edited in a channel and its threads since a time, in any order."""
+    def history(self, place: Place, since: float, *, older_threads: bool = True) -> AsyncIterator[Incoming]:
+        """Yield what others have said or edited in a channel and its threads since a time, in any order.
+
+        Without `older_threads` it may leave out what can only be found by listing earlier messages.
+        """
+
+    def changes(self, place: Place, stored: Sequence[StoredId], since: float) -> AsyncIterator[Incoming | Deleted]:
+        """Yield those of a channel's stored messages that may have been edited, and those that are surely deleted.
+
+        Any that are older than `since` are few, and began threads.
+        """
+
+    async def describe(self, place: Place) -> Place:
+        """Return a channel as it is now, with its kind. Raises `PlatformError` if that cannot be told."""
 
     async def places(self) -> Sequence[Place]:
         """List the channels that the bot can read."""

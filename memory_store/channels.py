@@ -19,13 +19,14 @@ _CHANNELS = """
     FROM channels
 """
 _AT_PLACE = "platform = ? AND workspace = ? AND external_id = ?"
+_PARENT = "parent"  # kept among the settings, though nobody can set it
 _RESERVED_LABEL = "lorebot"
 
 
 def select_channels(db: Database, where: str, *parameters: object) -> list[Channel]:
     def channel(row: dict[str, Any]) -> Channel:
         row.update(announced=bool(row["announced"]), paused=bool(row["paused"]), settings=json.loads(row["settings"]))
-        return Channel(**row)
+        return Channel(parent=row["settings"].pop(_PARENT, None), **row)
 
     return [channel(row) for row in db.query(f"{_CHANNELS} WHERE {where} ORDER BY id", parameters)]
 
@@ -64,6 +65,12 @@ def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) ->
     return next(p for p in keyed if p[1] != _RESERVED_LABEL and not value(db, taken, channel_id, p[1], own_id))
 
 
+def _configure(db: Database, channel_id: int, changes: Mapping[str, object]) -> None:
+    merged = json.loads(value(db, "SELECT settings FROM channels WHERE id = ?", channel_id)) | dict(changes)
+    settings = json.dumps({name: chosen for name, chosen in merged.items() if chosen is not None})
+    db.execute("UPDATE channels SET settings = ? WHERE id = ?", [settings, channel_id])
+
+
 class Channels(Repository):
     async def ensure(self, place: Place) -> Channel:
         """Return a place's channel, creating it or updating its details. Nothing else creates a channel."""
@@ -71,7 +78,8 @@ class Channels(Repository):
         if known is None:
             return await self._record(place)
         pairs = ((place.name, known.name), (place.kind, known.kind), (place.workspace_name, known.workspace_name))
-        return await self._record(place) if any(new and new != old for new, old in pairs) else known
+        has_changed = any(new and new != old for new, old in (*pairs, (place.parent, known.parent)))
+        return await self._record(place) if has_changed else known
 
     @cached_property
     def _finding(self) -> Batches[list[Channel]]:
@@ -135,9 +143,7 @@ class Channels(Repository):
     @writes
     def configure(self, db: Database, channel_id: int, changes: Mapping[str, object]) -> None:
         """Change some settings. None puts one back to its default."""
-        merged = json.loads(value(db, "SELECT settings FROM channels WHERE id = ?", channel_id)) | dict(changes)
-        settings = json.dumps({name: chosen for name, chosen in merged.items() if chosen is not None})
-        db.execute("UPDATE channels SET settings = ? WHERE id = ?", [settings, channel_id])
+        _configure(db, channel_id, changes)
 
     @writes
     def _record(self, db: Database, place: Place) -> Channel:
@@ -150,4 +156,7 @@ class Channels(Repository):
                    workspace_name = coalesce(:workspace_name, channels.workspace_name)""",
             vars(place),
         )
-        return select_channels(db, _AT_PLACE, place.platform, place.workspace, place.id)[0]
+        key = (place.platform, place.workspace, place.id)
+        if place.parent:
+            _configure(db, select_channels(db, _AT_PLACE, *key)[0].id, {_PARENT: place.parent})
+        return select_channels(db, _AT_PLACE, *key)[0]

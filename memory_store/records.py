@@ -47,6 +47,7 @@ class Place:
     name: str | None = None
     kind: ChannelKind | None = None
     workspace_name: str | None = None
+    parent: str | None = None  # the id of the channel that a private thread is in
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Channel:
     announced: bool
     paused: bool
     settings: Mapping[str, object]
+    parent: str | None = None  # as in `Place`
 
     @property
     def label(self) -> str:

@@ -24,6 +24,7 @@ from memory_store.questions import Questions
 from memory_store.records import Clock
 from memory_store.schedules import Schedules
 from memory_store.search import Search
+from memory_store.stored_ids import StoredIds
 from memory_store.summaries import Summaries
 from memory_store.usage import Usage
 from memory_store.vectors import Vectors
@@ -63,6 +64,7 @@ class Store:
         self.questions = Questions(connections, clock)
         self.schedules = Schedules(connections, clock)
         self.search = Search(connections, clock)
+        self.stored_ids = StoredIds(connections, clock)
         self.summaries = Summaries(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)

@@ -95,7 +95,27 @@ class Usage(Repository):
         return int(value(db, sql, seconds, question_id))
 
     @writes
+    def count_question(self, db: Database, question: str, asker: str, time: float, seconds: float) -> int:
+        """Count a question for `seconds`, and return how many of its asker's were counted in the `seconds` before.
+
+        Each is a hold of no tokens, apart from the conversation, so erasing that does not lower the count.
+        """
+        payer, until = f"questions of {asker}", time + seconds
+        db.execute("DELETE FROM holds WHERE call = ?", [question])
+        sql = "SELECT count(*) FROM holds WHERE payer = ? AND until > ? AND until <= ?"
+        earlier = int(value(db, sql, payer, time, until))
+        db.execute("INSERT INTO holds VALUES (?, ?, 0, ?)", [question, payer, until])
+        return earlier
+
+    @reads
+    def has_expired(self, db: Database) -> bool:
+        """Whether a hold or a notice has outlived its time."""
+        sql = "SELECT 1 FROM holds WHERE until < ? UNION SELECT 1 FROM notices WHERE until <= ?"
+        return bool(value(db, sql, self._clock(), self._clock()))
+
+    @writes
     def tidy(self, db: Database) -> None:
-        """Delete past days' spending and expired notices, since they may name people."""
+        """Delete past days' spending, and expired holds and notices, since they may name people."""
+        db.execute("DELETE FROM holds WHERE until < ?", [self._clock()])
         db.execute("DELETE FROM spending WHERE day < ?", [self._today])
         db.execute("DELETE FROM notices WHERE until <= ?", [self._clock()])

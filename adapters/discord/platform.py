@@ -11,10 +11,12 @@ import aiohttp
 import discord
 
 from adapters.discord import reading, writing
+from adapters.discord.changes import changes
 from adapters.discord.servers import Servers
 from bot.messages import CommandReply, File, Incoming
-from bot.platform import Address, PlatformError
+from bot.platform import Address, Deleted, PlatformError
 from memory_store.records import Channel, Place
+from memory_store.stored_ids import StoredId
 
 _THREAD_LIMIT = 200
 _CHAIN_LIMIT = 10
@@ -151,7 +153,7 @@ class DiscordPlatform:
         others = [(message, where) for message, where in reversed(found) if message.author.id != self.own_id]
         return [reading.incoming(message, where, self.own_id) for message, where in others if reading.is_talk(message)]
 
-    async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+    async def history(self, place: Place, since: float, *, older_threads: bool = True) -> AsyncIterator[Incoming]:
         earliest = datetime.fromtimestamp(max(since, discord.utils.DISCORD_EPOCH / 1000), UTC)
         start = discord.utils.time_snowflake(earliest)
         channel = await self.channel(int(place.id))
@@ -160,8 +162,23 @@ class DiscordPlatform:
                 latest = getattr(where, "last_message_id", None)
                 if isinstance(where, discord.abc.Messageable) and (latest is None or latest > start):
                     async for message in where.history(after=discord.Object(start), limit=None):
-                        if reading.is_talk(message) and message.author.id != self.own_id:
+                        is_unreadable_edit = message.edited_at and reading.is_blank(message)
+                        if reading.is_talk(message) and message.author.id != self.own_id and not is_unreadable_edit:
                             yield reading.incoming(message, where, self.own_id)
+
+    async def changes(
+        self, place: Place, stored: Sequence[StoredId], since: float
+    ) -> AsyncIterator[Incoming | Deleted]:
+        await self.describe(place)  # a thread counts as deleted only while its channel can be reached
+        with translated():
+            async for change in changes(self.servers, place, stored, since, self.own_id):
+                yield change
+
+    async def describe(self, place: Place) -> Place:
+        where = await self.channel(int(place.id))
+        if not isinstance(where, discord.abc.PrivateChannel) and where.guild.unavailable:
+            raise PlatformError("The Discord server is unavailable", permanent=False)
+        return reading.locate(where)[0]
 
     async def places(self) -> Sequence[Place]:
         """List the channels on this process's shards. Discord does not list a bot's direct messages."""

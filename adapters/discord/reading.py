@@ -28,6 +28,16 @@ def is_talk(message: discord.Message) -> bool:
     return message.type in _TALK
 
 
+def is_blank(message: discord.Message) -> bool:
+    """Whether a message lacks all that Discord withholds from a bot without the message content intent."""
+    components = getattr(message, "components", ())
+    return not (message.content or message.attachments or message.embeds or components or message.poll)
+
+
+def link(workspace: str, channel_id: int | str, message_id: int | str) -> str:
+    return f"https://discord.com/channels/{workspace}/{channel_id}/{message_id}"
+
+
 def person_of(user: discord.User | discord.Member) -> Person:
     return Person(str(user.id), user.display_name, user.bot)
 
@@ -46,7 +56,9 @@ def locate(channel: AnyChannel) -> tuple[Place, str | None]:
         return parent, str(channel.id)
     name = None if channel.name == _HIDDEN else channel.name
     place = Place("discord", str(guild.id), str(channel.id), name, _kind(channel), guild.name or None)
-    return place, place.id if isinstance(channel, discord.Thread) else None
+    if isinstance(channel, discord.Thread):
+        return replace(place, parent=str(channel.parent_id)), place.id
+    return place, None
 
 
 def _kind(channel: discord.abc.GuildChannel | discord.Thread) -> ChannelKind:
@@ -81,7 +93,7 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
         time=message.created_at.timestamp(),
         thread=None if starts_thread else thread,
         reply_to=str(reference.message_id) if reference and reference.message_id else None,
-        link=f"https://discord.com/channels/{place.workspace}/{channel.id}/{message.id}",
+        link=link(place.workspace, channel.id, message.id),
         edited=message.edited_at.timestamp() if message.edited_at else None,
         files=tuple(PostedFile(str(file.id), file.filename, file.size) for file in message.attachments),
     )

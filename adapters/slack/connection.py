@@ -5,7 +5,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import aiohttp
 from aiohttp import web
@@ -53,7 +52,11 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
     async with _signed_in(settings) as slack:
         api, identity, platform = slack.api, slack.identity, slack.platform
         events = Events(inbox, platform, api, identity, slack.directory)
-        connected = partial(inbox.connected, platform, identity.user_id)
+
+        async def connected() -> None:
+            slack.directory.forget_all()
+            await inbox.connected(platform, identity.user_id)
+
         if settings.slack_app_token:
             token = settings.slack_app_token.get_secret_value()
             # Given a bad token, the SDK would try to connect for ever.

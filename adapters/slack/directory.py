@@ -66,6 +66,10 @@ class Directory:
     def forget(self, id_: str) -> None:
         self._cached.cache_invalidate(id_)
 
+    def forget_all(self) -> None:
+        """Empty the cache after a gap in the events, any of which may have outdated an entry."""
+        self._cached.cache_clear()
+
     async def place(self, channel_id: str, channel_type: str | None = None, *, external: bool = False) -> Place:
         """Return a channel's place. What the event says of it overrides the cached lookup."""
         info = await self.conversation(channel_id)

@@ -28,7 +28,11 @@ class Events:
         self._api = api
         self._identity = identity
         self._directory = directory
-        self.event_buffer = EventBuffer(partial(inbox.sessions.update, [platform.name]))
+        self.event_buffer = EventBuffer(self._lost_events)
+
+    def _lost_events(self) -> None:
+        self._directory.forget_all()
+        self._inbox.sessions.update([self._platform.name])
 
     def app(self) -> AsyncApp:
         """Build the Bolt app. If a listener raises, its event is not acknowledged, and Slack sends it again."""

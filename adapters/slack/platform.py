@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from adapters.slack import reading, writing
 from adapters.slack.api import Api, Json, SlackError
+from adapters.slack.changes import changes
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.statuses import Statuses
 from bot.messages import CommandReply, File, Incoming
-from bot.platform import Address, PlatformError
+from bot.platform import Address, Deleted, PlatformError
 from memory_store.records import Channel, Place
+from memory_store.stored_ids import StoredId
 
 log = logging.getLogger(__name__)
 
@@ -149,9 +152,9 @@ class SlackPlatform:
         talk = [message async for message in thread if self._is_others_talk(message)]
         return [await self._directory.incoming(to.channel.place, m) for m in talk[:1] + talk[1:][-_THREAD_LIMIT:]]
 
-    async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+    async def history(self, place: Place, since: float, *, older_threads: bool = True) -> AsyncIterator[Incoming]:
         """Yield messages since a time. It reads further back, as replies and edits are listed under the original."""
-        oldest = f"{max(since - _LOOK_BACK, 0):.6f}"
+        oldest = f"{max(since - _LOOK_BACK if older_threads else since, 0):.6f}"
         async for top in self._api.pages("conversations.history", "messages", channel=place.id, oldest=oldest):
             messages = [top]
             if top.get("reply_count") and float(top.get("latest_reply", "inf")) >= since:
@@ -160,6 +163,20 @@ class SlackPlatform:
             for message in messages:
                 if self._is_others_talk(message) and float((message.get("edited") or message)["ts"]) >= since:
                     yield await self._directory.incoming(place, message, wait_for_limit=True)
+
+    async def changes(
+        self, place: Place, stored: Sequence[StoredId], since: float
+    ) -> AsyncIterator[Incoming | Deleted]:
+        async for change in changes(self._api, place.id, stored, since):
+            if isinstance(change, Deleted):
+                yield change
+            elif self._is_others_talk(change):
+                yield await self._directory.incoming(place, change, wait_for_limit=True)
+
+    async def describe(self, place: Place) -> Place:
+        if not (about := await self._directory.conversation(place.id, wait_for_limit=True)):
+            raise PlatformError("Slack does not describe the channel", permanent=False)
+        return replace(place, name=about.get("name"), kind=reading.kind_of(about))
 
     async def places(self) -> Sequence[Place]:
         kinds = "public_channel,private_channel,im,mpim"

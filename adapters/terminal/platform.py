@@ -5,8 +5,9 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.messages import CommandReply, File, Incoming
-from bot.platform import Address, PlatformError
+from bot.platform import Address, Deleted, PlatformError
 from memory_store.records import TERMINAL, Channel, Place
+from memory_store.stored_ids import StoredId
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and lone surrogates, which cannot be encoded
 
@@ -71,9 +72,18 @@ class TerminalPlatform:
     async def is_guest(self, person_id: str) -> bool:
         return False
 
+    async def changes(
+        self, place: Place, stored: Sequence[StoredId], since: float
+    ) -> AsyncIterator[Incoming | Deleted]:
+        for change in list[Deleted]():
+            yield change
+
+    async def describe(self, place: Place) -> Place:
+        return place
+
     async def places(self) -> Sequence[Place]:
         return []
 
-    async def history(self, place: Place, since: float) -> AsyncIterator[Incoming]:
+    async def history(self, place: Place, since: float, *, older_threads: bool = True) -> AsyncIterator[Incoming]:
         for incoming in list[Incoming]():
             yield incoming

@@ -1,42 +1,56 @@
-"""Reading what a platform said while the bot was down or cut off.
+"""Deciding what to read after the bot was down or cut off, and remembering how far it got.
 
 A checkpoint in the store says until when nothing was missed. It advances only while connected and caught up.
 Replicas share one checkpoint. A process that alone receives some of the events has its own.
+
+A full pass reads each channel's new messages, and then checks each for edits and deletions. Every step records when
+it was last done, and the longest undone come first, so an interrupted pass goes on where it stopped.
 """
 
 import logging
 import math
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
 
-from bot import access
-from bot.config.channel_settings import ChannelSettings
 from bot.ingest.inbox import Inbox
-from bot.jobs.backfill import PORTION, portions
-from bot.messages import Incoming
+from bot.ingest.missed import MissedEvents
 from bot.platform import Connection, PlatformError
-from bot.router import talk_in
 from bot.services import Services
 from memory_store.admission import Scope
 from memory_store.records import Channel, Place
 
 log = logging.getLogger(__name__)
 
-RECENT_SECONDS = 3600  # an older mention is remembered, and no longer answered
+FULL_PASSES, FULL_PASS_SECONDS = 2, 900  # at most so many in so long. Further gaps get a brief pass, and a full later
 _MARGIN = 120  # a dead connection takes a while to be noticed
 _MARK_SECONDS = 30
 
 
+@dataclass(frozen=True)
+class _Step:
+    run: Callable[[], Awaitable[None]]
+    counter: str | None = None  # records when it was last done
+
+
 class CatchUp:
     def __init__(self, services: Services, inbox: Inbox, connection: Connection) -> None:
-        self._services = services
+        self._clock = services.clock
         self._store = services.store
         self._inbox = inbox
         self._connection = connection
         self._platform = connection.platform
+        self._missed = MissedEvents(services, inbox, connection.platform)
         self._session = 0
         self._rest_until = 0.0
+        self._steps: deque[_Step] = deque()
+        self._full_passes = deque([-math.inf] * FULL_PASSES, FULL_PASSES)  # when the latest ones began
+        self._unchecked_since: float | None = None  # the start of the gaps that await a full pass
+        self._read_until = 0.0  # as the checkpoint, but brief passes advance it too
 
     async def keep_up(self) -> None:
-        now, name = self._services.clock(), self._platform.name
+        now, name = self._clock(), self._platform.name
         if now < self._rest_until or not await self._connection.is_ready():
             return
         counters, session = self._store.counters, self._inbox.sessions[name]
@@ -46,67 +60,89 @@ class CatchUp:
             await counters.put(here, last)
         if first is None or last is None:
             await counters.put(f"first on {name}", now)
-        elif session != self._session:
+            self._session = session
+        elif session != self._session or self._steps or self._unchecked_since is not None:
             self._rest_until = now + _MARK_SECONDS  # wait before retrying, if this fails
-            await self._read(max(last - _MARGIN, first))
-            self._rest_until = 0
+            await self._plan(session, max(last - _MARGIN, first))
+            await self._run_steps()
+            self._rest_until, self._read_until = 0, now
+            if self._unchecked_since is not None:
+                return
         elif now - last < _MARK_SECONDS:
             return
         for mark in {here, anywhere}:
             await counters.put(mark, now)
+
+    async def _plan(self, session: int, since: float) -> None:
+        """Add the steps that a new gap calls for, or the full pass that was put off."""
+        is_new_gap = session != self._session
+        if is_new_gap and self._unchecked_since is None:
+            self._unchecked_since = since
+        if self._unchecked_since is None:
+            return
+        if self._clock() - self._full_passes[0] >= FULL_PASS_SECONDS:
+            self._steps = deque(await self._full_pass(self._unchecked_since))
+            self._full_passes.append(self._clock())
+            self._unchecked_since = None
+        elif is_new_gap:
+            read = partial(self._missed.read, since=max(since, self._read_until - _MARGIN), older_threads=False)
+            brief = [_Step(partial(read, place)) for place in await self._places()]
+            self._steps = deque([*brief, *(step for step in self._steps if step.counter)])
         self._session = session
 
-    async def _read(self, since: float) -> None:
-        channels = await self._store.channels.all() if self._connection.has_directs else []
-        known = [c.place for c in channels if c.platform == self._platform.name and c.kind == "direct"]
-        listed = await self._platform.places()
-        for place in listed:
-            if (channel := await self._store.channels.find(place)) and channel.paused:
-                await self._store.admission.release("removal", Scope.of(channel))  # it was invited back meanwhile
-        for place in {place.id: place for place in (*known, *listed)}.values():
+    async def _full_pass(self, since: float) -> list[_Step]:
+        places = await self._places()
+        workspaces = {place.workspace for place in places}
+        known = {c.external_id: c for c in await self._channels() if c.workspace in workspaces or self._hears(c)}
+
+        async def resumed(verb: str, channel: Channel | None) -> tuple[float, str | None]:
+            """Return the time from which a step is still to do, and its counter."""
+            counter = f"{verb} channel {channel.id}" if channel else None
+            done = await self._store.counters.get(counter) if counter else None
+            return (done or 0) - _MARGIN, counter
+
+        reads, checks = [], []
+        for place in places:
+            done, counter = await resumed("read", known.get(place.id))
+            read = partial(self._missed.read, place, max(since, done), older_threads=True)
+            reads.append((done, _Step(read, counter)))
+        for channel in known.values():  # listed or not, since an archived one can lose messages too
+            done, counter = await resumed("checked", channel)
+            checks.append((done, _Step(partial(self._missed.apply_changes, channel, max(since, done)), counter)))
+        return [step for steps in (reads, checks) for _, step in sorted(steps, key=lambda pair: pair[0])]
+
+    async def _run_steps(self) -> None:
+        """Run each step once. Those that fail stay for the next time, and hold up no other."""
+        failure = None
+        for _ in range(len(self._steps)):
+            step, started = self._steps[0], self._clock()
+            self._steps.rotate(-1)
             try:
-                await self._read_channel(place, since)
+                await step.run()
+                if step.counter:
+                    await self._store.counters.put(step.counter, started)
             except PlatformError as error:
                 if not error.permanent:
-                    raise
+                    failure = error
+                    continue
                 log.debug("A channel's history is closed to the bot: %s", error)
+            self._steps.pop()
+        if failure:
+            raise failure
 
-    async def _read_channel(self, place: Place, since: float) -> None:
-        await self._inbox.described(place)
-        channel, recent = await self._store.channels.find(place), self._services.clock() - RECENT_SECONDS
-        if not access.serves(self._services.settings, channel or place):
-            return
-        mentions: list[Incoming] = []
-        read = 0
-        async for portion in portions(self._platform.history(place, since)):
-            fresh = [each for each in portion if each.addressed and each.message.time >= max(since, recent)]
-            mentions += [each for each in fresh if not await self._was_edited_in(channel, each)]
-            if channel is None:
-                continue
-            start = math.inf if channel.listening_since is None else channel.listening_since
-            kept = [e for e in portion if e.message.time >= since and (e.addressed or e.message.time >= start)]
-            if channel.kind == "direct":
-                kept = [each for each in kept if not await self._is_refused(channel, each)]
-            read += len(kept)
-            is_bulk = read > 2 * PORTION
-            await self._store.messages.add(channel, talk_in(kept), "request" if is_bulk else self._services.waiting)
-            for each in kept:
-                if each.message.files and not each.addressed and ChannelSettings.of(channel).index_files:
-                    await self._store.attachments.add(channel, each.message, asked=False)
-            for each in portion:
-                if each.message.edited:
-                    await self._inbox.edited(each)
-        for mention in sorted(mentions, key=lambda each: each.message.time):
-            await self._inbox.receive(self._platform, mention)
+    async def _places(self) -> list[Place]:
+        """List the channels to read, and record what has become of each."""
+        listed = await self._platform.places()
+        for place in listed:
+            await self._inbox.described(place)
+            if (channel := await self._store.channels.find(place)) and channel.paused:
+                await self._store.admission.release("removal", Scope.of(channel))  # it was invited back meanwhile
+        directs = [c.place for c in await self._channels() if c.kind == "direct" and self._hears(c)]
+        return list({place.id: place for place in (*directs, *listed)}.values())
 
-    async def _is_refused(self, channel: Channel, said: Incoming) -> bool:
-        settings, author = self._services.settings, said.message.author.id
-        try:
-            return bool(await access.refusal(settings, self._store, self._platform, channel, author))
-        except PlatformError:  # one unknown writer must not hold up all the other channels
-            return False
+    async def _channels(self) -> list[Channel]:
+        return [channel for channel in await self._store.channels.all() if channel.platform == self._platform.name]
 
-    async def _was_edited_in(self, channel: Channel | None, mention: Incoming) -> bool:
-        """Whether a known message became a mention by an edit, which is never answered."""
-        message = mention.message
-        return bool(channel and message.edited and await self._store.messages.has(channel.id, message.id))
+    def _hears(self, channel: Channel) -> bool:
+        """Whether a channel's events come to this process even if its workspace is not listed."""
+        return self._connection.has_directs if channel.kind == "direct" else not self._connection.share

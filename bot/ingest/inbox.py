@@ -58,8 +58,10 @@ class Inbox:
 
     async def described(self, place: Place) -> None:
         """Update a known channel's name and visibility."""
-        if await self._store.channels.find(place):
-            await self._store.channels.ensure(place)
+        if known := await self._store.channels.find(place):
+            channel = await self._store.channels.ensure(place)
+            if channel.parent != known.parent:  # the lists may name it
+                await self._apply_lists(channel)
 
     async def removed(self, place: Place) -> None:
         """Pause a channel from which the bot was removed, until it is back. Nothing is erased."""
@@ -100,6 +102,8 @@ class Inbox:
 
     async def receive(self, platform: Platform, incoming: Incoming) -> None:
         """Handle a new message, or one that is delivered again."""
+        if incoming.place.parent:  # an earlier release stored private threads without it
+            await self.described(incoming.place)
         decision = decide(incoming, served=access.serves(self._services.settings, incoming.place))
         if decision.action == "ignore":
             return

@@ -57,6 +57,7 @@ class PeriodicJobs:
         """Yield each job with the interval, in seconds, at which to check whether it is due."""
         services, store = self._services, self._services.store
         yield 600, simple("tidy", self._tidy)
+        yield 10, simple("expire limits", store.usage.tidy, store.usage.has_expired)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
         yield 5, simple("index conversations", self._index_conversations, store.conversations.has_backlog)
         if services.models:

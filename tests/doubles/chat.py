@@ -126,10 +126,18 @@ class Room:
         talk = itertools.takewhile(lambda each: each.message.id != to.message_id, self.said.values())
         return [each for each in talk if to.thread and to.thread in (each.message.id, each.message.thread)]
 
-    async def history(self, place, since):
+    async def history(self, place, since, *, older_threads=True):
         for each in list(self.said.values()):
             if each.place.id == place.id and (each.message.edited or each.message.time) >= since:
                 yield each
+
+    async def changes(self, place, stored, since):
+        for each in stored:
+            if each.id in self.said and self.said[each.id].message.edited != each.edited:
+                yield self.said[each.id]
+
+    async def describe(self, place):
+        return place
 
     async def places(self):
         return list({each.place for each in self.said.values()})

@@ -136,3 +136,17 @@ async def test_what_a_call_sets_aside_soon_lapses_unless_its_process_lives(chat,
     held.append(await is_held_a_minute_later())
     hold.set()
     assert held == [True, False]
+
+
+async def test_being_forgotten_keeps_the_count_of_questions_for_its_minute_only(chat, model):
+    await chat.start(questions_per_minute=2)
+    for _ in range(2):
+        await chat.ask("Where is the osprey?", by="Cy")
+    await chat.command("/memory forget-me confirm", by="Cy")
+    assert await chat.store.channels.member((await chat.channel()).id, "cy") is None
+    assert "more than 2 questions" in await chat.ask("Where is the osprey?", by="Cy")
+    chat.now += 61
+    assert await chat.store.usage.has_expired()
+    await chat.store.usage.tidy()
+    assert not await chat.store.usage.has_expired()
+    assert (await chat.ask("Where is the osprey?", by="Cy")).startswith("Noted")

@@ -1,0 +1,79 @@
+"""Taking in what one channel's events would have told: new messages, edits and deletions."""
+
+import math
+
+from bot import access
+from bot.config.channel_settings import ChannelSettings
+from bot.ingest.inbox import Inbox
+from bot.jobs.backfill import PORTION, portions
+from bot.messages import Incoming
+from bot.platform import Deleted, Platform, PlatformError
+from bot.router import talk_in
+from bot.services import Services
+from memory_store.records import Channel, Place
+from memory_store.usage import DAY
+
+RECENT_SECONDS = 3600  # an older mention is remembered, and no longer answered
+LOOK_BACK = 3 * DAY  # how long before a gap a message may be written, and its edit or deletion still be noticed
+
+
+class MissedEvents:
+    def __init__(self, services: Services, inbox: Inbox, platform: Platform) -> None:
+        self._services = services
+        self._store = services.store
+        self._inbox = inbox
+        self._platform = platform
+
+    async def apply_changes(self, channel: Channel, since: float) -> None:
+        """Apply the edits and deletions of a gap that began at `since`."""
+        start = since - LOOK_BACK
+        # This list comes first, so that a message which arrives meanwhile cannot seem to be missing.
+        if not (stored := await self._store.stored_ids.since(channel.id, start)):
+            return
+        async for change in self._platform.changes(channel.place, stored, start):
+            if isinstance(change, Deleted):
+                if change.thread:
+                    await self._inbox.thread_deleted(channel.place, change.thread)
+                await self._inbox.deleted(channel.place, change.ids)
+            else:
+                await self._inbox.edited(change)
+
+    async def read(self, place: Place, since: float, *, older_threads: bool) -> None:
+        """Store what was said since a time, and answer the recent mentions."""
+        channel, recent = await self._store.channels.find(place), self._services.clock() - RECENT_SECONDS
+        if not access.serves(self._services.settings, channel or place):
+            return
+        mentions: list[Incoming] = []
+        read = 0
+        async for portion in portions(self._platform.history(place, since, older_threads=older_threads)):
+            fresh = [each for each in portion if each.addressed and each.message.time >= max(since, recent)]
+            mentions += [each for each in fresh if not await self._was_edited_in(channel, each)]
+            if channel is None:
+                continue
+            start = math.inf if channel.listening_since is None else channel.listening_since
+            kept = [e for e in portion if e.message.time >= since and (e.addressed or e.message.time >= start)]
+            if channel.kind == "direct":
+                kept = [each for each in kept if not await self._is_refused(channel, each)]
+            read += len(kept)
+            is_bulk = read > 2 * PORTION
+            await self._store.messages.add(channel, talk_in(kept), "request" if is_bulk else self._services.waiting)
+            for each in kept:
+                if each.message.files and not each.addressed and ChannelSettings.of(channel).index_files:
+                    await self._store.attachments.add(channel, each.message, asked=False)
+            for each in portion:
+                if each.message.edited:
+                    await self._inbox.edited(each)
+        for mention in sorted(mentions, key=lambda each: each.message.time):
+            await self._inbox.receive(self._platform, mention)
+
+    async def _is_refused(self, channel: Channel, said: Incoming) -> bool:
+        settings, author = self._services.settings, said.message.author.id
+        try:
+            return bool(await access.refusal(settings, self._store, self._platform, channel, author))
+        except PlatformError:  # one unknown writer must not hold up all the other channels
+            return False
+
+    async def _was_edited_in(self, channel: Channel | None, mention: Incoming) -> bool:
+        """Whether a known message became a mention by an edit, which is never answered."""
+        message = mention.message
+        return bool(channel and message.edited and await self._store.messages.has(channel.id, message.id))
