@@ -11,11 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from adapters.exports import discord, json_lines, slack
+from adapters.exports import discord, json_lines, limits, slack
 from adapters.exports.rows import Folder, History, as_text, json_files
 from bot.errors import InputError, OperatorError
 
-_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+# `zipfile` holds only these to a member's stated size. A few bytes of bzip2 or LZMA can fill the memory.
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FORMATS = (
     "Give a Slack export (ZIP or folder), DiscordChatExporter's JSON, or JSON Lines with one message on each line."
 )
@@ -44,6 +45,8 @@ def _check(archive: zipfile.ZipFile, path: Path) -> None:
         raise OperatorError(f"{path} is protected by a password. {remedy}")
     if any(member.compress_type not in _COMPRESSIONS for member in archive.infolist()):
         raise OperatorError(f"{path} is compressed in a way that I cannot read. {remedy}")
+    if sum(member.file_size for member in archive.infolist()) > limits.most_unpacked(path):
+        raise OperatorError(f"{path} {limits.EXPANDS}. {limits.UNPACK}")
 
 
 def _in_folder(folder: Folder, path: Path) -> list[History]:
@@ -78,5 +81,6 @@ def _in_file(path: Path) -> History:
 
 def _bytes_of(file: Folder) -> IO[bytes]:
     with file.open("rb") as raw:
-        packed = isinstance(file, Path) and raw.read(2) == b"\x1f\x8b"
-    return io.BufferedReader(gzip.GzipFile(str(file))) if packed else file.open("rb")
+        if isinstance(file, Path) and raw.read(2) == b"\x1f\x8b":
+            return io.BufferedReader(limits.BoundedGzip(file))
+    return file.open("rb")

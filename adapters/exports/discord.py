@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from adapters.exports.json_array import ArrayReader
+from adapters.exports.limits import LONGEST_FIELD
 from adapters.exports.rows import INVALID_UTF8, BadRow, History, as_text, checked, timestamp
 from bot.errors import InputError, OperatorError
 from bot.text.file_marks import file_mark
@@ -19,8 +20,10 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
             header = ArrayReader(text, "messages").header()
         channel_id = str(header["channel"]["id"])
         place, thread = _locate(header["guild"], header["channel"])
-    except (InputError, LookupError, TypeError):
+    except (InputError, LookupError, TypeError, AttributeError, RecursionError):
         return None
+    if len(f"{place.workspace}{place.id}{place.name}{place.workspace_name}") > LONGEST_FIELD:
+        raise OperatorError(f"{name} has a channel name or id of over {LONGEST_FIELD:,} characters. Export it again.")
     if INVALID_UTF8.search(f"{place.name}{place.workspace_name}"):
         raise OperatorError(f"{name} is not UTF-8. Save it as UTF-8, or export it again.")
 

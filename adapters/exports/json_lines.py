@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from adapters.exports.limits import LONGEST_ROW, TooLarge
 from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
 from memory_store.records import NewMessage, Person
 
@@ -13,23 +14,38 @@ _LINK = re.compile(r"https://[^\s()<>]+")
 
 def history(name: str, opened: Callable[[], IO[bytes]]) -> History:
     def rows() -> Iterator[NewMessage | BadRow]:
-        seen: dict[str, int] = {}
+        seen: dict[int, int] = {}  # hashes, since a file can be larger than the memory
 
         def convert(row: dict[str, Any]) -> NewMessage | None:
             if "derived" in row:  # a fact or a summary in one of our own exports
                 return None
             message = _message(row)
             said = hash((message.author.id, message.time, message.text))
-            if seen.setdefault(message.id, said) != said:
+            if seen.setdefault(hash(message.id), said) != said:
                 raise ValueError(f"another message on an earlier line has the same id, {message.id!r}")
             return message
 
         with as_text(opened()) as lines:
-            for number, line in enumerate(lines, 1):
-                if line.strip():
-                    yield from checked(name, number, _parsed(line), convert)
+            for number, value in _values(lines):
+                yield from checked(name, number, value, convert)
 
     return History(None, rows)
+
+
+def _values(lines: IO[str]) -> Iterator[tuple[int, Any]]:
+    """Yield each line's number and its value, or a `ValueError`. A line that is too long is never held whole."""
+    number = 1
+    try:
+        while line := lines.readline(LONGEST_ROW + 1):
+            if len(line) > LONGEST_ROW:
+                yield number, ValueError(f"it is over {LONGEST_ROW:,} characters; write one message per line")
+                while line and not line.endswith("\n"):
+                    line = lines.readline(LONGEST_ROW)
+            elif line.strip():
+                yield number, _parsed(line)
+            number += 1
+    except TooLarge as error:
+        yield number, error
 
 
 def _parsed(line: str) -> Any:

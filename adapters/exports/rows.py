@@ -10,13 +10,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
+from adapters.exports.limits import LONGEST_FIELD, LONGEST_TEXT
 from bot.text.decoding import UNICODE, encoding_of
 from memory_store.records import NewMessage, Place
 
 Folder = Path | zipfile.Path
 
-LONGEST_TEXT = 100_000
 INVALID_UTF8 = re.compile("[\udc80-\udcff]")  # as `as_text` decodes it
+_LONGEST_REASON = 200  # it may quote a value
 _YEAR_3000 = 32_503_680_000
 
 
@@ -65,7 +66,10 @@ def checked(
             raise ValueError("its time is not between 1970 and 2999")
         if len(message.text) > LONGEST_TEXT:
             raise ValueError(f"its text is over {LONGEST_TEXT:,} characters")
-        f"{message.id}{message.author.id}{message.author.name}{message.thread}{message.reply_to}".encode()
+        fields = (message.id, message.author.id, message.author.name, message.thread, message.reply_to, message.link)
+        if any(len(str(field)) > LONGEST_FIELD for field in fields):
+            raise ValueError(f"one of its ids, names or links is over {LONGEST_FIELD:,} characters")
+        "".join(map(str, fields)).encode()
         if INVALID_UTF8.search(message.text):
             raise UnicodeError
         yield message
@@ -74,8 +78,10 @@ def checked(
     except KeyError as error:
         yield BadRow(file, line, f'it has no "{error.args[0]}"')
     except ValueError as error:
-        yield BadRow(file, line, str(error))
-    except (AttributeError, TypeError):
+        yield BadRow(file, line, str(error)[:_LONGEST_REASON])
+    except RecursionError:
+        yield BadRow(file, line, "it is nested too deeply")
+    except (AttributeError, TypeError, OverflowError):
         yield BadRow(file, line, "one of its fields has the wrong type")
 
 

@@ -1,7 +1,5 @@
 """A Slack export, as a ZIP file or unpacked: lists of channels and people, and a file for each day of each channel."""
 
-import json
-import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -10,12 +8,15 @@ from functools import partial
 from typing import Any
 
 from adapters.exports.json_array import ArrayReader
+from adapters.exports.limits import LONGEST_FIELD
 from adapters.exports.rows import BadRow, Folder, History, as_text, checked, json_files
 from adapters.slack import reading
 from bot.errors import InputError, OperatorError
+from memory_store.analyser import normalise
 from memory_store.records import ChannelKind, NewMessage, Place
 
 _CANVAS = "canvas_in_the_conversation.json"  # stored with the daily files, but holds no messages
+_FIELDS = ("id", "name", "real_name", "display_name", "team_id", "tz", "is_bot", "is_admin", "is_owner", "creator")
 _LISTS: dict[str, ChannelKind] = {
     "channels.json": "public",
     "groups.json": "private",
@@ -44,7 +45,7 @@ def histories(root: Folder) -> list[History]:
     for name, kind in _LISTS.items():
         for channel in _list(root / name):
             place = Place("slack", team_id, channel["id"], channel.get("name"), kind)
-            if folder := folders.get(unicodedata.normalize("NFC", channel.get("name") or channel["id"])):
+            if folder := folders.get(normalise("NFC", channel.get("name") or channel["id"])):
                 moderators = reading.moderators(admins, team_id, channel.get("creator"))
                 reader = reading.Reader(
                     "https://slack.com/", channel["id"], people, public, moderators=moderators, moderators_known=True
@@ -59,14 +60,27 @@ def _name(folder: Folder) -> str:
         name = folder.name.encode("cp437").decode()
     except UnicodeError:
         name = folder.name
-    return unicodedata.normalize("NFC", name)
+    return normalise("NFC", name)
 
 
 def _list(file: Folder) -> list[dict[str, Any]]:
+    """Return the entries of a list of people or channels. Only the fields in use are kept, since it can be long."""
+    if not file.exists():
+        return []
     try:
-        return [entry for entry in json.loads(file.read_bytes()) if entry["id"]] if file.exists() else []
-    except (ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
+        with as_text(file.open("rb")) as text:
+            return [_in_use(entry) for _, entry in ArrayReader(text).items() if entry["id"]]
+    except (InputError, AttributeError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
         raise OperatorError(f"The export's {file.name} cannot be read. Export it from Slack again.") from None
+
+
+def _in_use(entry: dict[str, Any]) -> dict[str, Any]:
+    def simple(fields: dict[str, Any]) -> dict[str, Any]:
+        used = {name: fields[name] for name in _FIELDS if isinstance(fields.get(name), str | bool)}
+        return {name: value for name, value in used.items() if len(str(value)) <= LONGEST_FIELD}
+
+    kept = simple(entry)
+    return kept | {"id": kept["id"], "profile": simple(entry.get("profile") or {})}
 
 
 def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRow]:

@@ -21,6 +21,7 @@ _ORDINAL = re.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
 _MONTHS = {short: name.lower() for name in calendar.month_name[1:] for short in (name[:3].lower(), name[:4].lower())}
 _TEAM = Entity("team", "the team")
 _TEAM_KEYS = frozenset({"team", "we", "us"})
+_LONGEST_LINE = 24_000  # characters, about a whole batch. A line is analysed again for each claim.
 _LOOK_BACK = 8  # lines, outside threads
 _LOOK_BACK_FROM_OK = 2
 
@@ -70,6 +71,7 @@ class Grounding:
     def __init__(
         self, lines: Sequence[Message], new: Sequence[Message], known: Sequence[Fact], members: Sequence[Member]
     ) -> None:
+        lines, new = ([replace(m, text=m.text[:_LONGEST_LINE]) for m in each] for each in (lines, new))
         self._lines = lines
         self._new = new
         self._known = known

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-_SPECIAL = re.compile(r"(https?://[^\s<>\[\]()*`|]+)|[\\`*~|\[\]<>]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
+_SPECIAL = re.compile(r"(https?://[^\s<>\[\]()*`|]+)|[\\`*~|\[\]<>]|(?<![^\W_])_|_(?![^\W_])|^[#+-]|&(?=#?\w+;)")
+_LIST_NUMBER = re.compile(r"\A\d{1,9}(?=[.)](?: |$))")
 _FENCE = re.compile(r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,20}(?=[^`]*$)|~{3,20})\s*([\w+#-]{0,20})")
 _TABLE_RULE = re.compile(r"\s*+\|?(\s*+:?-++:?\s*+\|)++[\s:-]*")
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
@@ -13,7 +14,7 @@ def plain(text: str, limit: int = 400) -> str:
     """Return text on one line, shortened to `limit` and with its Markdown escaped."""
     line = " ".join(text.split())
     line = line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
-    return _SPECIAL.sub(lambda found: found[1] or "\\" + found[0], line)
+    return _LIST_NUMBER.sub(r"\g<0>\\", _SPECIAL.sub(lambda found: found[1] or "\\" + found[0], line))
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -15,6 +15,7 @@ from memory_store.records import StoreError
 from memory_store.sqlite import expiry, files, lock, version
 from memory_store.sqlite.backup import DATABASE, FILES, Contents, check_integrity, contents_of, pack, stored_names
 
+_SQLITE_HEADER = b"SQLite format 3\0"
 _STORED = re.compile(rf"{FILES}[0-9a-f]+")
 
 
@@ -46,7 +47,8 @@ def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
         with zipfile.ZipFile(backup) as archive:
             if DATABASE not in archive.namelist():
                 raise zipfile.BadZipFile(f"it has no {DATABASE}")
-            members = list(filter(_STORED.fullmatch, archive.namelist()))
+            members = list(filter(_STORED.fullmatch, dict.fromkeys(archive.namelist())))
+            _check_before_unpacking(archive, scratch)
             for name in (DATABASE, *members):
                 Path(archive.extract(name, scratch)).chmod(0o600)
         with version.open_untouched(scratch / DATABASE) as db:
@@ -64,6 +66,21 @@ def _unpack(backup: Path, scratch: Path) -> tuple[Contents, list[Path]]:
             f"{backup} is damaged, or is no backup: {error}. Nothing was changed. "
             "Name a file that `lorebot backup` made."
         ) from error
+
+
+def _check_before_unpacking(archive: zipfile.ZipFile, scratch: Path) -> None:
+    """Refuse what would fill the memory or the disk. There is no limit on the ratio, as erased pages pack very well."""
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in archive.infolist()):
+        raise zipfile.BadZipFile("it is compressed in another way than lorebot's backups")
+    with archive.open(DATABASE) as database:
+        if database.read(len(_SQLITE_HEADER)) != _SQLITE_HEADER:
+            raise zipfile.BadZipFile(f"its {DATABASE} is not a database")
+    needed, free = sum(member.file_size for member in archive.infolist()), shutil.disk_usage(scratch).free
+    if needed > free:
+        raise StoreError(
+            f"{archive.filename} unpacks to {needed >> 20:,} MB, and {scratch.parent} has {free >> 20:,} MB free. "
+            "Nothing was changed. Make room, then restore again."
+        )
 
 
 def _present(database: Path) -> dict[str, Path]:

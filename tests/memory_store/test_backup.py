@@ -1,6 +1,7 @@
 import asyncio
 import errno
 import os
+import shutil
 import sqlite3
 import stat
 import zipfile
@@ -169,3 +170,15 @@ async def test_a_restore_that_stops_short_leaves_the_database_whole(chat, backup
     with pytest.raises(KeyboardInterrupt):
         put_back(backup, database)
     assert await memory(chat) == (["The vault is heron.", "The vault is osprey."], ["late"])
+
+
+async def test_a_backup_that_would_fill_the_disk_is_not_unpacked(backup, database, tmp_path, monkeypatch):
+    before, usage = fingerprint(database), shutil.disk_usage(tmp_path)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=1000))
+    with pytest.raises(StoreError, match=r"unpacks to .* Make room"):
+        put_back(backup, database)
+    with zipfile.ZipFile(tmp_path / "zeros.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("lorebot.db", bytes(100_000))
+    with pytest.raises(StoreError, match="is not a database"):
+        put_back(tmp_path / "zeros.zip", database)
+    assert fingerprint(database) == before
