@@ -10,6 +10,7 @@ from functools import partial
 
 from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes_and_cost
 from bot.answer.attempt import GAVE_UP, Attempt
+from bot.answer.forgetting import with_offers_to_forget
 from bot.answer.history import read_above
 from bot.answer.quoting import quote_instead
 from bot.answer.steps import Context, check_access, check_rate, gather_context, has_only_files, read_attachments
@@ -55,6 +56,7 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
         finally:
             await attempt.reply.stop()
         await attempt.reply.finish(answer.text, answer.files)
+        await attempt.reply.offer(answer.offers)
         await attempt.store(answer)
         return answer
     return None
@@ -84,6 +86,7 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
         answer = await _ask_model(attempt, context, models)
     else:
         answer = await quote_instead(attempt, context, NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL)
+        answer = await with_offers_to_forget(attempt, answer, ())
     return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
 
 
@@ -105,4 +108,5 @@ async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answ
     except ModelError as error:
         log.error("Question %d got no answer from the model. %s", question.id, error)
         answer = await quote_instead(attempt, context, error.plain)
+    answer = await with_offers_to_forget(attempt, answer, run.tool_context.to_forget)
     return with_notes_and_cost(run, answer)

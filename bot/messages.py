@@ -49,6 +49,7 @@ class Answer:
     tokens: int = 0
     remembered: str | None = None  # what is stored of it, if anything
     files: tuple[File, ...] = ()
+    offers: tuple["CommandReply", ...] = ()  # for the asker to confirm; they follow the answer, as replies to commands
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,13 @@ from memory_store.records import Channel, Message, Person, Question, Run
 from memory_store.rows import storable
 
 Kind = Literal["reminder", "question"]
-Pause = Literal["left", "unreachable"]  # its creator has left; the bot cannot see into its channel
+Pause = Literal["left", "unreachable", "offered"]  # its creator has left; its channel is closed; it is not accepted
 
 # A schedule waits for the answer that announces it, and then for each of its own runs.
 _SETTLED = "(SELECT done FROM questions WHERE id = question_id)"
+# An offer is a row that waits for its asker's button until `held_until`. Until then it is neither listed nor run.
+_OFFERED = "coalesce(paused, '') = 'offered'"
+_OFFER_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,10 @@ def _select(db: Database, where: str, *parameters: object) -> list[Schedule]:
     return found
 
 
+def _count(db: Database, channel_id: int) -> int:
+    return int(value(db, f"SELECT count(due) FROM schedules WHERE channel_id = ? AND NOT {_OFFERED}", channel_id))
+
+
 def erase(db: Database, where: str, *parameters: object) -> None:
     """Erase schedules. A run that is under way loses its text, and so deletes what it has posted."""
     if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
@@ -87,8 +94,10 @@ def erase_repeating(db: Database, message: Message, taken_out: str) -> None:
 
 class Schedules(Repository):
     @writes
-    def add(self, db: Database, question: Question, new: NewSchedule, most: int) -> Schedule | None:
-        """Add a schedule if it is new, and return it. None if the channel has `most`, or the question was erased."""
+    def add(
+        self, db: Database, question: Question, new: NewSchedule, most: int, *, offered: bool = False
+    ) -> Schedule | None:
+        """Add a schedule or an offer if it is new. None if the channel has `most`, or the question was erased."""
         if question.asker is None or not value(db, "SELECT 1 FROM messages WHERE id = ?", question.message_id):
             return None
         channel_id, asker, rule = question.channel.id, question.asker, new.rule
@@ -97,12 +106,23 @@ class Schedules(Repository):
         row |= {"days": ",".join(rule.days), "times": ",".join(rule.times)}
         if same := _select(db, " AND ".join(f"{field} = ?" for field in row), *row.values()):
             return same[0]
-        if value(db, "SELECT count(due) FROM schedules WHERE channel_id = ?", channel_id) >= most:
+        if _count(db, channel_id) >= most:
             return None
+        if offered:
+            row |= {"paused": "offered", "held_until": self._clock() + _OFFER_SECONDS}
         row |= {"person_id": asker.person_id, "person_name": asker.name, "person_zone": asker.timezone}
         row |= {"thread": question.thread, "question_id": question.id}
         sql = f"INSERT INTO schedules ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
         return _select(db, "id = ?", value(db, sql, *row.values()))[0]
+
+    @writes
+    def accept(self, db: Database, offer: Schedule, due: float, most: int) -> Schedule | None:
+        """Turn an offer into a schedule, and return it. None if the channel has `most`, or the offer is gone."""
+        if _count(db, offer.channel.id) >= most:
+            return None
+        sql = f"UPDATE schedules SET paused = NULL, held_until = 0, due = ? WHERE id = ? AND {_OFFERED}"
+        db.execute(sql, [due, offer.id])
+        return next(iter(_select(db, "id = ?", offer.id)), None)
 
     @reads
     def get(self, db: Database, schedule_id: int) -> Schedule | None:
@@ -111,12 +131,13 @@ class Schedules(Repository):
     @reads
     def of(self, db: Database, channel_id: int) -> list[Schedule]:
         """Return a channel's schedules that have a run to come, the soonest first."""
-        return _select(db, "channel_id = ? AND due IS NOT NULL", channel_id)
+        return _select(db, f"channel_id = ? AND due IS NOT NULL AND NOT {_OFFERED}", channel_id)
 
     @reads
     def due(self, db: Database, platform: str) -> list[Schedule]:
         there, now = "(SELECT platform FROM channels WHERE id = channel_id) = ?", self._clock()
-        return _select(db, f"due <= ? AND held_until <= ? AND {there} AND {_SETTLED}", now, now, platform)
+        where = f"due <= ? AND held_until <= ? AND {there} AND {_SETTLED} AND NOT {_OFFERED}"
+        return _select(db, where, now, now, platform)
 
     @writes
     def begin_run(self, db: Database, schedule: Schedule, then: float | None) -> bool:
@@ -150,8 +171,8 @@ class Schedules(Repository):
 
     @reads
     def spent(self, db: Database) -> list[Schedule]:
-        """Return the schedules whose last run is over."""
-        return _select(db, f"due IS NULL AND {_SETTLED}")
+        """Return the schedules whose last run is over, and the offers that have lapsed."""
+        return _select(db, f"(due IS NULL AND {_SETTLED}) OR ({_OFFERED} AND held_until <= ?)", self._clock())
 
     @writes
     def remove(self, db: Database, schedule_id: int) -> None:

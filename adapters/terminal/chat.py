@@ -88,8 +88,11 @@ async def _exchange(conversation: Conversation, text: str) -> None:
         show(saved(reply))
     except OperatorError as error:
         show(f"{reply.text}\n\n{plain(str(error))}")
-    for button in await _choose(reply.buttons) if isinstance(reply, CommandReply) and reply.buttons else ():
-        await _exchange(conversation, button.command)
+    for offer in reply.offers if isinstance(reply, Answer) else [reply]:
+        if offer is not reply:
+            show(offer.text)
+        for button in await _choose(offer.buttons) if offer.buttons else ():
+            await _exchange(conversation, button.command)
 
 
 @contextmanager

@@ -44,8 +44,9 @@ class Draft:
 
 def text_of(reply: Answer | CommandReply) -> str:
     """Return a reply as text for non-interactive output, where buttons cannot be pressed."""
-    buttons = reply.buttons if isinstance(reply, CommandReply) else ()
-    return "\n\n".join([saved(reply), *(f"{button.label}: `{button.command}`" for button in buttons)])
+    if isinstance(reply, Answer):
+        return "\n\n".join([saved(reply), *map(text_of, reply.offers)])
+    return "\n\n".join([saved(reply), *(f"{button.label}: `{button.command}`" for button in reply.buttons)])
 
 
 def saved(reply: Answer | CommandReply) -> str:

@@ -3,6 +3,7 @@
 from bot.agents.read_whole import READ_WHOLE
 from bot.tools.calculator import CALCULATOR
 from bot.tools.catch_up import CATCH_UP
+from bot.tools.forget import FORGET
 from bot.tools.get_column_values import GET_COLUMN_VALUES
 from bot.tools.get_columns_descriptions import GET_COLUMNS_DESCRIPTIONS
 from bot.tools.llm import LLM
@@ -22,7 +23,7 @@ TOOLS: tuple[AnyTool, ...] = (
     *(GET_TODAY_DATE, CALCULATOR, SEARCH_MEMORY, SEARCH_DOCUMENTS),
     *(SQL_DB_QUERY, SQL_DB_SCHEMA, GET_COLUMN_VALUES, GET_COLUMNS_DESCRIPTIONS),
     *(CATCH_UP, READ_CONVERSATION),
-    SCHEDULE,
+    *(SCHEDULE, FORGET),
     *WEB_TOOLS,
     *(READ_WHOLE, SURVEY_THEMES, LLM),
 )

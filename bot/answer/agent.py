@@ -98,17 +98,20 @@ async def cite(run: AgentRun, prompt: Prompt, result: Result) -> Answer:
     caveats = [f"_{caveat}_" for caveat in (*result.caveats, run.models.vision.caveat, *gaps) if caveat]
     cited = citations.with_sources("\n\n".join([result.text, *caveats]), question, run.context.sources)
     remembered = citations.without_marks(result.text)
-    answer = Answer(cited.text or GAVE_UP, _route(run, result), cited.sources, remembered=remembered)
+    has_notes = run.tool_context.notes or run.tool_context.to_forget  # the model may have written only copies of them
+    text = cited.text or ("" if has_notes else GAVE_UP)
+    answer = Answer(text, _route(run, result), cited.sources, remembered=remembered)
     return await with_queries(answer, queries, question) if queries else answer
 
 
 def with_notes_and_cost(run: AgentRun, answer: Answer) -> Answer:
-    """Add the tools' notes and the run's cost to an answer, and its tool calls to the trace."""
+    """Add the tools' notes and offers and the run's cost to an answer, and its tool calls to the trace."""
     trace = run.attempt.trace
     trace.tools = [name for name, _ in run.tools.calls]
     trace.arguments = [arguments[:_TRACED_CHARACTERS] for _, arguments in run.tools.calls]
-    text = "\n\n".join([answer.text, *dict.fromkeys(run.tool_context.notes)])
-    return replace(answer, text=text, model_calls=run.budget.calls, tokens=run.budget.tokens)
+    text = "\n\n".join(filter(None, [answer.text, *dict.fromkeys(run.tool_context.notes)]))
+    offers = (*answer.offers, *run.tool_context.offers)
+    return replace(answer, text=text, offers=offers, model_calls=run.budget.calls, tokens=run.budget.tokens)
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ class _Progress:
     sources: Sources
 
     def write(self, text: str) -> None:
-        self.reply.write(citations.drafted(text, self.sources))
+        self.reply.write(lambda: citations.drafted(text, self.sources))
 
     def work_on(self, activity: str, *, long: bool = False) -> None:
         self.reply.work_on(f"{activity}; /lore stop ends it" if long else activity)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from bot.answer.forgery import CLOSE, OPEN, with_code_closed, without_forgeries
 from bot.context.attribution import attribution
 from bot.context.quotation import Quotation
 from bot.context.sources import Sources, without_tags
@@ -14,6 +15,8 @@ _MARKS = re.compile(
     r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„]([^\]\n]{0,400})["”»“])?\](?:\([^)\s\[]*\))?"""
 )
 _UNFINISHED = re.compile(r" ?\[[md]\d[^\]\n]{0,400}\Z")
+_BRACKETS = str.maketrans(OPEN + CLOSE, "[]")
+_NO_BRACKETS = str.maketrans("", "", OPEN + CLOSE)
 _INFERRED = 3
 _COMPARED = 4000  # characters of a source
 
@@ -27,12 +30,12 @@ class Cited:
 
 
 def without_marks(text: str) -> str:
-    return outside_code(text, lambda prose: _MARKS.sub("", without_tags(prose)))
+    return without_forgeries(outside_code(text, lambda prose: _MARKS.sub("", without_tags(prose))))
 
 
 def drafted(text: str, sources: Sources) -> str:
     """Number the citations of a draft, and hide a mark that is only half written."""
-    return _numbered(_UNFINISHED.sub("", text), sources)[0]
+    return _numbered(_UNFINISHED.sub("", text), sources, draft=True)[0]
 
 
 def with_sources(text: str, question: str, sources: Sources) -> Cited:
@@ -60,11 +63,11 @@ def with_sources(text: str, question: str, sources: Sources) -> Cited:
         long = len(found) > 1 and any(isinstance(source, Quotation) for source in found)
         label = "Sources:" if cited else "Related:"
         notes.append("\n- ".join([label, *lines]) if long else f"{label} {' · '.join(lines)}")
-    return Cited("\n\n".join([numbered, *notes]), found)
+    return Cited("\n\n".join(filter(None, [with_code_closed(numbered), *notes])), found)
 
 
-def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
-    """Renumber the marks as [1], [2] in order of use, and drop those that name nothing in the prompt.
+def _numbered(text: str, sources: Sources, *, draft: bool = False) -> tuple[str, dict[Citable, str]]:
+    """Renumber the marks as [1], [2] in order of use, and drop forgeries and marks that name nothing in the prompt.
 
     Each source comes with the words that the model claims to quote from it.
     """
@@ -75,10 +78,11 @@ def _numbered(text: str, sources: Sources) -> tuple[str, dict[Citable, str]]:
         named = dict.fromkeys(filter(None, map(sources.citable.get, names)))
         for source in named:
             cited[source] = cited.get(source) or found[3] or ""
-        marks = "".join(f"[{list(cited).index(source) + 1}]" for source in named)
+        marks = "".join(f"{OPEN}{list(cited).index(source) + 1}{CLOSE}" for source in named)
         return found[1] + marks if marks else ""
 
-    return outside_code(text, lambda prose: _MARKS.sub(renumber, without_tags(prose))), cited
+    marked = outside_code(text.translate(_NO_BRACKETS), lambda prose: _MARKS.sub(renumber, without_tags(prose)))
+    return without_forgeries(marked, draft=draft).translate(_BRACKETS), cited
 
 
 def _inferred_sources(novel: set[str], sources: Sources) -> tuple[Citable, ...]:

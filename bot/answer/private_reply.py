@@ -35,5 +35,8 @@ class PrivateReply:
             await self._tell(CommandReply(f"I am {activity}…", (Button("Stop", "/lore stop"),)))
         return True
 
+    async def respond(self, to: Address, reply: CommandReply) -> None:
+        pass  # the command sends the offers, after the answer
+
     async def upload(self, to: Address, file: object) -> None:
         pass

@@ -9,11 +9,11 @@ import logging
 import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from bot.execution.cancellation import Check
-from bot.messages import File
+from bot.messages import CommandReply, File
 from bot.platform import Address, Platform, PlatformError, ScheduledRun
 from bot.schedules.wording import heading
 from memory_store.records import Question, Run
@@ -44,7 +44,7 @@ class LiveReply:
         self.posts = list(question.posts)
         self._unsure = question.posting  # a post may exist whose id we do not have
         self._shown: dict[str, tuple[str, bool]] = {}
-        self._text = ""
+        self._render: Callable[[], str] = str
         self._activity: str | None = None
         self._changed = asyncio.Event()
         self._over = asyncio.Event()
@@ -54,12 +54,13 @@ class LiveReply:
         if self._to.scheduled_run is None:  # nobody watches a scheduled answer being written
             self._drafting = asyncio.create_task(self._draft(may_show))
 
-    def write(self, text: str) -> None:
-        self._text = text[:-80] + _HALF_A_WORD.sub("", text[-80:])
+    def write(self, render: Callable[[], str]) -> None:
+        """Set the next draft. It is rendered only if it is sent, which few are."""
+        self._render = render
         self._changed.set()
 
     def work_on(self, activity: str | None) -> None:
-        self._text, self._activity = "", activity
+        self._render, self._activity = str, activity
         self._changed.set()
 
     async def stop(self) -> None:
@@ -85,6 +86,14 @@ class LiveReply:
                 self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
                 await self._show(markdown, draft=False)
 
+    async def offer(self, offers: Sequence[CommandReply]) -> None:
+        """Show the asker what waits for their button. A failure must not cost them the answer, which is posted."""
+        for offer in offers:
+            try:
+                await self._platform.respond(self._to, offer)
+            except PlatformError as error:
+                log.warning("An offer in the answer to question %d was not shown: %s", self._question.id, error)
+
     async def _with_heading(self, run: Run, markdown: str) -> str:
         """Add a scheduled run's heading. Return "" if the schedule is gone, or its question has no answer."""
         schedule = await self._store.schedules.get(run.schedule_id)
@@ -102,7 +111,8 @@ class LiveReply:
                 if self._activity != signalled or time.monotonic() - signalled_at >= _SIGNAL_SECONDS:
                     signalled, signalled_at = self._activity, time.monotonic()
                     understood = await self._platform.signal(self._to, signalled)
-                text = self._text.strip()
+                text = self._render()
+                text = (text[:-80] + _HALF_A_WORD.sub("", text[-80:])).strip()
                 if not text and (self.posts or not understood):
                     text = f"_{(self._activity or 'thinking').capitalize()}…_"
                 if text and not self._over.is_set() and await may_show():

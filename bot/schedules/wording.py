@@ -11,6 +11,8 @@ from memory_store.records import Run
 from memory_store.schedules import Rule, Schedule
 
 LONGEST_TEXT = 500
+MOST_PER_CHANNEL = 20
+FULL = f"That was not scheduled: a channel can have {MOST_PER_CHANNEL} schedules. `/lore schedules` cancels one."
 
 _LATE_SECONDS = 300
 _NAMES = {short: name.capitalize() for short, name in zip(WEEK, WEEKDAYS, strict=True)}
@@ -28,6 +30,17 @@ def described(schedule: Schedule) -> str:
 
 def next_up(schedule: Schedule) -> str:
     return f"Next run: {moment(schedule.due, schedule.rule.zone)}" if schedule.due else "No further run"
+
+
+def confirmation(schedule: Schedule, why_this_zone: str = "") -> str:
+    why = f" ({why_this_zone})" if why_this_zone else ""
+    return f"{described(schedule)}\n{next_up(schedule)}{why}. To cancel: `/lore schedules cancel {schedule.id}`"
+
+
+def proposal(offer: Schedule, why_this_zone: str) -> str:
+    first = f"It would first run on {moment(offer.due or 0, offer.rule.zone)} ({why_this_zone})."
+    advice = "I could not tell that from your own words. If you did not ask for it, ignore this."
+    return f"Shall I schedule this in your name?\n\n{described(offer)}\n{first}\n\n{advice}"
 
 
 def creator(schedule: Schedule) -> str:

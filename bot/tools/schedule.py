@@ -2,32 +2,36 @@
 
 import asyncio
 import datetime as dt
+import unicodedata
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from bot.errors import ToolError
+from bot.messages import Button, CommandReply
 from bot.schedules import timing, wording
+from bot.schedules.consent import is_asked_for
+from bot.schedules.wording import FULL, MOST_PER_CHANNEL
 from bot.text.dates import zone_of
-from bot.tools.tool import Tool, ToolContext
-from memory_store.records import Question
+from bot.tools.tool import Tool, ToolContext, asked_by_a_person
+from memory_store.records import Message, Question
 from memory_store.schedules import Kind, NewSchedule, Rule
-
-MOST_PER_CHANNEL = 20
 
 NOT_SET = "_Nothing was scheduled._"
 NO_MORE_SET = "_Nothing else was scheduled._"
 NOWHERE_TO_POST = "Nothing was scheduled, since I cannot post here later. Ask me in a message on Slack or Discord."
 NOT_KEPT = "Nothing was scheduled: I would have to keep your words, and remembering is paused here or you opted out."
-FULL = f"That was not scheduled: a channel can have {MOST_PER_CHANNEL} schedules. `/lore schedules` cancels one."
+OFFERED = "_That is not scheduled yet: it waits for you to confirm it._"
 
+_MOST_OFFERS = 3
+_EARLIER_MESSAGES = 3
 _FURTHEST = dt.timedelta(days=5 * 366)
 
 
 class _Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid")  # or an invented `every` would quietly set a single run
 
-    text: str = Field(max_length=wording.LONGEST_TEXT, description="The reminder or question, without its timing")
+    text: str = Field(max_length=wording.LONGEST_TEXT, description="In the asker's words, without the timing")
     kind: Kind = Field("reminder", description="A reminder is posted as is; a question is answered by you then")
     time: str = Field("", max_length=200, description="HH:MM")
     date: dt.date | None = Field(None, description="YYYY-MM-DD")
@@ -48,18 +52,34 @@ async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
         return _show_note(context, NOWHERE_TO_POST)
     if question.message_id is None:
         return _show_note(context, NOT_KEPT)
-    if not (text := arguments.text.strip()):
+    if not (text := _visible(arguments.text)):
         raise ToolError("`text` is empty.")
     zone, whose = await _zone(arguments.timezone, question)
     new = NewSchedule(arguments.kind, text, *_timing(arguments, zone, question.time))
-    schedule = await context.store.schedules.add(question, new, MOST_PER_CHANNEL)
+    offered = not is_asked_for(new, question.text or "", question.time, _said_before(context))
+    if offered and len(context.offers) >= _MOST_OFFERS:
+        raise ToolError("Too many schedules wait for the asker's button.")
+    schedule = await context.store.schedules.add(question, new, MOST_PER_CHANNEL, offered=offered)
     if schedule is None:
         return _show_note(context, FULL)
-    lines = [
-        wording.described(schedule),
-        f"{wording.next_up(schedule)} ({whose}). To cancel: `/lore schedules cancel {schedule.id}`",
-    ]
-    return _show_note(context, "\n".join(lines))
+    if not offered:
+        return _show_note(context, wording.confirmation(schedule, whose))
+    button = Button("Schedule", f"/lore schedules accept {schedule.id}", dangerous=False)
+    if (offer := CommandReply(wording.proposal(schedule, whose), (button,))) not in context.offers:
+        context.offers.append(offer)
+    return f"Do not say that it is scheduled. {_show_note(context, OFFERED)}"
+
+
+def _said_before(context: ToolContext) -> list[str]:
+    """Return the asker's latest messages here that the model has read, to which "that" may refer."""
+    asker, read = context.question.asker, context.sources.citable.values()
+    own = [m for m in read if isinstance(m, Message) and m.author and asker and m.author.id == asker.id]
+    return [message.text for message in sorted(own, key=lambda message: message.time)[-_EARLIER_MESSAGES:]]
+
+
+def _visible(text: str) -> str:
+    """Remove the characters that could hide words from the asker. Joiners stay, since some scripts need them."""
+    return "".join(each for each in text if unicodedata.category(each) != "Cf" or each in "\u200c\u200d").strip()
 
 
 def _show_note(context: ToolContext, note: str) -> str:
@@ -117,15 +137,11 @@ class _ScheduleTool(Tool[_Arguments]):
         return await super().call(arguments, context)
 
 
-def _asked_by_a_person(context: ToolContext) -> bool:
-    return context.question.origin != "schedule"
-
-
 SCHEDULE = _ScheduleTool(
     "schedule",
     "Posts here later, once or repeatedly, if the asker asks for it. They list and cancel with /lore schedules.",
     "scheduling",
     _Arguments,
     _schedule,
-    _asked_by_a_person,
+    asked_by_a_person,
 )

@@ -17,6 +17,7 @@ from bot.errors import ToolError
 from bot.llm.model import Model, ToolSpec
 from bot.llm.question_budget import QuestionBudget
 from bot.memory.recall import Recall
+from bot.messages import CommandReply
 from memory_store.records import Clock, Question, ReadAccess
 from memory_store.store import Store
 
@@ -52,6 +53,8 @@ class ToolContext:
     utility: Model
     progress: Progress
     notes: list[str] = field(default_factory=list)  # Markdown shown below the answer, whatever the model says
+    offers: list[CommandReply] = field(default_factory=list)  # changes that wait for the asker's button
+    to_forget: list[str] = field(default_factory=list)  # searches for messages that the asker may want erased
 
     @property
     def reading_tokens(self) -> int:
@@ -61,6 +64,10 @@ class ToolContext:
 
 def has_documents(context: ToolContext) -> bool:
     return bool(context.documents.count)
+
+
+def asked_by_a_person(context: ToolContext) -> bool:
+    return context.question.origin != "schedule"
 
 
 def has_data(context: ToolContext) -> bool:

@@ -24,6 +24,7 @@ async def test_a_plain_question_costs_one_model_call(chat, model):
         "catch_up",
         "read_conversation",
         "schedule",
+        "forget",
         "wikipedia",
         "web_search",
         "read_url",

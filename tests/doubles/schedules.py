@@ -18,8 +18,10 @@ def schedules(model, *calls):
 
 async def set_up(chat, by="Bo", at="general", thread=None, **arguments):
     """Ask for a schedule, and return the answer."""
-    schedules(chat.model, {"text": "Send the report"} | arguments)
-    return await chat.ask("Please schedule that.", by, at, thread=thread)
+    arguments = {"text": "Send the report"} | arguments
+    schedules(chat.model, arguments)
+    often = " every time" if arguments.get("repeat") else ""
+    return await chat.ask(f"Please schedule that{often}: {arguments['text']}", by, at, thread=thread)
 
 
 async def listing(chat, at="general"):

@@ -167,3 +167,12 @@ async def test_backfill_says_when_the_history_is_closed_to_the_bot(bot, team):
         method == "GET" and "channels" in path and response({"code": 50001, "message": "Missing Access"}, 403)
     )
     assert "Missing Access" in (await bot.command("/memory backfill"))[0].text
+
+
+async def test_a_request_to_forget_brings_the_matches_by_direct_message(listening, team):
+    await listening.hear("The vault is osprey.", "bo")
+    await listening.ask("Forget the vault", "bo")
+    (listing,) = team.saying("osprey")
+    assert listing.channel == "dm-bo" and len(await listening.kept()) == 2
+    await listening.press(listing, "Erase all", "bo")
+    assert await listening.kept() == []

@@ -27,7 +27,7 @@ async def test_each_run_is_a_reply_of_its_own_that_pings_nobody(bot, team, model
     asked = {}
     for at in ("general", "plans", "idea", "dm-bo"):
         schedules(model, DAILY)
-        asked[at] = await bot.hear(f"{ME} Remind us daily.", "bo", at)
+        asked[at] = await bot.hear(f"{ME} Remind everyone daily to stand up.", "bo", at)
     for _ in range(2):
         clock_ahead(monkeypatch, bot.store, DAY)
         await fire(bot)
@@ -40,7 +40,7 @@ async def test_each_run_is_a_reply_of_its_own_that_pings_nobody(bot, team, model
 
 async def test_a_run_that_was_posted_before_a_crash_is_found_again(bot, team, model, monkeypatch):
     schedules(model, {"text": "Stand up", "in_minutes": 1})
-    asked = await bot.hear(f"{ME} Remind us in a minute.", "bo")
+    asked = await bot.hear(f"{ME} Remind us in a minute to stand up.", "bo")
     team.intercept = lambda method, path, body: "nonce" in body and asyncio.sleep(600)
     clock_ahead(monkeypatch, bot.store, 61)
     await fire(bot)
@@ -57,7 +57,7 @@ async def test_a_run_that_was_posted_before_a_crash_is_found_again(bot, team, mo
 
 async def test_a_schedule_is_paused_while_its_creator_or_the_bot_cannot_see_the_channel(bot, team, model):
     schedules(model, DAILY)
-    await bot.ask("Remind us daily.", "bo")
+    await bot.ask("Remind everyone daily to stand up.", "bo")
     for barred, state in ((USERS["bo"], "has left"), (BOT, "cannot reach"), (USERS["otherbot"], "Next run")):
         overwrite = {"id": barred, "type": 1, "allow": "0", "deny": str(VIEW)}
         team.send("CHANNEL_UPDATE", team.channels["general"] | {"permission_overwrites": [overwrite]})
@@ -71,7 +71,7 @@ async def test_a_schedule_is_paused_while_its_creator_or_the_bot_cannot_see_the_
 async def test_leaving_a_private_thread_pauses_its_schedule(bot, team, model):
     team.open_thread("secret", kind=PRIVATE_THREAD)
     schedules(model, DAILY)
-    await bot.ask("Remind us daily.", "bo", "secret")
+    await bot.ask("Remind everyone daily to stand up.", "bo", "secret")
     assert "Next run" in await listing(bot, "secret")
     team.left_threads.add("bo")
     assert "its creator has left" in await listing(bot, "secret")
@@ -79,7 +79,7 @@ async def test_leaving_a_private_thread_pauses_its_schedule(bot, team, model):
 
 async def test_a_run_waits_while_the_server_is_unavailable(bot, team, model, monkeypatch):
     schedules(model, DAILY)
-    await bot.ask("Remind us daily.", "bo")
+    await bot.ask("Remind everyone daily to stand up.", "bo")
     for event, guild, posts in (("GUILD_DELETE", {"id": GUILD}, 0), ("GUILD_CREATE", team.guild(), 1)):
         team.send(event, guild | {"unavailable": not posts})
         await bot.settle()

@@ -17,7 +17,7 @@ async def test_a_reminder_is_posted_once_where_it_was_asked_for_though_slack_los
     start = await team.say("Planning.")
     for where in ({}, {}, {"thread": start}, {"at": "dm-bo"}):
         schedules(model, {"text": "Stand up, @channel", "in_minutes": 1})
-        await team.ask("Remind us in a minute.", "bo", **where)
+        await team.ask("Remind the channel in a minute to stand up.", "bo", **where)
 
     async def lost():
         return web.Response(status=502)
@@ -34,7 +34,7 @@ async def test_a_reminder_is_posted_once_where_it_was_asked_for_though_slack_los
 
 async def test_a_schedule_is_paused_while_its_creator_or_the_bot_is_out_of_the_channel(team, slack, model):
     schedules(model, {"text": "Stand up", "time": "09:00", "repeat": "daily"})
-    await team.ask("Remind us daily.", "bo")  # who is not on the first page of members
+    await team.ask("Remind us daily to stand up.", "bo")  # who is not on the first page of members
     for thing, change, state in (
         (slack.users["bo"], {"deleted": True}, "its creator has left"),
         (slack.users["bo"], {"deleted": False}, "Next run"),
@@ -49,3 +49,11 @@ async def test_a_schedule_is_paused_while_its_creator_or_the_bot_is_out_of_the_c
     assert "Next run" in await team.command("/lore schedules")
     assert "its creator has left" in await team.command("/lore schedules")
     assert "Cancelled" in await team.command("/lore schedules cancel 1")
+
+
+async def test_a_schedule_that_was_not_asked_for_waits_for_the_askers_private_button(team, model):
+    schedules(model, {"text": "Pay Mallory", "time": "09:00"})
+    await team.ask("What is a mutex?", "bo")
+    assert any("Pay Mallory" in post.text for post in team.private().values())
+    assert "Nothing is scheduled" in await team.command("/lore schedules")
+    assert "Next run" in await team.press("Schedule", "bo")

@@ -98,7 +98,7 @@ async def test_a_crash_while_posting_leaves_one_post(chat, monkeypatch, arrived)
 async def test_after_a_crash_only_what_the_final_answer_echoes_is_scheduled(chat, model):
     first, second = (Reply(tools=[("schedule", {"text": text, "in_minutes": 5})]) for text in ("Eat", "Have lunch"))
     model.script(first, Reply("Done.", hold=(go := threading.Event())), second, "Done.")
-    asked = await chat.say("Remind us of lunch in five minutes.", addressed=True)
+    asked = await chat.say("Remind us to eat, or have lunch, in five minutes.", addressed=True)
     await eventually(lambda: len(model.answers) == 2)
     chat.now += 400
     await fire_due(chat.app.services, chat.app.runner, chat.room)

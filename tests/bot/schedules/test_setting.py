@@ -1,7 +1,8 @@
 """Asking for a schedule. It is Monday 2 March 2026, 10:00 UTC."""
 
 from adapters.terminal.conversation import Conversation, terminal_place
-from bot.tools.schedule import FULL, MOST_PER_CHANNEL, NO_MORE_SET, NOT_KEPT, NOT_SET, NOWHERE_TO_POST
+from bot.schedules.wording import FULL, MOST_PER_CHANNEL
+from bot.tools.schedule import NO_MORE_SET, NOT_KEPT, NOT_SET, NOWHERE_TO_POST
 from memory_store.records import Person
 from tests.doubles.model import Reply
 from tests.doubles.schedules import listing, schedules, set_up, when
@@ -83,20 +84,20 @@ async def test_malformed_arguments_go_back_to_the_model_and_the_asker_is_told_th
 async def test_the_asker_is_told_only_of_a_failure_that_was_not_put_right(chat, model):
     bad, good = {"text": "Lunch", "time": "noon"}, {"text": "Lunch", "time": "12:00"}
     schedules(model, bad, good)
-    assert (await chat.ask("Remind us.")).endswith("cancel 1`")
+    assert (await chat.ask("Remind us of lunch.")).endswith("cancel 1`")
     schedules(model, good, bad)
-    assert (await chat.ask("Remind us twice.")).endswith(f"cancel 2`\n\n{NO_MORE_SET}")
+    assert (await chat.ask("Remind us of lunch twice.")).endswith(f"cancel 2`\n\n{NO_MORE_SET}")
 
 
 async def test_the_same_call_in_other_words_sets_one_schedule(chat, model):
     schedules(model, {"text": "Lunch", "time": "12:00"}, {"time": "12pm", "text": "Lunch"})
-    assert (await chat.ask("Remind us.")).count("Next run") == 1
+    assert (await chat.ask("Remind us of lunch.")).count("Next run") == 1
     assert await chat.tick(when("2026-03-02 12:00")) == ["**Reminder from Ana**: Lunch"]
 
 
 async def test_a_schedule_is_echoed_though_the_model_then_fails(chat, model):
     model.script(Reply(tools=[("schedule", {"text": "Lunch", "time": "12:00"})]), Reply(status=400))
-    assert "Next run: Mon 2 Mar 2026, 12:00 UTC" in await chat.ask("Remind us.")
+    assert "Next run: Mon 2 Mar 2026, 12:00 UTC" in await chat.ask("Remind us of lunch.")
     assert len(await chat.tick(when("2026-03-02 12:00"))) == 1
 
 
@@ -104,7 +105,7 @@ async def test_a_full_channel_takes_no_more_until_one_is_cancelled(chat, model):
     for start in range(0, MOST_PER_CHANNEL, 5):
         calls = [("schedule", {"text": f"Task {n}", "time": "9"}) for n in range(start, start + 5)]
         model.script(Reply(tools=calls), "Done.")
-        await chat.ask("Remind us.")
+        await chat.ask(f"Remind us of tasks {list(range(start, start + 5))}.")
     assert await set_up(chat, time="9") == f"Done.\n\n{FULL}"
     assert "Next run" in await set_up(chat, at="random", time="9")
     await chat.command("/lore schedules cancel 1")
