@@ -33,8 +33,8 @@ _ATTRIBUTION = re.compile(rf"{OPEN}|https?://|\]\(|\[\W{{0,3}}\d|\d [a-z]{{3,9}}
 _ITEM = re.compile(rf"[\s>]*+(?:[-*+•]\s|\d{{1,3}}[.)]\s|\\?\[|{OPEN})")
 
 _IN_BRACKETS = r"[^\[\]\n]{0,40}"
-_LINK = re.compile(rf"\[((?:\\?\[{_IN_BRACKETS}\]|[^\[\]\n]){{1,40}})\]\([^()\n]{{0,2000}}\)")
-_BRACKETED = re.compile(r"(?<![A-Za-z0-9_)\]])(?:\\?[\[［【][^\[\]［］【】\n]{{1,12}}[\]］】])++")
+_LINK = re.compile(rf"\[((?:\\?\[{_IN_BRACKETS}\]|[^\[\]\n]){{1,40}})\]\([^)\n]{{0,2000}}\)")
+_BRACKETED = re.compile(r"(?<![A-Za-z0-9_)\]])(?:\\?[\[［【][^\[\]［］【】\n]{1,12}[\]］】])++")
 _NUMBERS = re.compile(r"(?:[\[【]\^? ?[1-9]\d? ?[\]】])+")
 _DEFINITION = re.compile(rf"(?:\[ ?\^?\d{{1,2}} ?\]|{OPEN}\d+{CLOSE}):(?: ?<?[a-z]+://| ?$)")
 
@@ -117,7 +117,7 @@ def _cut(line: str) -> tuple[str, bool]:
         if label or _FORGED.match(seen):
             # "Sources: coal and wind" names no message or document, so it loses only its label.
             rest = line[start:].partition(":")[2].lstrip("*_` ") if label and not _is_attribution(line[start:]) else ""
-            left = (before if _start(before) else "") + ("" if _has_label(rest) else rest)
+            left = (before if _start(before).strip("0123456789.") else "") + ("" if _has_label(rest) else rest)
             return left.rstrip(), bool(label)
     return line, False
 
@@ -129,8 +129,7 @@ def _has_label(text: str) -> bool:
 
 def _may_become_forged(line: str) -> bool:
     """Whether the unfinished last line of a draft has to wait for its end."""
-    sentences = map(_start, [line, _SENTENCE_START.split(line)[-1]])
-    whole, last = sentences
+    whole, last = _start(line), _start(_SENTENCE_START.split(line)[-1])
     begun = bool(whole) and any(opening.startswith(whole) for opening in _OPENINGS)
     return begun or whole.startswith(_OPENINGS) or last.startswith(_OPENINGS)
 

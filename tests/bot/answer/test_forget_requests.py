@@ -26,7 +26,7 @@ async def test_the_asker_alone_is_shown_what_they_may_erase_and_only_the_button_
     (offer,) = told.room.outcomes
     assert offer == await told.command("/memory forget staging password", "Bo") and offer.confidential
     assert "Lose the" in offer.text and "is osprey" in offer.text and "heron" not in offer.text
-    assert "osprey" not in model.answers[-1].results[0] and len(await told.search("osprey")) == 2
+    assert "osprey" not in model.answers[-1].results[0] and len(await told.search("password")) == 3
     await told.command(offer.buttons[-1].command, "Bo")
     assert await told.search("password") == ["My staging password is heron."]
 
