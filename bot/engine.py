@@ -82,6 +82,7 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
     context = await gather_context(attempt, attached)  # recent talk, summaries, facts and recall, with no model call
     if restarts > MAX_RESTARTS:  # or whoever keeps deleting could spend the asker's whole budget
         answer = await quote_instead(attempt, context, KEEPS_CHANGING)
+        answer = await with_offers_to_forget(attempt, answer, ())
     elif models := attempt.services.models:
         answer = await _ask_model(attempt, context, models)
     else:
