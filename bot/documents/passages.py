@@ -71,8 +71,9 @@ def _parts(block: Block) -> Iterator[str]:
     target, part, filled = size / count, "", 0
     for unit in _units(block.text, _BREAKS[1:] if block.kind == "code" else _BREAKS):
         length = tokens.count(unit)
-        if part.strip() and (filled >= target or filled + length > TOKENS * 1.2):
-            yield part.strip("\n").rstrip()
+        if filled >= target or filled + length > TOKENS * 1.2:
+            if part.strip():
+                yield part.strip("\n").rstrip()
             part, filled = "", 0
         part, filled = part + unit, filled + length
     if part.strip():
