@@ -85,7 +85,7 @@ async def test_forgetting_one_person_leaves_the_schedules_of_others(chat):
 
 async def test_a_schedule_outlives_an_edit_retention_and_a_reset_and_leaves_nothing_after_its_last_run(chat):
     await set_up(chat, text=(word := marker()), time="09:00", date="2026-03-09")
-    await chat.edit(list(chat.room.said)[-1], "Schedule that, please.")
+    await chat.edit(list(chat.room.said)[-1], f"Schedule that for Monday: {word}")
     chat.now = when("2026-03-08 09:00")
     await chat.command("/lore settings retention_days 1 confirm")
     assert await chat.search("schedule") == []
