@@ -10,7 +10,8 @@ Rows = NDArray[np.intp]
 _CHARACTERS_PER_TOKEN, _TOKENS_PER_LINE = 3.5, 7
 _NEAR_END = 15  # messages. In a longer stretch of flat talk, its ends are about something else
 _LONGEST = 1000  # characters of one message that are shown
-_REPLIES = 3
+_REPLIES, _CHAIN = 3, 4  # replies at each step of a chain, and steps in each direction
+_END_TOKENS = 70  # a decision is often followed by a few words of thanks
 _ROUND = 6  # people
 
 
@@ -64,13 +65,28 @@ class Conversations:
         characters = sum(min(length, _LONGEST) for length in self._index.lengths[rows].tolist())
         return characters / _CHARACTERS_PER_TOKEN + _TOKENS_PER_LINE * len(rows)
 
-    def part(self, row: int, *, with_ends: bool) -> Rows:
-        """Return a row with the messages next to it and its replies, and perhaps its conversation's opening and end."""
-        whole, at, own = self.whole(row), self.position(row), np.array([row])
-        parts = [whole[max(at - 1, 0) : at + 2], self.parents(own), self.replies(own)[:_REPLIES]]
+    def part(self, row: int, *, with_neighbours: bool, with_ends: bool) -> Rows:
+        """Return a row with its chain of replies, and its thread's opening and end.
+
+        Flat talk gives its ends only `with_ends`.
+        """
+        whole, at = self.whole(row), self.position(row)
+        parts = [self._chain(row), whole[max(at - with_neighbours, 0) : at + 1 + with_neighbours]]
         if self._index.in_thread[whole].any():
-            parts += [whole[:1], whole[-2:]]
+            count = 1 + with_neighbours
+            while count < len(whole) and self.tokens(whole[-count - 1 :]) <= _END_TOKENS:
+                count += 1
+            parts += [whole[:1], whole[-count:]]
         elif with_ends:
             parts += [whole[: int(at <= _NEAR_END)], whole[len(whole) - int(len(whole) - at <= _NEAR_END) :]]
-        rows = np.unique(np.concatenate(parts))
-        return rows[rows >= 0]
+        return np.unique(np.concatenate(parts))
+
+    def _chain(self, row: int) -> Rows:
+        """Return what a row replies to and the replies to it, and theirs in turn."""
+        above = below = np.array([row])
+        found = []
+        for _ in range(_CHAIN):
+            above = self.parents(above)
+            above, below = above[above >= 0], self.replies(below)[:_REPLIES] if len(below) else below
+            found += [above, below]
+        return np.concatenate(found)

@@ -19,6 +19,8 @@ ROUTINE = -1.25  # per doubling or so of the other conversations that say nearly
 
 _NEARLY_THE_SAME = 0.7  # a cosine
 _REPEATS_BY_A_PERSON = 5  # fewer may be a value that changed, such as a date
+_REPORT_SECONDS = 3 * 86_400  # copies that are usually further apart are reports, whose numbers matter
+_REPORTS = 12
 _ASKS_WHEN = re.compile(
     r"\bwhen (?:did|do|does|is|was|are|were|will)\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date)\b", re.I
 )
@@ -50,14 +52,30 @@ def best_rows(
             if index.fingerprints[row] in seen:
                 continue
             seen.add(index.fingerprints[row])
-            copies = np.flatnonzero((index.fingerprints == index.fingerprints[row]) & ranking.allowed)
-            times = index.times[copies]
-            row = int(copies[np.lexsort((times, ranking.literal[copies]))[-1]])
-            repeats = Repeats(len(copies), times.min(), times.max()) if len(copies) > 1 else None
+            # A "thanks" scores by the talk around it, which its copies do not share.
+            if index.by_bot[row] or ranking.matches(rows[n : n + 1])[0]:
+                copies = _copies(ranking, row)
+                row, times = int(copies[0]), index.times[copies]
+                repeats = Repeats(len(copies), times.min(), times.max()) if len(copies) > 1 else None
         best[row] = float(scores[n]), repeats
         if len(best) == count:
             break
     return best
+
+
+def other_reports(ranking: Ranking, row: int) -> Rows:
+    """Return the best other copies of a report, such as a weekly one. A frequent alert has none."""
+    copies = _copies(ranking, row)
+    gaps = np.diff(np.sort(ranking.index.times[copies]))
+    others: Rows = copies[copies != row]
+    return others[: _REPORTS if len(gaps) and np.median(gaps) >= _REPORT_SECONDS else 0]
+
+
+def _copies(ranking: Ranking, row: int) -> Rows:
+    """Return the rows that differ from one only in their numbers: the best match first, and then the latest."""
+    index = ranking.index
+    copies = np.flatnonzero((index.fingerprints == index.fingerprints[row]) & ranking.allowed)
+    return copies[np.lexsort((index.times[copies], ranking.literal[copies]))[::-1]]
 
 
 def hits_of(

@@ -25,7 +25,7 @@ ASKER = 1.0  # if the question says "I": for the asker's own message or name, an
 DATE = 4.0
 LENGTH = 0.5  # these three are per doubling or so
 DISCUSSED = 0.3  # for the size of its conversation, and twice as much within a period that the question names
-REPEATED = -1.0
+REPEATED = -1.0  # as far as it lacks the question's words
 BY_A_BOT = -1.0
 ASKS_THE_BOT = -8.0  # an earlier asking of the same question is the best match, and no answer
 # What a word counts for in the messages from two before to two after. Answers follow their subject.
@@ -61,7 +61,8 @@ class Ranking:
         for mask, weight in zip(self._holds, self._weights, strict=True):
             self._words[mask] += weight
             exact[mask] += weight**2
-        self.literal = EXACT * exact**2 + self._boosts(holds)  # all that depends on neither meaning nor neighbours
+        repeated = REPEATED * np.log(index.repeats, dtype=np.float32) * (1 - exact)
+        self.literal = EXACT * exact**2 + repeated + self._boosts(holds)  # depends on neither meaning nor neighbours
 
     def seeds(self, count: int) -> Rows:
         """Return the best rows by a rough score, or none if nothing matches the query."""
@@ -144,7 +145,6 @@ class Ranking:
             if author.term:
                 boosts[holds[author.term] & ~theirs] += MENTION * rarity
             boosts[theirs] = AUTHOR + rarity
-        boosts += REPEATED * np.log(index.repeats, dtype=np.float32)
         for mask, weight in (
             (self._askers, ASKER),
             (self._in_period, DATE),

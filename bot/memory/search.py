@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bot.context.query import asks_for_a_list
 from bot.context.transcript import Excerpt, Repeats
 from bot.execution.overlap import both
 from bot.memory.conversations import Conversations, Rows
-from bot.memory.hits import Hit, best_rows, hits_of, with_routine_last
+from bot.memory.hits import Hit, best_rows, hits_of, other_reports, with_routine_last
 from bot.memory.message_index import MessageIndex
 from bot.memory.ranking import Ranking
 from memory_store import analyser
@@ -28,6 +28,7 @@ _RARE = 8  # messages, and more in a long history
 _WHOLE_TOKENS = 300  # a conversation that is no longer is given whole
 _WHOLE_TOKENS_IN_A_LIST = 200
 _WITH_CONTEXT, _WITH_ENDS = 8, 2  # of the longer ones, how many get their neighbours, and their opening and end
+_FROM_ROUNDS = 10  # lines of standups that do not match, unless the question is about a person
 _LEAST_OF_THE_BEST = 0.3  # a hit with a smaller share of the best score is not worth its room
 _LEAST_SHARE = 0.08  # of the room, when nothing seems relevant
 _SPARE = 1.25  # tokens are only estimated here, and the prompt may hold some of the messages already
@@ -64,9 +65,15 @@ class Search:
             return Recalled()
         relevance = self._ranking.relevance(np.array([hit.row for hit in hits]), conversations)
         if relevance:
-            hits, conversations = await self._varied_hits(_SEEDS, await self._links(hits, conversations))
+            links = await self._links(hits, conversations) if self._ranking.query.text.strip() else {}
+            hits, conversations = await self._varied_hits(_SEEDS, links)
         room = int(room * (_SPARE if relevance == 1 else max(relevance, _LEAST_SHARE)))
         chosen = await asyncio.to_thread(self._choose, hits, conversations, room)
+        if relevance == 1 and (ranks := [rank for rank, (hit, _) in enumerate(chosen) if hit.repeats]):
+            after = max(ranks[0] + 1, _WITH_CONTEXT)
+            chosen[after:after] = await self._reports(chosen[ranks[0]][0])
+        best = np.array([hit.row for hit, _ in chosen], np.intp)
+        conversations = await asyncio.to_thread(Conversations, self._index, best)
         await self._fetch(row for _, rows in chosen for row in rows.tolist())
         excerpts = [
             Excerpt(
@@ -122,9 +129,22 @@ class Search:
                     bonuses[row] = max(bonuses.get(row, 0), LINKED * min(weight, 2) / math.sqrt(rank))
         return bonuses
 
+    async def _reports(self, first: Hit) -> list[tuple[Hit, Rows]]:
+        """Return the other values of a repeated message, so that a trend can be read."""
+        rows = (await asyncio.to_thread(other_reports, self._ranking, first.row)).tolist()
+        await self._fetch(rows)
+        found = [(row, self._messages.get(int(self._index.ids[row]))) for row in rows]
+        return [
+            (replace(first, message=message, row=row, matches=False, repeats=None), np.array([row]))
+            for row, message in found
+            if message and message.text != first.message.text
+        ]
+
     def _choose(self, hits: Sequence[Hit], conversations: Conversations, room: float) -> list[tuple[Hit, Rows]]:
         """Give each hit as much of its conversation as its rank deserves, until the room is full."""
-        most = _WHOLE_TOKENS_IN_A_LIST if asks_for_a_list(self._ranking.query.text) else _WHOLE_TOKENS
+        query = self._ranking.query
+        most = _WHOLE_TOKENS_IN_A_LIST if asks_for_a_list(query.text) else _WHOLE_TOKENS
+        from_rounds = math.inf if query.authors or query.only.authors else _FROM_ROUNDS
         chosen: list[tuple[Hit, Rows]] = []
         taken = np.zeros(len(self._index.ids), np.bool_)
         for hit in hits:
@@ -133,9 +153,11 @@ class Search:
             if taken[hit.row]:
                 continue
             rows, rank = conversations.whole(hit.row), len(chosen)
-            if len(rows) > most or conversations.tokens(rows) > most or conversations.is_a_round(rows):
-                with_context = rank < _WITH_CONTEXT
-                rows = conversations.part(hit.row, with_ends=rank < _WITH_ENDS) if with_context else np.array([hit.row])
+            is_a_round = len(rows) <= most and conversations.is_a_round(rows)
+            if is_a_round and not hit.matches and (from_rounds := from_rounds - 1) < 0:
+                continue
+            if is_a_round or len(rows) > most or conversations.tokens(rows) > most:
+                rows = conversations.part(hit.row, with_neighbours=rank < _WITH_CONTEXT, with_ends=rank < _WITH_ENDS)
             room -= conversations.tokens(rows[~taken[rows]])
             taken[rows] = True
             chosen.append((hit, rows))

@@ -35,8 +35,8 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
         authors = [member for member in authors if member.label == arguments.author] or authors
         if not authors:
             raise ToolError(f"Nobody of that name has written in {places}.")
-    if {"since", "until"} & arguments.model_fields_set:
-        first, last = max(arguments.since, _EARLIEST), min(arguments.until, _LATEST)
+    if {"since", "until"} & arguments.model_fields_set or not arguments.query.strip():  # no query: any will do
+        first, last = (min(max(day, _EARLIEST), _LATEST) for day in (arguments.since, arguments.until))
         span = midnight(first, sources.zone), midnight(last + timedelta(1), sources.zone)
     room = min(_TOKENS, context.reading_tokens // 2)
     recalled = await context.recall.conversations(

@@ -61,6 +61,72 @@ async def test_a_reply_in_a_busy_channel_comes_with_what_it_answers(chat):
     assert "Cy {replying to Bo}: Frankfurt." in await recalled(chat, "backups region?")
 
 
+async def test_a_chain_of_replies_is_followed_to_its_end(chat):
+    last = await chat.say("My controller drifts left.", by="Bo")
+    for text in ("The wired one?", "Yep.", "Set the deadzone to 0.2."):
+        await chat.fill(30)
+        last = await chat.say(text, by="Cy", reply_to=last)
+    await chat.fill(30)
+    await small_talk(chat)
+    assert "deadzone" in await recalled(chat, "Controller drift?")
+
+
+async def test_every_long_thread_keeps_a_decision_that_is_followed_by_thanks(chat):
+    for topic in TOPICS:
+        chat.now += DAY
+        root = await chat.say(f"Which vendor for {topic}?")
+        for n in range(8):
+            await chat.say(f"Point {n}. " + "There is much to weigh here. " * 6, thread=root)
+        for text in (f"Take number {len(topic)}{topic[:3]}.", "Thanks.", "Will do.", "Great."):
+            await chat.say(text, thread=root)
+    chat.now += 7 * DAY
+    assert (await recalled(chat, "Which vendor?")).count("Take number") == len(TOPICS)
+
+
+@pytest.mark.parametrize("by", ["statbot", "Bo"])
+async def test_a_weekly_report_comes_with_its_earlier_numbers(chat, by):
+    for week in range(8):
+        await chat.say(f"Active players: {100 + week}", by=by)
+        chat.now += 7 * DAY
+    await small_talk(chat)
+    found = await recalled(chat, "Are active players growing?")
+    assert re.findall(r"players: (\d+)", found) == [str(100 + week) for week in range(8)]
+
+
+async def test_a_common_reply_does_not_bring_another_conversation_that_has_it(chat):
+    for text in ("The piano needs a crane.", *TOPICS[:5]):
+        await chat.say(text)
+        await chat.say("Sounds good.", by="Bo")
+        chat.now += DAY
+    await small_talk(chat)
+    assert (await recalled(chat, "The piano?")).count("Sounds good") == 1
+
+
+async def test_standups_do_not_fill_the_prompt_for_a_period(chat):
+    for day in range(10):
+        for n, name in enumerate(("Ana", "Bo", "Cy", "Di", "Ed", "Flo")):
+            await chat.say(f"Working on {TOPICS[day]} and {TOPICS[n]}s{'x' * n}.", by=name)
+        chat.now += DAY
+    chat.now += 40 * DAY
+    assert 0 < (await recalled(chat, "What happened in March?")).count("Working on") < 35
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"channel": "#general"}, "osprey"),
+        ({"query": "osprey", "until": "0001-01-01"}, "No message"),
+        ({"query": "osprey", "since": "9999-12-31"}, "No message"),
+    ],
+)
+async def test_search_memory_takes_a_channel_alone_and_any_date(chat, model, arguments, expected):
+    await chat.say("The osprey server is in Lyon.")
+    await small_talk(chat, 3)
+    model.script(Reply(tools=[("search_memory", arguments)]), "Done.")
+    await chat.ask("Look around.")
+    assert expected in model.answers[1].results[0]
+
+
 async def test_a_name_cannot_claim_a_role(chat):
     await chat.say("The vault is open.", by=Person("x", "Eve {moderator}"))
     await small_talk(chat)
