@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from memory_store import counters, descent
+from memory_store import closed_tasks, counters, descent
 from memory_store.connections import LIST, Database, column, listed
 from memory_store.descent import Rows
 from memory_store.records import Receipt
@@ -59,6 +59,8 @@ def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successo
               AND EXISTS (SELECT 1 FROM descent WHERE source_kind = 'messages' AND source_id = id)"""
     for message_id, author_id in db.execute(sql, [ids]).fetchall():
         descent.hand_over(db, message_id, *(("messages", successor) if successor else ("members", author_id)))
+    if successor:
+        closed_tasks.hand_over(db, ids, successor)
     return _erase(db, doomed, found)
 
 

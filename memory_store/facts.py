@@ -4,15 +4,16 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 
-from memory_store import admission, analyser, descent, term_index
-from memory_store.connections import LIST, Database, Repository, listed, reads, value
+from memory_store import admission, analyser, closed_tasks, descent, term_index
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value
 from memory_store.records import Channel, Entity, Evidence, Fact, NewFact, ReadAccess
 from memory_store.rows import select_messages, storable
 
-_CURRENT = "NOT EXISTS (SELECT 1 FROM facts later WHERE later.replaces = f.id)"
+CURRENT = "NOT EXISTS (SELECT 1 FROM facts later WHERE later.replaces = f.id)"
 _OWN_WORDS = 2  # that a model may use to join a fact's words, such as "decided"
-_NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
+NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
 
 
 def _shown(side: str) -> str:
@@ -22,15 +23,17 @@ def _shown(side: str) -> str:
     return f"{side}_key, coalesce(({member}), {side})"
 
 
-def _select(db: Database, where: str, *parameters: object) -> list[Fact]:
-    sql = f"""SELECT id, {_shown("subject")}, relation, {_shown("object")}, sentence, replaces, {_CURRENT}, message_id
+def select_facts(db: Database, where: str, *parameters: object) -> list[Fact]:
+    sql = f"""SELECT id, {_shown("subject")}, relation, {_shown("object")}, sentence, replaces, {CURRENT},
+                  kind, due, {closed_tasks.CLOSED}, message_id
               FROM facts f WHERE {where}"""
     rows = db.execute(sql, parameters).fetchall()
     said = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(row[-1] for row in rows))}
     facts = []
-    for id_, s_key, s_name, relation, o_key, o_name, sentence, replaces, current, message_id in rows:
+    for id_, s_key, s_name, relation, o_key, o_name, sentence, replaces, current, kind, due, closed, message_id in rows:
         subject, object_ = Entity(s_key, s_name), Entity(o_key, o_name)
-        facts.append(Fact(id_, subject, relation, object_, sentence, said[message_id], replaces, bool(current)))
+        state = (bool(current), kind, date.fromisoformat(due) if due else None, bool(closed))
+        facts.append(Fact(id_, subject, relation, object_, sentence, said[message_id], replaces, *state))
     return facts
 
 
@@ -42,9 +45,16 @@ def add_facts(db: Database, channel: Channel, facts: Sequence[NewFact], prompt: 
         if _may_store(db, channel, fact):
             replaces = stored.get(fact.replaces) if isinstance(fact.replaces, NewFact) else fact.replaces
             own = [fact.statement.id, *fact.support]
-            if not (fact_id := _restated(db, channel.id, fact, replaces)):
+            if fact.kind == "done" and not value(db, f"SELECT 1 FROM facts f WHERE id = ? AND {CURRENT}", replaces):
+                continue
+            fact_id = _drawn_before(db, fact, stored.values()) or _restated(db, channel.id, fact, replaces)
+            if not fact_id:
                 fact_id = _insert(db, channel.id, fact, replaces)
-                descent.record(db, "facts", fact_id, _written_from(fact, own, read), cited={"messages": own})
+                sources, cited = _written_from(fact, own, read), own
+                if fact.kind == "done" and replaces:  # it has its task's words, so it goes with that
+                    cited = own + column(db, "SELECT message_id FROM fact_sources WHERE fact_id = ?", replaces)
+                    sources = descent.merged(sources, {"facts": [replaces], "messages": cited})
+                descent.record(db, "facts", fact_id, sources, cited={"messages": cited})
             stored[fact] = fact_id
             for message_id in own:
                 db.execute("INSERT INTO fact_sources VALUES (?, ?) ON CONFLICT DO NOTHING", [fact_id, message_id])
@@ -54,7 +64,7 @@ def _terms_of(db: Database, prompt: Evidence) -> dict[tuple[str, int], set[str]]
     """Return the terms of each message and known fact of a prompt, by kind and id."""
     messages = select_messages(db, f"m.id IN {LIST}", listed(prompt.messages))
     texts = {("messages", m.id): f"{m.speaker} {m.text}" for m in messages}
-    known = _select(db, f"id IN {LIST}", listed(prompt.facts))
+    known = select_facts(db, f"id IN {LIST}", listed(prompt.facts))
     texts |= {("facts", fact.id): f"{fact.subject.name} {fact.object.name}" for fact in known}
     return {row: set(analyser.terms(text)) for row, text in texts.items()}
 
@@ -84,21 +94,39 @@ def _may_store(db: Database, channel: Channel, fact: NewFact) -> bool:
     return True
 
 
+def _drawn_before(db: Database, fact: NewFact, in_this_batch: Collection[int]) -> int | None:
+    """Return the id of a decision or task that an earlier call drew from the same message, perhaps in other words."""
+    if fact.kind not in ("decision", "task"):
+        return None
+    terms = set(analyser.terms(fact.object.name))
+    where = "id IN (SELECT fact_id FROM fact_sources WHERE message_id = ?) AND kind = ? AND time <= ?"
+    for other in select_facts(db, where, fact.statement.id, fact.kind, fact.statement.time):
+        theirs = set(analyser.terms(other.object.name))
+        alike = 2 * len(terms & theirs) > min(len(terms), len(theirs))
+        if alike and other.id not in in_this_batch and (fact.kind == "decision" or other.subject == fact.subject):
+            return other.id
+    return None
+
+
 def _restated(db: Database, channel_id: int, fact: NewFact, replaces: int | None) -> int | None:
-    """Return the id of a current fact that says the same, unless the new one corrects another."""
-    sql = f"""SELECT id FROM facts f
-              WHERE channel_id = ? AND subject_key = ? AND relation = ? AND object_key = ? AND {_CURRENT}"""
-    same: int | None = value(db, sql, channel_id, fact.subject.key, fact.relation, fact.object.key)
-    return same if replaces in (None, same) else None
+    """Return the id of a current fact that says the same, unless the new one corrects another or moves its date."""
+    where = f"channel_id = ? AND subject_key = ? AND relation = ? AND object_key = ? AND kind = ? AND {CURRENT}"
+    for same in select_facts(db, where, channel_id, fact.subject.key, fact.relation, fact.object.key, fact.kind):
+        if replaces in (None, same.id) and fact.due in (None, same.due) and not same.closed:
+            return same.id
+    return None
 
 
 def _insert(db: Database, channel_id: int, fact: NewFact, related: int | None) -> int:
     before, after = _neighbours_in_history(db, related, fact.statement.time)
     texts = [storable(text) for text in (fact.subject.name, fact.relation, fact.object.name, fact.sentence)]
     sql = """INSERT INTO facts (channel_id, subject, relation, object, sentence, subject_key, object_key, time,
-                 message_id, replaces) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+                 message_id, replaces, kind, due) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
     said = fact.statement
-    fact_id: int = value(db, sql, channel_id, *texts, fact.subject.key, fact.object.key, said.time, said.id, before)
+    details = (said.time, said.id, before, fact.kind, fact.due.isoformat() if fact.due else None)
+    fact_id: int = value(db, sql, channel_id, *texts, fact.subject.key, fact.object.key, *details)
+    if fact.kind == "task":
+        closed_tasks.close_if_redrawn(db, fact_id, fact)
     db.execute("UPDATE facts SET replaces = ? WHERE id = ?", [fact_id, after])
     term_index.add(db, "fact", fact_id, channel_id, " ".join(texts))
     return fact_id
@@ -125,8 +153,8 @@ class Facts(Repository):
             for side in ("subject", "object")
         )
         scope = (listed(channel.id for channel in access.channels), listed(keys))
-        where = f"id IN ({touching}) AND relation = coalesce(?, relation) AND {_CURRENT} {_NEWEST}"
-        return _select(db, where, *scope, *scope, relation, limit)
+        where = f"id IN ({touching}) AND relation = coalesce(?, relation) AND {CURRENT} {NEWEST}"
+        return select_facts(db, where, *scope, *scope, relation, limit)
 
     @reads
     def matching(self, db: Database, access: ReadAccess, text: str, limit: int) -> list[Fact]:
@@ -139,7 +167,7 @@ class Facts(Repository):
         found: dict[int, Fact] = {}
         for rows in (best[:limit], best[limit:]):  # the rest are read only to stand in for those that were replaced
             if rows and len(found) < limit:
-                found |= {fact.id: fact for fact in _select(db, f"id IN {LIST} AND {_CURRENT}", listed(rows))}
+                found |= {fact.id: fact for fact in select_facts(db, f"id IN {LIST} AND {CURRENT}", listed(rows))}
         return [found[row] for row in best if row in found][:limit]
 
     @reads
@@ -148,11 +176,11 @@ class Facts(Repository):
         histories: dict[int, list[Fact]] = {}
         for fact in facts:
             earlier, last = histories.setdefault(fact.id, []), fact
-            while last.replaces and len(earlier) < depth and (found := _select(db, "id = ?", last.replaces)):
+            while last.replaces and len(earlier) < depth and (found := select_facts(db, "id = ?", last.replaces)):
                 earlier.append(last := found[0])
         return histories
 
     @reads
     def latest(self, db: Database, channel_id: int, limit: int) -> list[Fact]:
         """Return a channel's current facts, newest first."""
-        return _select(db, f"channel_id = ? AND {_CURRENT} {_NEWEST}", channel_id, limit)
+        return select_facts(db, f"channel_id = ? AND {CURRENT} {NEWEST}", channel_id, limit)

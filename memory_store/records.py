@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -15,6 +16,8 @@ ChannelKind = Literal["public", "private", "external", "direct"]
 
 # What a message waits for before it is summarised: a full batch, nothing, a model, or somebody's request.
 Waiting = Literal["batch", "now", "model", "request"]
+# A task is an action item: its subject is its owner. A "done" replaces the task that it closes.
+FactKind = Literal["fact", "decision", "task", "done"]
 
 
 class StoreError(Exception):
@@ -243,6 +246,8 @@ class NewFact:
     statement: Message  # the message that states it
     support: tuple[int, ...] = ()  # other messages that it needs, such as the one that names its "he"
     replaces: "int | NewFact | None" = None
+    kind: FactKind = "fact"
+    due: date | None = None
 
 
 @dataclass(frozen=True)
@@ -255,6 +260,13 @@ class Fact:
     statement: Message
     replaces: int | None
     current: bool
+    kind: FactKind = "fact"
+    due: date | None = None
+    closed: bool = False  # a task, by its button
+
+    @property
+    def is_open(self) -> bool:
+        return self.kind == "task" and self.current and not self.closed
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from memory_store.schedules import Schedules
 from memory_store.search import Search
 from memory_store.stored_ids import StoredIds
 from memory_store.summaries import Summaries
+from memory_store.tracking import Tracking
 from memory_store.usage import Usage
 from memory_store.vectors import Vectors
 
@@ -54,6 +55,7 @@ class Store:
         self.conversations = Conversations(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
+        self.tracking = Tracking(connections, clock)
         self.gists = Gists(connections, clock)
         self.graph = Graph(connections, clock)
         self.library = Library(connections, clock)

@@ -10,6 +10,7 @@ from bot.llm import tokens
 from bot.llm.model import Turn
 from bot.memory.digest import summary_line
 from bot.memory.gather import Memory
+from bot.memory.tracking import labelled
 from memory_store.conversations import fingerprint
 from memory_store.records import Fact, Message, Question
 
@@ -164,7 +165,7 @@ class Prompt:
             claim = f"({fact.subject.name}, {fact.relation}, {fact.object.name})"
         else:  # the sentence may use a name that the person has since changed, or shares with another
             claim = fact.sentence if fact.subject.name in fact.sentence else f"{fact.subject.name}: {fact.sentence}"
-        return f"{as_data(claim)} From {self._sources.head(fact.statement)}"
+        return f"{labelled(fact, as_data(claim))} From {self._sources.head(fact.statement)}"
 
 
 def _size(lines: Iterable[str]) -> int:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.commands.ask import ASK, STOP, WHY
 from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command
+from bot.commands.decisions import DECISIONS
 from bot.commands.erasing import FORGET_ME, FORGET_USER, RESET
 from bot.commands.export import EXPORT
 from bot.commands.forget import FORGET
@@ -18,6 +19,7 @@ from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS
 from bot.commands.show import SHOW
 from bot.commands.summarise import SUMMARISE
+from bot.commands.todo import DONE, TODO
 from bot.commands.usage import USAGE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
 from bot.errors import ChatError
@@ -38,7 +40,7 @@ async def _help(call: Call) -> CommandReply:
 HELP = Command("lore", "help", "What I can do", _help)
 
 COMMANDS = (
-    *(SHOW, SEARCH, GRAPH),
+    *(SHOW, SEARCH, DECISIONS, TODO, DONE, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
     *(ASK, STOP, WHY),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.commands.command import Argument, Call, Command
 from bot.context.attribution import attribution, place, places
-from bot.memory import entities
+from bot.memory import entities, tracking
 from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
 from memory_store.records import Fact, ReadAccess, Summary
@@ -45,7 +45,8 @@ async def _overview(call: Call) -> list[str]:
     parts = [f"I remember {counted(count, 'message')} of {place(channel)}.{paused}"]
     if roots := await store.summaries.roots(channel.id):
         parts.append("\n".join(["**Summary**", *(_summary(root, call) for root in roots[-_SUMMARIES:])]))
-    groups = sorted(entities.by_entity(await store.facts.latest(channel.id, _FACTS)).items(), key=lambda g: -len(g[1]))
+    lasting = [fact for fact in await store.facts.latest(channel.id, _FACTS) if fact.kind in ("fact", "decision")]
+    groups = sorted(entities.by_entity(lasting).items(), key=lambda group: -len(group[1]))
     if groups:
         lines = [f"- **{plain(e.name)}**: {plain(' '.join(f.sentence for f in facts), 200)}" for e, facts in groups]
         parts.append("\n".join(["**People and things**", *lines[:_ENTITIES]]))
@@ -76,7 +77,7 @@ async def _entity(call: Call) -> list[str]:
 
 
 def _fact(fact: Fact, access: ReadAccess, call: Call) -> str:
-    return f"{plain(fact.sentence)} ({attribution(fact.statement, access, call.zone)})"
+    return f"{tracking.labelled(fact, plain(fact.sentence))} ({attribution(fact.statement, access, call.zone)})"
 
 
 _NAME = Argument("name", "A person or thing", required=False)

@@ -14,6 +14,7 @@ from bot.llm import tokens
 from bot.llm.daily_budget import DailyBudget
 from bot.llm.model import NamedModel
 from bot.llm.structured import Shape, ask_for
+from bot.memory import tracking
 from bot.memory.entities import ALIAS
 from bot.memory.grounding import ChatClaim, Grounding
 from bot.text import dates
@@ -26,7 +27,8 @@ and open questions, and say who said what. Leave out greetings and small talk.""
 
 FACT_PROMPT = f"""\
 List what people stated that will still be worth knowing in a month: roles, owners, decisions, dates, \
-preferences, how things relate. A proposal counts once somebody agrees to it: state what was agreed, never "that" or \
+preferences, how things relate; and the tasks that people took on. \
+A proposal counts once somebody agrees to it: state what was agreed, never "that" or \
 "the second one". Take nothing from unanswered questions or proposals, guesses, jokes, routine alerts or lorebot's \
 lines. Often there is none.
 The subject of a decision is the thing decided on, as the talk names it, or else "the team".
@@ -47,8 +49,15 @@ facts: {facts}
 Each fact is {{"line": the number of the line in <messages> that states or settles it, "lines": the numbers of \
 all the lines that it rests on, such as a proposal and its "ok", "subject": a name, "person": whether the subject is \
 a person, "relation": a short verb phrase, "object": a name or value in the lines' own words, "sentence": the fact \
-in one sentence that stands alone, "corrects": null}}. If it makes an earlier fact untrue, set "corrects" to that \
-fact's mark, such as "K2", or to its line's, such as "L7". A fact that only adds to another corrects nothing."""
+in one sentence that stands alone, "kind": "fact", "due": null, "corrects": null}}. If it makes an earlier fact untrue, set "corrects" to that \
+fact's mark, such as "K2", or to its line's, such as "L7". A fact that only adds to another corrects nothing.
+Other kinds:
+- "decision": a choice that was settled.
+- "task": work that one person promised or was given, and has yet to do; not a day's routine plan. The subject is \
+that person, the relation "will", the object the work, and "due" its date as YYYY-MM-DD, if one was said. A new \
+owner or date is a task that corrects the old one. Do not list an open task again.
+- "done": a line says that a task was finished or dropped. Give only "line", "kind", and the task's mark or line as \
+"corrects". Check each open task in <facts>."""
 )
 
 PARENT = (
@@ -64,6 +73,7 @@ BATCH_TOKENS = 6000
 SUMMARY_TOKENS = 250
 _REPLY_TOKENS = 80  # of one of the bot's own replies
 _EARLIER_TOKENS = 300  # of one line from before the batch
+_OPEN_TASKS = 15  # of those who speak in a batch, who take turns
 _MARKS = re.compile(r"\[(?=[KL]\d)")
 
 
@@ -134,8 +144,9 @@ class Digest:
         known: list[Fact] = []
         shown: list[str] = []
         left = max(left, 0) + side
-        for fact in await self._store.facts.matching(ReadAccess(channel), said, 30):
-            line = f"[K{len(known) + 1}] {inert(f'{fact.subject.name} | {fact.relation} | {fact.object.name}')}"
+        for fact in await self._known(channel, read, said):
+            triple = inert(f"{fact.subject.name} | {fact.relation} | {fact.object.name}")
+            line = f"[K{len(known) + 1}] {tracking.labelled(fact, triple)}"
             if (left := left - tokens.count(line) - 1) >= 0:
                 known.append(fact)
                 shown.append(line)
@@ -143,6 +154,17 @@ class Digest:
         evidence = Evidence({message.id for message in (*earlier, *read)}, facts={fact.id for fact in known})
         text = "\n\n".join(filter(None, sections)) if read else ""
         return Batch(messages=messages, lines=lines, known=known, text=text, evidence=evidence)
+
+    async def _known(self, channel: Channel, read: Sequence[Message], said: str) -> list[Fact]:
+        """Return the facts that a batch may correct or close. A bare "done" shares no word with its speaker's task."""
+        access = ReadAccess(channel)
+        matching = await self._store.facts.matching(access, said, 30)
+        tasks = await self._store.tracking.open_tasks(access, {m.author.person_id for m in read if m.author})
+        tasks = [task for task in tasks if task.statement.time <= read[-1].time]
+        tasks.sort(key=lambda task: -task.statement.time)
+        turns = zip_longest(*([t for t in tasks if t.subject == owner] for owner in {t.subject: t for t in tasks}))
+        latest = [task for turn in turns for task in turn if task][:_OPEN_TASKS]
+        return list(dict.fromkeys(fact for pair in zip_longest(latest, matching) for fact in pair if fact))
 
     async def leaf(self, channel: Channel, batch: Batch) -> None:
         reply = await ask_for(_Leaf, self._charged(channel), self._leaf_prompt, batch.text)

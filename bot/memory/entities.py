@@ -108,12 +108,9 @@ def _surnames(keys: Collection[str]) -> list[tuple[str, str]]:
 
 
 def by_entity(facts: Sequence[Fact]) -> dict[Entity, list[Fact]]:
-    """Group facts by their subject, and also by their object if that is a name rather than a value."""
+    """Group facts by their subject. A sentence that gave several facts, or has several subjects, stands once."""
     entities = merged(facts)
     groups: dict[Entity, list[Fact]] = {}
-    for fact in facts:
-        initial = fact.object.name[0]
-        named = fact.object.key[0] == "@" or (initial.isalpha() and not initial.islower())
-        for entity in dict.fromkeys(entities[end.key] for end in ends(fact)[: 1 + named]):
-            groups.setdefault(entity, []).append(fact)
+    for fact in {fact.sentence: fact for fact in facts}.values():
+        groups.setdefault(entities[fact.subject.key], []).append(fact)
     return groups

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from bot.config.channel_settings import ChannelSettings
 from bot.context.query import terms_in
 from bot.execution.overlap import both
-from bot.memory import entities
+from bot.memory import entities, tracking
 from bot.memory.recall import Recall
 from bot.memory.search import Recalled
 from bot.text.dates import zone_of
@@ -63,9 +63,10 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         if kind not in ("combined", "entity", "knowledge-graph"):
             return roots, {}
         about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
-        facts = await entities.facts_for(store, access, about, question.asker, hops=hops)
+        facts = await tracking.called_for(store, access, text, question.asker)
+        facts += await entities.facts_for(store, access, about, question.asker, hops=hops)
         histories = await store.facts.history(facts, _EARLIER_VALUES)
-        return roots, {fact: histories[fact.id] for fact in facts}
+        return roots, {fact: [] if fact.kind == "done" else histories[fact.id] for fact in facts}
 
     is_follow_up = _is_follow_up(question, text, thread or recent)
     recalling = _recalled(recall, access, question, text, (thread or recent) if is_follow_up else [], room)

@@ -4,16 +4,17 @@ import calendar
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from bot.llm.structured import Shape
-from bot.memory import sentences
+from bot.memory import sentences, task_claims
 from bot.memory.entities import ALIAS, FIRST_PERSON, key_of
 from bot.text import dates
 from memory_store import analyser
 from memory_store.conversations import PAUSE
-from memory_store.records import Entity, Fact, Member, Message, NewFact
+from memory_store.records import Entity, Fact, FactKind, Member, Message, NewFact
 
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _NAME_OR_NUMBER = re.compile(r"\b[A-Z\d]\w*")
@@ -63,6 +64,14 @@ class ChatClaim(Claim):
     """A claim from a conversation, which may rest on other lines besides the one that settles it."""
 
     lines: list[int] | None = Field(default_factory=list)
+    kind: FactKind = "fact"
+    due: str | None = None
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _known_kind(cls, kind: object) -> object:
+        """Read a kind that was not offered as a plain fact, so that it does not cost the whole reply."""
+        return name if (name := str(kind).strip().lower()) in get_args(FactKind) else "fact"
 
 
 class Grounding:
@@ -84,9 +93,24 @@ class Grounding:
     def facts(self, claims: Sequence[Claim]) -> list[NewFact]:
         accepted: list[NewFact] = []
         for claim in sorted(claims, key=lambda claim: max(_numbers(claim))):
-            if fact := self._fact(claim):
-                accepted.append(replace(fact, replaces=self._corrected(claim, fact, accepted)))
+            if isinstance(claim, ChatClaim) and claim.kind == "done":
+                accepted += self._closing(claim, accepted)
+            elif fact := self._fact(claim):
+                if isinstance(claim, ChatClaim):
+                    fact = task_claims.with_kind(fact, claim.kind, claim.due, self._members)
+                accepted.append(task_claims.replacing(fact, self._corrected(claim, fact, accepted)))
         return accepted
+
+    def _closing(self, claim: ChatClaim, earlier: Sequence[NewFact]) -> list[NewFact]:
+        """Return the fact that closes the task which a claim points at, if a new line may say that it is done."""
+        tasks = [each for each in self._pointed_at(claim, earlier) if each.kind == "task"]
+        words = set(analyser.terms(f"{claim.subject} {claim.object} {claim.sentence}"))
+        task = max(tasks, key=lambda t: len(words & {*analyser.terms(t.sentence)}), default=None)
+        lines = [self._lines[n - 1] for n in sorted(_numbers(claim)) if max(claim.line, 1) <= n <= len(self._lines)]
+        for line in lines:
+            if task and line in self._new and not line.mined and task_claims.may_close(line, task):
+                return [task_claims.closing(line, task)]
+        return []
 
     def _fact(self, claim: Claim) -> NewFact | None:
         cited = [self._lines[n - 1] for n in sorted(_numbers(claim)) if 0 < n <= len(self._lines)]
@@ -203,21 +227,24 @@ class Grounding:
         """Whether a text has a name or a number that nobody wrote."""
         return not self._terms.issuperset(analyser.terms(" ".join(_NAME_OR_NUMBER.findall(_ISO_DATE.sub("", text)))))
 
-    def _corrected(self, claim: Claim, fact: NewFact, earlier: Sequence[NewFact]) -> int | NewFact | None:
+    def _corrected(self, claim: Claim, fact: NewFact, earlier: Sequence[NewFact]) -> Fact | NewFact | None:
         """Return the fact that a claim corrects. An unrelated fact is never replaced, whatever the model says."""
-        pointer = re.fullmatch(r"([KL])(\d{1,4})", (claim.corrects or "").upper().strip("[]"))
-        if not pointer or fact.relation == ALIAS:
-            return None
-        index = int(pointer[2]) - 1
-        targets: Sequence[Fact | NewFact] = self._known[index : index + 1]
-        if pointer[1] == "L":
-            ids = {line.id for line in self._lines[index : index + 1]}
-            stated = [other for other in earlier if other.statement.id in ids]
-            targets = stated or [other for other in earlier if ids.intersection(other.support)]
+        targets = [each for each in self._pointed_at(claim, earlier) if task_claims.may_replace(fact, each)]
         best = max(targets, key=lambda target: _likeness(fact, target), default=None)
-        if best is None or not _likeness(fact, best):
-            return None
-        return best.id if isinstance(best, Fact) else best
+        return best if best and fact.relation != ALIAS and _likeness(fact, best) else None
+
+    def _pointed_at(self, claim: Claim, earlier: Sequence[NewFact]) -> Sequence[Fact | NewFact]:
+        """Return the known fact that a claim's "corrects" names, or the facts of the line that it names."""
+        pointer = re.fullmatch(r"([KL])(\d{1,4})", (claim.corrects or "").upper().strip("[]"))
+        if not pointer:
+            return []
+        index = int(pointer[2]) - 1
+        if pointer[1] == "K":
+            return self._known[index : index + 1]
+        ids = {line.id for line in self._lines[index : index + 1]}
+        facts: list[Fact | NewFact] = [*earlier, *self._known]
+        stated = [other for other in facts if other.statement.id in ids]
+        return stated or [other for other in earlier if ids.intersection(other.support)]
 
 
 def _terms_said(text: str) -> set[str]:

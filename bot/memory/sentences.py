@@ -14,6 +14,10 @@ _AGREEMENT = re.compile(
     r"|(?:do|ship) (?:it|that)|let'?s|it is$|oui|d'accord|ja|einverstanden|vale|de acuerdo|va bene|да|давай(?:те)?)\b"
     r"|^(?:si|sim)\b|\+1\b|[👍✅👌]|:(?:thumbsup|white_check_mark):|はい|了解|賛成|そうしましょう|好的|同意|可以|좋아요"
 )
+_COMPLETION = re.compile(
+    r"\b(?:done|did it|finished|fixed|merged|sent|shipped|deployed|sorted|erledigt|fait|hecho|listo|feito|готово)\b"
+    r"|[✅✔☑]|:(?:white_check_mark|heavy_check_mark):|完了|完成|완료"
+)
 _REQUEST = re.compile(
     r"(?:wh(?:at|o|en|ere|y|ich)|how|is|are|can|could|do|does|did|tell|show|list|explain|summari.e)\b"
 )
@@ -38,6 +42,11 @@ def proposes(text: str) -> bool:
 def agrees(text: str) -> bool:
     """Whether a text has words of agreement outside its questions."""
     return bool(_AGREEMENT.search(analyser.fold(statements(text))))
+
+
+def completes(text: str) -> bool:
+    """Whether a text has a word such as "done" outside its questions."""
+    return bool(_COMPLETION.search(analyser.fold(statements(text))))
 
 
 def requests(text: str) -> bool:

@@ -12,7 +12,7 @@ from bot.llm.model import ContextOverflow, ModelError, UnusableReply
 from bot.memory import sentences
 from bot.memory.digest import BATCH_MESSAGES, Digest
 from memory_store import analyser
-from memory_store.records import Channel, Clock, Evidence, Message, Summary
+from memory_store.records import Channel, Clock, Evidence, Message, ReadAccess, Summary
 from memory_store.store import Store
 from memory_store.summaries import FAN_OUT, Backlog
 
@@ -98,7 +98,7 @@ class Summariser:
         return self._clock() - backlog.oldest >= LONGEST_WAIT and await self._may_hold_fact(backlog)
 
     async def _may_hold_fact(self, backlog: Backlog) -> bool:
-        """Whether a person has stated something in a backlog, or has answered another's question or proposal."""
+        """Whether a person has stated something in a backlog, answered a question or proposal, or finished a task."""
         if self._factless.get(backlog.channel_id) == backlog:
             return False
         waiting = await self._store.summaries.waiting(backlog.channel_id, "batch", BATCH_MESSAGES)
@@ -108,6 +108,10 @@ class Summariser:
         lines = {line for lines in (talk, *above.values()) for line in lines if line.author}
         ordered = sorted(lines, key=lambda line: (line.time, line.id))
         if any(_is_informative(line, ordered[:n]) for n, line in enumerate(ordered) if line in talk):
+            return True
+        finishers = {m.author.person_id for m in talk if m.author and sentences.completes(m.text)}
+        access = ReadAccess(await self._store.channels.get(backlog.channel_id))
+        if await self._store.tracking.open_tasks(access, finishers):
             return True
         self._factless[backlog.channel_id] = backlog
         return False

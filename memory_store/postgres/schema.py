@@ -233,6 +233,17 @@ _MIGRATIONS = {
            INSERT INTO marks SELECT 'unrecorded summaries', id FROM summaries ORDER BY id DESC LIMIT 1;
            INSERT INTO marks SELECT 'unrecorded facts', id FROM facts ORDER BY id DESC LIMIT 1;"""
     ],
+    "m005_tasks": [
+        f"""ALTER TABLE facts ADD COLUMN kind text NOT NULL DEFAULT 'fact', ADD COLUMN due text;
+            UPDATE facts SET kind = 'decision' WHERE channel_id IS NOT NULL AND strpos(relation, 'decided') > 0;
+            CREATE INDEX ON facts (channel_id, kind, subject_key);
+            CREATE TABLE closed_tasks (
+                {_ID}, fact_id bigint UNIQUE REFERENCES facts ON DELETE SET NULL,
+                message_id bigint NOT NULL REFERENCES messages ON DELETE CASCADE, owner_key text NOT NULL,
+                fingerprint bigint NOT NULL
+            );
+            CREATE INDEX ON closed_tasks (message_id);"""
+    ],
 }
 
 

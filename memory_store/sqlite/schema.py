@@ -432,3 +432,23 @@ def m008_descent(db: Database) -> None:
         INSERT INTO marks SELECT 'unrecorded summaries', id FROM summaries ORDER BY id DESC LIMIT 1;
         INSERT INTO marks SELECT 'unrecorded facts', id FROM facts ORDER BY id DESC LIMIT 1;
     """)
+
+
+@migrations()
+def m009_tasks(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE facts ADD COLUMN kind TEXT NOT NULL DEFAULT 'fact';  -- or 'decision', 'task' or 'done'
+        ALTER TABLE facts ADD COLUMN due TEXT;  -- a task's date, as YYYY-MM-DD
+        UPDATE facts SET kind = 'decision' WHERE channel_id IS NOT NULL AND relation LIKE '%decided%';
+        CREATE INDEX facts_by_kind ON facts (channel_id, kind, subject_key);
+
+        -- The tasks that were closed by their button. A row outlives its fact, which may be drawn again.
+        CREATE TABLE closed_tasks (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            fact_id INTEGER UNIQUE REFERENCES facts ON DELETE SET NULL,
+            message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            owner_key TEXT NOT NULL,
+            fingerprint INTEGER NOT NULL  -- tells the tasks of one message apart, without their words
+        );
+        CREATE INDEX closed_tasks_by_message ON closed_tasks (message_id);
+    """)

@@ -1,0 +1,39 @@
+"""`/memory decisions`: the current decisions, each with what it replaced."""
+
+from bot.commands.command import Argument, Call, Command
+from bot.commands.freshness import named, read_latest_talk
+from bot.context.attribution import attribution
+from bot.messages import CommandReply
+from bot.text.markdown import plain
+from memory_store import analyser
+from memory_store.records import Fact, ReadAccess
+
+_SHOWN = 15
+_EARLIER = 3
+
+
+async def _decisions(call: Call) -> CommandReply:
+    store, access = call.services.store, await call.access()
+    notes = await read_latest_talk(call, access)
+    terms = analyser.terms(call.argument)
+    found = await store.tracking.decisions(access, terms, _SHOWN + 1) if terms or not call.argument else []
+    about = f" about {plain(call.argument, 80)}" if call.argument else ""
+    if not found:
+        nothing = f"I know of no decisions{about} in {named(list(access.channels))}."
+        return CommandReply("\n\n".join([nothing, *notes]), confidential=True)
+    histories = await store.facts.history(found[:_SHOWN], _EARLIER)
+    lines = [
+        "\n  - Replaced: ".join(_line(each, access, call) for each in [fact, *histories[fact.id]])
+        for fact in found[:_SHOWN]
+    ]
+    if len(found) > _SHOWN:
+        notes.insert(0, f"These are the latest {_SHOWN}. `/memory decisions TOPIC` narrows the list.")
+    return CommandReply("\n\n".join(["\n- ".join([f"**Decisions{about}**", *lines]), *notes]), confidential=True)
+
+
+def _line(fact: Fact, access: ReadAccess, call: Call) -> str:
+    return f"{plain(fact.sentence)} ({attribution(fact.statement, access, call.zone)})"
+
+
+_TOPIC = Argument("topic", "Words that the decision is about", required=False)
+DECISIONS = Command("memory", "decisions", "What was decided, by whom, and what it replaced", _decisions, _TOPIC)

@@ -1,0 +1,94 @@
+"""`/memory todo` and `/memory done`: listing a person's open action items, and closing one."""
+
+import re
+from dataclasses import replace
+from datetime import datetime, tzinfo
+
+from bot.commands.command import Argument, Call, Command
+from bot.commands.freshness import named, read_latest_talk
+from bot.context.attribution import dated, elsewhere
+from bot.errors import ChatError
+from bot.memory.tracking import open_items
+from bot.messages import Button, CommandReply
+from bot.text.markdown import plain
+from memory_store.records import Fact, Person, ReadAccess
+
+_SHOWN = 20  # Slack and Discord take 25 buttons
+_NUMBER = re.compile(r"#?(\d{1,15})( undo)?", re.IGNORECASE | re.ASCII)
+
+
+async def _todo(call: Call) -> CommandReply:
+    access = await call.access()
+    owner = await _owner(call, access)
+    notes = await read_latest_talk(call, access)
+    tasks = await open_items(call.services.store, access, owner.id)
+    is_own = owner.id == call.person.id
+    whom = "you" if is_own else plain(owner.name or owner.id)
+    if not tasks:
+        nothing = f"I know of no open action items for {whom} in {named(list(access.channels))}."
+        return CommandReply("\n\n".join([nothing, *notes]), confidential=True)
+    if len(tasks) > _SHOWN:
+        notes.insert(0, f"There are {len(tasks) - _SHOWN:,} more, which show as these are closed.")
+    lines = [task_line(task, access, call.zone, call.services.clock()) for task in tasks[:_SHOWN]]
+    text = "\n\n".join(["\n- ".join([f"**Open action items for {whom}**", *lines]), *notes])
+    buttons = tuple(map(done_button, tasks[:_SHOWN])) if is_own or await call.moderates() else ()
+    return CommandReply(text, buttons, confidential=True)
+
+
+def task_line(task: Fact, access: ReadAccess, zone: tzinfo, now: float) -> str:
+    """Show a task with its number, owner, due date, channel and link."""
+    details = [plain(task.subject.name)]
+    if task.due:
+        is_late = task.due < datetime.fromtimestamp(now, zone).date()
+        details.append(f"**{'was due' if is_late else 'due'} {task.due.day} {task.due:%b %Y}**")
+    where = elsewhere(task.statement, access)
+    details.append(f"said {where and f'in {where} '}on {dated(task.statement, zone)}")
+    return f"`{task.id}` {plain(task.object.name)} ({', '.join(details)})"
+
+
+def done_button(task: Fact) -> Button:
+    return Button(f"Done {task.id}", f"/memory done {task.id}", dangerous=False)
+
+
+async def _owner(call: Call, access: ReadAccess) -> Person:
+    """Return the person whom the argument mentions or names, or else the caller."""
+    if len(call.mentions) > 1:
+        raise ChatError("Name one person at a time.")
+    if call.mentions or call.argument.lower() in ("", "me"):
+        return call.mentions[0] if call.mentions else call.person
+    channels = call.services.store.channels
+    members = [m for channel in access.channels for m in await channels.members_called(channel.id, call.argument)]
+    members = members or await channels.members_named(access.channels, call.argument)
+    people = {member.person_id: member.name for member in members}
+    if not people:
+        raise ChatError(f"I know nobody called {plain(call.argument, 80)} in {named(list(access.channels))}.")
+    if len(people) > 1:
+        raise ChatError(f"More than one person is called {plain(call.argument, 80)}. Mention the one that you mean.")
+    return Person(*people.popitem())
+
+
+async def _done(call: Call) -> CommandReply:
+    if not (given := _NUMBER.fullmatch(call.argument)):
+        raise ChatError("Write it as `/memory done NUMBER`, with a number from `/memory todo`.")
+    store, access = call.services.store, await call.access()
+    task = await store.tracking.task(access, int(given[1]))
+    if task is None or not task.current:
+        gone = "I have no such action item now. It may have been closed or changed: `/memory todo` has the list."
+        return CommandReply(gone, failed=True, keeps_buttons=True)
+    there = replace(call, channel=next(each for each in access.channels if each.id == task.statement.channel_id))
+    if refusal := await there.refusal():
+        raise ChatError(refusal)
+    member = await there.member()
+    if not (member and member.key == task.subject.key) and not await there.moderates():
+        refusal = "Only its owner, or a moderator of its channel, can close or reopen that."
+        return CommandReply(refusal, failed=True, keeps_buttons=True)
+    await store.tracking.set_closed(task, closed=not given[2])
+    work = plain(task.object.name)
+    text = f"Reopened: {work}." if given[2] else f"Done: {work}. `/memory done {task.id} undo` reopens it."
+    return CommandReply(text, confidential=True, keeps_buttons=True)
+
+
+_PERSON = Argument("person", "Whose items; yours by default", required=False, is_person=True)
+_ITEM = Argument("number", "The item's number in /memory todo; add undo to reopen it")
+TODO = Command("memory", "todo", "Your open action items, or somebody else's", _todo, _PERSON)
+DONE = Command("memory", "done", "Close an action item", _done, _ITEM)

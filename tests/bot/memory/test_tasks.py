@@ -1,0 +1,214 @@
+"""Decisions and action items."""
+
+import json
+
+import pytest
+
+from tests.doubles.chat import marker, on_disk
+from tests.doubles.model import Reply, digest
+
+pytestmark = pytest.mark.both_databases
+
+PROMISE = "I'll renew the TLS certificate by Friday."
+WORK = "renew the TLS certificate"
+
+
+def task(words=PROMISE, work=WORK, owner="Bo", **more):
+    claim = {"subject": owner, "person": True, "relation": "will", "object": work, "sentence": f"{owner} will {work}."}
+    return {"line": words, "kind": "task"} | claim | more
+
+
+def done(words, of=WORK):
+    return {"line": words, "kind": "done", "corrects": of}
+
+
+def decision(words, choice, **more):
+    claim = {"subject": "we", "relation": "use", "object": choice, "sentence": f"The team uses {choice}."}
+    return {"line": words, "kind": "decision"} | claim | more
+
+
+async def draw(chat, *claims, at="general"):
+    """Summarise with a model that makes these claims, whose lines are given by their words."""
+
+    def reply(request):
+        marked = [
+            each
+            | {"line": int(request.mark(each["line"])[1:])}
+            | ({"corrects": request.mark(each["corrects"])} if "corrects" in each else {})
+            for each in claims
+            if each["line"] in request.section("messages")
+        ]
+        return digest(request, marked)
+
+    chat.model.utility = reply
+    assert await chat.app.services.models.summariser.bring_up_to_date((await chat.channel(at)).id)
+    chat.model.utility = digest
+
+
+async def todo(chat, by="Bo", at="general"):
+    return await chat.command("/memory todo", by, at)
+
+
+async def test_an_item_is_listed_for_its_owner_with_its_date_and_link(chat):
+    said = await chat.say(PROMISE, "Bo")
+    await draw(chat, task(due="2026-03-06"))
+    text = (await todo(chat)).text
+    assert all(each in text for each in (WORK, "Bo", "due 6 Mar 2026", f"general/{said}"))
+    assert "no open action items for you" in (await todo(chat, "Cy")).text
+    others = await chat.command("/memory todo bo", "Cy")
+    assert WORK in others.text
+    assert not others.buttons
+    assert "nobody called Zed" in (await chat.command("/memory todo Zed")).text
+    exported = [json.loads(line) for line in (await chat.command("/memory export")).file.content.splitlines()]
+    assert {"kind": "task", "due": "2026-03-06", "open": True}.items() <= exported[1].items()
+
+
+@pytest.mark.parametrize("due", ["Friday", "2026-02-31", "1999-01-01", None])
+async def test_a_date_that_cannot_be_right_is_dropped_and_its_item_kept(chat, due):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task(due=due))
+    assert f"{WORK} (Bo, said on" in (await todo(chat)).text
+
+
+@pytest.mark.parametrize("kind", [None, "chore", 3])
+async def test_a_claim_of_an_unknown_kind_is_a_plain_fact(chat, kind):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task(kind=kind))
+    assert await chat.facts() == [("Bo", "will", WORK)]
+    assert not (await todo(chat)).buttons
+
+
+@pytest.mark.parametrize("same_batch", [False, True])
+async def test_a_later_done_closes_an_item_and_erasing_it_reopens_it_once(chat, same_batch):
+    await chat.say(PROMISE, "Bo")
+    if not same_batch:
+        await draw(chat, task())
+    closing = await chat.say("done", "Bo")
+    await draw(chat, task(), done(": done"))
+    assert not (await todo(chat)).buttons
+    await chat.delete(closing)
+    await draw(chat, task(work="renew the certificate"))
+    assert len((await todo(chat)).buttons) == 1
+
+
+async def test_a_lone_done_is_read_with_its_speakers_items(chat, model):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task())
+    await chat.fill(30)
+    await draw(chat)
+    await chat.say("done", "Bo")
+    chat.now += 3600
+    await chat.upkeep()
+    assert model.background[-1].section("messages").endswith(": done")
+    assert f"Open task: Bo | will | {WORK}" in model.background[-1].section("facts")
+
+
+@pytest.mark.parametrize(("text", "by"), [("Lunch is here.", "Cy"), ("Is it done?", "Bo"), ("TLS done", "cibot")])
+async def test_a_line_that_cannot_mean_done_closes_nothing(chat, text, by):
+    await chat.say(PROMISE, "Bo")
+    await chat.say(text, by)
+    await draw(chat, task(), done(text))
+    assert (await todo(chat)).buttons
+
+
+async def test_a_new_date_replaces_the_old(chat):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task(due="2026-03-06"))
+    await chat.say("I'll renew the TLS certificate on the 10th instead.", "Bo")
+    await draw(chat, task("instead", due="2026-03-10", corrects=WORK))
+    listed = await todo(chat)
+    assert len(listed.buttons) == 1
+    assert "due 10 Mar" in listed.text
+
+
+@pytest.mark.parametrize(("by", "closes"), [("Bo", True), ("Ana", True), ("Cy", False)])
+async def test_the_button_is_for_the_owner_or_a_moderator_and_survives_a_restart(chat, by, closes):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task())
+    (button,) = (await todo(chat)).buttons
+    await chat.start()
+    assert (await chat.command(button.command, by)).failed != closes
+    assert bool((await todo(chat)).buttons) != closes
+    await chat.command(f"{button.command} undo", "Bo")
+    assert (await todo(chat)).buttons
+
+
+async def test_a_button_checks_rights_in_the_items_own_channel(chat):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task())
+    (button,) = (await todo(chat)).buttons
+    assert "no such action item" in (await chat.command(button.command, "Bo", "random")).text
+    await chat.command("/lore settings shared on")
+    assert "in #general" in (await todo(chat, at="dm-bo")).text
+    assert (await chat.command(button.command, "Cy", "dm-cy")).failed  # although everybody moderates their own DM
+    assert not (await chat.command(button.command, "Bo", "dm-bo")).failed
+
+
+async def test_a_closed_item_stays_closed_when_it_is_drawn_again(chat):
+    said = await chat.say("I'll renew the TLS certificate and book the venue by Friday.", "Bo")
+    await draw(chat, task("venue"), task("venue", "book the venue"))
+    await chat.command((await todo(chat)).buttons[0].command, "Bo")
+    await chat.edit(said, "I'll renew the TLS certificate and book the venue by Monday.")
+    await draw(chat, task("venue", "book the venue"), task("venue", "renew the certificate"))
+    listed = await todo(chat)
+    assert len(listed.buttons) == 1
+    assert "book the venue" in listed.text
+
+
+@pytest.mark.parametrize("asked", [False, True])
+async def test_erasing_an_item_reaches_its_done(chat, asked):
+    word = marker()
+    said = await chat.say(f"I'll renew {word} by Friday.", "Bo")
+    await draw(chat, task(word, f"renew {word}"))
+    await chat.command((await todo(chat)).buttons[0].command, "Bo")
+    await chat.say("done", "Bo")
+    await draw(chat, done(": done", word))
+    await (chat.command(f"/memory forget {word} confirm", "Bo") if asked else chat.delete(said))
+    await chat.upkeep()
+    assert await chat.facts() == []
+    assert not on_disk(chat.folder, word)
+
+
+async def test_decisions_are_listed_with_what_they_replaced(chat):
+    assert "no decisions" in (await chat.command("/memory decisions")).text
+    await chat.say("We use Datadog for monitoring.")
+    await chat.say("We use Stripe for payments.")
+    await draw(chat, decision("Datadog", "Datadog"), decision("Stripe", "Stripe"))
+    change = await chat.say("Change of plan: we use Grafana.", "Bo")
+    await draw(chat, decision("Grafana", "Grafana", corrects="Datadog", kind="fact"))
+    lines = (await chat.command("/memory decisions")).text.splitlines()[1:]
+    assert [line.partition(" (")[0] for line in lines] == [
+        "- The team uses Grafana.",
+        "  - Replaced: The team uses Datadog.",
+        "- The team uses Stripe.",
+    ]
+    assert (await chat.command("/memory decisions monitoring")).text.splitlines()[1:] == lines[:2]
+    facts = (await chat.prompt("What did we decide about monitoring?")).section("facts")
+    assert facts.startswith("Decision: the team: The team uses Grafana.")
+    await chat.delete(change)
+    assert "- The team uses Datadog" in (await chat.command("/memory decisions monitoring")).text
+
+
+async def test_open_items_reach_the_prompt_of_a_question_that_calls_for_them(chat):
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task(due="2026-03-06"))
+    await chat.command("/lore settings shared on")
+    assert WORK not in (await chat.prompt("Where is lunch?", "Bo", "dm-bo")).section("facts")
+    for question, by in [("What is still on my plate?", "Bo"), ("Any open items?", "Bo"), ("Bo's tasks?", "Cy")]:
+        facts = (await chat.prompt(question, by, f"dm-{by}")).section("facts")
+        assert f"Open task, due 2026-03-06: Bo will {WORK}. From [m" in facts
+
+
+@pytest.mark.parametrize("line", ["/memory todo", "/memory decisions"])
+async def test_the_lists_say_what_they_lack(chat, model, line):
+    await chat.say(PROMISE, "Bo")
+    model.utility = lambda request: Reply("not JSON")
+    assert "not read the latest talk in #general" in (await chat.command(line)).text
+    await chat.start(model=False)
+    assert "takes a language model" in (await chat.command(line)).text
+
+
+async def test_the_overview_shows_a_sentence_once(chat):
+    await chat.say("Bo owns Billing.")
+    await chat.learn(("owns", "Bo", "owns", "Billing"))
+    assert (await chat.command("/memory show")).text.count("Bo owns Billing") == 1
