@@ -1,6 +1,7 @@
 """`/memory show`."""
 
 import asyncio
+from collections.abc import Sequence
 from datetime import datetime
 
 from bot.commands.command import Argument, Call, Command
@@ -46,13 +47,25 @@ async def _overview(call: Call) -> list[str]:
     if roots := await store.summaries.roots(channel.id):
         parts.append("\n".join(["**Summary**", *(_summary(root, call) for root in roots[-_SUMMARIES:])]))
     lasting = [fact for fact in await store.facts.latest(channel.id, _FACTS) if fact.kind in ("fact", "decision")]
-    groups = sorted(entities.by_entity(lasting).items(), key=lambda group: -len(group[1]))
-    if groups:
-        lines = [f"- **{plain(e.name)}**: {plain(' '.join(f.sentence for f in facts), 200)}" for e, facts in groups]
+    if lines := _who_is_who(lasting):
         parts.append("\n".join(["**People and things**", *lines[:_ENTITIES]]))
         more = f"There are {len(lines) - _ENTITIES:,} more. " if len(lines) > _ENTITIES else ""
         parts.append(f"{more}`/memory show NAME` gives the facts about one, with their sources.")
     return parts
+
+
+def _who_is_who(facts: Sequence[Fact]) -> list[str]:
+    """Return a line for each entity. A sentence stands under one subject, and the others in it point there."""
+    groups = entities.by_entity(facts)
+    stands_under = {fact.sentence: entity for entity, group in groups.items() for fact in group}
+    merged, see = entities.merged(facts), entities.named_by_others(facts)
+    for fact in facts:
+        see.setdefault(merged[fact.subject.key], []).append(stands_under[fact.sentence])
+    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
+    texts = {entity: " ".join(fact.sentence for fact in group) for entity, group in ranked if group}
+    for entity, others in see.items():
+        texts.setdefault(entity, f"see {', '.join(dict.fromkeys(other.name for other in others))}")
+    return [f"- **{plain(entity.name)}**: {plain(text, 200)}" for entity, text in texts.items()]
 
 
 def _summary(node: Summary, call: Call) -> str:

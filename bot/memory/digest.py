@@ -49,7 +49,8 @@ facts: {facts}
 Each fact is {{"line": the number of the line in <messages> that states or settles it, "lines": the numbers of \
 all the lines that it rests on, such as a proposal and its "ok", "subject": a name, "person": whether the subject is \
 a person, "relation": a short verb phrase, "object": a name or value in the lines' own words, "sentence": the fact \
-in one sentence that stands alone, "kind": "fact", "due": null, "corrects": null}}. If it makes an earlier fact untrue, set "corrects" to that \
+in one sentence that stands alone, "kind": "fact", "due": null, "corrects": null}}. \
+If it makes an earlier fact untrue, set "corrects" to that \
 fact's mark, such as "K2", or to its line's, such as "L7". A fact that only adds to another corrects nothing.
 Other kinds:
 - "decision": a choice that was settled.

@@ -108,9 +108,24 @@ def _surnames(keys: Collection[str]) -> list[tuple[str, str]]:
 
 
 def by_entity(facts: Sequence[Fact]) -> dict[Entity, list[Fact]]:
-    """Group facts by their subject. A sentence that gave several facts, or has several subjects, stands once."""
+    """Group facts by their subject. A sentence that several facts share stands once, so a group may be empty."""
     entities = merged(facts)
     groups: dict[Entity, list[Fact]] = {}
-    for fact in {fact.sentence: fact for fact in facts}.values():
-        groups.setdefault(entities[fact.subject.key], []).append(fact)
+    seen: set[str] = set()
+    for fact in facts:
+        group = groups.setdefault(entities[fact.subject.key], [])
+        if fact.sentence not in seen:
+            group.append(fact)
+        seen.add(fact.sentence)
     return groups
+
+
+def named_by_others(facts: Sequence[Fact]) -> dict[Entity, list[Entity]]:
+    """Map each object that is a name rather than a value to the subjects whose facts name it."""
+    entities = merged(facts)
+    subjects: dict[Entity, dict[Entity, None]] = {}
+    for fact in facts:
+        initial = fact.object.name[0]
+        if fact.object.key[0] == "@" or (initial.isalpha() and not initial.islower()):
+            subjects.setdefault(entities[fact.object.key], {})[entities[fact.subject.key]] = None
+    return {entity: list(others) for entity, others in subjects.items()}
