@@ -8,12 +8,14 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
+from weakref import WeakValueDictionary
 
 from bot.config.settings import Settings
 from bot.datasets import grids, loading
 from bot.datasets.catalogue import Catalogue
 from bot.documents import adding, reading
 from bot.documents.formats import images
+from bot.documents.pointing import files_meant
 from bot.documents.vision import MOST_PICTURES, Picture
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 _AT_ONCE = 2
 _ATTEMPTS = 3
 _REMARKS = 5
+_MESSAGES_ABOVE, _FILES_ABOVE = 200, 5
 _SMALL_WORKBOOK = 200_000  # bytes
 
 
@@ -43,6 +46,10 @@ def _suffix(attachment: Attachment) -> str:
     return PurePosixPath(attachment.file.name).suffix.lower()
 
 
+def _is_readable(attachment: Attachment) -> bool:
+    return _suffix(attachment) in (*loading.SUFFIXES, *reading.READERS)
+
+
 class AttachmentReader:
     def __init__(self, store: Store, settings: Settings, catalogue: Catalogue) -> None:
         self._store = store
@@ -50,13 +57,17 @@ class AttachmentReader:
         self._catalogue = catalogue
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._naming = asyncio.Lock()
+        self._reading: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._arriving: set[tuple[ItemKind, int, str]] = set()
 
     async def read_attached(self, platform: Platform, question: Question, on_start: Callable[[str], None]) -> Attached:
-        """Read a question's files, once. An image is only looked at, and read for its text afterwards."""
-        attachments = await self._store.attachments.of(question.channel.id, [question.external_id])
+        """Read a question's files and those that it points at, once. An image is only looked at, and read later."""
+        own = await self._store.attachments.of(question.channel.id, [question.external_id])
+        attachments = [*own, *await self._pointed_at(question, has_own=bool(own))]
         reports, pictures = [], list[Picture]()
         for attachment in attachments:
+            if attachment.report and attachment not in own and _suffix(attachment) not in reading.IMAGES:
+                continue
             on_start("reading the file")
             if _suffix(attachment) not in reading.IMAGES:
                 reports.append(attachment.report or await self._read(platform, question.channel, attachment))
@@ -65,14 +76,17 @@ class AttachmentReader:
                 if len(pictures) == MOST_PICTURES:
                     raise InputError(f"I look at {MOST_PICTURES} images at a time.")
                 pictures.append(await self._picture(platform, question.channel, attachment))
+                if not attachment.wanted:
+                    await self._store.attachments.want(attachment.id)
             except InputError as error:
                 reports.append(_failure(attachment, error))
         items = await self._store.library.brought_by([each.id for each in attachments]) if attachments else []
         return Attached(reports, [item for item in items if item.kind == "document"], pictures)
 
     async def attached_to(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
-        """Return the documents and images of the latest of these messages that has files."""
-        attachments = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
+        """Return the documents and images of the latest of these messages that has files which were read."""
+        posted = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
+        attachments = [each for each in posted if each.wanted]
         latest = [each for each in attachments if each.message_id == attachments[-1].message_id]
         pictures = []
         for attachment in [each for each in latest if _suffix(each) in reading.IMAGES][:MOST_PICTURES]:
@@ -86,7 +100,25 @@ class AttachmentReader:
         for attachment in await self._store.attachments.unread(platform.name):
             await self._read(platform, await self._store.channels.get(attachment.channel_id), attachment)
 
+    async def _pointed_at(self, question: Question, *, has_own: bool) -> list[Attachment]:
+        """Return the files that a question asks about, further up its thread or chain of replies."""
+        if question.origin != "message" or not (question.thread or question.reply_to):
+            return []
+        channel_id, reply_to = question.channel.id, question.reply_to
+        thread = await self._store.messages.thread(channel_id, question.thread, reply_to, _MESSAGES_ABOVE)
+        above = [m for m in thread if m.time <= question.time and m.external_id != question.external_id]
+        posted = await self._store.attachments.of(channel_id, [message.external_id for message in above])
+        files = list(filter(_is_readable, posted))
+        return files_meant(question.text or "", above, files, reply_to=reply_to, has_own=has_own)[-_FILES_ABOVE:]
+
     async def _read(self, platform: Platform, channel: Channel, attachment: Attachment) -> str:
+        """Read a file and return the report, unless a question or the background job has just done so."""
+        async with self._reading.setdefault(attachment.id, asyncio.Lock()):
+            current = await self._store.attachments.of(channel.id, [attachment.message_id])
+            report = next((each.report for each in current if each.id == attachment.id), None)
+            return report or await self._read_now(platform, channel, attachment)
+
+    async def _read_now(self, platform: Platform, channel: Channel, attachment: Attachment) -> str:
         async with self._slots, self._store.files.scratch_folder() as scratch:
             await self._store.attachments.attempt(attachment.id)
             try:
@@ -107,7 +139,7 @@ class AttachmentReader:
         return Picture(attachment.file.name, jpeg, is_read=False)
 
     async def _download(self, platform: Platform, channel: Channel, attachment: Attachment) -> bytes:
-        if _suffix(attachment) not in (*loading.SUFFIXES, *reading.READERS):
+        if not _is_readable(attachment):
             raise InputError(f"I read {reading.KINDS}, and CSV, JSON and SQLite data.")
         self._settings.check_file_size(attachment.file.size)
         try:

@@ -1,7 +1,7 @@
 """What adapters hand to the engine, and what they get back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bot.config.forms import Form
@@ -20,6 +20,10 @@ class Incoming:
     message: NewMessage
     addressed: bool = False  # a mention, a direct message, or a reply to the bot
     mentions: tuple[Person, ...] = ()  # the other people whom it mentions
+
+    def as_fetched(self) -> "Incoming":
+        """Return this marked as just read from its platform, so that its previews and reactions replace ours."""
+        return replace(self, message=replace(self.message, fetched=True))
 
 
 @dataclass(frozen=True, kw_only=True)

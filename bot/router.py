@@ -65,4 +65,4 @@ def is_talk(message: NewMessage) -> bool:
 
 
 def talk_in(history: Iterable[Incoming]) -> list[NewMessage]:
-    return [each.message for each in history if is_talk(each.message)]
+    return [each.as_fetched().message for each in history if is_talk(each.message)]

@@ -1,6 +1,7 @@
 """Deciding what may be stored. Every path that stores a message checks the tombstones and blackouts here."""
 
 import math
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -53,6 +54,18 @@ def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
     if {"erasure", "retention"}.intersection(reasons):
         return "erased"
     return "withheld" if reasons else "keep"
+
+
+def is_open(db: Database, channel: Channel, person_id: str) -> bool:
+    """Whether what a person does in a channel from now on may be stored."""
+    return not blackouts(db, channel, person_id, sys.float_info.max)
+
+
+def was_barred_since(db: Database, channel: Channel, person_id: str, time: float) -> bool:
+    """Whether a person has been erased or opted out since a time, which bars whatever of theirs has no exact time."""
+    sql = """SELECT 1 FROM blackouts WHERE person_id = :person AND platform = :platform
+               AND coalesce(channel_id, :id) = :id AND (until IS NULL OR :time < until)"""
+    return bool(db.execute(sql, vars(channel) | {"person": person_id, "time": time}).fetchall())
 
 
 def add_tombstones(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:

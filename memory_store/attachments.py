@@ -9,13 +9,28 @@ from memory_store.rows import storable
 
 
 def _select(db: Database, where: str, *parameters: object) -> list[Attachment]:
-    sql = f"""SELECT file_id, name, size, id, channel_id, message_id, thread, person_id, kept, attempts, report
+    sql = f"""SELECT file_id, name, size, id, channel_id, message_id, thread, person_id, kept, attempts, report, wanted
               FROM attachments a WHERE {where} ORDER BY id"""
     rows = db.execute(sql, parameters)
     return [
-        Attachment(id_, channel_id, message_id, thread, person_id, PostedFile(*file), bool(kept), attempts, report)
-        for *file, id_, channel_id, message_id, thread, person_id, kept, attempts, report in rows
+        Attachment(id_, channel, message, thread, person, PostedFile(*file), bool(kept), attempts, report, bool(wanted))
+        for *file, id_, channel, message, thread, person, kept, attempts, report, wanted in rows
     ]
+
+
+def _insert(db: Database, channel: Channel, message: NewMessage, *, kept: bool, wanted: bool) -> None:
+    sql = """INSERT INTO attachments (channel_id, message_id, thread, person_id, time, kept, wanted, file_id, name,
+                 size) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (channel_id, message_id, file_id)
+                 DO UPDATE SET wanted = attachments.wanted OR excluded.wanted"""
+    posted = (channel.id, message.id, message.thread, message.author.id, message.time, kept, wanted)
+    for file in message.files:
+        db.execute(sql, [*posted, file.id, storable(file.name), file.size])
+
+
+def note(db: Database, channel: Channel, message: NewMessage) -> None:
+    """Record a stored message's files, so that they can be read if somebody asks about them."""
+    _insert(db, channel, message, kept=True, wanted=False)
 
 
 def erase(db: Database, where: str, *parameters: object) -> Receipt:
@@ -32,18 +47,19 @@ def erase(db: Database, where: str, *parameters: object) -> Receipt:
 class Attachments(Repository):
     @writes
     def add(self, db: Database, channel: Channel, message: NewMessage, *, asked: bool) -> None:
-        """Record a message's files. If the message may not be stored, they are kept only until it is answered."""
+        """Mark a message's files to be read. If it may not be stored, they are kept only until it is answered."""
         verdict = admission.verdict(db, channel, message)
         answered = column(
             db, "SELECT done FROM questions WHERE channel_id = ? AND external_id = ?", channel.id, message.id
         )
         if verdict == "erased" or (verdict == "withheld" and not asked) or any(answered):
             return
-        sql = """INSERT INTO attachments (channel_id, message_id, thread, person_id, time, kept, file_id, name, size)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"""
-        posted = (channel.id, message.id, message.thread, message.author.id, message.time, verdict == "keep")
-        for file in message.files:
-            db.execute(sql, [*posted, file.id, storable(file.name), file.size])
+        _insert(db, channel, message, kept=verdict == "keep", wanted=True)
+
+    @writes
+    def want(self, db: Database, attachment_id: int) -> None:
+        """Treat a file that was asked about like one that was sent to the bot."""
+        db.execute("UPDATE attachments SET wanted = TRUE WHERE id = ?", [attachment_id])
 
     @writes
     def keep_only(self, db: Database, channel_id: int, message: NewMessage) -> Receipt:
@@ -64,7 +80,8 @@ class Attachments(Repository):
     @reads
     def unread(self, db: Database, platform: str) -> list[Attachment]:
         """Return the unread files, except those that an answer is about to read."""
-        where = """report IS NULL AND kept AND (SELECT platform FROM channels WHERE id = channel_id) = ?
+        where = """report IS NULL AND wanted AND kept
+                   AND (SELECT platform FROM channels WHERE id = channel_id) = ?
                    AND NOT EXISTS (
                        SELECT 1 FROM questions WHERE channel_id = a.channel_id AND external_id = message_id
                            AND NOT done)"""
@@ -81,4 +98,4 @@ class Attachments(Repository):
 
     @writes
     def settle(self, db: Database, attachment_id: int, report: str) -> None:
-        db.execute("UPDATE attachments SET report = ? WHERE id = ?", [storable(report), attachment_id])
+        db.execute("UPDATE attachments SET report = ?, wanted = TRUE WHERE id = ?", [storable(report), attachment_id])

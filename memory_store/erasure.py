@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 
-from memory_store import admission, analyser, attachments, cascade, counters, library, schedules, term_index
+from memory_store import admission, analyser, attachments, cascade, counters, library, reactions, schedules, term_index
 from memory_store.admission import Scope
 from memory_store.channels import select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Member, Receipt
+from memory_store.rows import TEXT_AND_PREVIEW
 
 
 def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
@@ -27,7 +28,8 @@ def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]
     drop_unkept_questions(db, these, channel_id, ids)
     schedules.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
     files = attachments.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
-    texts = dict(db.execute(f"SELECT id, text FROM messages WHERE {these}", [channel_id, ids]).fetchall())
+    sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE {these}"
+    texts = dict(db.execute(sql, [channel_id, ids]).fetchall())
     return files + (cascade.forget(db, {"messages": texts}) if asked else cascade.delete(db, channel_id, texts))
 
 
@@ -53,10 +55,13 @@ def _erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
         sql = """SELECT external_id FROM messages m JOIN members a ON a.id = m.author_id
                  WHERE m.channel_id = ? AND m.time >= ? AND a.person_id = coalesce(?, a.person_id)"""
         admission.add_tombstones(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
+        unread = "NOT wanted AND channel_id = ? AND person_id = coalesce(?, person_id)"
+        attachments.erase(db, unread, channel.id, scope.person_id)
         if scope.person_id is None:
             drop_unkept_questions(db, "channel_id = ?", channel.id)
             receipt += cascade.forget_channel(db, channel.id)
         else:
+            reactions.erase_by(db, channel.id, scope.person_id)
             for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
                 receipt += _erase_member(db, channel.id, member)
     return receipt
@@ -98,7 +103,7 @@ class Erasure(Repository):
     @writes
     def _expired(self, db: Database, channel: Channel, before: float) -> Receipt | None:
         admission.cut_off(db, "retention", Scope.of(channel), before)
-        sql = "SELECT id, text FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
+        sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
         texts = dict(db.execute(sql, [channel.id, before]).fetchall())
         files = attachments.erase(db, "channel_id = ? AND time < ?", channel.id, before)
         return files + cascade.delete(db, channel.id, texts) if texts or files.files else None

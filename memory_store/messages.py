@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
-from memory_store import admission, analyser, cascade, conversations, edits, schedules, term_index
+from memory_store import admission, analyser, attachments, cascade, conversations, edits, extras, schedules, term_index
 from memory_store.batching import Batches
 from memory_store.channels import enrol
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
@@ -22,6 +22,8 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
     """Store a person's new, repeated or edited message, if it may be stored. All of them pass through here."""
     stored = next(iter(select_messages(db, _NAMED, channel.id, message.id)), None)
     if stored and (stored.author is None or not _is_newer(db, message, stored)):
+        if stored.author and message.fetched:
+            extras.update(db, channel, stored, message)
         return "known"
     verdict = admission.verdict(db, channel, message)
     taken_out = _taken_out(db, stored, message) if stored else None
@@ -33,15 +35,20 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
     if verdict != "keep":
         if stored or message.edited:
             admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
-        cascade.delete(db, channel.id, {stored.id: stored.text} if stored else {})
+        if stored:
+            attachments.erase(db, "NOT wanted AND channel_id = ? AND message_id = ?", channel.id, message.id)
+            cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"})
         return verdict
     author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
     # A changed message gets a new id, by which caches and answers under way notice that the old text is gone.
     message_id = insert_message(db, channel.id, replace(message, id="") if stored else message, author_id, waiting)
     if stored:
+        extras.carry_over(db, channel, stored, message_id, message)
         schedules.erase_repeating(db, stored, taken_out or "")
         cascade.delete(db, channel.id, {stored.id: taken_out or ""}, successor=message_id)
         db.execute("UPDATE messages SET external_id = ? WHERE id = ?", [message.id, message_id])
+    else:
+        extras.add(db, channel, message_id, message)
     conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
     return "changed" if stored else "added"
 
@@ -61,7 +68,7 @@ def _correct(db: Database, stored: Message, message: NewMessage) -> None:
     text = storable(message.text)
     db.execute("UPDATE messages SET text = ?, edited = ? WHERE id = ?", [text, message.edited, stored.id])
     db.execute("DELETE FROM message_terms WHERE rowid = ?", [stored.id])
-    term_index.add(db, "message", stored.id, stored.channel_id, text)
+    term_index.add(db, "message", stored.id, stored.channel_id, f"{text}\n{stored.preview}")
     db.execute("INSERT INTO unembedded VALUES (?) ON CONFLICT DO NOTHING", [stored.id])
     conversations.refresh(db, replace(stored, text=text))
 
@@ -86,6 +93,8 @@ class Messages(Repository):
         listening = channel.listening_since is not None and message.time >= channel.listening_since
         if listening or select_messages(db, _NAMED, channel.id, message.id):
             admit(db, channel, message, waiting)
+            for stored in select_messages(db, f"{_NAMED} AND a.id IS NOT NULL", channel.id, message.id):
+                extras.update(db, channel, stored, message)
 
     @reads
     def has(self, db: Database, channel_id: int, external_id: str) -> bool:

@@ -141,6 +141,24 @@ class PostedFile:
 
 
 @dataclass(frozen=True)
+class Reaction:
+    emoji: str  # the character, or a name between colons
+    count: int
+    people: tuple[str, ...] = ()  # the ids of those among them whom a history names
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReactionChange:
+    """Somebody added or removed a reaction. With no person all of an emoji were removed, and with no emoji, all."""
+
+    message_id: str  # the platform's; it may be one of the bot's own posts
+    emoji: str | None = None
+    person_id: str | None = None
+    added: bool = False
+    time: float | None = None  # given if events may arrive out of order
+
+
+@dataclass(frozen=True)
 class NewMessage:
     id: str
     author: Person
@@ -151,6 +169,9 @@ class NewMessage:
     link: str | None = None
     edited: float | None = None
     files: tuple[PostedFile, ...] = ()
+    preview: str | None = None  # of its links; None if this copy does not tell
+    reactions: tuple[Reaction, ...] = ()
+    fetched: bool = False  # it was just read from its platform, so it is newer than any event or export
 
 
 @dataclass(frozen=True)
@@ -166,6 +187,8 @@ class Message:
     link: str | None
     summarised: bool
     mined: bool  # its facts have been extracted
+    preview: str = ""  # of its links, and so not its author's words
+    reactions: tuple[Reaction, ...] = ()  # the commonest first, without their people
 
     def __hash__(self) -> int:
         return self.id  # hashing every field would be slow
@@ -271,7 +294,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Attachment:
-    """A posted file that the bot is to read, or has read."""
+    """A posted file, whether or not the bot has read it."""
 
     id: int
     channel_id: int
@@ -282,6 +305,7 @@ class Attachment:
     kept: bool  # if not, it is erased once its question is answered
     attempts: int
     report: str | None  # the result of reading it; None until then
+    wanted: bool = True  # if not, it is read only once somebody asks about it
 
 
 ItemKind = Literal["document", "data"]

@@ -1,15 +1,17 @@
 """Reading and writing message rows, for all the repositories that need them."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from memory_store import term_index
 from memory_store.connections import LIST, Database, listed, value
-from memory_store.records import Evidence, Member, Message, NewMessage, Waiting
+from memory_store.records import Evidence, Member, Message, NewMessage, Reaction, Waiting
 
+TEXT_AND_PREVIEW = "text || coalesce('\n' || preview, '')"
 _MESSAGES = """
     SELECT m.id, m.channel_id, m.external_id, m.text, m.time, m.thread, m.reply_to, m.link, m.leaf_id, m.mined,
-        a.id, a.person_id, a.name, a.label, a.timezone, a.is_bot, a.is_moderator
+        m.preview, m.reactions, a.id, a.person_id, a.name, a.label, a.timezone, a.is_bot, a.is_moderator
     FROM messages m LEFT JOIN members a ON a.id = m.author_id
 """
 
@@ -24,15 +26,13 @@ def select_messages(db: Database, where: str, *parameters: object) -> list[Messa
     found = []
     authors: dict[int | None, Member | None] = {None: None}
     for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
-        id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, *member = row
+        id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, preview, counts, *member = row
         if member[0] not in authors:
             authors[member[0]] = member_of(member)
         author = authors[member[0]]
-        found.append(
-            Message(
-                id_, channel_id, external_id, author, text, time, thread, reply_to, link, bool(leaf_id), bool(mined)
-            )
-        )
+        said = (id_, channel_id, external_id, author, text, time, thread, reply_to, link)
+        reactions = tuple(Reaction(*pair) for pair in json.loads(counts).items()) if counts else ()
+        found.append(Message(*said, bool(leaf_id), bool(mined), preview or "", reactions))
     return found
 
 

@@ -21,6 +21,7 @@ from memory_store.messages import Messages
 from memory_store.notices import Notices
 from memory_store.passages import Passages
 from memory_store.questions import Questions
+from memory_store.reactions import Reactions
 from memory_store.records import Clock
 from memory_store.schedules import Schedules
 from memory_store.search import Search
@@ -64,6 +65,7 @@ class Store:
         self.notices = Notices(connections, clock)
         self.passages = Passages(connections, clock)
         self.questions = Questions(connections, clock)
+        self.reactions = Reactions(connections, clock)
         self.schedules = Schedules(connections, clock)
         self.search = Search(connections, clock)
         self.stored_ids = StoredIds(connections, clock)

@@ -14,7 +14,7 @@ class StoredId:
     thread: str | None
     link: str | None
     edited: float | None
-    has_files: bool
+    has_extras: bool  # files, previews or reactions, which change without an edit
 
 
 class StoredIds(Repository):
@@ -23,10 +23,10 @@ class StoredIds(Repository):
         """List people's messages since a time, and the older ones that began their threads, oldest first."""
         sql = """SELECT external_id AS id, time, thread, link, edited, EXISTS (
                      SELECT 1 FROM attachments a WHERE a.channel_id = m.channel_id AND a.message_id = m.external_id
-                 ) AS has_files
+                 ) OR preview IS NOT NULL OR reactions IS NOT NULL AS has_extras
                  FROM messages m WHERE channel_id = :channel AND author_id IS NOT NULL AND external_id IN (
                      SELECT external_id FROM messages WHERE channel_id = :channel AND time >= :time
                      UNION SELECT thread FROM messages WHERE channel_id = :channel AND time >= :time)
                  ORDER BY time"""
         rows = db.query(sql, {"channel": channel_id, "time": time})
-        return [StoredId(has_files=bool(row.pop("has_files")), **row) for row in rows]
+        return [StoredId(has_extras=bool(row.pop("has_extras")), **row) for row in rows]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from memory_store import counters
 from memory_store.connections import Database, Repository, reads, value, writes
+from memory_store.rows import TEXT_AND_PREVIEW
 
 Subject = tuple[Literal["message", "passage"], int]
 
@@ -25,7 +26,8 @@ class Vectors(Repository):
         """Return texts that lack a vector, newest first so that a backlog does not delay fresh ones."""
         sql = "SELECT id, title || '\n' || text FROM passages WHERE model IS NULL ORDER BY id DESC LIMIT ?"
         found: dict[Subject, str] = {("passage", id_): text for id_, text in db.execute(sql, [limit // 2])}
-        sql = "SELECT id, text FROM unembedded JOIN messages ON id = message_id ORDER BY message_id DESC LIMIT ?"
+        sql = f"""SELECT id, {TEXT_AND_PREVIEW} FROM unembedded JOIN messages ON id = message_id
+                  ORDER BY message_id DESC LIMIT ?"""
         return found | {("message", id_): text for id_, text in db.execute(sql, [limit - len(found)])}
 
     @reads

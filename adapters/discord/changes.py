@@ -66,7 +66,8 @@ async def _compare(
                 gone.append(each.id)
             continue
         edited = message.edited_at.timestamp() if message.edited_at else 0
-        if (each.has_files or edited > (each.edited or 0)) and not reading.is_blank(message):
+        has_extras = each.has_extras or message.reactions or message.embeds
+        if (has_extras or edited > (each.edited or 0)) and not reading.is_blank(message):
             yield reading.incoming(message, where, own_id)
     if gone:
         yield Deleted(tuple(gone))

@@ -17,7 +17,7 @@ from bot.ingest.event_buffer import EventBuffer
 from bot.ingest.inbox import Inbox
 from bot.messages import Incoming
 from bot.platform import PlatformError
-from memory_store.records import StoreError
+from memory_store.records import Place, ReactionChange, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Client(discord.Client):
     """
 
     def __init__(self, inbox: Inbox, shard: int = 0, count: int = 1, first: "Client | None" = None) -> None:
-        self._wanted = discord.Intents(guilds=True, messages=True, message_content=True)
+        self._wanted = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
         super().__init__(
             intents=self._wanted,
             allowed_mentions=discord.AllowedMentions.none(),
@@ -103,6 +103,22 @@ class Client(discord.Client):
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
         await self._deleted(event.guild_id, event.channel_id, event.message_ids)
 
+    async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
+        emoji, added = reading.emoji_of(event.emoji), event.event_type == "REACTION_ADD"
+        change = ReactionChange(
+            message_id=str(event.message_id), emoji=emoji, person_id=str(event.user_id), added=added
+        )
+        await self._reacted(event.guild_id, event.channel_id, change)
+
+    on_raw_reaction_remove = on_raw_reaction_add
+
+    async def on_raw_reaction_clear_emoji(self, event: discord.RawReactionClearEmojiEvent) -> None:
+        change = ReactionChange(message_id=str(event.message_id), emoji=reading.emoji_of(event.emoji))
+        await self._reacted(event.guild_id, event.channel_id, change)
+
+    async def on_raw_reaction_clear(self, event: discord.RawReactionClearEvent) -> None:
+        await self._reacted(event.guild_id, event.channel_id, ReactionChange(message_id=str(event.message_id)))
+
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         async def erase() -> None:
             await self._inbox.channel_deleted(reading.place_of(event.guild_id, event.thread_id))  # if it was private
@@ -152,11 +168,19 @@ class Client(discord.Client):
         known = await self.platform.channel(channel.id) if isinstance(channel, discord.PartialMessageable) else channel
         return reading.incoming(message, known, self.platform.own_id)
 
+    async def _place(self, guild_id: int | None, channel_id: int) -> Place:
+        channel = await self.platform.channel(channel_id) if guild_id else None
+        return reading.locate(channel)[0] if channel else reading.place_of(None, channel_id)
+
+    async def _reacted(self, guild_id: int | None, channel_id: int, change: ReactionChange) -> None:
+        async def record() -> None:
+            await self._inbox.reacted(await self._place(guild_id, channel_id), change)
+
+        await self._in_order(channel_id, record)
+
     async def _deleted(self, guild_id: int | None, channel_id: int, message_ids: set[int]) -> None:
         async def erase() -> None:
-            channel = await self.platform.channel(channel_id) if guild_id else None
-            place = reading.locate(channel)[0] if channel else reading.place_of(None, channel_id)
-            await self._inbox.deleted(place, list(map(str, message_ids)))
+            await self._inbox.deleted(await self._place(guild_id, channel_id), list(map(str, message_ids)))
 
         await self._in_order(channel_id, erase)
 

@@ -106,7 +106,7 @@ class DiscordPlatform:
         """Download an attachment. Its URL expires, so the message is fetched for a fresh one."""
         with translated():
             message = await (await self._target(to)).fetch_message(int(to.message_id or 0))
-            if attachment := discord.utils.get(message.attachments, id=int(file_id)):
+            if attachment := discord.utils.get(reading.files_of(message), id=int(file_id)):
                 return await attachment.read()
         raise PlatformError("Discord no longer has the file", permanent=True)
 

@@ -9,7 +9,8 @@ import discord
 
 from bot.messages import Incoming
 from bot.text.file_marks import file_mark
-from memory_store.records import ChannelKind, NewMessage, Person, Place, PostedFile
+from bot.text.previews import previews_text
+from memory_store.records import ChannelKind, NewMessage, Person, Place, PostedFile, Reaction
 
 DIRECT = "@me"  # the workspace of direct messages, as in Discord's own links
 _HIDDEN = "___hidden___"
@@ -95,10 +96,35 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
         reply_to=str(reference.message_id) if reference and reference.message_id else None,
         link=link(place.workspace, channel.id, message.id),
         edited=message.edited_at.timestamp() if message.edited_at else None,
-        files=tuple(PostedFile(str(file.id), file.filename, file.size) for file in message.attachments),
+        files=tuple(PostedFile(str(file.id), file.filename, file.size) for file in files_of(message)),
+        preview=_preview(message),
+        reactions=tuple(Reaction(emoji_of(each.emoji), each.count) for each in message.reactions),
     )
     written = [user for user in message.mentions if user.id != own_id and user.id in message.raw_mentions]
     return Incoming(place, new, addressed, tuple(map(person_of, written)))
+
+
+def files_of(message: discord.Message) -> list[discord.Attachment]:
+    """Return a message's files, and those of the messages that it forwards."""
+    return [*message.attachments, *(file for each in message.message_snapshots for file in each.attachments)]
+
+
+def emoji_of(emoji: discord.Emoji | discord.PartialEmoji | str) -> str:
+    if isinstance(emoji, str):
+        return emoji
+    return f":{emoji.name or 'emoji'}:" if emoji.id else emoji.name
+
+
+def _is_preview(embed: discord.Embed, message: discord.Message | discord.MessageSnapshot) -> bool:
+    """Whether Discord added an embed for a link. Only a bot can send one of its own, but some previews look alike."""
+    by_person = isinstance(message, discord.Message) and not message.author.bot
+    return embed.type != "rich" or by_person or bool(embed.url and embed.url in message.content)
+
+
+def _preview(message: discord.Message) -> str:
+    holders: list[discord.Message | discord.MessageSnapshot] = [message, *message.message_snapshots]
+    embeds = (embed for holder in holders for embed in holder.embeds if _is_preview(embed, holder))
+    return "" if message.flags.suppress_embeds else previews_text((e.url, [e.title, e.description]) for e in embeds)
 
 
 def _moderates(author: discord.User | discord.Member, channel: AnyChannel) -> bool | None:
@@ -114,7 +140,7 @@ def _moderates(author: discord.User | discord.Member, channel: AnyChannel) -> bo
 def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:
     """Yield the text that a message shows besides its content."""
     for embed in message.embeds:
-        if embed.type == "rich":  # the others are previews of links
+        if not _is_preview(embed, message):
             fields = (f"{field.name}: {field.value}" for field in embed.fields)
             yield from filter(None, (embed.title, embed.description, *fields))
     yield from _displayed(getattr(message, "components", ()))  # unset where Discord leaves the field out

@@ -8,7 +8,8 @@ from adapters.exports.limits import LONGEST_FIELD
 from adapters.exports.rows import INVALID_UTF8, BadRow, History, as_text, checked, timestamp
 from bot.errors import InputError, OperatorError
 from bot.text.file_marks import file_mark
-from memory_store.records import NewMessage, Person, Place
+from bot.text.previews import previews_text
+from memory_store.records import NewMessage, Person, Place, Reaction
 
 _TALK = ("Default", "Reply", "19", "20", "23")  # older versions write some types as Discord's numbers
 
@@ -33,6 +34,7 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
         id_, author, edited = str(row["id"]), row["author"], row.get("timestampEdited")
         title = f"[post: {header['channel']['name']}]" if thread == id_ else None  # as the live bot reads a forum post
         replied = None if row.get("forwardedMessage") else (row.get("reference") or {}).get("messageId")
+        previews = [] if author.get("isBot") else row.get("embeds") or []
         return NewMessage(
             id=id_,
             author=Person(str(author["id"]), author.get("nickname") or author["name"], bool(author.get("isBot"))),
@@ -42,6 +44,8 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
             reply_to=str(replied) if replied else None,
             link=f"https://discord.com/channels/{place.workspace}/{channel_id}/{id_}",
             edited=timestamp(edited) if edited else None,
+            preview=previews_text((e.get("url"), [e.get("title"), e.get("description")]) for e in previews),
+            reactions=tuple(map(_reaction, row.get("reactions") or [])),
         )
 
     def rows() -> Iterator[NewMessage | BadRow]:
@@ -61,6 +65,11 @@ def _locate(guild: dict[str, Any], channel: dict[str, Any]) -> tuple[Place, str 
     if kind in ("GuildPublicThread", "GuildNewsThread"):  # a thread's "category" is its channel
         return Place("discord", server, str(channel["categoryId"]), channel.get("category"), None, guild["name"]), id_
     return Place("discord", server, id_, channel["name"], None, guild["name"]), thread
+
+
+def _reaction(entry: dict[str, Any]) -> Reaction:
+    emoji, people = entry["emoji"], tuple(str(user["id"]) for user in entry.get("users") or [])
+    return Reaction(f":{emoji['name']}:" if emoji.get("id") else str(emoji["name"]), int(entry["count"]), people)
 
 
 def _shown(row: dict[str, Any]) -> Iterator[str | None]:

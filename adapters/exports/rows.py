@@ -67,7 +67,13 @@ def checked(
         if len(message.text) > LONGEST_TEXT:
             raise ValueError(f"its text is over {LONGEST_TEXT:,} characters")
         fields = (message.id, message.author.id, message.author.name, message.thread, message.reply_to, message.link)
-        if any(len(str(field)) > LONGEST_FIELD for field in fields):
+        if not all(0 <= each.count < 2**31 for each in message.reactions):
+            raise ValueError("one of its reactions has an impossible count")
+        if not all(isinstance(file.size, int) and 0 <= file.size < 2**63 for file in message.files):
+            raise ValueError("one of its files has an impossible size")
+        ids = [*(file.id for file in message.files), *(id_ for each in message.reactions for id_ in each.people)]
+        "".join(ids).encode()
+        if any(len(str(field)) > LONGEST_FIELD for field in (*fields, *ids)):
             raise ValueError(f"one of its ids, names or links is over {LONGEST_FIELD:,} characters")
         "".join(map(str, fields)).encode()
         if INVALID_UTF8.search(message.text):

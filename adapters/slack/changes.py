@@ -31,7 +31,12 @@ async def changes(api: Api, channel: str, stored: Sequence[StoredId], since: flo
         for each in group:
             if (message := current.get(each.id)) and each.id not in gone:
                 edited = float(message.get("edited", {}).get("ts", 0))
-                if each.has_files or edited > (each.edited or 0):
+                if (
+                    each.has_extras
+                    or message.get("reactions")
+                    or message.get("attachments")
+                    or edited > (each.edited or 0)
+                ):
                     yield message
 
 

@@ -14,7 +14,7 @@ from adapters.slack.directory import Directory, Identity
 from adapters.slack.platform import SlackPlatform
 from bot.ingest.event_buffer import EventBuffer
 from bot.ingest.inbox import Inbox
-from memory_store.records import Place
+from memory_store.records import Place, ReactionChange
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +85,15 @@ class Events:
                 await inbox.removed(Place("slack", self._identity.team_id, channel_id))
             case {"type": "channel_deleted" | "group_deleted", "channel": channel_id}:
                 await inbox.channel_deleted(Place("slack", self._identity.team_id, channel_id))
+            case {"type": "reaction_added" | "reaction_removed", "item": {"channel": channel_id, "ts": ts}}:
+                change = ReactionChange(
+                    message_id=ts,
+                    emoji=reading.emoji_of(event["reaction"]),
+                    person_id=event["user"],
+                    added=event["type"] == "reaction_added",
+                    time=float(event.get("event_ts") or 0) or None,
+                )
+                await inbox.reacted(Place("slack", self._identity.team_id, channel_id), change)
             case {"type": "file_deleted", "file_id": file_id}:
                 await inbox.file_deleted(self._platform, file_id)
             case {"type": "app_uninstalled"}:

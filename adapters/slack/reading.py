@@ -2,12 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from bot.text.file_marks import file_mark
-from memory_store.records import ChannelKind, NewMessage, Person, PostedFile
+from bot.text.previews import previews_text
+from memory_store.records import ChannelKind, NewMessage, Person, PostedFile, Reaction
 
 Json = dict[str, Any]
 
@@ -53,15 +54,48 @@ def kind_of(conversation: Json) -> ChannelKind:
 def markup_of(message: Json) -> str:
     """Return all the text that a message shows, still in Slack's markup."""
     parts = _body(message.get("text"), message.get("blocks") or [])
-    for attachment in message.get("attachments") or []:
-        parts += _attachment(attachment)
+    for attachment in _sent_with(message):
+        if attachment.get("is_share"):
+            parts.append(f"[forwarded from {attachment.get('author_name') or 'somebody'}]")
+        parts.append(_attachment(attachment))
     parts += [file_mark(html.escape(file.name, quote=False)) for file in files_of(message)]
     return "\n".join(filter(None, parts))
 
 
+def file_objects(message: Json) -> list[Json]:
+    """Return a message's files, and those of the messages that it forwards."""
+    return [file for holder in (message, *_sent_with(message)) for file in holder.get("files") or []]
+
+
 def files_of(message: Json) -> tuple[PostedFile, ...]:
-    present = (file for file in message.get("files") or [] if file.get("mode") != "tombstone")
-    return tuple(PostedFile(f.get("id", ""), f.get("name") or "unnamed", f.get("size") or 0) for f in present)
+    present = (file for file in file_objects(message) if file.get("mode") != "tombstone")
+    files = (PostedFile(f.get("id", ""), f.get("name") or "unnamed", f.get("size") or 0) for f in present)
+    return tuple(dict.fromkeys(files))
+
+
+def emoji_of(name: str) -> str:
+    return f":{name}:"
+
+
+def _reactions(message: Json) -> tuple[Reaction, ...]:
+    listed = (each for each in message.get("reactions") or [] if each.get("name"))
+    return tuple(Reaction(emoji_of(r["name"]), int(r.get("count") or 0), tuple(r.get("users") or ())) for r in listed)
+
+
+def _link_of(attachment: Json) -> str:
+    return attachment.get("from_url") or attachment.get("original_url") or attachment.get("app_unfurl_url") or ""
+
+
+def _is_preview(attachment: Json, message: Json) -> bool:
+    """Whether Slack or an app added an attachment for a link, so that the author did not send it."""
+    link = _link_of(attachment)
+    if attachment.get("is_share"):  # a pasted link to a message can be marked so too
+        return bool(link) and link.partition("?")[0] in (message.get("text") or "")
+    return bool(link or attachment.get("is_msg_unfurl") or attachment.get("is_app_unfurl"))
+
+
+def _sent_with(message: Json) -> list[Json]:
+    return [each for each in message.get("attachments") or [] if not _is_preview(each, message)]
 
 
 def _body(text: str | None, blocks: list[Json]) -> list[str]:
@@ -70,17 +104,12 @@ def _body(text: str | None, blocks: list[Json]) -> list[str]:
     return list(dict.fromkeys([text or "", *map(_block, others)]))
 
 
-def _attachment(attachment: Json) -> Iterator[str]:
-    forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
-    if not forwarded and (attachment.get("from_url") or attachment.get("original_url")):
-        return  # a link preview was not written by the author
-    if forwarded:
-        yield f"[forwarded from {attachment.get('author_name') or 'somebody'}]"
+def _attachment(attachment: Json) -> str:
     fields = [f"{field.get('title', '')}: {field.get('value', '')}" for field in attachment.get("fields") or []]
     originals = [each.get("message") or {} for each in attachment.get("message_blocks") or []]
     blocks = [block for holder in (attachment, *originals) for block in holder.get("blocks") or []]
     parts = [attachment.get("pretext"), attachment.get("title"), *_body(attachment.get("text"), blocks), *fields]
-    yield "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
+    return "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
 
 
 def _block(node: Any) -> str:
@@ -127,12 +156,20 @@ class Reader:
         link += f"?thread_ts={thread}&cid={self.channel_id}" if thread else ""
         edited = float(message["edited"]["ts"]) if message.get("edited") else None
         text = self.text(markup_of(message))
-        return NewMessage(ts, self._author(message), text, float(ts), thread, None, link, edited, files_of(message))
+        said = (ts, self._author(message), text, float(ts), thread, None, link, edited)
+        return NewMessage(*said, files_of(message), self._preview(message), _reactions(message))
 
     def text(self, markup: str) -> str:
         markup = re.sub(rf"^\s*<@{self.own_id}(?:\|[^<>]*)?>[\s:,]*", "", markup)
         text = _ESCAPE.sub(lambda found: self._unescaped(found[1], found[2]), markup)
         return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+    def _preview(self, message: Json) -> str | None:
+        if message.get("type") == "app_mention" and "attachments" not in message:
+            return None  # this event may leave them out
+        previews = (each for each in message.get("attachments") or [] if _is_preview(each, message))
+        of_pages = (each for each in previews if not (each.get("is_msg_unfurl") or each.get("is_share")))
+        return previews_text((_link_of(each), [self.text(_attachment(each))]) for each in of_pages)
 
     def _author(self, message: Json) -> Person:
         id_ = message.get("user") or message["bot_id"]

@@ -7,6 +7,7 @@ from bot.answer.reply import address_of
 from bot.platform import PlatformError
 from bot.router import talk_in
 from bot.services import Services
+from bot.text.file_marks import without_file_marks
 from memory_store.records import Question
 
 log = logging.getLogger(__name__)
@@ -30,4 +31,9 @@ async def _was_following(services: Services, question: Question) -> bool:
     """Whether the bot has been listening since the thread began, or since it last read it to answer there."""
     since, start = question.channel.listening_since, question.thread or question.reply_to
     known = await services.store.messages.thread(question.channel.id, question.thread, question.reply_to, 50)
+    with_files = {m.external_id for m in known if m.author and without_file_marks(m.text) != m.text}
+    if with_files:  # an import, or an earlier release, kept only their names
+        recorded = await services.store.attachments.of(question.channel.id, with_files)
+        if with_files.difference(each.message_id for each in recorded):
+            return False
     return since is not None and any(m.time >= since and (m.external_id == start or not m.author) for m in known)

@@ -66,6 +66,8 @@ def _message(message: Message) -> dict[str, object]:
         "bot": message.author and message.author.is_bot,
         "time": iso(message.time),
         "text": message.text,
+        "preview": message.preview,
+        "reactions": {each.emoji: each.count for each in message.reactions},
         "thread": message.thread,
         "reply_to": message.reply_to,
         "link": message.link,

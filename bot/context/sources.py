@@ -10,6 +10,8 @@ from bot.text.file_marks import rewrite_file_marks
 from memory_store.records import Evidence, Fact, Member, Message, Passage, ReadAccess
 
 MESSAGE_TOKENS = 300  # of one message that a search found
+_PREVIEW_TOKENS = 200
+_MOST_REACTIONS = 10
 _TAGS = (
     "summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result"
 )
@@ -116,7 +118,17 @@ class Sources:
     def line(
         self, message: Message, limit: int = MESSAGE_TOKENS, parent: Message | None = None, notes: Iterable[str] = ()
     ) -> str:
-        return f"{self.head(message, parent, notes)}: {self.clipped(message.text, limit)}"
+        return f"{self.head(message, parent, notes)}: {self.body(message, limit)}"
+
+    def body(self, message: Message, limit: int) -> str:
+        """Return a message's words, reactions and previews. No text can forge those lines, as its own are indented."""
+        lines = [self.clipped(message.text, limit)]
+        if reactions := message.reactions[:_MOST_REACTIONS]:
+            lines.append(f"(reactions: {', '.join(f'{_name(each.emoji)} ×{each.count}' for each in reactions)})")
+        if message.preview:
+            preview = tokens.clip(as_data(message.preview), min(limit, _PREVIEW_TOKENS))
+            lines.append(f"(link preview, not the author's words: {preview})")
+        return "\n".join(lines)
 
     def words(self, text: str) -> str:
         """Escape a message's text, and label each file in it that has not been read."""

@@ -84,7 +84,7 @@ class Transcript:
         notes = [clock] if self._with_times else []
         if (repeats := excerpt.repeats) and message == excerpt.best:
             notes.append(sources.repeated(repeats.count, repeats.first, repeats.last))
-        words = sources.clipped(message.text, self._longest)
+        words = sources.body(message, self._longest)
         text = f"{sources.mark(message)} {sources.speaker(message, parent, notes)}: {words}"
         return _Line(message, day, text, _size(text))
 

@@ -22,7 +22,7 @@ from bot.platform import Address, Platform, PlatformError
 from bot.router import decide, is_talk
 from bot.services import Services
 from memory_store.admission import Scope
-from memory_store.records import Channel, NewMessage, Place, Receipt
+from memory_store.records import Channel, NewMessage, Place, ReactionChange, Receipt
 from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ class Inbox:
         await (admission.release if present else admission.withhold)("removal", Scope(platform.name, workspace))
 
     async def edited(self, incoming: Incoming) -> None:
-        """Replace a message's text, erasing what the edit removed. An edit is never answered."""
+        """Replace a message's text and previews, erasing what an edit removed. A change is never answered."""
         message = incoming.message
         if not is_talk(message):
             if message.edited:
@@ -83,6 +83,11 @@ class Inbox:
         elif channel := await self._store.channels.find(incoming.place):
             _log_erasure(channel, await self._store.attachments.keep_only(channel.id, message))
             await self._store.messages.revise(channel, message, self._services.waiting)
+
+    async def reacted(self, place: Place, change: ReactionChange) -> None:
+        """Record a change to a message's reactions. Those to the bot's own posts come here too."""
+        if channel := await self._store.channels.find(place):
+            await self._store.reactions.apply(channel, change)
 
     async def deleted(self, place: Place, message_ids: Collection[str]) -> None:
         if channel := await self._store.channels.find(place):

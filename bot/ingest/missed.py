@@ -36,7 +36,7 @@ class MissedEvents:
                     await self._inbox.thread_deleted(channel.place, change.thread)
                 await self._inbox.deleted(channel.place, change.ids)
             else:
-                await self._inbox.edited(change)
+                await self._inbox.edited(change.as_fetched())
 
     async def read(self, place: Place, since: float, *, older_threads: bool) -> None:
         """Store what was said since a time, and answer the recent mentions."""

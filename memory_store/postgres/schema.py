@@ -244,6 +244,16 @@ _MIGRATIONS = {
             );
             CREATE INDEX ON closed_tasks (message_id);"""
     ],
+    "m006_extras": [
+        """ALTER TABLE messages ADD COLUMN preview text, ADD COLUMN reactions text;
+           CREATE TABLE reactions (
+               message_id bigint REFERENCES messages ON DELETE CASCADE, emoji text, person_id text,
+               count integer NOT NULL, time float8 NOT NULL, PRIMARY KEY (message_id, emoji, person_id)
+           );
+           CREATE INDEX ON reactions (person_id);
+           ALTER TABLE attachments ADD COLUMN wanted boolean NOT NULL DEFAULT true;
+           CREATE INDEX ON attachments (id) WHERE report IS NULL AND wanted;"""
+    ],
 }
 
 

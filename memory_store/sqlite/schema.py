@@ -452,3 +452,25 @@ def m009_tasks(db: Database) -> None:
         );
         CREATE INDEX closed_tasks_by_message ON closed_tasks (message_id);
     """)
+
+
+@migrations()
+def m010_extras(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE messages ADD COLUMN preview TEXT;  -- of its links, a line for each
+        ALTER TABLE messages ADD COLUMN reactions TEXT;  -- the table of that name, as JSON counts by emoji
+
+        CREATE TABLE reactions (
+            message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            emoji TEXT NOT NULL,
+            person_id TEXT NOT NULL,  -- empty for all those whom a history counted but did not name
+            count INTEGER NOT NULL,  -- 0 once it is taken back, so that a late event cannot restore it
+            time REAL NOT NULL,  -- of the last event; 0 if it came with a history
+            PRIMARY KEY (message_id, emoji, person_id)
+        ) WITHOUT ROWID;
+        CREATE INDEX reactions_by_person ON reactions (person_id);
+
+        ALTER TABLE attachments ADD COLUMN wanted INTEGER NOT NULL DEFAULT 1;  -- if not, it is read only if asked about
+        DROP INDEX attachments_unread;
+        CREATE INDEX attachments_unread ON attachments (id) WHERE report IS NULL AND wanted;
+    """)

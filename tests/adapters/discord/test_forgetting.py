@@ -22,7 +22,7 @@ async def test_a_link_preview_is_no_edit(listening, team):
     (answer,) = await listening.ask("See https://example.com")
     team.send("MESSAGE_UPDATE", team.messages[answer.reply_to] | {"embeds": [{"type": "link", "title": "Example"}]})
     prompt = await listening.prompt()
-    assert answer.text in prompt and "Example" not in prompt
+    assert answer.text in prompt and "not the author's words: Example" in prompt
 
 
 @pytest.mark.parametrize("at", ["general", "dm-ana", "thread", "unseen thread", "private thread"])

@@ -7,7 +7,7 @@ import pytest
 from discord.http import Route
 from typer.testing import CliRunner
 
-from adapters.slack.manifest import SCOPES
+from adapters.slack.manifest import ALL_SCOPES
 from bot.errors import OperatorError
 from lorebot.cli.main import app_for
 from tests.doubles.discord import GUILD, MEMBER_RIGHTS, Discord
@@ -16,7 +16,7 @@ from tests.doubles.slack import APP_TOKEN, BOT_TOKEN, Slack
 
 
 class SlackApp(Slack):
-    scopes = SCOPES
+    scopes = ALL_SCOPES
 
     async def handle(self, http):
         response = await super().handle(http)

@@ -149,6 +149,14 @@ def test_an_mcp_server_that_is_down_fails(doctor, dead_address):
     assert "failed: The MCP server [wiki]" in doctor("tools", {"LOREBOT_TOOLS_FILE": "tools.toml"})
 
 
+def test_an_app_from_the_released_manifest_passes_and_is_told_what_adds_each_feature(doctor, slack):
+    assert "warning: To " not in doctor("slack", slack.env())
+    slack.scopes = set(slack.scopes) - {"reactions:read"}
+    found = doctor("slack", slack.env())
+    assert "failed" not in found and found.count("warning: To ") == 3
+    assert all(name in found for name in ("reactions:read", "reaction_added", "member_left_channel", "app_home_opened"))
+
+
 def test_slacks_missing_scopes_and_bad_tokens_are_named(doctor, slack, dead_address):
     slack.scopes = set(slack.scopes) - {"files:read", "im:write"}
     found = doctor("slack", slack.env() | {"SLACK_APP_TOKEN": "xapp-revoked"})

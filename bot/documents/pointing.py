@@ -1,0 +1,44 @@
+"""Telling which of the files above a question it asks about, by its words alone."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from bot.context.query import terms_in
+from bot.text.file_marks import without_file_marks
+from memory_store.records import Attachment, Message
+
+_LONGEST = 2000  # characters that are read
+_FURTHER_UP = re.compile(r"\b(?:above|earlier|previous|compare\w*|differ\w*)\b", re.IGNORECASE)
+_POINTS = re.compile(
+    r"\b(?:(?:file|attachment|doc|document|pdf|csv|(?:spread)?sheet|workbook|table|slide|deck|report|image|picture"
+    r"|photo|screenshot|scan|chart|page|row|column)s?|attached|above|these|it|read|summar\w+|tl;?dr|translate"
+    r"|th(?:is|at)(?! (?:morning|afternoon|evening|week|month|year|channel)))\b",
+    re.IGNORECASE,
+)
+
+
+def files_meant(
+    text: str, above: Sequence[Message], files: Sequence[Attachment], *, reply_to: str | None, has_own: bool
+) -> list[Attachment]:
+    """Return the files that a question names, or else those of the latest message that it seems to be about."""
+    text = without_file_marks(text[:_LONGEST])
+    if named := [each for each in files if each.file.name.lower() in text.lower()]:
+        return named
+    if has_own and not _FURTHER_UP.search(text):
+        return []
+    asked = set(terms_in(text))
+    if alike := [each for each in files if asked.intersection(_terms_of_name(each.file.name))]:
+        return alike
+    with_files = {each.message_id for each in files}
+    posts = sorted((m for m in above if m.external_id in with_files), key=lambda m: -m.time)
+    meant = [m for m in posts if m.external_id == reply_to]
+    meant += [m for m in posts if asked.intersection(terms_in(without_file_marks(m.text[:_LONGEST])))]
+    # These rules know only English, so a question in another script gets the benefit of the doubt.
+    if has_own or not asked or _POINTS.search(text) or not all(map(str.isascii, asked)):
+        meant += posts
+    return [each for each in files if meant and each.message_id == meant[0].external_id]
+
+
+def _terms_of_name(name: str) -> set[str]:
+    return set(terms_in(re.sub(r"[_.-]", " ", PurePosixPath(name).stem)))
