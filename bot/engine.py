@@ -110,4 +110,7 @@ async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answ
         log.error("Question %d got no answer from the model. %s", question.id, error)
         answer = await quote_instead(attempt, context, error.plain)
     answer = await with_offers_to_forget(attempt, answer, run.tool_context.to_forget)
+    if answer.remembered and (scopes := context.sources.access.scopes):
+        # Every prompt lists the files' names, so only a reply that repeats one counts as written from it.
+        attempt.evidence.items.update(await attempt.services.store.library.named_in(scopes, answer.remembered))
     return with_notes_and_cost(run, answer)

@@ -18,10 +18,7 @@ _TEXTS = {
 def forget(db: Database, rows: Rows) -> Receipt:
     """Erase every descendant of some rows, and those of the rows that are messages, summaries or facts."""
     found = descent.descendants(db, rows)
-    doomed = descent.merged(rows, found)
-    receipt = _erase(db, doomed, found)
-    descent.discard(db, doomed)
-    return receipt
+    return _erase(db, descent.merged(rows, found), found, whole=True)
 
 
 def forget_channel(db: Database, channel_id: int) -> Receipt:
@@ -35,8 +32,8 @@ def forget_channel(db: Database, channel_id: int) -> Receipt:
     messages = db.execute("DELETE FROM messages WHERE channel_id = ?", [channel_id]).rowcount
     db.execute("DELETE FROM members WHERE channel_id = ?", [channel_id])
     _count_erasure(db, [channel_id])
-    elsewhere = _erase(db, found, found)
-    descent.discard(db, descent.merged(own, found))
+    elsewhere = _erase(db, found, found, whole=True)
+    descent.discard(db, own)
     return Receipt(messages, replies, summaries, facts) + elsewhere
 
 
@@ -55,9 +52,8 @@ def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successo
               WHERE m.id IN {LIST} AND +r.author_id IS NULL"""
     answers = {"messages": column(db, sql, ids)}
     doomed = descent.merged(rows, answers, _affected(db, rows, found, ErasedText(db, channel_id, taken_out.values())))
-    sql = f"""SELECT id, author_id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL
-              AND EXISTS (SELECT 1 FROM descent WHERE source_kind = 'messages' AND source_id = id)"""
-    for message_id, author_id in db.execute(sql, [ids]).fetchall():
+    sql = f"SELECT id, author_id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
+    for message_id, author_id in db.execute(sql, [ids]).fetchall() if any(found.values()) else ():
         descent.hand_over(db, message_id, *(("messages", successor) if successor else ("members", author_id)))
     if successor:
         closed_tasks.hand_over(db, ids, successor)
@@ -82,8 +78,11 @@ def _affected(db: Database, rows: Rows, descendants: Rows, text: ErasedText) -> 
     return affected
 
 
-def _erase(db: Database, doomed: Rows, descendants: Rows) -> Receipt:
-    """Delete rows, with the summaries that were written from them directly and all that are above those."""
+def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False) -> Receipt:
+    """Delete rows, with the summaries that were written from them directly and all that are above those.
+
+    `whole` if they include all their descendants, so that no chain through them need be kept.
+    """
     message_ids, fact_ids = listed(doomed.get("messages", ())), doomed.get("facts", ())
     leaves = {*doomed.get("summaries", ()), *descent.citing(db, {"messages": doomed.get("messages", ())}, "summaries")}
     sql = f"SELECT leaf_id FROM messages WHERE id IN {LIST} AND leaf_id <= ?"
@@ -100,6 +99,8 @@ def _erase(db: Database, doomed: Rows, descendants: Rows) -> Receipt:
     db.execute(f"DELETE FROM fact_sources WHERE message_id IN {LIST}", [message_ids])
     sql = f"DELETE FROM messages WHERE id IN {LIST} RETURNING channel_id, author_id"
     messages = db.execute(sql, [message_ids]).fetchall()
+    if whole:
+        descent.discard(db, doomed)
     descent.prune(db, erased)
     if facts or summaries or messages:
         _count_erasure(db, {channel_id for channel_id, _ in messages})

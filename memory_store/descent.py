@@ -26,7 +26,7 @@ def record(db: Database, kind: str, row_id: int, sources: Rows, cited: Rows | No
 def descendants(db: Database, sources: Rows) -> defaultdict[str, set[int]]:
     """Return all that descends from some rows, in any channel. Some of it may have been erased already."""
     found = _recorded(db, sources)
-    unrecorded = _unrecorded_after(db, {*sources.get("messages", ()), *found["messages"]})
+    unrecorded = _unrecorded_after(db, merged(sources, found))
     return _recorded(db, merged(sources, unrecorded), including=unrecorded) if unrecorded else found
 
 
@@ -47,6 +47,11 @@ def hand_over(db: Database, message_id: int, kind: str, heir_id: int) -> None:
              WHERE source_kind = 'messages' AND source_id = ? ON CONFLICT DO NOTHING"""
     db.execute(sql, [kind, heir_id, message_id])
     db.execute("DELETE FROM descent WHERE source_kind = 'messages' AND source_id = ?", [message_id])
+    for channel_id, first in _first_unrecorded(db, {"messages": [message_id]}).items():
+        sql = """INSERT INTO unrecorded_heirs VALUES (?, ?, ?, ?) ON CONFLICT (kind, heir_id)
+                 DO UPDATE SET first_id = excluded.first_id WHERE excluded.first_id < unrecorded_heirs.first_id"""
+        db.execute(sql, [kind, heir_id, channel_id, first])
+        db.execute("DELETE FROM unrecorded_heirs WHERE kind = 'messages' AND heir_id = ?", [message_id])
 
 
 def keep_chains_through(db: Database, rows: Rows) -> None:
@@ -75,8 +80,13 @@ def prune(db: Database, erased: Rows) -> None:
 
 def discard(db: Database, rows: Rows) -> None:
     """Delete the records of rows that were erased together with all their descendants."""
-    for kind in DERIVED:
-        db.execute(f"DELETE FROM descent WHERE kind = ? AND row_id IN {LIST}", [kind, listed(rows.get(kind, ()))])
+    sources = defaultdict(set)
+    for kind, ids in rows.items():
+        db.execute(f"DELETE FROM unrecorded_heirs WHERE kind = ? AND heir_id IN {LIST}", [kind, listed(ids)])
+        sql = f"DELETE FROM descent WHERE kind = ? AND row_id IN {LIST} RETURNING source_kind, source_id"
+        for source_kind, source_id in db.execute(sql, [kind, listed(ids)]).fetchall():
+            sources[source_kind].add(source_id)
+    prune(db, sources)
 
 
 def merged(*many: Rows) -> defaultdict[str, set[int]]:
@@ -100,16 +110,25 @@ def _recorded(db: Database, sources: Rows, including: Rows | None = None) -> def
     return found
 
 
-def _unrecorded_after(db: Database, message_ids: Iterable[int]) -> dict[str, set[int]]:
-    """Return the unrecorded rows that may descend from some messages.
+def _first_unrecorded(db: Database, rows: Rows) -> dict[int, int]:
+    """Return, by channel, the first message from before the records that some rows are or stand for."""
+    if not (last := last_unrecorded(db, "messages")):
+        return {}
+    sql = f"SELECT channel_id, min(id) FROM messages WHERE id IN {LIST} GROUP BY channel_id"
+    found = list(db.execute(sql, [listed(id_ for id_ in rows.get("messages", ()) if id_ <= last)]))
+    sql = f"SELECT channel_id, first_id FROM unrecorded_heirs WHERE kind = ? AND heir_id IN {LIST}"
+    found += [row for kind, ids in rows.items() for row in db.execute(sql, [kind, listed(ids)])]
+    return dict(sorted(found, reverse=True))
+
+
+def _unrecorded_after(db: Database, rows: Rows) -> dict[str, set[int]]:
+    """Return the unrecorded rows that may descend from the messages that some rows are or stand for.
 
     Those are the ones of the same channel that are known to have been written after one of them was stored.
     """
     found = defaultdict[str, set[int]](set)
     last, last_summary = last_unrecorded(db, "messages"), last_unrecorded(db, "summaries")
-    old = [id_ for id_ in message_ids if id_ <= last]
-    sql = f"SELECT channel_id, min(id) FROM messages WHERE id IN {LIST} GROUP BY channel_id"
-    for channel_id, first in db.execute(sql, [listed(old)]).fetchall() if old else ():
+    for channel_id, first in _first_unrecorded(db, rows).items():
         later = (channel_id, first, last)
         sql = "FROM messages WHERE channel_id = ? AND id BETWEEN ? AND ?"
         found["channels"].add(channel_id)

@@ -11,7 +11,7 @@ from rapidfuzz.distance import DamerauLevenshtein, Levenshtein
 
 from memory_store.analyser import STOP_WORDS, UNSPACED, fold
 
-_NEGATIONS = frozenset({"no", "not", "nor", "never", "cannot", "without"})
+_NEGATIONS = frozenset({"no", "not", "nor", "never", "cannot", "without", "none", "neither", "nobody", "nothing"})
 _VALUES = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
     eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion
     third fourth fifth sixth seventh eighth ninth tenth mon tue wed thu fri sat sun jan feb mar apr may jun jul aug"""
@@ -43,8 +43,11 @@ def taken_out(old: str, new: str, names: Collection[str]) -> str | None:
         gone, come = before[start:end], after[steps[0].dest_start : steps[-1].dest_end]
         if equal or (code.isdisjoint(gone) and _is_correction(gone, come, names, opens=start in starts)):
             continue
-        if len(gone) == 1 and not come and gone[0] in before[max(start - 1, 0) : start] + before[end : end + 1]:
+        beside = before[max(start - 1, 0) : start] + before[end : end + 1]
+        if len(gone) == 1 and not come and gone[0] in beside and not _is_value(gone[0]) and gone[0] not in code:
             continue  # a word that was doubled
+        if not gone and start and _is_value(before[start - 1]) and _is_value(come[0]):
+            gone = [before[start - 1]]  # "5" became "5 million"
         if gone:
             runs.append(" ".join(gone))
         changed = changed or bool(gone) or any(map(_negates, come))
@@ -65,7 +68,12 @@ def _words(text: str) -> list[str]:
 
 
 def _bare(word: str) -> str:
-    return word.strip(_PUNCTUATION)
+    bare = word.strip(_PUNCTUATION)
+    return f".{bare}" if bare[:1].isdigit() and word.startswith(f".{bare}") else bare
+
+
+def _is_value(word: str) -> bool:
+    return any(map(str.isdigit, word)) or fold(word) in _VALUE_WORDS
 
 
 def _negates(word: str) -> bool:

@@ -92,6 +92,13 @@ class Library(Repository):
         return value(db, f"SELECT count(*) FROM {items}", *wanted), latest
 
     @reads
+    def named_in(self, db: Database, scopes: Sequence[LibraryScope], text: str) -> list[int]:
+        """Return the ids of the items whose names a text contains."""
+        items = db.execute(f"SELECT id, name FROM items WHERE shelf_id IN {LIST}", [listed(s.id for s in scopes)])
+        text = text.lower()
+        return [id_ for id_, name in items if name.lower() in text]
+
+    @reads
     def every(self, db: Database, kind: ItemKind) -> list[Item]:
         """Return the items of all scopes, for the operator."""
         return self._select(db, "kind = ?", kind)

@@ -1,9 +1,10 @@
 """Telling whether a reply, summary or fact repeats text that is being erased. A paraphrase is not noticed."""
 
+import functools
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from memory_store import analyser, term_index
 from memory_store.connections import Database
@@ -13,38 +14,47 @@ _ENOUGH = 4  # terms of one sentence, however long it is
 
 
 class ErasedText:
-    """Text that one channel has lost. The keyword index must no longer hold it."""
+    """Text that one channel has lost. The keyword index must no longer hold it.
+
+    It is compared with every descendant while writes wait, so each word is analysed and looked up only once.
+    """
 
     def __init__(self, db: Database, channel_id: int | None, texts: Iterable[str]) -> None:
         self._db = db
         self._channel_id = channel_id
-        self._sentences = [terms for text in texts for terms in _sentences(text)]
+        self._terms = functools.cache(analyser.terms)
+        sentences = list({tuple(terms) for text in texts for terms in self._sentences(text)})
+        self._enough = [min(len(terms) // 2 + 1, _ENOUGH) for terms in sentences]
         self._holders = defaultdict(list)
-        for n, terms in enumerate(self._sentences):
+        for n, terms in enumerate(sentences):
             for term in terms:
                 self._holders[term].append(n)
-        self._pairs = {frozenset(pair) for terms in self._sentences for pair in itertools.pairwise(terms)}
-        self._still_said: dict[frozenset[str], bool] = {}
+        self._pairs = {pair for terms in sentences for way in (terms, terms[::-1]) for pair in itertools.pairwise(way)}
+        self._is_still_said = functools.cache(self._look_up)
+        self._has_most_of_one = functools.cache(self._count)
 
     def is_repeated_in(self, text: str) -> bool:
         """Whether a text has most of one of the sentences, or a word or pair of words that no message has any more."""
-        for terms in _sentences(text):
-            shared = [term for term in terms if term in self._holders]
-            counts = Counter(n for term in shared for n in self._holders[term])
-            if any(count >= min(len(self._sentences[n]) // 2 + 1, _ENOUGH) for n, count in counts.items()):
-                return True
-            pairs = self._pairs.intersection(map(frozenset, itertools.pairwise(terms)))
-            if not all(map(self._is_still_said, [*(frozenset([term]) for term in shared), *pairs])):
-                return True
+        for terms in self._sentences(text):
+            if shared := frozenset(filter(self._holders.__contains__, terms)):
+                pairs = self._pairs.intersection(itertools.pairwise(terms))
+                if self._has_most_of_one(shared) or not all(map(self._is_still_said, [*zip(shared), *pairs])):
+                    return True
         return False
 
-    def _is_still_said(self, terms: frozenset[str]) -> bool:
+    def _count(self, terms: frozenset[str]) -> bool:
+        counts = Counter(itertools.chain.from_iterable(self._holders[term] for term in terms))
+        return any(count >= self._enough[n] for n, count in counts.items())
+
+    def _look_up(self, terms: tuple[str, ...]) -> bool:
         if self._channel_id is None:  # a document's words, which chat need not have
             return len(terms) == 1
-        if terms not in self._still_said:
-            self._still_said[terms] = bool(term_index.holding(self._db, "message", self._channel_id, *terms))
-        return self._still_said[terms]
+        if len(terms) == 1:
+            return bool(term_index.sample(self._db, [self._channel_id], terms[0], 1))
+        return bool(term_index.holding(self._db, "message", self._channel_id, *terms))
 
-
-def _sentences(text: str) -> list[list[str]]:
-    return list(filter(None, map(analyser.terms, _SENTENCE_END.split(text))))
+    def _sentences(self, text: str) -> Iterator[Collection[str]]:
+        """Yield each sentence's distinct terms, in order."""
+        for sentence in _SENTENCE_END.split(text):
+            if terms := dict.fromkeys(itertools.chain.from_iterable(map(self._terms, sentence.split()))):
+                yield terms

@@ -22,6 +22,7 @@ from memory_store.records import TERMINAL
 
 _CHANNELS_AT_ONCE = 4
 _BATCHES_BEFORE_EXIT = 4
+_SCRUB_REST_SECONDS = 5  # with the wait for the next check, erased bytes still go within 10 s
 _TERMINAL_QUESTION_SECONDS = 3600
 
 Job = Callable[[], Awaitable[object]]
@@ -120,7 +121,9 @@ class PeriodicJobs:
     async def _scrub(self) -> None:
         started = time.monotonic()
         if await self._services.store.scrubber.run():
-            await asyncio.sleep(2 * (time.monotonic() - started))  # writes wait for it, so give them their turn
+            # Writes wait for it, so give them their turn. A run of erasures then shares the next rewrite of the file.
+            took = time.monotonic() - started
+            await asyncio.sleep(max(2 * took, min(40 * took, _SCRUB_REST_SECONDS - took)))
 
     async def _tidy(self) -> None:
         await self._services.store.questions.abandon(TERMINAL, self._services.clock() - _TERMINAL_QUESTION_SECONDS)

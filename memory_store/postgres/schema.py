@@ -225,9 +225,17 @@ _MIGRATIONS = {
                PRIMARY KEY (source_kind, source_id, kind, row_id)
            );
            CREATE INDEX ON descent (kind, row_id);
+           CREATE TABLE unrecorded_heirs (
+               kind text, heir_id bigint, channel_id bigint NOT NULL, first_id bigint NOT NULL,
+               PRIMARY KEY (kind, heir_id)
+           );
            INSERT INTO descent SELECT 'messages', message_id, 'messages', reply_id, TRUE FROM reply_sources;
            INSERT INTO descent SELECT 'items', item_id, 'messages', reply_id, TRUE FROM reply_items;
-           INSERT INTO descent SELECT 'messages', message_id, 'facts', fact_id, TRUE FROM fact_sources;
+           -- A message that only restated a fact came after it, and is not what it was written from.
+           INSERT INTO descent SELECT 'messages', m.id, 'facts', f.id, TRUE
+               FROM fact_sources s JOIN facts f ON f.id = s.fact_id JOIN messages m ON m.id = s.message_id
+                   JOIN messages stated ON stated.id = f.message_id
+               WHERE m.time <= stated.time OR coalesce(m.leaf_id, 0) = coalesce(stated.leaf_id, 0);
            DROP TABLE reply_sources, reply_items, reply_terms, summary_terms;
            INSERT INTO marks SELECT 'unrecorded messages', id FROM messages ORDER BY id DESC LIMIT 1;
            INSERT INTO marks SELECT 'unrecorded summaries', id FROM summaries ORDER BY id DESC LIMIT 1;

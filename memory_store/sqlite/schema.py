@@ -419,13 +419,26 @@ def m008_descent(db: Database) -> None:
 
         INSERT INTO descent SELECT 'messages', message_id, 'messages', reply_id, TRUE FROM reply_sources;
         INSERT INTO descent SELECT 'items', item_id, 'messages', reply_id, TRUE FROM reply_items;
-        INSERT INTO descent SELECT 'messages', message_id, 'facts', fact_id, TRUE FROM fact_sources;
+        -- A message that only restated a fact came after it, and is not what it was written from.
+        INSERT INTO descent SELECT 'messages', m.id, 'facts', f.id, TRUE
+            FROM fact_sources s JOIN facts f ON f.id = s.fact_id JOIN messages m ON m.id = s.message_id
+                JOIN messages stated ON stated.id = f.message_id
+            WHERE m.time <= stated.time OR coalesce(m.leaf_id, 0) = coalesce(stated.leaf_id, 0);
         DROP TABLE reply_sources;
         DROP TABLE reply_items;
         DROP TRIGGER reply_terms_erased;
         DROP TRIGGER summary_terms_erased;
         DROP TABLE reply_terms;
         DROP TABLE summary_terms;
+
+        -- The member or new version that stands for older messages which are gone, with the first of their ids.
+        CREATE TABLE unrecorded_heirs (
+            kind TEXT NOT NULL,
+            heir_id INTEGER NOT NULL,
+            channel_id INTEGER NOT NULL,
+            first_id INTEGER NOT NULL,
+            PRIMARY KEY (kind, heir_id)
+        ) WITHOUT ROWID;
 
         -- Rows up to these ids were written without a full record.
         INSERT INTO marks SELECT 'unrecorded messages', id FROM messages ORDER BY id DESC LIMIT 1;

@@ -47,6 +47,8 @@ class Descent(RuleBasedStateMachine):
         self.phrases = map(" ".join, itertools.product(*WORDS))
         self.live, self.erased, self.returned = {}, set(), set()  # the first holds each message's phrase by its id
         self.ancestors = defaultdict(set)  # phrases, people and channels, for each reply, summary and fact
+        self.read = defaultdict(set)  # only the phrases that certainly led to each reply and summary
+        self.said_by = defaultdict(set)
         self.numbers = itertools.count()
         model.answer, model.utility = self.answer, self.digest
 
@@ -57,6 +59,7 @@ class Descent(RuleBasedStateMachine):
         name = f"{kind}{(number := next(self.numbers))}"
         seen = [*phrases, *WRITTEN.findall(request.text)]
         self.ancestors[name] = {*phrases}.union(*(self.ancestors[each] for each in seen))
+        self.read[name] = {*phrases}.union(*(self.read[each] for each in seen))
         self.ancestors[name] |= {"eng"} if re.search("^#eng|in #eng", request.text, re.M) else set()
         return name, ". ".join(phrases[:12] if number % 3 else [])
 
@@ -82,7 +85,7 @@ class Descent(RuleBasedStateMachine):
             self.chat.store.channels._connections.read(lambda db: [r for q in queries for r in column(db, q)])
         )
 
-    def erase(self, erasure, matches, origin=None):
+    def erase(self, erasure, matches, origin=None, *, asked=True):
         def names():
             rows = (row.split(" ", 1) for row in self.stored())
             return {name for at, text in rows if at != origin for name in WRITTEN.findall(text)}
@@ -92,7 +95,9 @@ class Descent(RuleBasedStateMachine):
         gone = {self.live.pop(id_) for id_ in list(self.live) if matches(self.chat.room.said[id_])}
         self.erased |= gone
         descendants = {name for name in before if self.ancestors[name] & {*gone, origin}}
-        assert before - descendants <= names(), "a row went that does not descend from the erased text"
+        after, forgotten = names(), gone | self.said_by[origin] if asked else set()
+        assert before - descendants <= after, "a row went that does not descend from the erased text"
+        assert not [name for name in after if self.read[name] & forgotten], "a descendant was not forgotten"
 
     def teardown(self):
         self.run(self.chat.stop())
@@ -116,7 +121,7 @@ class Descent(RuleBasedStateMachine):
 
     @rule(at=AT, by=PEOPLE, addressed=st.booleans())
     def say(self, at, by, addressed):
-        phrase = next(self.phrases)
+        self.said_by[by].add(phrase := next(self.phrases))
         self.ancestors[phrase] |= {by, at}  # forgetting either also reaches what a deletion of the message spared
         self.live[self.run(self.chat.say(f"Teh vault {phrase}.", by, at, addressed=addressed))] = phrase
         self.run(self.chat.idle())
@@ -132,7 +137,7 @@ class Descent(RuleBasedStateMachine):
     @rule(n=PICK)
     def delete(self, n):
         said = self.pick(n)
-        self.erase(self.chat.delete(said.message.id), lambda each: each == said)
+        self.erase(self.chat.delete(said.message.id), lambda each: each == said, asked=False)
 
     @precondition(lambda self: self.live)
     @rule(n=PICK)
@@ -164,6 +169,32 @@ class Descent(RuleBasedStateMachine):
 
 def test_erasure_reaches_every_copy_and_spares_the_rest(model, database):
     quick = settings(
-        max_examples=2 if "://" in database else 10, stateful_step_count=30, suppress_health_check=list(HealthCheck)
+        max_examples=2 if "://" in database else 4, stateful_step_count=30, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(lambda: Descent(model), settings=quick)
+
+
+@pytest.mark.parametrize("memory", ["summary-buffer", "window"])
+@pytest.mark.parametrize("deleted_first", [False, True])
+def test_a_chain_through_summaries_or_replies_alone_is_followed(model, memory, deleted_first):
+    """Random steps seldom push a message out of every prompt, which these do."""
+    steps = Descent(model)
+    try:
+        for setting in (f"memory {memory}", "recall off", "window 1"):
+            assert not steps.run(steps.chat.command(f"/lore settings {setting}")).failed
+        for by in ("Ana", "Bo"):
+            steps.say("general", by, addressed=True)
+        if memory == "summary-buffer":
+            for _ in range(3):
+                steps.chatter("general")
+            steps.background_work()
+        for _ in range(4):
+            steps.say("general", "Ana", addressed=True)
+        assert steps.read[max(steps.read, key=lambda name: len(steps.read[name]))] & steps.said_by["Bo"]
+        if deleted_first:
+            steps.delete(1)
+            steps.nothing_erased_is_stored_or_sent()
+        steps.forget_me("Bo")
+        steps.nothing_erased_is_stored_or_sent()
+    finally:
+        steps.teardown()

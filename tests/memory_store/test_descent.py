@@ -8,6 +8,7 @@ import pytest
 
 from memory_store.connections import column
 from tests.doubles.chat import Chat, eventually
+from tests.doubles.files import image
 from tests.doubles.model import Reply
 
 pytestmark = pytest.mark.both_databases
@@ -172,35 +173,23 @@ async def test_fixing_the_spelling_of_one_message_in_twenty_costs_nothing(tmp_pa
     assert edits >= 6 and edited == plain and plain[0] > 4 and plain[1] == 8
 
 
-@pytest.fixture
-async def released(chat, told):
-    """The same rows as the release left them: with no record of summaries or earlier replies, and one older reply."""
-
-    def strip(db):
-        db.execute("DELETE FROM descent WHERE source_kind != 'messages' OR kind != 'messages'")
-        db.execute("DELETE FROM descent WHERE source_id IN (SELECT id FROM messages WHERE author_id IS NULL)")
-        for table in ("messages", "summaries"):
-            db.execute(f"INSERT INTO marks SELECT 'unrecorded {table}', max(id) FROM {table}")
-
-    late = await chat.say("Diabetes at noon, as discussed.", by="Cy")
-    await chat.store.channels._connections.write(strip)
-    return told, late
+async def test_removing_a_document_reaches_a_reply_that_only_names_it(chat, model):
+    await chat.add_documents({"layoffs.md": "Trains are booked through Railhub."})
+    model.script("Hello.", "There is Layoffs.md.")
+    await chat.ask("Hello?")
+    assert "Railhub" not in (await chat.prompt("What is there?")).text
+    await chat.command("/lore docs remove layoffs.md confirm")
+    assert await texts(chat) == ["Hello."]
 
 
-async def test_released_rows_go_if_they_may_descend_from_what_is_forgotten(chat, model, released):
-    model.script("A new reply.")
-    await chat.ask("And now?")
-    await chat.command("/memory forget diabetes confirm", by="Bo")
-    assert await texts(chat) == [] and await texts(chat, "summaries") == []
-
-
-async def test_released_rows_go_with_a_deletion_only_if_they_repeat_it(chat, released):
-    await chat.delete(released[0])
-    assert await texts(chat) == ["It is noon.", "Somebody avoids sugar."]
-    assert set(await texts(chat, "summaries")) == {"Builds."}
-
-
-async def test_released_rows_from_before_a_message_are_never_touched(chat, released):
-    before = await texts(chat), await texts(chat, "summaries")
+async def test_forgetting_an_image_reaches_a_reply_that_saw_it_without_its_message(chat, model):
+    await chat.start(context_tokens=1100)
+    await chat.command("/lore settings recall off")
+    root = await chat.say("Look.", by="Bo")
+    await chat.ask("My scan.", by="Cy", thread=root, files={"scan.png": image()})
+    for n in range(30):
+        await chat.say(f"Status {n}: the nightly build finished without any trouble.", by="Bo", thread=root)
+    request = await chat.prompt("Is it bright?", thread=root)
+    assert request.images and "My scan" not in request.text and await texts(chat)
     await chat.command("/memory forget-me confirm", by="Cy")
-    assert (await texts(chat), await texts(chat, "summaries")) == before
+    assert await texts(chat) == []

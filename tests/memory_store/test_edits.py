@@ -29,6 +29,11 @@ def test_a_correction_or_an_addition_takes_nothing_out(old, new):
     [
         ("the code is 4411", "the code is 4412", "4411"),
         ("it costs 1.10", "it costs 11.0", "1.10"),
+        ("the dose is .5 mg", "the dose is 5 mg", ".5"),
+        ("dial 7 7 2", "dial 7 2", "7"),
+        ("we owe 5 to them", "we owe 5 million to them", "5"),
+        ("we have none left", "we have one left", "none"),
+        ("either works", "neither works", "either"),
         ("it is -5", "it is 5", "-5"),
         ("ask Martin about it", "ask Marvin about it", "Martin"),
         ("Daniel has it", "Daniela has it", "Daniel"),
