@@ -43,7 +43,7 @@ def task_line(task: Fact, access: ReadAccess, zone: tzinfo, now: float) -> str:
         details.append(f"**{'was due' if is_late else 'due'} {task.due.day} {task.due:%b %Y}**")
     where = elsewhere(task.statement, access)
     details.append(f"said {where and f'in {where} '}on {dated(task.statement, zone)}")
-    return f"`{task.id}` {plain(task.object.name)} ({', '.join(details)})"
+    return f"`{task.id}` {plain(task.sentence)} ({', '.join(details)})"
 
 
 def done_button(task: Fact) -> Button:

@@ -174,7 +174,7 @@ class Grounding:
             return basis
         if all(other.author == line.author for other in earlier[min(map(earlier.index, basis)) :]):
             return []  # nobody else has spoken, so the proposal is unanswered
-        if bare and not any(sentences.proposes(other.text) for other in basis):
+        if bare and not any(sentences.proposes(other.text) or _addresses(other, line.author) for other in basis):
             return []
         asked = any(self._says([other], line.author.name) and sentences.proposes(other.text) for other in named)
         first_person = not FIRST_PERSON.isdisjoint(analyser.words(line.text))
@@ -256,6 +256,11 @@ def _terms_said(text: str) -> set[str]:
 def _numbers(claim: Claim) -> set[int]:
     """Return the numbers of the lines that a claim cites."""
     return {claim.line, *((claim.lines or ()) if isinstance(claim, ChatClaim) else ())}
+
+
+def _addresses(line: Message, member: Member) -> bool:
+    """Whether a line mentions a member, as "@Ingrid I need a slide" does, which an "ok" of theirs can answer."""
+    return f"@{analyser.fold(member.name.split()[0])}" in analyser.fold(line.text)
 
 
 def _touches(line: Message, text: str) -> bool:

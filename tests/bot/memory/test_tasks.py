@@ -67,7 +67,7 @@ async def test_an_item_is_listed_for_its_owner_with_its_date_and_link(chat):
 async def test_a_date_that_cannot_be_right_is_dropped_and_its_item_kept(chat, due):
     await chat.say(PROMISE, "Bo")
     await draw(chat, task(due=due))
-    assert f"{WORK} (Bo, said on" in (await todo(chat)).text
+    assert f"{WORK}. (Bo, said on" in (await todo(chat)).text
 
 
 @pytest.mark.parametrize("kind", [None, "chore", 3])
@@ -109,6 +109,13 @@ async def test_a_line_that_cannot_mean_done_closes_nothing(chat, text, by):
     await chat.say(text, by)
     await draw(chat, task(), done(text))
     assert (await todo(chat)).buttons
+
+
+async def test_an_ok_takes_on_what_was_asked_of_its_speaker_without_a_question(chat):
+    await chat.say("@Bo I need one slide on no-show rates, by the 4th")
+    await chat.say("ok", "Bo")
+    await draw(chat, task(": ok", "make one slide on no-show rates"))
+    assert "one slide" in (await todo(chat)).text
 
 
 async def test_a_new_date_replaces_the_old(chat):
