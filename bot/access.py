@@ -1,8 +1,12 @@
 """Where the bot serves, who may ask it, who may read what, and who may change it."""
 
 import asyncio
+import itertools
 import logging
+from collections.abc import Sequence
+from contextlib import suppress
 
+from bot.config.channel_settings import ChannelSettings
 from bot.config.settings import Settings
 from bot.platform import Platform, PlatformError
 from memory_store.records import TERMINAL, Channel, ChannelKind, Place, ReadAccess
@@ -53,21 +57,89 @@ async def moderates(settings: Settings, platform: Platform, channel: Channel, pe
 
 
 async def read_access(
-    settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
+    settings: Settings,
+    store: Store,
+    platform: Platform,
+    channel: Channel,
+    person_id: str | None,
+    *,
+    private: bool = False,
 ) -> ReadAccess:
-    """Return what an asker in a channel may read. Every search takes this value, and no model can widen it."""
-    scopes = tuple(await store.library.scopes_around(channel))
+    """Return what an asker in a channel may read. Every search takes this value, and no model can widen it.
+
+    `private` says that only the asker will see the result, as in a direct message.
+    """
+    own, shared = list[Channel](), list[Channel]()
+    in_private = private or channel.kind == "direct"
+    if in_private and person_id and await store.people.wants_my_channels(channel.platform, person_id):
+        others = [each for each in await store.channels.remembered_on(channel.platform) if each.id != channel.id]
+        own = await own_among(settings, store, platform, person_id, others)
     # The stored kinds may date from before a gap in the events, so the platform is asked.
     is_internal = await _current_kind(store, platform, channel) not in (None, "external")
-    if is_internal and not await _is_outsider(settings, store, platform, channel, person_id):
-        shared = [each for each in await store.channels.shared_with(channel) if serves(settings, each)]
+    outsider = not is_internal or await _is_outsider(settings, store, platform, channel, person_id)
+    if outsider:
+        # A trusted person gets no wider access in a channel where other outsiders would read the answer.
+        people = [person_id] if person_id and is_internal else []
+        outsider = not settings.trusted.names(channel=[channel.external_id], person=people)
+    else:
+        shared = [
+            each for each in await store.channels.shared_with(channel) if serves(settings, each) and each not in own
+        ]
         kinds = await asyncio.gather(*(_current_kind(store, platform, each) for each in shared))
-        return ReadAccess(channel, tuple(c for c, now in zip(shared, kinds, strict=True) if now == "public"), scopes)
-    # A trusted person gets no wider access in a channel where other outsiders would read the answer.
-    people = [person_id] if person_id and is_internal else []
-    if settings.trusted.names(channel=[channel.external_id], person=people):
-        return ReadAccess(channel, (), scopes)
-    return ReadAccess(channel, (), tuple(scope for scope in scopes if scope.channel_id), outsider=True)
+        shared = [each for each, kind in zip(shared, kinds, strict=True) if kind == "public"]
+    scopes = [
+        each for each in await store.library.scopes_around([channel, *shared, *own]) if each.channel_id or not outsider
+    ]
+    return ReadAccess(channel, tuple(shared), tuple(scopes), outsider, tuple(own))
+
+
+async def own_among(
+    settings: Settings, store: Store, platform: Platform, person_id: str, channels: Sequence[Channel]
+) -> list[Channel]:
+    """Return those of some channels that a person may read from elsewhere in private. If in doubt, none."""
+    open_ = [each for each in channels if _is_open_to_members(settings, platform, each)]
+    try:
+        async with asyncio.timeout(CHECK_SECONDS):
+            version = await store.counters.get(changes_on(platform)) or 0
+            readable = await platform.readable(person_id, open_, version) if open_ else set()
+    except (PlatformError, TimeoutError) as error:
+        log.warning("Somebody's channels could not be checked, so none of them is read. %s", error)
+        return []
+    return [each for each in open_ if each.id in readable]
+
+
+async def showable(
+    settings: Settings,
+    store: Store,
+    platform: Platform,
+    here: Channel,
+    asker_id: str | None,
+    channels: Sequence[Channel],
+) -> list[Channel]:
+    """Return those of some channels that all who will see an answer can read. `asker_id` is given if it is private."""
+    if asker_id:
+        return await own_among(settings, store, platform, asker_id, channels)
+
+    async def is_showable(there: Channel) -> bool:
+        if there.workspace != here.workspace or not _is_open_to_members(settings, platform, there):
+            return False
+        kinds = [await _current_kind(store, platform, each) for each in (here, there)]
+        with suppress(PlatformError, TimeoutError):
+            async with asyncio.timeout(CHECK_SECONDS):
+                return kinds == [here.kind, there.kind] and await platform.all_can_read(here, there)
+        return False
+
+    return list(itertools.compress(channels, await asyncio.gather(*map(is_showable, channels))))
+
+
+def changes_on(platform: Platform) -> str:
+    """Return the name of the counter of a platform's changes of access."""
+    return f"access changes on {platform.name}"
+
+
+def _is_open_to_members(settings: Settings, platform: Platform, channel: Channel) -> bool:
+    is_own_kind = channel.platform == platform.name and channel.kind != "direct"
+    return is_own_kind and serves(settings, channel) and ChannelSettings.of(channel).member_search
 
 
 async def _current_kind(store: Store, platform: Platform, channel: Channel) -> ChannelKind | None:

@@ -12,6 +12,7 @@ from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes
 from bot.answer.attempt import GAVE_UP, Attempt
 from bot.answer.forgetting import with_offers_to_forget
 from bot.answer.history import read_above
+from bot.answer.my_channels import with_offer_of_my_channels
 from bot.answer.quoting import quote_instead
 from bot.answer.steps import Context, check_access, check_rate, gather_context, has_only_files, read_attachments
 from bot.errors import ChatError
@@ -88,6 +89,7 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
     else:
         answer = await quote_instead(attempt, context, NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL)
         answer = await with_offers_to_forget(attempt, answer, ())
+    answer = await with_offer_of_my_channels(attempt, answer)
     return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
 
 

@@ -46,6 +46,12 @@ class Deleted:
     thread: str | None = None  # if the whole of it is gone
 
 
+@dataclass(frozen=True)
+class MessageLink:
+    message_id: str
+    channel_id: str | None = None  # the platform's, if a message's id is unique only within its channel
+
+
 class Platform(Protocol):
     name: str
     draft_interval: float  # seconds between two updates of an answer that is being written
@@ -106,6 +112,18 @@ class Platform(Protocol):
 
     async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
         """Return a person's role ids by workspace: the channel's, or for a DM each that they are a member of."""
+
+    async def readable(self, person_id: str, channels: Sequence[Channel], version: float) -> set[int]:
+        """Return the ids of those channels that a person can read now, leaving out any that cannot be checked.
+
+        An answer may be cached for less than a minute, and only while `version` stays the same.
+        """
+
+    async def all_can_read(self, here: Channel, there: Channel) -> bool:
+        """Whether everybody who can read one channel can also read another of its workspace."""
+
+    def links_in(self, text: str) -> list[MessageLink]:
+        """Return the messages of this platform that a text links to."""
 
     async def is_guest(self, person_id: str) -> bool:
         """Whether somebody is less than a full member of the workspace, or it cannot be told."""

@@ -105,6 +105,13 @@ class Channels(Repository):
         return [each for each in likely if each.settings.get("shared")]
 
     @reads
+    def remembered_on(self, db: Database, platform: str) -> list[Channel]:
+        """Return a platform's channels that have messages or files, except direct messages."""
+        where = """platform = ? AND kind != 'direct' AND (EXISTS (SELECT 1 FROM messages WHERE channel_id = channels.id)
+                   OR EXISTS (SELECT 1 FROM shelves WHERE channel_id = channels.id))"""
+        return select_channels(db, where, platform)
+
+    @reads
     def members_called(self, db: Database, channel_id: int, name: str) -> list[Member]:
         """Find members by id, or else by name."""
         by_id = select_members(db, "channel_id = ? AND person_id = ?", channel_id, name)

@@ -128,6 +128,6 @@ class Conversations(Repository):
     @reads
     def at_link(self, db: Database, access: ReadAccess, link: str) -> Message | None:
         """Return the readable message that has this link, whatever follows a question mark in either."""
-        address, channels = link.partition("?")[0], listed(channel.id for channel in access.channels)
+        address, channels = link.partition("?")[0], listed(access.by_id)
         where = f"m.channel_id IN {LIST} AND (m.link = ? OR instr(m.link, ?) = 1) LIMIT 1"
         return next(iter(select_messages(db, where, channels, address, f"{address}?")), None)

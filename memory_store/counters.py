@@ -29,5 +29,9 @@ class Counters(Repository):
         return get(db, name)
 
     @writes
+    def increase(self, db: Database, name: str) -> None:
+        put(db, name, (get(db, name) or 0) + 1)
+
+    @writes
     def put(self, db: Database, name: str, number: float) -> None:
         put(db, name, number)

@@ -121,6 +121,8 @@ class Erasure(Repository):
         theirs = f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)"
         attachments.erase(db, theirs, channels, scope.person_id)
         schedules.erase(db, theirs, channels, scope.person_id)
+        if scope.workspace is None and scope.channel_id is None:
+            db.execute("DELETE FROM people WHERE platform = ? AND person_id = ?", [scope.platform, scope.person_id])
         return receipt
 
     @reads

@@ -70,12 +70,13 @@ class Library(Repository):
         return await self.scope(channel.platform, channel.workspace, channel.id)
 
     @reads
-    def scopes_around(self, db: Database, channel: Channel) -> list[LibraryScope]:
-        """Return the scopes that include a channel and are not empty."""
-        sql = f"""{_SCOPES} WHERE (channel_id = :id OR channel_id IS NULL
-                      AND coalesce(platform, :platform) = :platform AND coalesce(workspace, :workspace) = :workspace)
+    def scopes_around(self, db: Database, channels: Sequence[Channel]) -> list[LibraryScope]:
+        """Return the scopes that include one of some channels and are not empty."""
+        sql = f"""{_SCOPES} WHERE (channel_id IN {LIST} OR channel_id IS NULL)
                   AND EXISTS (SELECT 1 FROM items WHERE shelf_id = shelves.id) ORDER BY id"""
-        return [LibraryScope(*row) for row in db.execute(sql, vars(channel))]
+        scopes = [LibraryScope(*row) for row in db.execute(sql, [listed(channel.id for channel in channels)])]
+        places = {(None, None), *((c.platform, workspace) for c in channels for workspace in (c.workspace, None))}
+        return [scope for scope in scopes if scope.channel_id or (scope.platform, scope.workspace) in places]
 
     @reads
     def items(

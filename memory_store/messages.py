@@ -101,6 +101,14 @@ class Messages(Repository):
         return bool(select_messages(db, _NAMED, channel_id, external_id))
 
     @reads
+    def with_id(self, db: Database, platform: str, external_id: str) -> list[Message]:
+        """Return people's messages that have an id on a platform. The caller must check who may read them."""
+        where = (
+            "m.channel_id IN (SELECT id FROM channels WHERE platform = ?) AND m.external_id = ? AND a.id IS NOT NULL"
+        )
+        return select_messages(db, where, platform, external_id)
+
+    @reads
     def page(self, db: Database, channel_id: int, after: Message | None, limit: int) -> list[Message]:
         """Return a page of people's messages, oldest first."""
         where = "m.channel_id = ? AND (m.time, m.id) > (?, ?) AND a.id IS NOT NULL ORDER BY m.time, m.id LIMIT ?"
@@ -109,8 +117,7 @@ class Messages(Repository):
     @reads
     def get(self, db: Database, access: ReadAccess, ids: Collection[int]) -> list[Message]:
         """Return those of the messages that exist and may be read, in the order given."""
-        readable = {channel.id for channel in access.channels}
-        found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in readable}
+        found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in access.by_id}
         return [found[id_] for id_ in ids if id_ in found]
 
     @reads

@@ -5,12 +5,23 @@ import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
-from memory_store import analyser, attachments, counters, descent, term_index
+from memory_store import attachments, counters, descent
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
-from memory_store.records import TERMINAL, Channel, Evidence, NewMessage, Person, Question, Superseded, Trace, Waiting
+from memory_store.records import (
+    TERMINAL,
+    Channel,
+    Evidence,
+    NewMessage,
+    Person,
+    Question,
+    ReadAccess,
+    Superseded,
+    Trace,
+    Waiting,
+)
 from memory_store.rows import insert_message, intact, storable
 from memory_store.schedules import run_of
 
@@ -46,14 +57,16 @@ def _ensure_latest(db: Database, attempt: Question) -> None:
         raise Superseded
 
 
-def _repeats_shared_words(db: Database, channel_id: int, reply: str, evidence: Evidence) -> bool:
-    """Whether a reply has words that only a shared channel gave it.
-
-    Stored here, they would reach this channel's guests, and outlive their erasure over there.
-    """
-    sql = f"SELECT id FROM messages WHERE id IN {LIST} AND channel_id != ?"
-    shared = term_index.terms_of(db, column(db, sql, listed(evidence.messages), channel_id))
-    return bool(term_index.unsaid(db, channel_id, shared.intersection(analyser.terms(reply))))
+def _drawn_from(db: Database, channel_id: int, evidence: Evidence) -> list[int]:
+    """Return the other channels that some evidence comes from, also by way of earlier replies."""
+    found = set[int | None]()
+    for table in ("messages", "summaries", "facts"):
+        found.update(column(db, f"SELECT channel_id FROM {table} WHERE id IN {LIST}", listed(getattr(evidence, table))))
+    sql = f"SELECT channel_id FROM items i JOIN shelves s ON s.id = shelf_id WHERE i.id IN {LIST}"
+    found.update(column(db, sql, listed(evidence.items)))
+    sql = f"SELECT drawn_from FROM messages WHERE id IN {LIST} AND drawn_from IS NOT NULL"
+    found.update(id_ for ids in column(db, sql, listed(evidence.messages)) for id_ in json.loads(ids))
+    return sorted(id_ for id_ in found if id_ and id_ != channel_id)
 
 
 class Questions(Repository):
@@ -95,15 +108,18 @@ class Questions(Repository):
         return bool(db.execute(sql, {"channel": channel_id, "thread": thread}).fetchall())
 
     @reads
-    def last_trace(self, db: Database, channel: Channel, person_id: str) -> Trace | None:
+    def last_trace(self, db: Database, access: ReadAccess, person_id: str) -> Trace | None:
         """Return the trace of the latest answer that this person could see."""
-        sql = """SELECT trace, (SELECT arguments FROM messages r JOIN reply_calls ON reply_id = r.id
-                                WHERE r.channel_id = q.channel_id AND r.reply_to = q.external_id)
-                 FROM questions q JOIN members a ON a.id = asker_id
+        sql = """SELECT trace, arguments, drawn_from FROM questions q JOIN members a ON a.id = asker_id
+                 LEFT JOIN messages r ON r.channel_id = q.channel_id AND r.reply_to = q.external_id
+                     AND r.author_id IS NULL
+                 LEFT JOIN reply_calls ON reply_id = r.id
                  WHERE q.channel_id = ? AND trace IS NOT NULL AND (venue = ? OR person_id = ?)
-                 ORDER BY time DESC, q.id DESC LIMIT 1"""
-        rows = db.execute(sql, [channel.id, channel.platform, person_id]).fetchall()
-        return Trace(**json.loads(rows[0][0]), arguments=json.loads(rows[0][1] or "[]")) if rows else None
+                 ORDER BY q.time DESC, q.id DESC LIMIT 1"""
+        for trace, arguments, others in db.execute(sql, [access.home.id, access.home.platform, person_id]).fetchall():
+            readable = access.by_id.keys() >= set(json.loads(others or "[]"))
+            return Trace(**json.loads(trace), arguments=json.loads(arguments) if arguments and readable else [])
+        return None
 
     @reads
     def open(self, db: Database, venues: Collection[str]) -> list[Question]:
@@ -173,9 +189,10 @@ class Questions(Repository):
         is_valid = question.message_id and _still_valid(db, question.id, evidence)
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))
-        words = " ".join([reply.text if reply else "", *arguments])
-        if reply and is_valid and not _repeats_shared_words(db, question.channel.id, words, evidence):
+        if reply and is_valid:
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
+            if others := _drawn_from(db, question.channel.id, evidence):
+                db.execute("UPDATE messages SET drawn_from = ? WHERE id = ?", [json.dumps(others), reply_id])
             if arguments:
                 sql = "INSERT INTO reply_calls VALUES (?, ?)"
                 db.execute(sql, [reply_id, json.dumps(arguments, ensure_ascii=False)])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -98,10 +99,24 @@ class ReadAccess:
     shared: tuple[Channel, ...] = ()
     scopes: tuple[LibraryScope, ...] = ()
     outsider: bool = False  # a guest, or among people from another organisation
+    own: tuple[Channel, ...] = ()  # in private, the asker's other channels, with their summaries and data
+    linked: tuple[Channel, ...] = ()  # not searched, but what the talk points at there may be shown
 
     @property
     def channels(self) -> tuple[Channel, ...]:
-        return (self.home, *self.shared)
+        """The channels that are searched."""
+        return (self.home, *self.shared, *self.own)
+
+    @property
+    def data_scopes(self) -> list[LibraryScope]:
+        """The scopes whose data may be queried. A shared channel shares only its documents."""
+        shared = {channel.id for channel in self.shared}
+        return [scope for scope in self.scopes if scope.channel_id not in shared]
+
+    @cached_property
+    def by_id(self) -> dict[int, Channel]:
+        """All the channels whose messages may be shown."""
+        return {channel.id: channel for channel in (*self.channels, *self.linked)}
 
 
 @dataclass(frozen=True)
@@ -189,6 +204,7 @@ class Message:
     mined: bool  # its facts have been extracted
     preview: str = ""  # of its links, and so not its author's words
     reactions: tuple[Reaction, ...] = ()  # the commonest first, without their people
+    drawn_from: tuple[int, ...] = ()  # for a reply, the other channels that it drew on
 
     def __hash__(self) -> int:
         return self.id  # hashing every field would be slow
@@ -228,6 +244,11 @@ class Question:
     posting: bool  # a post may exist whose id was not recorded
     mode: str | None  # how its asker wants it answered
     stopped: bool  # by its asker
+
+    @property
+    def is_private(self) -> bool:
+        """Whether only its asker will see the answer."""
+        return self.origin == "private" or self.channel.kind == "direct"
 
 
 @dataclass

@@ -11,7 +11,7 @@ from memory_store.records import Evidence, Member, Message, NewMessage, Reaction
 TEXT_AND_PREVIEW = "text || coalesce('\n' || preview, '')"
 _MESSAGES = """
     SELECT m.id, m.channel_id, m.external_id, m.text, m.time, m.thread, m.reply_to, m.link, m.leaf_id, m.mined,
-        m.preview, m.reactions, a.id, a.person_id, a.name, a.label, a.timezone, a.is_bot, a.is_moderator
+        m.preview, m.reactions, m.drawn_from, a.id, a.person_id, a.name, a.label, a.timezone, a.is_bot, a.is_moderator
     FROM messages m LEFT JOIN members a ON a.id = m.author_id
 """
 
@@ -26,13 +26,15 @@ def select_messages(db: Database, where: str, *parameters: object) -> list[Messa
     found = []
     authors: dict[int | None, Member | None] = {None: None}
     for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
-        id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, preview, counts, *member = row
+        id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, *rest = row
+        preview, counts, drawn_from, *member = rest
         if member[0] not in authors:
             authors[member[0]] = member_of(member)
         author = authors[member[0]]
         said = (id_, channel_id, external_id, author, text, time, thread, reply_to, link)
         reactions = tuple(Reaction(*pair) for pair in json.loads(counts).items()) if counts else ()
-        found.append(Message(*said, bool(leaf_id), bool(mined), preview or "", reactions))
+        others = tuple(json.loads(drawn_from)) if drawn_from else ()
+        found.append(Message(*said, bool(leaf_id), bool(mined), preview or "", reactions, others))
     return found
 
 

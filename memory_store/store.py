@@ -20,6 +20,7 @@ from memory_store.library import Library
 from memory_store.messages import Messages
 from memory_store.notices import Notices
 from memory_store.passages import Passages
+from memory_store.people import People
 from memory_store.questions import Questions
 from memory_store.reactions import Reactions
 from memory_store.records import Clock
@@ -64,6 +65,7 @@ class Store:
         self.messages = Messages(connections, clock)
         self.notices = Notices(connections, clock)
         self.passages = Passages(connections, clock)
+        self.people = People(connections, clock)
         self.questions = Questions(connections, clock)
         self.reactions = Reactions(connections, clock)
         self.schedules = Schedules(connections, clock)

@@ -135,10 +135,18 @@ class Client(discord.Client):
 
     async def on_guild_channel_update(self, _: object, channel: discord.abc.GuildChannel) -> None:
         await self._in_order(channel.id, partial(self._inbox.described, reading.locate(channel)[0]))
+        await self._access_changed(channel.guild.id)
 
     async def on_guild_role_update(self, _: object, role: discord.Role) -> None:
+        await self._access_changed(role.guild.id)
         for channel in role.guild.channels if role.is_default() else ():
-            await self.on_guild_channel_update(None, channel)
+            await self._in_order(channel.id, partial(self._inbox.described, reading.locate(channel)[0]))
+
+    async def on_guild_role_delete(self, role: discord.Role) -> None:
+        await self._access_changed(role.guild.id)
+
+    async def on_raw_thread_member_remove(self, event: discord.RawThreadMembersUpdate) -> None:
+        await self._access_changed(event.guild_id)
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
         await self._in_order(guild.id, partial(self._inbox.installed, self.platform, str(guild.id), present=True))
@@ -159,6 +167,9 @@ class Client(discord.Client):
             log.warning("An event (%s) was not handled. %s", event, error)
         else:
             await super().on_error(event, *args, **kwargs)
+
+    async def _access_changed(self, guild_id: int) -> None:
+        await self._in_order(guild_id, partial(self._inbox.access_changed, self.platform))
 
     def _is_others_talk(self, message: discord.Message) -> bool:
         return message.author.id != self.platform.own_id and reading.is_talk(message)

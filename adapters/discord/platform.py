@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
@@ -12,9 +13,10 @@ import discord
 
 from adapters.discord import reading, writing
 from adapters.discord.changes import changes
+from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
 from bot.messages import CommandReply, File, Incoming
-from bot.platform import Address, Deleted, PlatformError
+from bot.platform import Address, Deleted, MessageLink, PlatformError
 from memory_store.records import Channel, Place
 from memory_store.stored_ids import StoredId
 
@@ -23,6 +25,7 @@ _CHAIN_LIMIT = 10
 _TYPING_SECONDS = 1
 _MAY_NOT_REPLY = 160002  # a reply needs the Read Message History permission
 _SHORTEST_THREAD_LIFE = timedelta(hours=1)
+_LINK = re.compile(r"discord(?:app)?\.com/channels/(?:\d{1,20}|@me)/(\d{1,20})(?:/(\d{1,20}))?")
 _NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
 
 
@@ -52,6 +55,7 @@ class DiscordPlatform:
     def __init__(self, client: discord.Client) -> None:
         self.client = client
         self.servers = Servers(client)
+        self._rights = Rights(self.servers)
         self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
         self._typing: dict[int, asyncio.Task[None]] = {}
 
@@ -210,6 +214,16 @@ class DiscordPlatform:
         with translated():
             ids = await self.servers.joined() if channel.workspace == reading.DIRECT else [int(channel.workspace)]
             return await self.servers.roles(ids, int(person_id))
+
+    async def readable(self, person_id: str, channels: Sequence[Channel], version: float) -> set[int]:
+        return await self._rights.readable(int(person_id), channels, version)
+
+    async def all_can_read(self, here: Channel, there: Channel) -> bool:
+        return there.kind == "public"  # without the members intent, a channel's readers cannot be listed
+
+    def links_in(self, text: str) -> list[MessageLink]:
+        """A link to a thread or a forum post stands for its first message, which has the same id."""
+        return [MessageLink(message or thread) for thread, message in _LINK.findall(text)]
 
     async def is_guest(self, person_id: str) -> bool:
         return False  # a channel is public only if every member of the server can read it

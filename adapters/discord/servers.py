@@ -37,10 +37,10 @@ class Servers:
             return cached
         channel = await self._client.fetch_channel(channel_id)
         if not isinstance(channel, discord.abc.PrivateChannel):
-            channel.guild = await self._server(channel.guild.id)  # the library gave it one with no roles or channels
+            channel.guild = await self.server(channel.guild.id)  # the library gave it one with no roles or channels
             if isinstance(channel, discord.Thread) and channel.parent is None:  # the parent is newer than our copy
                 self._fetched.cache_invalidate(channel.guild.id)
-                channel.guild = await self._server(channel.guild.id)
+                channel.guild = await self.server(channel.guild.id)
         return channel
 
     async def is_forum(self, channel_id: int) -> bool:
@@ -61,10 +61,14 @@ class Servers:
             found |= {str(id_): roles for id_, roles in zip(some, answers, strict=True) if roles}
         return found
 
+    def forget(self) -> None:
+        """Drop the copies of servers that were fetched, since their rights have changed."""
+        self._fetched.cache_clear()
+
     def _cached(self, channel_id: int) -> AnyChannel | None:
         return next(filter(None, (shard.get_channel(channel_id) for shard in self.shards)), None)
 
-    async def _server(self, server_id: int) -> discord.Guild:
+    async def server(self, server_id: int) -> discord.Guild:
         heard = next(filter(None, (shard.get_guild(server_id) for shard in self.shards)), None)
         return heard or await self._fetched(server_id)
 

@@ -83,6 +83,8 @@ class Events:
                 "channel": channel_id,
             }:
                 await inbox.removed(Place("slack", self._identity.team_id, channel_id))
+            case {"type": "member_left_channel" | "member_joined_channel"}:
+                await inbox.access_changed(self._platform)
             case {"type": "channel_deleted" | "group_deleted", "channel": channel_id}:
                 await inbox.channel_deleted(Place("slack", self._identity.team_id, channel_id))
             case {"type": "reaction_added" | "reaction_removed", "item": {"channel": channel_id, "ts": ts}}:
@@ -103,6 +105,8 @@ class Events:
                 await inbox.described(await directory.place(channel_id))
             case {"type": "user_change", "user": {"id": user_id}}:
                 directory.forget(user_id)
+                if event["user"].get("deleted") or event["user"].get("is_restricted"):
+                    await inbox.access_changed(self._platform)
 
     async def _message(self, place: Place, event: Json) -> None:
         match event:
@@ -112,6 +116,8 @@ class Events:
                 if reading.is_talk(message) and not self._identity.wrote(message):
                     await self._inbox.edited(await self._directory.incoming(place, message))
             case _ if not reading.is_talk(event):
+                if event.get("subtype") in ("channel_leave", "group_leave"):  # for an app without the event for it
+                    await self._inbox.access_changed(self._platform)
                 self._directory.forget(place.id)  # the notice may be that the channel is now private
                 await self._inbox.described(await self._directory.place(place.id, event.get("channel_type")))
             case _ if not self._identity.wrote(event):

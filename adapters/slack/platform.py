@@ -1,6 +1,7 @@
 """The `Platform` implementation for Slack."""
 
 import logging
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,9 +10,10 @@ from adapters.slack import reading, writing
 from adapters.slack.api import Api, Json, SlackError
 from adapters.slack.changes import changes
 from adapters.slack.directory import Directory, Identity
+from adapters.slack.membership import Membership
 from adapters.slack.statuses import Statuses
 from bot.messages import CommandReply, File, Incoming
-from bot.platform import Address, Deleted, PlatformError
+from bot.platform import Address, Deleted, MessageLink, PlatformError
 from memory_store.records import Channel, Place
 from memory_store.stored_ids import StoredId
 
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _THREAD_LIMIT = 200
 _LOOK_BACK = 3 * 86_400
+_LINK = re.compile(r"/archives/(\w{1,30})/p(\d{1,12})(\d{6})\b")
 _RUN_EVENT = "schedule_fired"
 
 
@@ -57,6 +60,7 @@ class SlackPlatform:
         self._identity = identity
         self._directory = directory
         self._streams: dict[str, str] = {}  # what each open stream holds
+        self._membership = Membership(api, self.is_guest)
         self.statuses = Statuses(api)
 
     def layout(self, markdown: str, *, draft: bool) -> list[str]:
@@ -215,6 +219,16 @@ class SlackPlatform:
         teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", ())]
         member = self._identity.team_id in teams and not user.get("is_stranger")
         return {self._identity.team_id: roles | ({"member"} if "guest" not in roles else set())} if member else {}
+
+    async def readable(self, person_id: str, channels: Sequence[Channel], version: float) -> set[int]:
+        joined = await self._membership.channels_of(person_id, version)
+        return {c.id for c in channels if c.workspace == self._identity.team_id and c.external_id in joined}
+
+    async def all_can_read(self, here: Channel, there: Channel) -> bool:
+        return await self._membership.all_can_read(here, there)
+
+    def links_in(self, text: str) -> list[MessageLink]:
+        return [MessageLink(f"{seconds}.{rest}", channel) for channel, seconds, rest in _LINK.findall(text)]
 
     async def is_guest(self, person_id: str) -> bool:
         user = await self._directory.user(person_id)

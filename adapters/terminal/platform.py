@@ -5,7 +5,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.messages import CommandReply, File, Incoming
-from bot.platform import Address, Deleted, PlatformError
+from bot.platform import Address, Deleted, MessageLink, PlatformError
 from memory_store.records import TERMINAL, Channel, Place
 from memory_store.stored_ids import StoredId
 
@@ -68,6 +68,15 @@ class TerminalPlatform:
 
     async def roles(self, channel: Channel, person_id: str) -> dict[str, set[str]]:
         return {}
+
+    async def readable(self, person_id: str, channels: Sequence[Channel], version: float) -> set[int]:
+        return {channel.id for channel in channels}
+
+    async def all_can_read(self, here: Channel, there: Channel) -> bool:
+        return True
+
+    def links_in(self, text: str) -> list[MessageLink]:
+        return []
 
     async def is_guest(self, person_id: str) -> bool:
         return False

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from functools import cached_property
 
 from bot.errors import ToolError
 from bot.execution.cancellation import Erased
@@ -22,9 +21,9 @@ class Toolset:
         self._context = context
         self.calls: list[tuple[str, str]] = []  # each name with its arguments
 
-    @cached_property
+    @property
     def _tools(self) -> dict[str, AnyTool]:
-        """Return the tools on offer, by name. It is lazy because they depend on the documents, counted later."""
+        """Return the tools on offer, by name. They depend on what the answer has read so far."""
         return {tool.spec.name: tool for tool in self._all if tool.offered(self._context)}
 
     @property

@@ -33,6 +33,7 @@ nothing, the asker can add a name or a date, ask in the channel where it was sai
 /memory backfill for older history. /lore help lists the commands."""
 LANGUAGE = "Whatever the question's language, answer in this one: {language}"
 HOUSE_RULES = "This channel's moderators ask of you: {instructions}"
+CLOSED_LINK = "The question links to a message that you do not remember, or may not show here. Say so; do not guess."
 
 TOO_LONG = "That message is too long for me to answer. Please shorten it to about {words:,} words."
 
@@ -41,6 +42,7 @@ _SECTION_SHARE = 0.7  # for all of them together
 _RECENT_SHARE = 0.4
 _BUFFER_SHARE = 0.8
 _SUMMARY_SHARE = 0.25
+_LINKED_SHARE = 0.6
 _FACT_SHARE = 0.15
 _BACKGROUND_TOKENS = 550  # for recent talk, and for the summary, if the question does not lean on them
 _ROOM_FOR_GUIDANCE = 1200  # a smaller prompt needs all its tokens for memory
@@ -71,7 +73,7 @@ class Prompt:
     def within(self, limit: int) -> list[Turn]:
         """Build the prompt within `limit` tokens. What changes least comes first, so that prompt caches hit."""
         guidance = [GUIDANCE] if min(limit, self._budget) >= _ROOM_FOR_GUIDANCE else []
-        rules = [INSTRUCTIONS, *guidance, *(each.instructions for each in self.sections), *self._house_rules()]
+        rules = [INSTRUCTIONS, *guidance, *(each.instructions for each in self.sections), *self._special_rules()]
         system = Turn("system", "\n\n".join(rules))
         room = min(limit, self._budget) - tokens.in_turns([system, Turn("user", self._where + self._question)])
         if room < 0:
@@ -84,15 +86,19 @@ class Prompt:
         parts = [self._where, *self._memory_sections(room - _size([*before, *after])), *before, self._question, *after]
         return [system, Turn("user", "\n\n".join(filter(None, parts)))]
 
-    def _house_rules(self) -> Iterator[str]:
+    def _special_rules(self) -> Iterator[str]:
         settings = self._memory.settings
         if settings.language:
             yield LANGUAGE.format(language=as_data(settings.language))
         if settings.instructions:
             yield HOUSE_RULES.format(instructions=as_data(settings.instructions))
+        if self._memory.has_closed_link:
+            yield CLOSED_LINK
 
     def _memory_sections(self, room: int) -> list[str]:
         memory, settings = self._memory, self._memory.settings
+        linked = Transcript(self._sources, int(room * _LINKED_SHARE)).fill(memory.linked)
+        room -= _size(linked)
         if settings.memory in ("buffer", "window"):
             window = int(room * (_BUFFER_SHARE if settings.recall else 1))
         else:
@@ -107,10 +113,11 @@ class Prompt:
         most = _BACKGROUND_TOKENS if is_combined and not memory.recalled.relevance else room
         summary = self._summary(min(int(room * _SUMMARY_SHARE), most))
         facts = self._facts(int(room * (_FACT_SHARE if is_combined else _RECENT_SHARE)))
+        shown.update(message.id for excerpt in memory.linked for message in excerpt.messages)
         transcript = Transcript(self._sources, room - _size([*thread, *recent, *summary, *facts]), omit=shown)
         recalled = transcript.fill(memory.recalled.excerpts) if settings.recall else []
         named = {"summary": summary, "facts": facts, "recalled": recalled, "recent": recent, "thread": thread}
-        return [section(name, lines) for name, lines in named.items()]
+        return [section(name, lines) for name, lines in (named | {"linked": linked}).items()]
 
     def _lines(
         self, messages: Sequence[Message], room: int, shown: set[int], longest: int, *, collapse: bool = False

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bot.access import read_access, refusal
 from bot.answer.attempt import Attempt
+from bot.answer.links import with_links
 from bot.answer.reply import address_of
 from bot.attachments import Attached
 from bot.config.channel_settings import ChannelSettings
@@ -58,9 +59,12 @@ def has_only_files(attempt: Attempt, attached: Attached) -> bool:
 
 async def gather_context(attempt: Attempt, attached: Attached) -> Context:
     services, store, question = attempt.services, attempt.services.store, attempt.question
-    access = await read_access(services.settings, store, attempt.platform, question.channel, attempt.asker_id)
+    access = await read_access(
+        services.settings, store, attempt.platform, question.channel, attempt.asker_id, private=question.is_private
+    )
     files_read = await store.attachments.names_read(question.channel.id) if access.scopes else set()
     memory = await gather(store, services.recall, access, question, attempt.text, services.settings.context_tokens)
+    access, memory = await with_links(attempt, access, memory)
     if memory.followed and not (attached.documents or attached.pictures):
         attached = await services.attachment_reader.attached_to(attempt.platform, question.channel, memory.followed)
         if attached.pictures:  # the model sees them even if their message does not fit in the prompt
@@ -68,4 +72,6 @@ async def gather_context(attempt: Attempt, attached: Attached) -> Context:
     files_read.update(picture.label for picture in attached.pictures)
     data = DataSession(await services.catalogue.within(access), attempt.evidence)
     sources = Sources(access, zone_of(question.asker), attempt.evidence, files_read, services.settings.moderator_ids)
+    said = [*(each.best for each in memory.recalled.excerpts), *(fact.statement for fact in memory.facts)]
+    sources.note_origins([*said, *memory.thread, *memory.recent])
     return Context(memory, attached, data, sources)

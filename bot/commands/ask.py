@@ -27,7 +27,7 @@ async def _ask(call: Call) -> CommandReply:
         raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")
     question = await call.services.store.questions.add_private(call.channel, call.person, text, mode)
     answer = await engine.turn_while_waiting(call.services, PrivateReply(call.platform, call.tell), question)
-    reply = CommandReply(answer.text or "Stopped.", file=answer.files[-1] if answer.files else None)
+    reply = CommandReply(answer.text or "Stopped.", file=answer.files[-1] if answer.files else None, confidential=True)
     *earlier, last = reply, *answer.offers
     for each in earlier:
         await call.tell(each)
@@ -42,7 +42,7 @@ async def _stop(call: Call) -> CommandReply:
 
 async def _why(call: Call) -> CommandReply:
     store, access = call.services.store, await call.access()
-    trace = await store.questions.last_trace(call.channel, call.person.id)
+    trace = await store.questions.last_trace(access, call.person.id)
     if trace is None:
         raise ChatError("I have answered nothing here yet.")
     if trace.route == "refused" and not trace.model_calls:
@@ -58,7 +58,7 @@ async def _why(call: Call) -> CommandReply:
     sources += map(place_of, await store.passages.get(access.scopes, trace.passages))
     if sources:
         parts.append("\n".join(["**Sources**", *(f"- {source}" for source in sources)]))
-    private = trace != await store.questions.last_trace(call.channel, "")  # it is not the one that everybody saw
+    private = trace != await store.questions.last_trace(access, "")  # it is not the one that everybody saw
     return CommandReply("\n\n".join(parts), confidential=private)
 
 

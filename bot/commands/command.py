@@ -50,9 +50,10 @@ class Call:
         settings, store = self.services.settings, self.services.store
         return await access.refusal(settings, store, self.platform, self.channel, self.person.id)
 
-    async def access(self) -> ReadAccess:
+    async def access(self, *, private: bool = False) -> ReadAccess:
+        """Return what the caller may read. Pass `private` only if the reply will be confidential."""
         settings, store = self.services.settings, self.services.store
-        return await access.read_access(settings, store, self.platform, self.channel, self.person.id)
+        return await access.read_access(settings, store, self.platform, self.channel, self.person.id, private=private)
 
 
 @dataclass(frozen=True)

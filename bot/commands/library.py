@@ -16,7 +16,8 @@ _CHANGE = re.compile(r"(?:remove|delete)\s++(.+)", re.IGNORECASE)
 
 
 async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandReply:
-    items = await call.services.store.library.items(kind, (await call.access()).scopes)
+    access = await call.access()
+    items = await call.services.store.library.items(kind, access.data_scopes if kind == "data" else access.scopes)
     if call.argument.lower() in ("", "list"):
         return CommandReply(_listing(kind, command, call, items))
     change = _CHANGE.fullmatch(call.argument)

@@ -23,13 +23,15 @@ _SHOWN = 200  # characters of a text, so that the listing fits one message
 
 
 async def _settings(call: Call) -> CommandReply:
-    fields = forms.fields_of(ChannelSettings.of(call.channel))
+    mine = await call.services.store.people.wants_my_channels(call.channel.platform, call.person.id)
+    fields = forms.fields_of(ChannelSettings.of(call.channel).model_copy(update={"my_channels": mine}))
     if not call.argument:
+        del fields["member_search" if call.channel.kind == "direct" else "my_channels"]
         return await _show(call, fields)
-    if not await call.moderates():
-        raise ChatError("Only a moderator of this channel can change its settings.")
     answers = forms.answers_in(call.argument)
     values = _typed(call.argument) if answers is None else answers
+    if list(values or ()) != ["my_channels"] and not await call.moderates():
+        raise ChatError("Only a moderator of this channel can change its settings.")
     if values is None or not values.keys() <= fields.keys():
         names = ", ".join(f"`{name}`" for name in fields)
         raise ChatError(f"Give a setting and its value, as in `{_LINE} language French`. There are {names}.")
@@ -114,9 +116,13 @@ async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettin
     days = wanted.retention_days if "retention_days" in changes and wanted.retention_days < kept else 0
     if days and not call.confirmed:
         del changes["retention_days"]
-    if changes:
-        await call.services.store.channels.configure(call.channel.id, wanted.model_dump(include=set(changes)))
+    if "my_channels" in changes:
+        await call.services.store.people.set_my_channels(call.channel.platform, call.person.id, wanted.my_channels)
+    if of_the_channel := set(changes) - {"my_channels"}:
+        await call.services.store.channels.configure(call.channel.id, wanted.model_dump(include=of_the_channel))
     lines += [f"`{field.name}` is now {_shown(field)}".removesuffix(".") + "." for field in changes.values()]
+    if "my_channels" in changes and wanted.my_channels:
+        lines.append("When you ask me in private, I also read the channels that you can read. Ask again.")
     news = "\n\n".join(f"{call.name} {each}" for name in changes if (each := _news(name, wanted))) or None
     if days and not call.confirmed:
         lines.append(
@@ -140,6 +146,10 @@ def _news(name: str, settings: ChannelSettings) -> str | None:
             return "shares this channel's memory with the rest of the workspace, guests excepted."
         case "shared":
             return "has stopped sharing this channel's memory."
+        case "member_search" if settings.member_search:
+            return "lets this channel's members read its memory when they ask me in private."
+        case "member_search":
+            return "keeps this channel's memory out of the questions that its members ask me elsewhere."
         case "retention_days" if settings.retention_days:
             return f"has me forget what is said here after {counted(settings.retention_days, 'day')}."
         case "retention_days":

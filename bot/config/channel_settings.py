@@ -26,6 +26,12 @@ class ChannelSettings(BaseModel):
     shared: bool = Field(
         False, title="Share memory", description="Let the rest of the workspace read this channel's memory"
     )
+    member_search: bool = Field(
+        True, title="Members' search", description="Let members read this channel's memory when they ask me in private"
+    )
+    my_channels: bool = Field(  # a person's own choice, which the store keeps apart from any channel
+        False, title="My channels", description="Let your private questions also read the channels that you can read"
+    )
     retention_days: int = Field(
         0, ge=0, le=10_000, title="Days to keep", description="Erase what is older than this; 0 keeps everything"
     )

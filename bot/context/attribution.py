@@ -1,9 +1,12 @@
 """Showing stored messages to people: with author, date and link, and as plain text."""
 
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from bot.text.markdown import plain
 from memory_store.records import Channel, Message, ReadAccess
+
+_MOST_NAMED = 12  # channels
 
 
 def attribution(message: Message, access: ReadAccess, zone: tzinfo) -> str:
@@ -20,7 +23,7 @@ def dated(message: Message, zone: tzinfo) -> str:
 
 def elsewhere(message: Message, access: ReadAccess) -> str:
     """Return the name of a message's channel, or nothing if that is where the asker is."""
-    return "".join(place(channel) for channel in access.shared if channel.id == message.channel_id)
+    return "" if message.channel_id == access.home.id else place(access.by_id[message.channel_id])
 
 
 def quotation(message: Message, access: ReadAccess, zone: tzinfo) -> str:
@@ -32,4 +35,9 @@ def place(channel: Channel) -> str:
 
 
 def places(access: ReadAccess) -> str:
-    return ", ".join(map(place, access.channels))
+    return listing([place(channel) for channel in access.channels])
+
+
+def listing(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more channels" if len(names) > _MOST_NAMED + 1 else ""
+    return ", ".join(names[:_MOST_NAMED] if more else names) + more

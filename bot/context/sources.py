@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from datetime import datetime, tzinfo
 
+from bot.context.attribution import listing
 from bot.llm import tokens
 from bot.llm.model import Request
 from bot.text.file_marks import rewrite_file_marks
@@ -13,7 +14,8 @@ MESSAGE_TOKENS = 300  # of one message that a search found
 _PREVIEW_TOKENS = 200
 _MOST_REACTIONS = 10
 _TAGS = (
-    "summary|facts|recalled|recent|thread|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result"
+    "summary|facts|linked|recalled|recent|thread|messages|question|earlier"
+    "|data|rows|guidance|documents|graph|image|web|result"
 )
 _OUR_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{_TAGS})\b)|\[(?=[md]\d)", re.I)
 _OUR_TAG = re.compile(rf"</?(?:{_TAGS})>\n?", re.I)
@@ -59,13 +61,24 @@ class Sources:
         self.facts: dict[Fact, list[Fact]] = {}  # each with those that it replaced
         self.citable: dict[str, Message | Passage] = {}
         self.seen: set[int] = set()  # the messages that the model read in its last request, if it can go on from there
+        self._origins: set[int | None] = set()
         self._shown: set[int] = set()
         self._marks: dict[str, dict[int, str]] = {"m": {}, "d": {}}
         self._marked: dict[str, Message | Passage] = {}
 
     @property
     def places(self) -> str:
-        return ", ".join(channel.label for channel in self.access.channels)
+        return listing([channel.label for channel in self.access.channels])
+
+    @property
+    def has_private_text(self) -> bool:
+        """Whether the answer has read another channel than its own that is not public."""
+        origins = self._origins.union(scope.channel_id for scope in self.access.scopes)
+        return any(c.id in origins and c.kind != "public" and c != self.access.home for c in self.access.by_id.values())
+
+    def note_origins(self, messages: Iterable[Message]) -> None:
+        """Note the channels whose text the model is about to see."""
+        self._origins.update(id_ for message in messages for id_ in (message.channel_id, *message.drawn_from))
 
     def when(self, time: float) -> str:
         return f"{datetime.fromtimestamp(time, self.zone):%a %Y-%m-%d %H:%M}"
@@ -75,6 +88,8 @@ class Sources:
         marks = self._marks[kind]
         mark = marks.setdefault(source.id, f"{kind}{len(marks) + 1}")
         self._marked[mark] = source
+        if isinstance(source, Message):
+            self._origins.add(source.channel_id)
         return f"[{mark}]"
 
     def passage(self, passage: Passage) -> str:
@@ -94,7 +109,7 @@ class Sources:
         self._shown |= ids
 
     def place(self, message: Message) -> str:
-        return as_data(next(c.label for c in self.access.channels if c.id == message.channel_id))
+        return as_data(self.access.by_id[message.channel_id].label)
 
     def speaker(self, message: Message, parent: Message | None = None, notes: Iterable[str] = ()) -> str:
         """Return an author's name, then in braces their role, whom they reply to and any notes. No name has braces."""

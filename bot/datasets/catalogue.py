@@ -120,7 +120,7 @@ class Catalogue:
 
     async def within(self, access: ReadAccess) -> list[DataSource]:
         """Open the sources that an asker may read. A posted file never takes the name of an operator's source."""
-        items = await self._store.library.items("data", access.scopes) if access.scopes else []
+        items = await self._store.library.items("data", access.data_scopes) if access.scopes else []
         taken = {item.name for item in items if not item.attachment_id}
         names = [f"{i.name}_posted" if i.attachment_id and i.name in taken else i.name for i in items]
         sources = [await self.open(item, name) for item, name in zip(items, names, strict=True)]

@@ -63,6 +63,10 @@ class Inbox:
             if channel.parent != known.parent:  # the lists may name it
                 await self._apply_lists(channel)
 
+    async def access_changed(self, platform: Platform) -> None:
+        """Note that somebody may have lost or gained a channel, so that every process asks the platform again."""
+        await self._store.counters.increase(access.changes_on(platform))
+
     async def removed(self, place: Place) -> None:
         """Pause a channel from which the bot was removed, until it is back. Nothing is erased."""
         if channel := await self._store.channels.find(place):

@@ -193,9 +193,9 @@ def _is_read(channel: Channel, message: Message) -> bool:
     """Whether a summary is written from a message.
 
     Among several people the bot's replies are left out: they repeat older talk, so erasing that would reach every
-    later summary.
+    later summary. So are those that drew on another channel, which the person may one day not be able to read.
     """
-    return message.author is not None or channel.kind == "direct"
+    return message.author is not None or (channel.kind == "direct" and not message.drawn_from)
 
 
 def _earlier(

@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from bot.config.channel_settings import ChannelSettings
 from bot.context.query import terms_in
+from bot.context.transcript import Excerpt
 from bot.execution.overlap import both
 from bot.memory import entities, tracking
 from bot.memory.recall import Recall
@@ -39,6 +40,8 @@ class Memory:
     facts: Mapping[Fact, Sequence[Fact]]  # each with those that it replaced
     recalled: Recalled
     followed: Sequence[Message]  # the messages that the question follows up, if any
+    linked: Sequence[Excerpt] = ()  # the conversations that the question links to
+    has_closed_link: bool = False  # to a message that is not remembered, or may not be shown
     topic: str  # the text to search for: the question, with the one before it if it is a short follow-up
 
 

@@ -262,6 +262,12 @@ _MIGRATIONS = {
            ALTER TABLE attachments ADD COLUMN wanted boolean NOT NULL DEFAULT true;
            CREATE INDEX ON attachments (id) WHERE report IS NULL AND wanted;"""
     ],
+    "m007_my_channels": [
+        """CREATE TABLE people (
+               platform text, person_id text, my_channels boolean NOT NULL, PRIMARY KEY (platform, person_id)
+           );
+           ALTER TABLE messages ADD COLUMN drawn_from text;"""
+    ],
 }
 
 

@@ -487,3 +487,19 @@ def m010_extras(db: Database) -> None:
         DROP INDEX attachments_unread;
         CREATE INDEX attachments_unread ON attachments (id) WHERE report IS NULL AND wanted;
     """)
+
+
+@migrations()
+def m011_my_channels(db: Database) -> None:
+    db.executescript("""
+        -- Those who have been offered that their private questions read their own channels, and what they chose.
+        CREATE TABLE people (
+            platform TEXT NOT NULL,
+            person_id TEXT NOT NULL,
+            my_channels INTEGER NOT NULL,
+            PRIMARY KEY (platform, person_id)
+        ) WITHOUT ROWID;
+
+        -- For a reply, the ids of the other channels that it drew on, as JSON. Only their readers are shown it.
+        ALTER TABLE messages ADD COLUMN drawn_from TEXT;
+    """)

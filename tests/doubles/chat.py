@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import random
+import re
 import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from bot.config.settings import Settings
 from bot.documents import adding
 from bot.jobs.firing import fire_due
 from bot.messages import Incoming
-from bot.platform import Address
+from bot.platform import Address, MessageLink
 from bot.text import markdown
 from bot.text.file_marks import file_mark
 from lorebot.app import open_app
@@ -74,6 +75,7 @@ class Room:
 
     def __init__(self):
         self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
+        self.members = {}  # people's ids, by the name of their channel
         self.files, self.uploads, self.gone = {}, [], set()
 
     def answers(self, message_id):
@@ -147,6 +149,17 @@ class Room:
 
     async def roles(self, channel, person_id):
         return {} if person_id == "stranger" else {"team": {"admin"} if person_id == "ana" else set()}
+
+    async def readable(self, person_id, channels, version):
+        if isinstance(self.members, Exception):
+            raise self.members
+        return {channel.id for channel in channels if person_id in self.members.get(channel.name, ())}
+
+    async def all_can_read(self, here, there):
+        return there.kind == "public" and here.kind != "external"
+
+    def links_in(self, text):
+        return [MessageLink(id_, at) for at, id_ in re.findall(r"https://chat\.example/([\w-]+)/(\w+)", text)]
 
     async def is_guest(self, person_id):
         return person_id == "gus"

@@ -16,7 +16,8 @@ Query = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 def web_is_on(context: ToolContext) -> bool:
     channel = context.question.channel
     choice = ChannelSettings.of(channel).web
-    return context.settings.tools_web and (choice == "on" or (choice == "auto" and channel.kind == "public"))
+    allowed = context.settings.tools_web and (choice == "on" or (choice == "auto" and channel.kind == "public"))
+    return allowed and not context.sources.has_private_text  # a query could carry that text out
 
 
 def tell(context: ToolContext, note: str) -> None:

@@ -44,7 +44,7 @@ async def test_it_walks_from_node_to_chunk_with_a_notebook(chat, model):
     await chat.ask(ASK)
     assert len(model.background) == 2  # the facts were stored
     await chat.command("/lore docs remove b.md confirm")
-    scopes = await chat.store.library.scopes_around(await chat.channel())
+    scopes = await chat.store.library.scopes_around([await chat.channel()])
     assert [fact.sentence for fact in await chat.store.graph.relations(scopes)] == ["Mira runs Kestrel."]
 
 

@@ -15,7 +15,7 @@ BLIND = Reply(status=400, error={"message": "This model does not support image i
 
 
 async def search(chat, text, limit=3):
-    scopes = await chat.store.library.scopes_around(await chat.channel())
+    scopes = await chat.store.library.scopes_around([await chat.channel()])
     return [each.passage.document for each in await chat.app.services.finder.search(scopes, text, limit)]
 
 

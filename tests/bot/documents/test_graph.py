@@ -33,7 +33,7 @@ def reader(request):
 async def build(chat):
     assert "background" in (await chat.command("/lore docs graph confirm")).text
     await chat.app.services.models.graph_builder.keep_building(chat.idle)
-    return await chat.store.graph.relations(await chat.store.library.scopes_around(await chat.channel()))
+    return await chat.store.graph.relations(await chat.store.library.scopes_around([await chat.channel()]))
 
 
 @pytest.fixture(autouse=True)

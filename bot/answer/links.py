@@ -1,0 +1,60 @@
+"""What a question points at in other channels: links to messages, and earlier replies that drew on those channels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.access import showable
+from bot.answer.attempt import Attempt
+from bot.memory.gather import Memory
+from bot.memory.search import Recalled
+from memory_store.records import Message, ReadAccess
+
+_MOST_LINKS = 3
+_MOST_CHANNELS = 10  # that are checked for an answer which others will see
+_LINKED_SHARE = 0.5  # of the prompt
+
+
+async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tuple[ReadAccess, Memory]:
+    """Add linked conversations and keep earlier replies, if all who will see the answer may read their channels."""
+    services, question = attempt.services, attempt.question
+    asked = attempt.platform.links_in(attempt.text)[:_MOST_LINKS]
+    above = [link for m in memory.followed if m.author for link in attempt.platform.links_in(m.text)]
+    targets = [await _target(attempt, link.message_id, link.channel_id) for link in asked or above[:1]]
+    wanted = [m.channel_id for m in targets if m] + [
+        id_ for m in (*memory.thread, *memory.recent) for id_ in m.drawn_from
+    ]
+    if closed := [id_ for id_ in dict.fromkeys(wanted) if id_ not in access.by_id]:
+        known = {channel.id: channel for channel in await services.store.channels.all()}
+        alone = attempt.asker_id if question.is_private else None
+        channels = [known[id_] for id_ in (closed if alone else closed[:_MOST_CHANNELS])]
+        linked = await showable(services.settings, services.store, attempt.platform, question.channel, alone, channels)
+        access = replace(access, linked=tuple(linked))
+
+    room = int(services.settings.context_tokens * _LINKED_SHARE / (len(targets) or 1))
+    excerpts = [
+        await services.recall.around(ReadAccess(access.by_id[message.channel_id]), message, room)
+        for message in targets
+        if message and message.channel_id in access.by_id
+    ]
+    found = list(filter(None, excerpts))
+
+    def readable(messages: Sequence[Message]) -> list[Message]:
+        return [message for message in messages if access.by_id.keys() >= set(message.drawn_from)]
+
+    return access, replace(
+        memory,
+        thread=readable(memory.thread),
+        recent=readable(memory.recent),
+        followed=readable(memory.followed),
+        linked=found,
+        has_closed_link=len(found) < len(asked),
+        recalled=Recalled([*found, *memory.recalled.excerpts], 1) if found else memory.recalled,
+    )
+
+
+async def _target(attempt: Attempt, message_id: str, channel_id: str | None) -> Message | None:
+    store = attempt.services.store
+    for message in await store.messages.with_id(attempt.platform.name, message_id):
+        if channel_id in (None, (await store.channels.get(message.channel_id)).external_id):
+            return message
+    return None
