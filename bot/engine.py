@@ -57,7 +57,7 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
         finally:
             await attempt.reply.stop()
         await attempt.reply.finish(answer.text, answer.files)
-        await attempt.reply.offer(answer.offers)
+        await attempt.reply.offer(answer.buttons, answer.offers)
         await attempt.store(answer)
         return answer
     return None

@@ -53,6 +53,7 @@ class Answer:
     tokens: int = 0
     remembered: str | None = None  # what is stored of it, if anything
     files: tuple[File, ...] = ()
+    buttons: tuple["Button", ...] = ()  # under the answer, for anybody who sees it
     offers: tuple["CommandReply", ...] = ()  # for the asker to confirm; they follow the answer, as replies to commands
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.messages import CommandReply, File, Incoming
+from bot.messages import Button, CommandReply, File, Incoming
 from memory_store.records import Channel, Place
 from memory_store.stored_ids import StoredId
 
@@ -69,6 +69,9 @@ class Platform(Protocol):
         """Post one part of a layout, and return its id."""
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None: ...
+
+    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+        """Put buttons under a finished post. Anybody may press them, and gets a private reply."""
 
     async def delete(self, to: Address, post_id: str) -> None: ...
 

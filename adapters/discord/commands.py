@@ -44,7 +44,9 @@ class Commands:
         """Handle a component. Its id holds its owner, "@" and a channel if not this one, then a command or control."""
         owner, _, line = custom_id.partition(" ")
         person_id, _, channel_id = owner.partition("@")
-        if person_id != str(interaction.user.id):
+        if is_public := owner == writing.ANYBODY:
+            owner = str(interaction.user.id)
+        elif person_id != str(interaction.user.id):
             await interaction.response.send_message("That button is somebody else's.", ephemeral=True)
             return
         where = int(channel_id or interaction.channel_id or 0)
@@ -55,7 +57,7 @@ class Commands:
 
         async def respond(reply: CommandReply) -> None:
             await self._follow_up(interaction, reply, owner)
-            if not reply.keeps_buttons:
+            if not (is_public or reply.keeps_buttons):
                 with translated():
                     await interaction.edit_original_response(view=None)
 

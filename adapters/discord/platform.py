@@ -15,7 +15,7 @@ from adapters.discord import reading, writing
 from adapters.discord.changes import changes
 from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
-from bot.messages import CommandReply, File, Incoming
+from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
 from memory_store.records import Channel, Place
 from memory_store.stored_ids import StoredId
@@ -97,6 +97,11 @@ class DiscordPlatform:
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
         with translated():
             await (await self._target(to)).get_partial_message(int(post_id)).edit(content=text)
+
+    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+        with translated():
+            post = (await self._target(to)).get_partial_message(int(post_id))
+            await post.edit(view=writing.view_of(buttons, writing.ANYBODY))
 
     async def delete(self, to: Address, post_id: str) -> None:
         with translated(), suppress(discord.NotFound):

@@ -1,7 +1,7 @@
 """Markdown as Discord messages."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,10 +11,11 @@ from markdown_it.tree import SyntaxTreeNode
 from rich.cells import cell_len
 
 from adapters.discord import forms
-from bot.messages import CommandReply
+from bot.messages import Button, CommandReply
 from bot.text import markdown
 
 PART_LIMIT = 2000
+ANYBODY = "*"  # as a button's owner
 _LONGEST_ID = 100
 _MOST_CELLS = 5000  # the parser fills up short rows, so a short text can make very many
 _WIDEST_COLUMN = 80  # or one long cell would lengthen every row
@@ -69,10 +70,14 @@ def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]
         if n == len(parts) and reply.form:
             message["view"] = forms.view(reply.form, person_id)
         if n == len(parts) and buttons:
-            view = message["view"] = discord.ui.View(timeout=None)
-            for button in buttons:
-                style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
-                custom_id = f"{person_id} {button.command}"
-                view.add_item(discord.ui.Button(label=button.label, style=style, custom_id=custom_id))
-            view.stop()  # a press is handled by its id alone, so the library need not keep the view
+            message["view"] = view_of(buttons, person_id)
         yield message
+
+
+def view_of(buttons: Sequence[Button], owner: str) -> discord.ui.View:
+    view = discord.ui.View(timeout=None)
+    for button in buttons:
+        style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
+        view.add_item(discord.ui.Button(label=button.label, style=style, custom_id=f"{owner} {button.command}"))
+    view.stop()  # a press is handled by its id alone, so the library need not keep the view
+    return view

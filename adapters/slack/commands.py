@@ -45,7 +45,9 @@ class Commands:
         await ack()
 
     async def pressed(self, ack: AsyncAck, action: Json, body: Json) -> None:
-        origin = _Origin(body["channel"]["id"], body["response_url"], pressed=True)
+        is_private = "message" not in body or body.get("container", {}).get("is_ephemeral", False)
+        # The reply to a press takes the place of a private message, but never of a post that others see.
+        origin = _Origin(body["channel"]["id"], body["response_url"], pressed=is_private)
         await self._run(origin, body["user"]["id"], action["value"], body.get("trigger_id"))
         await ack()
 

@@ -12,7 +12,7 @@ from adapters.slack.changes import changes
 from adapters.slack.directory import Directory, Identity
 from adapters.slack.membership import Membership
 from adapters.slack.statuses import Statuses
-from bot.messages import CommandReply, File, Incoming
+from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
 from memory_store.records import Channel, Place
 from memory_store.stored_ids import StoredId
@@ -104,6 +104,10 @@ class SlackPlatform:
                 raise
             await _stop_stream(call)
             await writing.send(partial(call, "chat.update"), text)
+
+    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+        call = partial(self._api.call, "chat.update", channel=to.channel.external_id, ts=post_id)
+        await writing.send(call, text, buttons)
 
     async def delete(self, to: Address, post_id: str) -> None:
         await self._end_status(to)

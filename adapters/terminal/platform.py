@@ -4,7 +4,7 @@ import re
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
-from bot.messages import CommandReply, File, Incoming
+from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
 from memory_store.records import TERMINAL, Channel, Place
 from memory_store.stored_ids import StoredId
@@ -41,6 +41,9 @@ class TerminalPlatform:
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
         self._on_draft(text)
+
+    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+        pass
 
     async def delete(self, to: Address, post_id: str) -> None:
         self._on_draft("")

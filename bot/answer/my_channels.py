@@ -5,14 +5,10 @@ from dataclasses import replace
 
 from bot.answer.attempt import Attempt
 from bot.answer.intents import intent_of
-from bot.messages import Answer, Button, CommandReply
+from bot.messages import Answer, Button
 
-OFFER = CommandReply(
-    "I have only looked here. When you ask me in private, I can also read the channels that you can read. "
-    "Nobody else sees those answers.",
-    (Button("Use my channels", "/lore settings my_channels on", dangerous=False),),
-    confidential=True,
-)
+OFFER = "_When you ask me in private, I can also read the channels that you can read._"
+SWITCH = Button("Use my channels", "/lore settings my_channels on", dangerous=False)
 _SEARCHES = {"search_memory", "search_documents", "catch_up"}
 _ABOUT_THE_TEAM = re.compile(r"\b(?:we|our|us|my|who|anybody|anyone|team)\b", re.IGNORECASE)
 
@@ -24,7 +20,9 @@ async def with_offer_of_my_channels(attempt: Attempt, answer: Answer) -> Answer:
     if answer.route == "refused" or await people.wants_my_channels(question.channel.platform, person_id):
         return answer
     is_first = question.channel.kind == "direct" and await people.introduce(question.channel.platform, person_id)
-    return replace(answer, offers=(*answer.offers, OFFER)) if is_first or _is_miss(attempt, answer) else answer
+    if is_first or _is_miss(attempt, answer):
+        return replace(answer, text=f"{answer.text}\n\n{OFFER}", buttons=(*answer.buttons, SWITCH))
+    return answer
 
 
 def _is_miss(attempt: Attempt, answer: Answer) -> bool:

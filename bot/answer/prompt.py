@@ -12,7 +12,7 @@ from bot.memory.digest import summary_line
 from bot.memory.gather import Memory
 from bot.memory.tracking import labelled
 from memory_store.conversations import fingerprint
-from memory_store.records import Fact, Message, Question
+from memory_store.records import Fact, Message, Question, Summary
 
 INSTRUCTIONS = """\
 You are lorebot, a teammate in a chat who remembers what was said there. Answer the <question> briefly, in its \
@@ -42,6 +42,7 @@ _SECTION_SHARE = 0.7  # for all of them together
 _RECENT_SHARE = 0.4
 _BUFFER_SHARE = 0.8
 _SUMMARY_SHARE = 0.25
+_OTHER_SUMMARY_SHARE = 0.1
 _LINKED_SHARE = 0.6
 _FACT_SHARE = 0.15
 _BACKGROUND_TOKENS = 550  # for recent talk, and for the summary, if the question does not lean on them
@@ -111,7 +112,10 @@ class Prompt:
             window = min(window, _BACKGROUND_TOKENS)
         recent = self._lines(memory.recent, window, shown, longest=window // 2, collapse=is_combined)
         most = _BACKGROUND_TOKENS if is_combined and not memory.recalled.relevance else room
-        summary = self._summary(min(int(room * _SUMMARY_SHARE), most))
+        summary = self._summary(memory.summaries, min(int(room * _SUMMARY_SHARE), most))
+        for channel_id, roots in memory.summaries_elsewhere.items():
+            if lines := self._summary(roots, int(room * _OTHER_SUMMARY_SHARE) // len(memory.summaries_elsewhere)):
+                summary += [f"In {as_data(self._sources.access.by_id[channel_id].label)}:", *lines]
         facts = self._facts(int(room * (_FACT_SHARE if is_combined else _RECENT_SHARE)))
         shown.update(message.id for excerpt in memory.linked for message in excerpt.messages)
         transcript = Transcript(self._sources, room - _size([*thread, *recent, *summary, *facts]), omit=shown)
@@ -143,9 +147,9 @@ class Prompt:
         self._sources.record(lines)
         return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))]
 
-    def _summary(self, room: int) -> list[str]:
+    def _summary(self, summaries: Sequence[Summary], room: int) -> list[str]:
         """Fit the summaries into equal shares. If there are too many, drop the lowest level's, oldest first."""
-        nodes = sorted(self._memory.summaries, key=lambda node: (node.level, node.start), reverse=True)
+        nodes = sorted(summaries, key=lambda node: (node.level, node.start), reverse=True)
         if sum(_size([summary_line(node, _SHORTEST_SUMMARY)]) for node in nodes) > room:
             nodes = nodes[: max(room // _SHORTEST_SUMMARY, 0)]
         lines = {}
@@ -153,7 +157,7 @@ class Prompt:
             lines[node] = summary_line(node, room // (len(nodes) - n) - 1)
             room -= _size([lines[node]])
         self._sources.evidence.summaries.update(node.id for node in nodes)
-        return [lines[node] for node in self._memory.summaries if node in lines]
+        return [lines[node] for node in summaries if node in lines]
 
     def _facts(self, room: int) -> list[str]:
         lines = []

@@ -11,9 +11,10 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from bot.execution.cancellation import Check
-from bot.messages import CommandReply, File
+from bot.messages import Button, CommandReply, File
 from bot.platform import Address, Platform, PlatformError, ScheduledRun
 from bot.schedules.wording import heading
 from memory_store.records import Question, Run
@@ -86,13 +87,17 @@ class LiveReply:
                 self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
                 await self._show(markdown, draft=False)
 
-    async def offer(self, offers: Sequence[CommandReply]) -> None:
-        """Show the asker what waits for their button. A failure must not cost them the answer, which is posted."""
-        for offer in offers:
+    async def offer(self, buttons: Sequence[Button], offers: Sequence[CommandReply]) -> None:
+        """Add the answer's buttons, and show its private offers. A failure must not undo the posted answer."""
+        calls = [partial(self._platform.respond, self._to, offer) for offer in offers]
+        if buttons and self.posts:
+            last = self.posts[-1]
+            calls.insert(0, partial(self._platform.add_buttons, self._to, last, self._shown[last][0], buttons))
+        for call in calls:
             try:
-                await self._platform.respond(self._to, offer)
+                await call()
             except PlatformError as error:
-                log.warning("An offer in the answer to question %d was not shown: %s", self._question.id, error)
+                log.warning("A button of the answer to question %d was not shown: %s", self._question.id, error)
 
     async def _with_heading(self, run: Run, markdown: str) -> str:
         """Add a scheduled run's heading. Return "" if the schedule is gone, or its question has no answer."""

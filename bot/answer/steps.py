@@ -74,4 +74,5 @@ async def gather_context(attempt: Attempt, attached: Attached) -> Context:
     sources = Sources(access, zone_of(question.asker), attempt.evidence, files_read, services.settings.moderator_ids)
     said = [*(each.best for each in memory.recalled.excerpts), *(fact.statement for fact in memory.facts)]
     sources.note_origins([*said, *memory.thread, *memory.recent])
+    sources.note_channels(memory.summaries_elsewhere)
     return Context(memory, attached, data, sources)

@@ -27,7 +27,8 @@ async def _ask(call: Call) -> CommandReply:
         raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")
     question = await call.services.store.questions.add_private(call.channel, call.person, text, mode)
     answer = await engine.turn_while_waiting(call.services, PrivateReply(call.platform, call.tell), question)
-    reply = CommandReply(answer.text or "Stopped.", file=answer.files[-1] if answer.files else None, confidential=True)
+    file = answer.files[-1] if answer.files else None
+    reply = CommandReply(answer.text or "Stopped.", answer.buttons, file, confidential=True)
     *earlier, last = reply, *answer.offers
     for each in earlier:
         await call.tell(each)

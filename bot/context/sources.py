@@ -78,7 +78,10 @@ class Sources:
 
     def note_origins(self, messages: Iterable[Message]) -> None:
         """Note the channels whose text the model is about to see."""
-        self._origins.update(id_ for message in messages for id_ in (message.channel_id, *message.drawn_from))
+        self.note_channels(id_ for message in messages for id_ in (message.channel_id, *message.drawn_from))
+
+    def note_channels(self, channel_ids: Iterable[int]) -> None:
+        self._origins.update(channel_ids)
 
     def when(self, time: float) -> str:
         return f"{datetime.fromtimestamp(time, self.zone):%a %Y-%m-%d %H:%M}"

@@ -1,5 +1,6 @@
 """Reading from the store all that might go into a question's prompt, by the channel's kind of memory."""
 
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ _EARLIER_VALUES = 3
 _FOLLOW_UP_SECONDS = 3600
 _FOLLOWED = 4
 _SELF_SUFFICIENT = 4  # terms
+_OTHER_CHANNELS = 3
+_CHANNEL = re.compile(r"#([\w-]+)")
 _CONTINUES = re.compile(r"(?:and|but|so|what about|how about)\b", re.IGNORECASE)
 
 
@@ -37,6 +40,7 @@ class Memory:
     thread: Sequence[Message]
     recent: Sequence[Message]
     summaries: Sequence[Summary]
+    summaries_elsewhere: Mapping[int, Sequence[Summary]]  # by the id of another of the asker's channels
     facts: Mapping[Fact, Sequence[Fact]]  # each with those that it replaced
     recalled: Recalled
     followed: Sequence[Message]  # the messages that the question follows up, if any
@@ -91,11 +95,23 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         thread=thread,
         recent=recent,
         summaries=summaries,
+        summaries_elsewhere=await _summaries_elsewhere(store, access, text, recalled) if kind == "combined" else {},
         facts=known,
         recalled=recalled,
         followed=followed,
         topic=topic,
     )
+
+
+async def _summaries_elsewhere(
+    store: Store, access: ReadAccess, text: str, recalled: Recalled
+) -> dict[int, list[Summary]]:
+    """Return the summaries of the asker's other channels that the question names, or that hold its best matches."""
+    own, names = {channel.id: channel.name for channel in access.own}, set(_CHANNEL.findall(text))
+    wanted = [id_ for id_, name in own.items() if name in names]
+    wanted += [excerpt.best.channel_id for excerpt in recalled.excerpts[:_OTHER_CHANNELS] if excerpt.matches]
+    chosen = [id_ for id_ in dict.fromkeys(wanted) if id_ in own][:_OTHER_CHANNELS]
+    return dict(zip(chosen, await asyncio.gather(*map(store.summaries.roots, chosen)), strict=True))
 
 
 def _is_follow_up(question: Question, text: str, before: Sequence[Message]) -> bool:

@@ -62,6 +62,7 @@ class Post:
     to: Address
     versions: list[str]
     deleted: bool = False
+    buttons: tuple = ()
 
 
 class Room:
@@ -107,6 +108,9 @@ class Room:
 
     async def edit(self, to, post_id, text, *, draft):
         self.posts[post_id].versions.append(text)
+
+    async def add_buttons(self, to, post_id, text, buttons):
+        self.posts[post_id].buttons = buttons
 
     async def delete(self, to, post_id):
         self.posts[post_id].deleted = True
