@@ -10,23 +10,23 @@ from bot.memory.search import Recalled
 from memory_store.records import Message, ReadAccess
 
 _MOST_LINKS = 3
-_MOST_CHANNELS = 10  # that are checked for an answer which others will see
 _LINKED_SHARE = 0.5  # of the prompt
 
 
 async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tuple[ReadAccess, Memory]:
-    """Add linked conversations and keep earlier replies, if all who will see the answer may read their channels."""
+    """Add the linked conversations that all who will see the answer may read.
+
+    Earlier replies that drew on a channel which cannot be read now are dropped.
+    """
     services, question = attempt.services, attempt.question
     asked = attempt.platform.links_in(attempt.text)[:_MOST_LINKS]
     above = [link for m in memory.followed if m.author for link in attempt.platform.links_in(m.text)]
     targets = [await _target(attempt, link.message_id, link.channel_id) for link in asked or above[:1]]
-    wanted = [m.channel_id for m in targets if m] + [
-        id_ for m in (*memory.thread, *memory.recent) for id_ in m.drawn_from
-    ]
+    wanted = [message.channel_id for message in targets if message]
     if closed := [id_ for id_ in dict.fromkeys(wanted) if id_ not in access.by_id]:
         known = {channel.id: channel for channel in await services.store.channels.all()}
         alone = attempt.asker_id if question.is_private else None
-        channels = [known[id_] for id_ in (closed if alone else closed[:_MOST_CHANNELS])]
+        channels = [known[id_] for id_ in closed]
         linked = await showable(services.settings, services.store, attempt.platform, question.channel, alone, channels)
         access = replace(access, linked=tuple(linked))
 

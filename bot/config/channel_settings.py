@@ -26,9 +26,6 @@ class ChannelSettings(BaseModel):
     shared: bool = Field(
         False, title="Share memory", description="Let the rest of the workspace read this channel's memory"
     )
-    member_search: bool = Field(
-        True, title="Members' search", description="Let members read this channel's memory when they ask me in private"
-    )
     my_channels: bool = Field(  # a person's own choice, which the store keeps apart from any channel
         False, title="My channels", description="Let your private questions also read the channels that you can read"
     )
@@ -36,6 +33,12 @@ class ChannelSettings(BaseModel):
         0, ge=0, le=10_000, title="Days to keep", description="Erase what is older than this; 0 keeps everything"
     )
 
+    member_search: bool = Field(
+        True,
+        title="Members' search",
+        description="Let members read this channel's memory when they ask me in private",
+        json_schema_extra=ADVANCED,
+    )
     mode: Mode = Field("auto", description="How questions are answered", json_schema_extra=ADVANCED)
     memory: MemoryKind = Field(
         "combined",

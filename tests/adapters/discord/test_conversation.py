@@ -1,12 +1,13 @@
 """Who is answered, where, and what is remembered."""
 
+from bot.answer.my_channels import OFFER
 from tests.adapters.discord.scene import ME, NOTICE
 from tests.doubles.discord import BOT_ROLE, MODERATORS, PRIVATE_THREAD, USERS, VIEW
 
 
 async def test_a_direct_message_is_answered_and_remembered_there_alone(bot, team):
     (answer,) = team.answers(await bot.hear("My locker code is 4417.", "bo", "dm-bo"))
-    assert (answer.channel, answer.text) == ("dm-bo", "Noted, reply0001.")
+    assert (answer.channel, answer.text) == ("dm-bo", f"Noted, reply0001.\n\n{OFFER}")
     assert "4417" in await bot.prompt("bo", "dm-bo")
     assert "4417" not in await bot.prompt("bo", "general") + await bot.prompt("ana", "dm-ana")
     assert not [post for post in team.saying(NOTICE) if post.channel.startswith("dm-")]

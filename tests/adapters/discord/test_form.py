@@ -171,4 +171,5 @@ async def test_fields_added_to_the_model_get_pages_of_their_own(bot, team, monke
         if not (onward := form.buttons.keys() & {"More", "Advanced"}):
             break
         await bot.press(form, onward.pop())
-    assert sorted(seen) == sorted(each["title"] for each in model.model_json_schema()["properties"].values())
+    titles = [each["title"] for each in model.model_json_schema()["properties"].values()]
+    assert sorted([*seen, "My channels"]) == sorted(titles)

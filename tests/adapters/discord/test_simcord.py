@@ -6,6 +6,7 @@ import discord
 import simcord
 
 from adapters.discord.client import Client
+from bot.answer.my_channels import OFFER
 from bot.config.settings import Settings
 from lorebot.app import open_app
 from tests.doubles.model import Reply
@@ -49,7 +50,7 @@ async def test_a_long_answer_to_a_direct_message_is_accepted(model):
     async with simulated(model) as env:
         env.create_guild().add_member(bo := env.create_user("bo"))
         await bo.send_dm("Count.")
-        assert " ".join(message.content for message in bo.dm_channel.history()[1:]).split() == text.split()
+        assert " ".join(message.content for message in bo.dm_channel.history()[1:]).split() == f"{text} {OFFER}".split()
     assert "Count." in model.answers[0].text
 
 

@@ -127,7 +127,7 @@ async def test_the_modal_has_every_field_and_one_added_to_the_model_needs_no_oth
     monkeypatch.setattr("bot.commands.settings.ChannelSettings", More)
     view = await person.open()
     order = [block.get("block_id", block["type"]).partition(":")[0] for block in view["blocks"]]
-    assert inputs(view).keys() == More.model_fields.keys() and team.private() == {}
+    assert inputs(view).keys() == More.model_fields.keys() - {"my_channels"} and team.private() == {}
     assert order[0] == "instructions" and order.index("tone") < order.index("header") < order.index("mode")
     assert await person.save(view, tone="very_warm", motto="Onwards") == {}
     assert (await team.channel()).settings == {"tone": "very_warm", "motto": "Onwards"}

@@ -26,7 +26,7 @@ async def test_anyone_gets_the_list_and_a_moderator_the_form_with_everyday_setti
     assert listing.form is None and not listing.buttons and listing.text == offer.text
     everyday, advanced = listing.text.split("Advanced:")
     assert "`instructions` is **not set**" in everyday and "`mode`" in advanced and "`memory`" in advanced
-    assert {field.name for field in offer.form.fields} == set(ChannelSettings.model_fields)
+    assert {field.name for field in offer.form.fields} == ChannelSettings.model_fields.keys() - {"my_channels"}
     assert offer.form.fields[0].name == "instructions" and offer.form.fields[-1].advanced
 
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from bot.tools.web.fetching import MOST_REDIRECTS, is_public
 from tests.doubles.files import pdf, text_at
 from tests.doubles.model import Reply
-from tests.doubles.schedules import set_up, when
+from tests.doubles.schedules import schedules, when
 from tests.doubles.web import Internet, dripping, duckduckgo, html, moved
 
 NO_LEAD = "Error: Only an address that a person wrote here"
@@ -155,7 +155,9 @@ async def test_time_and_unpacked_size_are_capped(chat, internet, connect, read):
 
 async def test_an_address_that_a_model_put_into_a_schedule_is_not_opened(chat, model, internet):
     url = internet.url("/collect?secret=osprey")
-    await set_up(chat, text=f"What does {url} say?", kind="question", time="09:00")
+    schedules(model, {"text": f"What does {url} say?", "kind": "question", "time": "09:00"})
+    await chat.ask("Check the status page tomorrow at 9")
+    assert "Next run" in (await chat.command(chat.room.outcomes[-1].buttons[0].command)).text
     model.script(Reply(tools=[("read_url", {"url": url})]), "Done.")
     assert await chat.tick(when("2026-03-03 09:00"))
     assert model.answers[-1].results[0].startswith(NO_LEAD) and not internet.visits
