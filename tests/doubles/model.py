@@ -185,3 +185,9 @@ class ModelService(Server):
             yield {"type": "response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}}}
         elif reply.finish:
             yield {"type": "response.completed", "response": {"usage": {"total_tokens": 100}}}
+
+
+def finding_task(owner, work):
+    """Return a model that draws one task from the line that names the work."""
+    claim = {"subject": owner, "person": True, "relation": "will", "object": work, "sentence": f"{owner} will {work}."}
+    return lambda request: digest(request, [claim | {"kind": "task", "line": int(request.mark(work)[1:])}])

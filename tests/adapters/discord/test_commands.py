@@ -4,6 +4,7 @@ import json
 
 from bot.commands import COMMANDS
 from tests.doubles.discord import EPHEMERAL, PRIVATE_THREAD, USERS, response
+from tests.doubles.model import finding_task
 
 
 async def test_every_command_is_registered_with_its_options(bot, team):
@@ -176,3 +177,12 @@ async def test_a_request_to_forget_brings_the_matches_by_direct_message(listenin
     assert listing.channel == "dm-bo" and len(await listening.kept()) == 2
     await listening.press(listing, "Erase all", "bo")
     assert await listening.kept() == []
+
+
+async def test_an_action_item_is_listed_with_its_link_and_closed_by_its_button(listening, model):
+    model.utility = finding_task("Bo", "book the venue")
+    said = await listening.hear("I'll book the venue.", "bo")
+    (listing,) = await listening.command("/memory todo", "bo")
+    assert listing.flags & EPHEMERAL and "book the venue" in listing.text and str(said) in listing.text
+    assert (await listening.press(listing, "Done 1", "bo"))[0].text.startswith("Done: book the venue")
+    assert "no open action items" in (await listening.command("/memory todo", "bo"))[0].text

@@ -5,6 +5,7 @@ import json
 from aiohttp import web
 
 from tests.adapters.slack.team import eventually
+from tests.doubles.model import finding_task
 
 
 async def test_a_slash_command_is_answered_privately_and_is_never_stored(team, model):
@@ -103,3 +104,12 @@ async def test_an_export_that_slack_refuses_says_why(team, slack):
     slack.faults["files.getUploadURLExternal"] = ["missing_scope"]
     reply = await team.command("/memory export")
     assert reply.startswith("I could not send you the file.") and "missing_scope" in reply
+
+
+async def test_an_action_item_is_listed_with_its_link_and_closed_by_its_button(team, model):
+    model.utility = finding_task("Bo", "book the venue")
+    await team.say("I'll book the venue.", "bo")
+    listing = await team.command("/memory todo", "bo")
+    assert "book the venue" in listing and "/archives/" in listing
+    assert (await team.press("Done 1", "bo")).startswith("Done: book the venue")
+    assert "no open action items" in await team.command("/memory todo", "bo")
