@@ -1,8 +1,8 @@
 """`/memory decisions`: the current decisions, each with what it replaced."""
 
 from bot.commands.command import Argument, Call, Command
-from bot.commands.freshness import named, read_latest_talk
-from bot.context.attribution import attribution
+from bot.commands.freshness import read_latest_talk
+from bot.context.attribution import attribution, places
 from bot.messages import CommandReply
 from bot.text.markdown import plain
 from memory_store import analyser
@@ -13,13 +13,13 @@ _EARLIER = 3
 
 
 async def _decisions(call: Call) -> CommandReply:
-    store, access = call.services.store, await call.access()
+    store, access = call.services.store, await call.access(private=True)
     notes = await read_latest_talk(call, access)
     terms = analyser.terms(call.argument)
     found = await store.tracking.decisions(access, terms, _SHOWN + 1) if terms or not call.argument else []
     about = f" about {plain(call.argument, 80)}" if call.argument else ""
     if not found:
-        nothing = f"I know of no decisions{about} in {named(list(access.channels))}."
+        nothing = f"I know of no decisions{about} in {places(access)}."
         return CommandReply("\n\n".join([nothing, *notes]), confidential=True)
     histories = await store.facts.history(found[:_SHOWN], _EARLIER)
     lines = [

@@ -4,14 +4,13 @@ import asyncio
 from contextlib import suppress
 
 from bot.commands.command import Call
-from bot.context.attribution import place
+from bot.context.attribution import listing, place
 from bot.text.markdown import counted
 from memory_store.records import Channel, ReadAccess
 
 NO_MODEL = "Finding decisions and action items takes a language model, and none is set up. `/memory search` works."
 _TIMEOUT_SECONDS = 30
 _READ_AT_ONCE = 5  # channels; each costs a model call
-_NAMED = 5
 
 
 async def read_latest_talk(call: Call, access: ReadAccess) -> list[str]:
@@ -28,16 +27,13 @@ async def read_latest_talk(call: Call, access: ReadAccess) -> list[str]:
     left = [b for b in await summaries.backlogs(["batch", "now", "request"]) if b.channel_id in channels]
     notes = []
     if late := [channels[each.channel_id] for each in left if each.waiting != "request" and each.from_people]:
-        notes.append(f"I have not read the latest talk in {named(late)} yet. Try again in a while.")
+        notes.append(f"I have not read the latest talk in {_named(late)} yet. Try again in a while.")
     if old := [each for each in left if each.waiting == "request" and each.messages]:
         earlier = counted(sum(each.messages for each in old), "earlier message")
-        where = named([channels[each.channel_id] for each in old])
+        where = _named([channels[each.channel_id] for each in old])
         notes.append(f"This leaves out {earlier} in {where}. A moderator can add them there with `/memory summarise`.")
     return notes
 
 
-def named(channels: list[Channel]) -> str:
-    """Name the first few of some channels, and count the rest."""
-    names = list(dict.fromkeys(map(place, channels)))
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def _named(channels: list[Channel]) -> str:
+    return listing(list(dict.fromkeys(map(place, channels))))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from bot.commands.command import Argument, Call, Command
-from bot.commands.freshness import named, read_latest_talk
-from bot.context.attribution import dated, elsewhere
+from bot.commands.freshness import read_latest_talk
+from bot.context.attribution import dated, elsewhere, places
 from bot.errors import ChatError
 from bot.memory.tracking import open_items
 from bot.messages import Button, CommandReply
@@ -18,14 +18,14 @@ _NUMBER = re.compile(r"#?(\d{1,15})( undo)?", re.IGNORECASE | re.ASCII)
 
 
 async def _todo(call: Call) -> CommandReply:
-    access = await call.access()
+    access = await call.access(private=True)
     owner = await _owner(call, access)
     notes = await read_latest_talk(call, access)
     tasks = await open_items(call.services.store, access, owner.id)
     is_own = owner.id == call.person.id
     whom = "you" if is_own else plain(owner.name or owner.id)
     if not tasks:
-        nothing = f"I know of no open action items for {whom} in {named(list(access.channels))}."
+        nothing = f"I know of no open action items for {whom} in {places(access)}."
         return CommandReply("\n\n".join([nothing, *notes]), confidential=True)
     if len(tasks) > _SHOWN:
         notes.insert(0, f"There are {len(tasks) - _SHOWN:,} more, which show as these are closed.")
@@ -61,7 +61,7 @@ async def _owner(call: Call, access: ReadAccess) -> Person:
     members = members or await channels.members_named(access.channels, call.argument)
     people = {member.person_id: member.name for member in members}
     if not people:
-        raise ChatError(f"I know nobody called {plain(call.argument, 80)} in {named(list(access.channels))}.")
+        raise ChatError(f"I know nobody called {plain(call.argument, 80)}. Mention the person that you mean.")
     if len(people) > 1:
         raise ChatError(f"More than one person is called {plain(call.argument, 80)}. Mention the one that you mean.")
     return Person(*people.popitem())
@@ -70,12 +70,12 @@ async def _owner(call: Call, access: ReadAccess) -> Person:
 async def _done(call: Call) -> CommandReply:
     if not (given := _NUMBER.fullmatch(call.argument)):
         raise ChatError("Write it as `/memory done NUMBER`, with a number from `/memory todo`.")
-    store, access = call.services.store, await call.access()
+    store, access = call.services.store, await call.access(private=True)
     task = await store.tracking.task(access, int(given[1]))
     if task is None or not task.current:
         gone = "I have no such action item now. It may have been closed or changed: `/memory todo` has the list."
         return CommandReply(gone, failed=True, keeps_buttons=True)
-    there = replace(call, channel=next(each for each in access.channels if each.id == task.statement.channel_id))
+    there = replace(call, channel=access.by_id[task.statement.channel_id])
     if refusal := await there.refusal():
         raise ChatError(refusal)
     member = await there.member()

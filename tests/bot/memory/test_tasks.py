@@ -219,3 +219,19 @@ async def test_the_overview_shows_a_sentence_once(chat):
     await chat.say("Bo owns Billing.")
     await chat.learn(("owns", "Bo", "owns", "Billing"))
     assert (await chat.command("/memory show")).text.count("Bo owns Billing") == 1
+
+
+async def test_in_private_the_lists_cover_the_askers_own_channels_once_they_turn_that_on(chat):
+    await chat.say(PROMISE, "Bo")
+    await chat.say("We use Stripe for payments.", "Bo", "random")
+    await draw(chat, task())
+    await draw(chat, decision("Stripe", "Stripe"), at="random")
+    chat.room.members = {"general": ["bo"], "random": ["bo"]}
+    assert not (await todo(chat, at="dm-bo")).buttons
+    await chat.command("/lore settings my_channels on", "Bo", "dm-bo")
+    listed, decided = await todo(chat, at="dm-bo"), await chat.command("/memory decisions", "Bo", "dm-bo")
+    assert listed.confidential and "said in #general" in listed.text
+    assert decided.confidential and "Stripe. (Bo in #random" in decided.text
+    assert WORK in (await chat.prompt("What is still on my plate?", "Bo", "dm-bo")).section("facts")
+    assert WORK not in (await chat.prompt("What is still on my plate?", "Bo", "random")).text
+    assert not (await chat.command(listed.buttons[0].command, "Bo", "dm-bo")).failed
