@@ -1,7 +1,7 @@
 """`/memory decisions`: the current decisions, each with what it replaced."""
 
 from bot.commands.command import Argument, Call, Command
-from bot.commands.freshness import read_latest_talk
+from bot.commands.freshness import empty_list, read_latest_talk
 from bot.context.attribution import attribution, places
 from bot.messages import CommandReply
 from bot.text.markdown import plain
@@ -20,7 +20,7 @@ async def _decisions(call: Call) -> CommandReply:
     about = f" about {plain(call.argument, 80)}" if call.argument else ""
     if not found:
         nothing = f"I know of no decisions{about} in {places(access)}."
-        return CommandReply("\n\n".join([nothing, *notes]), confidential=True)
+        return await empty_list(call, nothing, notes)
     histories = await store.facts.history(found[:_SHOWN], _EARLIER)
     lines = [
         "\n  - Replaced: ".join(_line(each, access, call) for each in [fact, *histories[fact.id]])

@@ -3,8 +3,10 @@
 import asyncio
 from contextlib import suppress
 
+from bot.answer.my_channels import OFFER, SWITCH
 from bot.commands.command import Call
 from bot.context.attribution import listing, place
+from bot.messages import CommandReply
 from bot.text.markdown import counted
 from memory_store.records import Channel, ReadAccess
 
@@ -33,6 +35,14 @@ async def read_latest_talk(call: Call, access: ReadAccess) -> list[str]:
         where = _named([channels[each.channel_id] for each in old])
         notes.append(f"This leaves out {earlier} in {where}. A moderator can add them there with `/memory summarise`.")
     return notes
+
+
+async def empty_list(call: Call, text: str, notes: list[str]) -> CommandReply:
+    """Say that nothing was found, and offer `my_channels` to somebody who has it off."""
+    could_help = call.platform.is_chat_service and call.services.models is not None
+    if could_help and not await call.services.store.people.wants_my_channels(call.channel.platform, call.person.id):
+        return CommandReply("\n\n".join([text, *notes, OFFER]), (SWITCH,), confidential=True)
+    return CommandReply("\n\n".join([text, *notes]), confidential=True)
 
 
 def _named(channels: list[Channel]) -> str:

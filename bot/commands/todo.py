@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 
 from bot.commands.command import Argument, Call, Command
-from bot.commands.freshness import read_latest_talk
+from bot.commands.freshness import empty_list, read_latest_talk
 from bot.context.attribution import dated, elsewhere, places
 from bot.errors import ChatError
 from bot.memory.tracking import open_items
@@ -26,7 +26,7 @@ async def _todo(call: Call) -> CommandReply:
     whom = "you" if is_own else plain(owner.name or owner.id)
     if not tasks:
         nothing = f"I know of no open action items for {whom} in {places(access)}."
-        return CommandReply("\n\n".join([nothing, *notes]), confidential=True)
+        return await empty_list(call, nothing, notes)
     if len(tasks) > _SHOWN:
         notes.insert(0, f"There are {len(tasks) - _SHOWN:,} more, which show as these are closed.")
     lines = [task_line(task, access, call.zone, call.services.clock()) for task in tasks[:_SHOWN]]

@@ -1,6 +1,7 @@
 """Decisions and action items."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -46,7 +47,9 @@ async def draw(chat, *claims, at="general"):
 
 
 async def todo(chat, by="Bo", at="general"):
-    return await chat.command("/memory todo", by, at)
+    """Return the list, with only its items' buttons."""
+    reply = await chat.command("/memory todo", by, at)
+    return replace(reply, buttons=[each for each in reply.buttons if each.label.startswith("Done")])
 
 
 async def test_an_item_is_listed_for_its_owner_with_its_date_and_link(chat):
@@ -227,8 +230,8 @@ async def test_in_private_the_lists_cover_the_askers_own_channels_once_they_turn
     await draw(chat, task())
     await draw(chat, decision("Stripe", "Stripe"), at="random")
     chat.room.members = {"general": ["bo"], "random": ["bo"]}
-    assert not (await todo(chat, at="dm-bo")).buttons
-    await chat.command("/lore settings my_channels on", "Bo", "dm-bo")
+    (switch,) = (await chat.command("/memory todo", "Bo", "dm-bo")).buttons
+    await chat.command(switch.command, "Bo", "dm-bo")
     listed, decided = await todo(chat, at="dm-bo"), await chat.command("/memory decisions", "Bo", "dm-bo")
     assert listed.confidential and "said in #general" in listed.text
     assert decided.confidential and "Stripe. (Bo in #random" in decided.text
