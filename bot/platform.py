@@ -36,6 +36,7 @@ class Address:
     reply_to: str | None = None  # what that message itself replies to
     person_id: str | None = None
     scheduled_run: ScheduledRun | None = None  # its posts go where the message is, and open no thread under it
+    notify_id: str | None = None  # the one person whom the post mentions and notifies. Its text never does
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from memory_store.connections import Database, Repository, reads, value, writes
+from memory_store.connections import Database, Repository, value, writes
 from memory_store.records import Channel, NewMessage
 
 # The first two cut off the past. The others withhold what is said while they last.
@@ -109,19 +109,3 @@ class Admission(Repository):
         return bool(
             db.execute(f"UPDATE blackouts SET until = :until WHERE {_IN_SCOPE} AND until IS NULL", row).rowcount
         )
-
-    @reads
-    def gaps(self, db: Database, channel: Channel, start: float, end: float) -> list[tuple[float, float]]:
-        """Return the spans of a period in which a channel was not stored: before its memory began, or withheld."""
-        sql = """SELECT coalesce(since, :start), coalesce(until, :end) FROM blackouts
-                 WHERE person_id IS NULL AND coalesce(channel_id, :id) = :id AND platform = :platform
-                   AND coalesce(workspace, :workspace) = :workspace"""
-        spans = db.execute(sql, vars(channel) | {"start": start, "end": end}).fetchall()
-        first = value(db, "SELECT min(time) FROM messages WHERE channel_id = ?", channel.id) or end
-        spans.append((start, min(first, channel.listening_since or end)))
-        merged: list[tuple[float, float]] = []
-        for since, until in sorted(span for span in spans if span[0] < end and span[1] > max(start, span[0])):
-            if merged and since <= merged[-1][1]:
-                since, until = merged[-1][0], max(until, merged.pop()[1])
-            merged.append((since, until))
-        return merged

@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -126,6 +126,19 @@ class Channels(Repository):
     @reads
     def memberships(self, db: Database, channels: Sequence[Channel], person_id: str) -> list[Member]:
         return select_members(db, f"channel_id IN {LIST} AND person_id = ?", listed(c.id for c in channels), person_id)
+
+    @reads
+    def names_of(self, db: Database, channel_ids: Collection[int], person_id: str) -> list[str]:
+        """Return the names that a person has in some channels."""
+        members = select_members(db, f"channel_id IN {LIST} AND person_id = ?", listed(channel_ids), person_id)
+        return list(dict.fromkeys(member.name for member in members))
+
+    @reads
+    def correspondents(self, db: Database) -> dict[int, str]:
+        """Return the name of the person in each direct conversation, by channel."""
+        sql = """SELECT channel_id, m.name FROM members m JOIN channels c ON c.id = channel_id
+                 WHERE c.kind = 'direct' AND NOT is_bot"""
+        return dict(db.execute(sql).fetchall())
 
     @reads
     def members_named(self, db: Database, channels: Sequence[Channel], text: str) -> list[Member]:

@@ -72,7 +72,14 @@ def _drawn_from(db: Database, channel_id: int, evidence: Evidence) -> list[int]:
 class Questions(Repository):
     @writes
     def add(
-        self, db: Database, channel: Channel, message: NewMessage, venue: str, waiting: Waiting, mode: str | None = None
+        self,
+        db: Database,
+        channel: Channel,
+        message: NewMessage,
+        venue: str,
+        waiting: Waiting,
+        mode: str | None = None,
+        addressee_id: str | None = None,
     ) -> Question | None:
         """Store a question and mark it unanswered. Return None if it is known already, or was erased."""
         outcome = admit(db, channel, message, waiting)
@@ -81,9 +88,9 @@ class Questions(Repository):
         asker_id = enrol(db, channel.id, message.author)
         unkept = storable(message.text) if outcome == "withheld" else None
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, reply_to, unkept_text,
-                     mode) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"""
+                     mode, addressee_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id"""
         where = (message.time, message.thread, message.reply_to)
-        id_ = value(db, sql, channel.id, message.id, venue, asker_id, *where, unkept, mode)
+        id_ = value(db, sql, channel.id, message.id, venue, asker_id, *where, unkept, mode, addressee_id)
         return _select(db, "q.id = ?", id_)[0] if id_ else None
 
     @writes
@@ -203,5 +210,5 @@ class Questions(Repository):
         sql = "UPDATE questions SET unkept_text = NULL WHERE id = ? AND unkept_text IS NOT NULL"
         if db.execute(sql, [question.id]).rowcount:
             counters.count_discarded_question(db)
-        sql = "UPDATE questions SET done = TRUE, trace = ? WHERE id = ?"
+        sql = "UPDATE questions SET done = TRUE, addressee_id = NULL, trace = ? WHERE id = ?"
         db.execute(sql, [trace and json.dumps(counts), question.id])

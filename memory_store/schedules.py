@@ -49,6 +49,12 @@ class Schedule:
     rule: Rule
     due: float | None  # None once its last run has begun
     paused: Pause | None
+    addressee_id: str | None = None  # the person whom its message mentions
+
+    @property
+    def notified_id(self) -> str | None:
+        """The person whom its runs notify, if any."""
+        return (self.addressee_id or self.creator.id) if self.kind == "reminder" else None
 
 
 def run_id(run: Run) -> str:
@@ -70,7 +76,7 @@ def _select(db: Database, where: str, *parameters: object) -> list[Schedule]:
         days, times = (tuple(filter(None, row[field].split(","))) for field in ("days", "times"))
         creator, rule = Person(row["person_id"], name, timezone=zone), Rule(row["zone"], days, times)
         plain = {field: row[field] for field in ("id", "message_id", "thread", "kind", "text", "due", "paused")}
-        found.append(Schedule(channel=channel, creator=creator, rule=rule, **plain))
+        found.append(Schedule(channel=channel, creator=creator, rule=rule, addressee_id=row["addressee_id"], **plain))
     return found
 
 
@@ -112,6 +118,7 @@ class Schedules(Repository):
             row |= {"paused": "offered", "held_until": self._clock() + _OFFER_SECONDS}
         row |= {"person_id": asker.person_id, "person_name": asker.name, "person_zone": asker.timezone}
         row |= {"thread": question.thread, "question_id": question.id}
+        row |= {"addressee_id": value(db, "SELECT addressee_id FROM questions WHERE id = ?", question.id)}
         sql = f"INSERT INTO schedules ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
         return _select(db, "id = ?", value(db, sql, *row.values()))[0]
 

@@ -21,6 +21,7 @@ from memory_store.messages import Messages
 from memory_store.notices import Notices
 from memory_store.passages import Passages
 from memory_store.people import People
+from memory_store.periods import Periods
 from memory_store.questions import Questions
 from memory_store.reactions import Reactions
 from memory_store.records import Clock
@@ -71,6 +72,7 @@ class Store:
         self.schedules = Schedules(connections, clock)
         self.search = Search(connections, clock)
         self.stored_ids = StoredIds(connections, clock)
+        self.periods = Periods(connections, clock)
         self.summaries = Summaries(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)

@@ -64,24 +64,6 @@ class Summaries(Repository):
         return [Summary(*row) for row in db.execute(sql, [channel_id])]
 
     @reads
-    def overlapping(self, db: Database, channel_id: int, start: float, end: float) -> dict[Summary, int | None]:
-        """Return the nodes that overlap a period, each with its parent's id."""
-        sql = """SELECT id, level, text, start_time, end_time, parent_id FROM summaries
-                 WHERE channel_id = ? AND end_time >= ? AND start_time < ?"""
-        return {Summary(*row[:-1]): row[-1] for row in db.execute(sql, [channel_id, start, end])}
-
-    @reads
-    def said(
-        self, db: Database, channel_id: int, start: float, end: float, limit: int, *, unsummarised: bool = False
-    ) -> tuple[int, list[Message]]:
-        """Return how many messages people wrote in a period, and the latest of them, newest first."""
-        where = "m.channel_id = ? AND time >= ? AND time < ? AND +author_id IS NOT NULL"
-        if unsummarised:
-            where += " AND leaf_id IS NULL"
-        latest = select_messages(db, f"{where} ORDER BY time DESC, m.id DESC LIMIT ?", channel_id, start, end, limit)
-        return value(db, f"SELECT count(*) FROM messages m WHERE {where}", channel_id, start, end), latest
-
-    @reads
     def representative(self, db: Database, channel_id: int, start: float, end: float) -> list[Message]:
         """Return one message to represent a period, if it has any: of those that state most facts, the longest."""
         where = """m.channel_id = ? AND m.time BETWEEN ? AND ? AND +author_id IS NOT NULL

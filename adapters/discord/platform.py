@@ -89,14 +89,16 @@ class DiscordPlatform:
                 return str((await target.send(text, suppress_embeds=True)).id)
             # A later part may have been deleted, and its nonce would then return the deleted post.
             nonce = _cause(to) if part == 0 else None
-            sent = await self._reply(to, content=text, nonce=nonce, suppress_embeds=True)
-            if sent.content != text.strip():  # the nonce matched the post of an earlier attempt
+            content, allowed = writing.notifying(text, to.notify_id)
+            sent = await self._reply(to, content=content, allowed_mentions=allowed, nonce=nonce, suppress_embeds=True)
+            if sent.content != content.strip():  # the nonce matched the post of an earlier attempt
                 await self.edit(to, str(sent.id), text, draft=draft)
         return str(sent.id)
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
+        content, _ = writing.notifying(text, to.notify_id)
         with translated():
-            await (await self._target(to)).get_partial_message(int(post_id)).edit(content=text)
+            await (await self._target(to)).get_partial_message(int(post_id)).edit(content=content)
 
     async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
         with translated():

@@ -28,6 +28,15 @@ def layout(text: str) -> list[str]:
     return markdown.split(text, PART_LIMIT)
 
 
+def notifying(text: str, person_id: str | None) -> tuple[str, discord.AllowedMentions]:
+    """Return a post's content with a mention of one person, and the rule that lets it ping nobody else."""
+    allowed = discord.AllowedMentions.none()
+    if person_id is None:
+        return text, allowed
+    allowed.users = [discord.Object(person_id)]
+    return f"{text}\nFor <@{person_id}>", allowed
+
+
 def _without_tables(text: str) -> str:
     """Turn each table into an aligned code block, since Discord shows no tables."""
     if "|" not in text:

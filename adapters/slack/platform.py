@@ -77,7 +77,7 @@ class SlackPlatform:
             ts = await self._start_stream(where, to.person_id, text)
         if ts is None:
             call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
-            ts = str((await writing.send(partial(call, metadata=_metadata(to)), text))["ts"])
+            ts = str((await writing.send(partial(call, metadata=_metadata(to)), text, notify_id=to.notify_id))["ts"])
         if draft and (thread := _thread(to)):
             self.statuses.replaced_by_draft((to.channel.external_id, thread))
         return ts
@@ -98,12 +98,12 @@ class SlackPlatform:
             except SlackError as error:  # Slack closes a stream after some minutes, even an active one
                 log.info("Going on with edits. %s", error)
         try:
-            await writing.send(partial(call, "chat.update"), text)
+            await writing.send(partial(call, "chat.update"), text, notify_id=to.notify_id)
         except SlackError as error:
             if error.code != "streaming_state_conflict":
                 raise
             await _stop_stream(call)
-            await writing.send(partial(call, "chat.update"), text)
+            await writing.send(partial(call, "chat.update"), text, notify_id=to.notify_id)
 
     async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
         call = partial(self._api.call, "chat.update", channel=to.channel.external_id, ts=post_id)

@@ -20,18 +20,25 @@ def layout(text: str, *, draft: bool) -> list[str]:
     return markdown.split(defused, PART_LIMIT, close_last=not draft)  # a stream can only be added to
 
 
-async def send(call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = ()) -> Json:
+async def send(
+    call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = (), notify_id: str | None = None
+) -> Json:
     """Send one part as Markdown or, if Slack cannot make blocks of it, as it stands."""
     preview = html.escape(text[:300], quote=False)  # for notifications
-    actions = [{"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]}] if buttons else []
+    below: list[Json] = (
+        [{"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]}] if buttons else []
+    )
+    if notify_id:  # in a block of its own, since Slack does not promise that a mention in Markdown notifies
+        preview = f"<@{notify_id}> {preview}"
+        below.insert(0, {"type": "context", "elements": [{"type": "mrkdwn", "text": f"For <@{notify_id}>"}]})
     try:
-        return await call(text=preview, blocks=[{"type": "markdown", "text": text}, *actions]) or {}
+        return await call(text=preview, blocks=[{"type": "markdown", "text": text}, *below]) or {}
     except SlackError as error:
         if "blocks" not in error.code:
             raise
     pieces = markdown.split(text, _SECTION_LIMIT)
     sections = [{"type": "section", "text": {"type": "plain_text", "text": piece}} for piece in pieces]
-    return await call(text=preview, blocks=[*sections, *actions]) or {}
+    return await call(text=preview, blocks=[*sections, *below]) or {}
 
 
 def _button(number: int, button: Button) -> Json:

@@ -11,7 +11,7 @@ from bot.context.query import terms_in
 from bot.context.transcript import Excerpt, Repeats
 from bot.memory.grounding import states_something
 from bot.memory.search import Recalled
-from bot.text.markdown import plain
+from bot.text.markdown import plain, said
 from memory_store.records import Message, ReadAccess
 from memory_store.store import Store
 
@@ -115,14 +115,14 @@ def written(exchange: Exchange, access: ReadAccess, zone: tzinfo) -> str:
         since = datetime.fromtimestamp(repeats.first, zone)
         note = f" ({repeats.count:,} like this since {since.day} {since:%b %Y})"
     if not rest:
-        return f"> {plain(first.text)}\n> — {attribution(first, access, zone)}{note}"
+        return f"> {said(first.text)}\n> — {attribution(first, access, zone)}{note}"
     lines, before = list[str](), first
     for message, position in exchange.messages.items():
         if position > exchange.messages[before] + 1:
             lines[-1] += " \\[…\\]"
         days = {datetime.fromtimestamp(each.time, zone).date() for each in (before, message)}
         when = f" ({dated(message, zone)})" if len(days) > 1 else ""
-        words = plain(message.text, _CHARACTERS_OF_THE_BEST if message == exchange.best else _CHARACTERS)
+        words = said(message.text, _CHARACTERS_OF_THE_BEST if message == exchange.best else _CHARACTERS)
         lines.append(f"> **{plain(message.speaker)}**{when}: {words}{note if message == exchange.best else ''}")
         before = message
     source = ", ".join(filter(None, [elsewhere(first, access), dated(first, zone)]))

@@ -9,7 +9,7 @@ from bot.answer.catching_up import main_conversations, period_in
 from bot.answer.exchanges import CANDIDATES, Exchange, answering, talk_among, written
 from bot.answer.intents import Intent, intent_of
 from bot.answer.steps import Context
-from bot.context.attribution import places
+from bot.context.attribution import listing, place, places
 from bot.context.quotation import Quotation, place_of
 from bot.context.sources import Sources
 from bot.messages import Answer
@@ -65,7 +65,8 @@ async def _quote(attempt: Attempt, context: Context) -> Answer:
 
 async def _catch_up(attempt: Attempt, sources: Sources) -> Answer:
     start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, sources.zone))
-    exchanges, others = await main_conversations(attempt.services.store, sources.access, (start, end))
+    missed = await main_conversations(attempt.services.store, sources.access, attempt.question.asker, (start, end))
+    exchanges, others = missed.exchanges, missed.others
     days = [datetime.fromtimestamp(time, sources.zone) for time in (start, max(start, end - 1))]
     first, last = (f"{day.day} {day:%b %Y}" for day in days)
     when = f"on {first}" if first == last else f"from {first} to {last}"
@@ -73,7 +74,8 @@ async def _catch_up(attempt: Attempt, sources: Sources) -> Answer:
         text = f"I found nothing said in {places(sources.access)} {when}. Try a longer period."
         return Answer(text, "quote")
     answer = _with_quotations(f"I am quoting the main conversations {when}:", sources, exchanges)
-    rest = f"\n\nI left out {counted(others, 'other conversation')}. Ask about a topic or a day for more."
+    channels = f", and all of {listing([place(each) for each in missed.left_out])}" if missed.left_out else ""
+    rest = f"\n\nI left out {counted(others, 'other conversation')}{channels}. Ask about a topic or a day for more."
     return replace(answer, text=answer.text + rest) if others else answer
 
 

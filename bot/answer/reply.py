@@ -11,6 +11,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from bot.execution.cancellation import Check
@@ -37,11 +38,11 @@ def address_of(question: Question) -> Address:
 
 
 class LiveReply:
-    def __init__(self, store: Store, platform: Platform, question: Question) -> None:
+    def __init__(self, store: Store, platform: Platform, question: Question, notify_id: str | None = None) -> None:
         self._store = store
         self._platform = platform
         self._question = question
-        self._to = address_of(question)
+        self._to = replace(address_of(question), notify_id=notify_id)
         self.posts = list(question.posts)
         self._unsure = question.posting  # a post may exist whose id we do not have
         self._shown: dict[str, tuple[str, bool]] = {}

@@ -89,6 +89,8 @@ def _command_for(invocation: Invocation) -> Command:
     if not (command := _BY_NAME.get(name)):
         in_other_group = [each for each in _BY_NAME if each.split()[1] == name.split()[1]]
         near = in_other_group or difflib.get_close_matches(name, _BY_NAME, 1, 0.8)
+        if argument and not (near and _BY_NAME[near[0]].argument) and (" " in argument or argument.endswith("?")):
+            near = [f"/lore ask {name.split()[1]} {argument}".replace("`", "'")]  # a sentence, so likely a question
         hint = f"Did you mean `{near[0]}`?" if near else "`/lore help` lists my commands."
         raise ChatError(f"I have no command {plain(name, 40)}. {hint}")
     if (argument and not command.argument) or (not argument and command.argument and command.argument.required):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from bot.text.markdown import plain
+from bot.text.markdown import plain, said
 from memory_store.records import Channel, Message, ReadAccess
 
 _MOST_NAMED = 12  # channels
@@ -27,7 +27,7 @@ def elsewhere(message: Message, access: ReadAccess) -> str:
 
 
 def quotation(message: Message, access: ReadAccess, zone: tzinfo) -> str:
-    return f"> {plain(message.text)}\n> — {attribution(message, access, zone)}"
+    return f"> {said(message.text)}\n> — {attribution(message, access, zone)}"
 
 
 def place(channel: Channel) -> str:

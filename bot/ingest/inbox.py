@@ -20,6 +20,7 @@ from bot.jobs.runner import Runner
 from bot.messages import Answer, CommandReply, Incoming, Invocation
 from bot.platform import Address, Platform, PlatformError
 from bot.router import decide, is_talk
+from bot.schedules.consent import addressee
 from bot.services import Services
 from memory_store.admission import Scope
 from memory_store.records import Channel, NewMessage, Place, ReactionChange, Receipt
@@ -128,7 +129,8 @@ class Inbox:
         listening = channel.listening_since is not None or platform.invited_by_membership
         asks = decision.action == "question" or await self._follows_up(channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
-            await self._submit(platform, channel, message, decision.mode)
+            addressee_id = None if channel.kind == "direct" else addressee(message.text, incoming.mentions)
+            await self._submit(platform, channel, message, decision.mode, addressee_id)
             if not listening and decision.action == "question":  # a moderator's mention starts the remembering
                 listening = await access.moderates(self._services.settings, platform, channel, message.author.id)
         elif listening:
@@ -175,10 +177,13 @@ class Inbox:
             invocation = commands.parse(incoming.place, message.author, line, incoming.mentions)
             self.command(platform, invocation, partial(platform.respond, to))
 
-    async def _submit(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None) -> None:
+    async def _submit(
+        self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None, addressee_id: str | None
+    ) -> None:
         if message.files:
             await self._store.attachments.add(channel, message, asked=True)
-        if question := await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode):
+        waiting = self._services.waiting
+        if question := await self._store.questions.add(channel, message, platform.name, waiting, mode, addressee_id):
             self._runner.submit(platform, question)
 
     async def _remember(self, channel: Channel, message: NewMessage) -> None:

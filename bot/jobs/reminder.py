@@ -16,5 +16,7 @@ async def remind(services: Services, platform: Platform, question_id: int) -> No
     """Post a reminder and mark its run done. This is safe to run again after a failure at any point."""
     questions = services.store.questions
     if question := await questions.attempt(question_id):
-        await LiveReply(services.store, platform, question).finish("")  # a run's heading holds its text
+        schedule = await services.store.schedules.get(question.run.schedule_id) if question.run else None
+        reply = LiveReply(services.store, platform, question, schedule.notified_id if schedule else None)
+        await reply.finish("")  # a run's heading holds its text
         await questions.finish(question, None, Evidence(), services.waiting)

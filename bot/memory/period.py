@@ -1,61 +1,169 @@
-"""Covering a whole period within a number of tokens: by its messages if they fit, and else by the summary tree."""
+"""Covering a period within a number of tokens: what mentions the asker, and then each channel in its share.
 
-from collections.abc import Sequence
+A channel is given by its messages if they fit, and else by its summaries and its main conversations.
+"""
 
-from bot.context.sources import Sources, section
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from bot.context.attribution import listing, place
+from bot.context.query import Span
+from bot.context.sources import Sources, as_data, section
 from bot.llm import tokens
+from bot.memory.activity import conversations_in, mentions_of, messages_per_channel, subject
 from bot.memory.digest import summary_line
 from bot.text.markdown import counted
-from memory_store.records import Message, Summary
+from memory_store.periods import Activity, Tree
+from memory_store.records import Channel, Member, Message, Summary
 from memory_store.store import Store
 
-_MOST_MESSAGES = 400
 _LINE_TOKENS = 120
 _NODE_TOKENS = 260  # for a summary, with a message to link to
-_SUMMARY_SHARE = 0.7
+_CHANNEL_TOKENS = 200  # the least that is worth giving to a busy channel
+_FRAME_TOKENS = 20  # for a channel's heading and delimiters
+_SUMMARY_SHARE, _MENTION_SHARE = 0.7, 0.3
+_LAST_LINES = 3  # of a main conversation, where its outcome is
+_MOST_GAPS = 3  # that are given with their times
 
 
-async def cover(store: Store, sources: Sources, start: float, end: float, room: int) -> tuple[str, list[str]]:
-    """Return a period's messages or summaries within `room` tokens, and a sentence for each gap in them."""
-    channel = sources.access.home
-    gaps = [
-        f"I kept nothing from {sources.when(max(since, start))} to {sources.when(min(until, end))}."
-        for since, until in await store.admission.gaps(channel, start, end)
-    ]
-    count, messages = await store.summaries.said(channel.id, start, end, _MOST_MESSAGES)
-    lines = _lines(messages, sources, room)
-    if len(lines) == count:
-        return section("messages", reversed(lines)), gaps
+@dataclass
+class Coverage:
+    """What the model is shown of a period, and what the asker must be told that it lacks."""
 
-    tree = await store.summaries.overlapping(channel.id, start, end)
-    nodes = _finest(tree, start, end, int(room * _SUMMARY_SHARE) // _NODE_TOKENS)
-    sources.evidence.summaries.update(node.id for node in nodes)
-    share, summaries = int(room * _SUMMARY_SHARE) // (len(nodes) or 1), []
-    for node in nodes:
-        example = await store.summaries.representative(channel.id, max(node.start, start), min(node.end, end))
-        sources.evidence.messages.update(message.id for message in example)
-        summaries += [summary_line(node, share * 3 // 4), *(tokens.clip(sources.line(m), share // 4) for m in example)]
-    count, messages = await store.summaries.said(channel.id, start, end, _MOST_MESSAGES, unsummarised=True)
-    lines = _lines(messages, sources, room - tokens.count("\n".join(summaries)))
-    if count > len(lines):
-        gaps.append(
-            f"This leaves out {counted(count - len(lines), 'message')} with no summary yet, the earliest of the period."
+    parts: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Markdown
+
+
+async def cover(
+    store: Store, sources: Sources, channels: Sequence[Channel], asker: Member | None, period: Span, room: int
+) -> Coverage:
+    """Return what was said in some channels within `room` tokens, and record all of it as evidence."""
+    access, coverage = sources.access, Coverage(notes=await _gaps(store, sources, channels, period))
+    active = await store.periods.activity([channel.id for channel in channels], period)
+    sources.note_channels(active)
+    writer = _Writer(store, sources, period)
+    mentions = await mentions_of(store, asker, active, period)
+    if lines := writer.lines(mentions, int(room * _MENTION_SHARE)):
+        coverage.parts.append(f"These mention the asker:\n{section('messages', lines)}")
+        room -= tokens.count(coverage.parts[0])
+
+    mentioned = {message.channel_id for message in mentions}
+    ranked = sorted(active, key=lambda id_: (id_ not in mentioned, -active[id_].messages, id_))
+    chosen = _affordable(ranked, active, room)
+    limit = messages_per_channel(len(chosen))
+    latest = await store.periods.latest(chosen, period, limit)
+    trees = await store.periods.trees({each.id for each in (access.home, *access.own)} & {*chosen}, period)
+    waiting = await store.periods.latest(trees, period, limit, unsummarised=True)
+    texts, omitted = dict[int, str](), dict[int, int]()
+    # The quietest go first, so that what they leave of their share goes to the busy ones.
+    for n, id_ in enumerate(sorted(chosen, key=lambda id_: active[id_].messages)):
+        share, count, messages = room // (len(chosen) - n) - _FRAME_TOKENS, active[id_].messages, latest[id_]
+        summaries = []
+        if id_ in trees and not (len(messages) == count and writer.fit(messages, share)):
+            count, messages = active[id_].unsummarised, waiting[id_]
+            summaries = await writer.summaries(id_, trees[id_], int(share * _SUMMARY_SHARE) if count else share)
+        lines = writer.lines(_main_first(messages), share - tokens.count("\n".join(summaries)))
+        if missing := count - len(writer.shown.intersection(messages)):
+            omitted[id_] = missing
+        if body := "\n".join(filter(None, [section("summary", summaries), section("messages", lines)])):
+            texts[id_] = f"In {as_data(access.by_id[id_].label)}:\n{body}"
+            room -= tokens.count(texts[id_])
+    coverage.parts += [texts[id_] for id_ in chosen if id_ in texts]
+
+    if omitted:
+        coverage.notes.append(
+            f"This has the main conversations of {_named(sources, omitted)}, and leaves out "
+            f"{counted(sum(omitted.values()), 'message')}. Ask about one channel or a shorter period for more."
         )
-    return "\n".join(filter(None, [section("summary", summaries), section("messages", reversed(lines))])), gaps
+    if left_out := [id_ for id_ in ranked if id_ not in chosen]:
+        coverage.notes.append(f"I had no room for {_named(sources, left_out)}. Ask about one of them by name.")
+    return coverage
 
 
-def _lines(newest_first: Sequence[Message], sources: Sources, room: int) -> list[str]:
-    lines = []
-    for message in newest_first:
-        line = sources.line(message, _LINE_TOKENS)
-        if (room := room - tokens.count(line) - 1) < 0:
-            break
-        sources.evidence.messages.add(message.id)
-        lines.append(line)
-    return lines
+def _affordable(ranked: Sequence[int], active: dict[int, Activity], room: int) -> list[int]:
+    """Return the channels that can each have a useful share of the room, and at least the first."""
+    chosen: list[int] = []
+    for id_ in ranked:
+        least = min(_CHANNEL_TOKENS, _FRAME_TOKENS + active[id_].messages * _LINE_TOKENS // 2)
+        if least <= room or not chosen:
+            chosen.append(id_)
+            room -= least
+    return chosen
 
 
-def _finest(tree: dict[Summary, int | None], start: float, end: float, most: int) -> list[Summary]:
+def _named(sources: Sources, channel_ids: Iterable[int]) -> str:
+    return listing([place(sources.access.by_id[id_]) for id_ in channel_ids])
+
+
+async def _gaps(store: Store, sources: Sources, channels: Sequence[Channel], period: Span) -> list[str]:
+    """Say when channels were not remembered. Nobody missed anything in their own direct messages."""
+    gaps = await store.periods.gaps([channel for channel in channels if channel.kind != "direct"], period)
+    sources.note_channels(gaps)
+    if sum(map(len, gaps.values())) > _MOST_GAPS:
+        return [f"Part of that period is missing from my memory of {_named(sources, gaps)}."]
+    return [
+        f"I kept nothing from {sources.when(since)} to {sources.when(until)} in {_named(sources, [id_])}."
+        for id_, spans in gaps.items()
+        for since, until in spans
+    ]
+
+
+def _main_first(oldest_first: Sequence[Message]) -> list[Message]:
+    """Order messages by need: each conversation's subject and end, the most discussed first, and then the latest."""
+    main = [m for each in conversations_in(oldest_first) for m in (subject(each), *each[: -_LAST_LINES - 1 : -1])]
+    return list(dict.fromkeys([*main, *reversed(oldest_first)]))
+
+
+class _Writer:
+    """Writes out messages and summaries, each once, and records them as evidence."""
+
+    def __init__(self, store: Store, sources: Sources, period: Span) -> None:
+        self._store = store
+        self._sources = sources
+        self._period = period
+        self.shown: set[Message] = set()
+
+    def fit(self, messages: Sequence[Message], room: int) -> bool:
+        return len(self._within(messages, room)) == len(set(messages) - self.shown)
+
+    def lines(self, by_need: Sequence[Message], room: int) -> list[str]:
+        """Return the lines of as many messages as fit, oldest first."""
+        lines = self._within(by_need, room)
+        self._record(list(lines))
+        return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))]
+
+    async def summaries(self, channel_id: int, tree: Tree, room: int) -> list[str]:
+        """Return summaries that span the period, each with a message to cite if there is room for one."""
+        start, end = self._period
+        nodes = _finest(tree, start, end, room // _NODE_TOKENS)
+        self._sources.evidence.summaries.update(node.id for node in nodes)
+        share, lines = room // (len(nodes) or 1), []
+        for node in nodes:
+            example = []
+            if share >= _NODE_TOKENS // 2:
+                span = max(node.start, start), min(node.end, end)
+                example = await self._store.summaries.representative(channel_id, *span)
+            self._record(example)
+            lines.append(summary_line(node, share * 3 // 4 if example else share))
+            lines += [tokens.clip(self._sources.line(message), share // 4) for message in example]
+        return lines
+
+    def _within(self, messages: Sequence[Message], room: int) -> dict[Message, str]:
+        lines: dict[Message, str] = {}
+        for message in (each for each in messages if each not in self.shown):
+            line = self._sources.line(message, min(_LINE_TOKENS, max(room, 0) // 2) if not lines else _LINE_TOKENS)
+            if (room := room - tokens.count(line) - 1) < 0:
+                break
+            lines[message] = line
+        return lines
+
+    def _record(self, messages: Sequence[Message]) -> None:
+        self.shown.update(messages)
+        self._sources.evidence.messages.update(message.id for message in messages)
+        self._sources.note_origins(messages)
+
+
+def _finest(tree: Tree, start: float, end: float, most: int) -> list[Summary]:
     """Choose summaries for a period. Split those that extend beyond it, and then others while there is room."""
 
     def children(node: Summary) -> list[Summary]:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from bot.text.file_marks import without_file_marks
 from memory_store import analyser
+from memory_store.records import Person
 from memory_store.schedules import NewSchedule
 
 
@@ -33,6 +34,12 @@ _REPEAT = _any_of(
     "每 毎 매일 매주 매달 매월 마다 ทุก हर रोज",
 )
 _ASKS_FOR_FACTS = re.compile(r"\W*(?:what|who|when|where|why|how|which|is|are|was|were|does|did)\b")
+_FOR_ME = _any_of(
+    r"""(?:remind|ping|nudge|notify|tell)\s(?:me|us)\b erinnere?\s(?:mich|uns)\b herinner\s(?:me|mij|ons)\b
+    rappel\w{1,3}.(?:moi|nous)\b recuérda(?:me|nos) avísa(?:me|nos) lembr[ae].(?:me|nos)\b ricorda(?:mi|ci)
+    напомни\s(?:мне|нам)""",
+    "提醒我",
+)
 _NUMBER = re.compile(r"(?<!\d)\d{1,4}(?!\d)")
 _ADDRESS = re.compile(r"[a-z0-9]+(?:[./:@]+[a-z0-9-]+)*")  # a word, or with a separator a link, a path or a time
 _UNSPACED = re.compile(f"[{analyser.UNSPACED}]")
@@ -48,6 +55,13 @@ def is_asked_for(new: NewSchedule, request: str, asked: float, earlier: Sequence
     if not _asks_for_timing(new, request, asked):
         return False
     return any(_is_worded_from(new.text, f"{request}\n{_own_words(text)}") for text in ("", *earlier))
+
+
+def addressee(request: str, mentions: Sequence[Person]) -> str | None:
+    """Return the id of the one person whom a request's own words mention, unless it is "remind me to call @Bo"."""
+    own = _own_words(request)
+    people = {each.id for each in mentions if not each.is_bot and f"@{analyser.fold(each.name or each.id)}" in own}
+    return people.pop() if len(people) == 1 and not _FOR_ME.search(own) else None
 
 
 def _own_words(text: str) -> str:

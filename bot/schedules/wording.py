@@ -34,11 +34,12 @@ def next_up(schedule: Schedule) -> str:
 
 def confirmation(schedule: Schedule, why_this_zone: str = "") -> str:
     why = f" ({why_this_zone})" if why_this_zone else ""
-    return f"{described(schedule)}\n{next_up(schedule)}{why}. To cancel: `/lore schedules cancel {schedule.id}`"
+    cancel = f"To cancel: `/lore schedules cancel {schedule.id}`"
+    return f"{described(schedule)}\n{next_up(schedule)}{why}.{_whom(schedule)} {cancel}"
 
 
 def proposal(offer: Schedule, why_this_zone: str) -> str:
-    first = f"It would first run on {moment(offer.due or 0, offer.rule.zone)} ({why_this_zone})."
+    first = f"It would first run on {moment(offer.due or 0, offer.rule.zone)} ({why_this_zone}).{_whom(offer)}"
     advice = "I could not tell that from your own words. If you did not ask for it, ignore this."
     return f"Shall I schedule this in your name?\n\n{described(offer)}\n{first}\n\n{advice}"
 
@@ -52,6 +53,10 @@ def heading(schedule: Schedule, run: Run, now: float) -> str:
     what = "Reminder from" if schedule.kind == "reminder" else "Scheduled by"
     late = f" (late: it was due {moment(run.due, schedule.rule.zone)})" if now - run.due > _LATE_SECONDS else ""
     return f"**{what} {creator(schedule)}**{late}: {_words(schedule)}"
+
+
+def _whom(schedule: Schedule) -> str:
+    return " It notifies the person whom you mentioned." if schedule.addressee_id and schedule.notified_id else ""
 
 
 def _words(schedule: Schedule) -> str:

@@ -7,6 +7,7 @@ _SPECIAL = re.compile(r"(https?://[^\s<>\[\]()*`|]+)|[\\`*~|\[\]<>]|(?<![^\W_])_
 _LIST_NUMBER = re.compile(r"\A\d{1,9}(?=[.)](?: |$))")
 _FENCE = re.compile(r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,20}(?=[^`]*$)|~{3,20})\s*([\w+#-]{0,20})")
 _TABLE_RULE = re.compile(r"\s*+\|?(\s*+:?-++:?\s*+\|)++[\s:-]*")
+_EMPHASIS = re.compile(r"(?<![\w*\\/])(\*{1,3})(?![\s.])([^*\n]++)(?<![\s/])\1(?![\w*])")
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
 
 
@@ -15,6 +16,11 @@ def plain(text: str, limit: int = 400) -> str:
     line = " ".join(text.split())
     line = line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
     return _LIST_NUMBER.sub(r"\g<0>\\", _SPECIAL.sub(lambda found: found[1] or "\\" + found[0], line))
+
+
+def said(text: str, limit: int = 400) -> str:
+    """Return a message as `plain` does, without the asterisks that its readers saw as emphasis."""
+    return plain(outside_code(text, lambda piece: _EMPHASIS.sub(r"\2", piece)), limit)
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -4,10 +4,12 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, Field
 
+from bot.context.attribution import listing
+from bot.context.sources import as_data
 from bot.errors import ToolError
 from bot.memory import period
 from bot.text.dates import midnight
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, channel_named
 
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
 
@@ -15,6 +17,7 @@ _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
 class _Arguments(BaseModel):
     since: date = Field(ge=_EARLIEST, le=_LATEST, description="First day, YYYY-MM-DD")
     until: date = Field(_LATEST, ge=_EARLIEST, le=_LATEST, description="Last day, if not today")
+    channel: str = Field("", max_length=100, description="Only in this channel")
 
 
 async def _catch_up(arguments: _Arguments, context: ToolContext) -> str:
@@ -23,14 +26,20 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> str:
     end = min(midnight(arguments.until + timedelta(1), zone), context.question.time)
     if start >= end:
         raise ToolError("That period ends before it starts, or has not begun.")
-    text, gaps = await period.cover(context.store, context.sources, start, end, context.reading_tokens // 2)
-    context.notes.extend(f"_{gap}_" for gap in gaps)
-    return "\n".join([text or "Nothing was said here then.", *gaps])
+    question = context.question
+    channels = [channel_named(context, arguments.channel)] if arguments.channel else context.access.channels
+    # A channel's digest is for everybody in it, not for whoever scheduled it.
+    asker = question.asker if question.is_private or question.origin != "schedule" else None
+    room = context.reading_tokens // 2
+    covered = await period.cover(context.store, context.sources, channels, asker, (start, end), room)
+    context.notes.extend(note for each in covered.notes if (note := f"_{each}_") not in context.notes)
+    nothing = f"You remember no message of that period in {as_data(listing([each.label for each in channels]))}."
+    return "\n".join([*(covered.parts or [nothing]), *map(as_data, covered.notes)])
 
 
 CATCH_UP = Tool(
     "catch_up",
-    "Gives all that was said here in a period. Use it for what somebody missed, and for digests.",
+    "Gives a period's talk in all channels you can read. For what somebody missed, and digests. Keep its order.",
     "going through the talk",
     _Arguments,
     _catch_up,

@@ -9,7 +9,7 @@ from bot.context.sources import section
 from bot.context.transcript import Transcript
 from bot.errors import ToolError
 from bot.text.dates import midnight
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, channel_named
 from memory_store.records import ReadAccess
 
 _TOKENS = 2000
@@ -27,7 +27,7 @@ class _Arguments(BaseModel):
 
 async def _search(arguments: _Arguments, context: ToolContext) -> str:
     sources, question = context.sources, context.question
-    access = _within(context, arguments.channel) if arguments.channel else context.access
+    access = ReadAccess(channel_named(context, arguments.channel)) if arguments.channel else context.access
     places = ", ".join(channel.label for channel in access.channels)
     authors = span = None
     if arguments.author:
@@ -54,14 +54,6 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
     seen = [sources.mark(each.best) for each in recalled.excerpts[:_POINTED_TO] if each.best.id in sources.seen]
     above = f"Of the best matches, you have already seen {' '.join(seen)}." if seen else ""
     return "\n".join(filter(None, [above, section("messages", lines)])) or "You have seen all that matches."
-
-
-def _within(context: ToolContext, name: str) -> ReadAccess:
-    wanted = name.strip().removeprefix("#").casefold()
-    for channel in context.access.channels:
-        if wanted in (channel.name.casefold(), channel.label):
-            return ReadAccess(channel)
-    raise ToolError(f"You cannot read a channel of that name. You can read: {context.sources.places}.")
 
 
 SEARCH_MEMORY = Tool(

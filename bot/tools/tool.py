@@ -18,7 +18,7 @@ from bot.llm.model import Model, ToolSpec
 from bot.llm.question_budget import QuestionBudget
 from bot.memory.recall import Recall
 from bot.messages import CommandReply
-from memory_store.records import Clock, Question, ReadAccess
+from memory_store.records import Channel, Clock, Question, ReadAccess
 from memory_store.store import Store
 
 A = TypeVar("A", bound=BaseModel)
@@ -60,6 +60,15 @@ class ToolContext:
     def reading_tokens(self) -> int:
         """Tokens for a long text in one request."""
         return min(self.model.max_prompt_tokens * 2 // 3, self.settings.context_tokens)
+
+
+def channel_named(context: ToolContext, name: str) -> Channel:
+    """Return the channel that the model names, if the asker may read it."""
+    wanted = name.strip().removeprefix("#").casefold()
+    for channel in context.access.channels:
+        if wanted in (channel.name.casefold(), channel.label):
+            return channel
+    raise ToolError(f"You cannot read a channel of that name. You can read: {context.sources.places}.")
 
 
 def has_documents(context: ToolContext) -> bool:

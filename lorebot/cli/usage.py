@@ -22,7 +22,7 @@ async def usage(
     settings = start()
     async with open_store(settings.database) as store:
         uses, today = await store.usage.since(days), await store.usage.spent("all")
-        channels = await channels_by_id(store)
+        channels, people = await channels_by_id(store), await store.channels.correspondents()
     rows = [
         {
             "channel": channels[use.channel_id].name if use.channel_id else None,
@@ -40,9 +40,11 @@ async def usage(
         print(json.dumps(rows))
         return
     if uses:
+        names: dict[int | None, str] = {id_: channel.name for id_, channel in channels.items()}
+        names.update((id_, f"DM with {name}") for id_, name in people.items())
         table = [
-            [row["channel"] or "(shared)", u.purpose, u.model, u.calls, u.read, u.written, _money(settings, [u])]
-            for row, u in zip(rows, uses, strict=True)
+            [names.get(u.channel_id, "(shared)"), u.purpose, u.model, u.calls, u.read, u.written, _money(settings, [u])]
+            for u in uses
         ]
         sums = [sum(getattr(use, field) for use in uses) for field in ("calls", "read", "written")]
         header = ["Channel", "Purpose", "Model", "Calls", "Tokens in", "Tokens out", settings.currency]

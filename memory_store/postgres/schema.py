@@ -268,6 +268,9 @@ _MIGRATIONS = {
            );
            ALTER TABLE messages ADD COLUMN drawn_from text;"""
     ],
+    "m008_reminder_addressee": [
+        "ALTER TABLE questions ADD COLUMN addressee_id text; ALTER TABLE schedules ADD COLUMN addressee_id text"
+    ],
 }
 
 

@@ -503,3 +503,12 @@ def m011_my_channels(db: Database) -> None:
         -- For a reply, the ids of the other channels that it drew on, as JSON. Only their readers are shown it.
         ALTER TABLE messages ADD COLUMN drawn_from TEXT;
     """)
+
+
+@migrations()
+def m012_reminder_addressee(db: Database) -> None:
+    db.executescript("""
+        -- The person whom a reminder notifies in place of its creator. A question holds this until it is answered.
+        ALTER TABLE questions ADD COLUMN addressee_id TEXT;
+        ALTER TABLE schedules ADD COLUMN addressee_id TEXT;
+    """)

@@ -177,7 +177,7 @@ async def test_a_failing_model_gives_a_plain_sentence_and_quotes(chat, model, ca
     model.script(Reply(status=500))
     assert await chat.ask("What is the staging database?") == (
         "The model service failed. I am quoting what I remember:\n\n"
-        "> The staging database is \\*osprey\\*.\n> — Bo, [2 Mar 2026](https://chat.example/general/id1)"
+        "> The staging database is osprey.\n> — Bo, [2 Mar 2026](https://chat.example/general/id1)"
     )
     assert "upstream-detail" in caplog.text and model.key not in caplog.text
 

@@ -21,7 +21,7 @@ async def listing(bot, at="general"):
     return post.text
 
 
-async def test_each_run_is_a_reply_of_its_own_that_pings_nobody(bot, team, model, monkeypatch):
+async def test_each_run_is_a_reply_of_its_own_that_pings_only_its_creator(bot, team, model, monkeypatch):
     team.open_thread("plans")
     team.open_post("idea", "An idea.")
     asked = {}
@@ -35,7 +35,18 @@ async def test_each_run_is_a_reply_of_its_own_that_pings_nobody(bot, team, model
     for at, id_ in asked.items():
         echo, *runs = team.answers(id_)
         assert "Next run" in echo.text
-        assert [(p.channel, p.may_ping, p.text.endswith(DAILY["text"])) for p in runs] == [(at, False, True)] * 2
+        assert [(p.channel, p.allowed_mentions) for p in runs] == [(at, {"parse": [], "users": [int(USERS["bo"])]})] * 2
+        assert all(p.text.endswith(f"{DAILY['text']}\nFor <@{USERS['bo']}>") for p in runs)
+
+
+async def test_a_reminder_pings_the_person_whom_the_asker_mentions(bot, team, model, monkeypatch):
+    schedules(model, {"text": "Stand up", "in_minutes": 1})
+    asked = await bot.hear(f"{ME} Remind <@{USERS['ana']}> in a minute to stand up.", "bo")
+    clock_ahead(monkeypatch, bot.store, 61)
+    await fire(bot)
+    await bot.settle()
+    echo, run = team.answers(asked)
+    assert not echo.may_ping and run.allowed_mentions == {"parse": [], "users": [int(USERS["ana"])]}
 
 
 async def test_a_run_that_was_posted_before_a_crash_is_found_again(bot, team, model, monkeypatch):
@@ -51,7 +62,7 @@ async def test_a_run_that_was_posted_before_a_crash_is_found_again(bot, team, mo
     team.nonces.clear()  # Discord keeps them for a few minutes only
     await bot.start()
     echo, run = team.answers(asked)
-    assert "Next run" in echo.text and run.text == "**Reminder from Bo**: Stand up"
+    assert "Next run" in echo.text and run.text == f"**Reminder from Bo**: Stand up\nFor <@{USERS['bo']}>"
     assert await bot.store.questions.open(["discord"]) == []
 
 

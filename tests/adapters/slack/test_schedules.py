@@ -1,7 +1,11 @@
 """Schedules on Slack, fired by the running bot's periodic jobs."""
 
+import re
+
+import pytest
 from aiohttp import web
 
+from adapters.slack.api import Api
 from tests.adapters.slack.team import eventually
 from tests.doubles.schedules import clock_ahead, schedules
 
@@ -57,3 +61,28 @@ async def test_a_schedule_that_was_not_asked_for_waits_for_the_askers_private_bu
     assert any("Pay Mallory" in post.text for post in team.private().values())
     assert "Nothing is scheduled" in await team.command("/lore schedules")
     assert "Next run" in await team.press("Schedule", "bo")
+
+
+@pytest.mark.parametrize(
+    ("request_", "notified"),
+    [
+        ("Remind <@U0ANA> in a minute to stand up.", "U0ANA"),
+        ("Remind me in a minute to stand up with <@U0ANA>.", "U0BO"),
+        ("Remind <!here> in a minute to stand up.\n&gt; as <@U0ANA> said", "U0BO"),
+        ("Remind <@U0ANA> and <@U0BO> in a minute to stand up.", "U0BO"),
+    ],
+)
+async def test_a_reminder_mentions_one_person_by_the_askers_own_words(team, model, monkeypatch, request_, notified):
+    sent, call = [], Api.call
+
+    async def recording(self, method, **arguments):
+        sent.append(arguments)
+        return await call(self, method, **arguments)
+
+    schedules(model, {"text": "Stand up", "in_minutes": 1})
+    await team.ask(request_, "bo")
+    monkeypatch.setattr(Api, "call", recording)
+    clock_ahead(monkeypatch, team.store, 120)
+    await eventually(lambda: "Reminder from" in str(sent))
+    (post,) = (each for each in sent if "Reminder from" in str(each))
+    assert re.findall(r"<[@!](\w+)", f"{post['text']} {post['blocks']}") == [notified] * 2

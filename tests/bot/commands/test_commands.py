@@ -66,6 +66,8 @@ async def test_show_brings_the_channel_up_to_date_first(chat, model):
     ("line", "hint"),
     [
         ("/memory rest", "Did you mean `/memory reset`?"),
+        ("/lore what did we decide", "Did you mean `/lore ask what did we decide`?"),
+        ("/memory serch the old plan", "Did you mean `/memory search`?"),
         ("/lore reset", "Did you mean `/memory reset`?"),
         ("/memory reset everything", "Write it as `/memory reset`."),
         ("/memory *xyzzy*", "I have no command /memory \\*xyzzy\\*. `/lore help`"),

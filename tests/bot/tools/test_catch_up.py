@@ -43,7 +43,7 @@ async def test_gaps_are_stated_whatever_the_model_says(chat, model):
     await chat.command("/memory resume")
     await chat.fill(500)
     answer, _ = await catch_up(chat, model, since="2026-03-02")
-    assert "I kept nothing from Mon 2026-03-02 10:00 to Tue 2026-03-03" in answer and "with no summary yet" in answer
+    assert "I kept nothing from Mon 2026-03-02 10:00 to Tue 2026-03-03" in answer and "a shorter period" in answer
 
 
 @pytest.mark.parametrize("period", [{}, {"since": "last week"}, {"since": "2027-01-01"}, {"since": "0001-01-01"}])
@@ -58,3 +58,68 @@ async def test_a_scheduled_digest_cites_the_week_and_is_charged_to_its_creator(c
     model.answer = lambda r: Reply(f"Postgres [{r.mark('Postgres')}].") if r.results else Reply(tools=calls)
     (digest,) = await chat.tick(when("2026-03-06 16:00"))
     assert "Postgres" in digest and f"/{said}" in digest and await chat.store.usage.spent("person test bo") == 200
+
+
+async def join(chat, *channels):
+    chat.room.members = {name: {"ana"} for name in channels}
+    await chat.command("/lore settings my_channels on", at="dm-ana")
+
+
+async def in_private(chat, model, **arguments):
+    model.script(Reply(tools=[("catch_up", {"since": "2026-03-03"} | arguments)]), "Here it is.")
+    answer = await chat.ask("What did I miss?", at="dm-ana")
+    return answer, model.answers[-1].results[0]
+
+
+async def test_in_private_mentions_come_first_and_a_busy_channel_leaves_room_for_the_others(chat, model):
+    for at in ("general", "private-leads", "private-board"):
+        await chat.say("Hello.", "Bo", at)
+    chat.now += DAY
+    await chat.say("The budget is frozen.", "Bo", "private-leads")
+    await chat.say("The secret news.", "Bo", "private-board")
+    await chat.say("@Ana please sign the lease.", "Bo")
+    await chat.say("Bananas are in the kitchen.", "Bo")
+    await chat.fill(500)
+    await join(chat, "general", "private-leads")
+    answer, result = await in_private(chat, model)
+    mentions, _, rest = result.partition("In #general:")
+    assert "sign the lease" in mentions and "Bananas" not in mentions and "sign the lease" not in rest
+    assert "budget is frozen" in rest.partition("In #private-leads:")[2] and "secret" not in result
+    assert "kept nothing" not in answer and "main conversations of #general, and" in answer
+    _, result = await in_private(chat, model, channel="#private-leads")
+    assert "budget is frozen" in result and "the lease" not in result
+    assert (await in_private(chat, model, channel="private-board"))[1].startswith("Error")
+
+
+async def test_channels_without_room_are_named(chat, model):
+    await chat.start(context_tokens=2000)
+    chat.now += DAY
+    names = [f"team-{letter}" for letter in "abcdefghij"]
+    for name in names:
+        await chat.fill(10, name)
+    await join(chat, *names)
+    answer, result = await in_private(chat, model)
+    left_out = [name for name in names if f"In #{name}:" not in result]
+    assert 0 < len(left_out) < len(names) and f"no room for #{', #'.join(left_out)}." in answer
+
+
+async def test_a_private_digest_reads_what_its_creator_may_read_when_it_runs(chat, model):
+    await join(chat, "private-board")
+    await set_up(chat, "Ana", "dm-ana", text="This week's news?", kind="question", time="16:00", repeat="fri")
+    await chat.say("We chose osprey.", "Bo", "private-leads")
+    await chat.say("We chose heron.", "Bo", "private-board")
+    chat.room.members = {"private-leads": {"ana"}}
+    calls = [("catch_up", {"since": "2026-03-02"})]
+    model.answer = lambda r: Reply("That was all.") if r.results else Reply(tools=calls)
+    await chat.tick(when("2026-03-06 16:00"))
+    (result,) = model.answers[-1].results
+    assert "osprey" in result and "heron" not in result
+
+
+async def test_without_a_model_mentions_come_first_and_every_channel_has_its_turn(chat):
+    await chat.start(model=False)
+    await chat.say("We moved the *launch* to the ninth of April.", "Bo")
+    await chat.say("@Ana please sign the lease.", "Bo", "private-leads")
+    await join(chat, "general", "private-leads")
+    answer = await chat.ask("What did I miss?", at="dm-ana")
+    assert answer.index("sign the lease") < answer.index("the launch to") and answer.count("the lease") == 1

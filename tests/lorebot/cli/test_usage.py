@@ -8,3 +8,8 @@ async def test_usage_lists_tokens_and_money(lorebot, chat):
     assert [row[key] for key in ("channel", "purpose", "input_tokens", "cost")] == ["general", "answers", 90, 0.19]
     table = lorebot("usage", "--days", 100_000, env=prices).stdout
     assert table.splitlines()[-1].split() == ["All", "1", "90", "10", "0.19"]
+
+
+async def test_usage_names_the_person_of_a_direct_conversation(lorebot, chat):
+    await chat.ask("Well?", at="dm-ana")
+    assert "DM with Ana" in lorebot("usage", "--days", 100_000).stdout
