@@ -7,7 +7,7 @@ from functools import partial
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from adapters.slack import forms, reading
+from adapters.slack import forms, home, reading
 from adapters.slack.api import Api, Json
 from adapters.slack.commands import Commands
 from adapters.slack.directory import Directory, Identity
@@ -28,6 +28,7 @@ class Events:
         self._api = api
         self._identity = identity
         self._directory = directory
+        self._home = home.AppHome(inbox, platform, api, directory)
         self.event_buffer = EventBuffer(self._lost_events)
 
     def _lost_events(self) -> None:
@@ -57,6 +58,7 @@ class Events:
         commands = Commands(self._inbox, self._platform, self._api, self._directory)
         app.command(re.compile(".*"))(commands.typed)
         app.action(re.compile("command-"))(commands.pressed)
+        app.action(home.ACTION_ID)(self._home.pressed)
         app.view(forms.CALLBACK_ID)(commands.submitted)
         app.error(self._failed)
         return app
@@ -96,6 +98,8 @@ class Events:
                     time=float(event.get("event_ts") or 0) or None,
                 )
                 await inbox.reacted(Place("slack", self._identity.team_id, channel_id), change)
+            case {"type": "app_home_opened", "tab": "home", "user": user_id}:
+                self._home.opened(user_id, event.get("channel"))
             case {"type": "file_deleted", "file_id": file_id}:
                 await inbox.file_deleted(self._platform, file_id)
             case {"type": "app_uninstalled"}:

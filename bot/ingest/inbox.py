@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +12,7 @@ from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
 from bot.answer.reply import announce
 from bot.commands.command import Call, Tell, itemised, tell_nobody
+from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
 from bot.config.modes import Mode
@@ -23,7 +24,7 @@ from bot.router import decide, is_talk
 from bot.schedules.consent import addressee
 from bot.services import Services
 from memory_store.admission import Scope
-from memory_store.records import Channel, NewMessage, Place, ReactionChange, Receipt
+from memory_store.records import Channel, NewMessage, Person, Place, ReactionChange, Receipt
 from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
@@ -161,6 +162,14 @@ class Inbox:
             await self._apply_lists(channel)  # it may be known only since this command
         call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
         return await commands.run(call, invocation)
+
+    def start(self, work: Coroutine[object, None, None]) -> None:
+        """Run work that must not delay an acknowledgement. Shutting down waits for it, as for a command."""
+        self._runner.worker.spawn(work)
+
+    async def home(self, platform: Platform, direct: Place, person: Person, press: Press | None) -> Home:
+        """Return a person's home page, after running the button that they pressed on it, if any."""
+        return await home_of(Call(self._services, platform, await self._store.channels.ensure(direct), person), press)
 
     async def ask(self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None = None) -> Answer:
         """Store and answer a question whose asker is waiting in this process."""

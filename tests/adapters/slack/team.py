@@ -156,6 +156,7 @@ class Team:
         channel = self.slack.channels[self.slack.posts[ts].channel]["id"]
         payload = {"type": "block_actions", "team": {"id": TEAM}, "channel": {"id": channel}}
         payload |= {"user": {"id": self.slack.users[by]["id"]}, "actions": [self.slack.buttons[ts][label]]}
+        payload |= {} if self.slack.posts[ts].private else {"message": self.slack.messages[ts]}
         return await self._interact("interactive", payload, f"{channel}/{ts}")
 
     # Socket Mode
