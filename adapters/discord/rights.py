@@ -1,16 +1,29 @@
 """Who can read which channel. On Discord that takes the rights to view it and to read its history."""
 
 import asyncio
+import logging
+from collections import defaultdict
 from collections.abc import Sequence
 
 import discord
 from async_lru import alru_cache
 
+from adapters.discord.reading import AnyChannel
 from adapters.discord.servers import Servers
 from memory_store.records import Channel
 
-_FRESH_SECONDS = 50  # without the members intent, no event reports a change of roles
+log = logging.getLogger(__name__)
+
+_FRESH_SECONDS = 50
 _ENTRIES = 10_000
+
+
+def shows_history_to_all(channel: AnyChannel) -> bool:
+    """Whether everybody who can view a channel can also read what was said in it earlier."""
+    if not isinstance(channel, discord.abc.GuildChannel):
+        return False
+    barred = any(overwrite.read_message_history is False for overwrite in channel.overwrites.values())
+    return channel.permissions_for(channel.guild.default_role).read_message_history and not barred
 
 
 class Rights:
@@ -26,20 +39,33 @@ class Rights:
             for cache in (self._member, self._is_in_thread):
                 cache.cache_clear()
             self._servers.forget()
-        allowed = await asyncio.gather(*(self._can_read(person_id, c) for c in channels), return_exceptions=True)
-        return {channel.id for channel, can in zip(channels, allowed, strict=True) if can is True}
+        by_server = defaultdict[str, list[Channel]](list)
+        for channel in channels:
+            by_server[channel.workspace].append(channel)
+        found = await asyncio.gather(
+            *(self._readable_in(id_, person_id, some) for id_, some in by_server.items()), return_exceptions=True
+        )
+        if failures := [each for each in found if isinstance(each, BaseException)]:
+            log.warning("Somebody's rights could not be checked in %d servers. %r", len(failures), failures[0])
+        return {id_ for each in found if not isinstance(each, BaseException) for id_ in each}
 
-    async def _can_read(self, person_id: int, channel: Channel) -> bool:
-        server = await self._servers.server(int(channel.workspace))
+    async def _readable_in(self, server_id: str, person_id: int, channels: Sequence[Channel]) -> list[int]:
+        server = await self._servers.server(int(server_id))
         if server.unavailable or not (member := await self._member(server.id, person_id)):
-            return False
-        parent = channel.place.parent  # of a private thread
+            return []
+        # Without the members intent, no event reports a lost role or a removal, so only "not a member" stays cached.
+        self._member.cache_invalidate(server.id, person_id)
+        allowed = await asyncio.gather(*(self._can_read(server, member, c) for c in channels), return_exceptions=True)
+        return [channel.id for channel, can in zip(channels, allowed, strict=True) if can is True]
+
+    async def _can_read(self, server: discord.Guild, member: discord.Member, channel: Channel) -> bool:
+        parent = channel.parent  # of a private thread
         if not (where := server.get_channel(int(parent or channel.external_id))):
             return False
         rights = where.permissions_for(member)
         if not (rights.view_channel and rights.read_message_history):
             return False
-        return not parent or rights.manage_threads or await self._is_in_thread(int(channel.external_id), person_id)
+        return not parent or rights.manage_threads or await self._is_in_thread(int(channel.external_id), member.id)
 
     async def _fetch_member(self, server_id: int, person_id: int) -> discord.Member | None:
         try:
