@@ -152,7 +152,7 @@ class Facts(Repository):
             f"SELECT id FROM facts WHERE channel_id IN {LIST} AND {side}_key IN {LIST}"
             for side in ("subject", "object")
         )
-        scope = (listed(channel.id for channel in access.channels), listed(keys))
+        scope = (listed(access.channel_ids), listed(keys))
         where = f"id IN ({touching}) AND relation = coalesce(?, relation) AND {CURRENT} {NEWEST}"
         return select_facts(db, where, *scope, *scope, relation, limit)
 
@@ -161,7 +161,7 @@ class Facts(Repository):
         """Return current facts, ranked by the terms that they share with a text. Rare terms count for more."""
         scores: Counter[int] = Counter()
         for term in analyser.terms(text):
-            rows = [row for channel in access.channels for row in term_index.holding(db, "fact", channel.id, term)]
+            rows = term_index.anywhere(db, "fact", access.channel_ids, term)
             scores.update(dict.fromkeys(rows, math.ceil(1000 / math.sqrt(len(rows) or 1))))
         best = [row for _, row in heapq.nlargest(limit * 4, zip(scores.values(), scores, strict=True))]
         found: dict[int, Fact] = {}

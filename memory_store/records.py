@@ -108,6 +108,10 @@ class ReadAccess:
         return (self.home, *self.shared, *self.own)
 
     @property
+    def channel_ids(self) -> list[int]:
+        return [channel.id for channel in self.channels]
+
+    @property
     def data_scopes(self) -> list[LibraryScope]:
         """The scopes whose data may be queried. A shared channel shares only its documents."""
         shared = {channel.id for channel in self.shared}

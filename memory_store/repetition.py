@@ -50,7 +50,7 @@ class ErasedText:
         if self._channel_id is None:  # a document's words, which chat need not have
             return len(terms) == 1
         if len(terms) == 1:
-            return bool(term_index.sample(self._db, [self._channel_id], terms[0], 1))
+            return bool(term_index.anywhere(self._db, "message", [self._channel_id], terms[0], 1))
         return bool(term_index.holding(self._db, "message", self._channel_id, *terms))
 
     def _sentences(self, text: str) -> Iterator[Collection[str]]:

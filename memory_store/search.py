@@ -53,8 +53,16 @@ Similarities = tuple[Sequence[int], Sequence[float]]  # messages, and the cosine
 class Search(Repository):
     compares_vectors = False  # if not, `changes` returns the vectors for the caller to compare
 
-    async def similarities(self, channel_id: int, model: str, vector: bytes) -> Similarities:
+    async def similarities(self, channel_ids: Sequence[int], model: str, vector: bytes) -> Similarities:
         return [], []
+
+    @reads
+    def versions(self, db: Database, channel_ids: Sequence[int]) -> dict[int, Cursor]:
+        """Return, for each channel, a value that differs whenever `changes` may have something new."""
+        tables = ("messages", "conversation_index", "vectors")
+        latest = ", ".join(f"(SELECT coalesce(max(id), 0) FROM {table} WHERE channel_id = c.id)" for table in tables)
+        sql = f"SELECT id, erasures, {latest} FROM channels c WHERE id IN {LIST}"
+        return {id_: Cursor(*row) for id_, *row in db.execute(sql, [listed(channel_ids)])}
 
     @reads
     def changes(self, db: Database, channel_id: int, since: Cursor, model: str | None) -> Changes:
@@ -82,19 +90,19 @@ class Search(Repository):
 
         A fact names what "ok, the second one" leaves unsaid.
         """
-        sql = "SELECT 1 FROM facts WHERE channel_id = ? LIMIT 1"
-        with_facts = [channel for channel in access.channels if value(db, sql, channel.id)]
-        found = {}
+        found, channels = {}, access.channel_ids
+        sql = f"SELECT id FROM channels c WHERE id IN {LIST} AND EXISTS (SELECT 1 FROM facts WHERE channel_id = c.id)"
+        with_facts = column(db, sql, listed(channels))
         for term in terms:
-            found[term] = [id_ for c in access.channels for id_ in term_index.holding(db, "message", c.id, term)]
-            if facts := [id_ for c in with_facts for id_ in term_index.holding(db, "fact", c.id, term)]:
+            found[term] = term_index.anywhere(db, "message", channels, term)
+            if facts := term_index.anywhere(db, "fact", with_facts, term):
                 found[term] += column(db, f"SELECT message_id FROM facts WHERE id IN {LIST}", listed(facts))
         return found
 
     @reads
     def usage(self, db: Database, access: ReadAccess, member_ids: Collection[int], term: str | None) -> tuple[int, int]:
         """Count the messages that some members wrote, and those that hold a term."""
-        holding = sum(len(term_index.holding(db, "message", c.id, term)) for c in access.channels) if term else 0
+        holding = len(term_index.anywhere(db, "message", access.channel_ids, term)) if term else 0
         return value(db, f"SELECT count(*) FROM messages WHERE author_id IN {LIST}", listed(member_ids)), holding
 
     @reads
@@ -109,8 +117,7 @@ class Search(Repository):
     @reads
     def rare(self, db: Database, access: ReadAccess, terms: Collection[str], most: int) -> dict[str, list[int]]:
         """Return the postings of those terms that at most `most` messages hold."""
-        channels = [channel.id for channel in access.channels]
-        found = {term: term_index.sample(db, channels, term, most + 1) for term in terms}
+        found = {term: term_index.anywhere(db, "message", access.channel_ids, term, most + 1) for term in terms}
         return {term: ids for term, ids in found.items() if len(ids) <= most}
 
     @reads

@@ -3,13 +3,14 @@
 Each term carries its channel's id, or for a passage its scope's, so a search never reads other channels' lists.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from memory_store import analyser
 from memory_store.connections import Database
 
 Index = Literal["message", "fact", "passage"]
+_ALL = 2**31 - 1
 
 
 def add(db: Database, index: Index, row_id: int, channel_id: int, text: str) -> None:
@@ -25,9 +26,9 @@ def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[in
     return db.rows_with(f"{index}_terms", _prefixed(channel_id, terms)) if terms else []
 
 
-def sample(db: Database, channel_ids: Iterable[int], term: str, limit: int) -> list[int]:
-    """Return the ids of up to `limit` messages that hold a term, in any of the channels."""
-    return db.rows_with_any("message_terms", [f"{id_}_{term}" for id_ in channel_ids], limit)
+def anywhere(db: Database, index: Index, channel_ids: Sequence[int], term: str, limit: int = _ALL) -> list[int]:
+    """Return the ids of up to `limit` rows that hold a term, in any of the channels."""
+    return db.rows_with_any(f"{index}_terms", [f"{id_}_{term}" for id_ in channel_ids], limit) if channel_ids else []
 
 
 def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:

@@ -10,7 +10,7 @@ from memory_store.records import Fact, ReadAccess
 
 
 def _channels(access: ReadAccess) -> str:
-    return listed(channel.id for channel in access.channels)
+    return listed(access.channel_ids)
 
 
 def _latest_version(db: Database, fact_id: int) -> int:

@@ -6,8 +6,10 @@ Before each use an index asks the store what has changed, so it also sees the wr
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -65,7 +67,7 @@ class _ChannelIndex:
     def __init__(self) -> None:
         self.lock = asyncio.Lock()
         self.cursor = Cursor()
-        self.loaded = False
+        self.version: Cursor | None = None  # the store's, when it was last read
         self._count = 0
         self._uncounted: list[NDArray[np.int64]] = []  # the fingerprints whose `repeats` are out of date
         self._rows = np.zeros(0, _ROW)  # these three have spare room past `_count`
@@ -107,14 +109,14 @@ class _ChannelIndex:
             self._embedded[rows] = True
         self.cursor = changes.cursor
 
-    def snapshot(self, question: NDArray[np.int8] | None) -> MessageIndex:
+    def snapshot(self, question: NDArray[np.int8] | None) -> tuple[NDArray[np.void], NDArray[np.float32]]:
+        """Return the rows, which are valid while the lock is held, and their similarity to a question."""
         rows = self._rows[: self._count]
         if self._uncounted:
             stale = np.isin(rows["fingerprints"], np.concatenate(self._uncounted))
             _, groups, counts = np.unique(rows["fingerprints"][stale], return_inverse=True, return_counts=True)
             rows["repeats"][stale], self._uncounted = counts[groups], []
-        similarity = cosines(question, self._vectors[: self._count], self._embedded[: self._count])
-        return MessageIndex(**{name: rows[name].copy() for name in _ROW.names or ()}, similarity=similarity)
+        return rows, cosines(question, self._vectors[: self._count], self._embedded[: self._count])
 
 
 class MessageIndexes:
@@ -130,15 +132,16 @@ class MessageIndexes:
 
     async def load(self, channel_id: int) -> None:
         """Load a channel into the cache, unless it is there already."""
-        if channel_id not in self._cache or not self._cache[channel_id].loaded:
-            await asyncio.shield(self._read_updated(channel_id, lambda _: None))
-            self._trim(keep=1)
+        if channel_id not in self._cache or self._cache[channel_id].version is None:
+            await asyncio.shield(self._read_updated([channel_id], lambda _: None))
 
     async def of(self, access: ReadAccess, question: NDArray[np.int8] | None) -> MessageIndex:
-        # Shielded, since a thread cannot be cancelled and must keep its channel's lock to the end.
-        indexes = [await asyncio.shield(self._snapshot(channel.id, question)) for channel in access.channels]
-        self._trim(keep=len(indexes))
-        return indexes[0] if len(indexes) == 1 else await asyncio.to_thread(_joined, indexes)
+        # Shielded, since a thread cannot be cancelled and must keep the channels' locks to the end.
+        index = await asyncio.shield(self._read_updated(access.channel_ids, partial(_joined, question)))
+        if question is not None and self._model and self._store.search.compares_vectors and len(index.ids):
+            ids, found = await self._store.search.similarities(access.channel_ids, self._model, question.tobytes())
+            index.similarity[index.rows(ids)] = np.asarray(found, np.float32)[np.isin(ids, index.ids)]
+        return index
 
     @property
     def _size(self) -> int:
@@ -148,27 +151,32 @@ class MessageIndexes:
         while len(self._cache) > keep and self._size > CACHE_BYTES:
             self._cache.popitem(last=False)
 
-    async def _snapshot(self, channel_id: int, question: NDArray[np.int8] | None) -> MessageIndex:
-        index = await self._read_updated(channel_id, lambda channel_index: channel_index.snapshot(question))
-        if question is not None and self._model and self._store.search.compares_vectors and len(index.ids):
-            ids, found = await self._store.search.similarities(channel_id, self._model, question.tobytes())
-            index.similarity[index.rows(ids)] = np.asarray(found, np.float32)[np.isin(ids, index.ids)]
-        return index
+    async def _read_updated(self, channel_ids: Sequence[int], read: Callable[[Sequence[_ChannelIndex]], T]) -> T:
+        """Bring some channels up to date and read them in a thread. Those that have not changed cost no query."""
+        indexes = {id_: self._cache.pop(id_) if id_ in self._cache else _ChannelIndex() for id_ in sorted(channel_ids)}
+        self._cache.update(indexes)  # as the most recently used
+        async with AsyncExitStack() as locks:
+            for index in indexes.values():  # always in the order of their ids, so that two questions cannot deadlock
+                await locks.enter_async_context(index.lock)
+            versions = await self._store.search.versions(channel_ids)
+            for id_, index in indexes.items():
+                if index.version is None or index.version != versions.get(id_):
+                    await self._update(id_, index)
+                    index.version = versions.get(id_)
+            self._trim(keep=len(indexes))
+            return await asyncio.to_thread(read, list(indexes.values()))
 
-    async def _read_updated(self, channel_id: int, read: Callable[[_ChannelIndex], T]) -> T:
-        channel_index = self._cache.setdefault(channel_id, _ChannelIndex())
-        self._cache.move_to_end(channel_id)
-        async with channel_index.lock:
-            while True:
-                changes = await self._store.search.changes(channel_id, channel_index.cursor, self._cached_model)
-                if changes.cursor != channel_index.cursor:
-                    await asyncio.to_thread(channel_index.apply, changes)
-                if changes.complete:
-                    channel_index.loaded = True
-                    return await asyncio.to_thread(read, channel_index)
+    async def _update(self, channel_id: int, index: _ChannelIndex) -> None:
+        while True:
+            changes = await self._store.search.changes(channel_id, index.cursor, self._cached_model)
+            if changes.cursor != index.cursor:
+                await asyncio.to_thread(index.apply, changes)
+            if changes.complete:
+                return
 
 
-def _joined(indexes: Sequence[MessageIndex]) -> MessageIndex:
-    columns = {name: np.concatenate([vars(index)[name] for index in indexes]) for name in vars(indexes[0])}
-    order = np.argsort(columns["ids"], kind="stable")
-    return MessageIndex(**{name: column[order] for name, column in columns.items()})
+def _joined(question: NDArray[np.int8] | None, channels: Sequence[_ChannelIndex]) -> MessageIndex:
+    rows, similarities = zip(*(channel.snapshot(question) for channel in channels), strict=True)
+    order = np.argsort(np.concatenate([each["ids"] for each in rows]), kind="stable") if len(rows) > 1 else slice(None)
+    columns = {name: np.concatenate([each[name] for each in rows])[order] for name in _ROW.names or ()}
+    return MessageIndex(**columns, similarity=np.concatenate(similarities)[order])

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, Field
 
+from bot.context.attribution import listing
 from bot.context.query import Only
 from bot.context.sources import section
 from bot.context.transcript import Transcript
@@ -28,7 +29,7 @@ class _Arguments(BaseModel):
 async def _search(arguments: _Arguments, context: ToolContext) -> str:
     sources, question = context.sources, context.question
     access = ReadAccess(channel_named(context, arguments.channel)) if arguments.channel else context.access
-    places = ", ".join(channel.label for channel in access.channels)
+    places = listing([channel.label for channel in access.channels])
     authors = span = None
     if arguments.author:
         authors = await context.store.channels.members_named(access.channels, f" {arguments.author}")

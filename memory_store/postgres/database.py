@@ -79,7 +79,9 @@ class PostgresDatabase:
 
     def rows_with_any(self, table: str, terms: Sequence[str], limit: int) -> list[int]:
         query = " | ".join(f"'{term}'" for term in terms)
-        return column(self, f"SELECT rowid FROM {table} WHERE terms @@ ?::tsquery LIMIT ?", query, limit)
+        sql = f"SELECT array(SELECT rowid FROM {table} WHERE terms @@ ?::tsquery LIMIT ?)"
+        rows: list[int] = column(self, sql, query, limit)[0]
+        return rows
 
     def unused(self, table: str, terms: Iterable[str]) -> set[str]:
         sql = f"""SELECT term FROM unnest(?::text[]) term

@@ -23,7 +23,8 @@ class SqliteDatabase(Database):
 
     def rows_with_any(self, table: str, terms: Sequence[str], limit: int) -> list[int]:
         query = " OR ".join(f'"{term}"' for term in terms)
-        return column(self, f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?", query, limit)
+        sql = f"SELECT json_group_array(rowid) FROM (SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT ?)"
+        return list(json.loads(value(self, sql, query, limit)))
 
     def unused(self, table: str, terms: Iterable[str]) -> set[str]:
         sql = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT 1"

@@ -1,4 +1,4 @@
-"""Any interleaving of talk, erasure, background work and restarts keeps the two promises about text.
+"""Any interleaving of talk, erasure, membership, background work and restarts keeps the two promises about text.
 
 The model repeats every marker that it is shown, in answers, summaries and facts, which is the worst case.
 """
@@ -45,6 +45,7 @@ class Forgetting(RuleBasedStateMachine):
         self.live = {}  # the marker of each message, by its id
         self.home = {}  # the channel of each marker
         self.erased, self.shared, self.hold = set(), set(), None
+        self.excluded, self.switched_on = set(), set()  # from `my_channels`, and the people who use it
         model.answers.clear()
         model.background.clear()
         model.answer = lambda request: Reply(" ".join(["Heard of", *markers(request.text)]), piece=1000)
@@ -85,13 +86,19 @@ class Forgetting(RuleBasedStateMachine):
     def forget(self, matches):
         self.erased.update(self.live.pop(id_) for id_ in list(self.live) if matches(self.chat.room.said[id_]))
 
-    def check(self, text, at, by="Ana"):
-        readable = {at} | (set() if by == "Gus" else self.shared)
+    def check(self, text, at, by="Ana", own=()):
+        readable = {at, *own} | (set() if by == "Gus" else self.shared)
         assert not self.erased.intersection(markers(text)), "erased text came back"
         assert {self.home[word] for word in markers(text)} <= readable, "text left its channel"
 
+    def open_to(self, by):
+        """The channels that a person may read from elsewhere by being a member."""
+        return {at for at, people in self.chat.room.members.items() if by.lower() in people} - self.excluded
+
     @initialize(sharing=st.booleans())
     def begin(self, sharing):
+        self.chat.room.members = {"general": {"ana", "bo", "gus"}, "eng": {"ana", "bo"}, "private-board": {"ana"}}
+        self.switch("Ana", on=True)
         for at in ("eng", "private-board"):
             self.say(at, "Bo", addressed=False)
             self.share(at, sharing)
@@ -153,6 +160,30 @@ class Forgetting(RuleBasedStateMachine):
         self.run(self.chat.command(f"/lore settings shared {on}", at=at))
         self.shared = (self.shared | {at} if on else self.shared - {at}) - {"private-board"}
 
+    @rule(at=CHANNELS, by=PEOPLE)
+    def join_or_leave(self, at, by):
+        self.chat.room.members[at] ^= {by.lower()}
+
+    @rule(by=PEOPLE, on=st.booleans())
+    def switch(self, by, on):
+        self.run(self.chat.command(f"/lore settings my_channels {on}", by, f"dm-{by.lower()}"))
+        self.switched_on = self.switched_on | {by} if on else self.switched_on - {by}
+
+    @rule(at=CHANNELS, on=st.booleans())
+    def member_search(self, at, on):
+        self.run(self.chat.command(f"/lore settings member_search {on}", at=at))
+        self.excluded = self.excluded - {at} if on else self.excluded | {at}
+
+    @rule(by=PEOPLE)
+    def ask_in_private(self, by):
+        """Each answer repeats its markers and is stored, so an earlier one must not outlive the right to read it."""
+        direct = f"dm-{by.lower()}"
+        shown = self.run(self.chat.ask("And what is the vault?", by, direct))
+        shown += self.run(self.chat.command("/memory search vault", by, direct)).text
+        while self.model.answers:
+            shown += self.model.answers.pop().text
+        self.check(shown, direct, by, self.open_to(by) if by in self.switched_on else ())
+
     @rule(at=CHANNELS)
     def read_the_history_again(self, at):
         self.run(self.chat.command("/memory backfill", at=at))
@@ -181,6 +212,6 @@ class Forgetting(RuleBasedStateMachine):
 
 def test_erased_text_never_returns_and_unshared_text_never_leaves(model, database):
     quick = settings(
-        max_examples=4 if "://" in database else 20, stateful_step_count=40, suppress_health_check=list(HealthCheck)
+        max_examples=4 if "://" in database else 16, stateful_step_count=50, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(lambda: Forgetting(model), settings=quick)
