@@ -13,7 +13,7 @@ import discord
 
 from adapters.discord import reading, writing
 from adapters.discord.changes import changes
-from adapters.discord.rights import Rights, shows_history_to_all
+from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
@@ -227,7 +227,7 @@ class DiscordPlatform:
 
     async def all_can_read(self, here: Channel, there: Channel) -> bool:
         """Only a public channel counts, since without the members intent a channel's readers cannot be listed."""
-        return there.kind == "public" and shows_history_to_all(await self.channel(int(there.external_id)))
+        return there.kind == "public"
 
     def links_in(self, text: str) -> list[MessageLink]:
         """A link to a thread or a forum post stands for its first message, which has the same id."""

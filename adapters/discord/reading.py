@@ -63,12 +63,13 @@ def locate(channel: AnyChannel) -> tuple[Place, str | None]:
 
 
 def _kind(channel: discord.abc.GuildChannel | discord.Thread) -> ChannelKind:
-    """Classify a channel. It is public only if everyone in the server can read it."""
+    """Classify a channel. It is public only if everyone in the server can view it and read its history."""
     everyone = channel.guild.get_role(channel.guild.id)
     if isinstance(channel, discord.Thread) or everyone is None or channel.name == _HIDDEN:
         return "private"
-    barred = any(overwrite.view_channel is False for overwrite in channel.overwrites.values())
-    return "public" if channel.permissions_for(everyone).view_channel and not barred else "private"
+    barred = any(False in (each.view_channel, each.read_message_history) for each in channel.overwrites.values())
+    rights = channel.permissions_for(everyone)
+    return "public" if rights.view_channel and rights.read_message_history and not barred else "private"
 
 
 def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Incoming:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import discord
 from async_lru import alru_cache
 
-from adapters.discord.reading import AnyChannel
 from adapters.discord.servers import Servers
 from memory_store.records import Channel
 
@@ -16,14 +15,6 @@ log = logging.getLogger(__name__)
 
 _FRESH_SECONDS = 50
 _ENTRIES = 10_000
-
-
-def shows_history_to_all(channel: AnyChannel) -> bool:
-    """Whether everybody who can view a channel can also read what was said in it earlier."""
-    if not isinstance(channel, discord.abc.GuildChannel):
-        return False
-    barred = any(overwrite.read_message_history is False for overwrite in channel.overwrites.values())
-    return channel.permissions_for(channel.guild.default_role).read_message_history and not barred
 
 
 class Rights:
