@@ -16,7 +16,7 @@ async def test_a_role_can_be_required(offline_bot, team):
     bot = await offline_bot.start(LOREBOT_ALLOW=f"role:{team.member('ana')['roles'][0]}")
     ids = [await bot.hear("Hello?", name, f"dm-{name}") for name in ("ana", "bo")]
     await eventually(lambda: all(map(team.answers, ids)))
-    assert [team.answers(id_)[0].text for id_ in ids] == ["Noted, reply0001.", NOT_YOU]
+    assert [team.answers(id_)[0].text.splitlines()[0] for id_ in ids] == ["Noted, reply0001.", NOT_YOU]
 
 
 async def test_why_after_a_mention_keeps_a_private_question_out_of_the_channel(bot, model):

@@ -15,6 +15,13 @@ MARKDOWN = (
 )
 
 
+@pytest.fixture
+async def team(team):
+    """Ana has had her first direct message, whose answer ends with an offer."""
+    await team.store.people.introduce("slack", team.slack.users["ana"]["id"])
+    return team
+
+
 def too_many(seconds):
     return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": str(seconds)})
 

@@ -3,6 +3,7 @@
 import asyncio
 
 from adapters.slack import directory
+from bot.answer.my_channels import OFFER
 from tests.adapters.slack.team import eventually
 from tests.doubles.slack import BOT
 
@@ -20,7 +21,7 @@ async def test_a_mention_is_answered_in_its_thread_from_the_channels_talk(team, 
 async def test_a_direct_message_needs_no_mention_and_opens_no_thread(team, model):
     first = await team.say("My locker is 41.", at="dm-ana")
     await team.idle()
-    assert team.answers(first) == ["Noted, reply0001."]
+    assert team.answers(first) == [f"Noted, reply0001.\n\n{OFFER}"]
     threaded = await team.say("Which locker?", at="dm-ana", thread=first)
     await team.idle()
     assert team.answers(threaded) == ["Noted, reply0002."] and "My locker is 41." in model.answers[1].text
