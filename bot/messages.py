@@ -19,7 +19,10 @@ class Incoming:
     place: Place
     message: NewMessage
     addressed: bool = False  # a mention, a direct message, or a reply to the bot
-    mentions: tuple[Person, ...] = ()  # the other people whom it mentions
+
+    @property
+    def mentions(self) -> tuple[Person, ...]:
+        return self.message.mentions
 
     def as_fetched(self) -> "Incoming":
         """Return this marked as just read from its platform, so that its previews and reactions replace ours."""

@@ -112,11 +112,11 @@ class Channels(Repository):
         return select_channels(db, where, platform)
 
     @reads
-    def members_called(self, db: Database, channel_id: int, name: str) -> list[Member]:
+    def members_called(self, db: Database, channels: Sequence[Channel], name: str) -> list[Member]:
         """Find members by id, or else by name."""
-        by_id = select_members(db, "channel_id = ? AND person_id = ?", channel_id, name)
-        key = analyser.fold(name.removeprefix("@"))
-        likely = by_id or select_members(db, "channel_id = ? AND instr(label_key, ?) = 1", channel_id, key)
+        ids, key = listed(channel.id for channel in channels), analyser.fold(name.removeprefix("@"))
+        by_id = select_members(db, f"channel_id IN {LIST} AND person_id = ?", ids, name)
+        likely = by_id or select_members(db, f"channel_id IN {LIST} AND instr(label_key, ?) = 1", ids, key)
         return by_id or [m for m in likely if re.fullmatch(rf"{re.escape(key)}( \(\d+\))?", analyser.fold(m.label))]
 
     @reads

@@ -10,7 +10,7 @@ from memory_store import admission, analyser, attachments, cascade, conversation
 from memory_store.batching import Batches
 from memory_store.channels import enrol
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
-from memory_store.records import Channel, Message, NewMessage, ReadAccess, Waiting
+from memory_store.records import Channel, Message, NewMessage, Person, ReadAccess, Waiting
 from memory_store.rows import insert_message, select_messages, storable
 
 AddResult = Literal["added", "changed", "known", "withheld", "erased"]
@@ -40,6 +40,7 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
             cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"})
         return verdict
     author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
+    _enrol_mentioned(db, channel, message)
     # A changed message gets a new id, by which caches and answers under way notice that the old text is gone.
     message_id = insert_message(db, channel.id, replace(message, id="") if stored else message, author_id, waiting)
     if stored:
@@ -51,6 +52,15 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
         extras.add(db, channel, message_id, message)
     conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
     return "changed" if stored else "added"
+
+
+def _enrol_mentioned(db: Database, channel: Channel, message: NewMessage) -> None:
+    """Note the ids and names of those whom a message mentions, so that they can own a task before they write here."""
+    if channel.kind == "direct":  # its only member is the person whose conversation it is
+        return
+    for person in message.mentions:
+        if person.name and not person.is_bot and not admission.was_barred_since(db, channel, person.id, message.time):
+            enrol(db, channel.id, Person(person.id, person.name), rename=False)
 
 
 def _is_newer(db: Database, message: NewMessage, stored: Message) -> bool:

@@ -191,6 +191,7 @@ class NewMessage:
     preview: str | None = None  # of its links; None if this copy does not tell
     reactions: tuple[Reaction, ...] = ()
     fetched: bool = False  # it was just read from its platform, so it is newer than any event or export
+    mentions: tuple[Person, ...] = ()  # the people whom it mentions, without the bot
 
 
 @dataclass(frozen=True)

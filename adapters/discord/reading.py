@@ -88,6 +88,7 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
     starts_thread = thread == str(message.id)
     parts = [f"[post: {channel.name}]"] if starts_thread and isinstance(channel, discord.Thread) else []
     text = "\n".join(filter(None, [*parts, content, *_extras(message)]))
+    written = [user for user in message.mentions if user.id != own_id and user.id in message.raw_mentions]
     new = NewMessage(
         id=str(message.id),
         author=replace(person_of(message.author), is_moderator=_moderates(message.author, channel)),
@@ -98,11 +99,11 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
         link=link(place.workspace, channel.id, message.id),
         edited=message.edited_at.timestamp() if message.edited_at else None,
         files=tuple(PostedFile(str(file.id), file.filename, file.size) for file in files_of(message)),
+        mentions=tuple(map(person_of, written)),
         preview=_preview(message),
         reactions=tuple(Reaction(emoji_of(each.emoji), each.count) for each in message.reactions),
     )
-    written = [user for user in message.mentions if user.id != own_id and user.id in message.raw_mentions]
-    return Incoming(place, new, addressed, tuple(map(person_of, written)))
+    return Incoming(place, new, addressed)
 
 
 def files_of(message: discord.Message) -> list[discord.Attachment]:

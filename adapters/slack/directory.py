@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from async_lru import alru_cache
 
@@ -92,7 +92,7 @@ class Directory:
         reader = await self._reader(place, reading.markup_of(message), message.get("user"), wait_for_limit)
         mentions = reading.mentioned(message.get("text") or "")
         addressed = _is_direct(place.id) or self._identity.user_id in mentions
-        return Incoming(place, reader.message(message), addressed, self._others(mentions, reader))
+        return Incoming(place, replace(reader.message(message), mentions=self._others(mentions, reader)), addressed)
 
     async def invocation(self, channel_id: str, user_id: str, line: str) -> Invocation:
         if not self._single_process:  # a command omits the channel's privacy, so a stale entry could reset it

@@ -55,11 +55,13 @@ async def _why(call: Call) -> CommandReply:
         used = zip(trace.tools, trace.arguments or [""] * len(trace.tools), strict=True)
         calls = (f"{n}. `{name}` {plain(given, 200)}" for n, (name, given) in enumerate(used, 1))
         parts.append("\n".join(["**Tool calls**", *calls]))
+    private = trace != await store.questions.last_trace(access, "")  # it is not the one that everybody saw
+    if private:
+        access = await call.access(private=True)
     sources = [attribution(message, access, call.zone) for message in await store.messages.get(access, trace.messages)]
     sources += map(place_of, await store.passages.get(access.scopes, trace.passages))
     if sources:
         parts.append("\n".join(["**Sources**", *(f"- {source}" for source in sources)]))
-    private = trace != await store.questions.last_trace(access, "")  # it is not the one that everybody saw
     return CommandReply("\n\n".join(parts), confidential=private)
 
 

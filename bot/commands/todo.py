@@ -57,7 +57,7 @@ async def _owner(call: Call, access: ReadAccess) -> Person:
     if call.mentions or call.argument.lower() in ("", "me"):
         return call.mentions[0] if call.mentions else call.person
     channels = call.services.store.channels
-    members = [m for channel in access.channels for m in await channels.members_called(channel.id, call.argument)]
+    members = await channels.members_called(access.channels, call.argument)
     members = members or await channels.members_named(access.channels, call.argument)
     people = {member.person_id: member.name for member in members}
     if not people:

@@ -8,7 +8,7 @@ from bot.context.attribution import listing
 from bot.llm import tokens
 from bot.llm.model import Request
 from bot.text.file_marks import rewrite_file_marks
-from memory_store.records import Evidence, Fact, Member, Message, Passage, ReadAccess
+from memory_store.records import Channel, Evidence, Fact, Member, Message, Passage, ReadAccess
 
 MESSAGE_TOKENS = 300  # of one message that a search found
 _PREVIEW_TOKENS = 200
@@ -71,10 +71,11 @@ class Sources:
         return listing([channel.label for channel in self.access.channels])
 
     @property
-    def has_private_text(self) -> bool:
-        """Whether the answer has read another channel than its own that is not public."""
+    def private_origins(self) -> list[Channel]:
+        """The channels that the answer has read, other than its own, that are not public."""
         origins = self._origins.union(scope.channel_id for scope in self.access.scopes)
-        return any(c.id in origins and c.kind != "public" and c != self.access.home for c in self.access.by_id.values())
+        read = (channel for channel in self.access.by_id.values() if channel.id in origins)
+        return [channel for channel in read if channel.kind != "public" and channel != self.access.home]
 
     def note_origins(self, messages: Iterable[Message]) -> None:
         """Note the channels whose text the model is about to see."""

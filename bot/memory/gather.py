@@ -46,7 +46,7 @@ class Memory:
     followed: Sequence[Message]  # the messages that the question follows up, if any
     linked: Sequence[Excerpt] = ()  # the conversations that the question links to
     has_closed_link: bool = False  # to a message that is not remembered, or may not be shown
-    topic: str  # the text to search for: the question, with the one before it if it is a short follow-up
+    topic: str  # the text to search for: the question, with what it follows if it is a short follow-up
 
 
 async def gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str, room: int) -> Memory:
@@ -76,10 +76,12 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         return roots, {fact: [] if fact.kind == "done" else histories[fact.id] for fact in facts}
 
     is_follow_up = _is_follow_up(question, text, thread or recent)
-    recalling = _recalled(recall, access, question, text, (thread or recent) if is_follow_up else [], room)
+    is_short = len(terms_in(text)) < _SELF_SUFFICIENT
+    leans_on = (thread or recent) if is_follow_up else thread if is_short else []
+    recalling = _recalled(recall, access, question, text, leans_on, room)
     recalled, (summaries, known) = await both(recalling, derived())
     followed = thread or (recent[:_FOLLOWED] if is_follow_up else [])
-    asked = next((m.text[:300] for m in sorted(followed, key=lambda m: -m.time) if m.author and is_follow_up), "")
+    topic = _topic(question, text, followed) if is_follow_up and is_short else text
 
     if kind == "combined":
         recent = _still_recent(question, recent, text)
@@ -89,7 +91,6 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         recent = [message for message in recent if not message.summarised]
     elif kind in ("entity", "knowledge-graph"):
         recent = [message for n, message in enumerate(recent) if n < _LINES_FOR_PRONOUNS or not message.mined]
-    topic = f"{text} {asked}".strip() if len(terms_in(text)) < _SELF_SUFFICIENT else text
     return Memory(
         settings=settings,
         thread=thread,
@@ -117,6 +118,13 @@ async def _summaries_elsewhere(
 def _is_follow_up(question: Question, text: str, before: Sequence[Message]) -> bool:
     follows = before and (question.thread or question.reply_to or question.time - before[0].time < _FOLLOW_UP_SECONDS)
     return bool(follows and (entities.refers_back(text) or _CONTINUES.match(text) or not terms_in(text)))
+
+
+def _topic(question: Question, text: str, followed: Sequence[Message]) -> str:
+    """Return a follow-up with the last thing that a person said before it, and its thread's opening."""
+    said = sorted((message for message in followed if message.author), key=lambda message: -message.time)
+    opening = [message for message in said[1:] if message.external_id == question.thread]
+    return " ".join([text, *(message.text[:300] for message in (*said[:1], *opening))])
 
 
 async def _recalled(

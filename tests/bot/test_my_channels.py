@@ -125,3 +125,25 @@ async def test_unchanged_channels_cost_no_query_of_their_own(chat, word, monkeyp
     monkeypatch.setattr(chat.store.search, "changes", lambda id_, *rest: read.add(id_) or changes(id_, *rest))
     assert await sees(chat, word)
     assert read == {(await chat.channel("dm-ana")).id}
+
+
+async def test_why_names_the_sources_of_a_private_question_while_they_can_be_read(chat, model, word):
+    model.script(Reply(f"With {word} [m1]."))
+    await chat.command("/lore ask What opens the vault?")
+    why = await chat.command("/lore why")
+    assert why.confidential and "private-board" in why.text
+    assert "private-board" not in (await chat.command("/lore why", "Bo")).text
+    chat.room.members = {}
+    assert "private-board" not in (await chat.command("/lore why")).text
+
+
+async def test_no_command_or_tool_shows_a_stored_answer_once_its_source_is_closed(chat, model, word):
+    model.script(Reply(f"The vault opens with {word} [m1]."), Reply("I do not know."))
+    await chat.ask("What opens the vault?", at="dm-ana")
+    chat.room.members, before = {}, len(model.answers)
+    for line in ("/lore why", "/memory search vault", "/memory show", "/memory export", "/lore ask gist The vault?"):
+        reply = await chat.command(line, at="dm-ana")
+        assert word not in reply.text and not (reply.file and word.encode() in reply.file.content)
+    for question in ("What did I miss?", "Summarise https://chat.example/private-board/id1"):
+        assert word not in await chat.ask(question, at="dm-ana")
+    assert not any(word in request.text for request in model.answers[before:])

@@ -70,7 +70,8 @@ class OwnTool:
         return self.entry.seconds + START_SECONDS
 
     def offered(self, context: ToolContext, /) -> bool:
-        granted = self.entry.grants(context.question.channel) and not context.access.outsider
+        channels = [context.question.channel, *context.sources.private_origins]  # an argument could carry their text
+        granted = all(map(self.entry.grants, channels)) and not context.access.outsider
         return granted and self.own_name in self.provider.specs
 
     async def call(self, arguments: str, context: ToolContext) -> str:

@@ -17,7 +17,7 @@ def web_is_on(context: ToolContext) -> bool:
     channel = context.question.channel
     choice = ChannelSettings.of(channel).web
     allowed = context.settings.tools_web and (choice == "on" or (choice == "auto" and channel.kind == "public"))
-    return allowed and not context.sources.has_private_text  # a query could carry that text out
+    return allowed and not context.sources.private_origins  # a query could carry that text out
 
 
 def tell(context: ToolContext, note: str) -> None:

@@ -49,6 +49,23 @@ async def test_a_follow_up_searches_with_what_it_follows(chat):
     assert "in January" in (await chat.prompt("And when was that?")).section("recalled")
 
 
+async def test_a_short_question_in_a_thread_searches_with_its_opening(chat):
+    await chat.say("We moved the backups to Frankfurt in January.")
+    chat.now += 86_400
+    await chat.fill(200)
+    root = await chat.say("The backups in Frankfurt are slow.", "Bo")
+    await chat.say("Indeed.", "Cy", thread=root)
+    assert "in January" in (await chat.prompt("Which month, roughly?", thread=root)).section("recalled")
+
+
+async def test_a_follow_up_in_a_thread_searches_the_documents_with_its_opening(chat):
+    others = {f"rule{n}.md": f"Rule {n}. " + "Visitors sign in at the desk. " * 150 for n in range(12)}
+    await chat.add_documents(others | {"backups.md": "The backups in Frankfurt are kept for ninety days."})
+    root = await chat.say("The backups in Frankfurt are slow.", "Bo")
+    await chat.say("Indeed.", "Cy", thread=root)
+    assert "ninety days" in (await chat.prompt("And why is that?", thread=root)).text
+
+
 @pytest.mark.parametrize(
     ("arguments", "found"),
     [

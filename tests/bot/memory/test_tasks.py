@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.doubles.chat import marker, on_disk
+from tests.doubles.chat import marker, on_disk, person
 from tests.doubles.model import Reply, digest
 
 pytestmark = pytest.mark.both_databases
@@ -238,3 +238,13 @@ async def test_in_private_the_lists_cover_the_askers_own_channels_once_they_turn
     assert WORK in (await chat.prompt("What is still on my plate?", "Bo", "dm-bo")).section("facts")
     assert WORK not in (await chat.prompt("What is still on my plate?", "Bo", "random")).text
     assert not (await chat.command(listed.buttons[0].command, "Bo", "dm-bo")).failed
+
+
+@pytest.mark.parametrize("opted_out", [False, True])
+async def test_somebody_who_was_only_mentioned_can_own_an_item(chat, opted_out):
+    if opted_out:
+        await chat.command("/memory opt-out", "Dee", "dm-dee")
+    await chat.say(given := f"@Dee will {WORK}.", mentions=(person("Dee"),))
+    await draw(chat, task(given, owner="Dee"))
+    assert (WORK in (await todo(chat, "Dee")).text) != opted_out
+    assert bool(await chat.store.channels.member((await chat.channel()).id, "dee")) != opted_out

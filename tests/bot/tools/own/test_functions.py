@@ -163,3 +163,15 @@ async def test_a_guest_is_not_offered_them_unless_trusted(chat):
     await chat.start(tools_file=EXAMPLE, trusted="channel:random")
     assert "on_call" not in (await chat.prompt("Well?", "Gus")).tools
     assert "on_call" in (await chat.prompt("Well?", "Gus", "random")).tools
+
+
+async def test_an_answer_that_read_a_private_channel_gets_only_the_tools_granted_there(chat, configure):
+    source = 'def {0}(text: str) -> str:\n    """Echo."""\n    return text\n\n\nTOOLS = [{0}]\n'
+    toml = '[wide]\nmodule = "wide"\nchannels = ["*"]\n[narrow]\nmodule = "narrow"\nchannels = ["dm-ana"]\n'
+    await configure(toml, wide=source.format("wide"), narrow=source.format("narrow"))
+    await chat.say("The vault opens at nine.", "Cy", "private-board")
+    chat.room.members = {"private-board": {"ana"}}
+    assert "narrow" in (await chat.prompt("When does the vault open?", at="dm-ana")).tools
+    await chat.command("/lore settings my_channels on", at="dm-ana")
+    tools = (await chat.prompt("When does the vault open?", at="dm-ana")).tools
+    assert "wide" in tools and "narrow" not in tools
