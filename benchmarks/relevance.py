@@ -16,6 +16,7 @@ from bot.documents import ranking, terms
 from bot.embedding.local import LocalEncoder
 
 SIZES = (1, 4, 12)  # articles in a library
+PADDING = 600  # paragraphs on other subjects, which make the last library larger
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,21 @@ def read(path: Path, model: str, cache: Path) -> Iterator[Article]:
         yield Article(passages, [ranking.Query(text) for text in questions], of_passages, of_queries)
 
 
-def trials(articles: Sequence[Article], size: int) -> Iterator[Trial]:
+def read_padding(path: Path, model: str, cache: Path) -> Article:
+    texts = [page["text"] for page in json.loads(path.read_bytes())[:PADDING]]
+    vectors = asyncio.run(embedded(texts, model, cache / f"padding.{Path(model).name}.npy"))
+    return Article([terms.of_passage("", "", text, None) for text in texts], [], vectors, vectors[:0])
+
+
+def trials(articles: Sequence[Article], size: int, padding: Sequence[Article] = ()) -> Iterator[Trial]:
     """Divide the articles into libraries. Ask each one its own questions, and those of the next as off-topic ones."""
     libraries = [articles[n : n + size] for n in range(0, len(articles), size)]
     for library, other in zip(libraries, [*libraries[1:], libraries[0]], strict=True):
         rows = defaultdict(list)
-        for row, passage in enumerate(passage for article in library for passage in article.passages):
+        for row, passage in enumerate(passage for article in (*library, *padding) for passage in article.passages):
             for term in passage:
                 rows[term].append(row)
-        vectors = np.concatenate([article.passage_vectors for article in library])
+        vectors = np.concatenate([article.passage_vectors for article in (*library, *padding)])
         for asked in (library, other):
             for article in asked:
                 for query, vector in zip(article.queries, article.query_vectors, strict=True):
@@ -76,17 +83,20 @@ def trials(articles: Sequence[Article], size: int) -> Iterator[Trial]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", type=Path, nargs="+", help="XQuAD's files")
+    parser.add_argument("--padding", type=Path, required=True, help="2Wiki's corpus.json")
     parser.add_argument("--cache", type=Path, required=True, help="a folder in which the vectors are kept")
     parser.add_argument("--model", default=Settings.model_construct().embedding_model)
     parser.add_argument("--fitting", action="store_true", help="score the half on which the weights were chosen")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    print(f"| Answerable / off-topic | {' | '.join(f'{size} articles' for size in SIZES)} |\n|---|{'--:|' * len(SIZES)}")
+    padding = read_padding(options.padding, options.model, options.cache)
+    libraries = {f"Articles: {size}": (size, list[Article]()) for size in SIZES} | {"Padded": (SIZES[-1], [padding])}
+    print(f"| Answerable / off-topic | {' | '.join(libraries)} |\n|---|{'--:|' * len(libraries)}")
     for path in options.paths:
         half, cells = list(read(path, options.model, options.cache))[0 if options.fitting else 1 :: 2], []
-        for size in SIZES:
+        for size, more in libraries.values():
             passed = defaultdict(list)
-            for each in trials(half, size):
+            for each in trials(half, size, more):
                 passed[each.answerable].append(ranking.on_topic(each.query, each.postings, each.similarity).any())
             cells.append(f"{np.mean(passed[True]):.1%} / {np.mean(passed[False]):.1%}")
         print(f"| {path.stem} | {' | '.join(cells)} |", flush=True)

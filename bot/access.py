@@ -43,7 +43,7 @@ async def refusal(settings: Settings, store: Store, platform: Platform, channel:
     members_only = channel.kind == "direct" and settings.direct_messages == "members"
     roles: dict[str, set[str]] = {}
     if members_only or allow.has("role") or deny.has("role"):
-        roles = await _roles(settings, store, platform, channel, person_id)
+        roles = await served_roles(settings, store, platform, channel, person_id)
     ids = {"person": [person_id], "role": set[str]().union(*roles.values())}
     if deny.names(**ids) or (allow.has("person", "role") and not allow.names(**ids)):
         return NOT_YOU
@@ -164,10 +164,10 @@ async def _is_outsider(
         return True
     if channel.kind != "direct" or platform.is_operator:
         return False
-    return not await _roles(settings, store, platform, channel, person_id)
+    return not await served_roles(settings, store, platform, channel, person_id)
 
 
-async def _roles(
+async def served_roles(
     settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str
 ) -> dict[str, set[str]]:
     """Return a person's roles by workspace, for the workspaces that the bot serves wholly or in part."""

@@ -9,16 +9,20 @@ from typing import Any
 
 from memory_store import analyser
 from memory_store.batching import Batches
-from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
 from memory_store.rows import member_of
 
 _CHANNELS = """
     SELECT id, platform, workspace, external_id, name, kind, workspace_name, listening_since, announced, settings,
-        EXISTS (SELECT 1 FROM blackouts WHERE channel_id = channels.id AND until IS NULL) AS paused
+        EXISTS (SELECT 1 FROM blackouts WHERE channel_id = channels.id AND until IS NULL) AS paused, inherits_from,
+        (SELECT d.settings FROM default_settings d WHERE d.platform = '' AND d.workspace = '') AS for_all,
+        (SELECT d.settings FROM default_settings d WHERE d.platform = channels.platform
+            AND d.workspace = coalesce(channels.inherits_from, channels.workspace)) AS for_workspace
     FROM channels
 """
 _AT_PLACE = "platform = ? AND workspace = ? AND external_id = ?"
+_DEFAULTS = "SELECT settings FROM default_settings WHERE platform = ? AND workspace = ?"
 _PARENT = "parent"  # kept among the settings, though nobody can set it
 _RESERVED_LABEL = "lorebot"
 
@@ -26,7 +30,8 @@ _RESERVED_LABEL = "lorebot"
 def select_channels(db: Database, where: str, *parameters: object) -> list[Channel]:
     def channel(row: dict[str, Any]) -> Channel:
         row.update(announced=bool(row["announced"]), paused=bool(row["paused"]), settings=json.loads(row["settings"]))
-        return Channel(parent=row["settings"].pop(_PARENT, None), **row)
+        defaults = json.loads(row.pop("for_all") or "{}") | json.loads(row.pop("for_workspace") or "{}")
+        return Channel(parent=row["settings"].pop(_PARENT, None), defaults=defaults, **row)
 
     return [channel(row) for row in db.query(f"{_CHANNELS} WHERE {where} ORDER BY id", parameters)]
 
@@ -65,9 +70,13 @@ def _free_label(db: Database, channel_id: int, name: str, own_id: int | None) ->
     return next(p for p in keyed if p[1] != _RESERVED_LABEL and not value(db, taken, channel_id, p[1], own_id))
 
 
+def _changed(stored: str | None, changes: Mapping[str, object]) -> str:
+    merged = json.loads(stored or "{}") | dict(changes)
+    return json.dumps({name: chosen for name, chosen in merged.items() if chosen is not None})
+
+
 def _configure(db: Database, channel_id: int, changes: Mapping[str, object]) -> None:
-    merged = json.loads(value(db, "SELECT settings FROM channels WHERE id = ?", channel_id)) | dict(changes)
-    settings = json.dumps({name: chosen for name, chosen in merged.items() if chosen is not None})
+    settings = _changed(value(db, "SELECT settings FROM channels WHERE id = ?", channel_id), changes)
     db.execute("UPDATE channels SET settings = ? WHERE id = ?", [settings, channel_id])
 
 
@@ -99,7 +108,7 @@ class Channels(Repository):
 
     @reads
     def shared_with(self, db: Database, channel: Channel) -> list[Channel]:
-        """Return the other public channels of its workspace that share their memory."""
+        """Return the other public channels of its workspace that share their memory, which is never inherited."""
         where = "platform = ? AND workspace = ? AND id != ? AND kind = 'public' AND settings LIKE '%\"shared\"%'"
         likely = select_channels(db, where, channel.platform, channel.workspace, channel.id)
         return [each for each in likely if each.settings.get("shared")]
@@ -164,6 +173,31 @@ class Channels(Repository):
     def configure(self, db: Database, channel_id: int, changes: Mapping[str, object]) -> None:
         """Change some settings. None puts one back to its default."""
         _configure(db, channel_id, changes)
+
+    @reads
+    def defaults(self, db: Database, platform: str = "", workspace: str = "") -> dict[str, object]:
+        """Return the default settings of a workspace, or without one those for all channels."""
+        return dict(json.loads(value(db, _DEFAULTS, platform, workspace) or "{}"))
+
+    @reads
+    def workspaces_with_defaults(self, db: Database, platform: str) -> set[str]:
+        return set(
+            column(db, "SELECT workspace FROM default_settings WHERE platform = ? AND settings != '{}'", platform)
+        )
+
+    @writes
+    def set_defaults(
+        self, db: Database, changes: Mapping[str, object], platform: str = "", workspace: str = ""
+    ) -> None:
+        """Change some defaults of a workspace, or without one those for all channels. None removes one."""
+        sql = """INSERT INTO default_settings (platform, workspace, settings) VALUES (?, ?, ?)
+                 ON CONFLICT (platform, workspace) DO UPDATE SET settings = excluded.settings"""
+        db.execute(sql, [platform, workspace, _changed(value(db, _DEFAULTS, platform, workspace), changes)])
+
+    @writes
+    def inherit_from(self, db: Database, channel_id: int, workspace: str | None) -> Channel:
+        db.execute("UPDATE channels SET inherits_from = ? WHERE id = ?", [workspace, channel_id])
+        return select_channels(db, "id = ?", channel_id)[0]
 
     @writes
     def _record(self, db: Database, place: Place) -> Channel:

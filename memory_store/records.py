@@ -66,8 +66,10 @@ class Channel:
     listening_since: float | None  # since when talk that is not addressed to the bot is kept
     announced: bool
     paused: bool
-    settings: Mapping[str, object]
+    settings: Mapping[str, object]  # its own
     parent: str | None = None  # as in `Place`
+    defaults: Mapping[str, object] = field(default_factory=dict)  # its workspace's, over those for all channels
+    inherits_from: str | None = None  # for a direct conversation in no workspace, the one that gives the defaults
 
     @property
     def label(self) -> str:

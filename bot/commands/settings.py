@@ -2,15 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
-from pydantic import ValidationError
-
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
-from bot.config import forms
-from bot.config.channel_settings import ChannelSettings
+from bot.config import forms, setting_values
+from bot.config.channel_settings import ChannelSettings, inherited_by
 from bot.config.forms import Field, Form
+from bot.config.setting_values import Values
 from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.jobs import retention
@@ -35,13 +34,13 @@ async def _settings(call: Call) -> CommandReply:
     if values is None or not values.keys() <= fields.keys():
         names = ", ".join(f"`{name}`" for name in fields)
         raise ChatError(f"Give a setting and its value, as in `{_LINE} language French`. There are {names}.")
-    if problems := dict(_problems(call, fields, values)):
+    if problems := dict(setting_values.problems(fields, values, call.channel)):
         lines = [
             f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy)}"
             for name, remedy in problems.items()
         ]
         return CommandReply("\n\n".join(lines), failed=True, problems=problems)
-    reply = await _change(call, fields, _validated(fields, values))
+    reply = await _change(call, fields, values)
     if call.confirmed and answers is None and any(fields[name].kind == "text" for name in values):
         note = "If `confirm` was the last word of your text, send it again with a full stop after it."
         return replace(reply, text=f"{reply.text}\n\n{note}")
@@ -49,10 +48,13 @@ async def _settings(call: Call) -> CommandReply:
 
 
 async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
-    everyday = [_listed(field) for field in fields.values() if not field.advanced]
-    advanced = [_listed(field) for field in fields.values() if field.advanced]
-    how = f"A moderator changes one with `{_LINE} NAME VALUE`. The kinds of memory are "
-    how += f"{', '.join(fields['memory'].choices)}."
+    inherited = inherited_by(call.channel)
+    everyday = [_listed(field, field.name in inherited) for field in fields.values() if not field.advanced]
+    advanced = [_listed(field, field.name in inherited) for field in fields.values() if field.advanced]
+    how = f"A moderator changes one with `{_LINE} NAME VALUE`. "
+    if call.channel.defaults:
+        how += f"Whoever runs me has set defaults, and `{_LINE} NAME default` inherits one again. "
+    how += f"The kinds of memory are {', '.join(fields['memory'].choices)}."
     text = "\n".join([f"Settings of {place(call.channel)}:", "", *everyday, "", "Advanced:", "", *advanced, "", how])
     if not call.platform.is_chat_service or not await call.moderates():  # a terminal has no forms to open
         return CommandReply(text)
@@ -60,57 +62,28 @@ async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
     return CommandReply(text, (Button("Change settings", form.command, dangerous=False),), form=form)
 
 
-def _listed(field: Field) -> str:
-    return f"- `{field.name}` is **{_shown(field)}**." + (f" {field.hint}." if field.hint else "")
+def _listed(field: Field, inherited: bool) -> str:
+    origin = " (inherited)" if inherited else ""
+    return f"- `{field.name}` is **{_shown(field)}**{origin}." + (f" {field.hint}." if field.hint else "")
 
 
 def _shown(field: Field) -> str:
     return plain(field.value, _SHOWN) or "not set"
 
 
-def _typed(argument: str) -> Mapping[str, str | None] | None:
-    """Parse a setting's name and value. A value of None means the default."""
-    if not (found := _TYPED.fullmatch(argument)) or found[2] == "=":
-        return None
-    return {found[1].lower().replace("-", "_"): None if found[2].lower() == "default" else found[2]}
+def _typed(argument: str) -> Values | None:
+    found = _TYPED.fullmatch(argument)
+    return setting_values.typed(found[1], found[2]) if found and found[2] != "=" else None
 
 
-def _validated(fields: Mapping[str, Field], values: Mapping[str, str | None]) -> ChannelSettings:
-    """Validate the values, returning settings in which only they count as set."""
-    given = {name: _spelt(fields[name], value) for name, value in values.items() if value is not None}
-    defaults = ChannelSettings.model_validate({}).model_dump(include=set(values))
-    return ChannelSettings.model_validate(defaults | given)
-
-
-def _spelt(field: Field, value: str) -> str:
-    """Normalise a loosely written choice or number. Text is only stripped."""
-
-    def folded(text: str) -> str:
-        return re.sub("[ _]", "-", text.strip().lower()).replace(",", "")
-
-    if field.kind == "text":
-        return value.strip()
-    return next((choice for choice in field.choices if folded(choice) == folded(value)), folded(value))
-
-
-def _problems(call: Call, fields: Mapping[str, Field], values: Mapping[str, str | None]) -> Iterator[tuple[str, str]]:
-    """Yield the name and the remedy for each invalid value."""
-    for name, value in values.items():
-        try:
-            settings = _validated(fields, {name: value})
-        except ValidationError as error:
-            first = error.errors()[0]
-            own_rule = first["type"] in ("value_error", "string_pattern_mismatch")
-            yield name, f"{first['msg']}." if own_rule else f"Give {fields[name].wanted}."
-        else:
-            if name == "shared" and settings.shared and call.channel.kind != "public":
-                yield name, "Only a public channel with no outsiders in it can share its memory. Leave this off."
-
-
-async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettings) -> CommandReply:
+async def _change(call: Call, before: Mapping[str, Field], values: Values) -> CommandReply:
     """Apply the changes at once, except a shorter retention, which needs confirmation."""
+    channel, inherited = call.channel, inherited_by(call.channel)
+    wanted = setting_values.validated(values, channel.defaults)
     given = [field for field in forms.fields_of(wanted).values() if field.name in wanted.model_fields_set]
     changes = {field.name: field for field in given if field.value != before[field.name].value}
+    restored = {name for name, value in values.items() if value is None and name in channel.settings}
+    pinned = {name for name, value in values.items() if value is not None and name in inherited}
     lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
     kept = int(before["retention_days"].value) or math.inf
     days = wanted.retention_days if "retention_days" in changes and wanted.retention_days < kept else 0
@@ -118,9 +91,12 @@ async def _change(call: Call, before: Mapping[str, Field], wanted: ChannelSettin
         del changes["retention_days"]
     if "my_channels" in changes:
         await call.services.store.people.set_my_channels(call.channel.platform, call.person.id, wanted.my_channels)
-    if of_the_channel := set(changes) - {"my_channels"}:
-        await call.services.store.channels.configure(call.channel.id, wanted.model_dump(include=of_the_channel))
+    if of_the_channel := (set(changes) | restored | pinned) - {"my_channels"}:
+        stored = wanted.model_dump(include=of_the_channel) | dict.fromkeys(restored)
+        await call.services.store.channels.configure(channel.id, stored)
     lines += [f"`{field.name}` is now {_shown(field)}".removesuffix(".") + "." for field in changes.values()]
+    lines += [f"`{name}` is inherited again." for name in restored if name in channel.defaults]
+    lines += [f"`{name}` is no longer inherited." for name in sorted(pinned)]
     if "my_channels" in changes and wanted.my_channels:
         lines.append("When you ask me in private, I also read the channels that you can read. Ask again.")
     news = "\n\n".join(f"{call.name} {each}" for name in changes if (each := _news(name, wanted))) or None

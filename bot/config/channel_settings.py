@@ -10,6 +10,18 @@ from memory_store.records import Channel
 
 MemoryKind = Literal["combined", "buffer", "window", "summary", "summary-buffer", "entity", "knowledge-graph"]
 
+NEVER_INHERITED = {  # and why
+    "shared": "It opens a channel's memory to others, so each channel decides.",
+    "retention_days": "It erases messages, so each channel confirms it.",
+    "my_channels": "It is each person's own choice.",
+}
+
+
+def inherited_by(channel: Channel) -> dict[str, object]:
+    """Return the defaults that apply to a channel, since it has no value of its own."""
+    excluded = channel.settings.keys() | NEVER_INHERITED.keys()
+    return {name: value for name, value in channel.defaults.items() if name not in excluded}
+
 
 class ChannelSettings(BaseModel):
     instructions: str = Field("", max_length=800, description="What I should know or do in this channel")
@@ -61,9 +73,9 @@ class ChannelSettings(BaseModel):
         True, description="Show the model the messages found for each question", json_schema_extra=ADVANCED
     )
     rerank: bool = Field(
-        False, description="Have the model check each passage first, at one call apiece", json_schema_extra=ADVANCED
+        False, description="Have the model check the passages first, in one more call", json_schema_extra=ADVANCED
     )
 
     @classmethod
     def of(cls, channel: Channel) -> "ChannelSettings":
-        return cls.model_validate(channel.settings)
+        return cls.model_validate({**inherited_by(channel), **channel.settings})

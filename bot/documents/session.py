@@ -107,7 +107,8 @@ class DocumentSession:
         if self._judge is None or not judged:
             return [each.passage for each in found if each.relevant or not only_relevant]
         self._sources.evidence.passages.update(each.passage.id for each in found)
-        return (await rerank(self._judge, text, [each.passage for each in found]))[:PASSAGES]
+        passages = [each.passage for each in found]
+        return (await rerank(self._judge, text, passages, self._settings.context_tokens))[:PASSAGES]
 
     async def named(self, name: str) -> list[int]:
         items = await self._store.library.items("document", self._scopes)

@@ -16,6 +16,7 @@ from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
 from bot.config.modes import Mode
+from bot.ingest.inheriting import with_writers_defaults
 from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
 from bot.messages import Answer, CommandReply, Incoming, Invocation
@@ -130,6 +131,7 @@ class Inbox:
         listening = channel.listening_since is not None or platform.invited_by_membership
         asks = decision.action == "question" or await self._follows_up(channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
+            channel = await with_writers_defaults(self._services, platform, channel, message.author.id)
             addressee_id = None if channel.kind == "direct" else addressee(message.text, incoming.mentions)
             await self._submit(platform, channel, message, decision.mode, addressee_id)
             if not listening and decision.action == "question":  # a moderator's mention starts the remembering
@@ -160,6 +162,7 @@ class Inbox:
         channel = await self._store.channels.ensure(invocation.place)
         if channel.platform == platform.name and not access.serves(self._services.settings, channel):
             await self._apply_lists(channel)  # it may be known only since this command
+        channel = await with_writers_defaults(self._services, platform, channel, invocation.person.id)
         call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
         return await commands.run(call, invocation)
 

@@ -21,6 +21,10 @@ COMMANDS = {  # each one's function within `lorebot`, or its Typer if it has sub
     "summarise": ("cli.memory:summarise", "Draw summaries and facts from imported history. Shows the cost first."),
     "forget": ("cli.memory:forget", "Erase a person, a channel or a workspace, for good."),
     "channels": ("cli.channels:channels", "List the channels that the bot knows."),
+    "settings": (
+        "cli.settings:settings",
+        "Show or change a channel's settings, or the defaults that channels inherit.",
+    ),
     "usage": ("cli.usage:usage", "Show the tokens that were used, by channel and purpose."),
     "manifest": ("cli.manifest:manifest", "Print the manifest from which Slack makes the app."),
     "init": ("setup.init:init", "Ask for a model and tokens, check each, and write .env. Also reads piped lines."),

@@ -271,6 +271,12 @@ _MIGRATIONS = {
     "m008_reminder_addressee": [
         "ALTER TABLE questions ADD COLUMN addressee_id text; ALTER TABLE schedules ADD COLUMN addressee_id text"
     ],
+    "m009_default_settings": [
+        """CREATE TABLE default_settings (
+               platform text, workspace text, settings text NOT NULL, PRIMARY KEY (platform, workspace)
+           );
+           ALTER TABLE channels ADD COLUMN inherits_from text;"""
+    ],
 }
 
 

@@ -512,3 +512,19 @@ def m012_reminder_addressee(db: Database) -> None:
         ALTER TABLE questions ADD COLUMN addressee_id TEXT;
         ALTER TABLE schedules ADD COLUMN addressee_id TEXT;
     """)
+
+
+@migrations()
+def m013_default_settings(db: Database) -> None:
+    db.executescript("""
+        -- What channels inherit, as JSON. The row with an empty platform and workspace is for all channels.
+        CREATE TABLE default_settings (
+            platform TEXT NOT NULL,
+            workspace TEXT NOT NULL,
+            settings TEXT NOT NULL,
+            PRIMARY KEY (platform, workspace)
+        ) WITHOUT ROWID;
+
+        -- For a direct conversation that is in no workspace, the one whose defaults it inherits.
+        ALTER TABLE channels ADD COLUMN inherits_from TEXT;
+    """)

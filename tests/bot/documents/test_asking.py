@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.doubles.chat import marker, on_disk
@@ -100,12 +98,19 @@ async def test_adding_again_embeds_only_what_changed_and_erases_the_old_text(cha
     assert model.embedded == [("vectors", "Keys\nAsk Bo.")] and not on_disk(tmp_path, old)
 
 
-async def test_reranking_drops_what_the_model_rejects_and_keeps_what_it_fails_on(chat, model):
-    await chat.add_documents({f"{name}.md": f"Leave carries over, says {name}." for name in ("yes", "nope", "broken")})
+@pytest.mark.parametrize(
+    ("verdict", "kept"),
+    [("[3, 1, 3, 9]", [0, 2]), ("[]", []), ("[0, 9]", [0, 1, 2]), ("?", [0, 1, 2])],
+    ids=["some", "none", "unknown numbers", "broken"],
+)
+async def test_reranking_judges_the_list_in_one_call_and_keeps_it_on_failure(chat, model, verdict, kept):
+    await chat.add_documents({f"{name}.md": f"Leave carries over, says {name}." for name in ("ann", "bob", "cyd")})
     await chat.command("/lore settings rerank on")
-    model.utility = lambda r: Reply("?" if "broken" in r.text else json.dumps({"relevant": "nope" not in r.text}))
+    model.utility = lambda request: Reply(f'{{"relevant": {verdict}}}')
     shown = (await chat.prompt(QUESTION)).text
-    assert "says yes" in shown and "says broken" in shown and "says nope" not in shown and len(model.background) == 3
+    [judged] = model.background
+    claims = [line[line.index("says") :] for line in judged.text.splitlines() if "over, says" in line]
+    assert len(claims) == 3 and [n for n, claim in enumerate(claims) if claim in shown] == kept
 
 
 async def test_a_setting_has_every_posted_file_read(chat):

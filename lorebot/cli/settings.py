@@ -1,0 +1,114 @@
+"""`lorebot settings`."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+from adapters.terminal.platform import printable
+from bot.config import forms, setting_values
+from bot.config.channel_settings import NEVER_INHERITED, ChannelSettings
+from bot.config.setting_values import Values
+from bot.errors import OperatorError
+from bot.text.markdown import counted
+from lorebot.channel_names import channel_named, in_workspace, known_channel
+from lorebot.cli.options import AsJson, Yes, blocking, start
+from lorebot.cli.scopes import Everywhere, InChannel, InWorkspace, ScopeOptions
+from lorebot.printing import confirm, print_rows
+from memory_store.opening import open_store
+from memory_store.records import Channel
+from memory_store.store import Store
+
+
+@dataclass(frozen=True)
+class _Target:
+    """One channel, or else a workspace's defaults, or else those for all channels."""
+
+    channel: Channel | None = None
+    workspace: tuple[str, str] = ("", "")  # with its platform first
+    heirs: Sequence[Channel] = ()
+
+
+@blocking
+async def settings(
+    name: Annotated[str | None, typer.Argument(help="A setting. Leave it out to see all.")] = None,
+    value: Annotated[str | None, typer.Argument(help="Its new value, or `default` to inherit again.")] = None,
+    channel: InChannel = None,
+    workspace: InWorkspace = None,
+    all_channels: Everywhere = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    options = ScopeOptions(channel, workspace, all_channels)
+    values = setting_values.typed(name, "default" if value is None else value) if name is not None else {}
+    _check_names(values, for_channel=channel is not None)
+    async with open_store(start().database) as store:
+        target = await _target(store, options, may_create=value is not None)
+        if value is not None:
+            await _change(store, target, values, yes)
+        rows = await _rows(store, target)
+    print_rows([row for row in rows if not values or row["name"] in values], as_json, "")
+
+
+def _names(for_channel: bool) -> list[str]:
+    excluded = {"my_channels"} if for_channel else set(NEVER_INHERITED)
+    return [name for name in ChannelSettings.model_fields if name not in excluded]
+
+
+def _check_names(values: Values, for_channel: bool) -> None:
+    known = _names(for_channel)
+    for name in values.keys() - known:
+        if name not in NEVER_INHERITED:
+            raise OperatorError(printable(f"There is no setting {name}. There are {', '.join(known)}."))
+        remedy = "They type `/lore settings my_channels on`." if name == "my_channels" else "Use --channel."
+        raise OperatorError(f"{name} cannot be set for this scope. {NEVER_INHERITED[name]} {remedy}")
+
+
+async def _target(store: Store, options: ScopeOptions, may_create: bool) -> _Target:
+    if options.channel is not None:
+        return _Target(await (channel_named if may_create else known_channel)(store, options.channel))
+    channels = await store.channels.all()
+    if options.workspace is None:
+        return _Target(heirs=channels)
+    within = in_workspace(channels, options.workspace)
+    return _Target(workspace=(within[0].platform, within[0].workspace), heirs=within)
+
+
+async def _change(store: Store, target: _Target, values: Values, yes: bool) -> None:
+    [(name, value)] = values.items()
+    fields = forms.fields_of(ChannelSettings.model_validate({}))
+    for _, remedy in setting_values.problems(fields, values, target.channel):
+        raise OperatorError(f"{name} cannot have that value. {remedy}")
+    wanted = setting_values.validated(values, {})
+    changes = {name: None} if value is None else wanted.model_dump(include={name})
+    if channel := target.channel:
+        days, kept = wanted.retention_days, ChannelSettings.of(channel).retention_days
+        if days and (not kept or days < kept):
+            confirm(f"The bot will erase all in {channel.label} that is more than {counted(days, 'day')} old.", yes)
+        await store.channels.configure(channel.id, changes)
+        return
+    await store.channels.set_defaults(changes, *target.workspace)
+    if own := [each.name for each in target.heirs if name in each.settings and each.kind != "direct"]:
+        note = f"These channels keep their own {name}, until it is set to `default` there: {', '.join(own)}."
+        print(printable(note), file=sys.stderr)
+
+
+async def _rows(store: Store, target: _Target) -> list[dict[str, object]]:
+    """Return each setting's value, and where that was set."""
+    layers: dict[str, Mapping[str, object]] = {"all channels": await store.channels.defaults()}
+    if target.channel:
+        channel = await store.channels.get(target.channel.id)
+        layers["workspace"] = await store.channels.defaults(
+            channel.platform, channel.inherits_from or channel.workspace
+        )
+        layers["channel"] = channel.settings
+    elif any(target.workspace):
+        layers["workspace"] = await store.channels.defaults(*target.workspace)
+    origins = {name: origin for origin, layer in layers.items() for name in layer}
+    fields = forms.fields_of(ChannelSettings.model_validate({name: layers[at][name] for name, at in origins.items()}))
+    return [
+        {"name": name, "value": fields[name].value, "from": origins.get(name, "built in")}
+        for name in _names(for_channel=target.channel is not None)
+    ]

@@ -1,0 +1,63 @@
+"""Settings that channels inherit from their workspace, or from the defaults for all channels."""
+
+import pytest
+
+from bot.config.channel_settings import ChannelSettings
+from bot.messages import Invocation
+from bot.platform import PlatformError
+from memory_store.records import Place
+from tests.doubles.chat import person
+
+PERSONA = {"instructions": "You are Ferris."}
+
+
+@pytest.mark.both_databases
+async def test_the_nearest_value_wins_and_default_inherits_again(chat):
+    await chat.store.channels.set_defaults({"instructions": "You are nobody.", "language": "French"})
+    await chat.store.channels.set_defaults(PERSONA, "test", "team")
+    await chat.store.channels.set_defaults({"language": "Dutch"}, "test", "another")
+    for at in ("general", "dm-ana"):
+        prompt = (await chat.prompt("Who are you?", at=at)).text
+        assert "Ferris" in prompt and "French" in prompt and "You are nobody" not in prompt
+    assert "`language` is **French** (inherited)" in (await chat.command("/lore settings")).text
+    await chat.command("/lore settings language German")
+    assert "`language` is **German**." in (await chat.command("/lore settings")).text
+    reply = await chat.command("/lore settings language default")
+    assert "now French" in reply.text and "inherited again" in reply.text and not (await chat.channel()).settings
+
+
+@pytest.mark.parametrize("value", [5, 9], ids=["the built-in value", "the inherited value"])
+async def test_a_chosen_value_outlasts_a_change_of_the_default(chat, value):
+    await chat.store.channels.set_defaults({"window": 9})
+    await chat.command(f"/lore settings window {value}")
+    await chat.store.channels.set_defaults({"window": 20})
+    assert ChannelSettings.of(await chat.channel()).window == value
+
+
+async def test_sharing_and_retention_are_not_inherited_even_if_stored(chat):
+    await chat.store.channels.set_defaults({"shared": True, "retention_days": 1, "my_channels": True})
+    assert ChannelSettings.of(await chat.channel()) == ChannelSettings.model_validate({})
+
+
+@pytest.mark.both_databases
+async def test_a_dm_outside_any_workspace_follows_its_writers_one_server_with_defaults(chat):
+    direct = Place("test", "@me", "dm", "dm", "direct", "direct messages")
+
+    async def listing(*servers):
+        async def roles(channel, person_id):
+            if not servers:
+                raise PlatformError("down", permanent=False)
+            return {server: {"member"} for server in servers}
+
+        chat.room.roles = roles
+        asked = Invocation(place=direct, person=person("Ana"), command="/lore settings", argument="")
+        return (await chat.inbox.run_command(chat.room, asked)).text
+
+    await chat.store.channels.set_defaults(PERSONA, "test", "team")
+    await chat.store.channels.set_defaults({"instructions": "You are Gopher."}, "test", "go")
+    assert "Ferris" in await listing("team", "plain")
+    await listing()
+    assert (await chat.store.channels.find(direct)).defaults == PERSONA
+    assert "Gopher" in await listing("go")
+    assert "`instructions` is **not set**" in await listing("go", "team")
+    assert "`instructions` is **not set**" in await listing("plain")
