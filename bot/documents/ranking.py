@@ -29,7 +29,12 @@ _OFTEN = 2.5  # what a word counts for if it stands more than once
 _SHARPNESS = 4  # a seed with 0.8 of the best score passes on 0.4 as much
 _RARE, _COMMON = 10, 30  # passages with a name: past the first its link fades, and past the second it ends
 _LONGEST_NAME, _LONGEST_QUESTION = 9, 60  # words
-_COVERED, _SIMILAR = 0.4, 0.45
+# The relevance check's values, which `benchmarks/relevance.py` scores.
+_NEARNESS = 0.75  # its weight, against the share of the question's words
+_ENOUGH, _PER_TENFOLD = 0.55, 0.1  # of both together, and how that grows with the library, as chance matches do
+_SMALL, _LARGE = 25, 800  # passages, between which it grows
+_STANDS_OUT = 0.6  # of the way from the average passage to a perfect match, which is enough with none of the words
+_COVERED = 0.4  # of the words, which is enough for a passage that has no vector
 _UNSEEN = 20  # added to the passage count, since in a small library every word would seem common
 
 
@@ -96,8 +101,26 @@ def along_links(
 
 
 def on_topic(query: Query, postings: Postings, similarity: Scores) -> NDArray[np.bool_]:
-    """Mark the passages that have many of the question's words or are near it in meaning, by fixed thresholds."""
-    count = len(similarity)
+    """Mark the passages whose words and meaning together match the question better than chance would."""
+    count, known = len(similarity), similarity[~np.isnan(similarity)]
+    covered = _coverage(query, postings, count)
+    if not len(known):
+        return covered >= _COVERED
+    # Models differ in the cosine of unrelated texts, so the library supplies it, as far as its size can tell.
+    trust = len(known) / (len(known) + _UNSEEN)
+    nearness = _above(similarity, trust * max(float(known.min()), 0))
+    stands_out = _above(similarity, trust * float(known.mean())) >= _STANDS_OUT
+    enough = _ENOUGH + _PER_TENFOLD * math.log10(np.clip(count + _UNSEEN, _SMALL, _LARGE) / _SMALL)
+    return np.where(np.isnan(similarity), covered >= _COVERED, stands_out | (covered + _NEARNESS * nearness >= enough))
+
+
+def _above(similarity: Scores, baseline: float) -> Scores:
+    """Rescale cosines so that the baseline is 0 and a perfect match is 1."""
+    return np.asarray((similarity - baseline) / (1 - baseline), np.float32)
+
+
+def _coverage(query: Query, postings: Postings, count: int) -> Scores:
+    """Return the share of the question's words that each passage has, weighted by their rarity."""
     covered, whole = np.zeros(count, np.float32), 1e-6
     for word in query.words:
         has = np.zeros(count, np.float32)
@@ -107,7 +130,7 @@ def on_topic(query: Query, postings: Postings, similarity: Scores) -> NDArray[np
         weight = _rarity(max(len(postings[word]), 1), count + _UNSEEN)
         covered += weight * has
         whole += weight
-    return np.asarray((covered / whole >= _COVERED) | (similarity >= _SIMILAR))
+    return np.asarray(covered / whole, np.float32)
 
 
 def _rarity(holders: int, count: int) -> float:
