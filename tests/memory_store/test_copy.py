@@ -67,6 +67,7 @@ async def store_everything(chat, model, source, word):
     await chat.ask("What is the total of billing?", files={"sales.csv": "shop,amount\nLyon,2\nOslo,3\n"})
     await set_up(chat, kind="question", text="What is open?", time="16:00", repeat="fri", timezone="Berlin")
     await chat.command("/memory opt-out", "Di")
+    await chat.store.channels.set_defaults({"language": "French"}, "test", "team")
     await chat.upkeep()
     await chat.say("This one has no vector yet.")
     await chat.delete(erased := await chat.say("The newest message is erased."))

@@ -21,7 +21,7 @@ def marked(words, cosine, others):
     ("words", "nearness", "rows"), [(2, 0.5, [0]), (2, 0.05, []), (0, 0.45, []), (0, 0.8, [0]), (4, 0.1, [0])]
 )
 def test_words_and_meaning_count_together_whatever_the_models_range(unrelated, words, nearness, rows):
-    others = np.linspace(0, 0.1, 200)
+    others = np.linspace(0, 0.1, 1000)
     assert marked(words, unrelated + (1 - unrelated) * nearness, unrelated + (1 - unrelated) * others) == rows
 
 
