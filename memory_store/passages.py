@@ -11,12 +11,16 @@ from memory_store.rows import storable
 
 Outline = tuple[int, int, int, bytes]  # a passage's id, its document's, its number of terms, and any vector
 
+_MESSAGE_LINK = """SELECT m.link FROM attachments a
+                   JOIN messages m ON m.channel_id = a.channel_id AND m.external_id = a.message_id
+                   WHERE a.id = i.attachment_id"""
+
 
 def select_passages(db: Database, where: str, *parameters: object) -> list[Passage]:
     """Select passages. `where` sees a passage as `p`."""
-    sql = f"""SELECT p.id, item_id, i.name, position, title, page, text, figure
+    sql = f"""SELECT p.id, item_id, i.name, position, title, page, text, figure, coalesce(p.link, ({_MESSAGE_LINK}))
               FROM passages p JOIN items i ON i.id = item_id WHERE {where}"""
-    return [replace(Passage(*row), figure=bool(row[-1])) for row in db.execute(sql, parameters)]
+    return [replace(Passage(*row), figure=bool(row[-2])) for row in db.execute(sql, parameters)]
 
 
 class Passages(Repository):
@@ -31,13 +35,13 @@ class Passages(Repository):
             known[old.title, old.text].append(old.id)
         for position, new in enumerate(passages):
             title, text = storable(new.title), storable(new.text)
-            placed = (position, new.page, new.figure, len(new.terms))
+            placed = (position, new.page, new.figure, len(new.terms), new.link)
             if known[title, text]:
-                sql = "UPDATE passages SET position = ?, page = ?, figure = ?, length = ? WHERE id = ?"
+                sql = "UPDATE passages SET position = ?, page = ?, figure = ?, length = ?, link = ? WHERE id = ?"
                 db.execute(sql, [*placed, known[title, text].pop()])
             else:
-                sql = """INSERT INTO passages (position, page, figure, length, item_id, shelf_id, title, text)
-                         VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+                sql = """INSERT INTO passages (position, page, figure, length, link, item_id, shelf_id, title, text)
+                         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
                 passage_id = value(db, sql, *placed, item_id, item.scope.id, title, text)
                 term_index.add_terms(db, "passage", passage_id, item.scope.id, new.terms)
         if gone := [id_ for ids in known.values() for id_ in ids]:

@@ -336,7 +336,7 @@ class Attachment:
     wanted: bool = True  # if not, it is read only once somebody asks about it
 
 
-ItemKind = Literal["document", "data"]
+ItemKind = Literal["document", "data", "origin"]  # an origin is a site or folder whose documents are synced
 
 
 @dataclass(frozen=True)
@@ -373,6 +373,7 @@ class NewPassage:
     text: str
     figure: bool  # its page has one
     terms: Sequence[str]
+    link: str | None = None
 
 
 @dataclass(frozen=True)
@@ -385,6 +386,7 @@ class Passage:
     page: int | None
     text: str
     figure: bool
+    link: str | None = None  # to its place on the web, or else to the message that brought its file
 
     @property
     def titled(self) -> str:

@@ -1,20 +1,13 @@
 """The `Platform` implementation for a terminal."""
 
-import re
 import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
+from bot.text.control_codes import printable as printable
 from memory_store.records import TERMINAL, Channel, Place
 from memory_store.stored_ids import StoredId
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and lone surrogates, which cannot be encoded
-
-
-def printable(text: str) -> str:
-    """Remove control codes, so that chat text cannot control the operator's terminal."""
-    return _CONTROL.sub("", text)
 
 
 class TerminalPlatform:

@@ -98,6 +98,9 @@ class Settings(BaseSettings):
     file_mb: float = Field(50, gt=0)
     file_seconds: float = Field(300, gt=0)
     file_memory_mb: int = Field(2000, ge=200)
+    docs_sync_hours: float = Field(6, ge=0)
+    site_pages: int = Field(2000, ge=1)
+    site_requests_per_second: float = Field(10, gt=0)
     data_refresh_hours: float = Field(6, ge=0)
 
     tools_web: bool = True

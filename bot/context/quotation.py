@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.text.markdown import plain
+from bot.text.markdown import plain, without_links
 from memory_store import analyser
 from memory_store.records import Passage
 
@@ -21,11 +21,13 @@ class Quotation:
     @classmethod
     def of(cls, passage: Passage, about: str, claimed: str = "", length: int = SHORT) -> "Quotation":
         """Quote the claimed words if the passage has them, or else its sentence that best matches `about`."""
+        text, titled = without_links(passage.text), without_links(passage.titled)
+        claimed = without_links(claimed)
         words = (re.sub(_ANY_QUOTE, _ANY_QUOTE, re.escape(word)) for word in claimed.strip(" .…").split())
-        if len(claimed) > 3 and (found := re.search(r"\s+".join(words), passage.titled, re.IGNORECASE)):
+        if len(claimed) > 3 and (found := re.search(r"\s+".join(words), titled, re.IGNORECASE)):
             return cls(passage, _window(found[0], set(), length))
         wanted = set(analyser.terms(about))
-        sentences = [sentence for sentence in _SENTENCE_END.split(passage.text) if analyser.words(sentence)]
+        sentences = [sentence for sentence in _SENTENCE_END.split(text) if analyser.words(sentence)]
         shared = [wanted.intersection(analyser.terms(sentence)) for sentence in sentences]
 
         def worth(n: int) -> float:
@@ -33,7 +35,7 @@ class Quotation:
 
         best = max(range(len(sentences)), key=worth, default=None)
         if best is None:
-            return cls(passage, _window(passage.titled, wanted, length))
+            return cls(passage, _window(titled, wanted, length))
         return cls(passage, _window(sentences[best], wanted, length))
 
     @property
@@ -42,7 +44,11 @@ class Quotation:
 
 
 def place_of(passage: Passage) -> str:
-    return plain(passage.document) + (f", page {passage.page}" if passage.page else "")
+    """Return a passage's document and page, as a link if it has one. A site's page goes by its headings."""
+    is_address = passage.document.startswith(("http://", "https://"))
+    name = (passage.title or passage.document.partition("://")[2]) if is_address else passage.document
+    place = plain(name) + (f", page {passage.page}" if passage.page else "")
+    return f"[{place}]({passage.link})" if passage.link else place
 
 
 def _window(text: str, wanted: set[str], length: int) -> str:

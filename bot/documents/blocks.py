@@ -11,6 +11,7 @@ class Block:
     kind: Literal["text", "heading", "table", "code"] = "text"
     page: int | None = None
     level: int = 1  # of a heading
+    anchor: str = ""  # of a heading on a web page
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Reading:
     blocks: list[Block] = field(default_factory=list)
     figures: set[int] = field(default_factory=set)  # the pages that are worth showing to a model
     remarks: list[str] = field(default_factory=list)
+    address: str | None = None  # of a web page
 
 
 def superscript(text: str) -> str:

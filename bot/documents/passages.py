@@ -25,11 +25,12 @@ class Piece:
     title: str
     page: int | None
     text: str
+    anchor: str = ""
 
 
 def cut(blocks: Sequence[Block]) -> list[Piece]:
     pieces: list[Piece] = []
-    for title, section in _sections(blocks):
+    for title, anchor, section in _sections(blocks):
         filled = 0
         for block in section:
             for part in _table_parts(block.text) if block.kind == "table" else _parts(block):
@@ -38,13 +39,13 @@ def cut(blocks: Sequence[Block]) -> list[Piece]:
                     pieces[-1] = replace(pieces[-1], text=f"{pieces[-1].text}\n\n{part}")
                     filled += size
                 else:
-                    pieces.append(Piece(title, block.page, part))
+                    pieces.append(Piece(title, block.page, part, anchor))
                     filled = size
     return pieces
 
 
-def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
-    """Yield each section's heading path and blocks. A heading with nothing under it becomes text of the next."""
+def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, str, list[Block]]]:
+    """Yield each section's heading path, anchor and blocks. A heading with nothing under it is text of the next."""
     headings: list[Block] = []
     section: list[Block] = []
     bare = False
@@ -55,7 +56,8 @@ def _sections(blocks: Sequence[Block]) -> Iterator[tuple[str, list[Block]]]:
                 section.append(replace(headings[-1], kind="text"))
             if not bare or block.level < 0 or block.page != headings[-1].page:
                 texts = [" ".join(heading.text.split()) for heading in headings if heading.text]
-                yield " › ".join(texts[:1] + texts[1:][1 - _TITLE_DEPTH :]), section
+                anchor = next((heading.anchor for heading in reversed(headings) if heading.anchor), "")
+                yield " › ".join(texts[:1] + texts[1:][1 - _TITLE_DEPTH :]), anchor, section
                 section = []
             headings = [*(above for above in headings if above.level < block.level), block]
             bare = bool(block.text)

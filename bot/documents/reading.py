@@ -1,15 +1,18 @@
 """Turning a file into passages, or a page into an image. These functions run in a child process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from bot.documents import passages, terms
 from bot.documents.blocks import Reading
 from bot.documents.formats import images, office, text
 from bot.errors import InputError
+from bot.text.markdown import without_links
 from memory_store.records import NewPassage
 
+VERSION = 1  # raise it when a reader improves, so that unchanged files are read again
 MOST_PASSAGES = 20_000
 IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, text, code and images"
@@ -46,20 +49,37 @@ class Contents:
     remarks: list[str]
 
 
-def read(path: Path, name: str) -> Contents:
+def read(path: Path, name: str, address: str | None = None) -> Contents:
+    """Return a file's passages. `address` is where it was fetched."""
     if not path.stat().st_size:
         raise InputError("It is empty.")
     reading = _reader_for(path)(path)
+    return contents_of(replace(reading, address=address or reading.address), name)
+
+
+def contents_of(reading: Reading, name: str) -> Contents:
     pieces = passages.cut(reading.blocks)
     if not any(letter.isalnum() for piece in pieces for letter in piece.title + piece.text):
         raise InputError("It holds no text.")
     if len(pieces) > MOST_PASSAGES:
         raise InputError(f"It makes {len(pieces):,} passages, and one file may make {MOST_PASSAGES:,}. Split it.")
     found = [
-        NewPassage(p.title, p.page, p.text, p.page in reading.figures, terms.of_passage(name, p.title, p.text, before))
+        NewPassage(
+            p.title,
+            p.page,
+            p.text,
+            p.page in reading.figures,
+            terms.of_passage(name, p.title, without_links(p.text), before),
+            _link(reading.address, p),
+        )
         for p, before in zip(pieces, [None, *(piece.title for piece in pieces)], strict=False)
     ]
     return Contents(found, reading.remarks)
+
+
+def _link(address: str | None, piece: passages.Piece) -> str | None:
+    fragment = f"page={piece.page}" if piece.page else quote(piece.anchor, safe=":")
+    return f"{address}#{fragment}" if address and fragment else address
 
 
 def _reader_for(path: Path) -> Callable[[Path], Reading]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.embedding.encoder import LONGEST_TEXT, Encoder, EncoderError
+from bot.text.markdown import without_links
 from memory_store.records import Clock
 from memory_store.store import Store
 
@@ -71,7 +72,8 @@ class Embedder:
     async def work(self, batch: int = _BATCH) -> int:
         """Embed one batch of the texts that lack a vector, and return how many there were."""
         missing = await self._store.vectors.missing(batch) if await self.load() else {}
-        vectors = await self._vectors(list(missing.values())) if missing else None
+        texts = [without_links(text) if kind == "passage" else text for (kind, _), text in missing.items()]
+        vectors = await self._vectors(texts) if missing else None
         if vectors is None:
             return 0
         await self._store.vectors.add(self.model, dict(zip(missing, map(np.ndarray.tobytes, vectors), strict=True)))

@@ -9,6 +9,7 @@ _FENCE = re.compile(r"\s*(?:[-*+]\s+|\d+[.)]\s+)?(`{3,20}(?=[^`]*$)|~{3,20})\s*(
 _TABLE_RULE = re.compile(r"\s*+\|?(\s*+:?-++:?\s*+\|)++[\s:-]*")
 _EMPHASIS = re.compile(r"(?<![\w*\\/])(\*{1,3})(?![\s.])([^*\n]++)(?<![\s/])\1(?![\w*])")
 _CODE = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]+`)", re.DOTALL)
+_WEB_LINK = re.compile(r"\[([^\[\]]{1,300})\]\((?:https?://|mailto:)[^()\[\]\s]{1,2000}\)")
 
 
 def plain(text: str, limit: int = 400) -> str:
@@ -16,6 +17,11 @@ def plain(text: str, limit: int = 400) -> str:
     line = " ".join(text.split())
     line = line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
     return _LIST_NUMBER.sub(r"\g<0>\\", _SPECIAL.sub(lambda found: found[1] or "\\" + found[0], line))
+
+
+def without_links(text: str) -> str:
+    """Replace each link to the web by its label."""
+    return _WEB_LINK.sub(r"\1", text)
 
 
 def said(text: str, limit: int = 400) -> str:

@@ -2,21 +2,25 @@
 
 import difflib
 import json
-import os
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from adapters.terminal.platform import TerminalPlatform, printable
 from bot.access import read_access
-from bot.documents import adding, reading
+from bot.config.settings import Settings
+from bot.documents import reading
+from bot.documents.origins import folders, syncing
+from bot.documents.origins.bounds import Bounds
+from bot.documents.origins.run import Outcome, Run
 from bot.errors import InputError, OperatorError
 from bot.execution.child_process import ChildProcess
 from bot.llm.model import ModelError
+from bot.services import Services
 from bot.text.markdown import counted
 from lorebot.app import open_app
 from lorebot.channel_names import channel_named, channels_by_id
@@ -33,74 +37,86 @@ from lorebot.cli.scopes import (
 from lorebot.embedding import embed_all
 from lorebot.printing import confirm, print_rows, progress
 from memory_store.opening import open_store
+from memory_store.store import Store
 
 app = typer.Typer(no_args_is_help=True)
-
-_NOT_DOCUMENTS = ("node_modules", "__pycache__")
 
 
 @app.command()
 @blocking
 async def add(
-    paths: Annotated[list[Path], typer.Argument(help="Files and folders.")],
+    paths: Annotated[list[str], typer.Argument(help="Files, folders and the addresses of sites.")],
     channel: InChannel = None,
     workspace: InWorkspace = None,
     all_channels: Everywhere = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep the folders in sync, as sites are.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add documents, or update those that have changed."""
     settings, options = start(), ScopeOptions(channel, workspace, all_channels)
-    counts = Counter(dict.fromkeys(("added", "updated", "unchanged", "skipped", "failed"), 0))
-    files = list(dict.fromkeys(_files(paths, counts)))
-    taken: dict[str, Path] = {}
+    local = list(map(Path.expanduser, (Path(path) for path in paths if "://" not in path)))
+    try:
+        origins = [str(Bounds.of(path).start) for path in paths if "://" in path]
+        origins += map(folders.origin_name, local if watch else [])
+    except InputError as error:
+        raise OperatorError(printable(str(error))) from None
     async with open_app(settings, with_model=False) as opened, ChildProcess(settings.file_memory_mb) as child:
         store = opened.services.store
         scope = await scope_to_add_to(store, options)
-        with progress() as bar:
-            for name, path in bar.track(files, description="Reading"):
-                try:
-                    if taken.setdefault(name, path) != path:
-                        raise InputError(f"{taken[name]} has the same name. Add the folder that holds both.")
-                    if store.files.is_own(path) or not path.is_file():
-                        raise InputError("It is lorebot's own store." if path.is_file() else "There is no such file.")
-                    added = await adding.add(store, settings, child, scope, name, path)
-                except InputError as error:
-                    counts["failed"] += 1
-                    print(printable(f"{path} was not added. {error}"), file=sys.stderr)
-                else:
-                    counts[added.outcome] += 1
-                    for remark in added.remarks:
-                        print(printable(f"{path}: {remark}"), file=sys.stderr)
-        await embed_all(opened.services)
-    rest = {"updated": "updated", "unchanged": "unchanged", "skipped": "skipped, as of no known kind"}
-    others = "".join(f"; {counts[key]:,} {meaning}" for key, meaning in rest.items() if counts[key])
-    print(json.dumps(counts) if as_json else f"Added {counted(counts['added'], 'document')}{others}.")
-    if counts["failed"]:
-        raise OperatorError(f"{counted(counts['failed'], 'file')} could not be added.")
-    if not files:
+        with _shown_run(store, settings, child) as run:
+            await folders.add(run, scope, [] if watch else local)
+            for name in dict.fromkeys(origins):
+                await syncing.add(run, scope, name)
+        await _embed_new(opened.services)
+    _report(run, as_json, with_removed=bool(origins))
+    if not origins and not any(run.counts[outcome] for outcome in ("added", "updated", "unchanged")):
         raise OperatorError(f"There is no document there. lorebot reads {reading.KINDS}.")
 
 
-def _files(paths: Sequence[Path], counts: Counter[str]) -> Iterator[tuple[str, Path]]:
-    """Yield each file's document name and path. In folders, hidden files and Office's lock files are skipped."""
+@app.command()
+@blocking
+async def sync(as_json: AsJson = False) -> None:
+    """Bring every site and watched folder up to date."""
+    settings = start()
+    async with open_app(settings, with_model=False) as opened, ChildProcess(settings.file_memory_mb) as child:
+        store = opened.services.store
+        if not (origins := await store.library.every("origin")):
+            print("Nothing is synced. Use `lorebot docs add` with a site's address, or with --watch.", file=sys.stderr)
+        with _shown_run(store, settings, child) as run:
+            for origin in origins:
+                await syncing.sync(run, origin)
+        await _embed_new(opened.services)
+    _report(run, as_json, with_removed=True)
 
-    def fail(error: OSError) -> None:
-        counts["failed"] += 1
-        print(printable(f"{error.filename} was not added. It cannot be read ({error.strerror})."), file=sys.stderr)
 
-    for given in map(Path.expanduser, paths):
-        if not given.is_dir():
-            yield printable(given.name), given
-            continue
-        for folder, folders, names in os.walk(given, onerror=fail):
-            folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_DOCUMENTS)
-            for link in filter(Path.is_symlink, (Path(folder, name) for name in folders)):
-                print(printable(f"{link} is a link to a folder, and was left out. Add it by name."), file=sys.stderr)
-            for path in (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$"))):
-                if path.suffix.lower() in reading.READERS and (path.suffix or path.name.isupper()):
-                    yield printable(path.relative_to(given).as_posix()), path
-                else:
-                    counts["skipped"] += 1
+@contextmanager
+def _shown_run(store: Store, settings: Settings, child: ChildProcess) -> Iterator[Run]:
+    with progress() as bar:
+        task = bar.add_task("Reading", total=None)
+        yield Run(
+            store=store,
+            settings=settings,
+            child=child,
+            tell=lambda text: print(printable(text), file=sys.stderr),
+            show_progress=lambda done, total: bar.update(task, completed=done, total=total),
+        )
+
+
+async def _embed_new(services: Services) -> None:
+    if await services.store.vectors.count_missing():  # or else the model need not be loaded
+        await embed_all(services)
+
+
+def _report(run: Run, as_json: bool, *, with_removed: bool) -> None:
+    counts = {key: run.counts[key] for key in get_args(Outcome) if with_removed or key != "removed"}
+    rest = {"updated": "updated", "unchanged": "unchanged", "removed": "removed"}
+    rest["skipped"] = "skipped, as of no known kind"
+    others = "".join(f"; {counts[key]:,} {meaning}" for key, meaning in rest.items() if counts.get(key))
+    print(json.dumps(counts) if as_json else f"Added {counted(counts['added'], 'document')}{others}.")
+    if counts["failed"] and with_removed:
+        raise OperatorError("Not everything could be read. Mend what is named above, and run this again.")
+    if counts["failed"]:
+        raise OperatorError(f"{counted(counts['failed'], 'file')} could not be added.")
 
 
 @app.command("list")
@@ -113,6 +129,10 @@ async def list_(
     async with open_store(settings.database) as store:
         scope = await scope_for(store, options) if options.given else None
         items, channels = await store.library.every("document"), await channels_by_id(store)
+        origins = await store.library.every("origin")
+    for origin in (each for each in origins if scope is None or each.scope.includes(scope)):
+        state = origin.details.get("problem") or "It is kept in sync."
+        print(printable(f"{origin.name}: {state}"), file=sys.stderr)
     rows = [
         {"document": item.name, "scope": describe_scope(item.scope, channels), "contents": item.details["contents"]}
         for item in items
@@ -133,12 +153,13 @@ async def search(query: Query, channel: ChannelName = "terminal", limit: Limit =
         for text in queries(query):
             found = [each.passage for each in await opened.services.finder.search(access.scopes, text, limit)]
             if as_json:
-                results = [{"document": each.document, "page": each.page, "text": each.titled} for each in found]
+                results = [{"document": p.document, "page": p.page, "text": p.titled, "link": p.link} for p in found]
                 print(json.dumps({"query": text, "results": results}), flush=True)
                 continue
             for passage in found:
                 page = f", page {passage.page}" if passage.page else ""
-                print(printable(f"── {passage.document}{page}\n{passage.titled}\n"), flush=True)
+                link = f"\n{passage.link}" if passage.link not in (None, passage.document) else ""
+                print(printable(f"── {passage.document}{page}{link}\n{passage.titled}\n"), flush=True)
             if not found:
                 print(printable(f"No passage matches in {access.home.name}."), file=sys.stderr)
 
@@ -146,7 +167,9 @@ async def search(query: Query, channel: ChannelName = "terminal", limit: Limit =
 @app.command()
 @blocking
 async def remove(
-    name: Annotated[str, typer.Argument(help="As `lorebot docs list` shows it, or a folder with a / at its end.")],
+    name: Annotated[
+        str, typer.Argument(help="As `lorebot docs list` shows it, a folder/, a site or a watched folder.")
+    ],
     channel: InChannel = None,
     workspace: InWorkspace = None,
     all_channels: Everywhere = False,
@@ -157,12 +180,16 @@ async def remove(
         scope = await scope_for(store, options)
         every, channels = await store.library.every("document"), await channels_by_id(store)
         named = [item for item in every if item.name == name or (name.endswith("/") and item.name.startswith(name))]
-        if not (own := [item.id for item in named if item.scope == scope]):
+        origins = await syncing.named(store, scope, name)
+        synced = {origin.name for origin in origins}
+        named += [item for item in every if item.details.get("origin") in synced]
+        if not (own := {item.id for item in named if item.scope == scope}) and not origins:
             near = difflib.get_close_matches(name, [item.name for item in every if item.scope == scope], 1)
             hints = [f"There is one for {describe_scope(item.scope, channels)}." for item in named]
             hints += [f"Did you mean {each}?" for each in near] + ["`lorebot docs list` shows the known ones."]
             where = describe_scope(scope, channels)
             raise OperatorError(printable(f"There is no document {name} for {where}. {hints[0]}"))
+        await store.library.remove([origin.id for origin in origins])
         receipt = await store.library.remove(own)
     print(f"Removed {counted(receipt.files, 'document')}.")
 

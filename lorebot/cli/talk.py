@@ -103,7 +103,8 @@ async def ask(
 
 def as_source(source: Message | Quotation) -> dict[str, object]:
     if isinstance(source, Quotation):
-        return {"document": source.passage.document, "page": source.passage.page, "text": source.words}
+        passage = source.passage
+        return {"document": passage.document, "page": passage.page, "text": source.words, "link": passage.link}
     return {
         "id": source.external_id,
         "author": source.speaker,

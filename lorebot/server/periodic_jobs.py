@@ -8,6 +8,7 @@ from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from bot.documents.origins import syncing
 from bot.embedding.embedder import Embedder
 from bot.ingest.catch_up import CatchUp
 from bot.ingest.inbox import Inbox
@@ -60,6 +61,8 @@ class PeriodicJobs:
         yield 600, simple("tidy", self._tidy)
         yield 10, simple("expire limits", store.usage.tidy, store.usage.has_expired)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
+        sync, due = partial(syncing.on_schedule, store, services.settings), self._origins_due
+        yield 60, BackgroundJob("sync documents", sync, due)
         yield 5, simple("index conversations", self._index_conversations, store.conversations.has_backlog)
         if services.models:
             summariser, builder = services.models.summariser, services.models.graph_builder
@@ -94,6 +97,9 @@ class PeriodicJobs:
 
         first = {"next_run_time": datetime.now(UTC)} if at_once else {}
         self._scheduler.add_job(tick, "interval", seconds=seconds, **first)
+
+    async def _origins_due(self) -> list[int]:
+        return await syncing.due(self._services.store, self._services.settings, self._services.clock())
 
     async def _has_schedules(self, platform: str) -> bool:
         schedules = self._services.store.schedules

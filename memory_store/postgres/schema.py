@@ -277,6 +277,7 @@ _MIGRATIONS = {
            );
            ALTER TABLE channels ADD COLUMN inherits_from text;"""
     ],
+    "m010_passage_links": ["ALTER TABLE passages ADD COLUMN link text"],
 }
 
 

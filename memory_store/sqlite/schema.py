@@ -528,3 +528,10 @@ def m013_default_settings(db: Database) -> None:
         -- For a direct conversation that is in no workspace, the one whose defaults it inherits.
         ALTER TABLE channels ADD COLUMN inherits_from TEXT;
     """)
+
+
+@migrations()
+def m014_passage_links(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE passages ADD COLUMN link TEXT;  -- its page's address, with its heading's anchor
+    """)

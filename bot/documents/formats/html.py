@@ -7,7 +7,9 @@ from pathlib import Path
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from bot.documents.blocks import superscript
+from bot.documents.blocks import Block, Reading, superscript
+from bot.documents.formats import html_links
+from bot.documents.formats.text import markdown_blocks
 from bot.text.decoding import encoding_of, tidy
 
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
@@ -24,27 +26,55 @@ class _Converter(MarkdownConverter):
         return _MARKUP.sub(r"\g<0>\\", text)
 
 
-def title_and_text(path: Path) -> tuple[str, str]:
-    """Return a page's title and its Markdown. The title is empty if the page has an <h1>."""
+def parse(path: Path, charset: str | None = None) -> BeautifulSoup:
+    """Parse a page. `charset` is the one that its server stated."""
     data = path.read_bytes()
     # Left to itself, BeautifulSoup believes a declaration that an editor kept when it saved the page as UTF-8.
-    page = BeautifulSoup(data, "lxml", from_encoding=encoding_of(data, among=None))
+    return BeautifulSoup(data, "lxml", from_encoding=charset or encoding_of(data, among=None))
+
+
+def read(page: BeautifulSoup, address: str | None = None) -> Reading:
+    """Return a page's blocks. Of a page that was fetched from `address`, only the main text is read."""
+    own = address or html_links.canonical(page)
+    html_links.make_absolute(page, own)
     for element in page.find_all(_NOT_CONTENT):
         element.extract()
-    title = tidy(page.title.get_text(" ", strip=True)) if page.title and not page.h1 else ""
+    html_links.mark_anchors(page)
+    title = tidy(page.title.get_text(" ", strip=True)) if page.title else ""
     for element in page.find_all("head"):
         element.extract()
-    for element in page.find_all(_BLOCKS.split()):
+    blocks = [html_links.with_anchor(block) for block in markdown_blocks(_main_text(page) if address else _text(page))]
+    has_title = any(block.kind == "heading" and block.level == 1 for block in blocks)
+    return Reading([Block("" if has_title else title, "heading", level=0), *blocks], address=own)
+
+
+def _main_text(page: BeautifulSoup) -> str:
+    """Return the part that a page marks as its main one, or else the part that Trafilatura takes for it."""
+    if main := page.select_one("main, [role=main]"):
+        articles = main.find_all("article")
+        return _text(articles[0] if len(articles) == 1 and articles[0].h1 else main)
+    import trafilatura  # slow to import
+
+    found = trafilatura.extract(
+        str(page), output_format="markdown", include_links=True, include_comments=False, favor_recall=True
+    )
+    return tidy(found) if found else _text(page)
+
+
+def _text(content: Tag) -> str:
+    for element in content.find_all(_BLOCKS.split()):
         element.name = "div"
-    for element in page.find_all("sup"):
+    for element in content.find_all("sup"):
         element.string = superscript(element.get_text())
-    for row in page.find_all("tr"):
+    for row in content.find_all("tr"):
         _repeat_spanning_cells(row)
-    converter = _Converter(heading_style="ATX", strip=["a", "img", "b", "strong", "i", "em"], table_infer_header=True)
+    converter = _Converter(
+        heading_style="ATX", strip=["img", "b", "strong", "i", "em"], table_infer_header=True, autolinks=False
+    )
     try:
-        return title, tidy(converter.convert_soup(page))
+        return tidy(converter.convert_soup(content))  # type: ignore[arg-type]
     except RecursionError:  # hundreds of tags that were never closed
-        return title, tidy(converter.escape(page.get_text(" "), set()))
+        return tidy(converter.escape(content.get_text(" "), set()))
 
 
 def _repeat_spanning_cells(row: Tag) -> None:

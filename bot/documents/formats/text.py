@@ -16,14 +16,15 @@ _KINDS = {"table_open": "table", "fence": "code", "code_block": "code"}
 def markdown(path: Path) -> Reading:
     text = _EMBEDDED.sub("", _text(path))
     front = _FRONT_MATTER.match(text)
-    return Reading([Block(front[0].strip("-\n")), *_blocks(text[front.end() :])] if front else _blocks(text))
+    return Reading(
+        [Block(front[0].strip("-\n")), *markdown_blocks(text[front.end() :])] if front else markdown_blocks(text)
+    )
 
 
 def html(path: Path) -> Reading:
-    from bot.documents.formats.html import title_and_text
+    from bot.documents.formats import html
 
-    title, text = title_and_text(path)
-    return Reading([Block(title, "heading", level=0), *_blocks(text)])
+    return html.read(html.parse(path))
 
 
 def plain(path: Path) -> Reading:
@@ -39,7 +40,7 @@ def _text(path: Path) -> str:
     return tidy(text_of(path))
 
 
-def _blocks(text: str) -> list[Block]:
+def markdown_blocks(text: str) -> list[Block]:
     """Split Markdown into blocks of its source, keeping lines that the parser skips, such as link definitions."""
     lines, tokens = text.split("\n"), MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
     blocks, end = [], 0

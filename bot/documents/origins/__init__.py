@@ -1,0 +1,1 @@
+"""Sites and folders, whose documents are kept in sync with them."""
