@@ -72,7 +72,7 @@ def _text(content: Tag) -> str:
         heading_style="ATX", strip=["img", "b", "strong", "i", "em"], table_infer_header=True, autolinks=False
     )
     try:
-        return tidy(converter.convert_soup(content))  # type: ignore[arg-type]
+        return tidy(converter.convert_soup(content))
     except RecursionError:  # hundreds of tags that were never closed
         return tidy(converter.escape(content.get_text(" "), set()))
 

@@ -30,7 +30,8 @@ async def test_an_answer_names_file_and_page_and_quotes_only_what_is_there(chat,
         f"Five days carry over [{request.mark('page 2')}{claimed}]. So there [d9].", pause=0.01
     )
     answer = await chat.ask(QUESTION, files={"handbook.pdf": HANDBOOK})
-    assert answer.startswith(f"Five days carry over [1]. So there.\n\nSources: [1] handbook.pdf, page 2: “{quoted}”")
+    place = f"[handbook.pdf, page 2](https://chat.example/general/{next(iter(chat.room.said))})"
+    assert answer.startswith(f"Five days carry over [1]. So there.\n\nSources: [1] {place}: “{quoted}”")
     assert "as many" not in chat.room.ever_shown and len(model.answers) == 1
 
 
