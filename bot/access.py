@@ -5,6 +5,7 @@ import itertools
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.config.channel_settings import ChannelSettings
 from bot.config.settings import Settings
@@ -91,6 +92,21 @@ async def read_access(
         each for each in await store.library.scopes_around([channel, *shared, *own]) if each.channel_id or not outsider
     ]
     return ReadAccess(channel, tuple(shared), tuple(scopes), outsider, tuple(own))
+
+
+async def common_access(
+    settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
+) -> ReadAccess:
+    """Return the part of an asker's access that everybody in the channel has. If in doubt, that of a guest."""
+    access = await read_access(settings, store, platform, channel, person_id)
+    with suppress(PlatformError, TimeoutError):
+        async with asyncio.timeout(CHECK_SECONDS):
+            is_wider = access.shared or any(scope.channel_id is None for scope in access.scopes)
+            if not (is_wider and await platform.has_guests(channel)):
+                shared = tuple([each for each in access.shared if await platform.all_can_read(channel, each)])
+                kept = {None, channel.id, *(each.id for each in shared)}
+                return replace(access, shared=shared, scopes=tuple(s for s in access.scopes if s.channel_id in kept))
+    return await read_access(settings, store, platform, channel, None)
 
 
 async def own_among(

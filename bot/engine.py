@@ -1,20 +1,25 @@
 """One turn: from a stored question to its one reply.
 
 `ingest.inbox` stores each message and routes it, and a runner calls `turn` for each unanswered question.
-`_answer` lists the steps in order. Each step is a function in `bot.answer`.
+`_answer` lists the steps in order, and `_answer_unasked` those of `auto_answer`.
+Each step is a function in `bot.answer`.
 """
 
 import logging
 from dataclasses import replace
 from functools import partial
 
+from bot.access import common_access
+from bot.answer import unasked
 from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes_and_cost
 from bot.answer.attempt import GAVE_UP, Attempt
 from bot.answer.forgetting import with_offers_to_forget
 from bot.answer.history import read_above
+from bot.answer.matching import find_match
 from bot.answer.my_channels import with_offer_of_my_channels
 from bot.answer.quoting import quote_instead
 from bot.answer.steps import Context, check_access, check_rate, gather_context, has_only_files, read_attachments
+from bot.attachments import Attached
 from bot.errors import ChatError
 from bot.execution.cancellation import Erased, unless_erased
 from bot.llm.model import LimitReached, ModelError
@@ -41,6 +46,10 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
         try:
             if question.text is None:  # it was erased, and an empty answer takes back whatever was posted for it
                 answer = Answer("", "refused")
+            elif question.origin == "unasked" and (
+                question.stopped or question.attempts > MAX_ATTEMPTS or restarts > MAX_RESTARTS
+            ):
+                answer = unasked.SILENCE
             elif question.stopped:
                 answer = Answer(STOPPED, "refused")
             elif question.attempts > MAX_ATTEMPTS:
@@ -48,7 +57,8 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
             else:
                 attempt.start()  # from here on, drafts are streamed to the platform
                 answer = await unless_erased(attempt.still_valid, partial(_answer, attempt, restarts))
-                attempt.record_trace(answer)
+                if answer is not unasked.SILENCE:
+                    attempt.record_trace(answer)
         except Erased:  # something that it had read was erased, so start again without that
             await attempt.reply.stop()
             await services.store.questions.refund(question.id, question.attempts)
@@ -73,6 +83,8 @@ async def turn_while_waiting(services: Services, platform: Platform, question: Q
 
 
 async def _answer(attempt: Attempt, restarts: int) -> Answer:
+    if attempt.question.origin == "unasked":
+        return await _answer_unasked(attempt)
     if refusal := await check_access(attempt):
         return refusal
     await read_above(attempt)  # the thread or chain of replies that the question is in
@@ -91,6 +103,25 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
         answer = await with_offers_to_forget(attempt, answer, ())
     answer = await with_offer_of_my_channels(attempt, answer)
     return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
+
+
+async def _answer_unasked(attempt: Attempt) -> Answer:
+    """Answer a question that was put to the channel. No draft or status is shown, and any doubt ends in silence."""
+    services, store, question = attempt.services, attempt.services.store, attempt.question
+    if not (message := await unasked.still_open(attempt)):
+        return unasked.SILENCE
+    access = await common_access(services.settings, store, attempt.platform, question.channel, attempt.asker_id)
+    match = await find_match(services, access, message)  # the local check, with no model call
+    if not (match and await store.unasked.take_up(question, services.settings.auto_answers_per_hour)):
+        return unasked.SILENCE
+    if models := services.models:
+        context = await gather_context(attempt, Attached([], [], []), access)
+        answer = await unasked.answer_if_sourced(attempt, context, models)
+    else:
+        answer = unasked.link_earlier(attempt, access, match)
+    if not (answer.text and await unasked.still_open(attempt)):  # a person may have answered meanwhile
+        return unasked.SILENCE
+    return unasked.with_feedback_buttons(attempt, answer)
 
 
 async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answer:

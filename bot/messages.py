@@ -19,6 +19,7 @@ class Incoming:
     place: Place
     message: NewMessage
     addressed: bool = False  # a mention, a direct message, or a reply to the bot
+    roles: tuple[str, ...] = ()  # the ids of the roles or user groups that it mentions
 
     @property
     def mentions(self) -> tuple[Person, ...]:
@@ -39,6 +40,7 @@ class Invocation:
     argument: str = ""
     confirmed: bool = False
     mentions: tuple[Person, ...] = ()
+    roles: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

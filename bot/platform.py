@@ -37,6 +37,7 @@ class Address:
     person_id: str | None = None
     scheduled_run: ScheduledRun | None = None  # its posts go where the message is, and open no thread under it
     notify_id: str | None = None  # the one person whom the post mentions and notifies. Its text never does
+    notifies_role: bool = False  # `notify_id` is a role or user group, which a moderator chose
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,9 @@ class Platform(Protocol):
 
     async def all_can_read(self, here: Channel, there: Channel) -> bool:
         """Whether everybody who can read one channel can also read another of its workspace."""
+
+    async def has_guests(self, channel: Channel) -> bool:
+        """Whether a guest is in a channel, or it cannot be told."""
 
     def links_in(self, text: str) -> list[MessageLink]:
         """Return the messages of this platform that a text links to."""

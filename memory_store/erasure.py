@@ -2,7 +2,18 @@
 
 from collections.abc import Collection
 
-from memory_store import admission, analyser, attachments, cascade, counters, library, reactions, schedules, term_index
+from memory_store import (
+    admission,
+    analyser,
+    attachments,
+    cascade,
+    counters,
+    feedback,
+    library,
+    reactions,
+    schedules,
+    term_index,
+)
 from memory_store.admission import Scope
 from memory_store.channels import select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
@@ -62,6 +73,7 @@ def _erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
             receipt += cascade.forget_channel(db, channel.id)
         else:
             reactions.erase_by(db, channel.id, scope.person_id)
+            feedback.erase_by(db, channel.id, scope.person_id)
             for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
                 receipt += _erase_member(db, channel.id, member)
     return receipt

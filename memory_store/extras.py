@@ -1,6 +1,6 @@
 """What a stored message has besides its words: link previews, reactions and files. A change to these is no edit."""
 
-from memory_store import admission, attachments, counters, reactions, term_index
+from memory_store import admission, attachments, counters, feedback, reactions, term_index
 from memory_store.connections import Database, value
 from memory_store.records import Channel, Message, NewMessage
 from memory_store.rows import storable
@@ -19,6 +19,7 @@ def carry_over(db: Database, channel: Channel, old: Message, successor: int, mes
     """Give an edited message's new version the reactions of the old, and the preview and files that it now has."""
     attachments.note(db, channel, message)
     reactions.hand_over(db, old.id, successor)
+    feedback.hand_over(db, old.id, successor)
     if preview := old.preview if message.preview is None else storable(message.preview):
         _set_preview(db, channel.id, successor, storable(message.text), preview)
 

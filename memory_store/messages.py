@@ -134,7 +134,8 @@ class Messages(Repository):
     def addressed(self, db: Database, ids: Collection[int]) -> set[int]:
         """Return the ids of those of the messages that were addressed to the bot."""
         sql = f"""SELECT m.id FROM messages m JOIN questions q
-                  ON q.channel_id = m.channel_id AND q.external_id = m.external_id WHERE m.id IN {LIST}"""
+                  ON q.channel_id = m.channel_id AND q.external_id = m.external_id
+                  WHERE m.id IN {LIST} AND NOT unasked"""
         return {id_ for (id_,) in db.execute(sql, [listed(ids)]).fetchall()}
 
     @reads

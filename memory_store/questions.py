@@ -29,7 +29,7 @@ from memory_store.schedules import run_of
 def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     sql = f"""SELECT q.id, q.channel_id, q.external_id, q.venue, q.asker_id, coalesce(m.text, q.unkept_text) AS text,
                   m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting, q.mode,
-                  q.stopped
+                  q.stopped, q.unasked
               FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
               WHERE NOT done AND {where} ORDER BY q.time, q.id"""
     if not (rows := list(db.query(sql, parameters))):
@@ -42,6 +42,8 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
         row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]), stopped=bool(row["stopped"]))
         run = run_of(row["external_id"])
         row.update(run=run, origin="schedule" if run else "private" if row["venue"] == TERMINAL else "message")
+        if row.pop("unasked"):
+            row.update(origin="unasked")
         found.append(Question(**row))
     return found
 
@@ -94,6 +96,15 @@ class Questions(Repository):
         return _select(db, "q.id = ?", id_)[0] if id_ else None
 
     @writes
+    def add_unasked(self, db: Database, channel: Channel, message_id: str) -> Question | None:
+        """Mark a stored message as a question for the channel. Return None if it is not stored, or is known already."""
+        sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, unasked)
+                 SELECT channel_id, external_id, ?, author_id, time, TRUE FROM messages
+                 WHERE channel_id = ? AND external_id = ? ON CONFLICT DO NOTHING RETURNING id"""
+        id_ = value(db, sql, channel.platform, channel.id, message_id)
+        return _select(db, "q.id = ?", id_)[0] if id_ else None
+
+    @writes
     def add_private(self, db: Database, channel: Channel, person: Person, text: str, mode: str | None) -> Question:
         """Store a question that is asked by a command or at the terminal. Its text is erased once it is answered."""
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, unkept_text, mode)
@@ -109,7 +120,8 @@ class Questions(Repository):
 
     @reads
     def asked_in(self, db: Database, channel_id: int, thread: str) -> bool:
-        sql = """SELECT 1 FROM questions WHERE channel_id = :channel AND external_id IN (
+        sql = """SELECT 1 FROM questions WHERE channel_id = :channel AND (NOT unasked OR posts != '[]')
+                 AND external_id IN (
                      SELECT :thread UNION
                      SELECT external_id FROM messages WHERE channel_id = :channel AND thread = :thread)"""
         return bool(db.execute(sql, {"channel": channel_id, "thread": thread}).fetchall())
@@ -122,6 +134,7 @@ class Questions(Repository):
                      AND r.author_id IS NULL
                  LEFT JOIN reply_calls ON reply_id = r.id
                  WHERE q.channel_id = ? AND trace IS NOT NULL AND (venue = ? OR person_id = ?)
+                     AND (NOT unasked OR posts != '[]')
                  ORDER BY q.time DESC, q.id DESC LIMIT 1"""
         for trace, arguments, others in db.execute(sql, [access.home.id, access.home.platform, person_id]).fetchall():
             readable = access.by_id.keys() >= set(json.loads(others or "[]"))

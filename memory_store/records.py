@@ -238,7 +238,8 @@ class Question:
     channel: Channel
     external_id: str
     venue: str  # the platform that the answer goes to
-    origin: Literal["message", "schedule", "private"]  # private: by `/lore ask`, or at the terminal
+    # private: by `/lore ask`, or at the terminal. unasked: put to a channel with `auto_answer`, and not to the bot
+    origin: Literal["message", "schedule", "private", "unasked"]
     run: Run | None  # if its origin is a schedule
     asker: Member | None
     text: str | None  # None once it is erased

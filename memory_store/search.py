@@ -13,7 +13,8 @@ _ASKS = """(text LIKE '%?' OR text LIKE '%？' OR lower(substr(text, 1, instr(te
     IN ('who', 'what', 'when', 'where', 'why', 'which', 'how', 'is', 'are', 'did', 'does', 'can', 'tell', 'list'))"""
 _MESSAGES = f"""
     SELECT m.id, time, author_id, length(text), is_bot, thread IS NOT NULL,
-        CASE WHEN EXISTS (SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id)
+        CASE WHEN EXISTS (SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id
+                          AND NOT unasked)
             THEN {_ASKS} ELSE FALSE END
     FROM messages m JOIN members a ON a.id = +author_id WHERE m.channel_id = ? AND m.id > ? ORDER BY m.id LIMIT ?"""
 _PLACEMENTS = """

@@ -12,6 +12,7 @@ from memory_store.conversations import Conversations
 from memory_store.counters import Counters
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
+from memory_store.feedback import Feedback
 from memory_store.files import Files
 from memory_store.gists import Gists
 from memory_store.graph import Graph
@@ -30,6 +31,7 @@ from memory_store.search import Search
 from memory_store.stored_ids import StoredIds
 from memory_store.summaries import Summaries
 from memory_store.tracking import Tracking
+from memory_store.unasked import Unasked
 from memory_store.usage import Usage
 from memory_store.vectors import Vectors
 
@@ -58,6 +60,7 @@ class Store:
         self.conversations = Conversations(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
+        self.feedback = Feedback(connections, clock)
         self.tracking = Tracking(connections, clock)
         self.gists = Gists(connections, clock)
         self.graph = Graph(connections, clock)
@@ -74,5 +77,6 @@ class Store:
         self.stored_ids = StoredIds(connections, clock)
         self.periods = Periods(connections, clock)
         self.summaries = Summaries(connections, clock)
+        self.unasked = Unasked(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)

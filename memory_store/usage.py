@@ -91,7 +91,7 @@ class Usage(Repository):
                  JOIN members same ON same.person_id = asker.person_id
                  JOIN channels there ON there.id = same.channel_id AND there.platform = here.platform
                  JOIN questions q ON q.channel_id = there.id AND q.time > this.time - ? AND q.time <= this.time
-                 WHERE this.id = ? AND q.id < this.id AND q.asker_id + 0 = same.id"""
+                 WHERE this.id = ? AND q.id < this.id AND q.asker_id + 0 = same.id AND NOT q.unasked"""
         return int(value(db, sql, seconds, question_id))
 
     @writes

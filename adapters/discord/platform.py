@@ -89,14 +89,14 @@ class DiscordPlatform:
                 return str((await target.send(text, suppress_embeds=True)).id)
             # A later part may have been deleted, and its nonce would then return the deleted post.
             nonce = _cause(to) if part == 0 else None
-            content, allowed = writing.notifying(text, to.notify_id)
+            content, allowed = writing.notifying(text, to.notify_id, is_role=to.notifies_role)
             sent = await self._reply(to, content=content, allowed_mentions=allowed, nonce=nonce, suppress_embeds=True)
             if sent.content != content.strip():  # the nonce matched the post of an earlier attempt
                 await self.edit(to, str(sent.id), text, draft=draft)
         return str(sent.id)
 
     async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
-        content, _ = writing.notifying(text, to.notify_id)
+        content, _ = writing.notifying(text, to.notify_id, is_role=to.notifies_role)
         with translated():
             await (await self._target(to)).get_partial_message(int(post_id)).edit(content=content)
 
@@ -232,6 +232,9 @@ class DiscordPlatform:
     def links_in(self, text: str) -> list[MessageLink]:
         """A link to a thread or a forum post stands for its first message, which has the same id."""
         return [MessageLink(message or thread) for thread, message in _LINK.findall(text)]
+
+    async def has_guests(self, channel: Channel) -> bool:
+        return False
 
     async def is_guest(self, person_id: str) -> bool:
         return False  # a channel is public only if every member of the server can read it

@@ -103,7 +103,8 @@ def incoming(message: discord.Message, channel: AnyChannel, own_id: int) -> Inco
         preview=_preview(message),
         reactions=tuple(Reaction(emoji_of(each.emoji), each.count) for each in message.reactions),
     )
-    return Incoming(place, new, addressed)
+    roles = tuple(str(id_) for id_ in message.raw_role_mentions if not (role and role.id == id_))
+    return Incoming(place, new, addressed, roles)
 
 
 def files_of(message: discord.Message) -> list[discord.Attachment]:

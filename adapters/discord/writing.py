@@ -28,13 +28,16 @@ def layout(text: str) -> list[str]:
     return markdown.split(text, PART_LIMIT)
 
 
-def notifying(text: str, person_id: str | None) -> tuple[str, discord.AllowedMentions]:
-    """Return a post's content with a mention of one person, and the rule that lets it ping nobody else."""
+def notifying(text: str, id_: str | None, *, is_role: bool = False) -> tuple[str, discord.AllowedMentions]:
+    """Return a post's content with a mention of one person or role, and the rule that lets it ping nobody else."""
     allowed = discord.AllowedMentions.none()
-    if person_id is None:
+    if id_ is None:
         return text, allowed
-    allowed.users = [discord.Object(person_id)]
-    return f"{text}\nFor <@{person_id}>", allowed
+    if is_role:
+        allowed.roles = [discord.Object(id_)]
+        return f"{text}\nFor <@&{id_}>", allowed
+    allowed.users = [discord.Object(id_)]
+    return f"{text}\nFor <@{id_}>", allowed
 
 
 def _without_tables(text: str) -> str:

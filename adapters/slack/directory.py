@@ -92,14 +92,16 @@ class Directory:
         reader = await self._reader(place, reading.markup_of(message), message.get("user"), wait_for_limit)
         mentions = reading.mentioned(message.get("text") or "")
         addressed = _is_direct(place.id) or self._identity.user_id in mentions
-        return Incoming(place, replace(reader.message(message), mentions=self._others(mentions, reader)), addressed)
+        new = replace(reader.message(message), mentions=self._others(mentions, reader))
+        return Incoming(place, new, addressed, reading.groups_in(message.get("text") or ""))
 
     async def invocation(self, channel_id: str, user_id: str, line: str) -> Invocation:
         if not self._single_process:  # a command omits the channel's privacy, so a stale entry could reset it
             self.forget(channel_id)
         place = await self.place(channel_id)
         reader = await self._reader(place, line, user_id, wait_for_limit=False)
-        return parse(place, reader.people[user_id], reader.text(line), self._others(reading.mentioned(line), reader))
+        mentions = self._others(reading.mentioned(line), reader)
+        return parse(place, reader.people[user_id], reader.text(line), mentions, reading.groups_in(line))
 
     def _others(self, ids: list[str], reader: reading.Reader) -> tuple[Person, ...]:
         return tuple(reader.people.get(id_, Person(id_)) for id_ in ids if id_ != self._identity.user_id)

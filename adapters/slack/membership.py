@@ -30,6 +30,11 @@ class Membership:
             return False
         return not any(await asyncio.gather(*map(self._is_guest, others)))
 
+    async def has_guests(self, channel: Channel) -> bool:
+        """Whether any member is a guest. A channel with too many members to look up counts as having one."""
+        members = await self._members(channel)
+        return len(members) > _MOST_LOOKED_UP or any(await asyncio.gather(*map(self._is_guest, members)))
+
     async def _fetch_channels(self, person_id: str, _version: float) -> set[str]:
         kinds = "public_channel,private_channel,mpim"
         return {

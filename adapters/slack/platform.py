@@ -35,6 +35,10 @@ def _metadata(to: Address) -> Json | None:
     return {"event_type": _RUN_EVENT, "event_payload": {"run": to.scheduled_run.key}} if to.scheduled_run else None
 
 
+def _mention(to: Address) -> str | None:
+    return to.notify_id and (f"<!subteam^{to.notify_id}>" if to.notifies_role else f"<@{to.notify_id}>")
+
+
 def _run_key_of(message: Json) -> str | None:
     key: str | None = message.get("metadata", {}).get("event_payload", {}).get("run")
     return key
@@ -77,7 +81,7 @@ class SlackPlatform:
             ts = await self._start_stream(where, to.person_id, text)
         if ts is None:
             call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
-            ts = str((await writing.send(partial(call, metadata=_metadata(to)), text, notify_id=to.notify_id))["ts"])
+            ts = str((await writing.send(partial(call, metadata=_metadata(to)), text, mention=_mention(to)))["ts"])
         if draft and (thread := _thread(to)):
             self.statuses.replaced_by_draft((to.channel.external_id, thread))
         return ts
@@ -98,12 +102,12 @@ class SlackPlatform:
             except SlackError as error:  # Slack closes a stream after some minutes, even an active one
                 log.info("Going on with edits. %s", error)
         try:
-            await writing.send(partial(call, "chat.update"), text, notify_id=to.notify_id)
+            await writing.send(partial(call, "chat.update"), text, mention=_mention(to))
         except SlackError as error:
             if error.code != "streaming_state_conflict":
                 raise
             await _stop_stream(call)
-            await writing.send(partial(call, "chat.update"), text, notify_id=to.notify_id)
+            await writing.send(partial(call, "chat.update"), text, mention=_mention(to))
 
     async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
         call = partial(self._api.call, "chat.update", channel=to.channel.external_id, ts=post_id)
@@ -230,6 +234,9 @@ class SlackPlatform:
 
     async def all_can_read(self, here: Channel, there: Channel) -> bool:
         return await self._membership.all_can_read(here, there)
+
+    async def has_guests(self, channel: Channel) -> bool:
+        return await self._membership.has_guests(channel)
 
     def links_in(self, text: str) -> list[MessageLink]:
         return [MessageLink(f"{seconds}.{rest}", channel) for channel, seconds, rest in _LINK.findall(text)]

@@ -23,6 +23,11 @@ def is_talk(message: Json) -> bool:
     return message.get("subtype") in _TALK and ("user" in message or "bot_id" in message)
 
 
+def groups_in(markup: str) -> tuple[str, ...]:
+    """Return the ids of the user groups that a text mentions."""
+    return tuple(re.findall(r"<!subteam\^(\w{1,30})[|>]", markup))
+
+
 def mentioned(text: str) -> list[str]:
     return list(dict.fromkeys(_MENTION.findall(text)))
 

@@ -21,16 +21,16 @@ def layout(text: str, *, draft: bool) -> list[str]:
 
 
 async def send(
-    call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = (), notify_id: str | None = None
+    call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = (), mention: str | None = None
 ) -> Json:
     """Send one part as Markdown or, if Slack cannot make blocks of it, as it stands."""
     preview = html.escape(text[:300], quote=False)  # for notifications
     below: list[Json] = (
         [{"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]}] if buttons else []
     )
-    if notify_id:  # in a block of its own, since Slack does not promise that a mention in Markdown notifies
-        preview = f"<@{notify_id}> {preview}"
-        below.insert(0, {"type": "context", "elements": [{"type": "mrkdwn", "text": f"For <@{notify_id}>"}]})
+    if mention:  # in a block of its own, since Slack does not promise that a mention in Markdown notifies
+        preview = f"{mention} {preview}"
+        below.insert(0, {"type": "context", "elements": [{"type": "mrkdwn", "text": f"For {mention}"}]})
     try:
         return await call(text=preview, blocks=[{"type": "markdown", "text": text}, *below]) or {}
     except SlackError as error:

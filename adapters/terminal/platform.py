@@ -74,6 +74,9 @@ class TerminalPlatform:
     def links_in(self, text: str) -> list[MessageLink]:
         return []
 
+    async def has_guests(self, channel: Channel) -> bool:
+        return False
+
     async def is_guest(self, person_id: str) -> bool:
         return False
 

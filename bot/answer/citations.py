@@ -38,6 +38,11 @@ def drafted(text: str, sources: Sources) -> str:
     return _numbered(_UNFINISHED.sub("", text), sources, draft=True)[0]
 
 
+def cited_in(text: str, sources: Sources) -> list[Citable]:
+    """Return the sources that a text names by their marks. None is inferred."""
+    return list(_numbered(text, sources)[1])
+
+
 def with_sources(text: str, question: str, sources: Sources) -> Cited:
     def shown(source: Message | Quotation) -> str:
         return source.shown if isinstance(source, Quotation) else attribution(source, sources.access, sources.zone)

@@ -55,11 +55,11 @@ async def _quote(attempt: Attempt, context: Context) -> Answer:
     found = await attempt.services.finder.search(sources.access.scopes, memory.topic, _PASSAGES)
     passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
     if any(exchange.matches for exchange in exchanges):
-        return _with_quotations(_QUOTING, sources, exchanges, passages)
+        return with_quotations(_QUOTING, sources, exchanges, passages)
     if passages:
-        return _with_quotations(_QUOTING, sources, [], passages)
+        return with_quotations(_QUOTING, sources, [], passages)
     if exchanges:
-        return _with_quotations(_CLOSEST, sources, exchanges)
+        return with_quotations(_CLOSEST, sources, exchanges)
     return Answer(f"I found nothing about that in {places(sources.access)}. {_WHAT_TO_TRY}", "quote")
 
 
@@ -73,13 +73,13 @@ async def _catch_up(attempt: Attempt, sources: Sources) -> Answer:
     if not exchanges:
         text = f"I found nothing said in {places(sources.access)} {when}. Try a longer period."
         return Answer(text, "quote")
-    answer = _with_quotations(f"I am quoting the main conversations {when}:", sources, exchanges)
+    answer = with_quotations(f"I am quoting the main conversations {when}:", sources, exchanges)
     channels = f", and all of {listing([place(each) for each in missed.left_out])}" if missed.left_out else ""
     rest = f"\n\nI left out {counted(others, 'other conversation')}{channels}. Ask about a topic or a day for more."
     return replace(answer, text=answer.text + rest) if others else answer
 
 
-def _with_quotations(
+def with_quotations(
     opening: str, sources: Sources, exchanges: Sequence[Exchange], passages: Sequence[Quotation] = ()
 ) -> Answer:
     """Write out the quotations, and record them as evidence so that erasing one also erases the answer."""

@@ -53,7 +53,7 @@ class LiveReply:
         self._drafting: asyncio.Task[None] | None = None
 
     def start(self, may_show: Check) -> None:
-        if self._to.scheduled_run is None:  # nobody watches a scheduled answer being written
+        if self._question.origin not in ("schedule", "unasked"):  # nobody is waiting for those
             self._drafting = asyncio.create_task(self._draft(may_show))
 
     def write(self, render: Callable[[], str]) -> None:

@@ -14,7 +14,7 @@ from bot.memory.gather import Memory, gather
 from bot.messages import Answer, CommandReply
 from bot.text.dates import zone_of
 from bot.text.file_marks import without_file_marks
-from memory_store.records import NewMessage, Person
+from memory_store.records import NewMessage, Person, ReadAccess
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,10 @@ def has_only_files(attempt: Attempt, attached: Attached) -> bool:
     return bool(attached.reports) and not attached.pictures and not without_file_marks(attempt.text).strip()
 
 
-async def gather_context(attempt: Attempt, attached: Attached) -> Context:
+async def gather_context(attempt: Attempt, attached: Attached, access: ReadAccess | None = None) -> Context:
+    """Read what may go into the prompt, within `access` or else within all that the asker may read."""
     services, store, question = attempt.services, attempt.services.store, attempt.question
-    access = await read_access(
+    access = access or await read_access(
         services.settings, store, attempt.platform, question.channel, attempt.asker_id, private=question.is_private
     )
     files_read = await store.attachments.names_read(question.channel.id) if access.scopes else set()

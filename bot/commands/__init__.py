@@ -10,7 +10,9 @@ from bot.commands.command import Call, Command
 from bot.commands.decisions import DECISIONS
 from bot.commands.erasing import FORGET_ME, FORGET_USER, RESET
 from bot.commands.export import EXPORT
+from bot.commands.feedback import FEEDBACK
 from bot.commands.forget import FORGET
+from bot.commands.gaps import GAPS
 from bot.commands.graph import GRAPH
 from bot.commands.help import help_text
 from bot.commands.library import DATA, DOCS
@@ -43,21 +45,29 @@ COMMANDS = (
     *(SHOW, SEARCH, DECISIONS, TODO, DONE, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
-    *(ASK, STOP, WHY),
-    *(DOCS, DATA, SCHEDULES, USAGE, SETTINGS, HELP),
+    *(ASK, STOP, WHY, FEEDBACK),
+    *(DOCS, DATA, SCHEDULES, GAPS, USAGE, SETTINGS, HELP),
 )
 _BY_NAME = {command.full_name: command for command in COMMANDS}
 _ALWAYS_ALLOWED = (FORGET, FORGET_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)  # access lists never block erasure
 
 
-def parse(place: Place, person: Person, line: str, mentions: tuple[Person, ...] = ()) -> Invocation:
+def parse(
+    place: Place, person: Person, line: str, mentions: tuple[Person, ...] = (), roles: tuple[str, ...] = ()
+) -> Invocation:
     """Parse a command line that was typed, or that a button carries. `run` reports what is wrong with it."""
     group, name, *words = line.split() if len(line.split()) > 1 else ("/lore", "help")
     command = "/lore help" if name.lower() == "help" else f"{group} {name}".lower().replace("summarize", "summarise")
     confirmed = command in _BY_NAME and _BY_NAME[command].confirms and bool(words) and words[-1].lower() == "confirm"
     argument = " ".join(words[:-1] if confirmed else words)
     return Invocation(
-        place=place, person=person, command=command, argument=argument, confirmed=confirmed, mentions=mentions
+        place=place,
+        person=person,
+        command=command,
+        argument=argument,
+        confirmed=confirmed,
+        mentions=mentions,
+        roles=roles,
     )
 
 

@@ -31,6 +31,7 @@ class Call:
     argument: str = ""
     confirmed: bool = False
     tell: Tell = tell_nobody  # sends a private message ahead of the reply
+    roles: tuple[str, ...] = ()  # the ids of the roles or user groups that the command mentions
 
     @property
     def name(self) -> str:

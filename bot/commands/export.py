@@ -56,6 +56,9 @@ async def _records(store: Store, channel_id: int) -> AsyncIterator[dict[str, obj
         page = await store.messages.page(channel_id, page[-1], 1000)
     for fact in await store.facts.latest(channel_id, sys.maxsize):
         yield _fact(fact)
+    for vote in await store.feedback.votes(channel_id):
+        by = {"author_id": vote.person_id, "time": iso(vote.time)}
+        yield {"derived": "feedback", "source": vote.message_id, "helped": vote.helped, **by}
     for root in await store.summaries.roots(channel_id):
         yield {"derived": "summary", "start": iso(root.start), "end": iso(root.end), "text": root.text}
 

@@ -15,7 +15,7 @@ sent, and show my sources. Attach a document or a table to ask about it.
 **Forget.** Delete a message, and I forget it too."""
 
 _FIRST = ("forget", "forget-me", "opt-out", "opt-in")
-_ADVANCED = ("ask", "stop", "why", "graph")
+_ADVANCED = ("ask", "stop", "why", "feedback", "graph")
 
 
 def help_text(commands: Sequence[Command]) -> str:

@@ -34,6 +34,8 @@ async def _settings(call: Call) -> CommandReply:
     if values is None or not values.keys() <= fields.keys():
         names = ", ".join(f"`{name}`" for name in fields)
         raise ChatError(f"Give a setting and its value, as in `{_LINE} language French`. There are {names}.")
+    if values.get("escalate_to") and len(named := _mentioned(call)) == 1:
+        values = {**values, "escalate_to": named[0]}
     if problems := dict(setting_values.problems(fields, values, call.channel)):
         lines = [
             f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy)}"
@@ -45,6 +47,10 @@ async def _settings(call: Call) -> CommandReply:
         note = "If `confirm` was the last word of your text, send it again with a full stop after it."
         return replace(reply, text=f"{reply.text}\n\n{note}")
     return reply
+
+
+def _mentioned(call: Call) -> list[str]:
+    return [*(f"person:{person.id}" for person in call.mentions), *(f"role:{id_}" for id_ in call.roles)]
 
 
 async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
@@ -118,6 +124,10 @@ def _news(name: str, settings: ChannelSettings) -> str | None:
             return f"changed my instructions for this channel to: {whole}"
         case "instructions":
             return "removed my instructions for this channel."
+        case "auto_answer" if settings.auto_answer:
+            return "has me answer new questions here without a mention, when I have a source."
+        case "auto_answer":
+            return "has me answer here only when I am asked."
         case "shared" if settings.shared:
             return "shares this channel's memory with the rest of the workspace, guests excepted."
         case "shared":

@@ -1,14 +1,19 @@
 """What a channel's moderators can set. The listing and the forms of `/lore settings` are derived from this model."""
 
+import re
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+from pydantic_core import PydanticCustomError
 
 from bot.config.forms import ADVANCED
 from bot.config.modes import Mode
 from memory_store.records import Channel
 
 MemoryKind = Literal["combined", "buffer", "window", "summary", "summary-buffer", "entity", "knowledge-graph"]
+
+_PERSON = re.compile(r"person:([\w.-]+)|<@!?(\w+)(?:\|[^<>]*)?>", re.ASCII)
+_ROLE = re.compile(r"role:([\w.-]+)|<(?:@&|!subteam\^)(\w+)(?:\|[^<>]*)?>", re.ASCII)
 
 NEVER_INHERITED = {  # and why
     "shared": "It opens a channel's memory to others, so each channel decides.",
@@ -28,6 +33,12 @@ class ChannelSettings(BaseModel):
     language: str = Field("", max_length=40, description="The language to answer in, if not the question's")
     follow_threads: bool = Field(
         False, title="Follow threads", description="Answer follow-ups in my threads without a mention"
+    )
+    auto_answer: bool = Field(
+        False, title="Answer unasked", description="Answer new questions without a mention, when I have a source"
+    )
+    escalate_to: str = Field(
+        "", max_length=120, title="Ask a person", description="Whom that button notifies: person:ID or role:ID"
     )
     web: Literal["auto", "on", "off"] = Field(
         "auto", title="Web tools", description="Use the web; auto means only in a public channel"
@@ -75,6 +86,18 @@ class ChannelSettings(BaseModel):
     rerank: bool = Field(
         False, description="Have the model check the passages first, in one more call", json_schema_extra=ADVANCED
     )
+
+    @field_validator("escalate_to")
+    @classmethod
+    def _as_id(cls, value: str) -> str:
+        for kind, pattern in (("person", _PERSON), ("role", _ROLE)):
+            if found := pattern.fullmatch(value):
+                return f"{kind}:{found[1] or found[2]}"
+        if value.lower() in ("", "none", "nobody", "off"):
+            return ""
+        raise PydanticCustomError(
+            "value_error", "Mention one person, role or user group, or write person:ID or role:ID"
+        )
 
     @classmethod
     def of(cls, channel: Channel) -> "ChannelSettings":

@@ -129,6 +129,7 @@ class Settings(BaseSettings):
     trusted: Listed = AccessList()
     direct_messages: Literal["members", "anyone", "nobody"] = "members"
     questions_per_minute: int = Field(10, ge=1)
+    auto_answers_per_hour: int = Field(10, ge=1)
     daily_tokens: int = Field(5_000_000, ge=0)
     daily_tokens_per_channel: int = Field(2_000_000, ge=0)
     daily_tokens_per_person: int = Field(500_000, ge=0)

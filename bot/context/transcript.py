@@ -31,6 +31,7 @@ class Excerpt:
     best: Message
     matches: bool  # whether the best message matches by its own words or meaning
     repeats: Repeats | None = None
+    closeness: float = 0  # of its messages to the question, on a scale that does not depend on other results
 
 
 class Transcript:

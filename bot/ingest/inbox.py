@@ -10,6 +10,7 @@ from functools import partial
 
 from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
+from bot.answer.open_questions import is_open_question
 from bot.answer.reply import announce
 from bot.commands.command import Call, Tell, itemised, tell_nobody
 from bot.commands.home import Home, Press, home_of
@@ -95,6 +96,7 @@ class Inbox:
         """Record a change to a message's reactions. Those to the bot's own posts come here too."""
         if channel := await self._store.channels.find(place):
             await self._store.reactions.apply(channel, change)
+            await self._store.feedback.react(channel, change)
 
     async def deleted(self, place: Place, message_ids: Collection[str]) -> None:
         if channel := await self._store.channels.find(place):
@@ -128,7 +130,8 @@ class Inbox:
             return
 
         message = replace(incoming.message, text=decision.text)
-        listening = channel.listening_since is not None or platform.invited_by_membership
+        invited = platform.invited_by_membership or bool(channel.settings.get("auto_answer"))  # not by a default
+        listening = channel.listening_since is not None or invited
         asks = decision.action == "question" or await self._follows_up(channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
             channel = await with_writers_defaults(self._services, platform, channel, message.author.id)
@@ -138,6 +141,8 @@ class Inbox:
                 listening = await access.moderates(self._services.settings, platform, channel, message.author.id)
         elif listening:
             await self._remember(channel, message)
+            if not asks and ChannelSettings.of(channel).auto_answer:
+                await self._submit_unasked(platform, channel, incoming)
         if listening:
             await self._listen(platform, channel, message.time)
 
@@ -163,7 +168,9 @@ class Inbox:
         if channel.platform == platform.name and not access.serves(self._services.settings, channel):
             await self._apply_lists(channel)  # it may be known only since this command
         channel = await with_writers_defaults(self._services, platform, channel, invocation.person.id)
-        call = Call(self._services, platform, channel, invocation.person, invocation.mentions, tell=tell)
+        call = Call(
+            self._services, platform, channel, invocation.person, invocation.mentions, tell=tell, roles=invocation.roles
+        )
         return await commands.run(call, invocation)
 
     def start(self, work: Coroutine[object, None, None]) -> None:
@@ -186,7 +193,7 @@ class Inbox:
         message = incoming.message
         if await self._store.admission.claim(channel.id, message.id):
             to = Address(channel, message.id, message.thread, person_id=message.author.id)
-            invocation = commands.parse(incoming.place, message.author, line, incoming.mentions)
+            invocation = commands.parse(incoming.place, message.author, line, incoming.mentions, incoming.roles)
             self.command(platform, invocation, partial(platform.respond, to))
 
     async def _submit(
@@ -196,6 +203,15 @@ class Inbox:
             await self._store.attachments.add(channel, message, asked=True)
         waiting = self._services.waiting
         if question := await self._store.questions.add(channel, message, platform.name, waiting, mode, addressee_id):
+            self._runner.submit(platform, question)
+
+    async def _submit_unasked(self, platform: Platform, channel: Channel, incoming: Incoming) -> None:
+        """Submit a top-level question to the whole channel. The turn decides whether it is worth answering."""
+        message = incoming.message
+        is_for_all = not (message.thread or message.reply_to or incoming.mentions or message.author.is_bot)
+        if not (is_for_all and is_open_question(message.text)):
+            return
+        if question := await self._store.questions.add_unasked(channel, message.id):
             self._runner.submit(platform, question)
 
     async def _remember(self, channel: Channel, message: NewMessage) -> None:

@@ -116,6 +116,18 @@ class Ranking:
         cosines = self._similarity[rows][~np.isnan(self._similarity[rows])]
         return float(np.clip((cosines.max() + coverage / 2 - 0.35) / 0.15 if len(cosines) else 4 * coverage, 0, 1))
 
+    def closeness(self, rows: Rows) -> float:
+        """Return the best cosine among some rows, plus half the share of the question's rare words that they hold.
+
+        Without vectors, the plain share of its words stands in for the cosine.
+        """
+        rows = rows[self.allowed[rows]]
+        held, cosines = self._holds[:, rows].any(axis=1), self._similarity[rows]
+        coverage = self._rarity @ held / (self._rarity.sum() or 1)
+        if np.isnan(cosines).all():
+            return float(held.sum() / max(len(self._holds), 2) + coverage / 2)
+        return float(np.nanmax(cosines) + coverage / 2)
+
     def _words_near(self, rows: Rows, conversations: Conversations) -> NDArray[np.float32]:
         """Return each term's weight in each row, counting the terms of its neighbours and of what it replies to."""
         near = np.column_stack([conversations.windows(rows, len(NEAR) // 2), conversations.parents(rows)])

@@ -11,6 +11,7 @@ import numpy as np
 from bot.context.query import asks_for_a_list
 from bot.context.transcript import Excerpt, Repeats
 from bot.execution.overlap import both
+from bot.memory.confirmed import with_confirmed_first
 from bot.memory.conversations import Conversations, Rows
 from bot.memory.hits import Hit, best_rows, hits_of, other_reports, with_routine_last
 from bot.memory.message_index import MessageIndex
@@ -53,7 +54,7 @@ class Search:
     async def hits(self, count: int) -> list[Hit]:
         best = await asyncio.to_thread(self._best, count, {})
         await self._fetch(best)
-        return hits_of(self._ranking, best, self._messages)
+        return await with_confirmed_first(self._store, hits_of(self._ranking, best, self._messages))
 
     async def excerpts(self, room: int) -> Recalled:
         """Search twice: for the question, and then also for the rare words of what that found.
@@ -67,6 +68,7 @@ class Search:
         if relevance:
             links = await self._links(hits, conversations) if self._ranking.query.text.strip() else {}
             hits, conversations = await self._varied_hits(_SEEDS, links)
+            hits = await with_confirmed_first(self._store, hits)
         room = int(room * (_SPARE if relevance == 1 else max(relevance, _LEAST_SHARE)))
         chosen = await asyncio.to_thread(self._choose, hits, conversations, room)
         if relevance == 1 and (ranks := [rank for rank, (hit, _) in enumerate(chosen) if hit.repeats]):
@@ -83,6 +85,7 @@ class Search:
                 best=hit.message,
                 matches=hit.matches,
                 repeats=hit.repeats,
+                closeness=self._ranking.closeness(rows),
             )
             for hit, rows in chosen
         ]

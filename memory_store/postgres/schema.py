@@ -278,6 +278,17 @@ _MIGRATIONS = {
            ALTER TABLE channels ADD COLUMN inherits_from text;"""
     ],
     "m010_passage_links": ["ALTER TABLE passages ADD COLUMN link text"],
+    "m011_unasked_answers": [
+        """ALTER TABLE questions ADD COLUMN unasked boolean NOT NULL DEFAULT false, ADD COLUMN taken_up float8,
+               ADD COLUMN escalated boolean NOT NULL DEFAULT false;
+           CREATE INDEX ON questions (channel_id, taken_up) WHERE taken_up IS NOT NULL;
+           CREATE TABLE feedback (
+               message_id bigint REFERENCES messages ON DELETE CASCADE, person_id text, how text,
+               helped boolean NOT NULL, source_id bigint REFERENCES messages ON DELETE SET NULL, time float8 NOT NULL,
+               PRIMARY KEY (message_id, person_id, how)
+           );
+           CREATE INDEX ON feedback (source_id);"""
+    ],
 }
 
 

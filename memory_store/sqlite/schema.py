@@ -535,3 +535,25 @@ def m014_passage_links(db: Database) -> None:
     db.executescript("""
         ALTER TABLE passages ADD COLUMN link TEXT;  -- its page's address, with its heading's anchor
     """)
+
+
+@migrations()
+def m015_unasked_answers(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE questions ADD COLUMN unasked INTEGER NOT NULL DEFAULT 0;  -- it was put to the channel, not the bot
+        ALTER TABLE questions ADD COLUMN taken_up REAL;  -- when it was counted towards the hourly limit on those
+        ALTER TABLE questions ADD COLUMN escalated INTEGER NOT NULL DEFAULT 0;  -- a person was called to it
+        CREATE INDEX questions_taken_up ON questions (channel_id, taken_up) WHERE taken_up IS NOT NULL;
+
+        -- Votes on the answer to a message.
+        CREATE TABLE feedback (
+            message_id INTEGER NOT NULL REFERENCES messages ON DELETE CASCADE,
+            person_id TEXT NOT NULL,
+            how TEXT NOT NULL,  -- 'button', 'thumb up' or 'thumb down'
+            helped INTEGER NOT NULL,
+            source_id INTEGER REFERENCES messages ON DELETE SET NULL,  -- the first message that the answer cited
+            time REAL NOT NULL,
+            PRIMARY KEY (message_id, person_id, how)
+        ) WITHOUT ROWID;
+        CREATE INDEX feedback_by_source ON feedback (source_id);
+    """)

@@ -165,6 +165,9 @@ class Room:
     def links_in(self, text):
         return [MessageLink(id_, at) for at, id_ in re.findall(r"https://chat\.example/([\w-]+)/(\w+)", text)]
 
+    async def has_guests(self, channel):
+        return "gus" in self.members.get(channel.name, ())
+
     async def is_guest(self, person_id):
         return person_id == "gus"
 

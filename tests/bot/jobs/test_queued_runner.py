@@ -201,3 +201,15 @@ async def test_a_schedule_fires_once(pair):
     for stack in pair.documents:
         await stack.aclose()
     assert ["Water the ferns" in text for text in pair.room.scheduled] == [True]
+
+
+async def test_an_unasked_answer_is_written_by_another_process(pair, model):
+    await pair.start()
+    model.answer = lambda request: Reply(f"Clear it [{request.mark('cache folder')}].")
+    root = await pair.say("The installer stops with error E1042. Any ideas?", "Bo")
+    await pair.say("Delete the cache folder.", thread=root)
+    await pair.command("/lore settings auto_answer on")
+    id_ = await pair.say("Why does the installer stop with E1042?", "Cy")
+    pair.work(1)
+    await pair.idle()
+    assert len(pair.room.answers(id_)) == 1 and not pair.room.signals

@@ -1,0 +1,57 @@
+"""`/lore feedback`, which the buttons under an unasked answer run."""
+
+import re
+
+from bot.commands.command import Argument, Call, Command
+from bot.config.channel_settings import ChannelSettings
+from bot.errors import ChatError
+from bot.messages import CommandReply
+from bot.platform import Address, PlatformError
+from memory_store.unasked import Answered
+
+_GIVEN = re.compile(r"(\d{1,15}) (helped|wrong|person)", re.ASCII)
+_NOBODY = (
+    "Nobody is set to be notified here, but moderators will see this question in `/lore gaps`. "
+    "A moderator can name somebody with `/lore settings escalate_to`."
+)
+
+
+async def _feedback(call: Call) -> CommandReply:
+    if not (given := _GIVEN.fullmatch(call.argument)):
+        raise ChatError("Use the buttons under my answer, or give any answer of mine a thumbs up or down.")
+    store = call.services.store
+    if not (answered := await store.unasked.answered(call.channel.id, int(given[1]))):
+        raise ChatError("I no longer remember that question.")
+    if given[2] == "person":
+        return CommandReply(await _escalate(call, answered))
+    helped = given[2] == "helped"
+    if not await store.feedback.vote(call.channel, answered.question_id, call.person.id, helped):
+        return CommandReply("I have not recorded that, since I am keeping nothing of yours here at present.")
+    return CommandReply(
+        "Thanks, I have noted that it helped."
+        if helped
+        else 'Thanks, I have noted that for the moderators. "Ask a person" calls somebody to the thread.'
+    )
+
+
+async def _escalate(call: Call, answered: Answered) -> str:
+    """Notify the channel's `escalate_to`, once a thread."""
+    unasked, asked = call.services.store.unasked, answered.message
+    kind, _, id_ = ChannelSettings.of(call.channel).escalate_to.partition(":")
+    if not id_:
+        await call.services.store.feedback.vote(call.channel, answered.question_id, call.person.id, False)
+        return _NOBODY
+    if not await unasked.set_escalated(answered.question_id, True):
+        return "A person has been asked already."
+    to = Address(call.channel, asked.external_id, asked.thread, notify_id=id_, notifies_role=kind == "role")
+    try:
+        # The answer was the first part of the reply to this message.
+        await call.platform.post(to, "Could a person look at this question?", part=1, draft=False)
+    except PlatformError as error:
+        await unasked.set_escalated(answered.question_id, False)
+        raise ChatError(f"I could not notify anybody, so please press it again later. {error}") from None
+    return "I have asked a person to look at this."
+
+
+_VERDICT = Argument("verdict", "The buttons under my answer fill this in")
+FEEDBACK = Command("lore", "feedback", "What the buttons under an unasked answer run", _feedback, _VERDICT)
