@@ -34,12 +34,6 @@ class ChannelSettings(BaseModel):
     follow_threads: bool = Field(
         False, title="Follow threads", description="Answer follow-ups in my threads without a mention"
     )
-    auto_answer: bool = Field(
-        False, title="Answer unasked", description="Answer new questions without a mention, when I have a source"
-    )
-    escalate_to: str = Field(
-        "", max_length=120, title="Ask a person", description="Whom that button notifies: person:ID or role:ID"
-    )
     web: Literal["auto", "on", "off"] = Field(
         "auto", title="Web tools", description="Use the web; auto means only in a public channel"
     )
@@ -85,6 +79,19 @@ class ChannelSettings(BaseModel):
     )
     rerank: bool = Field(
         False, description="Have the model check the passages first, in one more call", json_schema_extra=ADVANCED
+    )
+    auto_answer: bool = Field(
+        False,
+        title="Answer unasked",
+        description="Answer new questions without a mention, when I have a source",
+        json_schema_extra=ADVANCED,
+    )
+    escalate_to: str = Field(
+        "",
+        max_length=120,
+        title="Ask a person",
+        description="Whom that button notifies: person:ID or role:ID",
+        json_schema_extra=ADVANCED,
     )
 
     @field_validator("escalate_to")

@@ -125,6 +125,7 @@ async def test_the_modal_has_every_field_and_one_added_to_the_model_needs_no_oth
         motto: str = ""
 
     monkeypatch.setattr("bot.commands.settings.ChannelSettings", More)
+    monkeypatch.setattr("bot.config.setting_values.ChannelSettings", More)
     view = await person.open()
     order = [block.get("block_id", block["type"]).partition(":")[0] for block in view["blocks"]]
     assert inputs(view).keys() == More.model_fields.keys() - {"my_channels"} and team.private() == {}
