@@ -1,7 +1,6 @@
 """From settings to models: choosing the API, checking the key, and asking the server how much it can read."""
 
 import logging
-from contextlib import suppress
 from typing import Any
 
 import openai
@@ -12,10 +11,9 @@ from bot.llm.chat_completions import ChatCompletionsModel
 from bot.llm.model import NamedModel
 from bot.llm.responses import ResponsesModel
 from bot.llm.text_tools import TextTools
+from bot.llm.window import Window
 
 log = logging.getLogger(__name__)
-
-_OLLAMA_WINDOW = 4096  # its default, past which it silently truncates a prompt
 
 
 def client_for(settings: Settings) -> openai.AsyncOpenAI:
@@ -32,8 +30,8 @@ async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[Nam
     responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
 
     async def model(name: str) -> NamedModel:
-        stated = await _window(brief, name, listed, settings)
-        window = min(filter(None, (settings.model_window, stated)), default=None)
+        window = Window(brief, name, settings)
+        await window.ask(listed.get(name) or listed.get(f"{name}:latest") or {})
         return (ResponsesModel if responses else ChatCompletionsModel)(client, name, window, settings)
 
     answering = await model(settings.model or default_name(listed, settings))
@@ -45,11 +43,16 @@ async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[Nam
 
 async def listed_models(client: openai.AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
     try:
-        return {entry["id"]: entry for entry in (await _get(client, "/models"))["data"]}
+        listing: Any = await client.get("/models", cast_to=object)
+        return {entry["id"]: entry for entry in listing["data"]}
     except openai.AuthenticationError as error:
-        if "scope" not in error.message:  # a restricted key may answer questions and yet not list models
+        # A restricted key may answer questions and yet not list models, and so may any key at some services.
+        if "scope" not in error.message and not (settings.model and await _accepts_key(client, settings.model)):
             problem = "was refused by" if settings.openai_api_key else "is needed for"
-            raise OperatorError(f"OPENAI_API_KEY {problem} the model service. Put a current key in .env.") from None
+            named = "" if settings.model or settings.uses_openai else " If it is current, set LOREBOT_MODEL."
+            raise OperatorError(
+                f"OPENAI_API_KEY {problem} the model service. Put a current key in .env.{named}"
+            ) from None
     except openai.APIConnectionError:
         log.warning("Cannot reach the model service. Until it answers, I quote from memory. Check OPENAI_BASE_URL.")
     except (openai.APIError, LookupError, TypeError, ValueError):
@@ -66,21 +69,9 @@ def default_name(listed: dict[str, dict[str, Any]], settings: Settings) -> str:
     return next(iter(listed))
 
 
-async def _window(
-    client: openai.AsyncOpenAI, name: str, listed: dict[str, dict[str, Any]], settings: Settings
-) -> int | None:
-    root = str(client.base_url).rstrip("/").removesuffix("/v1")
-    owners = {entry.get("owned_by") for entry in listed.values()}
-    with suppress(openai.APIError, LookupError, TypeError, ValueError):
-        if "llamacpp" in owners:
-            return int((await _get(client, f"{root}/props"))["default_generation_settings"]["n_ctx"]) or None
-        if "library" in owners:  # Ollama, which reports only the models that it has loaded
-            loaded = {m["name"]: m.get("context_length") for m in (await _get(client, f"{root}/api/ps"))["models"]}
-            return int(loaded.get(name) or loaded.get(f"{name}:latest") or settings.model_window or _OLLAMA_WINDOW)
-        entry = listed[name]
-        return int(entry.get("max_model_len") or entry.get("context_length") or entry["context_window"])
-    return None
-
-
-async def _get(client: openai.AsyncOpenAI, path: str) -> Any:
-    return await client.get(path, cast_to=object)
+async def _accepts_key(client: openai.AsyncOpenAI, name: str) -> bool:
+    try:
+        await client.chat.completions.create(model=name, messages=[{"role": "user", "content": "Hi"}], max_tokens=1)
+    except openai.APIError as error:
+        return not isinstance(error, openai.AuthenticationError)
+    return True

@@ -1,23 +1,24 @@
-"""Hiding the reasoning that some models write inline."""
+"""Hiding the reasoning with which some models open a reply. Anywhere else, such a tag is part of the answer."""
 
 import re
 
 from bot.text.markdown import outside_code
 
-_TAG = "(?:think|thinking|reasoning)"
-_THOUGHT = re.compile(rf"(?<!`)<{_TAG}>.*?(?:</{_TAG}>|\Z)", re.DOTALL)
-_END = re.compile(rf"</{_TAG}>")
-_TAGS = ("<think>", "<thinking>", "<reasoning>", "</think>", "</thinking>", "</reasoning>")
+_NAMES = ("think", "thinking", "reasoning")
+_OPENING_THOUGHTS = re.compile(rf"(?:\s*+<({'|'.join(_NAMES)})>.*?(?:</\1>|\Z))++", re.DOTALL)
+# A tag that is spoken of follows a space or a quotation mark, and one that ends a thought does not.
+_END = re.compile(rf"(?<![ \"'“‘(])</(?:{'|'.join(_NAMES)})>")
 
 
 def visible(text: str, *, finished: bool) -> str:
-    """Strip the reasoning from a text. From an unfinished one, also strip an ending that could become a tag."""
+    """Strip the reasoning from a text. An unfinished one shows nothing while it could become an opening tag."""
     if "<" not in text:
         return text.strip()
-    text = _THOUGHT.sub("", text)
-    # Where the chat template opens the thought, only its end is in the reply.
-    text = outside_code(text, lambda prose: _END.sub("\0", prose)).rpartition("\0")[2]
-    start = text.rfind("<")
-    if not finished and start >= 0 and any(tag.startswith(text[start:]) for tag in _TAGS):
-        text = text[:start]
-    return text.strip()
+    if thoughts := _OPENING_THOUGHTS.match(text):
+        text = text[thoughts.end() :]
+    else:  # where the chat template opens the thought, only its end is in the reply
+        end = outside_code(text, lambda prose: _END.sub(lambda tag: "\0" * len(tag[0]), prose)).find("\0")
+        if end >= 0 and (tag := _END.match(text, end)) and tag[0].replace("/", "") not in text[:end]:
+            text = text[tag.end() :]
+    text = text.strip()
+    return "" if not finished and any(f"<{name}>".startswith(text) for name in _NAMES) else text

@@ -1,6 +1,8 @@
 """The Responses API, used without state: the service is told to store nothing."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 import openai
@@ -8,18 +10,28 @@ import openai
 from bot.llm.model import Completion, ModelError, OnText, Request, ToolCall, Turn
 from bot.llm.service import CUT, ServiceModel
 
+_SIGNS = {
+    "include": re.compile("encrypted"),
+    "format": re.compile("json_schema"),
+    "reasoning": re.compile(r"reasoning\.effort|'reasoning'|support (?:thinking|reasoning)"),
+}
+
 
 class ResponsesModel(ServiceModel):
-    async def _stream(self, request: Request, on_text: OnText) -> Completion:
-        call = self._client.responses.create(stream=True, **self._parameters(request))
-        text, ending = "", None
+    async def _stream(self, request: Request, refused: Set[str], on_text: OnText) -> Completion:
+        call = self._client.responses.create(stream=True, **self._parameters(request, refused))
+        texts, ending = _Texts(), None
         items: list[dict[str, Any]] = []
         async with await self._started(call) as stream:
             async for event in stream:
                 if event.type == "response.output_text.delta" or event.type == "response.refusal.delta":
-                    on_text(text := text + event.delta)
-                elif event.type == "response.output_item.done":
-                    items.append(event.item.to_dict())
+                    texts.by_item[event.output_index] += event.delta
+                    on_text(texts.answer)
+                elif event.type == "response.output_item.added" or event.type == "response.output_item.done":
+                    if getattr(event.item, "phase", None) == "commentary":
+                        texts.commentary.add(event.output_index)
+                    if event.type == "response.output_item.done":
+                        items.append(event.item.to_dict())
                 elif event.type == "response.completed" or event.type == "response.incomplete":
                     ending = event.response
                 elif event.type == "error" or event.type == "response.failed":
@@ -30,30 +42,46 @@ class ResponsesModel(ServiceModel):
         if ending is None or stopped == "content_filter":
             raise ModelError(f"The stream from {self.name} ended early: {stopped or 'no reason given'}", CUT)
         calls = tuple(ToolCall(i["call_id"], i["name"], i["arguments"]) for i in items if i["type"] == "function_call")
-        turn = Turn("assistant", text, calls, replay=tuple(items))
+        turn = Turn("assistant", texts.answer or texts.whole, calls, replay=tuple(items))
         spent, written = (ending.usage.total_tokens, ending.usage.output_tokens or 0) if ending.usage else (0, 0)
         return Completion(turn, spent, bool(stopped), written)
 
-    def _parameters(self, request: Request) -> dict[str, Any]:
+    def _parameters(self, request: Request, refused: Set[str]) -> dict[str, Any]:
         parameters: dict[str, Any] = {
             "model": self.name,
             "input": [item for turn in request.turns for item in _items(turn)],
-            "max_output_tokens": self._output_limit,
+            "max_output_tokens": self._window.output,
             "store": False,
         }
-        if self._settings.reasoning_effort:
+        if self._settings.reasoning_effort and "reasoning" not in refused:
             parameters["reasoning"] = {"effort": self._settings.reasoning_effort}
         if request.tools:
             parameters["tools"] = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
-            if "include" not in self._refused:
+            if "include" not in refused:
                 parameters["include"] = ["reasoning.encrypted_content"]
-        if request.schema and "format" not in self._refused:
+        if request.schema and "format" not in refused:
             schema = {"type": "json_schema", "name": "reply", "schema": request.schema, "strict": True}
             parameters["text"] = {"format": schema}
         return parameters
 
-    def _rejected_parameters(self, complaint: str) -> set[str]:
-        return {name for name, sign in (("include", "encrypted"), ("format", "json_schema")) if sign in complaint}
+    def _objected_to(self, complaint: str, request: Request, refused: Set[str]) -> set[str]:
+        return {name for name, sign in _SIGNS.items() if sign.search(complaint)}
+
+
+class _Texts:
+    """The text of each message in a response. Commentary is what the model says on its way to the answer."""
+
+    def __init__(self) -> None:
+        self.by_item: defaultdict[int, str] = defaultdict(str)
+        self.commentary: set[int] = set()
+
+    @property
+    def answer(self) -> str:
+        return "\n\n".join(dict.fromkeys(text for item, text in self.by_item.items() if item not in self.commentary))
+
+    @property
+    def whole(self) -> str:
+        return "\n\n".join(self.by_item.values())
 
 
 def _items(turn: Turn) -> Sequence[Mapping[str, Any]]:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Set
 from dataclasses import replace
 from typing import TypeVar
 
@@ -21,14 +21,13 @@ from bot.llm.model import (
     ToolsRefused,
     UnusableReply,
 )
+from bot.llm.window import Window
 
 T = TypeVar("T")
 
 CUT = "The model's answer was cut off."
-_UNKNOWN_WINDOW = 128_000
 _LONGEST_CALL = 10  # in timeouts; a stream that sends only keep-alives must end too
 _OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens|maximum model length")
-_STATED_WINDOW = re.compile(r"(?:'n_ctx': |maximum context length is (?:only )?)(\d+)")
 _NO_TOOLS = re.compile(r"(support|allow)\w* (tool|function)|tools?\b.{0,40}(support|requires)|--jinja|auto-tool-choice")
 _NO_IMAGES = re.compile(
     r"(?:support|allow|accept).{0,60}(?:image|vision|multimodal)|(?:image|vision).{0,60}support|mmproj"
@@ -36,27 +35,23 @@ _NO_IMAGES = re.compile(
 
 
 class ServiceModel(ABC):
-    def __init__(self, client: openai.AsyncOpenAI, name: str, window: int | None, settings: Settings) -> None:
+    def __init__(self, client: openai.AsyncOpenAI, name: str, window: Window, settings: Settings) -> None:
         self._client = client
         self.name = name
-        self._window = window or _UNKNOWN_WINDOW
+        self._window = window
         self._settings = settings
-        self._refused: set[str] = set()  # optional parameters that this service turned down
+        self._refused: set[str] = set()  # optional parameters and fields that this service turned down
 
     @property
     def max_prompt_tokens(self) -> int:
-        return self._window - self._output_limit
-
-    @property
-    def _output_limit(self) -> int:
-        return min(self._settings.answer_tokens, self._window // 4)
+        return self._window.prompt
 
     @abstractmethod
-    async def _stream(self, request: Request, on_text: OnText) -> Completion: ...
+    async def _stream(self, request: Request, refused: Set[str], on_text: OnText) -> Completion: ...
 
     @abstractmethod
-    def _rejected_parameters(self, complaint: str) -> set[str]:
-        """Return the optional parameters that an error message objects to."""
+    def _objected_to(self, complaint: str, request: Request, refused: Set[str]) -> set[str]:
+        """Return the optional parameters and fields that an error message objects to."""
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
         def show(text: str) -> None:
@@ -66,9 +61,11 @@ class ServiceModel(ABC):
         if "images" in self._refused and any(turn.images for turn in request.turns):
             raise ImagesRefused(f"{self.name} has refused images before")
         completion = await self._call(request, show)
+        if await self._window.ask_again() and completion.truncated:  # it was cut off by a guess at its window
+            completion = await self._call(request, show)
         turn = replace(completion.turn, text=reasoning.visible(completion.turn.text, finished=True))
         if not turn.text and not turn.calls:
-            limit = " within LOREBOT_ANSWER_TOKENS" if completion.truncated else ""
+            limit = f" within {self._window.output_cap}" if completion.truncated else ""
             raise UnusableReply(f"{self.name} wrote no answer{limit}", truncated=completion.truncated)
         written = completion.written or tokens.in_turns([completion.turn])
         spent = completion.tokens or tokens.in_request(request) + written
@@ -79,11 +76,15 @@ class ServiceModel(ABC):
         return await asyncio.wait_for(call, self._settings.model_timeout)
 
     async def _call(self, request: Request, on_text: OnText) -> Completion:
+        """Make a call, again without what the service objects to. That is remembered if the call then succeeds."""
+        refused = set(self._refused)
         while True:
-            refused = set(self._refused)
+            asked_for = self._window.output
             try:
                 async with asyncio.timeout(self._settings.model_timeout * _LONGEST_CALL):
-                    return await self._stream(request, on_text)
+                    completion = await self._stream(request, refused, on_text)
+                self._refused |= refused
+                return completion
             except (TimeoutError, openai.APITimeoutError) as error:
                 detail = f"{self.name} did not answer within LOREBOT_MODEL_TIMEOUT"
                 raise ModelError(detail, "The model took too long to answer.") from error
@@ -92,10 +93,15 @@ class ServiceModel(ABC):
                 raise ModelError(detail, "I could not reach the model service.") from error
             except openai.APIError as error:
                 complaint = f"{error.message} {error.body}".lower()
-                malformed = getattr(error, "status_code", None) in (400, 422)
-                if not malformed or _OVERFLOW.search(complaint) or self._rejected_parameters(complaint) <= refused:
+                status = getattr(error, "status_code", None)
+                if status != 429:  # which passes by itself
+                    self._window.learn(complaint)
+                if self._window.output < asked_for and tokens.in_request(request) <= self._window.prompt:
+                    continue
+                malformed = status in (400, 422) and not _OVERFLOW.search(complaint)
+                if not malformed or (objections := self._objected_to(complaint, request, refused)) <= refused:
                     raise self._explained(error, complaint, request) from None
-                self._refused |= self._rejected_parameters(complaint)
+                refused |= objections
             except ModelError:
                 raise
             except Exception as error:  # the SDK lets transport and parsing errors out once the stream has begun
@@ -103,10 +109,11 @@ class ServiceModel(ABC):
 
     def _explained(self, error: openai.APIError, complaint: str, request: Request) -> ModelError:
         status = getattr(error, "status_code", None)
-        detail = f"{self.name} failed ({status or 'in mid-stream'}): {self._without_echo(error.message, request)}"
+        reason = error.message if isinstance(error.body, dict | None) else str(error.body)  # Gemini's is in a list
+        detail = f"{self.name} failed ({status or 'in mid-stream'}): {self._without_echo(reason, request)}"
+        if status == 413 and "rate_limit" in complaint:
+            return ContextOverflow(detail, "The bot's plan at the model service allows too few tokens a minute.")
         if status == 413 or (status != 429 and _OVERFLOW.search(complaint)):
-            if stated := _STATED_WINDOW.search(complaint):
-                self._window = min(self._window, int(stated[1]))
             return ContextOverflow(detail)
         if any(turn.images for turn in request.turns) and not _NO_TOOLS.search(complaint):
             if status in (400, 404, 415, 422, 500) and _NO_IMAGES.search(complaint):
@@ -119,7 +126,9 @@ class ServiceModel(ABC):
             return ModelError(f"{detail} Check OPENAI_API_KEY.", "The model service did not accept the bot's key.")
         if status == 404:
             return ModelError(f"{detail} Check LOREBOT_MODEL and OPENAI_BASE_URL.", "The model was not found.")
-        if status == 429:
+        if "content_filter" in complaint:
+            return ModelError(detail, "The model service's content filter refused the request.")
+        if status in (402, 429):
             return ModelError(detail, "The model service is busy, or the bot's quota there is used up.")
         return ModelError(detail)
 

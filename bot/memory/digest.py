@@ -12,7 +12,7 @@ from pydantic import Field
 from bot.context.sources import as_data, section
 from bot.llm import tokens
 from bot.llm.daily_budget import DailyBudget
-from bot.llm.model import NamedModel
+from bot.llm.model import Model, NamedModel
 from bot.llm.structured import Shape, ask_for
 from bot.memory import tracking
 from bot.memory.entities import ALIAS
@@ -178,6 +178,12 @@ class Digest:
         lines = [summary_line(child, self.max_prompt_tokens // len(children)) for child in children]
         reply = await ask_for(_Parent, self._charged(channel), self._parent_prompt, section("summary", lines))
         await self._store.summaries.add_parent(channel.id, children, tokens.clip(reply.summary, SUMMARY_TOKENS))
+
+
+async def summarise_sample(model: Model) -> None:
+    """Make the background call on made-up talk, with its real prompt and schema. Raises what that call would."""
+    talk = ["[L1] 2026-03-02 Ana: Shall we move the launch to 9 March?", "[L2] 2026-03-02 Bo: Yes, agreed."]
+    await ask_for(_Leaf, model, LEAF.format(summary=SUMMARY_PROMPT, facts=FACT_PROMPT), section("messages", talk))
 
 
 def summary_line(summary: Summary, limit: int) -> str:

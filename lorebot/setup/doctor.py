@@ -122,9 +122,9 @@ async def _model(settings: Settings) -> Check:
     if not settings.has_model:
         yield Finding("warning", ADD_A_MODEL)
         return
-    from bot.llm import checkup
+    from lorebot.setup import model_checkup
 
-    async for finding in checkup.check(settings):
+    async for finding in model_checkup.check(settings):
         yield finding
 
 

@@ -74,7 +74,7 @@ def _save(values: Values) -> None:
 
 
 def _model(answers: Answers) -> tuple[Values, Check | None]:
-    from bot.llm import checkup
+    from lorebot.setup import model_checkup
 
     say(
         "The model. Give OpenAI's key, or the address of another service, such as http://localhost:11434/v1 for Ollama."
@@ -91,7 +91,7 @@ def _model(answers: Answers) -> tuple[Values, Check | None]:
     if not (settings := _settings(values)).has_model:
         say("With no model, the bot answers by quoting what it remembers.")
         return values, None
-    listed, default = asyncio.run(checkup.choices(settings))
+    listed, default = asyncio.run(model_checkup.choices(settings))
     if listed and not settings.uses_openai:
         more = ", …" if len(listed) > _MODELS_SHOWN else ""
         say(printable(f"The service has: {', '.join(listed[:_MODELS_SHOWN])}{more}"))
@@ -99,7 +99,7 @@ def _model(answers: Answers) -> tuple[Values, Check | None]:
     if not (name := answers.to("LOREBOT_MODEL", kept or default or "") or default):
         raise OperatorError("The service has several models. Name one of them.")
     values["LOREBOT_MODEL"] = name
-    return values, checkup.check(_settings(values), abilities=False)
+    return values, model_checkup.check(_settings(values), abilities=False)
 
 
 def _slack(answers: Answers) -> tuple[Values, Check | None]:

@@ -161,7 +161,7 @@ async def test_a_reset_takes_back_an_answer_that_is_being_written(chat, model):
 
 @pytest.mark.parametrize("hidden", ["<think>a secret plan</think>", "<thinking>\na secret plan\n</thinking>\n"])
 async def test_reasoning_split_across_chunks_is_in_no_edit(chat, model, hidden):
-    model.script(Reply(f"{hidden}Forty two, {hidden}I believe.", piece=3, pause=0.01))
+    model.script(Reply(f"{hidden}Forty two, I believe.", piece=3, pause=0.01))
     assert (await chat.ask("Why?")).split() == ["Forty", "two,", "I", "believe."]
     assert "<" not in chat.room.ever_shown and "secret" not in chat.room.ever_shown
 

@@ -25,7 +25,7 @@ class Reply:
     hold_after: int = 0
     pause: float = 0  # after each piece
     piece: int = 7
-    deltas: list[dict] | None = None  # Chat Completions deltas, in place of the text and tools
+    deltas: list[dict] | None = None  # Chat Completions deltas or Responses events, ahead of the text and tools
 
 
 @dataclass
@@ -86,6 +86,7 @@ class ModelService(Server):
         self.answer = lambda request: Reply(f"Noted, reply{len(self.answers):04}.")
         self.utility = digest
         self.embeds, self.embedded, self.synonyms = True, [], {}
+        self.lists_models = True
         self.pages = {"/v1/models": {"data": [{"id": "answer"}, {"id": "utility"}]}}
         super().__init__()
 
@@ -105,6 +106,8 @@ class ModelService(Server):
     async def handle(self, http):
         if http.headers["Authorization"] != f"Bearer {self.key}":
             return web.json_response({"error": {"message": "Incorrect API key"}}, status=401)
+        if http.method == "GET" and not self.lists_models:
+            return web.json_response({"error": {"message": "Invalid bearer token"}}, status=401)
         if http.method == "GET":
             return web.json_response(self.pages.get(http.path, {}), status=200 if http.path in self.pages else 404)
         if http.path == "/v1/embeddings":
@@ -117,7 +120,8 @@ class ModelService(Server):
             reply = Reply(status=400, error={"message": "calls and results do not pair up"})
         if reply.status != 200:
             error = reply.error or {"message": f"upstream-detail: failed for key {self.key}"}
-            return web.json_response({"error": error}, status=reply.status, headers={"retry-after-ms": "1"})
+            body = error if isinstance(error, list) else {"error": error}
+            return web.json_response(body, status=reply.status, headers={"retry-after-ms": "1"})
         stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await self._held(reply, 0)
         await stream.prepare(http)
@@ -173,6 +177,8 @@ class ModelService(Server):
         def done(**item):
             return {"type": "response.output_item.done", "item": item}
 
+        for event in reply.deltas or []:
+            yield event
         yield {"type": "response.reasoning_text.delta", "delta": "private reasoning"}
         yield done(type="reasoning", id="rs_1", summary=[], encrypted_content="sealed")
         async for piece in self._pieces(reply):

@@ -101,8 +101,15 @@ def call(**delta):
         [call(function={"name": "add", "arguments": '{"n":'}), call(function={"arguments": " 1}"}),
          call(function={"name": "add", "arguments": '{"n": 2}'})],
         [call(index=0, function={"name": "add", "arguments": {"n": n}}) for n in (1, 2)],
+        [call(index=0, id="a", function={"name": "add", "arguments": "{}"}),
+         *(call(index=0, function={"arguments": piece}) for piece in ('{"n": 1}{"n"', ": 2}"))],
+        [*(call(index=0, id=id_, function={"name": "add"}) for id_ in "ab"),
+         call(index=0, function={"arguments": '{"n": 1}{"n": 2}'})],
+        [*(call(index=0, id=id_, function={"name": "add"}) for id_ in "ab"),
+         call(index=0, id="b", function={"arguments": '{"n": 2}'}),
+         call(index=0, id="a", function={"arguments": '{"n": 1}'})],
     ],
-    ids=["interleaved", "no index", "always index 0"],
+    ids=["interleaved", "no index", "always index 0", "glued", "names first", "by id"],
 )  # fmt: skip
 async def test_tool_calls_are_read_however_servers_send_them(model, deltas):
     model.script(Reply(deltas=[{"reasoning_content": "hmm"}, *deltas]))
@@ -142,9 +149,10 @@ async def test_an_overflow_teaches_the_window(model):
         ({"max_model_len": 8000}, {}, 6000),
         ({"owned_by": "llamacpp"}, {"/props": {"default_generation_settings": {"n_ctx": 2048}}}, 1536),
         ({"owned_by": "library"}, {"/api/ps": {"models": [{"name": "answer:latest", "context_length": 8000}]}}, 6000),
-        ({"owned_by": "library"}, {"/api/ps": {"models": []}}, 3072),
+        ({"owned_by": "unsloth"}, {"/api/ps": {"models": []}}, 3072),
+        ({}, {"/api/v0/models": {"data": [{"id": "answer", "loaded_context_length": 8000}]}}, 6000),
     ],
-    ids=["vLLM", "llama.cpp", "Ollama", "Ollama, not loaded"],
+    ids=["vLLM", "llama.cpp", "Ollama", "Ollama, not loaded", "LM Studio"],
 )
 async def test_the_server_is_asked_for_its_window(model, entry, pages, room):
     model.pages = {"/v1/models": {"data": [{"id": "answer"} | entry]}} | pages

@@ -128,7 +128,7 @@ def test_each_ability_that_a_model_lacks_is_named(doctor, model):
 def test_a_service_without_native_tools_passes_by_text_unless_that_is_ruled_out(doctor, model):
     refusal = Reply(status=400, error={"message": "answer does not support tools"})
     model.answer = lambda request: refusal if request.tools else Reply("Action: get_door_code\nAction Input: {}")
-    assert "ok: answer calls tools, as text." in doctor("model", model.env())
+    assert "ok: answer calls tools, as text, and takes their results." in doctor("model", model.env())
     assert "failed: The service refuses tools" in doctor("model", model.env() | {"LOREBOT_TOOL_CALLS": "native"})
 
 

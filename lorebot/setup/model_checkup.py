@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from typing import Any
 
 from openai import AsyncOpenAI
@@ -22,8 +23,8 @@ from bot.llm.model import (
     Turn,
     UnusableReply,
 )
-from bot.llm.structured import Shape, ask_for
 from bot.llm.text_tools import TextTools
+from bot.memory.digest import summarise_sample
 
 _BRIEF = Turn("system", "Answer briefly.")
 _TOOL = ToolSpec(
@@ -31,10 +32,6 @@ _TOOL = ToolSpec(
     "The code that opens a door.",
     {"type": "object", "properties": {"door": {"type": "string"}}, "required": ["door"]},
 )
-
-
-class _Capital(Shape):
-    city: str
 
 
 async def choices(settings: Settings) -> tuple[list[str], str | None]:
@@ -71,7 +68,7 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
         yield await _tools(model, name, settings)
         if settings.model_sees:
             yield await _images(model, name)
-        yield await _json(utility, settings.utility_model or name)
+        yield await _summary(utility, settings.utility_model or name)
 
 
 async def _listed(client: AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
@@ -86,26 +83,31 @@ def _failure(error: ModelError) -> str:
 
 
 async def _tools(model: NamedModel, name: str, settings: Settings) -> Finding:
+    """Check a whole round trip, since some services accept a tool and then refuse its result."""
     instructions = Turn("system", "Use the tool to answer.")
     request = Request((instructions, Turn("user", "What is the code of the red door?")), tools=(_TOOL,))
     as_text = settings.tool_calls == "text"
+    caller: Model = TextTools(model, fallback=False) if as_text else model
     try:
         try:
-            turn = (await (TextTools(model, fallback=False) if as_text else model).complete(request)).turn
+            turn = (await caller.complete(request)).turn
         except ToolsRefused:
             if settings.tool_calls == "native":
                 raise
-            turn, as_text = (await TextTools(model, fallback=False).complete(request)).turn, True
+            caller, as_text = TextTools(model, fallback=False), True
+            turn = (await caller.complete(request)).turn
+        if any(call.name == _TOOL.name for call in turn.calls):
+            results = [Turn("tool", "7319", call_id=call.id) for call in turn.calls]
+            await caller.complete(replace(request, turns=(*request.turns, turn, *results)))
+            return Finding("ok", f"{name} calls tools{', as text' if as_text else ''}, and takes their results.")
     except ToolsRefused:
         return Finding("failed", f"The service refuses tools for {name}. Set LOREBOT_TOOL_CALLS=auto.")
     except UnusableReply:
-        turn = Turn("assistant", "")
+        pass
     except ModelError as error:
         return Finding("failed", f"A request with a tool failed, so try LOREBOT_TOOL_CALLS=text. {_failure(error)}")
-    if any(call.name == _TOOL.name for call in turn.calls):
-        return Finding("ok", f"{name} calls tools{', as text' if as_text else ''}.")
     remedy = "Choose a larger LOREBOT_MODEL" + ("." if as_text else ", or try LOREBOT_TOOL_CALLS=text.")
-    return Finding("warning", f"{name} did not call a tool when told to, so it may not query data or search. {remedy}")
+    return Finding("warning", f"{name} did not use a tool when told to, so it may not query data or search. {remedy}")
 
 
 async def _images(model: Model, name: str) -> Finding:
@@ -127,9 +129,9 @@ async def _images(model: Model, name: str) -> Finding:
     return Finding("warning", f"{name} could not name the colours in an image, so it may ignore images. {remedy}")
 
 
-async def _json(model: Model, name: str) -> Finding:
+async def _summary(model: Model, name: str) -> Finding:
     try:
-        await ask_for(_Capital, model, 'Reply with JSON alone, as {"city": "..."}.', "What is the capital of France?")
+        await summarise_sample(model)
     except UnusableReply:
         remedy = "Set LOREBOT_UTILITY_MODEL to one that does."
         return Finding("warning", f"{name} did not write the JSON that summaries and facts need. {remedy}")

@@ -1,0 +1,94 @@
+"""How much a model can read and write, as its server states it and as its refusals reveal."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import openai
+
+from bot.config.settings import Settings
+
+_UNKNOWN = 128_000
+_UNLOADED = 4096  # the smallest default of Ollama and LM Studio; past its window, Ollama silently truncates a prompt
+_MOST_ASKED_AGAIN = 3
+_LEAST_OUTPUT = 64
+_STATED = re.compile(
+    r"(?:n_ctx'?: |maximum context length is (?:only )?|context length of (?:only )?|maximum model length of "
+    r"|tokens > |\(tpm\): limit )(\d{3,9})"
+)
+_ABOUT_OUTPUT = re.compile(r"max.?(?:completion.?|output.?|new.?)?tokens")
+_NUMBER = re.compile(r"(?<![\w.-])(?<!code: )(?<!code': )\d{2,9}(?![\w-])")
+
+
+class Window:
+    def __init__(self, client: openai.AsyncOpenAI, name: str, settings: Settings) -> None:
+        self._client = client
+        self._name = name
+        self._settings = settings
+        self._size = settings.model_window or _UNKNOWN
+        self._most_output = settings.answer_tokens
+        self._to_ask_again = 0
+
+    @property
+    def output(self) -> int:
+        """The most tokens that a call may write."""
+        return min(self._most_output, self._size // 4)
+
+    @property
+    def prompt(self) -> int:
+        """The most tokens that a request may hold, so that there is space left to answer it."""
+        return self._size - self.output
+
+    @property
+    def output_cap(self) -> str:
+        """What sets `output`, in words for the operator."""
+        if self.output == self._settings.answer_tokens:
+            return "LOREBOT_ANSWER_TOKENS"
+        if self.output == self._most_output:
+            return f"the service's limit of {self.output:,} tokens"
+        return f"a quarter of its window of {self._size:,} tokens. Raise the server's, and LOREBOT_MODEL_WINDOW"
+
+    async def ask(self, entry: dict[str, Any]) -> None:
+        """Take the window from the model's entry in the service's list, or else from a local server's own routes."""
+        stated = (entry.get(key) for key in ("max_model_len", "context_length", "context_window", "max_context_length"))
+        if size := next((each for each in stated if isinstance(each, int) and each > 0), None):
+            self._size = min(size, self._settings.model_window or size)
+        elif entry and not self._settings.uses_openai:
+            self._to_ask_again = _MOST_ASKED_AGAIN + 1
+            await self.ask_again()
+
+    async def ask_again(self) -> bool:
+        """Ask a server that had not loaded the model, as a call makes it do. Return whether the window grew."""
+        if not self._to_ask_again:
+            return False
+        before, given, left = self._size, self._settings.model_window, self._to_ask_again - 1
+        self._to_ask_again = 0
+        if size := await self._loaded_size():
+            self._size = min(size, given or size)
+        elif size == 0:
+            self._size, self._to_ask_again = given or _UNLOADED, left
+        return self._size > before
+
+    def learn(self, complaint: str) -> None:
+        """Lower the limits to those that a refusal names."""
+        if stated := _STATED.search(complaint):
+            self._size = min(self._size, int(stated[1]))
+        elif _ABOUT_OUTPUT.search(complaint):
+            numbers = map(int, _NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", complaint)))
+            lower = [number for number in numbers if _LEAST_OUTPUT <= number < self.output]
+            self._most_output = max(lower, default=self._most_output)
+
+    async def _loaded_size(self) -> int | None:
+        """Return the window by a local server's own routes: 0 until the model is loaded, and None if it has none."""
+        root = str(self._client.base_url).rstrip("/").removesuffix("/v1")
+        names = (self._name, f"{self._name}:latest")
+        for route in ("/props", "/api/ps", "/api/v0/models"):  # of llama.cpp, Ollama and LM Studio
+            with suppress(openai.APIError, LookupError, TypeError, ValueError):
+                match await self._client.get(root + route, cast_to=object):
+                    case {"default_generation_settings": {"n_ctx": int(size)}} if size:
+                        return size
+                    case {"models": list(loaded)}:
+                        return next((m.get("context_length") or 0 for m in loaded if m["name"] in names), 0)
+                    case {"data": list(known)}:
+                        return next((m.get("loaded_context_length") or 0 for m in known if m["id"] in names), 0)
+        return None
