@@ -147,3 +147,4 @@ class Connection:
     has_events: bool = True  # a worker's has none, and only replies
     share: str = ""  # labels its shards, if other processes receive the rest
     has_directs: bool = True  # whether its shards receive direct messages
+    hears_all: Callable[[], bool] = lambda: True  # false while a workspace is unavailable

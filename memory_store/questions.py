@@ -87,6 +87,9 @@ class Questions(Repository):
         outcome = admit(db, channel, message, waiting)
         if outcome == "erased":
             return None
+        # An edit may put to the bot what was asked of the channel, and met with silence.
+        sql = "DELETE FROM questions WHERE channel_id = ? AND external_id = ? AND unasked AND done AND posts = '[]'"
+        db.execute(sql, [channel.id, message.id])
         asker_id = enrol(db, channel.id, message.author)
         unkept = storable(message.text) if outcome == "withheld" else None
         sql = """INSERT INTO questions (channel_id, external_id, venue, asker_id, time, thread, reply_to, unkept_text,

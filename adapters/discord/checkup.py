@@ -7,7 +7,7 @@ import aiohttp
 import discord
 from discord.http import Route
 
-from adapters.discord.connection import BAD_TOKEN, NO_INTENT, PERMISSIONS, unreachable
+from adapters.discord.connection import BAD_TOKEN, NO_INTENT, PERMISSIONS, proxy_for, unreachable
 from adapters.discord.shards import Shards
 from bot.config.settings import Settings
 from bot.errors import Finding, OperatorError
@@ -20,7 +20,7 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
     Shards.of(settings)
     Route.BASE = settings.discord_api_url
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-    async with discord.Client(intents=discord.Intents(guilds=True)) as client:
+    async with discord.Client(intents=discord.Intents(guilds=True), proxy=proxy_for(settings)) as client:
         try:
             async with asyncio.timeout(_SECONDS):
                 await client.login(settings.discord_token.get_secret_value() if settings.discord_token else "")
@@ -36,7 +36,7 @@ async def check(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding("warning", "The bot is in no server yet. Open the invitation link.")
     for guild in guilds:
         yield _rights(guild["name"], discord.Permissions(int(guild.get("permissions", 0))))
-    await _greet(settings.discord_gateway_url)
+    await _greet(settings.discord_gateway_url, proxy_for(settings))
 
 
 def _application(application: discord.AppInfo) -> Iterator[Finding]:
@@ -47,7 +47,8 @@ def _application(application: discord.AppInfo) -> Iterator[Finding]:
     else:
         yield Finding("warning", NO_INTENT)
     if application.bot_public:
-        yield Finding("warning", "Anyone may add the bot to a server. Turn off Public Bot on its Bot page.")
+        remedy = "Set Install Link to None on its Installation page. Turn off Public Bot on its Bot page."
+        yield Finding("warning", f"Anyone may add the bot to a server. {remedy}")
     if application.bot_require_code_grant:
         yield Finding("warning", "The link cannot add the bot. Turn off Requires OAuth2 Code Grant on its Bot page.")
     if application.interactions_endpoint_url:
@@ -64,11 +65,11 @@ def _rights(server: str, held: discord.Permissions) -> Finding:
     return Finding("ok", f"In {server} the bot has the permissions that it needs.")
 
 
-async def _greet(gateway: str) -> None:
+async def _greet(gateway: str, proxy: str | None) -> None:
     try:
         async with (
             asyncio.timeout(_SECONDS),
-            aiohttp.ClientSession() as session,
+            aiohttp.ClientSession(proxy=proxy) as session,
             session.ws_connect(gateway, params={"v": 10, "encoding": "json"}) as socket,
         ):
             if (await socket.receive_json())["op"] != _HELLO:

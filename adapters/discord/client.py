@@ -29,12 +29,15 @@ class Client(discord.Client):
     it begins a new session where this one resumes, and so is told of the deletions that it missed.
     """
 
-    def __init__(self, inbox: Inbox, shard: int = 0, count: int = 1, first: "Client | None" = None) -> None:
+    def __init__(
+        self, inbox: Inbox, shard: int = 0, count: int = 1, first: "Client | None" = None, proxy: str | None = None
+    ) -> None:
         self._wanted = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
         super().__init__(
             intents=self._wanted,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,  # no text is kept outside the store, where erasure would miss it
+            proxy=proxy,
             guild_ready_timeout=0.5,
             shard_id=shard if count > 1 else None,
             shard_count=count if count > 1 else None,
@@ -92,7 +95,7 @@ class Client(discord.Client):
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         async def revise() -> None:
-            await self._inbox.edited(await self._incoming(event.message))
+            await self._inbox.receive_edit(self.platform, await self._incoming(event.message))
 
         if self._is_others_talk(event.message):
             await self._in_order(event.channel_id, revise)
@@ -149,10 +152,12 @@ class Client(discord.Client):
         await self._access_changed(event.guild_id)
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        await self._in_order(guild.id, partial(self._inbox.installed, self.platform, str(guild.id), present=True))
+        if self.online.is_set():  # it is late, or back from an outage, so catching up has left it out
+            self._inbox.sessions.update([self.platform.name])
+        await self.on_guild_join(guild)
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        await self.on_guild_available(guild)
+        await self._in_order(guild.id, partial(self._inbox.installed, self.platform, str(guild.id), present=True))
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
         await self._in_order(guild.id, partial(self._inbox.installed, self.platform, str(guild.id), present=False))

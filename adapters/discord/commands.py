@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,6 +23,8 @@ from bot.text.markdown import plain
 from memory_store.records import Place
 
 _TIMEOUT_SECONDS = 2.0  # the first response to an interaction is due in three seconds
+_MOST_MENTIONS = 10
+_EXPIRED = (10015, 50027)  # Discord's codes for an interaction's token, which lasts 15 minutes
 _SLOW = CommandReply("I could not check your rights in time to open that. Press the button again.", failed=True)
 
 
@@ -112,8 +115,9 @@ class Commands:
         async def callback(interaction: discord.Interaction, **options: Any) -> None:
             await interaction.response.defer(ephemeral=True, thinking=True)
             value = options.get(command.argument.name) if command.argument else None
-            people = (reading.person_of(value),) if isinstance(value, discord.User | discord.Member) else ()
-            argument = f"@{people[0].name}" if people else reading.readable(value or "", interaction.guild)
+            text = value.mention if isinstance(value, discord.User | discord.Member) else value or ""
+            users = [value] if isinstance(value, discord.User | discord.Member) else await _mentioned(interaction, text)
+            argument = reading.readable(text, interaction.guild, users)
 
             async def respond(reply: CommandReply) -> None:
                 await self._follow_up(interaction, reply, str(interaction.user.id))
@@ -124,7 +128,7 @@ class Commands:
                 command=command.full_name,
                 argument=" ".join(argument.split()),
                 confirmed=bool(options.get("confirm")),
-                mentions=people,
+                mentions=tuple(map(reading.person_of, users)),
             )
             self._inbox.command(self._platform, invocation, respond)
 
@@ -152,9 +156,28 @@ class Commands:
 
     @staticmethod
     async def _follow_up(interaction: discord.Interaction, reply: CommandReply, owner: str) -> None:
+        """Reply privately, by direct message if the interaction has expired."""
         with translated():
-            for message in writing.messages_for(reply, owner):
-                await interaction.followup.send(ephemeral=True, **message)
+            try:
+                for message in writing.messages_for(reply, owner):
+                    await interaction.followup.send(ephemeral=True, **message)
+            except discord.HTTPException as error:
+                if error.code not in _EXPIRED:
+                    raise
+                direct = await interaction.client.create_dm(interaction.user)
+                owner = owner if "@" in owner else f"{owner}@{interaction.channel_id}"
+                for message in writing.messages_for(reply, owner):
+                    await direct.send(**message)
+
+
+async def _mentioned(interaction: discord.Interaction, text: str) -> list[discord.User | discord.Member]:
+    """Fetch the people whom a text option mentions. Without the members intent, the cache lacks them."""
+    fetch = interaction.guild.fetch_member if interaction.guild else interaction.client.fetch_user
+    found: list[discord.User | discord.Member] = []
+    for id_ in reading.mentioned(text)[:_MOST_MENTIONS]:
+        with suppress(PlatformError), translated():
+            found.append(await fetch(id_))
+    return found
 
 
 def _parameter(name: str, kind: type, default: object = inspect.Parameter.empty) -> inspect.Parameter:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import discord
@@ -50,11 +51,12 @@ class _BriefBackoff(ExponentialBackoff[Any]):
 async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]:
     shards = Shards.of(settings)
     _prepare_library(settings)
+    proxy = proxy_for(settings)
     clients: list[Client] = []
     gateways: list[asyncio.Task[None]] = []
     async with AsyncExitStack() as stack:
         for shard in shards.ids:
-            clients.append(client := Client(inbox, shard, shards.count, clients[0] if clients else None))
+            clients.append(client := Client(inbox, shard, shards.count, clients[0] if clients else None, proxy))
             gateways.append(await stack.enter_async_context(_online(client, settings)))
             if shards.count > 1:
                 log.info("Shard %d of %d is connected", shard, shards.count)
@@ -64,11 +66,21 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
         async def is_ready() -> bool:
             return all(client.online.is_set() and not client.event_buffer.is_behind for client in clients)
 
+        def hears_all() -> bool:
+            return not any(guild.unavailable for client in clients for guild in client.guilds)
+
         async def until_one_is_lost() -> None:
             await next(asyncio.as_completed(gateways))
 
         stack.callback((lifeline := asyncio.create_task(until_one_is_lost())).cancel)
-        yield Connection(clients[0].platform, is_ready, lifeline, share=shards.share, has_directs=0 in shards.ids)
+        yield Connection(
+            clients[0].platform,
+            is_ready,
+            lifeline,
+            share=shards.share,
+            has_directs=0 in shards.ids,
+            hears_all=hears_all,
+        )
 
 
 @asynccontextmanager
@@ -80,10 +92,17 @@ async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
 
     _prepare_library(settings)
     intents = discord.Intents(guilds=True)  # never sent, but the library warns without it
-    async with discord.Client(intents=intents, allowed_mentions=discord.AllowedMentions.none()) as client:
+    mentions = discord.AllowedMentions.none()
+    async with discord.Client(intents=intents, allowed_mentions=mentions, proxy=proxy_for(settings)) as client:
         await _log_in(client, settings)
         log.info("Replying on Discord")
         yield Connection(DiscordPlatform(client), is_ready, has_events=False)
+
+
+def proxy_for(settings: Settings) -> str | None:
+    """Return the proxy that the environment names for Discord. The library does not look for one."""
+    url = yarl.URL(settings.discord_api_url)
+    return None if proxy_bypass(url.host or "") else getproxies().get(url.scheme)
 
 
 def _prepare_library(settings: Settings) -> None:

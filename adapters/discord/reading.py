@@ -163,6 +163,11 @@ def _displayed(components: Sequence[discord.Component]) -> Iterator[str]:
         yield from _displayed(getattr(component, "children", ()))
 
 
+def mentioned(text: str) -> list[int]:
+    """Return the ids of the people whom Discord's markup mentions, each once."""
+    return list(dict.fromkeys(int(id_) for sigil, id_ in _MARKUP.findall(text) if sigil in ("@", "@!")))
+
+
 def readable(text: str, guild: discord.Guild | None, people: Sequence[discord.User | discord.Member] = ()) -> str:
     """Replace the ids in Discord's markup with names."""
 

@@ -28,15 +28,39 @@ _LISTS: dict[str, ChannelKind] = {
 def root_in(folder: Folder) -> Folder | None:
     """Find the export's root, which is one folder down if it was unpacked and packed again."""
     candidates = [folder, *(child for child in folder.iterdir() if child.is_dir())]
-    return next((each for each in candidates if any((each / name).exists() for name in _LISTS)), None)
+    return next((each for each in candidates if _has_lists(each) or _workspaces(each)), None)
 
 
 def histories(root: Folder) -> list[History]:
     users = [user for name in ("org_users.json", "users.json") for user in _list(root / name)]
-    teams = Counter(user["team_id"] for user in users if user.get("team_id"))
+    found = _histories_in(root, users, _usual_team(users)) if _has_lists(root) else []
+    for workspace in _workspaces(root):
+        own = _list(workspace / "users.json")
+        if not own and len({user.get("team_id") for user in users} - {None}) > 1:
+            remedy = "Export that workspace by itself."
+            raise OperatorError(f"teams/{_name(workspace)} has no users.json to say which workspace it is. {remedy}")
+        found += _histories_in(workspace, [*users, *own], _usual_team(own or users))
+    return found
+
+
+def _has_lists(folder: Folder) -> bool:
+    return any((folder / name).exists() for name in _LISTS)
+
+
+def _workspaces(root: Folder) -> list[Folder]:
+    """Return the folders in which an Enterprise Grid export keeps each workspace's channels."""
+    inside = [child for each in root.iterdir() if each.name == "teams" and each.is_dir() for child in each.iterdir()]
+    return sorted((child for child in inside if child.is_dir() and _has_lists(child)), key=_name)
+
+
+def _usual_team(users: list[dict[str, Any]]) -> str:
+    teams = Counter[str](user["team_id"] for user in users if user.get("team_id"))
     if not teams:
         raise OperatorError("The export's users.json is missing or names no workspace. Export it from Slack again.")
-    team_id = teams.most_common(1)[0][0]
+    return teams.most_common(1)[0][0]
+
+
+def _histories_in(root: Folder, users: list[dict[str, Any]], team_id: str) -> list[History]:
     admins = [user for user in users if reading.is_admin(user, team_id)]
     people = {user["id"]: reading.person_of(user) for user in users}
     public = {channel["id"]: channel.get("name", "") for channel in _list(root / "channels.json")}

@@ -19,6 +19,7 @@ from bot.platform import PlatformError
 
 Json = dict[str, Any]
 
+NO_MARKDOWN = "unsupported_blocks"  # a response URL gives no code of its own for this
 _FILE_DOMAINS = (".slack.com", ".slack-gov.com")
 _PASSING = {"ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 
@@ -89,6 +90,8 @@ class Api:
         webhook = AsyncWebhookClient(response_url, session=self._session, retry_handlers=list(self._retry_handlers))
         with translated("response URL"):
             response = await webhook.send_dict(body)
+        if response.status_code == 500 and any(block["type"] == "markdown" for block in body.get("blocks", ())):
+            raise SlackError("response URL", NO_MARKDOWN, permanent=True)
         if response.status_code != 200:
             code = "invalid_blocks" if "blocks" in response.body else f"status {response.status_code}"
             raise SlackError("response URL", code, permanent=True)
@@ -109,7 +112,9 @@ class Api:
             raise SlackError("file download", "the file is not kept in Slack", permanent=True)
         headers = {"Authorization": f"Bearer {self.client.token}"}
         with translated("file download"):
-            async with self._session.get(url.geturl(), headers=headers, raise_for_status=True) as response:
+            async with self._session.get(
+                url.geturl(), headers=headers, proxy=self.client.proxy, raise_for_status=True
+            ) as response:
                 content = await response.read()
         if response.content_type == "text/html" and len(content) != file.get("size"):  # a login page, with status 200
             raise SlackError("file download", "check that the app has the scope files:read", permanent=True)

@@ -118,7 +118,7 @@ class Events:
                 await self._inbox.deleted(place, [ts])  # a thread's first message leaves a tombstone
             case {"subtype": "message_changed", "message": message} | ({"edited": _} as message):
                 if reading.is_talk(message) and not self._identity.wrote(message):
-                    await self._inbox.edited(await self._directory.incoming(place, message))
+                    await self._inbox.receive_edit(self._platform, await self._directory.incoming(place, message))
             case _ if not reading.is_talk(event):
                 if event.get("subtype") in ("channel_leave", "group_leave"):  # for an app without the event for it
                     await self._inbox.access_changed(self._platform)

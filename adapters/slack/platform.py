@@ -224,8 +224,7 @@ class SlackPlatform:
             raise PlatformError("Slack does not say who the asker is", permanent=False)
         flags = {"owner": "is_owner", "admin": "is_admin", "guest": "is_restricted"}
         roles = {role for role, flag in flags.items() if user.get(flag)}
-        teams = [user.get("team_id"), *user.get("enterprise_user", {}).get("teams", ())]
-        member = self._identity.team_id in teams and not user.get("is_stranger")
+        member = reading.is_member(user, self._identity.team_id)
         return {self._identity.team_id: roles | ({"member"} if "guest" not in roles else set())} if member else {}
 
     async def readable(self, person_id: str, channels: Sequence[Channel], version: float) -> set[int]:
@@ -244,7 +243,7 @@ class SlackPlatform:
     async def is_guest(self, person_id: str) -> bool:
         user = await self._directory.user(person_id)
         limited = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
-        return limited or user.get("team_id") != self._identity.team_id
+        return limited or not reading.is_member(user, self._identity.team_id)
 
     async def moderates(self, channel: Channel, person_id: str) -> bool:
         user = await self._directory.user(person_id, fresh=True)

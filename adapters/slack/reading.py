@@ -38,9 +38,15 @@ def person_of(user: Json) -> Person:
     return Person(user["id"], name, bool(user.get("is_bot")) or user["id"] == "USLACKBOT", user.get("tz"))
 
 
+def is_member(user: Json, team_id: str) -> bool:
+    """Whether a user belongs to a workspace. On Enterprise Grid, their `team_id` may be another's, or absent."""
+    teams = [user.get("team_id"), *(user.get("enterprise_user") or {}).get("teams", ())]
+    return team_id in teams and not user.get("is_stranger")
+
+
 def is_admin(user: Json, team_id: str) -> bool:
     """Whether a user administers this workspace. An admin of another organisation has no rights here."""
-    return user.get("team_id") == team_id and bool(user.get("is_admin") or user.get("is_owner"))
+    return is_member(user, team_id) and bool(user.get("is_admin") or user.get("is_owner"))
 
 
 def moderators(users: Iterable[Json], team_id: str, creator: str | None) -> frozenset[str]:

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
-from adapters.slack.api import Json, SlackError
+from adapters.slack.api import NO_MARKDOWN, Json, SlackError
 from bot.messages import Button
 from bot.text import markdown
 
@@ -12,6 +12,7 @@ PART_LIMIT = 8000  # Slack takes 12,000 characters, but turns them into blocks, 
 _SECTION_LIMIT = 3000
 _GROUP = re.compile(r"\\?<!(channel|here|everyone|group)(?:\|[^<>\n]*?)?\\?>")
 _PING = re.compile(r"<(?=!(?:channel|here|everyone|group|subteam)|@[A-Z])|(?<!\w)@(?=(?:channel|here|everyone)\b)")
+_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\[((?:\\.|[^\[\]\\\n]){1,300})\]\((https?://[^\s()|]{1,2000})\)|\*\*")
 
 
 def layout(text: str, *, draft: bool) -> list[str]:
@@ -23,7 +24,7 @@ def layout(text: str, *, draft: bool) -> list[str]:
 async def send(
     call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = (), mention: str | None = None
 ) -> Json:
-    """Send one part as Markdown or, if Slack cannot make blocks of it, as it stands."""
+    """Send one part as Markdown or, if Slack refuses that, in the next best blocks that it takes."""
     preview = html.escape(text[:300], quote=False)  # for notifications
     below: list[Json] = (
         [{"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]}] if buttons else []
@@ -34,11 +35,28 @@ async def send(
     try:
         return await call(text=preview, blocks=[{"type": "markdown", "text": text}, *below]) or {}
     except SlackError as error:
-        if "blocks" not in error.code:
+        if "blocks" not in error.code and error.code != "block_mismatch":
             raise
-    pieces = markdown.split(text, _SECTION_LIMIT)
-    sections = [{"type": "section", "text": {"type": "plain_text", "text": piece}} for piece in pieces]
-    return await call(text=preview, blocks=[*sections, *below]) or {}
+        style: Json = {"type": "mrkdwn", "verbatim": True} if error.code == NO_MARKDOWN else {"type": "plain_text"}
+    pieces = markdown.split(_mrkdwn(text) if style["type"] == "mrkdwn" else text, _SECTION_LIMIT)
+    sections = [{"type": "section", "text": style | {"text": piece}} for piece in pieces]
+    try:
+        return await call(text=preview, blocks=[*sections, *below]) or {}
+    except SlackError as error:
+        if error.code != "block_mismatch":  # an edit may replace rich text only with rich text
+            raise
+    section = {"type": "rich_text_section", "elements": [{"type": "text", "text": text}]}
+    return await call(text=preview, blocks=[{"type": "rich_text", "elements": [section]}, *below]) or {}
+
+
+def _mrkdwn(text: str) -> str:
+    """Translate Markdown's bold, links and escapes into Slack's older markup."""
+
+    def translate(found: re.Match[str]) -> str:
+        escaped, label, url = found.groups()
+        return f"<{url}|{_MARKUP.sub(translate, label)}>" if url else escaped or "*"
+
+    return markdown.outside_code(html.escape(text, quote=False), lambda prose: _MARKUP.sub(translate, prose))
 
 
 def _button(number: int, button: Button) -> Json:

@@ -39,6 +39,12 @@ def _url(*schemes: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _contact(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("it must be an email address or a URL, in ASCII")
+    return text
+
+
 def _token(prefix: str = "") -> AfterValidator:
     def check(secret: SecretStr) -> SecretStr:
         token = secret.get_secret_value()
@@ -105,6 +111,7 @@ class Settings(BaseSettings):
 
     tools_web: bool = True
     serpapi_key: Annotated[SecretStr, _token()] | None = None
+    contact: Annotated[str, AfterValidator(_contact)] | None = None
     tools_file: FilePath | None = None
 
     slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None

@@ -54,6 +54,7 @@ class CatchUp:
         if now < self._rest_until or not await self._connection.is_ready():
             return
         counters, session = self._store.counters, self._inbox.sessions[name]
+        hears_all = self._connection.hears_all()
         anywhere, here = f"last on {name}", f"last on {name} {self._connection.share}".strip()
         first, last = await counters.get(f"first on {name}"), await counters.get(here)
         if last is None and (last := await counters.get(anywhere)):  # the shards were reassigned
@@ -69,6 +70,8 @@ class CatchUp:
             if self._unchecked_since is not None:
                 return
         elif now - last < _MARK_SECONDS:
+            return
+        if last is not None and not hears_all:  # an unavailable workspace will be read from the checkpoint
             return
         for mark in {here, anywhere}:
             await counters.put(mark, now)

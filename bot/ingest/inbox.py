@@ -31,6 +31,7 @@ from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
 
+RECENT_SECONDS = 3600  # an older mention is remembered, and no longer answered
 _ANNOUNCING_SECONDS = 60
 _RIGHTS_SECONDS = 1  # an event is acknowledged within three
 
@@ -83,7 +84,7 @@ class Inbox:
         await (admission.release if present else admission.withhold)("removal", Scope(platform.name, workspace))
 
     async def edited(self, incoming: Incoming) -> None:
-        """Replace a message's text and previews, erasing what an edit removed. A change is never answered."""
+        """Replace a message's text and previews, erasing what an edit removed."""
         message = incoming.message
         if not is_talk(message):
             if message.edited:
@@ -91,6 +92,14 @@ class Inbox:
         elif channel := await self._store.channels.find(incoming.place):
             _log_erasure(channel, await self._store.attachments.keep_only(channel.id, message))
             await self._store.messages.revise(channel, message, self._services.waiting)
+
+    async def receive_edit(self, platform: Platform, incoming: Incoming) -> None:
+        """Apply an edit as it happens, and answer a recent message that it turns into a question for the bot."""
+        await self.edited(incoming)
+        message = incoming.message
+        is_recent = message.time >= self._services.clock() - RECENT_SECONDS
+        if message.edited and is_recent and decide(incoming, served=True).action == "question":
+            await self.receive(platform, incoming)  # which answers no message twice
 
     async def reacted(self, place: Place, change: ReactionChange) -> None:
         """Record a change to a message's reactions. Those to the bot's own posts come here too."""

@@ -4,7 +4,7 @@ import math
 
 from bot import access
 from bot.config.channel_settings import ChannelSettings
-from bot.ingest.inbox import Inbox
+from bot.ingest.inbox import RECENT_SECONDS, Inbox
 from bot.jobs.backfill import PORTION, portions
 from bot.messages import Incoming
 from bot.platform import Deleted, Platform, PlatformError
@@ -13,7 +13,6 @@ from bot.services import Services
 from memory_store.records import Channel, Place
 from memory_store.usage import DAY
 
-RECENT_SECONDS = 3600  # an older mention is remembered, and no longer answered
 LOOK_BACK = 3 * DAY  # how long before a gap a message may be written, and its edit or deletion still be noticed
 
 
@@ -74,6 +73,6 @@ class MissedEvents:
             return False
 
     async def _was_edited_in(self, channel: Channel | None, mention: Incoming) -> bool:
-        """Whether a known message became a mention by an edit, which is never answered."""
+        """Whether a known message became a mention by an edit, which is answered only as it happens."""
         message = mention.message
         return bool(channel and message.edited and await self._store.messages.has(channel.id, message.id))

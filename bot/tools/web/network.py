@@ -68,12 +68,21 @@ class Reply:
         return ToolError(f"{self.service} answered with HTTP {self.status}.")
 
 
-async def ask(network: Network, service: str, url: str, fields: Mapping[str, str], *, post: bool = False) -> Reply:
+async def ask(
+    network: Network,
+    service: str,
+    url: str,
+    fields: Mapping[str, str],
+    *,
+    post: bool = False,
+    contact: str | None = None,
+) -> Reply:
     """Send one request to a service. Redirects are not followed, since a query such as `!bang` can choose one."""
     import aiohttp  # too slow to import for every command
 
+    headers = {"User-Agent": f"lorebot/0.1 ({contact})"} if contact else HEADERS
     with failures_of(service, network):
-        async with asyncio.timeout(network.seconds), aiohttp.ClientSession(headers=HEADERS, trust_env=True) as session:
+        async with asyncio.timeout(network.seconds), aiohttp.ClientSession(headers=headers, trust_env=True) as session:
             if post:
                 request = session.post(url, data=fields, allow_redirects=False)
             else:

@@ -59,7 +59,9 @@ def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
         service = f"Wikipedia ({code[1]})"
         tell(context, f"Searched {service} for: {plain(arguments.query)}")
         url = network.wikipedia.format(language=code[1])
-        reply = await ask(network, service, url, _REQUEST | {"gsrsearch": arguments.query})
+        reply = await ask(
+            network, service, url, _REQUEST | {"gsrsearch": arguments.query}, contact=context.settings.contact
+        )
         if reply.status in (301, 302, 404):
             raise ToolError("There is no Wikipedia with that language code.")
         if reply.status != 200:

@@ -10,9 +10,9 @@ from tests.doubles.discord import GUILD, PRIVATE_THREAD
 from tests.doubles.model import Reply
 
 
-async def test_an_edit_replaces_the_text_and_is_never_answered(listening, team, model):
+async def test_an_edit_replaces_the_text(listening, team, model):
     said = team.say("The vault is called osprey.", "bo")
-    team.edit(said, f"{ME} The vault is called heron.")
+    team.edit(said, "The vault is called heron.")
     prompt = await listening.prompt()
     assert "heron" in prompt and "osprey" not in prompt
     assert team.answers(said) == [] and len(model.answers) == 1

@@ -225,3 +225,15 @@ def test_a_discord_forum_post_is_one_thread_with_its_title_replies_and_bots(tmp_
         ("Logged.", "0", None, True),
         ("Thanks.", "0", "1", False),
     ]
+
+
+def test_a_grid_export_gives_the_channels_of_each_workspace(tmp_path):
+    day = json.dumps([{"user": "U0", "ts": "1700000001.000100", "text": "Hi"}])
+    with zipfile.ZipFile(tmp_path / "grid.zip", "w") as archive:
+        archive.writestr("org_users.json", json.dumps([{"id": "U0", "team_id": "T0", "name": "ana"}]))
+        for n, folder in enumerate(["", "teams/east/", "teams/west/"]):
+            archive.writestr(f"{folder}users.json", json.dumps([{"id": f"U{n}", "team_id": f"T{n}"}]))
+            archive.writestr(f"{folder}channels.json", json.dumps([{"id": f"C{n}", "name": "general"}]))
+            archive.writestr(f"{folder}general/2023-11-14.json", day)
+    found = [(place.workspace, place.id, len(rows)) for place, rows in read(tmp_path / "grid.zip")]
+    assert found == [("T0", "C0", 1), ("T1", "C1", 1), ("T2", "C2", 1)]

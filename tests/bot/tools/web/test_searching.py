@@ -144,3 +144,9 @@ async def test_a_service_that_is_slow_or_verbose_or_down_is_given_up_on(chat, in
     assert use.answer.endswith("Searched DuckDuckGo for: osprey")
     internet.pages["/ddg"] = html("a" * 10_001)
     assert await use("web_search", "osprey") == "Error: The reply is larger than 0.01 MB, and was not read."
+
+
+async def test_wikipedia_is_told_the_operators_contact(chat, internet, use):
+    await chat.start(contact="ops@example.org")
+    await use("wikipedia", {"query": "osprey"})
+    assert internet.visits[0].headers["User-Agent"] == "lorebot/0.1 (ops@example.org)"
