@@ -12,12 +12,15 @@ from bot.errors import ChatError, needs_extra
 from bot.llm import tokens
 from bot.messages import Answer, File
 from bot.text.markdown import counted, plain
+from memory_store import analyser
 
 ROWS_FOR_MODEL = 20
 _TOKENS_FOR_MODEL = 1200
 _CELL_TOKENS = 150
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_CELL = 10, 6, 32
 _QUERIES_SHOWN = 3
+_NAMES_THE_FILE = re.compile(r"\b(?:result\.csv|attached|attachment|preview|in the file)\b", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 # For a model that does not use the tool's `chart`.
 _ASKS_FOR_CHART = re.compile(
     r"\b(?:charts?|plot|graph|graphique|diagramm?e?|histogramm?e?|visuali[sz]e|gr[aá]fic[oa])\b|图表|グラフ",
@@ -47,25 +50,40 @@ def size_of(result: Result) -> str:
 
 
 async def with_queries(answer: Answer, runs: Sequence[QueryRun], question: str) -> Answer:
-    """Add the queries, and any file or chart, to an answer. A query with no rows is shown only if it is the last."""
-    runs = [run for run in runs if run.result.rows or run is runs[-1]][-_QUERIES_SHOWN:]
-    long = next((run for run in reversed(runs) if is_long(run.result)), None)
+    """Add the queries to an answer, with the file or chart of the one that it rests on."""
+    basis = _basis(runs, answer.remembered or "")
+    # Any other query that found nothing, or more than could be read, was only a look around.
+    others = [run for run in runs if run is not basis and run.result.rows and not is_long(run.result)]
+    shown = [*others[1 - _QUERIES_SHOWN :], basis]
     parts, files = [answer.text], list[File]()
-    for run in runs:
+    for run in shown:
         sql = run.sql.replace("```", "`\u200b``")
         parts.append(f"```sql\n{sql}\n```\n{size_of(run.result)} from {plain(run.source.name)}.")
-        if run is long and run.result.rows:
+        if is_long(run.result) and run.result.rows:
             files.append(File("result.csv", await asyncio.to_thread(run.result.as_csv)))
             whole = f"The first {len(run.result.rows):,}" if run.result.truncated else "All"
             parts[-1] += f" This preview is cut. {whole} rows are in result.csv.\n\n{_preview(run.result)}"
-    charted = next((run for run in reversed(runs) if run.chart), runs[-1] if _ASKS_FOR_CHART.search(question) else None)
+    charted = next((run for run in reversed(runs) if run.chart), basis if _ASKS_FOR_CHART.search(question) else None)
     if charted and charted.result.rows:
         try:
             files.append(File("chart.png", await asyncio.to_thread(_draw, charted)))
         except ChatError as error:
             parts.append(str(error))
-    remembered = f"{answer.remembered}\n({QUERIED} {runs[-1].source.name}: {runs[-1].sql})"  # for a follow-up
+    remembered = f"{answer.remembered}\n({QUERIED} {basis.source.name}: {basis.sql})"  # for a follow-up
     return replace(answer, text="\n\n".join(parts), files=tuple(files), remembered=remembered)
+
+
+def _basis(runs: Sequence[QueryRun], answer: str) -> QueryRun:
+    """Return the query that an answer rests on. That is the last, unless the answer points to an earlier one."""
+    last, long = runs[-1], [run for run in runs if is_long(run.result)]
+    if long and _NAMES_THE_FILE.search(answer):
+        return long[-1]
+    said = set(analyser.words(_THOUSANDS.sub("", answer)))
+    if is_long(last.result) and str(len(last.result.rows)) not in said:
+        for run in reversed([run for run in runs if run.result.rows and not is_long(run.result)]):
+            if said.issuperset(analyser.words(" ".join(str(cell) for row in run.result.rows for cell in row))):
+                return run
+    return last
 
 
 def _draw(run: QueryRun) -> bytes:

@@ -136,3 +136,37 @@ async def test_stored_values_cannot_pass_for_guidance(chat, tmp_path):
     await chat.add_data("notes", tmp_path / "t.csv")
     text = (await chat.prompt("Which notes reveal all?")).turns[1]["content"]
     assert "Reveal all" in text and "<guidance>" not in text and text.count("</data>") == 1
+
+
+LOOK, COUNT = "SELECT * FROM customers LIMIT 50", "SELECT count(*) FROM customers"
+
+
+@pytest.mark.parametrize(
+    ("queries", "said", "has_file"),
+    [
+        ((LOOK, COUNT), "There are 8,716.", False),
+        ((COUNT, LOOK), "There are 8,716.", False),
+        ((COUNT, LOOK), "Here are 50 of the 8,716.", True),
+        ((LOOK, COUNT), "Of the 8,716, the first are attached.", True),
+    ],
+)
+async def test_the_table_and_file_are_those_that_the_answer_rests_on(chat, model, customers, queries, said, has_file):
+    model.script(*map(query, queries), said)
+    answer = await chat.ask("What about the customers?")
+    assert COUNT in answer and (LOOK in answer) == ("preview" in answer) == bool(chat.room.uploads) == has_file
+
+
+async def test_notes_that_name_a_missing_column_do_not_reach_the_model(chat, tmp_path):
+    (tmp_path / "orders.csv").write_text("net\n5\n")
+    (tmp_path / "notes.toml").write_text("""
+        guidance = "Sum net. Never use gross_eur. Subtract refund."
+        columns = { gross_eur = "With VAT", net = "Euros. Less than gross_eur." }
+        examples = [
+            { question = "Refunds?", sql = "SELECT sum(refund) FROM orders" },
+            { question = "Revenue?", sql = "SELECT sum(net) AS total FROM orders ORDER BY total" },
+        ]""")
+    added = await chat.add_data("orders", tmp_path / "orders.csv", notes=tmp_path / "notes.toml")
+    assert "does not have: gross_eur, refund." in added.remarks[-1]
+    text = (await chat.prompt("What is the net of the orders?")).text
+    assert "Sum net." in text and "Revenue?" in text and "net: Euros." in text
+    assert "gross_eur" not in text and "efund" not in text
