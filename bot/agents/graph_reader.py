@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate, chain, zip_longest
 from typing import Literal, TypeVar
 
 from pydantic import field_validator
@@ -16,6 +17,7 @@ from bot.agents.task import JSON_REPLY, OVER_BUDGET, Result, Task
 from bot.context.sources import as_data, section
 from bot.documents.graph import extraction
 from bot.documents.graph.search import record_evidence
+from bot.documents.graph.support import FactIndex, distinct, marks_of
 from bot.documents.session import fitted
 from bot.execution.cancellation import together
 from bot.llm import tokens
@@ -43,14 +45,15 @@ Write the notebook again with what you learn here, and choose one action:
 - go_to_neighbour: read another node's facts; the target is its name
 - stop: the notebook is enough, or this leads nowhere
 {JSON_REPLY}{{"notebook": "...", "action": "read_chunk", "target": "12"}}."""
-NOTES = (
-    "These are your notebooks from exploring the documents, and chunks that you read. Weigh them against each other."
-)
+NOTES = """\
+These are your notebooks from exploring the documents, then the facts and chunks that they rest on. Weigh them against \
+each other. After each claim, put the mark of its fact or chunk, like [d2]."""
 NO_GRAPH = "I found no graph of facts to explore."
 
 _CHUNKS_TO_READ = 24  # for facts, of those that have not been read yet
 _CANDIDATES, _FACTS, _NEIGHBOURS = 60, 25, 30
 _NOTEBOOK_TOKENS = 250
+_NOTED = 8  # facts, for one notebook
 
 S = TypeVar("S", bound=Shape)
 
@@ -92,6 +95,7 @@ class Graph:
             for name, other in (ends, ends[::-1]):
                 self.facts[name].append(fact)
                 self.neighbours[name][other] = None
+        self.facts.update({name: distinct(facts) for name, facts in self.facts.items()})
         self._names = {entities.key_of(name): name for name in reversed(self.facts)}
 
     def node(self, name: str) -> str | None:
@@ -105,6 +109,12 @@ class Exploration:
     notebook: str = ""
     visited: set[str | int] = field(default_factory=set)
     read: list[Passage] = field(default_factory=list)
+    seen: list[Relation] = field(default_factory=list)
+
+    @property
+    def noted(self) -> list[Relation]:
+        """The facts that its notebook rests on, or with no notebook the first that it saw."""
+        return FactIndex(self.seen).supporting(self.notebook, _NOTED) or self.seen[:_NOTED]
 
 
 async def graph_reader(task: Task) -> Result:
@@ -123,11 +133,17 @@ async def graph_reader(task: Task) -> Result:
 
     explorations = [Exploration(node) for node in starts[:START_NODES]]
     await together(_explore(context, graph, plan, question, each) for each in explorations)
+    noted = distinct(filter(None, chain.from_iterable(zip_longest(*(each.noted for each in explorations)))))
+    marks = await marks_of(context.store, context.sources, noted)
 
     def findings(room: int) -> str:
-        share = room // (2 * len(explorations))
-        notes = [each.notebook or " ".join(f.sentence for f in graph.facts[each.node][:5]) for each in explorations]
+        notes = [each.notebook for each in explorations if each.notebook]
+        share = room // (3 * len(explorations))
         lines = [NOTES, *(tokens.clip(as_data(f"Notebook {n}: {text}"), share) for n, text in enumerate(notes, 1))]
+        facts = [f"{mark} {as_data(fact.sentence)}" for fact, mark in marks.items()]
+        lines += [
+            line for line, size in zip(facts, accumulate(map(tokens.count, facts)), strict=True) if size <= room // 3
+        ]
         chunks = list(dict.fromkeys(chunk for each in explorations for chunk in reversed(each.read)))
         return section("result", lines + fitted(chunks, context.sources, room - tokens.count("\n".join(lines))))
 
@@ -156,7 +172,8 @@ async def _explore(context: ToolContext, graph: Graph, plan: str, question: str,
         context.progress.work_on(f"exploring the documents (step {step})", long=True)
         at.visited.add(at.chunk.id if at.chunk else at.node)
         neighbours = [name for name in graph.neighbours[at.node] if name not in at.visited][:_NEIGHBOURS]
-        here = [f"Node: {at.node}", *(f"(chunk {f.passage_id}) {f.sentence}" for f in graph.facts[at.node][:_FACTS])]
+        at.seen += (facts := graph.facts[at.node][:_FACTS])
+        here = [f"Node: {at.node}", *(f"(chunk {fact.passage_id}) {fact.sentence}" for fact in facts)]
         here = [f"Chunk {at.chunk.id}: {at.chunk.titled}"] if at.chunk else here
         lines = [plan, f"Notebook: {at.notebook}", f"Neighbours: {'; '.join(neighbours)}", *here]
         if (move := await _ask(context, _Move, EXPLORE, lines, question)) is None:

@@ -18,6 +18,8 @@ from memory_store.records import Entity, Fact, FactKind, Member, Message, NewFac
 
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _NAME_OR_NUMBER = re.compile(r"\b[A-Z\d]\w*")
+_NUMERAL = re.compile(r"(?<=[a-z] )I(?= of\b|[,.)]|$)")
+_LONGEST_SENTENCE = 400
 _ORDINAL = re.compile(r"\b(\d+)(?:st|nd|rd|th)\b")
 _MONTHS = {short: name.lower() for name in calendar.month_name[1:] for short in (name[:3].lower(), name[:4].lower())}
 _TEAM = Entity("team", "the team")
@@ -140,8 +142,11 @@ class Grounding:
             return None
         relation = " ".join(claim.relation.lower().split())
         sentence = dates.resolve(claim.sentence, today)
-        if len(sentence) > 300 or self._invents(sentence) or not FIRST_PERSON.isdisjoint(analyser.words(sentence)):
-            sentence = f"{subject.name} {relation} {object_.name}."
+        # A document has no speaker, and "I" in a name such as "Hermann I" is none either.
+        is_personal = line.author and not FIRST_PERSON.isdisjoint(analyser.words(_NUMERAL.sub("", sentence)))
+        if len(sentence) > _LONGEST_SENTENCE or self._invents(sentence) or is_personal:
+            triple = f"{subject.name} {relation} {object_.name}."
+            sentence = triple if line.author else _in_own_words(line.text, claim, subject) or triple
         support = {source.id for source in (subject_from, object_from, *cited, *answered)} - {line.id}
         return NewFact(subject, relation, object_, sentence, line, tuple(sorted(support)))
 
@@ -245,6 +250,16 @@ class Grounding:
         facts: list[Fact | NewFact] = [*earlier, *self._known]
         stated = [other for other in facts if other.statement.id in ids]
         return stated or [other for other in earlier if ids.intersection(other.support)]
+
+
+def _in_own_words(passage: str, claim: Claim, subject: Entity) -> str | None:
+    """Return the passage's sentence that states a claim, which keeps the dates and amounts that a triple would lose."""
+    wanted, needed = set(analyser.terms(claim.sentence)), set(analyser.terms(claim.object))
+    stating = [each.strip() for each in sentences.split(passage) if needed <= set(analyser.terms(each))]
+    best = max(stating, key=lambda each: len(wanted.intersection(analyser.terms(each))), default=None)
+    if not best or len(best) > _LONGEST_SENTENCE:
+        return None
+    return best if analyser.contains(best, subject.name) else f"{subject.name}: {best}"
 
 
 def _terms_said(text: str) -> set[str]:

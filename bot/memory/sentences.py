@@ -29,6 +29,10 @@ _SMALL_TALK = frozenset(
 )
 
 
+def split(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
 def statements(text: str) -> str:
     """Return a text without its questions."""
     return " ".join(each for each in _SENTENCE_END.split(text) if not each.rstrip().endswith(("?", "？")))

@@ -12,6 +12,7 @@ from pydantic import Field
 from bot.context.sources import as_data, section
 from bot.documents.graph import extraction
 from bot.documents.graph.communities import bundled, communities
+from bot.documents.graph.support import distinct
 from bot.execution.cancellation import Erased, unless_erased
 from bot.llm import tokens
 from bot.llm.daily_budget import DailyBudget
@@ -99,7 +100,8 @@ class GraphBuilder:
         await extraction.read(self._store, model, batch, self._clock())
 
     async def _report(self, model: Model, group: Sequence[Relation]) -> None:
-        reply = await ask_for(_Report, model, REPORT_PROMPT, section("facts", (as_data(f.sentence) for f in group)))
+        facts = section("facts", (as_data(fact.sentence) for fact in distinct(group)))
+        reply = await ask_for(_Report, model, REPORT_PROMPT, facts)
         text = tokens.clip(reply.report, REPORT_TOKENS)
         await self._store.graph.report([fact.id for fact in group], reply.title[:100], text)
 

@@ -59,7 +59,8 @@ async def read(store: Store, model: Model, passages: Sequence[Passage], now: flo
     numbered = (f"[L{n}] {inert(p.document)}: {inert(p.titled)}" for n, p in enumerate(passages, 1))
     reply = await ask_for(_Facts, model, PROMPT, tokens.clip(section("documents", numbered), max_batch_tokens(model)))
     lines = [
-        Message(p.id, 0, "", None, p.titled, now, None, None, None, summarised=False, mined=False) for p in passages
+        Message(p.id, 0, "", None, f"{p.document}\n{p.titled}", now, None, None, None, summarised=False, mined=False)
+        for p in passages
     ]
     grounding = Grounding(lines, lines, [], [])
     facts = [

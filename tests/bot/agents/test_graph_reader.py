@@ -97,3 +97,16 @@ async def test_a_move_is_read_as_models_write_it(chat, model):
     model.answer = explorer(lambda at: onwards if "Node: Mira" in at else enough)
     await chat.ask(ASK)
     assert "Notebook 1: It is Kestrel. It sells potash." in model.answers[-1].section("result")
+
+
+async def test_a_fact_that_was_only_noted_can_be_cited(chat, model):
+    await chat.add_documents({"a.md": "Mira runs Kestrel!", "b.md": "Mira audits Osprey!"})
+    exploring = explorer(lambda _: {"notebook": "Osprey is audited by Mira.", "action": "stop"})
+
+    def answer(request):
+        mark = re.search(r"(\[d\d\]) Mira audits Osprey", request.section("result"))
+        return Reply(f"Osprey {mark[1]}.") if mark else exploring(request)
+
+    model.answer = answer
+    assert "Sources: [1] b.md" in await chat.ask(ASK)
+    assert "Kestrel" not in model.answers[-1].section("result")

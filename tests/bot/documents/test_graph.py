@@ -129,3 +129,31 @@ async def test_removing_a_document_erases_its_facts_and_reports_even_in_mid_buil
     assert "Acme exports Tin" in (await chat.prompt("Themes?")).section("graph")
     await chat.upkeep()
     assert not on_disk(tmp_path, early) and not on_disk(tmp_path, late)
+
+
+async def test_a_global_answer_cites_the_passages_behind_its_points(chat, model):
+    await chat.add_documents({"a.md": "Mira runs Kestrel!", "b.md": "Acme exports Potash!"})
+    await build(chat)
+    await chat.command("/lore settings mode graph-global")
+    model.utility = lambda _: Reply(json.dumps({"points": [{"text": "Potash is what Acme sells.", "score": 9}]}))
+    model.answer = lambda r: Reply("Trade " + re.search(r"sells\. (\[d\d\])$", r.section("graph"))[1])
+    assert "Sources: [1] b.md" in await chat.ask("What are the main themes?")
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("Hermann I was Vogt of Deutz from 1008 until 1018.",) * 2,
+        ("Hermann I was Vogt of Deutz from 1009.", "Hermann I: He was Vogt of Deutz from 1008 until 1018."),
+    ],
+    ids=["true", "invented"],
+)
+async def test_a_fact_keeps_its_passages_dates_and_stands_once(chat, model, written, kept):
+    text = "Hermann I was a count. He was Vogt of Deutz from 1008 until 1018."
+    await chat.add_documents({"a.md": text, "b.md": f"{text} Again."})
+    fact = {"line": 1, "subject": "Hermann I", "relation": "was Vogt of", "object": "Deutz", "sentence": written}
+    model.utility = lambda r: Reply(json.dumps({"facts": [fact], "title": "Counts", "report": "Counts."}))
+    assert [relation.sentence for relation in await build(chat)] == [kept] * 2
+    assert model.background[-1].section("facts") == kept
+    await chat.command("/lore settings mode graph-local")
+    assert (await chat.prompt("Who was Vogt of Deutz?")).section("graph").count(kept) == 1
