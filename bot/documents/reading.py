@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from bot.documents import passages, terms
 from bot.documents.blocks import Reading
-from bot.documents.formats import images, office, text
+from bot.documents.formats import images, office, sheets, text
 from bot.errors import InputError
 from bot.text.markdown import without_links
 from memory_store.records import NewPassage
@@ -34,7 +34,7 @@ READERS: dict[str, Callable[[Path], Reading]] = {
     ".pdf": _pdf,
     ".docx": office.word,
     ".pptx": office.slides,
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), office.sheets),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), sheets.sheets),
     **dict.fromkeys((".html", ".htm", ".xhtml"), text.html),
     **dict.fromkeys((".md", ".markdown", ".mdx"), text.markdown),
     **dict.fromkeys(("", ".txt", ".text", ".rst", ".adoc", ".org", ".tex", ".srt", ".vtt"), text.plain),

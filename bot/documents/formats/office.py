@@ -1,4 +1,4 @@
-"""Word documents, slides and sheets."""
+"""Word documents and slides."""
 
 import re
 import zipfile
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bot.datasets.grids import grids_in
 from bot.documents.blocks import Block, Reading, superscript, table
 from bot.errors import InputError
 
@@ -65,18 +64,6 @@ def slide_picture(path: Path, page: int) -> bytes:
 
     deck = pptx.Presentation(str(path))
     return _picture_on(deck, deck.slides[page - 1]) or b""
-
-
-def sheets(path: Path) -> Reading:
-    blocks = []
-    for grid in grids_in(path, path.suffix.lower()):
-        rows = [cells for _, cells in grid.rows() if any(cell != "" for cell in cells)]
-        titles = next((n for n, cells in enumerate(rows) if sum(cell != "" for cell in cells) > 1), len(rows))
-        if rows:
-            blocks.append(Block(grid.name, "heading"))
-            blocks += [Block("".join(map(str, cells))) for cells in rows[:titles]]
-            blocks.append(table(rows[titles:]))
-    return Reading(blocks)
 
 
 def _check_package(path: Path) -> None:
