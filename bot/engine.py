@@ -43,22 +43,12 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
     restarts = 0
     while question := await services.store.questions.attempt(question_id):
         attempt = Attempt(services, platform, question)
+        steps = _answer_unasked if question.origin == "unasked" else _answer
         try:
-            if question.text is None:  # it was erased, and an empty answer takes back whatever was posted for it
-                answer = Answer("", "refused")
-            elif question.origin == "unasked" and (
-                question.stopped or question.attempts > MAX_ATTEMPTS or restarts > MAX_RESTARTS
-            ):
-                answer = unasked.SILENCE
-            elif question.stopped:
-                answer = Answer(STOPPED, "refused")
-            elif question.attempts > MAX_ATTEMPTS:
-                answer = Answer(GAVE_UP, "refused")
-            else:
+            if not (answer := _ended_early(question)):
                 attempt.start()  # from here on, drafts are streamed to the platform
-                answer = await unless_erased(attempt.still_valid, partial(_answer, attempt, restarts))
-                if answer is not unasked.SILENCE:
-                    attempt.record_trace(answer)
+                answer = await unless_erased(attempt.still_valid, partial(steps, attempt, restarts))
+                attempt.record_trace(answer)
         except Erased:  # something that it had read was erased, so start again without that
             await attempt.reply.stop()
             await services.store.questions.refund(question.id, question.attempts)
@@ -82,9 +72,18 @@ async def turn_while_waiting(services: Services, platform: Platform, question: Q
         raise
 
 
+def _ended_early(question: Question) -> Answer | None:
+    """Return the last word on a question that was erased, stopped or tried too often. None means: answer it."""
+    if question.text is None:  # an empty answer takes back whatever was posted for it
+        return Answer("", "refused")
+    if not question.stopped and question.attempts <= MAX_ATTEMPTS:
+        return None
+    if question.origin == "unasked":
+        return unasked.SILENCE
+    return Answer(STOPPED if question.stopped else GAVE_UP, "refused")
+
+
 async def _answer(attempt: Attempt, restarts: int) -> Answer:
-    if attempt.question.origin == "unasked":
-        return await _answer_unasked(attempt)
     if refusal := await check_access(attempt):
         return refusal
     await read_above(attempt)  # the thread or chain of replies that the question is in
@@ -105,10 +104,10 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
     return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
 
 
-async def _answer_unasked(attempt: Attempt) -> Answer:
+async def _answer_unasked(attempt: Attempt, restarts: int) -> Answer:
     """Answer a question that was put to the channel. No draft or status is shown, and any doubt ends in silence."""
     services, store, question = attempt.services, attempt.services.store, attempt.question
-    if not (message := await unasked.still_open(attempt)):
+    if restarts > MAX_RESTARTS or not (message := await unasked.still_open(attempt)):
         return unasked.SILENCE
     access = await common_access(services.settings, store, attempt.platform, question.channel, attempt.asker_id)
     match = await find_match(services, access, message)  # the local check, with no model call

@@ -37,6 +37,8 @@ class Attempt:
 
     def record_trace(self, answer: Answer) -> None:
         """Note the answer's time in the metrics, and its route, cost and sources in the trace."""
+        if self.question.origin == "unasked" and not answer.text:  # silence is no answer
+            return
         self.services.metrics.answers.labels(answer.route).observe(time.monotonic() - self._started)
         self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
         self.trace.messages = [source.id for source in answer.sources if isinstance(source, Message)]

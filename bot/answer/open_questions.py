@@ -29,11 +29,23 @@ _SMALL_TALK = frozenset(
     )
 )
 _CALLED = re.compile(r"^(?:(?:hi|hey|hello|thanks),? )?@?([^\s:,][^:,\n]{0,39})[:,]|, @?([^,?\n]{1,40})\?\s*+$", re.I)
-_NO_ANSWER = re.compile(
-    r"NO_ANSWER|(?i:\b(?:I|we) (?:do not|don['’]t|cannot|can['’]t|could not|couldn['’]t|did not|didn['’]t) "
-    r"(?:know|find|see|answer|tell)\b|\bI (?:found|have|see) (?:nothing|no (?:record|information|answer))\b"
-    r"|\b(?:is|are) silent on\b)"
+_NOT = r"(?: ?not|n?['’]t| never)(?: \w{1,12}ly)?"
+_SOURCE = (
+    r"(?:\b(?:docs?|document(?:s|ation)?|pages?|passages?|sources?|threads?|messages?|posts?|guide|manual|discussion"
+    r"|conversation|context|it|they|that|this|but|and)|\[[md]?\d{1,6}[^\]\n]{0,400}\])"
 )
+_TELLS = r"(?:answer|address|cover|describe|discuss|explain|mention|say|specify|state)s?\b"
+_ADMISSIONS = (
+    r"^\W{0,4}no[ _]answer\b",
+    rf"\b(?:I|we) (?:do|did|can|could){_NOT} (?:know|find|see|answer|tell|say|confirm)\b",
+    r"\bI (?:found|have|see) (?:nothing|no (?:record|information|answer))\b|\b(?:is|are) silent on\b",
+    rf"{_SOURCE} (?:(?:do|does|did){_NOT}|never) {_TELLS}",
+    rf"\b(?:nothing (?:here|in \w+ \w+)|(?:none|neither) of \w+(?: \w+)?) {_TELLS}",
+    rf"\b(?:is|are|was|were){_NOT} (?:answered|addressed|mentioned|explained|documented)\b",
+    r"\b(?:says? nothing|no (?:mention|information)) (?:about|of|on)\b",
+    r"\b(?:is|was) (?:about|for) (?:a different|another) (?:error|issue|problem|question|topic)\b",
+)
+_NO_ANSWER = re.compile("|".join(_ADMISSIONS), re.I)
 
 
 def asks(text: str) -> bool:
@@ -65,7 +77,8 @@ def is_put_to(text: str, names: Iterable[str]) -> bool:
 
 
 def admits_no_answer(reply: str) -> bool:
-    return bool(_NO_ANSWER.search(reply[:_LONGEST]))
+    """Whether a reply says that its writer, or the source that it cites, does not have the answer."""
+    return "NO_ANSWER" in reply or bool(_NO_ANSWER.search(reply[:_LONGEST]))
 
 
 def is_answered(question: Message, later: Sequence[Message]) -> bool:

@@ -31,7 +31,8 @@ SILENCE = Answer("", "refused")
 RULE = """\
 Nobody has asked you: the question was put to the whole channel, and you cannot search further. Answer only if a \
 message or passage here really answers it, and cite that. An earlier asking that nobody solved is no answer, and \
-neither is general knowledge. Otherwise reply with NO_ANSWER alone."""
+neither is general knowledge. Otherwise, in place of saying what is missing or where you looked, reply with \
+NO_ANSWER alone, untranslated. Never cite a source that is only related."""
 
 _STALE_SECONDS = 3600  # after an outage, an answer that nobody asked for would only disturb
 _LINES = 4

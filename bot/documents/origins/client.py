@@ -51,21 +51,24 @@ class SiteClient:
 
     async def read_robots(self) -> list[str]:
         """Read robots.txt, and return the sitemaps that it names."""
-        body = await self.file(self._bounds.start.with_path("/robots.txt"))
+        response = await self.file(self._bounds.start.with_path("/robots.txt"))
+        if response.redirect and not self._bounds.on_host(response.redirect):  # its rules cannot be known
+            raise InputError(f"Its robots.txt redirects to {response.redirect}. If the site is there, add that one.")
+        body = response.body
         self._robots = await asyncio.to_thread(Protego.parse, body[:512_000].decode("utf-8-sig", "replace"))
         return list(self._robots.sitemaps)
 
     def allows(self, url: URL) -> bool:
         return self._robots.can_fetch(str(url), AGENT)
 
-    async def file(self, url: URL) -> bytes:
-        """Return a file's content, following redirects on the host. It is empty if there is no such file."""
+    async def file(self, url: URL) -> Response:
+        """Fetch a file, following the redirects that are allowed. The body is empty if that leads to none."""
         for _ in range(_MOST_REDIRECTS):
             response = await self.get(url, {})
-            if not (target := self._bounds.on_host(response.redirect or "")):
-                return response.body
+            if not ((target := self._bounds.on_host(response.redirect or "")) and self.allows(target)):
+                break
             url = target
-        return b""
+        return response
 
     async def get(self, url: URL, headers: Mapping[str, str]) -> Response:
         pause = max(1 / self._settings.site_requests_per_second, self._robots.crawl_delay(AGENT) or 0)

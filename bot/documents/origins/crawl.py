@@ -72,6 +72,8 @@ class _Crawl:
                 self._run.fail(f"{url} was not read. {error}")
             except InputError as error:
                 self._run.fail(f"{url} was not read. {error}")
+                if url == start:
+                    self._why_empty = str(error)
         self._check(outages)
         await self._run.remove(self._gone)
         read = set(self._pages.values())
@@ -102,7 +104,7 @@ class _Crawl:
             if url and url not in seen and len(seen) < _MOST_SITEMAPS and self._client.allows(url):
                 seen.add(url)
                 try:
-                    if body := await self._client.file(url):
+                    if body := (await self._client.file(url)).body:
                         job = partial(parsing.sitemap, body, address)
                         pages, further = await self._run.child.run(job, self._run.settings.file_seconds)
                         await asyncio.to_thread(self._enqueue, pages)

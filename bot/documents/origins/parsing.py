@@ -1,6 +1,7 @@
 """Reading a site's pages and sitemaps. These functions run in a child process, and import libraries lazily."""
 
 import gzip
+import zlib
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -49,7 +50,10 @@ def sitemap(body: bytes, address: str) -> tuple[list[str], list[str]]:
             return True
 
     if body.startswith(b"\x1f\x8b"):
-        body = gzip.GzipFile(fileobj=BytesIO(body)).read(_SITEMAP_BYTES)
+        try:
+            body = gzip.GzipFile(fileobj=BytesIO(body)).read(_SITEMAP_BYTES)
+        except (OSError, EOFError, zlib.error):
+            raise InputError("It is a damaged gzip file.") from None
     found = Verbatim(address, "", [])
     found.current_url, found.content = address, body.decode("utf-8-sig", "replace").lstrip()
     found.process()

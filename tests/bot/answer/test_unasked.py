@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from bot.answer.open_questions import admits_no_answer
 from memory_store.records import ReactionChange
 from tests.doubles.chat import place
 from tests.doubles.model import Reply
@@ -69,10 +70,44 @@ async def test_an_earlier_asking_that_nobody_answered_is_no_match(chat, model):
     assert not model.answers
 
 
-@pytest.mark.parametrize("reply", ["Delete the cache folder.", "NO_ANSWER", "I don't know [{fix}].", "See [{asked}]."])
+@pytest.mark.parametrize(
+    "reply",
+    ["Delete the cache folder.", "NO_ANSWER", "I don't know [{fix}].", "See [{asked}].", "[{fix}] does not say how."],
+)
 async def test_nothing_is_shown_without_a_source_that_answers(chat, model, root, reply):
     model.answer = lambda request: Reply(reply.format(fix=request.mark("cache"), asked=request.mark("Any ideas")))
     assert not chat.room.answers(await wonder(chat)) and len(model.answers) == 1 and not chat.room.signals
+
+
+def test_citing_a_source_for_what_it_leaves_out_is_told_from_an_answer():
+    admissions = [
+        "The thread [m2] is about the installer, but it doesn't actually answer this.",
+        "The docs cover refunds [d1] but do not mention exchanges.",
+        'The page [d1 "nine days"] never says who pays.',
+        "None of the messages explain it [m2].",
+        "Exchanges aren't mentioned in [d1].",
+        "There is no information about exchanges [d1].",
+        "That fix [m2] was for a different error.",
+        "I cannot find it [m2].",
+        "I can't tell [m2].",
+        "**No answer** [m2]",
+        "It is related [m2]. " * 200 + "NO_ANSWER",
+    ]
+    answers = [
+        "No, it does not run on Windows [d1].",
+        "If you don't specify a port, it is 80 [d1].",
+        "The warranty does not cover water damage [d1].",
+        "If there is no answer from the server, restart it [m2].",
+    ]
+    assert [reply for reply in admissions + answers if admits_no_answer(reply)] == admissions
+
+
+@pytest.mark.parametrize(("at", "is_read"), [("general", True), ("private-staff", False)])
+async def test_only_the_channels_own_documents_answer_unasked(chat, model, at, is_read):
+    await chat.add_documents({"errors.md": f"If the installer stops with error E1042: {FIX}"}, at)
+    await chat.command("/lore settings auto_answer on")
+    model.answer = lambda request: Reply("Delete the cache [d1].")
+    assert ("errors.md" in "".join(chat.room.answers(await wonder(chat)))) == bool(model.answers) == is_read
 
 
 async def test_it_stays_silent_if_a_person_answers_while_it_writes(chat, root, monkeypatch):
@@ -164,6 +199,18 @@ async def test_votes_survive_an_edit_and_are_exported_and_erased(chat, root, how
     line = "/lore settings retention_days 1 confirm" if how == "retention" else how
     await (chat.delete(id_) if how == "delete" else chat.command(line))
     assert not await votes(chat) and "E1043" not in (await chat.command("/lore gaps")).text
+
+
+async def test_a_forgotten_asker_leaves_no_gap_and_no_vote(chat, root):
+    id_ = await wonder(chat)
+    await chat.command("/lore settings escalate_to role:helpers")
+    await press(chat, id_, "Ask a person")
+    await press(chat, id_, "That helped", "Di")
+    await wonder(chat, "Who has the van keys?")
+    assert "2 questions" in (await chat.command("/lore gaps")).text
+    await chat.command("/memory forget-me confirm", "Cy")
+    assert "no question" in (await chat.command("/lore gaps")).text and not await votes(chat)
+    assert "no longer remember" in await press(chat, id_, "Not right", "Di")
 
 
 async def test_gaps_are_grouped_with_the_most_frequent_first(chat, model):

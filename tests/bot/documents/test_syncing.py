@@ -118,6 +118,55 @@ async def test_a_failed_or_suddenly_empty_crawl_removes_nothing_and_says_so(chat
     assert counts["failed"] and "nothing was removed" in told and await passages(chat) == before
 
 
+def redirect(to):
+    return {"status": 302, "headers": {"Location": to}}
+
+
+async def test_no_redirect_leads_above_the_path_or_to_a_forbidden_page(chat, site):
+    site.menu += ["/docs/up", "/docs/hidden", "/docs/loop"]
+    site.others |= {"/docs/up": redirect("../blog"), "/docs/hidden": redirect("drafts/a"), "/docs/loop": redirect("loop")}
+    site.others["/sitemap.xml"] = redirect("/docs/drafts/map.xml")
+    assert await synced(chat, f"{site.base}/docs/") == ({"added": 3}, "")
+    assert not [path for path in site.asked if "blog" in path or "drafts" in path]
+
+
+async def test_a_site_whose_robots_txt_is_on_another_host_is_not_read(chat, site):
+    elsewhere = Site()
+    site.others["/robots.txt"] = redirect(f"{elsewhere.base}/robots.txt")
+    _, told = await synced(chat, f"{site.base}/docs/")
+    elsewhere.close()
+    assert "robots.txt redirects" in told and site.asked == ["/robots.txt"] and not elsewhere.asked
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [({"status": 403}, "HTTP 403"), (redirect("/"), "redirects"), ({"text": "<div></div>", "content_type": "text/html"}, "JavaScript")],
+)
+async def test_a_new_site_that_gives_no_page_is_not_kept_and_the_cause_is_named(chat, site, start, cause):
+    site.others["/docs/"] = start
+    _, told = await synced(chat, f"{site.base}/docs/")
+    assert cause in told.partition("nothing was removed")[2] and not await chat.store.library.every("origin")
+
+
+@pytest.mark.parametrize("body", [b"\x1f\x8bbroken", gzip.compress(b"<urlset/>" * 99)[:20]], ids=["corrupt", "cut"])
+async def test_a_broken_sitemap_is_reported_and_links_are_still_followed(chat, site, body):
+    site.others["/sitemap.xml"] = {"body": body}
+    counts, told = await synced(chat, f"{site.base}/docs/")
+    assert counts == {"added": 3} and "sitemap.xml was not read" in told
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+async def test_a_question_to_the_channel_is_answered_unasked_from_a_site(chat, model, site, with_model):
+    await synced(chat, f"{site.base}/docs/")
+    await chat.start(model=with_model)
+    await chat.command("/lore settings auto_answer on")
+    model.answer = lambda request: Reply(f"Nine days [{request.mark('Duration')}].")
+    id_ = await chat.say("How many days does a refund take?", "Cy")
+    await chat.idle()
+    [answer] = chat.room.answers(id_)
+    assert f"{site.base}/docs/refunds#how-long" in answer and "nine days" in answer and not chat.room.signals
+
+
 async def test_the_limits_on_pages_and_size_are_kept_and_named(chat, site):
     counts, told = await synced(chat, f"{site.base}/docs/", site_pages=2)
     assert counts == {"added": 2} and "LOREBOT_SITE_PAGES" in told
