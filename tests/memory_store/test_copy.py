@@ -82,6 +82,7 @@ async def store_everything(chat, model, source, word):
         "INSERT INTO notices VALUES ('budget', 0)",
         "INSERT INTO closed_tasks VALUES (1, NULL, 1, 'teo', 7)",
         "INSERT INTO reactions VALUES (1, 'eyes', 'cy', 1, 0)",
+        "INSERT INTO feedback VALUES (1, 'cy', 'button', 1, 2, 0)",
         "INSERT INTO people VALUES ('test', 'cy', 1)",
         "INSERT INTO unrecorded_heirs VALUES ('summary', 50, 1, 1)",
         "INSERT INTO summaries SELECT 50, channel_id, NULL, 1, 'Above', start_time, end_time FROM summaries LIMIT 1",

@@ -124,7 +124,11 @@ def redirect(to):
 
 async def test_no_redirect_leads_above_the_path_or_to_a_forbidden_page(chat, site):
     site.menu += ["/docs/up", "/docs/hidden", "/docs/loop"]
-    site.others |= {"/docs/up": redirect("../blog"), "/docs/hidden": redirect("drafts/a"), "/docs/loop": redirect("loop")}
+    site.others |= {
+        "/docs/up": redirect("../blog"),
+        "/docs/hidden": redirect("drafts/a"),
+        "/docs/loop": redirect("loop"),
+    }
     site.others["/sitemap.xml"] = redirect("/docs/drafts/map.xml")
     assert await synced(chat, f"{site.base}/docs/") == ({"added": 3}, "")
     assert not [path for path in site.asked if "blog" in path or "drafts" in path]
@@ -140,7 +144,11 @@ async def test_a_site_whose_robots_txt_is_on_another_host_is_not_read(chat, site
 
 @pytest.mark.parametrize(
     ("start", "cause"),
-    [({"status": 403}, "HTTP 403"), (redirect("/"), "redirects"), ({"text": "<div></div>", "content_type": "text/html"}, "JavaScript")],
+    [
+        ({"status": 403}, "HTTP 403"),
+        (redirect("/"), "redirects"),
+        ({"text": "<div></div>", "content_type": "text/html"}, "JavaScript"),
+    ],
 )
 async def test_a_new_site_that_gives_no_page_is_not_kept_and_the_cause_is_named(chat, site, start, cause):
     site.others["/docs/"] = start
