@@ -77,8 +77,8 @@ class Platform(Protocol):
 
     async def delete(self, to: Address, post_id: str) -> None: ...
 
-    async def upload(self, to: Address, file: File) -> None:
-        """Post a file where an answer to this message goes."""
+    async def upload(self, to: Address, file: File) -> str | None:
+        """Post a file where an answer to this message goes. Return the id by which the platform deletes it."""
 
     async def download(self, to: Address, file_id: str) -> bytes:
         """Download one of this message's files."""
@@ -148,3 +148,17 @@ class Connection:
     share: str = ""  # labels its shards, if other processes receive the rest
     has_directs: bool = True  # whether its shards receive direct messages
     hears_all: Callable[[], bool] = lambda: True  # false while a workspace is unavailable
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveTarget:
+    """What `lorebot doctor --live` needs from an adapter."""
+
+    platform: Platform
+    own_id: str
+    places: Sequence[Place]  # the channels in which it may be tried
+    delete_upload: Callable[[Address, str], Awaitable[object]]
+    is_streaming: Callable[[str], bool] | None = None  # for a post's id, if the platform has streams
+    read_remedy: str
+    write_remedy: str
+    upload_remedy: str

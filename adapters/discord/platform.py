@@ -109,9 +109,9 @@ class DiscordPlatform:
         with translated(), suppress(discord.NotFound):
             await (await self._target(to)).get_partial_message(int(post_id)).delete()
 
-    async def upload(self, to: Address, file: File) -> None:
+    async def upload(self, to: Address, file: File) -> str:
         with translated():
-            await self._reply(to, file=discord.File(io.BytesIO(file.content), file.name))
+            return str((await self._reply(to, file=discord.File(io.BytesIO(file.content), file.name))).id)
 
     async def download(self, to: Address, file_id: str) -> bytes:
         """Download an attachment. Its URL expires, so the message is fetched for a fresh one."""

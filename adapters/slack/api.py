@@ -96,11 +96,12 @@ class Api:
             code = "invalid_blocks" if "blocks" in response.body else f"status {response.status_code}"
             raise SlackError("response URL", code, permanent=True)
 
-    async def upload(self, channel_id: str, thread: str | None, file: File) -> None:
+    async def upload(self, channel_id: str, thread: str | None, file: File) -> str | None:
         with translated("file upload"):
-            await self.client.files_upload_v2(
+            done = await self.client.files_upload_v2(
                 channel=channel_id, thread_ts=thread, filename=file.name, file=file.content
             )
+        return next((each.get("id") for each in done.get("files") or ()), None)
 
     async def download(self, file_id: str) -> bytes:
         """Download a file that Slack hosts. An external file's URL is untrusted, and must not get the token."""

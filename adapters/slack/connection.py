@@ -49,7 +49,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
     if settings.slack_bot_token and settings.slack_app_token is None and settings.slack_signing_secret is None:
         remedy = f"{REMEDIES['SLACK_APP_TOKEN']} Or set SLACK_SIGNING_SECRET, to take events by HTTP."
         raise OperatorError(f"SLACK_APP_TOKEN is not set. {remedy}")
-    async with _signed_in(settings) as slack:
+    async with signed_in(settings) as slack:
         api, identity, platform = slack.api, slack.identity, slack.platform
         events = Events(inbox, platform, api, identity, slack.directory)
 
@@ -79,7 +79,7 @@ async def connect(settings: Settings, inbox: Inbox) -> AsyncIterator[Connection]
 @asynccontextmanager
 async def connect_for_replies(settings: Settings) -> AsyncIterator[Connection]:
     """Connect by the Web API alone, with no socket and no port."""
-    async with _signed_in(settings) as slack:
+    async with signed_in(settings) as slack:
         log.info("Replying on Slack, in %s", slack.identity.team)
         yield Connection(slack.platform, _always, has_events=False)
 
@@ -95,7 +95,7 @@ async def as_bot(settings: Settings) -> AsyncIterator[tuple[aiohttp.ClientSessio
 
 
 @asynccontextmanager
-async def _signed_in(settings: Settings) -> AsyncIterator[_Web]:
+async def signed_in(settings: Settings) -> AsyncIterator[_Web]:
     async with as_bot(settings) as (session, api, me):
         identity = Identity(me["team_id"], me["team"], me["url"], me["user_id"], me["bot_id"])
         directory = Directory(api, identity, single_process=settings.single_process)

@@ -109,6 +109,9 @@ class SlackPlatform:
             await _stop_stream(call)
             await writing.send(partial(call, "chat.update"), text, mention=_mention(to))
 
+    def is_streaming(self, post_id: str) -> bool:
+        return post_id in self._streams
+
     async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
         call = partial(self._api.call, "chat.update", channel=to.channel.external_id, ts=post_id)
         await writing.send(call, text, buttons)
@@ -124,8 +127,8 @@ class SlackPlatform:
             if error.code != "message_not_found":
                 raise
 
-    async def upload(self, to: Address, file: File) -> None:
-        await self._api.upload(to.channel.external_id, _thread(to), file)
+    async def upload(self, to: Address, file: File) -> str | None:
+        return await self._api.upload(to.channel.external_id, _thread(to), file)
 
     async def download(self, to: Address, file_id: str) -> bytes:
         return await self._api.download(file_id)

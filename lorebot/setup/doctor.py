@@ -17,6 +17,7 @@ from bot.tools.own.tool import OwnTool
 from lorebot import logs
 from lorebot.app import encoder_for, prompts_in
 from lorebot.server.serve import ADD_A_MODEL, platforms_in
+from lorebot.setup import live_checkup
 from lorebot.setup.findings import Check, platform_check, quieten, results
 from memory_store.opening import require_postgres_extra
 from memory_store.records import PostgresUrl
@@ -32,7 +33,7 @@ _EXTRAS = {  # the module that each brings, and what it is for
 }
 
 
-async def run_checks() -> AsyncIterator[tuple[str, Finding]]:
+async def run_checks(live_channel: str | None = None) -> AsyncIterator[tuple[str, Finding]]:
     try:
         settings = load_settings()
     except OperatorError as error:
@@ -40,12 +41,12 @@ async def run_checks() -> AsyncIterator[tuple[str, Finding]]:
         return
     logs.set_up(settings, serving=False)
     quieten()
-    for subject, check in _checks(settings):
+    for subject, check in _checks(settings, live_channel):
         async for finding in results(check, settings):
             yield subject, finding
 
 
-def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
+def _checks(settings: Settings, live_channel: str | None) -> Iterator[tuple[str, Check]]:
     yield "settings", _settings(settings)
     yield "database", _file(settings.database) if isinstance(settings.database, Path) else _server(settings.database)
     yield "extras", _extras()
@@ -55,6 +56,8 @@ def _checks(settings: Settings) -> Iterator[tuple[str, Check]]:
         yield "tools", _own_tools(settings)
     for name in platforms_in(settings):
         yield name, platform_check(name, settings)
+    if live_channel is not None:
+        yield "live", live_checkup.check(settings, live_channel)
 
 
 async def _settings(settings: Settings) -> Check:
