@@ -16,6 +16,7 @@ from bot.documents.graph.building import GraphBuilder
 from bot.embedding.embedder import Embedder
 from bot.embedding.encoder import Encoder
 from bot.embedding.local import LocalEncoder
+from bot.embedding.recipe import Recipe
 from bot.errors import OperatorError
 from bot.ingest.inbox import Inbox
 from bot.jobs import retention
@@ -95,8 +96,10 @@ async def open_app(
 
 
 def encoder_for(settings: Settings, client: "AsyncOpenAI | None") -> Encoder | None:
+    prefixes = settings.embedding_query_prefix, settings.embedding_passage_prefix
     if settings.embedding_place != "service":
-        return LocalEncoder(settings.embedding_model) if settings.embedding_place == "local" else None
+        recipe = Recipe(settings.embedding_pooling or "", *prefixes)
+        return LocalEncoder(settings.embedding_model, recipe) if settings.embedding_place == "local" else None
     if client is None:
         raise OperatorError(
             "LOREBOT_EMBEDDING_MODEL names a model at the service, and none is set up. Set OPENAI_API_KEY or "
@@ -104,7 +107,7 @@ def encoder_for(settings: Settings, client: "AsyncOpenAI | None") -> Encoder | N
         )
     from bot.embedding.service import ServiceEncoder
 
-    return ServiceEncoder(client, settings.embedding_model.removeprefix("service:"))
+    return ServiceEncoder(client, settings.embedding_model.removeprefix("service:"), Recipe("", *prefixes))
 
 
 def prompts_in(settings: Settings) -> Prompts:

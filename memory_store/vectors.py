@@ -9,17 +9,35 @@ from memory_store.rows import TEXT_AND_PREVIEW
 
 Subject = tuple[Literal["message", "passage"], int]
 
+_BASELINE = "embedding baseline"
+
 
 class Vectors(Repository):
     @writes
-    def use(self, db: Database, model: str) -> None:
-        """Record the embedding model. If it has changed, mark everything as needing a new vector."""
-        if counters.get(db, f"embedding model {model}") is None:
-            db.execute("DELETE FROM marks WHERE name LIKE 'embedding model %'")
-            sql = "INSERT INTO unembedded SELECT message_id FROM vectors WHERE model != ? ON CONFLICT DO NOTHING"
-            db.execute(sql, [model])
-            db.execute("UPDATE passages SET model = NULL WHERE model != ?", [model])
-            counters.put(db, f"embedding model {model}", self._clock())
+    def use(self, db: Database, model: str, recipe: str = "") -> None:
+        """Record the embedding model and how it is used. If either has changed, mark what needs a new vector."""
+        had_recipe = value(db, "SELECT count(*) FROM marks WHERE name LIKE 'embedding recipe %'")
+        is_same_recipe = counters.get(db, f"embedding recipe {recipe}") is not None if recipe else not had_recipe
+        if is_same_recipe and counters.get(db, f"embedding model {model}") is not None:
+            return
+        for mark in ("embedding model %", "embedding recipe %", _BASELINE):
+            db.execute("DELETE FROM marks WHERE name LIKE ?", [mark])
+        kept = model if is_same_recipe else ""  # a vector does not record its recipe
+        sql = "INSERT INTO unembedded SELECT message_id FROM vectors WHERE model != ? ON CONFLICT DO NOTHING"
+        db.execute(sql, [kept])
+        db.execute("UPDATE passages SET model = NULL WHERE model != ?", [kept])
+        counters.put(db, f"embedding model {model}", self._clock())
+        if recipe:
+            counters.put(db, f"embedding recipe {recipe}", self._clock())
+
+    @reads
+    def baseline(self, db: Database) -> float | None:
+        """Return the cosine of unrelated texts under the model in use, if it has been measured."""
+        return counters.get(db, _BASELINE)
+
+    @writes
+    def set_baseline(self, db: Database, cosine: float) -> None:
+        counters.put(db, _BASELINE, cosine)
 
     @reads
     def missing(self, db: Database, limit: int) -> dict[Subject, str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bot.answer.intents import intent_of
 from bot.answer.open_questions import admits_no_answer, is_answered, is_open_question, is_put_to, topic_terms
+from bot.embedding.calibration import Calibration
 from bot.embedding.similarity import cosines_among
 from memory_store.feedback import Handling, Vote
 from memory_store.records import Message
@@ -65,7 +66,7 @@ def _is_miss(question: Message, handled: Handling, replies: Sequence[Message]) -
     return searched and not (trace.messages or trace.passages)
 
 
-def grouped(gaps: Sequence[Gap], vectors: Mapping[int, bytes]) -> list[list[Gap]]:
+def grouped(gaps: Sequence[Gap], vectors: Mapping[int, bytes], calibration: Calibration) -> list[list[Gap]]:
     """Group gaps that share their meaning or words. The largest group comes first, and in each the latest gap."""
     latest = sorted(gaps, key=lambda gap: -gap.question.time)
     terms = [topic_terms(gap.question.text) for gap in latest]
@@ -73,7 +74,8 @@ def grouped(gaps: Sequence[Gap], vectors: Mapping[int, bytes]) -> list[list[Gap]
     known = [n for n, gap in enumerate(latest) if gap.question.id in vectors]
     blobs = [vectors[latest[n].question.id] for n in known]
     if len(set(map(len, blobs))) == 1:
-        cosines[np.ix_(known, known)] = cosines_among(np.frombuffer(b"".join(blobs), np.int8).reshape(len(known), -1))
+        matrix = np.frombuffer(b"".join(blobs), np.int8).reshape(len(known), -1)
+        cosines[np.ix_(known, known)] = calibration.apply(cosines_among(matrix))
 
     def alike(one: int, other: int) -> bool:
         shared, fewest = terms[one] & terms[other], min(len(terms[one]), len(terms[other]))

@@ -9,6 +9,7 @@ from datetime import tzinfo
 from bot.answer.gaps import MOST_GAPS, Gap, gaps_among, grouped
 from bot.commands.command import Argument, Call, Command
 from bot.context.attribution import dated, place
+from bot.embedding.calibration import UNCHANGED
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
@@ -34,7 +35,7 @@ async def _gaps(call: Call) -> CommandReply:
         return CommandReply(f"I know of no question that went without a good answer {where}.")
     gaps = found[-MOST_GAPS:]
     vectors = await store.search.vectors([gap.question.id for gap in gaps], embedder.model) if embedder else {}
-    groups = await asyncio.to_thread(grouped, gaps, vectors)
+    groups = await asyncio.to_thread(grouped, gaps, vectors, embedder.calibration if embedder else UNCHANGED)
     lines = [f"{n}. {_topic(group, call.zone)}" for n, group in enumerate(groups[:_TOPICS], 1)]
     notes = ["A page on the first topic would answer the most people."] if len(groups[0]) > 1 else []
     if len(groups) > _TOPICS:

@@ -24,9 +24,11 @@ from bot.config.prices import Prices
 from bot.errors import InputError
 from memory_store.records import PostgresUrl
 
+EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_MODEL = "gpt-6-luna"
 _OWN_NAMES = ("openai_", "slack_", "discord_")  # these keep their conventional names, with no LOREBOT_ prefix
+_Prefix = Annotated[str, AfterValidator(lambda text: text and f"{text} ")]  # every value loses its final space
 
 
 def _url(*schemes: str) -> AfterValidator:
@@ -97,7 +99,10 @@ class Settings(BaseSettings):
     question_tokens: int = Field(200_000, ge=5000)
     question_seconds: float = Field(600, gt=0)
     questions_at_once: int = Field(64, ge=0, le=1000)
-    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    embedding_model: str = EMBEDDING_MODEL
+    embedding_pooling: Literal["mean", "cls", "max", "last"] | None = None
+    embedding_query_prefix: _Prefix = ""
+    embedding_passage_prefix: _Prefix = ""
     summary_prompt_file: FilePath | None = None
     fact_prompt_file: FilePath | None = None
 
@@ -155,10 +160,12 @@ class Settings(BaseSettings):
         bare = {name: v.strip().strip("\"'“”‘’").strip() if isinstance(v, str) else v for name, v in values.items()}
         return {name: v for name, v in bare.items() if v not in ("", None)}
 
-    @field_validator("model_api", "tool_calls", "log_level", "log_format", "direct_messages", mode="before")
+    @field_validator(
+        "embedding_pooling", "model_api", "tool_calls", "log_level", "log_format", "direct_messages", mode="before"
+    )
     @classmethod
-    def _any_case(cls, word: str) -> str:
-        return word.lower()
+    def _any_case(cls, word: str | None) -> str | None:
+        return word and word.lower()
 
     @field_validator("daily_tokens", "daily_tokens_per_channel", "daily_tokens_per_person", mode="before")
     @classmethod

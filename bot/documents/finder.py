@@ -56,6 +56,8 @@ class Finder:
         postings = await self._postings(scopes, index, query.terms)
         vector = await self._embedder.query(text) if self._embedder and text.strip() else None
         similarity = await asyncio.to_thread(index.similarity, vector)
+        if self._embedder:
+            similarity = self._embedder.calibration.apply(similarity)
         scores, named, on_topic = await asyncio.to_thread(self._scored, query, postings, index, similarity)
         if self._signals.graph and scores.max() > 0 and not within:
             seeds = await self._best(scopes, index, scores, ranking.SEEDS)

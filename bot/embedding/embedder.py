@@ -3,10 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.config.settings import EMBEDDING_MODEL
+from bot.embedding.calibration import UNCHANGED, UNRELATED, Calibration, baseline_of
 from bot.embedding.encoder import LONGEST_TEXT, Encoder, EncoderError
 from bot.text.markdown import without_links
 from memory_store.records import Clock
@@ -16,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _BATCH = 32
 _QUERY_SECONDS = 3
+_CALIBRATION_SECONDS = 10
 _RETRY_SECONDS = 120
 _RELATED = 0.3  # a cosine
 
@@ -28,6 +32,7 @@ class Embedder:
         self._loading = asyncio.Lock()
         self._loaded = False
         self._failed_at: float | None = None
+        self._calibration = UNCHANGED if encoder.name == EMBEDDING_MODEL else None
 
     @property
     def model(self) -> str:
@@ -36,6 +41,11 @@ class Embedder:
     @property
     def remote(self) -> bool:
         return self._encoder.remote
+
+    @property
+    def calibration(self) -> Calibration:
+        """Apply this to the model's cosines before comparing them with a threshold."""
+        return self._calibration or UNCHANGED
 
     async def load(self) -> bool:
         """Load the encoder, and return whether it works. The first call may download the model."""
@@ -46,8 +56,11 @@ class Embedder:
                 except EncoderError as error:
                     self._failed(error)
                 else:
-                    await self._store.vectors.use(self.model)
+                    await self._store.vectors.use(self.model, self._encoder.recipe.fingerprint)
                     self._loaded = True
+            if self._loaded and not self._calibration and not self._backing_off:
+                with suppress(TimeoutError):  # the next call tries again
+                    await self._calibrate()
         return self._loaded and not self._backing_off
 
     async def query(self, text: str) -> NDArray[np.int8] | None:
@@ -55,25 +68,25 @@ class Embedder:
         if not self._loaded or self._backing_off:
             return None
         try:
-            vectors = await asyncio.wait_for(self._vectors([text]), _QUERY_SECONDS)
+            vectors = await asyncio.wait_for(self._vectors(queries=[text]), _QUERY_SECONDS)
         except TimeoutError:
             return None
         return None if vectors is None else vectors.reshape(-1)
 
     async def nearest(self, text: str, choices: Sequence[str], limit: int) -> list[str]:
         """Return the choices that are closest to a text in meaning. None of their vectors is kept."""
-        vectors = await self._vectors([text, *choices]) if choices and self._loaded and not self._backing_off else None
+        vectors = await self._vectors([text], choices) if choices and self._loaded and not self._backing_off else None
         if vectors is None:
             return []
         unit = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
-        similarity = unit[1:] @ unit[0]
+        similarity = self.calibration.apply(unit[1:] @ unit[0])
         return [choices[n] for n in np.argsort(-similarity)[:limit] if similarity[n] >= _RELATED]
 
     async def work(self, batch: int = _BATCH) -> int:
         """Embed one batch of the texts that lack a vector, and return how many there were."""
         missing = await self._store.vectors.missing(batch) if await self.load() else {}
         texts = [without_links(text) if kind == "passage" else text for (kind, _), text in missing.items()]
-        vectors = await self._vectors(texts) if missing else None
+        vectors = await self._vectors(passages=texts) if missing else None
         if vectors is None:
             return 0
         await self._store.vectors.add(self.model, dict(zip(missing, map(np.ndarray.tobytes, vectors), strict=True)))
@@ -83,9 +96,21 @@ class Embedder:
     def _backing_off(self) -> bool:
         return self._failed_at is not None and self._clock() - self._failed_at < _RETRY_SECONDS
 
-    async def _vectors(self, texts: Sequence[str]) -> NDArray[np.int8] | None:
+    async def _calibrate(self) -> None:
+        if (baseline := await self._store.vectors.baseline()) is None:
+            vectors = await asyncio.wait_for(self._vectors(UNRELATED, UNRELATED), _CALIBRATION_SECONDS)
+            if vectors is None:
+                return
+            await self._store.vectors.set_baseline(baseline := baseline_of(vectors))
+        self._calibration = Calibration(baseline)
+
+    async def _vectors(self, queries: Sequence[str] = (), passages: Sequence[str] = ()) -> NDArray[np.int8] | None:
+        """Return the vectors of the queries, followed by those of the passages."""
+        recipe = self._encoder.recipe
+        kinds = (recipe.query_prefix, queries), (recipe.passage_prefix, passages)
+        texts = [prefix + (text[:LONGEST_TEXT].strip() or "-") for prefix, some in kinds for text in some]
         try:
-            vectors = await self._encoder.encode([text[:LONGEST_TEXT].strip() or "-" for text in texts])
+            vectors = await self._encoder.encode(texts)
         except EncoderError as error:
             self._failed(error)
             return None

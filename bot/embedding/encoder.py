@@ -6,6 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.embedding.recipe import Recipe
+
 LONGEST_TEXT = 2000  # characters; keyword search covers the rest
 
 
@@ -15,6 +17,7 @@ class EncoderError(Exception):
 
 class Encoder(Protocol):
     name: str  # stored with each vector
+    recipe: Recipe  # complete once it is loaded. The caller adds the prefixes
     remote: bool  # if not, it takes this machine's cores
 
     async def load(self) -> None: ...

@@ -1,17 +1,21 @@
 """A sentence encoder in ONNX form, from a folder or from Hugging Face."""
 
 import asyncio
+import json
 import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bot.config.settings import EMBEDDING_MODEL
 from bot.embedding.encoder import EncoderError
+from bot.embedding.recipe import PLAIN, POOLING_FILE, PROMPTS_FILE, Recipe
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +26,9 @@ _LONGEST = 256  # tokens
 class LocalEncoder:
     remote = False
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, recipe: Recipe = PLAIN) -> None:
         self.name = name
+        self.recipe = recipe
 
     async def load(self) -> None:
         loaded: Future[None] = Future()
@@ -56,6 +61,8 @@ class LocalEncoder:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(self._file(_WEIGHTS), options, ["CPUExecutionProvider"])
         self._inputs = {each.name for each in self._session.get_inputs()}
+        if self.name != EMBEDDING_MODEL:  # which has neither file, so the hub need not be asked
+            self.recipe = self.recipe.completed(self._config(POOLING_FILE), self._config(PROMPTS_FILE))
         self._encode("A model that loads may still fail to run.")
 
     def _encode(self, text: str) -> NDArray[np.float32]:
@@ -63,7 +70,15 @@ class LocalEncoder:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        return np.asarray(np.atleast_2d(states).mean(axis=0), np.float32)
+        return self.recipe.pool(np.atleast_2d(states))
+
+    def _config(self, name: str) -> dict[str, Any]:
+        """Read a JSON file that the model may lack. One that cannot be downloaded counts as lacking."""
+        try:
+            path = self._file([name])
+        except OSError:  # the hub's errors too, so that a cached model still loads offline
+            return {}
+        return dict(json.loads(Path(path).read_bytes()))
 
     def _file(self, choices: Sequence[str]) -> str:
         """Return the path of the first of these files that the model has, downloading it if needed."""
@@ -76,10 +91,11 @@ class LocalEncoder:
             from huggingface_hub import hf_hub_download, try_to_load_from_cache
             from huggingface_hub.errors import RemoteEntryNotFoundError
 
-            for choice in choices:
-                if isinstance(path := try_to_load_from_cache(self.name, choice), str):
+            cached = {choice: try_to_load_from_cache(self.name, choice) for choice in choices}
+            for path in cached.values():
+                if isinstance(path, str):
                     return path
-            for choice in choices:
+            for choice in (choice for choice in choices if cached[choice] is None):  # the others are known to be absent
                 with suppress(RemoteEntryNotFoundError):
                     log.info("Downloading %s of %s, once", choice, self.name)
                     return hf_hub_download(self.name, choice)

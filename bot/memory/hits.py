@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.context.transcript import Repeats
+from bot.embedding.calibration import Calibration
 from bot.embedding.similarity import cosines_among
 from bot.memory.conversations import Rows
 from bot.memory.ranking import Ranking
@@ -95,14 +96,17 @@ def hits_of(
     return list(distinct.values())
 
 
-def with_routine_last(ranking: Ranking, hits: Sequence[Hit], vectors: Mapping[int, bytes]) -> list[Hit]:
+def with_routine_last(
+    ranking: Ranking, hits: Sequence[Hit], vectors: Mapping[int, bytes], calibration: Calibration
+) -> list[Hit]:
     """Lower the hits that many other hits resemble, so that routine messages do not crowd out talk."""
     known = [hit for hit in hits if hit.message.id in vectors]
     if len({len(vectors[hit.message.id]) for hit in known}) != 1:  # none, or a service has changed its model
         return list(hits)
     matrix = np.frombuffer(b"".join(vectors[hit.message.id] for hit in known), np.int8).reshape(len(known), -1)
     conversations = ranking.index.conversations[[hit.row for hit in known]]
-    alike = ((cosines_among(matrix) > _NEARLY_THE_SAME) & (conversations[:, None] != conversations)).sum(axis=1)
+    cosines = calibration.apply(cosines_among(matrix))
+    alike = ((cosines > _NEARLY_THE_SAME) & (conversations[:, None] != conversations)).sum(axis=1)
     for hit, penalty in zip(known, (ROUTINE * np.log1p(alike)).tolist(), strict=True):
         hit.score += penalty
     return _best_first(hits)

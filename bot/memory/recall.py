@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
 from bot.context.query import Author, Only, Query, term_for, terms_in, without_names
@@ -116,11 +117,14 @@ class Recall:
             skip=frozenset(skip),
         )
         ranking = await asyncio.to_thread(Ranking, query, index, postings)
-        return Search(self._store, access, ranking, self._embedder.model if self._embedder else None)
+        return Search(self._store, access, ranking, self._embedder)
 
     async def _index(self, access: ReadAccess, text: str) -> MessageIndex:
         vector = await self._embedder.query(text) if self._embedder and text.strip() else None
-        return await self._indexes.of(access, vector)
+        index = await self._indexes.of(access, vector)
+        return (
+            replace(index, similarity=self._embedder.calibration.apply(index.similarity)) if self._embedder else index
+        )
 
     async def _authors_in(self, access: ReadAccess, text: str) -> tuple[list[Author], list[Member]]:
         """Return the people that a text names as authors, and a membership of each."""

@@ -10,6 +10,8 @@ import numpy as np
 
 from bot.context.query import asks_for_a_list
 from bot.context.transcript import Excerpt, Repeats
+from bot.embedding.calibration import UNCHANGED
+from bot.embedding.embedder import Embedder
 from bot.execution.overlap import both
 from bot.memory.confirmed import with_confirmed_first
 from bot.memory.conversations import Conversations, Rows
@@ -42,12 +44,13 @@ class Recalled:
 
 
 class Search:
-    def __init__(self, store: Store, access: ReadAccess, ranking: Ranking, embedding_model: str | None) -> None:
+    def __init__(self, store: Store, access: ReadAccess, ranking: Ranking, embedder: Embedder | None) -> None:
         self._store = store
         self._access = access
         self._ranking = ranking
         self._index = ranking.index
-        self._embedding_model = embedding_model
+        self._embedding_model = embedder.model if embedder else None
+        self._calibration = embedder.calibration if embedder else UNCHANGED
         self._messages: dict[int, Message] = {}
         self._vectors: dict[int, bytes] = {}
 
@@ -102,7 +105,9 @@ class Search:
         await both(self._fetch(best), self._fetch_vectors(best))
 
         def finish() -> tuple[list[Hit], Conversations]:
-            hits = with_routine_last(self._ranking, hits_of(self._ranking, best, self._messages), self._vectors)
+            hits = with_routine_last(
+                self._ranking, hits_of(self._ranking, best, self._messages), self._vectors, self._calibration
+            )
             return hits, Conversations(self._index, np.array(list(best), np.intp))
 
         return await asyncio.to_thread(finish)

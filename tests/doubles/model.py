@@ -86,6 +86,7 @@ class ModelService(Server):
         self.answer = lambda request: Reply(f"Noted, reply{len(self.answers):04}.")
         self.utility = digest
         self.embeds, self.embedded, self.synonyms = True, [], {}
+        self.batch_limit, self.batches, self.common_part = 2048, [], 0
         self.lists_models = True
         self.pages = {"/v1/models": {"data": [{"id": "answer"}, {"id": "utility"}]}}
         super().__init__()
@@ -133,11 +134,17 @@ class ModelService(Server):
         """A bag of words, in which the words of `self.synonyms` fall together."""
         if not self.embeds:
             return web.json_response({"error": {"message": "no such model"}}, status=404)
+        self.batches.append(len(body["input"]))
+        if len(body["input"]) > self.batch_limit:
+            message = f"at most {self.batch_limit} requests can be in one batch"
+            return web.json_response({"error": {"message": message}}, status=400)
         self.embedded += [(body["model"], text) for text in body["input"]]
         vectors = [[0] * 256 for _ in body["input"]]
         for vector, text in zip(vectors, body["input"], strict=True):
             for word in re.findall(r"\w{4,}", text.lower()):
                 vector[zlib.crc32(f"{body['model']} {self.synonyms.get(word, word)}".encode()) % 256] += 1
+            if self.common_part:  # as with e5, whose cosines are all high
+                vector.append(self.common_part * sum(n * n for n in vector) ** 0.5)
         return web.json_response({"data": [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]})
 
     @staticmethod

@@ -1,0 +1,48 @@
+"""Mapping a model's cosines onto the default model's range, for which every threshold was chosen.
+
+Equal texts have a cosine of 1 in any model, but unrelated ones have about 0 in the default and over 0.7 in e5.
+"""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.embedding.similarity import cosines_among
+
+Float = TypeVar("Float", np.float32, np.float64)
+
+UNRELATED = (
+    "When does the next train leave for Lisbon?",
+    "Our deploy failed because a certificate expired.",
+    "Bake the bread until its crust turns brown.",
+    "Who won yesterday's football match?",
+    "Invoices are payable within thirty days.",
+    "My daughter started violin lessons.",
+    "How do glaciers shape valleys?",
+    "Please water those office plants on Friday.",
+)
+_DEFAULT_BASELINE = 0.07  # what `baseline_of` gives for the default model
+_HIGHEST_BASELINE = 0.95  # above it, the mapping would magnify only noise
+
+
+@dataclass(frozen=True)
+class Calibration:
+    baseline: float = _DEFAULT_BASELINE  # the model's cosine for unrelated texts
+
+    def apply(self, cosines: NDArray[Float]) -> NDArray[Float]:
+        """Map cosines linearly, so that the baseline becomes the default model's and 1 stays 1."""
+        if self.baseline <= _DEFAULT_BASELINE:
+            return cosines
+        stretch = (1 - _DEFAULT_BASELINE) / (1 - min(self.baseline, _HIGHEST_BASELINE))
+        return np.asarray(1 - (1 - cosines) * stretch, cosines.dtype)
+
+
+UNCHANGED = Calibration()
+
+
+def baseline_of(vectors: NDArray[np.int8]) -> float:
+    """Return the median cosine of unrelated texts, given the vectors of `UNRELATED` as queries and then as passages."""
+    count = len(UNRELATED)
+    return float(np.median(cosines_among(vectors)[:count, count:][~np.eye(count, dtype=bool)]))
