@@ -156,6 +156,6 @@ def _fingerprint(details: Mapping[str, str]) -> str:
     paths = [Path(details[key]) for key in ("path", "notes") if key in details]
     paths += [wal for path in paths[:1] if (wal := Path(f"{path}-wal")).exists() and _size(wal)]
     try:
-        return " ".join(f"{stat.st_size}:{stat.st_mtime_ns}" for stat in map(Path.stat, paths))
+        return " ".join(f"{loading.VERSION}:{stat.st_size}:{stat.st_mtime_ns}" for stat in map(Path.stat, paths))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None

@@ -1,9 +1,10 @@
 """Inferring a column's type from all of its values. If two formats fit and disagree, neither is guessed."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -31,6 +32,11 @@ _CODE = re.compile(r"[A-Z]{2,5}")
 _NAMES_A_DATE = re.compile(r"^day$|(?:\b|_)(?<!\bto.)(?<!_to.)(?:date|datum|fecha)(?:\b|_)", re.IGNORECASE)
 _OFFSET = re.compile(r"[-+]\d\d:\d\d$")
 _FULL_YEAR = re.compile(r"\d{4}")
+_NUMBER_LIKE = re.compile(r"(?=.*\d)[\w.,/:'+-]+|[\d\s.,/:'+$€£%()-]+")  # a code, or a number in another format
+_DOTTED = re.compile(r"\d{1,4}\.\d{1,3}")
+_NAMES_A_CODE = re.compile(r"(?:version|release|build|section|clause|chapter|code|\b(?:ver|id|no|ref|wbs))s?\W*$")
+_NAMES_AN_AMOUNT = re.compile(r"price|cost|amount|total|fee|rate|value|score|weight|preis|prix|precio|betrag")
+_FEW_WORDS = 3
 _TOLERATED = 0.2  # of values that fit no reading; with more, the column is plainly text
 
 
@@ -39,6 +45,7 @@ class Verdict:
     type: str
     convert: Callable[[Cell], Value]
     remark: str | None = None
+    words: Callable[[Cell], Value] | None = None  # gives the cells that `convert` cannot read, for a column beside it
 
 
 def is_missing(cell: Cell) -> bool:
@@ -63,8 +70,13 @@ class Survey:
         self._units: set[str] = set()
         self._unitless = False
         self._only_codes = True
+        self._cells = 0
+        self._word_misfits = 0
+        self._words = Counter[str]()  # what is neither a number nor a date, such as "Unknown"
+        self._dotted: set[str] = set()
 
     def add(self, cells: Sequence[Cell], row_numbers: Sequence[int]) -> None:
+        counts = Counter(cells)
         for cell, row in dict(zip(reversed(cells), reversed(row_numbers), strict=True)).items():
             text = cell.strip() if isinstance(cell, str) else str(cell)
             self.filled |= bool(text)
@@ -72,7 +84,7 @@ class Survey:
                 return
             if not is_missing(text):
                 self._only_codes = self._only_codes and _CODE.fullmatch(text) is not None
-                self._read(cell, text, row)
+                self._read(cell, text, row, counts[cell])
 
     @property
     def proven(self) -> set[str]:
@@ -86,7 +98,18 @@ class Survey:
 
     def verdict(self, conventions: set[str]) -> Verdict:
         """Decide the column's type and converter. `conventions` settle what its own values leave ambiguous."""
+        verdict = self._verdict(conventions)
+        if verdict.type == "TEXT" or not self._words:
+            return verdict
+        example = self._words.most_common(1)[0][0][:40]
+        remark = f"{self.name} is empty where it had words such as {example!r}, which are kept in the column beside it."
+        remark = " ".join(filter(None, (verdict.remark, remark)))
+        return replace(verdict, remark=remark, words=partial(_word, verdict.convert))
+
+    def _verdict(self, conventions: set[str]) -> Verdict:
         fitting = self._fitting() if self._seen else set()
+        if "point" in fitting and (code := self._dotted_code()):
+            return self._as_text(f"{code!r} looks like a version or a code, which would lose its last 0 as a number")
         if "serial" in fitting:
             return Verdict("DATE", partial(_read, "serial"), f"{self.name} was read as spreadsheet day numbers.")
         for pair in _AMBIGUOUS:
@@ -105,11 +128,17 @@ class Survey:
                 return self._as_text(f"{text[:40]!r} in row {row:,} is no {kind} like the others. Correct or empty it")
         return self._as_text(None)
 
-    def _read(self, cell: Cell, text: str, row: int) -> None:
+    def _read(self, cell: Cell, text: str, row: int, count: int) -> None:
         self._seen += 1
+        self._cells += count
         if isinstance(cell, float):
             self._misfits.pop("comma", None)  # text among a spreadsheet's floats uses a decimal point too
         values = {reading: _read(reading, cell) for reading in self._misfits}
+        if values and all(value is None for value in values.values()) and not _NUMBER_LIKE.fullmatch(text[:50]):
+            self._word_misfits += 1
+            self._words[text] += count
+        elif isinstance(cell, str) and len(self._dotted) < 10_000 and _DOTTED.fullmatch(text):
+            self._dotted.add(text)
         for reading, value in values.items():
             if value is None:
                 self._misfits[reading] += 1
@@ -132,7 +161,23 @@ class Survey:
             self._unitless = self._unitless or (not units and any(values.values()))
 
     def _fitting(self) -> set[str]:
-        return {reading for reading, misfits in self._misfits.items() if not misfits}
+        """Return the readings that fit every value, apart from a few stray words."""
+        share = self._words.total() / (self._cells or 1)
+        stray = share <= _TOLERATED or (len(self._words) <= _FEW_WORDS and share < 0.5)
+        return {
+            reading for reading, misfits in self._misfits.items() if misfits == (self._word_misfits if stray else 0)
+        }
+
+    def _dotted_code(self) -> str | None:
+        """Return a value such as 1.10, if the column's name or a 1.1 or 1.9 beside it shows that it is no fraction."""
+        name = self.name.lower().replace("_", " ")
+        padded = sorted(text for text in self._dotted if text.endswith("0"))
+        if _NAMES_A_CODE.search(name):
+            return next(iter(padded), None) if "point" in self._fractional else None
+        if self._units or _NAMES_AN_AMOUNT.search(name) or any(re.search(r"\.0\d", text) for text in self._dotted):
+            return None
+        twins = (text for text in padded if {text[:-1], re.sub(r"\.10$", ".9", text)} - {text} & self._dotted)
+        return next(twins, None)
 
     def _typed(self, reading: str) -> Verdict:
         if reading not in _AMBIGUOUS[0]:
@@ -162,6 +207,10 @@ def _read(reading: str, cell: Cell) -> Value:
     if isinstance(cell, str):
         return _READINGS[reading](cell.strip()) if cell else None
     return cell if reading in _AMBIGUOUS[0] else _READINGS[reading](str(cell))
+
+
+def _word(convert: Callable[[Cell], Value], cell: Cell) -> Value:
+    return None if is_missing(cell) or convert(cell) is not None else _text(_MISSING, cell)
 
 
 def _in_utc(reading: str, cell: Cell) -> Value:

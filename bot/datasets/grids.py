@@ -6,12 +6,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
+from bot.datasets import xlsx
 from bot.errors import InputError
 from bot.text.decoding import encoding_of
 
@@ -36,9 +39,10 @@ class Grid:
     encoding: str = "utf-8"
 
 
-def grids_in(path: Path, suffix: str) -> list[Grid]:
+def grids_in(path: Path, suffix: str, remarks: list[str], as_shown: bool = False) -> list[Grid]:
+    """Return a file's grids, and add to `remarks` what could not be read. `as_shown` applies number formats."""
     if suffix in WORKBOOKS:
-        return _sheets(path)
+        return _sheets(path, remarks, as_shown)
     encoding = encoding_of(path.read_bytes())
     if suffix in JSON:
         return _json_tables(path.read_text(encoding, errors="replace"), suffix, encoding)
@@ -100,16 +104,21 @@ def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Itera
         ) from None
 
 
-def _sheets(path: Path) -> list[Grid]:
-    from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
+def _sheets(path: Path, remarks: list[str], as_shown: bool) -> list[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
 
-    def rows(name: str) -> Iterator[Row]:
+    def rows(name: str, details: xlsx.SheetDetails) -> Iterator[Row]:
         sheet = workbook.get_sheet_by_name(name)
         left = sheet.start[1] if sheet.start else 0  # rows come without the empty columns before them
         merged = {(top, n - left): bottom for (top, n), (bottom, _) in sheet.merged_cell_ranges or ()}
         labels: dict[int, tuple[str, int]] = {}
         for row, values in enumerate(sheet.iter_rows() if sheet.height else ()):
             cells = list(map(_cell, values))
+            for n, cell in enumerate(cells if details.formats or details.uncomputed else ()):
+                if (row, n + left) in details.uncomputed:
+                    cells[n] = ""
+                elif not isinstance(cell, str) and (code := details.formats.get((row, n + left))):
+                    cells[n] = _shown(cell, code)
             # A label that is merged over several rows is true of each. A number would be counted again.
             for n, cell in enumerate(cells if merged else ()):
                 if (row, n) in merged and isinstance(cell, str):
@@ -122,8 +131,35 @@ def _sheets(path: Path) -> list[Grid]:
         workbook = CalamineWorkbook.from_filelike(path.open("rb"))
     except PasswordError:
         raise InputError("It is protected by a password. Save a copy without one.") from None
-    sheets = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    return [Grid(name, partial(rows, name)) for name in sheets]
+    grids = []
+    for sheet in workbook.sheets_metadata:
+        name, details = sheet.name, xlsx.SheetDetails()
+        if sheet.typ != SheetTypeEnum.WorkSheet:
+            remarks.append(f"The sheet {name} was left out, since it holds a chart or macros and no cells.")
+            continue
+        try:
+            workbook.get_sheet_by_name(name)
+        except CalamineError:
+            remarks.append(f"The sheet {name} was left out, since it is damaged.")
+            continue
+        with suppress(BadZipFile, LookupError, StopIteration, SyntaxError, ValueError):  # XLS and ODS have none
+            details = xlsx.details_of(path, name, as_shown)
+        if details.uncomputed:
+            remarks.append(
+                f"The sheet {name} has formulas with no saved value, from row {min(details.uncomputed)[0] + 1:,}, so "
+                "those cells are empty. Open it in a spreadsheet program, save it and add it again."
+            )
+        grids.append(Grid(name, partial(rows, name, details)))
+    return grids
+
+
+def _shown(number: float, code: str) -> Cell:
+    """Return a number as its format shows it, or unchanged if the format is not understood or hides it."""
+    from xlfmt import format_value
+
+    with suppress(ValueError, ArithmeticError):
+        return str(format_value(number, code)).strip() or number
+    return number
 
 
 def _cell(value: object) -> Cell:

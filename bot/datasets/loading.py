@@ -8,13 +8,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.datasets import grids
+from bot.datasets import grids, splitting
 from bot.datasets.columns import Survey, Verdict
 from bot.datasets.grids import Cell, Grid
 from bot.datasets.layout import Layout
 from bot.errors import InputError
 from memory_store import analyser
 
+VERSION = 1  # raise it when loading improves, so that unchanged files are loaded again
 DATABASES = (".sqlite", ".sqlite3", ".db")
 SUFFIXES = (*grids.DELIMITED, *grids.WORKBOOKS, *grids.JSON, *DATABASES)
 
@@ -48,14 +49,18 @@ def load(path: Path, suffix: str, target: Path, name: str, conventions: Conventi
         raise InputError("It is not a SQLite database, or it is encrypted.")
     if suffix not in SUFFIXES:
         raise InputError("Its kind is not known. Give a CSV, TSV, XLSX, JSON or SQLite file.")
-    layouts = [(grid, Layout(grid)) for grid in grids.grids_in(path, suffix)]
+    remarks: list[str] = []
+    sheets = [splitting.tables_in(grid) for grid in grids.grids_in(path, suffix, remarks)]
+    layouts = [(grid, Layout(grid)) for sheet in sheets for grid in sheet]
     layouts = [(grid, layout) for grid, layout in layouts if layout.names]
     if not layouts:
-        raise InputError("It holds no table.")
+        raise InputError(" ".join(["It holds no table.", *remarks]))
     main = [grid for grid, layout in layouts if len(layout.names) > 1 or len(layouts) == 1]  # not a sheet of notes
-    tables = _distinct(name if main == [grid] else identifier(grid.name) for grid, _ in layouts)
+    tables = _distinct(name if main == [grid] else identifier(grid.name or name) for grid, _ in layouts)
     guessed = {grid.encoding for grid, _ in layouts if not grid.encoding.startswith("utf")}
-    remarks = [f"It was read as {each}. If its letters look wrong, save it as UTF-8." for each in guessed]
+    remarks += [f"It was read as {each}. If its letters look wrong, save it as UTF-8." for each in guessed]
+    if any(len(sheet) > 1 for sheet in sheets):
+        remarks.append("Tables that empty rows or columns set apart were loaded separately.")
     with closing(sqlite3.connect(target)) as db, db:
         db.execute("PRAGMA journal_mode = OFF")  # a file that fails is thrown away whole
         for table, (grid, layout) in zip(tables, layouts, strict=True):
@@ -82,14 +87,21 @@ def _write(db: sqlite3.Connection, table: str, grid: Grid, layout: Layout, state
             survey.add(cells, numbers)
     kept = [n for n, survey in enumerate(surveys) if survey.filled or layout.names[n]]
     verdicts = _verdicts([surveys[n] for n in kept], grid, stated)
-    definitions = ", ".join(f"{_quoted(names[n])} {verdict.type}" for n, verdict in zip(kept, verdicts, strict=True))
-    db.execute(f"CREATE TABLE {_quoted(table)} ({definitions})")
+    outputs = []  # each with the index of the column that it is made from
+    for n, verdict in zip(kept, verdicts, strict=True):
+        outputs.append((n, names[n], verdict.type, verdict.convert))
+        if verdict.words:
+            beside = _distinct([*names, f"{names[n]}_text"])[-1]
+            outputs.append((n, beside, "TEXT", verdict.words))
+    db.execute(
+        f"CREATE TABLE {_quoted(table)} ({', '.join(f'{_quoted(name)} {kind}' for _, name, kind, _ in outputs)})"
+    )
     for _, columns in _batches(layout):
         converted = []
-        for n, verdict in zip(kept, verdicts, strict=True):
-            values = {cell: verdict.convert(cell) for cell in set(columns[n])}
+        for n, _name, _kind, convert in outputs:
+            values = {cell: convert(cell) for cell in set(columns[n])}
             converted.append(map(values.__getitem__, columns[n]))
-        marks = ", ".join("?" * len(kept))
+        marks = ", ".join("?" * len(outputs))
         db.executemany(f"INSERT INTO {_quoted(table)} VALUES ({marks})", zip(*converted, strict=True))
     return [*layout.remarks, *(verdict.remark for verdict in verdicts if verdict.remark)]
 

@@ -3,16 +3,18 @@
 from pathlib import Path
 
 from bot.datasets.grids import grids_in
+from bot.datasets.splitting import tables_in
 from bot.documents.blocks import Block, Reading, table
 
 
 def sheets(path: Path) -> Reading:
-    blocks = []
-    for grid in grids_in(path, path.suffix.lower()):
-        rows = [cells for _, cells in grid.rows() if any(cell != "" for cell in cells)]
-        titles = next((n for n, cells in enumerate(rows) if sum(cell != "" for cell in cells) > 1), len(rows))
-        if rows:
-            blocks.append(Block(grid.name, "heading"))
-            blocks += [Block("".join(map(str, cells))) for cells in rows[:titles]]
-            blocks.append(table(rows[titles:]))
-    return Reading(blocks)
+    reading = Reading()
+    for sheet in grids_in(path, path.suffix.lower(), reading.remarks, as_shown=True):
+        for grid in tables_in(sheet):
+            rows = [cells for _, cells in grid.rows() if any(cell != "" for cell in cells)]
+            titles = next((n for n, cells in enumerate(rows) if sum(cell != "" for cell in cells) > 1), len(rows))
+            if rows:
+                reading.blocks.append(Block(sheet.name, "heading"))
+                reading.blocks += [Block("".join(map(str, cells))) for cells in rows[:titles]]
+                reading.blocks.append(table(rows[titles:]))
+    return reading
