@@ -5,7 +5,7 @@ from typing import IO, Any
 
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.limits import LONGEST_FIELD
-from adapters.exports.rows import INVALID_UTF8, BadRow, History, as_text, checked, timestamp
+from adapters.exports.rows import INVALID_UTF8, History, Row, as_text, checked, timestamp
 from bot.errors import InputError, OperatorError
 from bot.text.file_marks import file_mark
 from bot.text.previews import previews_text
@@ -48,7 +48,7 @@ def history(name: str, opened: Callable[[], IO[bytes]]) -> History | None:
             reactions=tuple(map(_reaction, row.get("reactions") or [])),
         )
 
-    def rows() -> Iterator[NewMessage | BadRow]:
+    def rows() -> Iterator[Row]:
         with as_text(opened()) as text:
             for line, item in ArrayReader(text, "messages").items():
                 yield from checked(name, line, item, convert)

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from adapters.exports.limits import LONGEST_ROW, TooLarge
-from adapters.exports.rows import BadRow, History, as_text, checked, timestamp
+from adapters.exports.rows import History, Row, as_text, checked, timestamp
 from memory_store.records import NewMessage, Person
 
 _LINK = re.compile(r"https://[^\s()<>]+")
 
 
 def history(name: str, opened: Callable[[], IO[bytes]]) -> History:
-    def rows() -> Iterator[NewMessage | BadRow]:
+    def rows() -> Iterator[Row]:
         seen: dict[int, int] = {}  # hashes, since a file can be larger than the memory
 
         def convert(row: dict[str, Any]) -> NewMessage | None:

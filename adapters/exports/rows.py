@@ -32,11 +32,19 @@ class BadRow:
 
 
 @dataclass(frozen=True)
+class Skipped:
+    """A valid row that is no message, such as a notice of joining."""
+
+
+Row = NewMessage | BadRow | Skipped
+
+
+@dataclass(frozen=True)
 class History:
     """One channel of an export. `place` is None if the format does not say which."""
 
     place: Place | None
-    rows: Callable[[], Iterator[NewMessage | BadRow]]
+    rows: Callable[[], Iterator[Row]]
 
 
 def json_files(folder: Folder) -> list[Folder]:
@@ -51,16 +59,15 @@ def as_text(raw: IO[bytes]) -> IO[str]:
     return io.TextIOWrapper(raw, encoding, errors="replace" if encoding == "utf-16" else "surrogateescape")
 
 
-def checked(
-    file: str, line: int, value: Any, convert: Callable[[Any], NewMessage | None]
-) -> Iterator[NewMessage | BadRow]:
-    """Yield a row's message, a `BadRow` if it is invalid, or nothing if `convert` skips it."""
+def checked(file: str, line: int, value: Any, convert: Callable[[Any], NewMessage | None]) -> Iterator[Row]:
+    """Yield a row's message, a `BadRow` if it is invalid, or `Skipped` if `convert` skips it."""
     try:
         if isinstance(value, ValueError):
             raise value
         if not isinstance(value, dict):
             raise ValueError("it is not a JSON object")
         if (message := convert(value)) is None:
+            yield Skipped()
             return
         if not 0 <= message.time < _YEAR_3000:
             raise ValueError("its time is not between 1970 and 2999")

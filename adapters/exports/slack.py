@@ -9,13 +9,14 @@ from typing import Any
 
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.limits import LONGEST_FIELD
-from adapters.exports.rows import BadRow, Folder, History, as_text, checked, json_files
+from adapters.exports.rows import BadRow, Folder, History, Row, as_text, checked, json_files
 from adapters.slack import reading
 from bot.errors import InputError, OperatorError
 from memory_store.analyser import normalise
 from memory_store.records import ChannelKind, NewMessage, Place
 
 _CANVAS = "canvas_in_the_conversation.json"  # stored with the daily files, but holds no messages
+_OLD_TALK = ("file_comment", "file_mention", "reply_broadcast")
 _FIELDS = ("id", "name", "real_name", "display_name", "team_id", "tz", "is_bot", "is_admin", "is_owner", "creator")
 _LISTS: dict[str, ChannelKind] = {
     "channels.json": "public",
@@ -107,8 +108,22 @@ def _in_use(entry: dict[str, Any]) -> dict[str, Any]:
     return kept | {"id": kept["id"], "profile": simple(entry.get("profile") or {})}
 
 
-def _rows(folder: Folder, reader: reading.Reader) -> Iterator[NewMessage | BadRow]:
+def _in_current_form(row: dict[str, Any]) -> dict[str, Any]:
+    """Rewrite the kinds of message that Slack no longer sends, whose author, words or file stand in other fields."""
+    if isinstance(file := row.get("file"), dict) and not row.get("files"):
+        row = row | {"files": [file]}
+        first = (file.get("initial_comment") or {}).get("comment") or ""
+        if row.get("upload") and first not in (text := row.get("text") or ""):
+            row["text"] = f"{text}\n{first}"
+    if row.get("subtype") == "file_comment" and (comment := row.get("comment")):
+        row = row | {"text": comment.get("comment") or row.get("text")}
+        row |= {"user": comment["user"]} if comment.get("user") else {}
+    return row | {"subtype": None} if row.get("subtype") in _OLD_TALK else row
+
+
+def _rows(folder: Folder, reader: reading.Reader) -> Iterator[Row]:
     def convert(row: dict[str, Any]) -> NewMessage | None:
+        row = _in_current_form(row)
         return reader.message(row) if reading.is_talk(row) else None
 
     for day in (file for file in json_files(folder) if file.name != _CANVAS):

@@ -52,6 +52,7 @@ async def import_(
         print(json.dumps({**counts, "channels": list(names)}))
     else:
         rest = {"known": "known already", "refused": "kept out by an erasure, a pause or an opt-out"}
+        rest["skipped"] = "skipped, as notices, commands or the bot's own"
         others = "".join(f"; {counts[key]:,} {meaning}" for key, meaning in rest.items() if counts[key])
         print(printable(f"Added {counted(counts['added'], 'message')} to {', '.join(names) or 'no channel'}{others}."))
     if counts["added"]:
@@ -92,6 +93,8 @@ async def _store_rows(store: Store, channel: Channel, history: History, counts: 
                 if isinstance(row, BadRow) and counts["bad"] <= _BAD_ROWS_SHOWN:
                     print(printable(str(row)), file=sys.stderr)
             talk = [row for row in portion if isinstance(row, NewMessage) and is_talk(row) and not _is_ours(row)]
+            if skipped := sum(not isinstance(row, BadRow) for row in portion) - len(talk):
+                counts["skipped"] += skipped
             counts.update(_COUNTS[outcome] for outcome in await store.messages.add(channel, talk, "request"))
             bar.advance(task, len(portion))
 

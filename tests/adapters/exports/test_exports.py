@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from adapters.exports.detect import open_export
-from adapters.exports.rows import BadRow
+from adapters.exports.rows import BadRow, Skipped
 from bot.errors import OperatorError
 from memory_store.records import NewMessage, Person, Place
 
@@ -65,10 +65,26 @@ def test_a_slack_export_gives_the_live_channels_with_names_for_ids(tmp_path):
         archive.writestr("Team/users.json", json.dumps([{"id": "U1", "team_id": "T1", "name": "ana"}]))
         archive.writestr("Team/channels.json", json.dumps([{"id": "C1", "name": "général"}]))
         archive.writestr("Team/général/2023-11-14.json", json.dumps(day, indent=4))
-    ((place, (message, bad)),) = read(tmp_path / "export.zip")
+    ((place, (notice, message, bad)),) = read(tmp_path / "export.zip")
+    assert notice == Skipped()
     assert place == Place("slack", "T1", "C1", "général", "public")
     assert (message.id, message.text, message.thread) == ("1700000001.000100", "@ana & #général", "1700000000.000200")
     assert bad == BadRow("général/2023-11-14.json", 14, 'it has no "ts"')
+
+
+def test_comments_on_files_are_imported_under_their_authors(tmp_path):
+    file = {"id": "F1", "name": "plan.pdf", "initial_comment": {"comment": "First draft"}}
+    day = [
+        {"subtype": "file_share", "user": "U1", "ts": "1.0", "text": "uploaded", "upload": True, "file": file},
+        {"subtype": "file_comment", "ts": "2.0", "file": file, "comment": {"user": "U2", "comment": "It is 40k"}},
+    ]
+    (tmp_path / "general").mkdir()
+    (tmp_path / "users.json").write_text(json.dumps([{"id": "U1", "team_id": "T1"}]))
+    (tmp_path / "channels.json").write_text(json.dumps([{"id": "C1", "name": "general"}]))
+    (tmp_path / "general/1970-01-01.json").write_text(json.dumps(day))
+    ((_, (shared, comment)),) = read(tmp_path)
+    assert "First draft" in shared.text and [each.name for each in shared.files] == ["plan.pdf"]
+    assert comment.author.id == "U2" and comment.text.startswith("It is 40k")
 
 
 @pytest.mark.parametrize(("indent", "line"), [(2, 37), (None, 1)])
