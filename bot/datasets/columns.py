@@ -134,7 +134,8 @@ class Survey:
         if isinstance(cell, float):
             self._misfits.pop("comma", None)  # text among a spreadsheet's floats uses a decimal point too
         values = {reading: _read(reading, cell) for reading in self._misfits}
-        if values and all(value is None for value in values.values()) and not _NUMBER_LIKE.fullmatch(text[:50]):
+        is_word = text.endswith("+") or not _NUMBER_LIKE.fullmatch(text[:50])
+        if is_word and values and all(value is None for value in values.values()):
             self._word_misfits += 1
             self._words[text] += count
         elif isinstance(cell, str) and len(self._dotted) < 10_000 and _DOTTED.fullmatch(text):
@@ -176,7 +177,8 @@ class Survey:
             return next(iter(padded), None) if "point" in self._fractional else None
         if self._units or _NAMES_AN_AMOUNT.search(name) or any(re.search(r"\.0\d", text) for text in self._dotted):
             return None
-        twins = (text for text in padded if {text[:-1], re.sub(r"\.10$", ".9", text)} - {text} & self._dotted)
+        minor = (text for text in padded if text.endswith((".10", ".20", ".30")))
+        twins = (text for text in minor if {text[:-1], text.replace(".10", ".9")} - {text} & self._dotted)
         return next(twins, None)
 
     def _typed(self, reading: str) -> Verdict:

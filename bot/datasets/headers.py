@@ -13,7 +13,7 @@ _DATE_OR_RANGE = re.compile(r"\d[-/:]\d|\d\.\d\d?\.\d")
 _NUMBER_OR_DATE = re.compile(r"[-+−$€£]?\d[\d\s.,/:-]*")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")
 _UNIT = re.compile(r"[\[(].{1,12}[\])]|[^\w\s]{1,2}|°?[^\W\d]{1,3}[²³]?(?:/\w{1,3})?")
-_PLACEHOLDER = re.compile(r"unknown|missing|pending|tb[acd]|not \w+|total", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"unknown|missing|absent|refused|pending|tb[acd]|not \w+|total", re.IGNORECASE)
 _NO_OPTION = ("Response", "Open-Ended Response")  # SurveyMonkey's second row, under a question with one column
 
 
@@ -101,7 +101,13 @@ def is_two_row_header(upper: Sequence[Cell], lower: Sequence[Cell], below: Seque
         if spans:
             return incomplete and (bool(worded) or (unlabelled and bool(numeric)))
     titled = not set(under) - {0} <= set(above)
-    return not titled and len(set(worded)) > 1 and len(worded) == len(numeric) and not is_units(lower, below)
+    is_record = 0 in above and 0 in under and 0 not in numeric and upper[0] != lower[0]  # with words for its numbers
+    return (
+        not (titled or is_record)
+        and len(set(worded)) > 1
+        and len(worded) == len(numeric)
+        and not is_units(lower, below)
+    )
 
 
 def joined(upper: Sequence[Cell], lower: Sequence[Cell]) -> list[Cell]:

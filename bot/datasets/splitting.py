@@ -62,6 +62,8 @@ def _heads_another(row: list[Cell], below: Sequence[list[Cell]], above: Sequence
     if row == header:
         return titled  # without a title, the same table goes on
     worded = {n for n in names if not is_number(row[n])}
+    if not titled and names == columns and len({str(row[n])[0].islower() for n in worded}) > 1:
+        return False  # a name and a remark, since a header's words are written alike
     return bool(worded & numeric_columns(data) or set(names) & numeric_columns(below) - numeric_columns(data))
 
 

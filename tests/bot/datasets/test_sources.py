@@ -101,6 +101,16 @@ async def test_a_changed_file_is_loaded_again_and_a_broken_one_is_not(chat, tmp_
     assert "3 rows" in await listed(chat) and "stays as it was" in caplog.text
 
 
+async def test_an_unchanged_file_is_loaded_again_when_loading_improves(chat, tmp_path, monkeypatch):
+    (path := tmp_path / "sales.csv").write_text(SALES)
+    await chat.add_data("sales", path)
+    (before,) = await chat.app.services.store.library.every("data")
+    monkeypatch.setattr("bot.datasets.loading.VERSION", 99)
+    await chat.app.services.catalogue.keep_fresh()
+    (after,) = await chat.app.services.store.library.every("data")
+    assert after.fingerprint != before.fingerprint
+
+
 @pytest.mark.both_databases
 async def test_the_bots_own_store_is_no_source(chat, tmp_path, database):
     if "://" in database:

@@ -45,6 +45,7 @@ def loaded(tmp_path):
         ("x", "3.9 3.10 3.11", ["3.9", "3.10", "3.11"]),
         ("app_version", "2.20 2.31", ["2.20", "2.31"]),
         ("x", "1.10 2.50 3.5", [1.1, 2.5, 3.5]),
+        ("x", "1.5 1.50", [1.5, 1.5]),
         ("price", "1.1 1.10", [1.1, 1.1]),
         ("id", "1.0 2.0", [1, 2]),
         ("house", "1 2 3 4 12A", ["1", "2", "3", "4", "12A"]),
@@ -97,6 +98,10 @@ def test_tables_below_and_beside_each_other_are_told_apart(loaded):
         "sheet_2": [("town", "km"), ("Lyon", 5), ("Nice", 6)],
         "costs": [("item", "kind", "eur"), ("pen", "x", 2)],
     }
+
+
+def test_rows_with_words_for_numbers_are_no_headers(loaded):
+    assert len(loaded("who,a,b\nAna,ill,away\nBo,1,2\nCy,3,4\n\nDi,off,5\nEd,6,7\nFay,8,9\n")[0]["t"]) == 7
 
 
 def test_gaps_within_one_table_do_not_split_it(loaded):
