@@ -12,7 +12,7 @@ from bot.errors import InputError
 from bot.text.markdown import without_links
 from memory_store.records import NewPassage
 
-VERSION = 1  # raise it when a reader improves, so that unchanged files are read again
+VERSION = 2  # raise it when a reader improves, so that unchanged files are read again
 MOST_PASSAGES = 20_000
 IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, text, code and images"
