@@ -1,5 +1,6 @@
 """The blocks of text into which every file format is read."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -25,6 +26,15 @@ class Reading:
 def superscript(text: str) -> str:
     """Convert digits and signs to superscripts, so that 10³ does not become 103."""
     return text.translate(str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻"))
+
+
+def struck(pieces: Iterable[tuple[str, bool]]) -> str:
+    """Join pieces of text, and mark those that are struck out as Markdown does: ~~30~~45."""
+    joined = ""
+    for crossed, run in itertools.groupby(pieces, lambda piece: piece[1]):
+        text = "".join(words for words, _ in run)
+        joined += text.replace(text.strip(), f"~~{text.strip()}~~", 1) if crossed and text.strip() else text
+    return joined
 
 
 def table(rows: Iterable[Sequence[object]], page: int | None = None) -> Block:

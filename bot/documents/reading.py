@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from bot.documents import passages, terms
 from bot.documents.blocks import Reading
-from bot.documents.formats import images, office, sheets, text
+from bot.documents.formats import images, sheets, slides, text, word
 from bot.errors import InputError
 from bot.text.markdown import without_links
 from memory_store.records import NewPassage
 
-VERSION = 2  # raise it when a reader improves, so that unchanged files are read again
+VERSION = 3  # raise it when a reader improves, so that unchanged files are read again
 MOST_PASSAGES = 20_000
 IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, text, code and images"
@@ -32,8 +32,8 @@ def _pdf(path: Path) -> Reading:
 
 READERS: dict[str, Callable[[Path], Reading]] = {
     ".pdf": _pdf,
-    ".docx": office.word,
-    ".pptx": office.slides,
+    ".docx": word.read,
+    ".pptx": slides.read,
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), sheets.sheets),
     **dict.fromkeys((".html", ".htm", ".xhtml"), text.html),
     **dict.fromkeys((".md", ".markdown", ".mdx"), text.markdown),
@@ -99,4 +99,4 @@ def picture(path: Path, suffix: str, page: int) -> bytes:
         from bot.documents.formats import pdf
 
         return images.for_model(pdf.page_image(path, page))
-    return images.for_model(office.slide_picture(path, page) if suffix == ".pptx" else path)
+    return images.for_model(slides.picture(path, page) if suffix == ".pptx" else path)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
+from bs4.element import NavigableString
 from markdownify import MarkdownConverter
 
 from bot.documents.blocks import Block, Reading, superscript
@@ -15,6 +16,7 @@ from bot.text.decoding import encoding_of, tidy
 _NOT_CONTENT = ("script", "style", "template", "noscript", "nav", "svg")
 # The converter takes these for parts of a line, and would join their words.
 _BLOCKS = "address aside center details fieldset figure footer form header legend main option summary"
+_STRUCK = re.compile("line-through", re.IGNORECASE)
 _MARKUP = re.compile(r"^[^\S\n]*(?=#+\s|```|~~~)", re.MULTILINE)
 
 
@@ -66,6 +68,10 @@ def _text(content: Tag) -> str:
         element.name = "div"
     for element in content.find_all("sup"):
         element.string = superscript(element.get_text())
+    for element in [*content.find_all("strike"), *content.find_all(style=_STRUCK)]:
+        for words in element.find_all(string=True):
+            if type(words) is NavigableString and words.strip() and not words.find_parent(("s", "del")):
+                words.wrap(Tag(name="del"))
     for row in content.find_all("tr"):
         _repeat_spanning_cells(row)
     converter = _Converter(

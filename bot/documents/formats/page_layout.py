@@ -30,7 +30,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Box:
-    """A rectangle on a page: a word or a line if it has `text`, a table if it has `block`, and else a drawn rule."""
+    """A rectangle on a page: a word or a line if it has `text`, a table if it has `blocks`, and else a rule."""
 
     text: str
     left: float
@@ -39,7 +39,7 @@ class Box:
     bottom: float
     size: float = 0  # of its type, where that is known
     bold: bool = False
-    block: Block | None = None
+    blocks: tuple[Block, ...] = ()
 
 
 def blocks_on(boxes: Sequence[Box], page: int, body_size: float = 0) -> list[Block]:
@@ -50,9 +50,13 @@ def blocks_on(boxes: Sequence[Box], page: int, body_size: float = 0) -> list[Blo
     blocks: list[Block] = []
     previous = None
     for line in _in_order(boxes, height):
+        if line.blocks:
+            blocks += line.blocks
+            previous = None
+            continue
         heading = _is_heading(line, body_size)
-        block = line.block or Block(line.text, "heading" if heading else "text", page, round(1000 / (line.size or 1)))
-        if previous and block.kind == blocks[-1].kind != "table" and _continues(previous, line, height, heading):
+        block = Block(line.text, "heading" if heading else "text", page, round(1000 / (line.size or 1)))
+        if previous and block.kind == blocks[-1].kind and _continues(previous, line, height, heading):
             block = Block(_joined(blocks.pop().text, line.text, words), block.kind, page, block.level)
         blocks.append(block)
         previous = line
@@ -61,22 +65,27 @@ def blocks_on(boxes: Sequence[Box], page: int, body_size: float = 0) -> list[Blo
 
 def lines_of(boxes: Sequence[Box], height: float) -> list[Box]:
     """Join boxes into lines, from the top. A wide gap becomes " | ", since it separates the cells of a table."""
-    rows: list[list[Box]] = []
-    for box in sorted((box for box in boxes if box.text or box.block), key=lambda box: box.top + box.bottom):
-        first = rows[-1][0] if rows else None
-        if first and not (box.block or first.block) and box.top + box.bottom - first.top - first.bottom < height:
-            rows[-1].append(box)
-        else:
-            rows.append([box])
     lines = []
-    for row in rows:
+    for row in level_groups(boxes, height):
         row.sort(key=lambda box: box.left)
         gaps = (" | " if b.left - a.right > _CELL_GAP * height else " " for a, b in itertools.pairwise(row))
         text = row[0].text + "".join(gap + box.text for gap, box in zip(gaps, row[1:], strict=True))
         edges = (row[0].left, min(box.top for box in row), row[-1].right, max(box.bottom for box in row))
         size, bold = min(box.size for box in row), all(box.bold for box in row)
-        lines.append(Box(reordered(text), *edges, size, bold, row[0].block))
+        lines.append(Box(reordered(text), *edges, size, bold, row[0].blocks))
     return lines
+
+
+def level_groups(boxes: Sequence[Box], height: float) -> list[list[Box]]:
+    """Group the boxes that stand on one line, from the top."""
+    rows: list[list[Box]] = []
+    for box in sorted((box for box in boxes if box.text or box.blocks), key=lambda box: box.top + box.bottom):
+        first = rows[-1][0] if rows else None
+        if first and not (box.blocks or first.blocks) and box.top + box.bottom - first.top - first.bottom < height:
+            rows[-1].append(box)
+        else:
+            rows.append([box])
+    return rows
 
 
 def reordered(line: str) -> str:

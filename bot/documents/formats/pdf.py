@@ -14,13 +14,13 @@ import pypdfium2
 from pdfminer.pdftypes import resolve1
 from pdfminer.utils import decode_text
 from pdfplumber.page import Page
-from pdfplumber.utils.text import extract_words
 from PIL.Image import Image
 
 from bot.documents.blocks import Block, Reading
 from bot.documents.formats import images
-from bot.documents.formats.page_layout import RIGHT_TO_LEFT, Box, blocks_on, reordered
+from bot.documents.formats.page_layout import Box, blocks_on, reordered
 from bot.documents.formats.pdf_tables import with_tables
+from bot.documents.formats.pdf_words import words_on
 from bot.errors import InputError, needs_extra
 from bot.text.markdown import counted
 
@@ -30,26 +30,29 @@ _FIGURE_CURVES = 15
 _SCAN_SHARE, _MARGIN = 0.8, 0.08  # of the page's area, and of its height
 _FRONT_PAGES = 30  # how far a printed page number may be from its place in the file
 _OCR_PIXELS, _MODEL_PIXELS = 2200, 1568
-_UNMAPPED = re.compile(r"\(cid:\d+\)")
 
 _Pattern = tuple[str, int | None]
 
 
 def read(path: Path) -> Reading:
-    reading, unread = Reading(), 0
+    reading, unread, aside = Reading(), 0, []
     with _opened(path) as rendered, pdfplumber.open(path) as document:
         sizes: Counter[float] = Counter()
         for number, page in enumerate(map(_upright, document.pages), 1):
-            boxes = _words(page)
+            boxes, sideways = words_on(page)
             sizes.update(box.size for box in boxes)
             drawn = len(page.curves) >= _FIGURE_CURVES
             covered = sum(each["width"] * each["height"] for each in page.images) / (page.width * page.height or 1)
             pictured = covered > _FIGURE_SHARE
             letters = sum(len(box.text) for box in boxes)
+            unmapped = sum(not char["text"] or char["text"].startswith("(cid:") for char in page.chars)
             stamped = covered > _SCAN_SHARE and all(_in_margin(box, page) for box in boxes)
-            if not stamped and (letters >= _SCAN_LETTERS or not (pictured or drawn or len(page.chars) > 2 * letters)):
+            if not stamped and (letters >= _SCAN_LETTERS or not (pictured or drawn or unmapped > letters)):
                 body_size = sizes.most_common(1)[0][0] if sizes else 0
-                blocks = blocks_on(with_tables(page, boxes + _typed_in(page)) + _rules(page), number, body_size)
+                placed = with_tables(page, boxes + _typed_in(page) + sideways)
+                turned = set(sideways)
+                aside += [Block(box.text, page=number) for box in placed if box in turned]
+                blocks = blocks_on([box for box in placed if box not in turned] + _rules(page), number, body_size)
             elif images.can_recognise():
                 blocks = images.recognise(_image(rendered, number, _OCR_PIXELS), number)
                 pictured = sum(len(block.text) for block in blocks) < 10 * _SCAN_LETTERS
@@ -58,7 +61,7 @@ def read(path: Path) -> Reading:
             reading.blocks += blocks
             reading.figures |= {number} if pictured or drawn else set()
             page.close()
-    reading.blocks = _without_running_heads(reading.blocks)
+    reading.blocks = sorted(_without_running_heads(reading.blocks) + aside, key=lambda block: block.page or 0)
     if unread and not reading.blocks:
         raise InputError(needs_extra("It is a scan, and reading one", "ocr"))
     if unread:
@@ -118,21 +121,6 @@ def _typed_in(page: Any) -> list[Box]:
     return boxes
 
 
-def _words(page: Any) -> list[Box]:
-    """Return a page's words, except vertical text and glyphs that their font does not map to letters."""
-    # Bold letters may be drawn twice.
-    letters = {(char["text"], round(char["x0"]), round(char["top"])): char for char in page.chars}
-    # A ligature spells its letters in reading order, and will be turned round with its line.
-    drawn = [c | {"text": c["text"][::-1]} if RIGHT_TO_LEFT.match(c["text"]) else c for c in letters.values()]
-    words = extract_words(drawn, x_tolerance_ratio=0.15, return_chars=True)
-    boxes = []
-    for word in words:
-        if word["upright"] and (text := _UNMAPPED.sub("", word["text"])):
-            first, edges = word["chars"][0], (word["x0"], word["top"], word["x1"], word["bottom"])
-            boxes.append(Box(text, *edges, size=round(first["size"], 1), bold="bold" in first["fontname"].lower()))
-    return boxes
-
-
 def _rules(page: Any) -> list[Box]:
     """Return the lines drawn across the page, which end the columns above them."""
     wide = (edge for edge in page.horizontal_edges if edge["width"] > 0.7 * page.width)
@@ -159,6 +147,7 @@ def _patterns(block: Block) -> set[_Pattern]:
     found: set[_Pattern] = {(block.text, None)}
     for number in re.finditer(r"\d+", block.text):
         offset = int(number[0]) - (block.page or 0)
-        if abs(offset) <= _FRONT_PAGES or number[0] in block.text.split(" | "):
+        # A journal's page 47700 is what people cite, and 00002 is a serial number.
+        if (abs(offset) <= _FRONT_PAGES and not number[0].startswith("00")) or number[0] == block.text:
             found.add((re.sub(r"[ |]", "", block.text[: number.start()] + block.text[number.end() :]), offset))
     return found

@@ -111,7 +111,7 @@ def test_a_slide_keeps_the_break_in_its_title_and_both_numbers_of_a_point(read):
     points.add_series("Cost").add_data_point(1.5, 20)
     slide.shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, 0, 9999, 9999, points)
     [passage] = read("a.pptx", deck)
-    assert (passage.title, passage.text) == ("Cost by size", "|  | 1.5 |\n|-|-|\n| Cost | 20.0 |")
+    assert (passage.title, passage.text) == ("Cost by size", "|  | 1.5 |\n|-|-|\n| Cost | 20 |")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,66 @@
+"""Opening a DOCX or PPTX file, whose libraries refuse all of it for one bad part."""
+
+import io
+import posixpath
+import re
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from bot.errors import InputError
+
+_OLE = b"\xd0\xcf\x11\xe0"
+_STRICT = re.compile(rb"""(=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
+_BLANK_SLIDE = '<sld xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"><cSld><spTree/></cSld></sld>'
+_UNSUPPORTED = {"chartEx": "a chart"} | dict.fromkeys(("oleObject", "package", "aFChunk"), "an embedded file")
+
+
+def repaired(path: Path) -> tuple[io.BytesIO, list[str]]:
+    """Return a copy with Strict namespaces converted and without broken parts, and remarks that name what is unread."""
+    from lxml import etree
+
+    with path.open("rb") as file:
+        if file.read(4) == _OLE:
+            raise InputError("It is protected by a password, or in Office's old format. Save a plain, new copy.")
+    if not zipfile.is_zipfile(path):
+        raise InputError("It is damaged, or not what its name says. Save a new copy.")
+    copy, unread = io.BytesIO(), {}
+    with zipfile.ZipFile(path) as source:
+        parts = {name: data for name in source.namelist() if (data := _part(source, name)) is not None}
+    for name in [name for name in parts if name.endswith(".rels")]:
+        links = parsed(parts[name])
+        for link in links.xpath("*[@Target][not(@TargetMode = 'External')]"):
+            target = posixpath.normpath(posixpath.join("/", name, "../..", link.get("Target"))).lstrip("/")
+            kind = link.get("Type", "").rpartition("/")[2]
+            if target not in parts and unquote(target) not in parts:
+                unread[target] = f"The part {target} is damaged or missing, and went unread."
+                if kind == "slide":  # the others keep their numbers
+                    parts[target] = _BLANK_SLIDE.encode()
+                else:
+                    links.remove(link)
+            elif kind in _UNSUPPORTED and "/charts/" not in name:  # a chart repeats the values of its workbook
+                unread[target] = f"The part {target} is {_UNSUPPORTED[kind]} of a kind that is not read."
+        parts[name] = etree.tostring(links)
+    with zipfile.ZipFile(copy, "w") as archive:
+        while parts:
+            archive.writestr(*parts.popitem())
+    return copy, list(unread.values())
+
+
+def parsed(xml: bytes) -> Any:
+    from lxml import etree
+
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+
+
+def _part(source: zipfile.ZipFile, name: str) -> bytes | None:
+    try:
+        data = source.read(name)
+        if name.endswith((".xml", ".rels")):
+            data = _STRICT.sub(rb"\1http://schemas.openxmlformats.org/\2/2006/", data)
+            parsed(data)
+    except (zipfile.BadZipFile, zlib.error, SyntaxError):
+        return None
+    return data
