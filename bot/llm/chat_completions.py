@@ -9,10 +9,11 @@ from bot.llm.model import Completion, ModelError, OnText, Request, Turn
 from bot.llm.service import CUT, ServiceModel
 
 _REASONING_WITH_TOOLS = "reasoning with tools"
+_UNNAMED = re.compile(r"(?:extra|unknown|unrecognized|unexpected|additional) (?:input|field|param|propert|key)")
 _SIGNS = {
     "max_tokens": re.compile("max_tokens"),
-    "stream_options": re.compile("stream_options|include_usage"),
-    "response_format": re.compile(r"response_format|json.schema|structured output"),
+    "stream_options": re.compile("stream.?options|include.?usage"),
+    "response_format": re.compile(r"response.?format|json.schema|json mode|structured output"),
     "reasoning_effort": re.compile(r"reasoning.?effort|support (?:thinking|reasoning)|(?:thinking|reasoning) is not"),
 }
 
@@ -68,7 +69,10 @@ class ChatCompletionsModel(ServiceModel):
         messages = [message for turn in request.turns for message in turn.replay]
         extras = {name for message in messages for name in message.keys() - MESSAGE_FIELDS}
         extras.update(name for m in messages for call in m.get("tool_calls", ()) for name in call.keys() - CALL_FIELDS)
-        return names | {name for name in extras if re.search(rf"\b{re.escape(name.lower())}\b", complaint)}
+        names |= {name for name in extras if re.search(rf"\b{re.escape(name.lower())}\b", complaint)}
+        if not names and _UNNAMED.search(complaint):  # what is missed least goes first
+            return extras - set(refused) or {"stream_options"}
+        return names
 
 
 def _message(turn: Turn, refused: Collection[str]) -> dict[str, Any]:

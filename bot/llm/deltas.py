@@ -49,7 +49,8 @@ class StreamedMessage:
         for call in calls:
             id_ = call.id if call.id and ids.count(call.id) == 1 else f"call_{secrets.token_hex(6)}"
             made.append(ToolCall(id_, call.name, call.arguments or "{}"))
-            function = {"name": call.name, "arguments": made[-1].arguments}
+            function = _merged((delta.get("function") or {} for delta in call.deltas), ("name", "arguments"))
+            function |= {"name": call.name, "arguments": made[-1].arguments}
             sent.append(_merged(call.deltas, CALL_FIELDS) | {"id": id_, "type": "function", "function": function})
         is_text = all(part.keys() <= {"type", "text"} and part.get("type", "text") == "text" for part in self._parts)
         message = _merged(self._deltas, MESSAGE_FIELDS) | {"role": "assistant"}

@@ -11,9 +11,11 @@ from bot.llm.model import Completion, ModelError, OnText, Request, ToolCall, Tur
 from bot.llm.service import CUT, ServiceModel
 
 _SIGNS = {
-    "include": re.compile("encrypted"),
-    "format": re.compile("json_schema"),
-    "reasoning": re.compile(r"reasoning\.effort|'reasoning'|support (?:thinking|reasoning)"),
+    "include": re.compile(r"encrypted|['\"`]include['\"`]|parameter: include"),
+    "format": re.compile(r"json.schema|text\.format|structured output"),
+    "reasoning": re.compile(
+        r"reasoning.effort|'reasoning'|parameter: reasoning|reasoning is not|support (?:thinking|reasoning)"
+    ),
 }
 
 

@@ -27,7 +27,11 @@ T = TypeVar("T")
 
 CUT = "The model's answer was cut off."
 _LONGEST_CALL = 10  # in timeouts; a stream that sends only keep-alives must end too
-_OVERFLOW = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens|maximum model length")
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|prompt is too long|too many tokens|maximum model length|n_ctx"
+)
+_NEVER_FITS = re.compile(r"too large|(?:reduce|lower|fewer) .{0,40}max.{0,12}tokens|max\w{1,12}tokens.{0,40}exceed")
+_MAY_OBJECT = (400, 404, 422, 500, 501, None)  # gateways pass a refusal on as their own failure, or in mid-stream
 _NO_TOOLS = re.compile(r"(support|allow)\w* (tool|function)|tools?\b.{0,40}(support|requires)|--jinja|auto-tool-choice")
 _NO_IMAGES = re.compile(
     r"(?:support|allow|accept).{0,60}(?:image|vision|multimodal)|(?:image|vision).{0,60}support|mmproj"
@@ -77,13 +81,15 @@ class ServiceModel(ABC):
 
     async def _call(self, request: Request, on_text: OnText) -> Completion:
         """Make a call, again without what the service objects to. That is remembered if the call then succeeds."""
-        refused = set(self._refused)
+        refused, guessed = set(self._refused), False
         while True:
             asked_for = self._window.output
             try:
                 async with asyncio.timeout(self._settings.model_timeout * _LONGEST_CALL):
                     completion = await self._stream(request, refused, on_text)
                 self._refused |= refused
+                if guessed:
+                    self._window.settle_guess(helped=True)
                 return completion
             except (TimeoutError, openai.APITimeoutError) as error:
                 detail = f"{self.name} did not answer within LOREBOT_MODEL_TIMEOUT"
@@ -94,12 +100,16 @@ class ServiceModel(ABC):
             except openai.APIError as error:
                 complaint = f"{error.message} {error.body}".lower()
                 status = getattr(error, "status_code", None)
-                if status != 429:  # which passes by itself
+                if status != 429 or _NEVER_FITS.search(complaint):  # any other 429 passes by itself
                     self._window.learn(complaint)
+                    if self._window.output == asked_for and self._window.guess(complaint):
+                        guessed = True
                 if self._window.output < asked_for and tokens.in_request(request) <= self._window.prompt:
                     continue
-                malformed = status in (400, 422) and not _OVERFLOW.search(complaint)
+                malformed = status in _MAY_OBJECT and not _OVERFLOW.search(complaint)
                 if not malformed or (objections := self._objected_to(complaint, request, refused)) <= refused:
+                    if guessed:
+                        self._window.settle_guess(helped=False)
                     raise self._explained(error, complaint, request) from None
                 refused |= objections
             except ModelError:
@@ -111,9 +121,11 @@ class ServiceModel(ABC):
         status = getattr(error, "status_code", None)
         reason = error.message if isinstance(error.body, dict | None) else str(error.body)  # Gemini's is in a list
         detail = f"{self.name} failed ({status or 'in mid-stream'}): {self._without_echo(reason, request)}"
-        if status == 413 and "rate_limit" in complaint:
+        if (status == 413 and re.search("rate.limit|per min", complaint)) or (
+            status == 429 and "too large" in complaint
+        ):
             return ContextOverflow(detail, "The bot's plan at the model service allows too few tokens a minute.")
-        if status == 413 or (status != 429 and _OVERFLOW.search(complaint)):
+        if status == 413 or (status not in (402, 429) and _OVERFLOW.search(complaint)):
             return ContextOverflow(detail)
         if any(turn.images for turn in request.turns) and not _NO_TOOLS.search(complaint):
             if status in (400, 404, 415, 422, 500) and _NO_IMAGES.search(complaint):

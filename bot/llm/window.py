@@ -12,12 +12,16 @@ _UNKNOWN = 128_000
 _UNLOADED = 4096  # the smallest default of Ollama and LM Studio; past its window, Ollama silently truncates a prompt
 _MOST_ASKED_AGAIN = 3
 _LEAST_OUTPUT = 64
+_LEAST_GUESS = 256
 _STATED = re.compile(
-    r"(?:n_ctx'?: |maximum context length is (?:only )?|context length of (?:only )?|maximum model length of "
-    r"|tokens > |\(tpm\): limit )(\d{3,9})"
+    r"(?:n_ctx\W{1,4}|maximum context length is (?:only )?|context length of (?:only )?|maximum model length of "
+    r"|tokens > |\(tpm\): limit |\d \+ \d{1,9} > |\+ \W?max\w{1,20}\W? must be <= )(\d{3,9})"
 )
-_ABOUT_OUTPUT = re.compile(r"max.?(?:completion.?|output.?|new.?)?tokens")
-_NUMBER = re.compile(r"(?<![\w.-])(?<!code: )(?<!code': )\d{2,9}(?![\w-])")
+_ABOUT_OUTPUT = re.compile(r"(?:max(?:imum)?.?(?:new.?)?|completion.|output.)tokens?|output (?:length|limit)")
+_TOO_MUCH = re.compile(r"too (?:large|high|big|many)|exceed|fewer|reduce|lower|range|(?:less|greater|larger) than")
+_SEPARATOR = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_NO_LIMIT = re.compile(r"(?:code|status|http)\W{1,6}\d{3}\b|\b\d{1,9} \W?(?:input|prompt|in the messages)")
+_NUMBER = re.compile(r"(?<![\w.-])\d{2,9}(?![\w-])")
 
 
 class Window:
@@ -27,6 +31,7 @@ class Window:
         self._settings = settings
         self._size = settings.model_window or _UNKNOWN
         self._most_output = settings.answer_tokens
+        self._before_guess = 0
         self._to_ask_again = 0
 
     @property
@@ -71,12 +76,28 @@ class Window:
 
     def learn(self, complaint: str) -> None:
         """Lower the limits to those that a refusal names."""
+        complaint = _SEPARATOR.sub("", complaint)
         if stated := _STATED.search(complaint):
             self._size = min(self._size, int(stated[1]))
         elif _ABOUT_OUTPUT.search(complaint):
-            numbers = map(int, _NUMBER.findall(re.sub(r"(?<=\d),(?=\d{3}\b)", "", complaint)))
+            numbers = map(int, _NUMBER.findall(_NO_LIMIT.sub("", complaint)))
             lower = [number for number in numbers if _LEAST_OUTPUT <= number < self.output]
             self._most_output = max(lower, default=self._most_output)
+
+    def guess(self, complaint: str) -> bool:
+        """Halve the output if a refusal finds it too high and names no limit. Return whether it was halved."""
+        is_too_high = _TOO_MUCH.search(complaint) and (_ABOUT_OUTPUT.search(complaint) or "per min" in complaint)
+        if not is_too_high or _STATED.search(complaint) or self.output // 2 < _LEAST_GUESS:
+            return False
+        self._before_guess = self._before_guess or self._most_output
+        self._most_output = self.output // 2
+        return True
+
+    def settle_guess(self, *, helped: bool) -> None:
+        """Keep the guessed limit, or go back to the one before it."""
+        if self._before_guess and not helped:
+            self._most_output = self._before_guess
+        self._before_guess = 0
 
     async def _loaded_size(self) -> int | None:
         """Return the window by a local server's own routes: 0 until the model is loaded, and None if it has none."""

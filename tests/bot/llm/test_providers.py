@@ -40,8 +40,10 @@ async def round_trip(llm):
         ([{"content": [thinking("H")]}, {"content": [thinking("m")]}, {"content": "So"}, call(**ADD)],
          {"content": [thinking("Hm"), {"type": "text", "text": "So"}]}),
         ([{"content": "<think>Hm</think>"}, call(**ADD)], {"content": "<think>Hm</think>"}),
+        ([call(**ADD | {"function": ADD["function"] | SIGNED})],
+         {"tool_calls": [SENT | {"function": ADD["function"] | SIGNED}]}),
     ],
-    ids=["Gemini", "DeepSeek", "OpenRouter", "Mistral", "inline"],
+    ids=["Gemini", "DeepSeek", "OpenRouter", "Mistral", "inline", "in the function"],
 )  # fmt: skip
 async def test_what_came_with_a_turn_goes_back_with_it(model, deltas, fields):
     model.script(Reply(deltas=deltas), "Two.")
@@ -94,14 +96,49 @@ GROQ = refusal("Too large on tokens per minute (TPM): Limit 8000, Requested 8050
         (refusal("max_tokens: 8000 > 300, which is the maximum for model-3-2024", code=400), 300),
         (refusal("This requires fewer max_tokens. You requested up to 8000, but can only afford 350", 402), 350),
         (refusal("'max_tokens' is too large: 8000. This model's maximum context length is 4096 tokens"), 1024),
+        (refusal("Cannot truncate prompt with n_keep (5028) >= n_ctx (4096)", 200), 1024),
+        (refusal("Request too large on tokens per min (TPM): Limit 6000, Requested 8050", 429), 1500),
+        (refusal("`inputs` tokens + `max_new_tokens` must be <= 4096. Given: 90 `inputs` tokens", 422), 1024),
+        (refusal("Provider returned error", metadata={"raw": '{"code":400,"message":"max_tokens too high"}'}), 4000),
     ],
-    ids=["Groq", "Azure", "Anthropic", "OpenRouter", "vLLM"],
+    ids=["Groq", "Azure", "Anthropic", "OpenRouter", "vLLM", "LM Studio", "as 429", "as a sum", "no number"],
 )
 async def test_an_output_limit_that_is_too_high_is_lowered_once(model, refused, limit):
     model.answer = lambda request: refused if request.body["max_tokens"] > limit else Reply("Fine.")
     async with connected(model) as llm:
         assert [(await llm.complete(HELLO)).turn.text for _ in range(2)] == ["Fine."] * 2
-    assert [request.body["max_tokens"] for request in model.answers] == [8000, limit, limit]
+    tries = 3 if refused.status == 429 else 1  # the SDK repeats that one by itself
+    assert [request.body["max_tokens"] for request in model.answers] == [8000] * tries + [limit, limit]
+
+
+async def test_a_guess_that_did_not_help_is_forgotten(model):
+    model.script(refusal("This requires more credits, or fewer max_tokens. You can only afford 0.", 402))
+    async with connected(model) as llm:
+        with pytest.raises(ModelError) as raised:
+            await llm.complete(HELLO)
+        model.script("Fine.")
+        await llm.complete(HELLO)
+    assert "quota" in raised.value.plain and model.answers[-1].body["max_tokens"] == 8000
+
+
+async def test_a_rate_limit_that_passes_lowers_nothing(model):
+    model.script(refusal("Rate limit reached on tokens per min (TPM): Limit 9000, Used 5000, Requested 8050", 429))
+    async with connected(model) as llm:
+        with pytest.raises(ModelError):
+            await llm.complete(HELLO)
+        assert llm.max_prompt_tokens == 120_000
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [refusal("No stream_options", 500), refusal("No streamOptions", 200), refusal("Extra inputs are forbidden", 422)],
+)
+async def test_a_parameter_is_dropped_however_it_is_refused(model, refused):
+    model.answer = lambda request: refused if "stream_options" in request.body else Reply("Fine.")
+    async with connected(model) as llm:
+        await llm.complete(HELLO)
+        before = len(model.answers)
+        assert (await llm.complete(HELLO)).turn.text == "Fine." and len(model.answers) == before + 1
 
 
 async def test_a_plans_limit_is_not_blamed_on_the_question(model):

@@ -132,6 +132,14 @@ def test_a_service_without_native_tools_passes_by_text_unless_that_is_ruled_out(
     assert "failed: The service refuses tools" in doctor("model", model.env() | {"LOREBOT_TOOL_CALLS": "native"})
 
 
+def test_a_service_that_refuses_a_tools_result_fails(doctor, model):
+    refusal = Reply(status=400, error={"message": "Missing thought_signature"})
+    called = Reply(tools=[("get_door_code", {"door": "red"})])
+    model.answer = lambda request: refusal if request.results else called if request.tools else Reply("Hello.")
+    found = doctor("model", model.env())
+    assert "failed: A request with a tool failed" in found and "thought_signature" in found
+
+
 def test_a_model_that_cannot_be_used_fails(doctor, model, dead_address):
     model.utility = lambda _: Reply(status=404)
     assert "failed: Summaries and facts would fail" in doctor("model", model.env())
