@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -40,6 +40,7 @@ class Attached:
     reports: Sequence[str]  # for the asker
     documents: Sequence[Item]
     pictures: Sequence[Picture]
+    brought_by: Collection[str] = ()  # the platform's ids of the messages that the files came with
 
 
 def _suffix(attachment: Attachment) -> str:
@@ -81,7 +82,8 @@ class AttachmentReader:
             except InputError as error:
                 reports.append(_failure(attachment, error))
         items = await self._store.library.brought_by([each.id for each in attachments]) if attachments else []
-        return Attached(reports, [item for item in items if item.kind == "document"], pictures)
+        documents = [item for item in items if item.kind == "document"]
+        return Attached(reports, documents, pictures, {each.message_id for each in attachments})
 
     async def attached_to(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
         """Return the documents and images of the latest of these messages that has files which were read."""
@@ -93,7 +95,8 @@ class AttachmentReader:
             with suppress(InputError):
                 pictures.append(await self._picture(platform, channel, attachment))
         others = [each.id for each in latest if _suffix(each) not in reading.IMAGES]
-        return Attached([], [i for i in await self._store.library.brought_by(others) if i.kind == "document"], pictures)
+        documents = [item for item in await self._store.library.brought_by(others) if item.kind == "document"]
+        return Attached([], documents, pictures, {each.message_id for each in latest})
 
     async def read_waiting(self, platform: Platform) -> None:
         """Read the unread files in the background, and post nothing. One that fails stays marked as unread."""

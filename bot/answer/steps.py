@@ -68,8 +68,9 @@ async def gather_context(attempt: Attempt, attached: Attached, access: ReadAcces
     access, memory = await with_links(attempt, access, memory)
     if memory.followed and not (attached.documents or attached.pictures):
         attached = await services.attachment_reader.attached_to(attempt.platform, question.channel, memory.followed)
-        if attached.pictures:  # the model sees them even if their message does not fit in the prompt
-            attempt.evidence.messages.update(m.id for m in memory.followed if without_file_marks(m.text) != m.text)
+    if attached.pictures:  # the model sees them even if their message does not fit in the prompt
+        above = (*memory.thread, *memory.followed)
+        attempt.evidence.messages.update(m.id for m in above if m.external_id in attached.brought_by)
     files_read.update(picture.label for picture in attached.pictures)
     data = DataSession(await services.catalogue.within(access), attempt.evidence)
     sources = Sources(access, zone_of(question.asker), attempt.evidence, files_read, services.settings.moderator_ids)
