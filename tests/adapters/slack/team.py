@@ -63,7 +63,7 @@ class Team:
         self.model.script(Reply(first + rest, hold=hold, hold_after=len(first), piece=len(first)))
         ts = await self.mention("Well?", **where)
         try:
-            await eventually(lambda: first.split()[0] in "".join(self.answers(ts)))
+            await eventually(lambda: first.rpartition("</think>")[2].split()[0] in "".join(self.answers(ts)))
             self.slack.call(asyncio.sleep(0))  # the server's thread finishes the call that showed it
             yield ts
         finally:

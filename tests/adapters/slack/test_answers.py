@@ -115,7 +115,7 @@ async def test_a_long_answer_is_split_with_balanced_fences(team, slack):
 async def test_pings_and_thoughts_that_are_split_over_chunks_are_never_visible(team, slack, at):
     for first, rest in [
         ("Well, hello <!chan", "nel> <!here|here> <!subteam^S1> @everyone <@U0BO> bye."),
-        ("<think>a secret</think>Well, hello <", "!here> bye."),
+        ("<think> a secret</think>Well, hello <", "!here> bye."),
     ]:
         async with team.halfway(first, rest, at=at) as ts:
             assert team.answers(ts) in (["Well,"], ["Well, hello"])

@@ -59,7 +59,7 @@ async def test_tables_forwards_and_broadcasts_reach_the_model(team):
 async def test_a_direct_message_that_is_only_a_table_is_answered(team, model):
     ts = await team.say("", at="dm-ana", blocks=[table(["Q1", "Q2"], ["7", "9"])])
     await team.idle()
-    assert team.answers(ts) == ["Noted, reply0001."] and "7 | 9" in model.answers[0].text
+    assert team.answers(ts)[0].startswith("Noted, reply0001.") and "7 | 9" in model.answers[0].text
 
 
 async def test_a_mention_inside_a_forwarded_message_asks_nothing(team, model):

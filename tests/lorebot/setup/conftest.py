@@ -39,9 +39,11 @@ class DiscordApp(Discord):
 
 
 def able(request):
+    if request.results:
+        return Reply(f"It is {request.results[0]}.")
     if request.tools:
         return Reply(tools=[(request.tools[0], {"door": "red"})])
-    return Reply("Yellow and green." if request.images else json.dumps({"city": "Paris"}))
+    return Reply("Yellow and green." if request.images else json.dumps({"summary": "The launch moves."}))
 
 
 @pytest.fixture

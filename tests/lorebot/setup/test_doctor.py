@@ -49,7 +49,7 @@ def test_a_sound_installation_passes_and_nothing_is_touched(command, model, slac
     done = command("doctor", env=model.env() | slack.env() | discord.env() | {"LOREBOT_EMBEDDING_MODEL": "embed"})
     assert not done.failed and {line.split()[0] for line in done.stdout.splitlines()} == {"ok"}
     assert done.shown == done.stdout
-    assert "embed makes vectors of 256" in done.stdout and (len(model.answers), len(model.background)) == (3, 1)
+    assert "embed makes vectors of 256" in done.stdout and (len(model.answers), len(model.background)) == (4, 1)
     assert files() == before and not list(Path().glob("*-shm"))
     assert not slack.calls["socket"] and not discord.greetings
     assert {method for method, _, _ in discord.requests} == {"GET"}
