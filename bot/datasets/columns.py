@@ -34,8 +34,13 @@ _OFFSET = re.compile(r"[-+]\d\d:\d\d$")
 _FULL_YEAR = re.compile(r"\d{4}")
 _NUMBER_LIKE = re.compile(r"(?=.*\d)[\w.,/:'+-]+|[\d\s.,/:'+$€£%()-]+")  # a code, or a number in another format
 _DOTTED = re.compile(r"\d{1,4}\.\d{1,3}")
-_NAMES_A_CODE = re.compile(r"(?:version|release|build|section|clause|chapter|code|\b(?:ver|id|no|ref|wbs))s?\W*$")
-_NAMES_AN_AMOUNT = re.compile(r"price|cost|amount|total|fee|rate|value|score|weight|preis|prix|precio|betrag")
+_NAMES_A_CODE = re.compile(
+    r"(?<!\bper )(?:(?<!con)version|release|build|section|clause|chapter|code|\b(?:ver|id|no|ref|wbs))s?\W*$"
+)
+_NAMES_AN_AMOUNT = re.compile(
+    r"price|cost|amount|total|fee|rate|value|score|weight|length|width|height|depth|distance|preis|prix|precio|betrag"
+    r"|conversion|[$€£]|\b(?:per|eur|usd|gbp|chf|kg|km|cm|mm)\b"
+)
 _FEW_WORDS = 3
 _TOLERATED = 0.2  # of values that fit no reading; with more, the column is plainly text
 

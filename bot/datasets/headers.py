@@ -14,6 +14,7 @@ _NUMBER_OR_DATE = re.compile(r"[-+−$€£]?\d[\d\s.,/:-]*")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")
 _UNIT = re.compile(r"[\[(].{1,12}[\])]|[^\w\s]{1,2}|°?[^\W\d]{1,3}[²³]?(?:/\w{1,3})?")
 _PLACEHOLDER = re.compile(r"unknown|missing|absent|refused|pending|tb[acd]|not \w+|total", re.IGNORECASE)
+_QUESTION_CODE = re.compile(r"[QV]\d[\w.]*", re.IGNORECASE)
 _NO_OPTION = ("Response", "Open-Ended Response")  # SurveyMonkey's second row, under a question with one column
 
 
@@ -90,6 +91,8 @@ def is_two_row_header(upper: Sequence[Cell], lower: Sequence[Cell], below: Seque
     unlabelled = 0 in above and 0 not in under and all(0 in filled_in(cells) for cells in below)
     if is_import_ids(below[0]) or (unlabelled and any(cell in _NO_OPTION for cell in lower)):
         return True
+    if _spells_out_questions(upper, lower, below):
+        return True
     numeric = numeric_columns(below)
     named = [n for n in under if n in numeric]
     if not all(is_name(lower[n]) for n in named):
@@ -108,6 +111,16 @@ def is_two_row_header(upper: Sequence[Cell], lower: Sequence[Cell], below: Seque
         and len(worded) == len(numeric)
         and not is_units(lower, below)
     )
+
+
+def _spells_out_questions(upper: Sequence[Cell], lower: Sequence[Cell], below: Sequence[Sequence[Cell]]) -> bool:
+    """Return whether a row has questions under codes such as Q1, where the rows below have answers."""
+    coded = [n for n, cell in enumerate(upper) if _QUESTION_CODE.fullmatch(str(cell).strip())]
+
+    def asks(cells: Sequence[Cell]) -> bool:
+        return any(str(cells[n]).strip().endswith("?") for n in coded if n < len(cells))
+
+    return asks(lower) and all(is_name(lower[n]) for n in filled_in(lower)) and not any(map(asks, below))
 
 
 def joined(upper: Sequence[Cell], lower: Sequence[Cell]) -> list[Cell]:

@@ -15,7 +15,7 @@ from bot.datasets.layout import Layout
 from bot.errors import InputError
 from memory_store import analyser
 
-VERSION = 1  # raise it when loading improves, so that unchanged files are loaded again
+VERSION = 2  # raise it when loading improves, so that unchanged files are loaded again
 DATABASES = (".sqlite", ".sqlite3", ".db")
 SUFFIXES = (*grids.DELIMITED, *grids.WORKBOOKS, *grids.JSON, *DATABASES)
 

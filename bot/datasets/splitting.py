@@ -62,9 +62,24 @@ def _heads_another(row: list[Cell], below: Sequence[list[Cell]], above: Sequence
     if row == header:
         return titled  # without a title, the same table goes on
     worded = {n for n in names if not is_number(row[n])}
-    if not titled and names == columns and len({str(row[n])[0].islower() for n in worded}) > 1:
-        return False  # a name and a remark, since a header's words are written alike
-    return bool(worded & numeric_columns(data) or set(names) & numeric_columns(below) - numeric_columns(data))
+    numeric = numeric_columns(data)
+    turned = set(names) & numeric_columns(below) - numeric
+    if not titled and names == columns:
+        if len({str(row[n])[0].islower() for n in worded}) > 1:
+            return False  # a name and a remark, since a header's words are written alike
+        turned &= {n for cells in data for n in filled_in(cells)}  # a column that was empty so far proves nothing
+        if not turned and _is_record(row, header, data, numeric):
+            return False
+    return bool(worded & numeric or turned)
+
+
+def _is_record(row: list[Cell], header: list[Cell], data: Sequence[list[Cell]], numeric: set[int]) -> bool:
+    """Return whether a row of words goes on with the table above, with a stray word in its one column of numbers."""
+    texts = [n for n in filled_in(header) if n not in numeric]
+    if len(numeric) != 1 or len(texts) < 2:
+        return False
+    repeats = any(row[n] != header[n] and [row[n]] == cells[n : n + 1] for n in texts for cells in data)
+    return repeats or all(str(header[n]).islower() and str(row[n]).istitle() for n in texts)
 
 
 def _later_columns(rows: Sequence[list[Cell]]) -> Iterator[int]:

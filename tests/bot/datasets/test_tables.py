@@ -138,3 +138,32 @@ def test_a_damaged_sheet_and_a_chart_are_named_and_the_rest_is_read(loaded, tmp_
             torn.writestr(name, b"<worksheet><sheetData><row><c" if "worksheets/sheet2" in name else whole.read(name))
     tables, remarks = loaded(tmp_path / "a.xlsx")
     assert tables == {"t": [("who", "n"), ("A", 1)]} and "Torn was left out" in remarks and "Plot was left" in remarks
+
+
+@pytest.mark.parametrize("name", ["conversion", "price per section", "EUR", "length"])
+def test_an_amount_is_not_taken_for_a_version(loaded, name):
+    tables, _ = loaded(f"item,{name}\na,1.10\nb,1.9\nc,2.35\n")
+    assert tables["t"][1:] == [("a", 1.1), ("b", 1.9), ("c", 2.35)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,city,age\nAna,Rome,30\nBo,Oslo,41\n\nDi,Riga,Deceased\nEd,Kyiv,73\nFay,Bern,22\n",
+        "Name,City,Age\nAna,Rome,30\nBo,Oslo,41\n\nDi,Rome,Deceased\nEd,Kyiv,73\nFay,Bern,22\n",
+        "Name,City,Flat\nAna,Rome,\nBo,Oslo,\n\nDi,Riga,B1\nEd,Kyiv,7\nFay,Bern,8\n",
+    ],
+)
+def test_a_record_of_words_after_an_empty_row_starts_no_table(loaded, text):
+    tables, _ = loaded(text)
+    assert [[row[0] for row in rows[1:]] for rows in tables.values()] == [["Ana", "Bo", "Di", "Ed", "Fay"]]
+
+
+def test_questions_under_their_codes_name_the_columns(loaded):
+    tables, _ = loaded("ID,Q1,Q2\nResponse,Your age?,Your colour?\nR_1,33,red\nR_2,41,blue\n")
+    assert tables["t"] == [("ID", "Q1: Your age?", "Q2: Your colour?"), ("R_1", 33, "red"), ("R_2", 41, "blue")]
+
+
+def test_an_answer_that_asks_back_stays_data(loaded):
+    tables, _ = loaded("Name,Q1\nAna,Why not?\nBo,Who knows?\nCy,Yes\n")
+    assert len(tables["t"]) == 4
