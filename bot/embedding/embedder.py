@@ -82,14 +82,20 @@ class Embedder:
         similarity = self.calibration.apply(unit[1:] @ unit[0])
         return [choices[n] for n in np.argsort(-similarity)[:limit] if similarity[n] >= _RELATED]
 
-    async def work(self, batch: int = _BATCH) -> int:
-        """Embed one batch of the texts that lack a vector, and return how many there were."""
+    async def work(self, batch: int = _BATCH, threads: int = 1) -> int:
+        """Embed one batch of the texts that lack a vector, and return how many there were. A repeat costs nothing."""
         missing = await self._store.vectors.missing(batch) if await self.load() else {}
         texts = [without_links(text) if kind == "passage" else text for (kind, _), text in missing.items()]
-        vectors = await self._vectors(passages=texts) if missing else None
-        if vectors is None:
-            return 0
-        await self._store.vectors.add(self.model, dict(zip(missing, map(np.ndarray.tobytes, vectors), strict=True)))
+        distinct = sorted(set(texts), key=len)  # so that the shares take about equally long
+        shares = [distinct[n::threads] for n in range(min(threads, len(distinct)))]
+        results = await asyncio.gather(*(self._vectors(passages=share) for share in shares))
+        encoded: dict[str, bytes] = {}
+        for share, vectors in zip(shares, results, strict=True):
+            if vectors is None:
+                return 0
+            encoded.update(zip(share, map(np.ndarray.tobytes, vectors), strict=True))
+        if missing:
+            await self._store.vectors.add(self.model, dict(zip(missing, map(encoded.__getitem__, texts), strict=True)))
         return len(missing)
 
     @property

@@ -75,3 +75,15 @@ async def test_the_default_model_finds_a_paraphrase(chat, monkeypatch, failed_do
     await chat.fill(30)
     await chat.upkeep()
     assert (await chat.search("whose pet was sick?"))[0].startswith("My dog")
+
+
+async def test_a_repeated_text_is_embedded_once_and_threads_share_the_rest(chat, model):
+    model.synonyms = {"automobile": "vehicle"}
+    await chat.start(embedding_model="bag")
+    assert await chat.app.services.embedder.load()
+    model.embedded.clear()
+    for text in ("Thanks", "A vehicle", "Thanks", "Some lunch"):
+        await chat.say(text)
+    assert await chat.app.services.embedder.work(threads=2) == 4
+    assert sorted(text for _, text in model.embedded) == ["A vehicle", "Some lunch", "Thanks"]
+    assert await chat.search("automobile", limit=1) == ["A vehicle"]
