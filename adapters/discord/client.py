@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 import discord
 
@@ -20,6 +20,8 @@ from bot.platform import PlatformError
 from memory_store.records import Place, ReactionChange, StoreError
 
 log = logging.getLogger(__name__)
+
+_FINISH_SECONDS = 1
 
 
 class Client(discord.Client):
@@ -52,6 +54,13 @@ class Client(discord.Client):
         self._commands = Commands(self, self.platform, inbox)
         self.tree = self._commands.tree  # where the library's own bots keep it, and tools look for it
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._storing: WeakSet[asyncio.Task[object]] = WeakSet()
+
+    async def finish_events(self) -> None:
+        """Wait briefly for the events that are being stored, since the store closes next."""
+        if running := [task for task in self._storing if not task.done()]:
+            for task in (await asyncio.wait(running, timeout=_FINISH_SECONDS))[1]:
+                task.cancel()
 
     def do_without_content(self) -> None:
         """Drop the message content intent, from the next connection on."""
@@ -202,4 +211,6 @@ class Client(discord.Client):
 
     async def _in_order(self, where: int, handle: Callable[[], Awaitable[object]]) -> None:
         """Handle a channel's events in order. The library runs each in its own task, so they could overtake."""
+        if task := asyncio.current_task():
+            self._storing.add(task)
         await self.event_buffer.store(handle, self._turns.setdefault(where, asyncio.Lock()))

@@ -139,6 +139,7 @@ async def _online(client: Client, settings: Settings) -> AsyncIterator[asyncio.T
             for task in (gateway, online):
                 task.cancel()
             await asyncio.gather(gateway, online, return_exceptions=True)
+            await client.finish_events()
 
 
 async def _stay_connected(client: Client) -> None:

@@ -93,3 +93,22 @@ async def test_a_channel_that_is_closed_to_the_bot_does_not_stop_the_catching_up
     asked = team.say(f"{ME} Hello?", "bo", "random", deliver=False)
     await bot.reconnect()
     assert len(team.answers(asked)) == 1
+
+
+async def test_an_event_that_is_being_handled_is_stored_before_the_bot_stops(listening, team, monkeypatch):
+    inbox, begun, stored = listening.app.inbox, asyncio.Event(), []
+    receive = inbox.receive
+
+    async def slowly(platform, incoming):
+        begun.set()
+        while not platform.client.is_closed():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.1)
+        await receive(platform, incoming)
+        stored.append(incoming.message.text)
+
+    monkeypatch.setattr(inbox, "receive", slowly)
+    team.say("Last words.")
+    await begun.wait()
+    await listening.stop()
+    assert stored == ["Last words."]
