@@ -94,6 +94,15 @@ async def test_an_answer_that_read_a_private_channel_has_no_web_tool(chat, word)
     assert "read_url" in (await chat.prompt("Is the garden green?", "Bo", "dm-bo")).tools
 
 
+async def test_a_global_search_of_a_private_channels_facts_has_no_web_tool(chat, model, word):
+    await chat.learn(("vault opens", "the vault", "opens with", word), at="private-board")
+    for setting in ("web on", "mode graph-global"):
+        await chat.command(f"/lore settings {setting}", at="dm-ana")
+    model.utility = lambda _: Reply('{"points": [{"text": "Something is locked.", "score": 9}]}')
+    prompt = await chat.prompt("Main themes?", at="dm-ana")
+    assert word in model.background[-1].text and "read_url" not in prompt.tools
+
+
 async def test_the_switch_is_offered_in_the_first_direct_message_and_on_a_miss(chat):
     assert OFFER in await chat.ask("Hello", at="dm-ana") and last_buttons(chat) == [ON]
     assert OFFER not in await chat.ask("What is a mutex?", at="dm-ana")

@@ -170,6 +170,7 @@ async def _reports(store: Store, sources: Sources) -> tuple[list[str], list[Fact
     sizes = Counter(relation.report_id for relation in relations if relation.report_id)
     texts = [f"{r.title}: {r.text}" for r in await store.graph.reports([id_ for id_, _ in sizes.most_common()])]
     said: list[Fact] = [f for c in sources.access.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
+    sources.note_origins(fact.statement for fact in said)
     sources.evidence.facts.update(fact.id for fact in said)
     sources.evidence.messages.update(fact.statement.id for fact in said)
     unreported = distinct(relation for relation in relations if not relation.report_id)
