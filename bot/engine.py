@@ -92,13 +92,12 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
         return Answer("\n\n".join(attached.reports), "command")
 
     context = await gather_context(attempt, attached)  # recent talk, summaries, facts and recall, with no model call
-    if restarts > MAX_RESTARTS:  # or whoever keeps deleting could spend the asker's whole budget
-        answer = await quote_instead(attempt, context, KEEPS_CHANGING)
-        answer = await with_offers_to_forget(attempt, answer, ())
-    elif models := attempt.services.models:
+    keeps_changing = restarts > MAX_RESTARTS  # or whoever keeps deleting could spend the asker's whole budget
+    if (models := attempt.services.models) and not keeps_changing:
         answer = await _ask_model(attempt, context, models)
     else:
-        answer = await quote_instead(attempt, context, NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL)
+        no_model = NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL
+        answer = await quote_instead(attempt, context, KEEPS_CHANGING if keeps_changing else no_model)
         answer = await with_offers_to_forget(attempt, answer, ())
     answer = await with_offer_of_my_channels(attempt, answer)
     return replace(answer, text="\n\n".join([answer.text, *attached.reports]))

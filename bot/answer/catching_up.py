@@ -47,7 +47,7 @@ def period_in(text: str, now: datetime) -> Span:
 
 async def main_conversations(store: Store, access: ReadAccess, asker: Member | None, period: Span) -> Missed:
     """Return what mentions the asker, and a period's most discussed conversations. Channels take turns."""
-    active = await store.periods.activity([channel.id for channel in access.channels], period)
+    active = await store.periods.activity(access.channel_ids, period)
     latest = await store.periods.latest(active, period, messages_per_channel(len(active)))
     mentions = await mentions_of(store, asker, active, period)
     talk = await talk_among(store, [*mentions, *(message for each in latest.values() for message in each)])

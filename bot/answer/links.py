@@ -7,6 +7,7 @@ from bot.access import showable
 from bot.answer.attempt import Attempt
 from bot.memory.gather import Memory
 from bot.memory.search import Recalled
+from bot.platform import MessageLink
 from memory_store.records import Message, ReadAccess
 
 _MOST_LINKS = 3
@@ -21,12 +22,11 @@ async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tu
     services, question = attempt.services, attempt.question
     asked = attempt.platform.links_in(attempt.text)[:_MOST_LINKS]
     above = [link for m in memory.followed if m.author for link in attempt.platform.links_in(m.text)]
-    targets = [await _target(attempt, link.message_id, link.channel_id) for link in asked or above[:1]]
+    targets = [await _target(attempt, link) for link in asked or above[:1]]
     wanted = [message.channel_id for message in targets if message]
     if closed := [id_ for id_ in dict.fromkeys(wanted) if id_ not in access.by_id]:
-        known = {channel.id: channel for channel in await services.store.channels.all()}
         alone = attempt.asker_id if question.is_private else None
-        channels = [known[id_] for id_ in closed]
+        channels = [await services.store.channels.get(id_) for id_ in closed]
         linked = await showable(services.settings, services.store, attempt.platform, question.channel, alone, channels)
         access = replace(access, linked=tuple(linked))
 
@@ -52,9 +52,9 @@ async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tu
     )
 
 
-async def _target(attempt: Attempt, message_id: str, channel_id: str | None) -> Message | None:
+async def _target(attempt: Attempt, link: MessageLink) -> Message | None:
     store = attempt.services.store
-    for message in await store.messages.with_id(attempt.platform.name, message_id):
-        if channel_id in (None, (await store.channels.get(message.channel_id)).external_id):
+    for message in await store.messages.with_id(attempt.platform.name, link.message_id):
+        if link.channel_id in (None, (await store.channels.get(message.channel_id)).external_id):
             return message
     return None
