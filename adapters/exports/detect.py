@@ -13,10 +13,9 @@ from typing import IO
 
 from adapters.exports import discord, json_lines, limits, slack
 from adapters.exports.rows import Folder, History, as_text, json_files
+from adapters.exports.zip_file import COMPRESSIONS, open_bytes
 from bot.errors import InputError, OperatorError
 
-# `zipfile` holds only these to a member's stated size. A few bytes of bzip2 or LZMA can fill the memory.
-_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _FORMATS = (
     "Give a Slack export (ZIP or folder), DiscordChatExporter's JSON, or JSON Lines with one message on each line."
 )
@@ -43,7 +42,7 @@ def _check(archive: zipfile.ZipFile, path: Path) -> None:
     remedy = "Unpack it, and import the folder."
     if any(member.flag_bits & 1 for member in archive.infolist()):
         raise OperatorError(f"{path} is protected by a password. {remedy}")
-    if any(member.compress_type not in _COMPRESSIONS for member in archive.infolist()):
+    if any(member.compress_type not in COMPRESSIONS for member in archive.infolist()):
         raise OperatorError(f"{path} is compressed in a way that I cannot read. {remedy}")
     if sum(member.file_size for member in archive.infolist()) > limits.most_unpacked(path):
         raise OperatorError(f"{path} {limits.EXPANDS}. {limits.UNPACK}")
@@ -80,7 +79,7 @@ def _in_file(path: Path) -> History:
 
 
 def _bytes_of(file: Folder) -> IO[bytes]:
-    with file.open("rb") as raw:
+    with open_bytes(file) as raw:
         if isinstance(file, Path) and raw.read(2) == b"\x1f\x8b":
             return io.BufferedReader(limits.BoundedGzip(file))
-    return file.open("rb")
+    return open_bytes(file)

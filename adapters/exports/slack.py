@@ -10,6 +10,7 @@ from typing import Any
 from adapters.exports.json_array import ArrayReader
 from adapters.exports.limits import LONGEST_FIELD
 from adapters.exports.rows import BadRow, Folder, History, Row, as_text, checked, json_files
+from adapters.exports.zip_file import open_bytes
 from adapters.slack import reading
 from bot.errors import InputError, OperatorError
 from memory_store.analyser import normalise
@@ -93,7 +94,7 @@ def _list(file: Folder) -> list[dict[str, Any]]:
     if not file.exists():
         return []
     try:
-        with as_text(file.open("rb")) as text:
+        with as_text(open_bytes(file)) as text:
             return [_in_use(entry) for _, entry in ArrayReader(text).items() if entry["id"]]
     except (InputError, AttributeError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error):
         raise OperatorError(f"The export's {file.name} cannot be read. Export it from Slack again.") from None
@@ -129,7 +130,7 @@ def _rows(folder: Folder, reader: reading.Reader) -> Iterator[Row]:
     for day in (file for file in json_files(folder) if file.name != _CANVAS):
         name = f"{_name(folder)}/{day.name}"
         try:
-            with as_text(day.open("rb")) as text:
+            with as_text(open_bytes(day)) as text:
                 for line, item in ArrayReader(text).items():
                     yield from checked(name, line, item, convert)
         except (zipfile.BadZipFile, zlib.error):

@@ -1,6 +1,8 @@
 import gzip
 import io
 import json
+import random
+import tracemalloc
 import zipfile
 from unittest.mock import patch
 
@@ -15,6 +17,10 @@ from bot.errors import OperatorError
 ROW = {"id": 7, "author": "Zoë", "time": "2025-03-01T10:00:00Z", "text": "Kept"}
 SLACK_ROW = json.dumps({"user": "U1", "ts": "1700000000.000100", "text": "Kept"})
 DEEP = "[" * 100_000
+METHOD, CHECKSUM, PACKED_SIZE, SIZE = 10, 16, 20, 24  # offsets in an entry of a ZIP file's directory
+COMPRESSIONS = pytest.mark.parametrize(
+    "compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA], ids=["deflate", "bzip2", "lzma"]
+)
 ITEMS = st.lists(
     st.dictionaries(st.text('a"]', max_size=2), st.integers() | st.text('\\",]}\né', max_size=5), max_size=2)
 )
@@ -78,11 +84,55 @@ def test_an_item_beyond_a_limit_keeps_what_came_before(tmp_path, item, reason):
     assert (kept.text, bad.line) == ("Kept", 2) and reason in bad.reason
 
 
-def test_a_zip_file_that_could_expand_hugely_is_refused_unread(tmp_path):
+def restate(path, offset, value):
+    """Change a field of the day's entry in the ZIP file's directory."""
+    content = bytearray(path.read_bytes())
+    start = content.rindex(b"PK\1\2") + offset
+    content[start : start + len(value)] = value
+    path.write_bytes(content)
+    return path
+
+
+@COMPRESSIONS
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_zip_file_is_read_however_it_is_compressed(tmp_path, compression, encoding):
+    texts = [random.Random(n).randbytes(500).hex() for n in range(200)]  # they pack to more than one chunk
+    day = json.dumps([{"user": "U1", "ts": f"{1700000000 + n}.0", "text": text} for n, text in enumerate(texts)])
+    rows = read(slack_export(tmp_path / "a.zip", day.encode(encoding), compression=compression))
+    assert [row.text for row in rows] == texts
+
+
+@COMPRESSIONS
+def test_a_zip_file_that_could_expand_hugely_is_refused_unread(tmp_path, compression):
+    path = restate(slack_export(tmp_path / "a.zip", "[]", compression=compression), SIZE, b"\0\0\0\x10")
     with pytest.raises(OperatorError, match=r"200 times its size.*unpack it"):
-        read(slack_export(tmp_path / "a.zip", " " * (limits.ALWAYS_UNPACKED + 1)))
-    with pytest.raises(OperatorError, match="Unpack it"):
-        read(slack_export(tmp_path / "a.zip", "[]", compression=zipfile.ZIP_BZIP2))
+        read(path)
+
+
+@COMPRESSIONS
+def test_a_member_that_understates_its_size_is_not_unpacked_further(tmp_path, compression):
+    path = restate(slack_export(tmp_path / "a.zip", " " * 8_000_000, compression=compression), SIZE, b"\x10\0\0\0")
+    tracemalloc.start()
+    try:
+        (bad,) = read(path)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert "damaged" in bad.reason and peak < 4_000_000
+
+
+@pytest.mark.parametrize("compression", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA], ids=["bzip2", "lzma"])
+@pytest.mark.parametrize("field", [CHECKSUM, PACKED_SIZE], ids=["checksum", "cut"])
+@pytest.mark.parametrize("value", [3, 20])
+def test_a_damaged_member_is_a_bad_row(tmp_path, compression, field, value):
+    path = slack_export(tmp_path / "a.zip", f"[{SLACK_ROW}]", compression=compression)
+    (bad,) = read(restate(path, field, value.to_bytes(4, "little")))
+    assert "damaged" in bad.reason
+
+
+def test_an_unknown_compression_is_named(tmp_path):
+    with pytest.raises(OperatorError, match="compressed in a way that I cannot read"):
+        read(restate(slack_export(tmp_path / "a.zip", "[]"), METHOD, b"\x62\0"))
 
 
 def test_a_list_of_people_that_is_nested_too_deeply_is_named(tmp_path):
