@@ -1,52 +1,36 @@
-"""A store that the last release wrote opens whole, and its rows are erased although they have no record of descent.
+"""What the last release stored opens whole, and its rows are erased although they have no record of descent.
 
-`released_backup.zip` came from `lorebot backup` at SQLite's migration m006. In #general, in this order:
+The release's own code wrote the fixtures: see `released/write.py`. In #general, in this order:
 
 - Ana says that Jules owns billing (id1), Cy replies in its thread, id3 is deleted, and the bot says "Hello.";
 - Bo says "I have diabetes" (id5), and Eve posts 130 build reports;
 - from the summaries alone, the bot repeats Bo's statement and then paraphrases it;
 - the bot answers from travel.md, and Dee restates who owns billing (id139).
+
+#ops has a corrected fact, sales.csv, rack.png, two schedules and three settings. All channels have the data source
+"stock", and Flo has opted out.
 """
 
 import asyncio
+import gzip
+import json
+import re
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlite_utils import Database
 
 from memory_store.connections import column
-from memory_store.postgres import copying, schema
-from memory_store.postgres.connections import BEGIN_WRITE, connect
-from memory_store.postgres.database import PostgresDatabase
-from memory_store.records import NewMessage, PostgresUrl
-from memory_store.sqlite.source import Source
+from memory_store.records import NewMessage
 from tests.doubles import postgres
 from tests.doubles.chat import START, Chat, on_disk, person
+from tests.doubles.model import Reply
+from tests.doubles.schedules import when
 
-BACKUP = Path(__file__).with_name("released_backup.zip")
+RELEASED = Path(__file__).with_name("released")
 REPLIES = ["Hello.", "Bo has diabetes.", "Somebody avoids sugar.", "Through Railhub."]
 SUMMARIES = ["Billing has an owner.", "Bo has diabetes.", *["Builds."] * 3, "Billing again."]
 FACTS = [("Bo", "has", "diabetes"), ("Jules", "owns", "billing")]
-
-
-def unpack(folder):
-    with zipfile.ZipFile(BACKUP) as archive:
-        (path := folder / "memory.db").write_bytes(archive.read("lorebot.db"))
-    return path
-
-
-def fill_as_released(url, path):
-    """Give a server the released tables, and the file's rows."""
-    released = {name: schema._MIGRATIONS[name] for name in ("m001_store", "m002_queue")}
-    with pytest.MonkeyPatch.context() as patch, closing(connect(url)) as connection, closing(Database(path)) as file:
-        patch.setattr(schema, "_MIGRATIONS", released)
-        connection.execute(BEGIN_WRITE.encode())
-        schema.migrate(db := PostgresDatabase(connection), url)
-        for table in copying._tables(db):
-            copying._fill(db, Source(file, []), table, lambda *_: None)
-        connection.commit()
 
 
 def empty_server(folder):
@@ -55,43 +39,104 @@ def empty_server(folder):
     return postgres.databases.made[folder]
 
 
-async def started(folder, model):
-    chat = Chat(folder, model)
-    chat.now, chat._ids = START + 1000, iter(range(1000, 2000))
-    return await chat.start()
+def unpack(folder):
+    with zipfile.ZipFile(RELEASED / "database.zip") as archive:
+        archive.extractall(folder)
+    return folder / "memory.db"
+
+
+def in_place(folder, lorebot):
+    if postgres.databases.made is None:
+        unpack(folder)
+    else:
+        dump = gzip.decompress((RELEASED / "postgres.sql.gz").read_bytes()).decode()
+        postgres.execute(empty_server(folder), re.sub(r"(?m)^\\(un)?restrict .*", "", dump))  # those are for psql
+
+
+def restored(folder, lorebot):
+    lorebot("restore", RELEASED / "backup.zip")
+
+
+def copied(folder, lorebot):
+    lorebot("copy", unpack(folder / "old"), env={"LOREBOT_DATABASE": empty_server(folder)})
+
+
+def restored_and_copied(folder, lorebot):
+    lorebot("restore", RELEASED / "backup.zip", env={"LOREBOT_DATABASE": str(path := folder / "old" / "memory.db")})
+    lorebot("copy", path, env={"LOREBOT_DATABASE": empty_server(folder)})
 
 
 @pytest.fixture
-async def chat(tmp_path, model, database):
-    path = unpack(tmp_path)
-    if "://" in database:
-        fill_as_released(PostgresUrl(empty_server(tmp_path)), path)
-        path.unlink()
-    chat = await started(tmp_path, model)
-    yield chat
+async def chat(request, tmp_path, model, database, lorebot):
+    await asyncio.to_thread(getattr(request, "param", in_place), tmp_path, lorebot)
+    chat = Chat(tmp_path, model)
+    chat.now, chat._ids = START + 1000, iter(range(1000, 2000))
+    yield await chat.start()
     await chat.stop()
 
 
 async def derived(chat):
-    """Return the replies, summaries and facts."""
+    """Return the replies, summaries and facts of #general."""
+    channel = await chat.channel()
 
     def read(db):
-        tables = ("messages WHERE author_id IS NULL", "summaries")
-        return [column(db, f"SELECT text FROM {table} ORDER BY id") for table in tables]
+        tables = ("messages WHERE author_id IS NULL AND", "summaries WHERE")
+        return [column(db, f"SELECT text FROM {table} channel_id = ? ORDER BY id", channel.id) for table in tables]
 
     return *await chat.store.channels._connections.read(read), await chat.facts()
 
 
-async def assert_whole(chat):
+async def assert_messages_are_found(chat):
     channel = await chat.channel()
-    assert await derived(chat) == (REPLIES, SUMMARIES, FACTS)
     assert (await chat.store.messages.tally(channel.id))[0] == 138
     thread = await chat.store.messages.thread(channel.id, "id1", None, 5)
     assert [message.text for message in thread] == ["Jules owns billing.", "Invoices go out monthly."]
-    deleted = NewMessage("id3", person("Ana"), "The door code is 4411.", START + 3)
-    assert await chat.store.messages.add(channel, [deleted], "batch") == ["erased"]
     assert (await chat.search("diabetes"))[0] == "I have diabetes"
+
+
+async def assert_summaries_and_facts_are_shown(chat):
+    assert await derived(chat) == (REPLIES, SUMMARIES, FACTS)
+    assert "The pager moved." in (await chat.command("/memory show", at="ops")).text
+    history = (await chat.command("/memory show the pager", at="ops")).text
+    assert "Max runs the pager" in history and "Before: Zoë runs the pager" in history
+
+
+async def assert_documents_are_read(chat):
     assert "Trains are booked through Railhub" in (await chat.prompt("How are trains booked?")).text
+    assert len((await chat.prompt("Is rack seven full?", at="ops")).images) == 1
+
+
+async def assert_data_is_queried(chat):
+    queries = {"sales": "SELECT sum(amount) FROM sales", "stock": "SELECT sum(count) FROM stock"}
+    calls = [("sql_db_query", {"source": source, "query": query}) for source, query in queries.items()]
+    chat.model.script(Reply(tools=calls), "Counted.")
+    await chat.ask("What are the totals of sales and stock?", at="ops")
+    sales, stock = chat.model.answers[-1].results
+    assert "\n5\n" in sales and "\n42\n" in stock
+
+
+async def assert_settings_apply(chat):
+    prompt = (await chat.prompt("Who are you?", at="ops")).text
+    assert "Sign as Ferris." in prompt and "French" in prompt
+    assert "Max runs the pager now." in await chat.search("pager", at="general")  # since #ops is shared
+
+
+async def assert_schedules_fire(chat):
+    assert await chat.tick(when("2026-03-03 08:59")) == []
+    (reminder,) = await chat.tick(when("2026-03-03 09:00"))
+    assert "Send the report" in reminder
+    chat.model.script("Max does.")
+    for friday in ("2026-03-06", "2026-03-13"):
+        (answer,) = await chat.tick(when(f"{friday} 16:00+01:00"))
+        assert "Max does." in answer and "Who runs the pager?" in chat.model.answers[-1].section("question")
+
+
+async def assert_what_was_kept_out_stays_out(chat):
+    deleted = NewMessage("id3", person("Ana"), "The door code is 4411.", START + 3)
+    assert await chat.store.messages.add(await chat.channel(), [deleted], "batch") == ["erased"]
+    await chat.say("My door code is 9922.", "Flo")
+    await chat.say("The door is blue.", "Cy")
+    assert await chat.search("door code") == ["The door is blue."]
 
 
 async def delete(chat, id_):
@@ -103,29 +148,53 @@ async def edit(chat, text):
     await chat.store.messages.revise(await chat.channel(), message, "batch")
 
 
-@pytest.mark.both_databases
+@pytest.mark.parametrize(
+    ("database", "chat"),
+    [
+        ("sqlite", in_place),
+        ("sqlite", restored),
+        ("postgres", in_place),
+        ("postgres", copied),
+        ("postgres", restored_and_copied),
+    ],
+    indirect=True,
+)
 async def test_it_opens_whole(chat):
-    await assert_whole(chat)
-
-
-async def test_it_can_be_restored(tmp_path, model, lorebot):
-    lorebot("restore", BACKUP)
-    chat = await started(tmp_path, model)
-    await assert_whole(chat)
-    await chat.stop()
-
-
-@pytest.mark.parametrize("database", ["postgres"], indirect=True)
-async def test_it_can_be_copied_to_postgresql(tmp_path, model, lorebot, database):
-    await asyncio.to_thread(lorebot, "copy", unpack(tmp_path), env={"LOREBOT_DATABASE": empty_server(tmp_path)})
-    chat = await started(tmp_path, model)
-    await assert_whole(chat)
-    await chat.command("/memory forget-me confirm", by="Bo")
-    assert await derived(chat) == (REPLIES[:1], SUMMARIES[:1], FACTS[1:])
-    await chat.stop()
+    await assert_messages_are_found(chat)
+    await assert_summaries_and_facts_are_shown(chat)
+    await assert_documents_are_read(chat)
+    await assert_data_is_queried(chat)
+    await assert_settings_apply(chat)
+    await assert_schedules_fire(chat)
+    await assert_what_was_kept_out_stays_out(chat)
 
 
 @pytest.mark.both_databases
+async def test_its_vectors_are_searched_and_not_made_again(chat, model):
+    model.synonyms["illness"] = "diabetes"
+    await chat.start(embedding_model="service:small")
+    while await chat.app.services.embedder.work():
+        pass
+    assert not any("diabetes" in text for _, text in model.embedded)
+    assert "I have diabetes" in await chat.search("illness")
+
+
+def test_its_export_imports(lorebot):
+    report = json.loads(lorebot("import", RELEASED / "export.jsonl", "--channel", "ops", "--json").stdout)
+    assert (report["added"], report["bad"]) == (5, 0)
+    first = json.loads(lorebot("search", "Zoë", "--channel", "ops", "--json").stdout)["results"][0]
+    assert first == {
+        "id": "id140",
+        "author": "Ana",
+        "time": "2026-03-02T10:02:28Z",
+        "text": "Zoë runs the pager.",
+        "link": "https://chat.example/ops/id140",
+    }
+
+
+@pytest.mark.parametrize(
+    ("database", "chat"), [("sqlite", in_place), ("postgres", in_place), ("postgres", copied)], indirect=True
+)
 async def test_forgetting_takes_all_that_came_later_and_nothing_earlier(chat):
     await chat.command("/memory forget-me confirm", by="Bo")
     assert await derived(chat) == (REPLIES[:1], SUMMARIES[:1], FACTS[1:])
