@@ -94,7 +94,7 @@ def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False
     erased = descent.merged(doomed, {"summaries": descent.with_ancestors(db, leaves)})
     descent.keep_chains_through(db, erased)
 
-    facts = sum(_erase_fact(db, fact_id) for fact_id in fact_ids)
+    facts = [channel_id for fact_id in fact_ids for channel_id in _erase_fact(db, fact_id)]
     summaries = db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(erased["summaries"])]).rowcount
     db.execute(f"DELETE FROM fact_sources WHERE message_id IN {LIST}", [message_ids])
     sql = f"DELETE FROM messages WHERE id IN {LIST} RETURNING channel_id, author_id"
@@ -103,16 +103,16 @@ def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False
         descent.discard(db, doomed)
     descent.prune(db, erased)
     if facts or summaries or messages:
-        _count_erasure(db, {channel_id for channel_id, _ in messages})
+        _count_erasure(db, {*filter(None, facts), *(channel_id for channel_id, _ in messages)})
     replies = sum(author_id is None for _, author_id in messages)
-    return Receipt(messages=len(messages) - replies, replies=replies, summaries=summaries, facts=facts)
+    return Receipt(messages=len(messages) - replies, replies=replies, summaries=summaries, facts=len(facts))
 
 
-def _erase_fact(db: Database, fact_id: int) -> int:
-    """Delete a fact and close the gap in its history. If it was current, the one that it replaced is current again."""
+def _erase_fact(db: Database, fact_id: int) -> list[int | None]:
+    """Delete a fact, if it exists, and return its channel. The one that it replaced takes its place in the history."""
     sql = "UPDATE facts SET replaces = (SELECT replaces FROM facts WHERE id = :id) WHERE replaces = :id"
     db.execute(sql, {"id": fact_id})
-    return db.execute("DELETE FROM facts WHERE id = ?", [fact_id]).rowcount
+    return column(db, "DELETE FROM facts WHERE id = ? RETURNING channel_id", fact_id)
 
 
 def _count_erasure(db: Database, channel_ids: Collection[int]) -> None:

@@ -46,7 +46,8 @@ class Database(Executor, Protocol):
 
     def unused(self, table: str, terms: Iterable[str]) -> set[str]: ...
 
-    def terms_in(self, table: str, rows: Iterable[int]) -> set[str]: ...
+    def terms_in(self, table: str, rows: Iterable[int]) -> list[tuple[int, str]]:
+        """Return each row's id with its terms, separated by spaces."""
 
     def vector(self, signed_bytes: bytes) -> object:
         """Convert a vector to a query parameter. It is read back as bytes."""

@@ -42,7 +42,7 @@ def add(db: Database, message: Message) -> None:
 
 
 def refresh(db: Database, message: Message) -> None:
-    """Bring the fingerprint of a corrected message up to date."""
+    """Place a message again after a change to its terms, which renews its fingerprint and tells the caches."""
     sql = "DELETE FROM conversation_index WHERE message_id = ? RETURNING conversation"
     for conversation in column(db, sql, message.id):
         db.execute(

@@ -1,6 +1,6 @@
 """What a stored message has besides its words: link previews, reactions and files. A change to these is no edit."""
 
-from memory_store import admission, attachments, counters, feedback, reactions, term_index
+from memory_store import admission, attachments, conversations, counters, feedback, reactions, term_index
 from memory_store.connections import Database, value
 from memory_store.records import Channel, Message, NewMessage
 from memory_store.rows import storable
@@ -34,6 +34,7 @@ def update(db: Database, channel: Channel, stored: Message, message: NewMessage)
     keeps = admission.verdict(db, channel, message) == "keep" and admission.is_open(db, channel, message.author.id)
     if preview != stored.preview:
         _set_preview(db, channel.id, stored.id, stored.text, preview if keeps else "")
+        conversations.refresh(db, stored)
         if stored.preview:
             counters.count_erasure(db)
     if message.fetched and keeps:

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
 
 from memory_store import admission, analyser, closed_tasks, descent, term_index
@@ -142,6 +142,18 @@ def _neighbours_in_history(db: Database, related: int | None, time: float) -> tu
     return before, after
 
 
+def _best(db: Database, postings: Iterable[Sequence[int]], limit: int) -> list[Fact]:
+    scores: Counter[int] = Counter()
+    for rows in postings:
+        scores.update(dict.fromkeys(rows, math.ceil(1000 / math.sqrt(len(rows) or 1))))
+    best = [row for _, row in heapq.nlargest(limit * 4, zip(scores.values(), scores, strict=True))]
+    found: dict[int, Fact] = {}
+    for rows in (best[:limit], best[limit:]):  # the rest are read only to stand in for those that were replaced
+        if rows and len(found) < limit:
+            found |= {fact.id: fact for fact in select_facts(db, f"id IN {LIST} AND {CURRENT}", listed(rows))}
+    return [found[row] for row in best if row in found][:limit]
+
+
 class Facts(Repository):
     @reads
     def about(
@@ -159,16 +171,13 @@ class Facts(Repository):
     @reads
     def matching(self, db: Database, access: ReadAccess, text: str, limit: int) -> list[Fact]:
         """Return current facts, ranked by the terms that they share with a text. Rare terms count for more."""
-        scores: Counter[int] = Counter()
-        for term in analyser.terms(text):
-            rows = term_index.anywhere(db, "fact", access.channel_ids, term)
-            scores.update(dict.fromkeys(rows, math.ceil(1000 / math.sqrt(len(rows) or 1))))
-        best = [row for _, row in heapq.nlargest(limit * 4, zip(scores.values(), scores, strict=True))]
-        found: dict[int, Fact] = {}
-        for rows in (best[:limit], best[limit:]):  # the rest are read only to stand in for those that were replaced
-            if rows and len(found) < limit:
-                found |= {fact.id: fact for fact in select_facts(db, f"id IN {LIST} AND {CURRENT}", listed(rows))}
-        return [found[row] for row in best if row in found][:limit]
+        postings = (term_index.anywhere(db, "fact", access.channel_ids, term) for term in analyser.terms(text))
+        return _best(db, postings, limit)
+
+    @reads
+    def best(self, db: Database, postings: Iterable[Sequence[int]], limit: int) -> list[Fact]:
+        """Return what `matching` does, for a caller that knows which facts hold each term."""
+        return _best(db, postings, limit)
 
     @reads
     def history(self, db: Database, facts: Sequence[Fact], depth: int) -> dict[int, list[Fact]]:

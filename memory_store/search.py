@@ -1,11 +1,11 @@
 """The queries that search needs. The ranking itself is in `bot.memory`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from memory_store import term_index
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value
-from memory_store.records import Message, ReadAccess
+from memory_store.records import Message
 from memory_store.rows import select_messages
 
 _PAGE = 10_000
@@ -21,10 +21,14 @@ _PLACEMENTS = """
     SELECT c.id, message_id, conversation, fingerprint, coalesce(parent.id, 0)
     FROM conversation_index c JOIN messages m ON m.id = message_id
         LEFT JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
+            AND parent.author_id IS NOT NULL
     WHERE c.channel_id = ? AND c.id > ? ORDER BY c.id LIMIT ?"""
 _VECTORS = (
     "SELECT id, message_id, vector FROM vectors WHERE channel_id = ? AND id > ? AND model = ? ORDER BY id LIMIT ?"
 )
+_FACTS = """SELECT f.id, message_id FROM facts f JOIN messages m ON m.id = message_id
+    WHERE f.channel_id = ? AND f.id > ? AND m.channel_id + 0 = f.channel_id AND author_id IS NOT NULL
+    ORDER BY f.id LIMIT ?"""
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,28 @@ class Cursor:
     message: int = 0
     placement: int = 0
     vector: int = 0
+    fact: int = 0
+    first_placement: int = 0  # the latest when the reading began. Any later one may come with new terms
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """The ids that are left after an erasure."""
+
+    messages: Sequence[int]
+    facts: Sequence[int]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Changes:
     cursor: Cursor
-    remaining: Sequence[int] | None  # if there was an erasure, the ids that are left
+    remaining: Remaining | None  # None unless there was an erasure
     # Id, time, author and length; and whether it is a bot's, is in a thread, and only asked lorebot something.
     messages: Sequence[tuple[int, float, int, int, bool, bool, bool]]
     placements: Sequence[tuple[int, int, int, int]]  # message, conversation, fingerprint, and parent message or 0
+    terms: Mapping[int, Sequence[str]]  # of the new messages, and of those that were indexed again
     vectors: Sequence[tuple[int, bytes]]
+    facts: Sequence[tuple[int, int, Sequence[str]]]  # id, the message that states it, and terms
     complete: bool
 
 
@@ -60,51 +76,41 @@ class Search(Repository):
     @reads
     def versions(self, db: Database, channel_ids: Sequence[int]) -> dict[int, Cursor]:
         """Return, for each channel, a value that differs whenever `changes` may have something new."""
-        tables = ("messages", "conversation_index", "vectors")
+        tables = ("messages", "conversation_index", "vectors", "facts")
         latest = ", ".join(f"(SELECT coalesce(max(id), 0) FROM {table} WHERE channel_id = c.id)" for table in tables)
         sql = f"SELECT id, erasures, {latest} FROM channels c WHERE id IN {LIST}"
         return {id_: Cursor(*row) for id_, *row in db.execute(sql, [listed(channel_ids)])}
 
     @reads
     def changes(self, db: Database, channel_id: int, since: Cursor, model: str | None) -> Changes:
-        erasures = value(db, "SELECT erasures FROM channels WHERE id = ?", channel_id)
-        erased = since.message and erasures != since.erasures
-        remaining = column(db, "SELECT id FROM messages WHERE channel_id = ?", channel_id) if erased else None
+        """Return the next page of a channel's changes."""
+        erasures, remaining = value(db, "SELECT erasures FROM channels WHERE id = ?", channel_id), None
+        if not since.message:
+            sql = "SELECT coalesce(max(id), 0) FROM conversation_index WHERE channel_id = ?"
+            since = Cursor(first_placement=value(db, sql, channel_id))
+        elif erasures != since.erasures:
+            ids = (column(db, f"SELECT id FROM {t} WHERE channel_id = ?", channel_id) for t in ("messages", "facts"))
+            remaining = Remaining(*ids)
         messages = db.execute(_MESSAGES, [channel_id, since.message, _PAGE]).fetchall()
-        placements, vectors = [], []
+        placements, vectors, facts = [], [], []
         if len(messages) < _PAGE:  # these refer to messages, so those come first
             placements = db.execute(_PLACEMENTS, [channel_id, since.placement, _PAGE]).fetchall()
             vectors = db.execute(_VECTORS, [channel_id, since.vector, model, _PAGE]).fetchall() if model else []
-        pages = ((messages, since.message), (placements, since.placement), (vectors, since.vector))
+            facts = db.execute(_FACTS, [channel_id, since.fact, _PAGE]).fetchall()
+        with_terms = {row[0] for row in messages} | {row[1] for row in placements if row[0] > since.first_placement}
+        fact_terms = term_index.terms_by_row(db, "fact", channel_id, [id_ for id_, _ in facts])
+        pages = ((messages, since.message), (placements, since.placement), (vectors, since.vector), (facts, since.fact))
+        ends = [page[-1][0] if page else last for page, last in pages]
         return Changes(
-            cursor=Cursor(erasures, *(page[-1][0] if page else last for page, last in pages)),
+            cursor=Cursor(*[erasures, *ends, since.first_placement]),
             remaining=remaining,
             messages=messages,
             placements=[row[1:] for row in placements],
+            terms=term_index.terms_by_row(db, "message", channel_id, with_terms),
             vectors=[row[1:] for row in vectors],
+            facts=[(id_, message_id, fact_terms.get(id_, ())) for id_, message_id in facts],
             complete=all(len(page) < _PAGE for page, _ in pages),
         )
-
-    @reads
-    def postings(self, db: Database, access: ReadAccess, terms: Collection[str]) -> dict[str, list[int]]:
-        """Return, for each term, the ids of the messages that hold it or that state a fact which does.
-
-        A fact names what "ok, the second one" leaves unsaid.
-        """
-        found, channels = {}, access.channel_ids
-        sql = f"SELECT id FROM channels c WHERE id IN {LIST} AND EXISTS (SELECT 1 FROM facts WHERE channel_id = c.id)"
-        with_facts = column(db, sql, listed(channels))
-        for term in terms:
-            found[term] = term_index.anywhere(db, "message", channels, term)
-            if facts := term_index.anywhere(db, "fact", with_facts, term):
-                found[term] += column(db, f"SELECT message_id FROM facts WHERE id IN {LIST}", listed(facts))
-        return found
-
-    @reads
-    def usage(self, db: Database, access: ReadAccess, member_ids: Collection[int], term: str | None) -> tuple[int, int]:
-        """Count the messages that some members wrote, and those that hold a term."""
-        holding = len(term_index.anywhere(db, "message", access.channel_ids, term)) if term else 0
-        return value(db, f"SELECT count(*) FROM messages WHERE author_id IN {LIST}", listed(member_ids)), holding
 
     @reads
     def holding_all(
@@ -114,12 +120,6 @@ class Search(Repository):
         ids = listed(term_index.holding(db, "message", channel_id, *terms))
         where = f"m.id IN {LIST} AND a.id = coalesce(?, a.id) ORDER BY m.time DESC LIMIT ?"
         return select_messages(db, where, ids, author_id, limit)
-
-    @reads
-    def rare(self, db: Database, access: ReadAccess, terms: Collection[str], most: int) -> dict[str, list[int]]:
-        """Return the postings of those terms that at most `most` messages hold."""
-        found = {term: term_index.anywhere(db, "message", access.channel_ids, term, most + 1) for term in terms}
-        return {term: ids for term, ids in found.items() if len(ids) <= most}
 
     @reads
     def vectors(self, db: Database, ids: Collection[int], model: str) -> dict[int, bytes]:

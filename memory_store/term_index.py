@@ -3,7 +3,7 @@
 Each term carries its channel's id, or for a passage its scope's, so a search never reads other channels' lists.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from memory_store import analyser
@@ -37,7 +37,13 @@ def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:
 
 
 def terms_of(db: Database, row_ids: Iterable[int], index: Index = "message") -> set[str]:
-    return _bare(db.terms_in(f"{index}_terms", row_ids))
+    return _bare(term for _, terms in db.terms_in(f"{index}_terms", row_ids) for term in terms.split())
+
+
+def terms_by_row(db: Database, index: Index, channel_id: int, row_ids: Collection[int]) -> dict[int, list[str]]:
+    """Return the terms of each of some rows of one channel."""
+    prefix, found = f" {channel_id}_", db.terms_in(f"{index}_terms", row_ids) if row_ids else []
+    return {id_: f" {terms}".split(prefix)[1:] for id_, terms in found}
 
 
 def _prefixed(owner_id: int, terms: Iterable[str]) -> list[str]:

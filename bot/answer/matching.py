@@ -32,7 +32,8 @@ async def find_match(services: Services, access: ReadAccess, question: Message) 
     if is_put_to(text, [member.name for member in named]):
         return None
     async with services.recall.turn(access):
-        recalled = await services.recall.conversations(access, text, _ROOM, skip=[question.id])
+        index = await services.recall.index(access)
+        recalled = await services.recall.conversations(index, text, _ROOM, skip=[question.id])
     close = (each for each in recalled.excerpts[:_CANDIDATES] if _is_close(each))
     excerpt = next((_without_the_bot(each) for each in close if _holds_an_answer(each, question)), None)
     passages = [each.passage for each in await services.finder.search(access.scopes, text, _PASSAGES) if each.relevant]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.embedding.similarity import cosines, rows_of
+from bot.embedding.similarity import cosines, inverse_lengths, rows_of
 from memory_store.passages import Outline
 from memory_store.records import LibraryScope
 from memory_store.store import Store
@@ -21,7 +21,7 @@ class _Arrays:
     ids: NDArray[np.int64]
     documents: NDArray[np.int64]
     lengths: NDArray[np.float32]
-    embedded: NDArray[np.bool_]
+    scales: NDArray[np.float32]
     vectors: NDArray[np.int8]
 
     @classmethod
@@ -30,7 +30,7 @@ class _Arrays:
         blob = b"".join(vector if len(vector) == width else bytes(width) for *_, vector in outlines)
         ids, documents, lengths = np.array([each[:3] for each in outlines], np.int64).reshape(-1, 3).T
         vectors = np.frombuffer(blob, np.int8).reshape(len(outlines), width)
-        return cls(ids, documents, lengths.astype(np.float32), np.asarray(vectors.any(axis=1)), vectors)
+        return cls(ids, documents, lengths.astype(np.float32), inverse_lengths(vectors), vectors)
 
 
 class PassageIndex:
@@ -48,7 +48,7 @@ class PassageIndex:
         return rows_of(self.ids, ids)
 
     def similarity(self, question: NDArray[np.int8] | None) -> NDArray[np.float32]:
-        each = [cosines(question, part.vectors, part.embedded) for part in self._parts]
+        each = [cosines(question, part.vectors, part.scales) for part in self._parts]
         return np.concatenate(each)[self._order]
 
 

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from async_lru import alru_cache
 from numpy.typing import NDArray
 
 from bot.config.settings import EMBEDDING_MODEL
 from bot.embedding.calibration import UNCHANGED, UNRELATED, Calibration, baseline_of
 from bot.embedding.encoder import LONGEST_TEXT, Encoder, EncoderError
+from bot.embedding.similarity import quantised
 from bot.text.markdown import without_links
 from memory_store.records import Clock
 from memory_store.store import Store
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _BATCH = 32
 _QUERY_SECONDS = 3
+_QUERIES_KEPT, _QUERY_KEPT_SECONDS = 128, 10
 _CALIBRATION_SECONDS = 10
 _RETRY_SECONDS = 120
 _RELATED = 0.3  # a cosine
@@ -32,6 +35,8 @@ class Embedder:
         self._loading = asyncio.Lock()
         self._loaded = False
         self._failed_at: float | None = None
+        # One question is searched for several times: in the talk, in the documents, and with its context.
+        self._query = alru_cache(_QUERIES_KEPT, ttl=_QUERY_KEPT_SECONDS)(self._encode_query)
         self._calibration = UNCHANGED if encoder.name == EMBEDDING_MODEL else None
 
     @property
@@ -67,11 +72,9 @@ class Embedder:
         """Embed a query. Return None rather than wait for a download or a slow service."""
         if not self._loaded or self._backing_off:
             return None
-        try:
-            vectors = await asyncio.wait_for(self._vectors(queries=[text]), _QUERY_SECONDS)
-        except TimeoutError:
-            return None
-        return None if vectors is None else vectors.reshape(-1)
+        if (vector := await self._query(text[:LONGEST_TEXT].strip())) is None:
+            self._query.cache_clear()
+        return vector
 
     async def nearest(self, text: str, choices: Sequence[str], limit: int) -> list[str]:
         """Return the choices that are closest to a text in meaning. None of their vectors is kept."""
@@ -102,6 +105,13 @@ class Embedder:
     def _backing_off(self) -> bool:
         return self._failed_at is not None and self._clock() - self._failed_at < _RETRY_SECONDS
 
+    async def _encode_query(self, text: str) -> NDArray[np.int8] | None:
+        try:
+            vectors = await asyncio.wait_for(self._vectors(queries=[text]), _QUERY_SECONDS)
+        except TimeoutError:
+            return None
+        return None if vectors is None else vectors.reshape(-1)
+
     async def _calibrate(self) -> None:
         if (baseline := await self._store.vectors.baseline()) is None:
             vectors = await asyncio.wait_for(self._vectors(UNRELATED, UNRELATED), _CALIBRATION_SECONDS)
@@ -121,9 +131,7 @@ class Embedder:
             self._failed(error)
             return None
         self._failed_at = None
-        scale = np.abs(vectors).max(axis=1, keepdims=True) + 1e-12  # only the direction counts
-        quantised: NDArray[np.int8] = np.rint(vectors * (127 / scale)).astype(np.int8)
-        return quantised
+        return quantised(vectors)
 
     def _failed(self, error: EncoderError) -> None:
         if self._failed_at is None:

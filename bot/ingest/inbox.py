@@ -208,6 +208,9 @@ class Inbox:
     async def _submit(
         self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None, addressee_id: str | None
     ) -> None:
+        embedder = self._services.embedder
+        if embedder and not embedder.remote and self._services.settings.single_process:
+            self._runner.worker.spawn(embedder.query(message.text), awaited=False)  # ready by the time it is stored
         if message.files:
             await self._store.attachments.add(channel, message, asked=True)
         waiting = self._services.waiting

@@ -1,11 +1,11 @@
-"""The conversations around some messages, in the order said, and the parts of them that are worth showing."""
+"""The conversations around messages, in the order said, and the parts of them that are worth showing."""
+
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.memory.message_index import MessageIndex
-
-Rows = NDArray[np.intp]
+from bot.memory.message_index import MessageIndex, Rows
 
 _CHARACTERS_PER_TOKEN, _TOKENS_PER_LINE = 3.5, 7
 _NEAR_END = 15  # messages. In a longer stretch of flat talk, its ends are about something else
@@ -16,49 +16,46 @@ _ROUND = 6  # people
 
 
 class Conversations:
-    """The conversations that hold the given rows of an index."""
-
-    def __init__(self, index: MessageIndex, rows: Rows) -> None:
+    def __init__(self, index: MessageIndex) -> None:
         self._index = index
-        members = np.flatnonzero(np.isin(index.conversations, index.conversations[rows]))
-        self._order = members[np.lexsort((index.times[members], index.conversations[members]))]
-        self._ids = index.conversations[self._order]
-        self._places = np.zeros(len(index.ids), np.intp)
-        self._places[self._order] = np.arange(len(members))
+        self._is_thread: dict[int, bool] = {}  # by a conversation's first row
+
+    def ids(self, rows: Rows) -> NDArray[np.int64]:
+        """Return the id of the first message in each row's conversation."""
+        return self._index.ids[self._index.order[self._spans(rows)[0]]]
+
+    def sizes(self, rows: Rows) -> NDArray[np.intp]:
+        starts, ends = self._spans(rows)
+        return ends - starts
+
+    def positions(self, rows: Rows) -> NDArray[np.intp]:
+        """Return how many messages of its conversation come before each row."""
+        return np.subtract(self._index.places[rows], self._spans(rows)[0])
 
     def windows(self, rows: Rows, each_side: int) -> Rows:
         """Return each row between its neighbours, with -1 past the ends of its conversation."""
-        places = self._places[rows, None] + np.arange(-each_side, each_side + 1)
-        clipped = places.clip(0, len(self._order) - 1)
-        inside = (places == clipped) & (self._ids[clipped] == self._index.conversations[rows, None])
-        return np.where(inside, self._order[clipped], -1)
+        starts, ends = self._spans(rows[:, None])
+        places = self._index.places[rows, None] + np.arange(-each_side, each_side + 1)
+        return np.where((places >= starts) & (places < ends), self._index.order.take(places, mode="clip"), np.intp(-1))
 
     def parents(self, rows: Rows) -> Rows:
         """Return the row that each row replies to, or -1."""
-        index = self._index
-        found = index.ids.searchsorted(index.parents[rows]).clip(max=len(index.ids) - 1)
-        same = (index.ids[found] == index.parents[rows]) & (index.conversations[found] == index.conversations[rows])
-        return np.where(same, found, -1)
+        found = rows + self._index.to_parent[rows]
+        return np.where((found != rows) & (self._spans(found)[0] == self._spans(rows)[0]), found, -1)
 
     def replies(self, rows: Rows) -> Rows:
-        return self._order[np.isin(self._index.parents[self._order], self._index.ids[rows])]
-
-    def sizes(self, rows: Rows) -> NDArray[np.intp]:
-        ids = self._index.conversations[rows]
-        return self._ids.searchsorted(ids, "right") - self._ids.searchsorted(ids)
+        replies, parents = self._replies
+        return replies[np.isin(parents, rows)]
 
     def whole(self, row: int) -> Rows:
-        id_ = self._index.conversations[row]
-        return self._order[self._ids.searchsorted(id_) : self._ids.searchsorted(id_, "right")]
+        index = self._index
+        number = index.starts.searchsorted(index.places[row], "right")
+        return index.order[index.starts[number - 1] : index.starts[number]]
 
     def is_a_round(self, rows: Rows) -> bool:
         """Whether many people each spoke once outside a thread, as in a standup, and so not to each other."""
         speakers = len(set(self._index.authors[rows].tolist()))
         return speakers >= max(_ROUND, len(rows) - 1) and not self._index.in_thread[rows].any()
-
-    def position(self, row: int) -> int:
-        """Return how many messages of its conversation come before a row."""
-        return int(self._places[row] - self._ids.searchsorted(self._index.conversations[row]))
 
     def tokens(self, rows: Rows) -> float:
         """Estimate the tokens that it takes to show these rows."""
@@ -70,23 +67,43 @@ class Conversations:
 
         Flat talk gives its ends only `with_ends`.
         """
-        whole, at = self.whole(row), self.position(row)
-        parts = [self._chain(row), whole[max(at - with_neighbours, 0) : at + 1 + with_neighbours]]
-        if self._index.in_thread[whole].any():
+        whole = self.whole(row)
+        first = int(whole[0])
+        at = int(self._index.places[row] - self._index.places[first])
+        parts = [whole[max(at - with_neighbours, 0) : at + 1 + with_neighbours]]
+        if first not in self._is_thread:
+            self._is_thread[first] = bool(self._index.in_thread.take(whole).any())
+        if self._is_thread[first]:
             count = 1 + with_neighbours
             while count < len(whole) and self.tokens(whole[-count - 1 :]) <= _END_TOKENS:
                 count += 1
             parts += [whole[:1], whole[-count:]]
         elif with_ends:
             parts += [whole[: int(at <= _NEAR_END)], whole[len(whole) - int(len(whole) - at <= _NEAR_END) :]]
-        return np.unique(np.concatenate(parts))
+        return np.array(list(set(self._chain(row)).union(*(part.tolist() for part in parts))))
 
-    def _chain(self, row: int) -> Rows:
+    def _spans(self, rows: Rows) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the places at which each row's conversation begins and ends."""
+        starts = self._index.starts
+        numbers = starts.searchsorted(self._index.places[rows], "right")
+        return starts[numbers - 1], starts[numbers]
+
+    @cached_property
+    def _replies(self) -> tuple[Rows, Rows]:
+        """The rows that reply to another, and those others, sorted by the latter."""
+        replies = np.flatnonzero(self._index.to_parent != 0)
+        parents = self.parents(replies)
+        order = np.argsort(parents, kind="stable")
+        return replies[order], parents[order]
+
+    def _chain(self, row: int) -> list[int]:
         """Return what a row replies to and the replies to it, and theirs in turn."""
-        above = below = np.array([row])
-        found = []
+        (replies, parents), found = self._replies, list[int]()
+        above, below = row, [row] if len(replies) else []
         for _ in range(_CHAIN):
-            above = self.parents(above)
-            above, below = above[above >= 0], self.replies(below)[:_REPLIES] if len(below) else below
-            found += [above, below]
-        return np.concatenate(found)
+            if self._index.to_parent[above] and (parent := int(self.parents(np.array([above]))[0])) >= 0:
+                found.append(above := parent)
+            spans = (parents.searchsorted([each, each + 1]) for each in below)
+            following = [reply for start, end in spans for reply in replies[start:end].tolist()]
+            found += (below := sorted(following, key=self._index.places.item)[:_REPLIES])
+        return found

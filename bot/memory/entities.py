@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
+from bot.memory.message_index import MessageIndex
 from memory_store import analyser
 from memory_store.records import Entity, Fact, Member, ReadAccess, Relation
 from memory_store.store import Store
@@ -40,9 +41,9 @@ async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection
     return await _known_of(store, access, text, keys, hops, await store.facts.matching(access, text, _LIMIT))
 
 
-async def facts_for(store: Store, access: ReadAccess, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
+async def facts_for(store: Store, index: MessageIndex, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
     """Return the facts about the entities that a text names: `named_in` and `known_of` with one search."""
-    matching = await store.facts.matching(access, text, _LIMIT)
+    access, matching = index.access, await store.facts.best(index.facts_holding(analyser.terms(text)), _LIMIT)
     return await _known_of(store, access, text, await _named_in(store, access, text, speaker, matching), hops, matching)
 
 

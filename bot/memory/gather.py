@@ -3,9 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import zip_longest
+from dataclasses import dataclass
 
 from bot.config.channel_settings import ChannelSettings
 from bot.context.query import terms_in
@@ -61,8 +59,12 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
     def before(messages: Sequence[Message]) -> list[Message]:
         return [m for m in messages if m.time <= question.time and m.id != question.message_id]
 
-    thread = before(await store.messages.thread(channel.id, question.thread, question.reply_to, _RECENT))
-    recent = before(await store.messages.latest(channel.id, question.time, _BUFFER if kind == "buffer" else _RECENT))
+    async def talk() -> tuple[list[Message], list[Message]]:
+        is_reply, most = question.thread or question.reply_to, _BUFFER if kind == "buffer" else _RECENT
+        above = await store.messages.thread(channel.id, question.thread, question.reply_to, _RECENT) if is_reply else []
+        return before(above), before(await store.messages.latest(channel.id, question.time, most))
+
+    index, (thread, recent) = await both(recall.index(access), talk())
     lately = " ".join(message.text[:500] for message in (thread or recent)[:3] if message.author)
 
     async def derived() -> tuple[list[Summary], dict[Fact, list[Fact]]]:
@@ -71,14 +73,15 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
             return roots, {}
         about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
         facts = await tracking.called_for(store, access, text, question.asker)
-        facts += await entities.facts_for(store, access, about, question.asker, hops=hops)
+        facts += await entities.facts_for(store, index, about, question.asker, hops=hops)
         histories = await store.facts.history(facts, _EARLIER_VALUES)
         return roots, {fact: [] if fact.kind == "done" else histories[fact.id] for fact in facts}
 
     is_follow_up = _is_follow_up(question, text, thread or recent)
     is_short = len(terms_in(text)) < _SELF_SUFFICIENT
     leans_on = (thread or recent) if is_follow_up else thread if is_short else []
-    recalling = _recalled(recall, access, question, text, leans_on, room)
+    asker, skip = question.asker, [question.message_id] if question.message_id else []
+    recalling = recall.conversations(index, text, room, zone=zone_of(asker), asker=asker, skip=skip, after=leans_on[:2])
     recalled, (summaries, known) = await both(recalling, derived())
     followed = thread or (recent[:_FOLLOWED] if is_follow_up else [])
     topic = _topic(question, text, followed) if is_follow_up and is_short else text
@@ -125,23 +128,6 @@ def _topic(question: Question, text: str, followed: Sequence[Message]) -> str:
     said = sorted((message for message in followed if message.author), key=lambda message: -message.time)
     opening = [message for message in said[1:] if message.external_id == question.thread]
     return " ".join([text, *(message.text[:300] for message in (*said[:1], *opening))])
-
-
-async def _recalled(
-    recall: Recall, access: ReadAccess, question: Question, text: str, before: Sequence[Message], room: int
-) -> Recalled:
-    """Search memory. A follow-up such as "and when was that?" is also searched for with the messages before it."""
-    skip = [question.message_id] if question.message_id else []
-    search = partial(
-        recall.conversations, access, room=room, zone=zone_of(question.asker), asker=question.asker, skip=skip
-    )
-    if not before:
-        return await search(text)
-    context, bare = " ".join(message.text[:300] for message in before[:2]), len(terms_in(text)) < 2
-    wider, own = await both(search(f"{text} {context}"), search(text))
-    widened = [excerpt if bare else replace(excerpt, matches=False) for excerpt in wider.excerpts]
-    pairs = zip_longest(widened, own.excerpts) if bare else zip_longest(own.excerpts, widened)
-    return Recalled([excerpt for pair in pairs for excerpt in pair if excerpt], max(wider.relevance, own.relevance))
 
 
 def _still_recent(question: Question, newest_first: Sequence[Message], text: str) -> list[Message]:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from bot.context.transcript import Repeats
 from bot.embedding.calibration import Calibration
-from bot.embedding.similarity import cosines_among
-from bot.memory.conversations import Rows
+from bot.embedding.similarity import cosines_among, rows_among
+from bot.memory.message_index import Rows
 from bot.memory.ranking import Ranking
 from memory_store.records import Message
 
@@ -46,37 +46,52 @@ def best_rows(
     ranking: Ranking, rows: Rows, scores: NDArray[np.float64], count: int
 ) -> dict[int, tuple[float, Repeats | None]]:
     """Return the best rows with their scores. One copy stands for a repeated message: the best match, or the latest."""
-    index, best, seen = ranking.index, {}, set()
-    for n in np.lexsort((index.times[rows], scores))[::-1].tolist():
-        row, repeats = int(rows[n]), None
-        if index.repeats[row] >= (2 if index.by_bot[row] else _REPEATS_BY_A_PERSON):
-            if index.fingerprints[row] in seen:
-                continue
-            seen.add(index.fingerprints[row])
-            # A "thanks" scores by the talk around it, which its copies do not share.
-            if index.by_bot[row] or ranking.matches(rows[n : n + 1])[0]:
-                copies = _copies(ranking, row)
-                row, times = int(copies[0]), index.times[copies]
-                repeats = Repeats(len(copies), times.min(), times.max()) if len(copies) > 1 else None
-        best[row] = float(scores[n]), repeats
-        if len(best) == count:
-            break
-    return best
+    index, order = ranking.index, np.lexsort((ranking.index.times[rows], scores))[::-1]
+    rows, scores = rows[order], scores[order]
+    repeated = index.repeats[rows] >= np.where(index.by_bot[rows], 2, _REPEATS_BY_A_PERSON)
+    kept, among = ~repeated, np.flatnonzero(repeated)
+    kept[among[np.unique(index.fingerprints[rows[among]], return_index=True)[1]]] = True
+    chosen = np.flatnonzero(kept)[:count]
+    rows, scores, repeated = rows[chosen], scores[chosen], repeated[chosen]
+    # A "thanks" scores by the talk around it, which its copies do not share.
+    stands_for_copies = repeated & (index.by_bot[rows] | ranking.matches(rows))
+    copies, starts = _copies(ranking, rows[stands_for_copies])
+    times, groups = index.times[copies], {}
+    for fingerprint, best, size, first, last in zip(
+        index.fingerprints[copies[starts]].tolist(),
+        copies[starts].tolist(),
+        np.diff(starts, append=len(copies)).tolist(),
+        np.minimum.reduceat(times, starts).tolist(),
+        np.maximum.reduceat(times, starts).tolist(),
+        strict=True,
+    ):
+        groups[fingerprint] = best, Repeats(size, first, last) if size > 1 else None
+    found = {}
+    columns = (rows, scores, index.fingerprints[rows], stands_for_copies)
+    for row, score, fingerprint, stands in zip(*(each.tolist() for each in columns), strict=True):
+        best, repeats = groups[fingerprint] if stands else (row, None)
+        found[best] = score, repeats
+    return found
 
 
 def other_reports(ranking: Ranking, row: int) -> Rows:
     """Return the best other copies of a report, such as a weekly one. A frequent alert has none."""
-    copies = _copies(ranking, row)
+    copies, _ = _copies(ranking, np.array([row]))
     gaps = np.diff(np.sort(ranking.index.times[copies]))
     others: Rows = copies[copies != row]
     return others[: _REPORTS if len(gaps) and np.median(gaps) >= _REPORT_SECONDS else 0]
 
 
-def _copies(ranking: Ranking, row: int) -> Rows:
-    """Return the rows that differ from one only in their numbers: the best match first, and then the latest."""
+def _copies(ranking: Ranking, rows: Rows) -> tuple[Rows, NDArray[np.intp]]:
+    """Return the rows that differ from one of some rows only in their numbers, and where each group of them starts.
+
+    A group has the best match first, and then the latest.
+    """
     index = ranking.index
-    copies = np.flatnonzero((index.fingerprints == index.fingerprints[row]) & ranking.allowed)
-    return copies[np.lexsort((index.times[copies], ranking.literal[copies]))[::-1]]
+    copies = rows_among(index.fingerprints, index.fingerprints[rows])
+    copies = copies[ranking.allowed[copies]]
+    copies = copies[np.lexsort((index.times[copies], ranking.literal[copies], -index.fingerprints[copies]))[::-1]]
+    return copies, np.unique(index.fingerprints[copies], return_index=True)[1]
 
 
 def hits_of(
@@ -104,7 +119,7 @@ def with_routine_last(
     if len({len(vectors[hit.message.id]) for hit in known}) != 1:  # none, or a service has changed its model
         return list(hits)
     matrix = np.frombuffer(b"".join(vectors[hit.message.id] for hit in known), np.int8).reshape(len(known), -1)
-    conversations = ranking.index.conversations[[hit.row for hit in known]]
+    conversations = ranking.conversations.ids(np.array([hit.row for hit in known]))
     cosines = calibration.apply(cosines_among(matrix))
     alike = ((cosines > _NEARLY_THE_SAME) & (conversations[:, None] != conversations)).sum(axis=1)
     for hit, penalty in zip(known, (ROUTINE * np.log1p(alike)).tolist(), strict=True):

@@ -1,182 +1,104 @@
-"""Each channel's messages as arrays in memory, so that a question can scan all of them.
+"""All the messages that one question may read, as arrays that it can scan. A place in them is called a row."""
 
-Before each use an index asks the store what has changed, so it also sees the writes of other processes.
-"""
-
-import asyncio
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
-from functools import partial
-from typing import TypeVar
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.embedding.similarity import cosines, rows_of
+from bot.embedding.similarity import cosines, rows_among, rows_of
+from bot.memory.channel_index import Snapshot
+from bot.memory.postings import hashes_of
 from memory_store.records import ReadAccess
-from memory_store.search import Changes, Cursor
-from memory_store.store import Store
 
-T = TypeVar("T")
-
-CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
-
-_STORED = [
-    ("ids", np.int64),
-    ("times", np.float64),
-    ("authors", np.int64),
-    ("lengths", np.int32),
-    ("by_bot", np.bool_),
-    ("in_thread", np.bool_),
-    ("asks_the_bot", np.bool_),
-]
-_PLACED = [("conversations", np.int64), ("fingerprints", np.int64), ("parents", np.int64)]
-_ROW = np.dtype([*_STORED, *_PLACED, ("repeats", np.int32)], align=True)
+Rows = NDArray[np.signedinteger[Any]]
 
 
-@dataclass(frozen=True, kw_only=True)
 class MessageIndex:
-    """All the messages that one question may read, as arrays sorted by id. A place in them is called a row."""
+    """Several channels, one after the other."""
 
-    ids: NDArray[np.int64]
-    times: NDArray[np.float64]
-    authors: NDArray[np.int64]
-    lengths: NDArray[np.int32]  # in characters
-    by_bot: NDArray[np.bool_]
-    in_thread: NDArray[np.bool_]
-    asks_the_bot: NDArray[np.bool_]
-    conversations: NDArray[np.int64]
-    fingerprints: NDArray[np.int64]
-    parents: NDArray[np.int64]  # the id of the message that it replies to, or 0
-    repeats: NDArray[np.int32]  # how many messages have its fingerprint
-    similarity: NDArray[np.float32]  # to the question; NaN where either has no vector
+    def __init__(self, access: ReadAccess, channels: Sequence[Snapshot]) -> None:
+        self.access = access
+        self._channels = channels
+        self._offsets = [0, *accumulate(len(each.order) for each in channels)][:-1]
+        self.ids: NDArray[np.int64] = self._column("ids")
+        self.times: NDArray[np.float64] = self._column("times")
+        self.authors: NDArray[np.int64] = self._column("authors")
+        self.lengths: NDArray[np.int32] = self._column("lengths")  # in characters
+        self.by_bot: NDArray[np.bool_] = self._column("by_bot")
+        self.in_thread: NDArray[np.bool_] = self._column("in_thread")
+        self.asks_the_bot: NDArray[np.bool_] = self._column("asks_the_bot")
+        self.fingerprints: NDArray[np.int64] = self._column("fingerprints")
+        self.repeats: NDArray[np.int32] = self._column("repeats")  # how many messages have its fingerprint
+        self.to_parent: NDArray[np.int32] = self._column("to_parent")  # the rows to what it replies to, or 0
+        self.order: NDArray[np.int32] = self._shifted([each.order for each in channels])
+        self.places: NDArray[np.int32] = self._shifted([each.places for each in channels])
+        self.starts: NDArray[np.intp] = np.append(self._shifted([each.starts for each in channels]), len(self.ids))
 
     @property
     def years(self) -> range:
         first, last = (datetime.fromtimestamp(time, UTC).year for time in (self.times.min(), self.times.max()))
         return range(first, last + 1)
 
-    def rows(self, ids: Sequence[int]) -> NDArray[np.intp]:
-        return rows_of(self.ids, ids)
+    def rows(self, ids: Collection[int]) -> Rows:
+        """Return the rows of some messages, in the order of the rows."""
+        return rows_among(self.ids, list(ids))
+
+    def holding(self, terms: Sequence[str], *, by_facts: bool = False) -> list[Rows]:
+        """Return the rows that hold each term.
+
+        With `by_facts`, those that state a fact which holds it count too, and a row may come twice.
+        """
+        hashes, found = hashes_of(terms), [list[Rows]([np.zeros(0, np.intp)]) for _ in terms]
+        for offset, channel in zip(self._offsets, self._channels, strict=True):
+            for n, rows in channel.terms.find(hashes):
+                found[n].append(rows + offset)
+            for n, facts in channel.facts.terms.find(hashes) if by_facts else ():
+                found[n].append(channel.facts.statements[facts] + offset)
+        return list(map(np.concatenate, found))
+
+    def counts(self, terms: Sequence[str]) -> list[int]:
+        """Return how many rows hold each term."""
+        hashes = hashes_of(terms)
+        return list(np.sum([channel.terms.counts(hashes) for channel in self._channels], axis=0).tolist())
+
+    def facts_holding(self, terms: Sequence[str]) -> Iterable[list[int]]:
+        """Return the ids of the facts that hold each term, for the terms that any holds."""
+        hashes, found = hashes_of(terms), defaultdict[int, list[int]](list)
+        for channel in self._channels:
+            for n, facts in channel.facts.terms.find(hashes):
+                found[n] += channel.facts.ids[facts].tolist()
+        return found.values()
+
+    def similarity(self, question: NDArray[np.int8] | None) -> NDArray[np.float32]:
+        """Return each row's cosine to a question, or NaN where either has no vector in memory."""
+        return _joined([cosines(question, each.vectors, each.columns["scales"]) for each in self._channels])
+
+    def scattered(self, ids: Sequence[int], values: Sequence[float]) -> NDArray[np.float32]:
+        """Return a column that has each value at its message's row, and NaN elsewhere."""
+        by_id, column = np.argsort(self.ids, kind="stable"), np.full(len(self.ids), np.nan, np.float32)
+        column[by_id[rows_of(self.ids[by_id], ids)]] = np.asarray(values, np.float32)[np.isin(ids, self.ids)]
+        return column
+
+    def vectors(self, rows: Rows) -> dict[int, bytes]:
+        """Return the vectors that are in memory for some rows, by message id."""
+        found = {}
+        numbers = np.searchsorted(self._offsets, rows, "right") - 1
+        for row, id_, n in zip(rows.tolist(), self.ids[rows].tolist(), numbers.tolist(), strict=True):
+            channel, within = self._channels[n], row - self._offsets[n]
+            if channel.columns["scales"][within] > 0:
+                found[id_] = channel.vectors[within].tobytes()
+        return found
+
+    def _column(self, name: str) -> NDArray[Any]:
+        return _joined([channel.columns[name] for channel in self._channels])
+
+    def _shifted(self, parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+        return _joined([part + offset if offset else part for part, offset in zip(parts, self._offsets, strict=True)])
 
 
-class _ChannelIndex:
-    def __init__(self) -> None:
-        self.lock = asyncio.Lock()
-        self.cursor = Cursor()
-        self.version: Cursor | None = None  # the store's, when it was last read
-        self._count = 0
-        self._uncounted: list[NDArray[np.int64]] = []  # the fingerprints whose `repeats` are out of date
-        self._rows = np.zeros(0, _ROW)  # these three have spare room past `_count`
-        self._embedded = np.zeros(0, np.bool_)
-        self._vectors = np.zeros((0, 0), np.int8)
-
-    @property
-    def size(self) -> int:
-        return self._rows.nbytes + self._vectors.nbytes
-
-    def apply(self, changes: Changes) -> None:
-        if changes.remaining is not None:
-            remains = np.isin(self._rows["ids"][: self._count], changes.remaining)
-            self._uncounted.append(self._rows["fingerprints"][: self._count][~remains])
-            kept = np.flatnonzero(remains)
-            self._rows, self._embedded, self._vectors = self._rows[kept], self._embedded[kept], self._vectors[kept]
-            self._count = len(kept)
-        end = self._count + len(changes.messages)
-        if end > len(self._rows):
-            spare = (0, end - len(self._rows) + end // 8)
-            self._rows = np.concatenate([self._rows, np.zeros(spare[1], _ROW)])
-            self._embedded, self._vectors = np.pad(self._embedded, spare), np.pad(self._vectors, (spare, (0, 0)))
-        # Until it is indexed, a message is a conversation of its own and repeats no other.
-        self._rows[self._count : end] = [(*row, -row[0], -row[0], 0, 1) for row in changes.messages]
-        self._count = end
-        if changes.placements:
-            placed, *columns = np.array(changes.placements, np.int64).T
-            rows = self._rows["ids"][:end].searchsorted(placed)
-            self._uncounted += [self._rows["fingerprints"][rows], columns[1]]
-            for (name, _), values in zip(_PLACED, columns, strict=True):
-                self._rows[name][rows] = values
-        if changes.vectors:
-            width = len(changes.vectors[-1][1])
-            if width != self._vectors.shape[1]:
-                self._vectors, self._embedded[:] = np.zeros((len(self._rows), width), np.int8), False
-            ids, blobs = zip(*(each for each in changes.vectors if len(each[1]) == width), strict=True)
-            rows = self._rows["ids"][:end].searchsorted(ids)
-            self._vectors[rows] = np.frombuffer(b"".join(blobs), np.int8).reshape(-1, width)
-            self._embedded[rows] = True
-        self.cursor = changes.cursor
-
-    def snapshot(self, question: NDArray[np.int8] | None) -> tuple[NDArray[np.void], NDArray[np.float32]]:
-        """Return the rows, which are valid while the lock is held, and their similarity to a question."""
-        rows = self._rows[: self._count]
-        if self._uncounted:
-            stale = np.isin(rows["fingerprints"], np.concatenate(self._uncounted))
-            _, groups, counts = np.unique(rows["fingerprints"][stale], return_inverse=True, return_counts=True)
-            rows["repeats"][stale], self._uncounted = counts[groups], []
-        return rows, cosines(question, self._vectors[: self._count], self._embedded[: self._count])
-
-
-class MessageIndexes:
-    def __init__(self, store: Store, model: str | None) -> None:
-        self._store = store
-        self._model = model
-        self._cached_model = None if store.search.compares_vectors else model
-        self._cache: OrderedDict[int, _ChannelIndex] = OrderedDict()
-
-    @property
-    def half_full(self) -> bool:
-        return 2 * self._size >= CACHE_BYTES
-
-    async def load(self, channel_id: int) -> None:
-        """Load a channel into the cache, unless it is there already."""
-        if channel_id not in self._cache or self._cache[channel_id].version is None:
-            await asyncio.shield(self._read_updated([channel_id], lambda _: None))
-
-    async def of(self, access: ReadAccess, question: NDArray[np.int8] | None) -> MessageIndex:
-        # Shielded, since a thread cannot be cancelled and must keep the channels' locks to the end.
-        index = await asyncio.shield(self._read_updated(access.channel_ids, partial(_joined, question)))
-        if question is not None and self._model and self._store.search.compares_vectors and len(index.ids):
-            ids, found = await self._store.search.similarities(access.channel_ids, self._model, question.tobytes())
-            index.similarity[index.rows(ids)] = np.asarray(found, np.float32)[np.isin(ids, index.ids)]
-        return index
-
-    @property
-    def _size(self) -> int:
-        return sum(channel_index.size for channel_index in self._cache.values())
-
-    def _trim(self, keep: int) -> None:
-        while len(self._cache) > keep and self._size > CACHE_BYTES:
-            self._cache.popitem(last=False)
-
-    async def _read_updated(self, channel_ids: Sequence[int], read: Callable[[Sequence[_ChannelIndex]], T]) -> T:
-        """Bring some channels up to date and read them in a thread. Those that have not changed cost no query."""
-        indexes = {id_: self._cache.pop(id_) if id_ in self._cache else _ChannelIndex() for id_ in sorted(channel_ids)}
-        self._cache.update(indexes)  # as the most recently used
-        async with AsyncExitStack() as locks:
-            for index in indexes.values():  # always in the order of their ids, so that two questions cannot deadlock
-                await locks.enter_async_context(index.lock)
-            versions = await self._store.search.versions(channel_ids)
-            for id_, index in indexes.items():
-                if index.version is None or index.version != versions.get(id_):
-                    await self._update(id_, index)
-                    index.version = versions.get(id_)
-            self._trim(keep=len(indexes))
-            return await asyncio.to_thread(read, list(indexes.values()))
-
-    async def _update(self, channel_id: int, index: _ChannelIndex) -> None:
-        while True:
-            changes = await self._store.search.changes(channel_id, index.cursor, self._cached_model)
-            if changes.cursor != index.cursor:
-                await asyncio.to_thread(index.apply, changes)
-            if changes.complete:
-                return
-
-
-def _joined(question: NDArray[np.int8] | None, channels: Sequence[_ChannelIndex]) -> MessageIndex:
-    rows, similarities = zip(*(channel.snapshot(question) for channel in channels), strict=True)
-    order = np.argsort(np.concatenate([each["ids"] for each in rows]), kind="stable") if len(rows) > 1 else slice(None)
-    columns = {name: np.concatenate([each[name] for each in rows])[order] for name in _ROW.names or ()}
-    return MessageIndex(**columns, similarity=np.concatenate(similarities)[order])
+def _joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.context.query import Only, Query
-from bot.embedding.similarity import standardised
-from bot.memory.conversations import Conversations, Rows
-from bot.memory.message_index import MessageIndex
+from bot.embedding.similarity import rows_among, standardised
+from bot.memory.conversations import Conversations
+from bot.memory.message_index import MessageIndex, Rows
 
 WORDS = 3.0  # for the question's words, by their rarity, in the message or near it
 EXACT = 4.0  # for having all of them itself, which puts a rare word's message before its neighbours
@@ -38,59 +38,71 @@ _RELATED, _SIMILAR = 0.25, 0.45  # cosines
 
 
 class Ranking:
-    def __init__(self, query: Query, index: MessageIndex, postings: Mapping[str, Sequence[int]]) -> None:
-        self.query, self.index = query, index
-        count = len(index.ids)
-        counted = np.ones(count, np.bool_)
-        counted[index.rows(sorted(query.skip))] = False
-        self.allowed = counted & self._filter()
-        holds = {term: self._mask(index.rows(ids)) & counted for term, ids in postings.items()}
-        self._holds = np.array([holds[term] for term in query.terms], np.bool_).reshape(-1, count)
-        holders = np.count_nonzero(self._holds, axis=1)
+    def __init__(self, query: Query, index: MessageIndex, similarity: NDArray[np.float32]) -> None:
+        self.query, self.index, self.conversations = query, index, Conversations(index)
+        count, skipped = len(index.ids), index.rows(query.skip)
+        self.allowed = self._filter()
+        self.allowed[skipped] = False
+        self._similarity = similarity
+        self._similarity[skipped] = np.nan
+        self._meaning = standardised(self._similarity)
+
+        names = [term for term in (query.asker_term, *(author.term for author in query.authors)) if term]
+        terms = list(dict.fromkeys([*query.terms, *names]))
+        holds, postings = np.zeros((len(terms), count), np.bool_), index.holding(terms, by_facts=True)
+        for mask, rows in zip(holds, postings, strict=True):
+            mask[rows] = True
+        holds[:, skipped] = False
+        self._holds, by_term = holds[: len(query.terms)], dict(zip(terms, holds, strict=True))
+        holders = np.array([np.count_nonzero(mask) for mask in self._holds])
         self._rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
         self._weights = (self._rarity * (holders > 0)).astype(np.float32)
         self._weights /= np.linalg.norm(self._weights) or 1
-        self._similarity = np.where(counted, index.similarity, np.nan)
-        self._meaning = standardised(self._similarity)
-        self._askers = np.isin(index.authors, [member.id for member in query.asker])
-        self._askers |= holds.get(query.asker_term or "", False)
+        self._words, exact = np.zeros((2, count), np.float32)
+        for rows, weight in zip(postings, self._weights, strict=False):
+            self._words[rows] += weight
+            exact[rows] += weight**2
+        self._words[skipped] = 0
+
+        self._askers = self._written_by([member.id for member in query.asker])
+        if query.asker_term:
+            self._askers |= by_term[query.asker_term]
         self._in_period = np.zeros(count, np.bool_)
         for start, end in query.spans:
             self._in_period |= (index.times >= start) & (index.times < end)
-        self._words, exact = np.zeros((2, count), np.float32)
-        for mask, weight in zip(self._holds, self._weights, strict=True):
-            self._words[mask] += weight
-            exact[mask] += weight**2
         repeated = REPEATED * np.log(index.repeats, dtype=np.float32) * (1 - exact)
-        self.literal = EXACT * exact**2 + repeated + self._boosts(holds)  # depends on neither meaning nor neighbours
+        self.literal = EXACT * exact**2 + repeated + self._boosts(by_term)  # depends on neither meaning nor neighbours
 
     def seeds(self, count: int) -> Rows:
-        """Return the best rows by a rough score, or none if nothing matches the query."""
+        """Return the best rows by a rough score, the best first, or none if nothing matches the query."""
         pointed = self.query.authors or self.query.spans or self.query.only != Only()  # these select without words
-        if not (self._words.any() or pointed or (self._similarity >= _RELATED).any()):
+        if not (pointed or self._words.max() > 0 or (self._similarity >= _RELATED).any()):
             return np.zeros(0, np.intp)
-        by_words_alone = not (pointed or self._meaning.any())
-        rows = np.flatnonzero(self.allowed & (self._words > 0) if by_words_alone else self.allowed)
-        rough = (WORDS * self._words + MEANING * self._meaning + self.literal)[rows]
-        if len(rows) > 4 * count:  # of equals, the newest
-            least = np.partition(rough, -4 * count)[-4 * count]
-            best = np.concatenate([np.flatnonzero(rough == least), np.flatnonzero(rough > least)])[-4 * count :]
-            rows, rough = rows[best], rough[best]
-        rows, seen, seeds = rows[np.lexsort((rows, rough))[::-1]], Counter[int](), []
+        by_words_alone = not (pointed or (self._meaning != 0).any())
+        eligible = self.allowed & (self._words > 0) if by_words_alone else self.allowed
+        rough, most = WORDS * self._words + MEANING * self._meaning + self.literal, 4 * count
+        rough[~eligible] = -np.inf
+        least = np.partition(rough, -most)[-most] if len(rough) > most else -np.inf
+        rows = np.flatnonzero(eligible & (rough >= least))
+        rows = rows[np.lexsort((self.index.ids[rows], rough[rows]))[::-1][:most]]  # of equals, the newest
+        seen, seeds = Counter[int](), []
         for row, fingerprint in zip(rows.tolist(), self.index.fingerprints[rows].tolist(), strict=True):
             seen[fingerprint] += 1
             if seen[fingerprint] <= _SEEDS_PER_FINGERPRINT:
                 seeds.append(row)
-        return np.array(seeds[:count], np.intp)
+                if len(seeds) == count:
+                    break
+        return np.array(seeds, np.intp)
 
-    def scores(self, seeds: Rows, conversations: Conversations) -> tuple[Rows, NDArray[np.float64]]:
+    def scores(self, seeds: Rows) -> tuple[Rows, NDArray[np.float64]]:
         """Score the seeds, their neighbours and the replies to them. Return those rows and their scores."""
+        conversations = self.conversations
         rows = np.union1d(conversations.windows(seeds, len(NEAR) // 2), conversations.replies(seeds))
         rows = rows[(rows >= 0) & self.allowed[rows]]
         context = conversations.windows(rows, _CONTEXT_MESSAGES)
         discussed = np.log(np.minimum(conversations.sizes(rows), _WELL_DISCUSSED)) * (1 + self._in_period[rows])
         return rows, (
-            WORDS * self._weights @ self._words_near(rows, conversations)
+            WORDS * self._weights @ self._words_near(rows)
             + MEANING * self._meaning[rows]
             + CONTEXT * (self._meaning[context] * (context >= 0)).max(axis=1, initial=0)
             + ASKER * (self._askers[context] & (context >= 0)).any(axis=1)
@@ -104,46 +116,45 @@ class Ranking:
         found: NDArray[np.bool_] = 3 * self._holds[:, rows].sum(axis=0) > len(self.query.terms)
         return found | (self._similarity[rows] >= _SIMILAR)
 
-    def relevance(self, rows: Rows, conversations: Conversations) -> float:
+    def relevance(self, rows: Rows) -> float:
         """Estimate from 0 to 1 how sure it is that memory bears on the question, given its best rows.
 
         The scores cannot tell, since they only compare messages with each other.
         """
         if self.query.authors or self.query.only != Only() or self._in_period[rows].any():
             return 1
-        held = self._rarity @ (self._words_near(rows, conversations) > 0)
+        held = self._rarity @ (self._words_near(rows) > 0)
         coverage = held.max(initial=0) / (self._rarity.sum() or 1)
         cosines = self._similarity[rows][~np.isnan(self._similarity[rows])]
         return float(np.clip((cosines.max() + coverage / 2 - 0.35) / 0.15 if len(cosines) else 4 * coverage, 0, 1))
 
-    def closeness(self, rows: Rows) -> float:
-        """Return the best cosine among some rows, plus half the share of the question's rare words that they hold.
+    def closeness(self, groups: Sequence[Rows]) -> list[float]:
+        """Return each group's best cosine, plus half the share of the question's rare words that its rows hold.
 
         Without vectors, the plain share of its words stands in for the cosine.
         """
-        rows = rows[self.allowed[rows]]
-        held, cosines = self._holds[:, rows].any(axis=1), self._similarity[rows]
-        coverage = self._rarity @ held / (self._rarity.sum() or 1)
-        if np.isnan(cosines).all():
-            return float(held.sum() / max(len(self._holds), 2) + coverage / 2)
-        return float(np.nanmax(cosines) + coverage / 2)
+        rows, starts = np.concatenate(groups), np.cumsum([0, *map(len, groups)])[:-1]
+        held = np.logical_or.reduceat(self._holds[:, rows] & self.allowed[rows], starts, axis=1)
+        cosines = np.fmax.reduceat(np.where(self.allowed[rows], self._similarity[rows], np.nan), starts)
+        coverage, share = self._rarity @ held / (self._rarity.sum() or 1), held.sum(axis=0) / max(len(held), 2)
+        return list((np.where(np.isnan(cosines), share, cosines) + coverage / 2).tolist())
 
-    def _words_near(self, rows: Rows, conversations: Conversations) -> NDArray[np.float32]:
+    def _words_near(self, rows: Rows) -> NDArray[np.float32]:
         """Return each term's weight in each row, counting the terms of its neighbours and of what it replies to."""
-        near = np.column_stack([conversations.windows(rows, len(NEAR) // 2), conversations.parents(rows)])
-        shares = np.append(NEAR, NEAR[1]) * (near >= 0)
-        return np.asarray((self._holds[:, near] * shares).max(axis=2, initial=0), np.float32)
+        near = np.vstack([self.conversations.windows(rows, len(NEAR) // 2).T, self.conversations.parents(rows)])
+        shares = np.append(NEAR, NEAR[1])[:, None] * (near >= 0)
+        return np.asarray((self._holds.take(near, axis=1) * shares).max(axis=1, initial=0), np.float32)
 
-    def _mask(self, rows: Rows) -> NDArray[np.bool_]:
+    def _written_by(self, member_ids: Sequence[int]) -> NDArray[np.bool_]:
         mask = np.zeros(len(self.index.ids), np.bool_)
-        mask[rows] = True
+        mask[rows_among(self.index.authors, member_ids)] = True
         return mask
 
     def _filter(self) -> NDArray[np.bool_]:
         index, only = self.index, self.query.only
         allowed = np.ones(len(index.ids), np.bool_)
         if only.authors is not None:
-            allowed &= np.isin(index.authors, [member.id for member in only.authors])
+            allowed &= self._written_by([member.id for member in only.authors])
         if only.span:
             allowed &= (index.times >= only.span[0]) & (index.times < only.span[1])
         return allowed
@@ -152,7 +163,7 @@ class Ranking:
         index = self.index
         boosts = np.zeros(len(index.ids), np.float32)
         for author in self.query.authors:
-            theirs = np.isin(index.authors, author.member_ids)
+            theirs = self._written_by(author.member_ids)
             rarity = math.log(len(theirs) / (int(np.count_nonzero(theirs)) or 1))
             if author.term:
                 boosts[holds[author.term] & ~theirs] += MENTION * rarity
@@ -163,5 +174,5 @@ class Ranking:
             (index.by_bot, BY_A_BOT),
             (index.asks_the_bot, ASKS_THE_BOT),
         ):
-            boosts[mask] += weight
+            np.add(boosts, weight, out=boosts, where=mask)
         return boosts

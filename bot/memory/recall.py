@@ -2,18 +2,23 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
+from functools import partial
+from itertools import zip_longest
 
 from bot.context.query import Author, Only, Query, term_for, terms_in, without_names
 from bot.context.transcript import Excerpt
+from bot.embedding.calibration import UNCHANGED
 from bot.embedding.embedder import Embedder
+from bot.embedding.similarity import blend, rows_among
 from bot.execution.overlap import both
 from bot.memory.entities import FIRST_PERSON
 from bot.memory.hits import Hit
-from bot.memory.message_index import MessageIndex, MessageIndexes
+from bot.memory.index_cache import IndexCache
+from bot.memory.message_index import MessageIndex
 from bot.memory.ranking import Ranking
 from bot.memory.search import Recalled, Search, excerpt_around
 from bot.text import dates
@@ -23,6 +28,7 @@ from memory_store.store import Store
 
 _SEEDS = 60
 _LONGEST_QUESTION = 2000
+_CONTEXT_LENGTH = 300  # characters of each message that a follow-up comes after
 _MENTIONS_PER_MESSAGE = 4
 _FLOOD, _PAUSE_SECONDS, _MOST_PAUSES = 30, 0.05, 60
 _ANYTHING = Only()
@@ -34,17 +40,17 @@ class Recall:
         self._store = store
         self._embedder = embedder
         self._clock = clock
-        self._indexes = MessageIndexes(store, embedder.model if embedder else None)
+        self._indexes = IndexCache(store, embedder.model if embedder else None)
         self._turns = asyncio.Semaphore(_AT_ONCE_WITH_A_SERVICE if embedder and embedder.remote else _AT_ONCE)
 
     async def warm(self) -> None:
         """Load the most recently active channels, so that the first question there does not wait for it."""
         channels, now = await self._store.channels.all(), self._clock()
-        last = [message for channel in channels for message in await self._store.messages.latest(channel.id, now, 1)]
-        for message in sorted(last, key=lambda message: message.time, reverse=True):
+        last = [(m.time, each) for each in channels for m in await self._store.messages.latest(each.id, now, 1)]
+        for _, channel in sorted(last, key=lambda pair: pair[0], reverse=True):
             if self._indexes.half_full:
                 return
-            await self._indexes.load(message.channel_id)
+            await self._indexes.load(channel)
 
     @asynccontextmanager
     async def turn(self, access: ReadAccess) -> AsyncIterator[None]:
@@ -53,7 +59,7 @@ class Recall:
         All at once they would finish no sooner, and new messages would queue behind them for the store's threads.
         """
         for channel in access.channels:
-            await self._indexes.load(channel.id)  # this may take seconds, so it is done outside the semaphore
+            await self._indexes.load(channel)  # this may take seconds, so it is done outside the semaphore
         async with self._turns:
             for _ in range(_MOST_PAUSES):  # a message must be acknowledged within seconds, and an answer can wait
                 if self._store.messages.arriving < _FLOOD:
@@ -61,14 +67,21 @@ class Recall:
                 await asyncio.sleep(_PAUSE_SECONDS)
             yield
 
+    async def index(self, access: ReadAccess) -> MessageIndex:
+        """Return all that may be read, as it is now. It serves any number of searches."""
+        return await self._indexes.of(access)
+
     async def search(self, access: ReadAccess, text: str, limit: int, *, zone: tzinfo = UTC) -> list[Hit]:
         """Return the best single messages first. A repeated one is returned once."""
-        search = await self._start(access, text, zone)
-        return (await search.hits(max(_SEEDS, limit)))[:limit] if search else []
+        index = await self.index(access)
+        if not len(index.ids):
+            return []
+        search = await self._start(index, *await self._understand(index, text, zone))
+        return (await search.hits(max(_SEEDS, limit)))[:limit]
 
     async def conversations(
         self,
-        access: ReadAccess,
+        index: MessageIndex,
         text: str,
         room: int,
         *,
@@ -76,39 +89,52 @@ class Recall:
         asker: Member | None = None,
         only: Only = _ANYTHING,
         skip: Collection[int] = (),
+        after: Sequence[Message] = (),
     ) -> Recalled:
-        """Return excerpts of the relevant conversations, best first, enough to fill `room` tokens."""
-        search = await self._start(access, text, zone, asker, only, skip)
-        return await search.excerpts(room) if search else Recalled()
+        """Return excerpts of the relevant conversations, best first, enough to fill `room` tokens.
+
+        A follow-up such as "and when was that?" is also searched for with the messages that it comes `after`.
+        """
+        if not len(index.ids):
+            return Recalled()
+        understand = partial(self._understand, index, zone=zone, asker=asker, only=only, skip=skip)
+        query, meaning = await understand(text)
+        if not after:
+            return await (await self._start(index, query, meaning)).excerpts(room)
+        is_bare = len(terms_in(text)) < 2
+        wider, wider_meaning = await understand(" ".join([text, *(each.text[:_CONTEXT_LENGTH] for each in after)]))
+        if is_bare:  # only its context says what it is about, so that is worth encoding
+            searches = await both(self._start(index, wider, wider_meaning), self._start(index, query, meaning))
+        else:
+            searches = await both(self._start(index, query, meaning), self._start(index, wider, meaning, after))
+        first, second = await both(searches[0].excerpts(room), searches[1].excerpts(room // 2, thorough=False))
+        others = second.excerpts if is_bare else [replace(each, matches=False) for each in second.excerpts]
+        in_turn = [excerpt for pair in zip_longest(first.excerpts, others) for excerpt in pair if excerpt]
+        return Recalled(in_turn, max(first.relevance, second.relevance))
 
     async def around(self, access: ReadAccess, message: Message, room: int) -> Excerpt | None:
         """Return a message's conversation: all of it if that fits `room` tokens, or else the part around it."""
-        index = await self._indexes.of(access, None)
-        return await excerpt_around(self._store, access, index, message, room)
+        return await excerpt_around(self._store, await self.index(access), message, room)
 
-    async def _start(
+    async def _understand(
         self,
-        access: ReadAccess,
+        index: MessageIndex,
         text: str,
         zone: tzinfo,
         asker: Member | None = None,
         only: Only = _ANYTHING,
         skip: Collection[int] = (),
-    ) -> Search | None:
-        """Work out what a text asks for, and score all messages roughly. None if there are no messages."""
+    ) -> tuple[Query, str]:
+        """Work out what a text asks for. Return that, and the part of the text that is to be encoded."""
         text = text[:_LONGEST_QUESTION]
-        authors, names = await self._authors_in(access, text)
-        rest = without_names(text, names) if names else text
-        terms, own, own_term = terms_in(rest), [], None
+        authors, names = await self._authors_in(index, text)
+        rest, own, own_term = without_names(text, names) if names else text, [], None
         if asker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
-            own, own_term = await self._store.channels.memberships(access.channels, asker.person_id), term_for(asker)
-        wanted = {*terms, *filter(None, [own_term, *(author.term for author in authors)])}
-        index, postings = await both(self._index(access, rest), self._store.search.postings(access, wanted))
-        if not len(index.ids):
-            return None
+            own = await self._store.channels.memberships(index.access.channels, asker.person_id)
+            own_term = term_for(asker)
         query = Query(
             text=text,
-            terms=terms,
+            terms=terms_in(rest),
             authors=authors,
             asker=own,
             asker_term=own_term,
@@ -116,27 +142,35 @@ class Recall:
             only=only,
             skip=frozenset(skip),
         )
-        ranking = await asyncio.to_thread(Ranking, query, index, postings)
-        return Search(self._store, access, ranking, self._embedder)
+        return query, rest
 
-    async def _index(self, access: ReadAccess, text: str) -> MessageIndex:
-        vector = await self._embedder.query(text) if self._embedder and text.strip() else None
-        index = await self._indexes.of(access, vector)
-        return (
-            replace(index, similarity=self._embedder.calibration.apply(index.similarity)) if self._embedder else index
+    async def _start(self, index: MessageIndex, query: Query, meaning: str, near: Sequence[Message] = ()) -> Search:
+        """Score all messages roughly, by a query and by the meaning of a text and of the messages `near` it."""
+        store, embedder = self._store, self._embedder
+        vector = await embedder.query(meaning) if embedder and meaning.strip() else None
+        if embedder and vector is not None and near:
+            vector = blend(vector, (await store.search.vectors([each.id for each in near], embedder.model)).values())
+        if embedder and vector is not None and store.search.compares_vectors:
+            found = await store.search.similarities(index.access.channel_ids, embedder.model, vector.tobytes())
+            scan = partial(index.scattered, *found)
+        else:
+            scan = partial(index.similarity, vector)
+        calibration = embedder.calibration if embedder else UNCHANGED
+        return Search(
+            store, await asyncio.to_thread(lambda: Ranking(query, index, calibration.apply(scan()))), embedder
         )
 
-    async def _authors_in(self, access: ReadAccess, text: str) -> tuple[list[Author], list[Member]]:
+    async def _authors_in(self, index: MessageIndex, text: str) -> tuple[list[Author], list[Member]]:
         """Return the people that a text names as authors, and a membership of each."""
         people = defaultdict(list)
-        for member in await self._store.channels.members_named(access.channels, text):
+        for member in await self._store.channels.members_named(index.access.channels, text):
             people[member.person_id].append(member)
         authors, names = [], []
         for members in people.values():
             author = Author([member.id for member in members], term_for(members[0]))
-            written, mentions = await self._store.search.usage(access, author.member_ids, author.term)
+            written = len(rows_among(index.authors, author.member_ids))
             # Somebody called "ubuntu" must not take that word away from a channel about Ubuntu.
-            if written and mentions <= _MENTIONS_PER_MESSAGE * written:
+            if written and sum(index.counts([author.term] if author.term else [])) <= _MENTIONS_PER_MESSAGE * written:
                 authors.append(author)
                 names.append(members[0])
         return authors, names

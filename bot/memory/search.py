@@ -5,21 +5,20 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from bot.context.query import asks_for_a_list
 from bot.context.transcript import Excerpt, Repeats
-from bot.embedding.calibration import UNCHANGED
 from bot.embedding.embedder import Embedder
-from bot.execution.overlap import both
 from bot.memory.confirmed import with_confirmed_first
-from bot.memory.conversations import Conversations, Rows
+from bot.memory.conversations import Conversations
 from bot.memory.hits import Hit, best_rows, hits_of, other_reports, with_routine_last
-from bot.memory.message_index import MessageIndex
+from bot.memory.message_index import MessageIndex, Rows
 from bot.memory.ranking import Ranking
 from memory_store import analyser
-from memory_store.records import Message, ReadAccess
+from memory_store.records import Message
 from memory_store.store import Store
 
 LINKED = 3.0  # for sharing a rare word, such as a name, with one of the best conversations
@@ -44,80 +43,80 @@ class Recalled:
 
 
 class Search:
-    def __init__(self, store: Store, access: ReadAccess, ranking: Ranking, embedder: Embedder | None) -> None:
+    def __init__(self, store: Store, ranking: Ranking, embedder: Embedder | None) -> None:
         self._store = store
-        self._access = access
         self._ranking = ranking
         self._index = ranking.index
-        self._embedding_model = embedder.model if embedder else None
-        self._calibration = embedder.calibration if embedder else UNCHANGED
+        self._conversations = ranking.conversations
+        self._embedder = embedder
         self._messages: dict[int, Message] = {}
-        self._vectors: dict[int, bytes] = {}
 
     async def hits(self, count: int) -> list[Hit]:
-        best = await asyncio.to_thread(self._best, count, {})
+        best = await asyncio.to_thread(lambda: self._best(self._ranking.seeds(count), count, {}))
         await self._fetch(best)
         return await with_confirmed_first(self._store, hits_of(self._ranking, best, self._messages))
 
-    async def excerpts(self, room: int) -> Recalled:
-        """Search twice: for the question, and then also for the rare words of what that found.
+    async def excerpts(self, room: int, *, thorough: bool = True) -> Recalled:
+        """Search for the question and then, if `thorough`, also for the rare words of what that found.
 
         The second search finds a decision's reversal, which often shares only a name with it.
         """
-        hits, conversations = await self._varied_hits(_FIRST_SEEDS, {})
-        if not hits:
+        seeds = await asyncio.to_thread(self._ranking.seeds, _SEEDS if thorough else _FIRST_SEEDS)
+        if not (hits := await self._varied_hits(seeds, _FIRST_SEEDS, {})):
             return Recalled()
-        relevance = self._ranking.relevance(np.array([hit.row for hit in hits]), conversations)
-        if relevance:
-            links = await self._links(hits, conversations) if self._ranking.query.text.strip() else {}
-            hits, conversations = await self._varied_hits(_SEEDS, links)
-            hits = await with_confirmed_first(self._store, hits)
-        room = int(room * (_SPARE if relevance == 1 else max(relevance, _LEAST_SHARE)))
-        chosen = await asyncio.to_thread(self._choose, hits, conversations, room)
+        relevance = self._ranking.relevance(np.array([hit.row for hit in hits]))
+        if relevance and thorough:
+            links = await self._links(hits) if self._ranking.query.text.strip() else {}
+            hits = await with_confirmed_first(self._store, await self._varied_hits(seeds, _SEEDS, links))
+        chosen = self._choose(hits, int(room * (_SPARE if relevance == 1 else max(relevance, _LEAST_SHARE))))
         if relevance == 1 and (ranks := [rank for rank, (hit, _) in enumerate(chosen) if hit.repeats]):
             after = max(ranks[0] + 1, _WITH_CONTEXT)
             chosen[after:after] = await self._reports(chosen[ranks[0]][0])
-        best = np.array([hit.row for hit, _ in chosen], np.intp)
-        conversations = await asyncio.to_thread(Conversations, self._index, best)
         await self._fetch(row for _, rows in chosen for row in rows.tolist())
-        excerpts = [
+        return Recalled(self._excerpts(chosen) if chosen else [], relevance)
+
+    def _excerpts(self, chosen: Sequence[tuple[Hit, Rows]]) -> list[Excerpt]:
+        best, parts = np.array([hit.row for hit, _ in chosen]), [rows for _, rows in chosen]
+        columns = self._conversations.ids(best).tolist(), self._conversations.sizes(best).tolist()
+        return [
             Excerpt(
-                conversation=int(self._index.conversations[hit.row]),
-                length=len(conversations.whole(hit.row)),
-                messages=_in_order(self._index, conversations, rows, self._messages),
+                conversation=conversation,
+                length=length,
+                messages=_in_order(self._index, self._conversations, rows, self._messages),
                 best=hit.message,
                 matches=hit.matches,
                 repeats=hit.repeats,
-                closeness=self._ranking.closeness(rows),
+                closeness=closeness,
             )
-            for hit, rows in chosen
+            for (hit, rows), conversation, length, closeness in zip(
+                chosen, *columns, self._ranking.closeness(parts), strict=True
+            )
         ]
-        return Recalled(excerpts, relevance)
 
-    def _best(self, count: int, bonuses: Mapping[int, float]) -> dict[int, tuple[float, Repeats | None]]:
-        seeds = np.union1d(self._ranking.seeds(count), np.array(list(bonuses), np.intp))
-        rows, scores = self._ranking.scores(seeds, Conversations(self._index, seeds))
-        scores += [bonuses.get(row, 0) for row in rows.tolist()]
+    def _best(self, seeds: Rows, count: int, bonuses: Mapping[int, float]) -> dict[int, tuple[float, Repeats | None]]:
+        rows, scores = self._ranking.scores(np.union1d(seeds[:count], np.array(list(bonuses), np.intp)))
+        if bonuses:
+            scores += [bonuses.get(row, 0) for row in rows.tolist()]
         return best_rows(self._ranking, rows, scores, count)
 
-    async def _varied_hits(self, count: int, bonuses: Mapping[int, float]) -> tuple[list[Hit], Conversations]:
-        best = await asyncio.to_thread(self._best, count, bonuses)
-        await both(self._fetch(best), self._fetch_vectors(best))
+    async def _varied_hits(self, seeds: Rows, count: int, bonuses: Mapping[int, float]) -> list[Hit]:
+        best = await asyncio.to_thread(self._best, seeds, count, bonuses)
+        await self._fetch(best)
+        hits, rows = hits_of(self._ranking, best, self._messages), np.array(list(best), np.intp)
+        if not self._embedder:
+            return hits
+        if self._store.search.compares_vectors:
+            vectors = await self._store.search.vectors(self._index.ids[rows].tolist(), self._embedder.model)
+        else:
+            vectors = self._index.vectors(rows)
+        return with_routine_last(self._ranking, hits, vectors, self._embedder.calibration)
 
-        def finish() -> tuple[list[Hit], Conversations]:
-            hits = with_routine_last(
-                self._ranking, hits_of(self._ranking, best, self._messages), self._vectors, self._calibration
-            )
-            return hits, Conversations(self._index, np.array(list(best), np.intp))
-
-        return await asyncio.to_thread(finish)
-
-    async def _links(self, hits: Sequence[Hit], conversations: Conversations) -> dict[int, float]:
+    async def _links(self, hits: Sequence[Hit]) -> dict[int, float]:
         """Return a bonus for each row that shares rare words with one of the best conversations."""
-        index, leading = self._index, dict[int, int]()
-        for hit in hits:
+        index, conversations, leading = self._index, self._conversations, dict[int, int]()
+        for hit, id_ in zip(hits, conversations.ids(np.array([hit.row for hit in hits])).tolist(), strict=True):
             if len(leading) < _LEADING:
-                leading.setdefault(int(index.conversations[hit.row]), hit.row)
+                leading.setdefault(id_, hit.row)
         windows = [row[row >= 0].tolist() for row in conversations.windows(np.array(list(leading.values())), 2)]
         await self._fetch(row for window in windows for row in window)
         leads = []
@@ -125,21 +124,23 @@ class Search:
             said = filter(None, map(self._messages.get, index.ids[window].tolist()))
             terms = {term for message in said for term in analyser.terms(message.text[:1000]) if len(term) > 3}
             leads.append(sorted(terms.difference(self._ranking.query.terms), key=lambda t: (-len(t), t))[:_MOST_LEADS])
-        postings = await self._store.search.rare(self._access, set().union(*leads), _RARE + len(index.ids) // 5000)
+        every, most = list(set[str]().union(*leads)), _RARE + len(index.ids) // 5000
+        rare = [term for term, count in zip(every, index.counts(every), strict=True) if count <= most]
+        postings = dict(zip(rare, index.holding(rare), strict=True))
         bonuses: dict[int, float] = {}
         for rank, (conversation, terms_) in enumerate(zip(leading, leads, strict=True), 1):
             shared: defaultdict[int, float] = defaultdict(float)
-            for ids in filter(None, map(postings.get, terms_)):
-                for row in index.rows(ids).tolist():
-                    shared[row] += 1 / math.sqrt(len(ids) - 1 or 1)
-            for row, weight in shared.items():
-                if index.conversations[row] != conversation:
-                    bonuses[row] = max(bonuses.get(row, 0), LINKED * min(weight, 2) / math.sqrt(rank))
+            for rows in (postings[term].tolist() for term in terms_ if term in postings):
+                for row in rows:
+                    shared[row] += 1 / math.sqrt(len(rows) - 1 or 1)
+            elsewhere = conversations.ids(np.array(list(shared), np.intp)) != conversation
+            for row, weight in compress(shared.items(), elsewhere):
+                bonuses[row] = max(bonuses.get(row, 0), LINKED * min(weight, 2) / math.sqrt(rank))
         return bonuses
 
     async def _reports(self, first: Hit) -> list[tuple[Hit, Rows]]:
         """Return the other values of a repeated message, so that a trend can be read."""
-        rows = (await asyncio.to_thread(other_reports, self._ranking, first.row)).tolist()
+        rows = other_reports(self._ranking, first.row).tolist()
         await self._fetch(rows)
         found = [(row, self._messages.get(int(self._index.ids[row]))) for row in rows]
         return [
@@ -148,9 +149,9 @@ class Search:
             if message and message.text != first.message.text
         ]
 
-    def _choose(self, hits: Sequence[Hit], conversations: Conversations, room: float) -> list[tuple[Hit, Rows]]:
+    def _choose(self, hits: Sequence[Hit], room: float) -> list[tuple[Hit, Rows]]:
         """Give each hit as much of its conversation as its rank deserves, until the room is full."""
-        query = self._ranking.query
+        query, conversations = self._ranking.query, self._conversations
         most = _WHOLE_TOKENS_IN_A_LIST if asks_for_a_list(query.text) else _WHOLE_TOKENS
         from_rounds = math.inf if query.authors or query.only.authors else _FROM_ROUNDS
         chosen: list[tuple[Hit, Rows]] = []
@@ -173,31 +174,25 @@ class Search:
 
     async def _fetch(self, rows: Iterable[int]) -> None:
         if ids := set(self._index.ids[list(rows)].tolist()).difference(self._messages, self._ranking.query.skip):
-            self._messages |= {message.id: message for message in await self._store.messages.get(self._access, ids)}
-
-    async def _fetch_vectors(self, rows: Iterable[int]) -> None:
-        if self._embedding_model and (ids := set(self._index.ids[list(rows)].tolist()).difference(self._vectors)):
-            self._vectors |= await self._store.search.vectors(ids, self._embedding_model)
+            self._messages |= {each.id: each for each in await self._store.messages.get(self._index.access, ids)}
 
 
-async def excerpt_around(
-    store: Store, access: ReadAccess, index: MessageIndex, message: Message, room: int
-) -> Excerpt | None:
+async def excerpt_around(store: Store, index: MessageIndex, message: Message, room: int) -> Excerpt | None:
     """Return the messages that are nearest to one in its conversation, with the opening and the end."""
     if not len(found := index.rows([message.id])):
         return None
-    conversations, row = await asyncio.to_thread(Conversations, index, found), int(found[0])
-    whole, at = conversations.whole(row), conversations.position(row)
+    conversations = Conversations(index)
+    whole, at = conversations.whole(int(found[0])), conversations.positions(found)[0]
     distances = np.abs(np.arange(len(whole)) - at - 0.25)
     distances[[0, -1]] = distances[[0, -1]].clip(max=1)
     rows = whole[np.argsort(distances, kind="stable")][:room]
     while len(rows) > 1 and conversations.tokens(rows) > room:
         rows = rows[: len(rows) * 7 // 8]
-    messages = {each.id: each for each in await store.messages.get(access, index.ids[rows].tolist())}
+    messages = {each.id: each for each in await store.messages.get(index.access, index.ids[rows].tolist())}
     if message.id not in messages:
         return None
     return Excerpt(
-        conversation=int(index.conversations[row]),
+        conversation=int(conversations.ids(found)[0]),
         length=len(whole),
         messages=_in_order(index, conversations, rows, messages),
         best=messages[message.id],
@@ -209,5 +204,5 @@ def _in_order(
     index: MessageIndex, conversations: Conversations, rows: Rows, messages: Mapping[int, Message]
 ) -> dict[Message, int]:
     """Return the messages of some rows that still exist, each with its position in its conversation."""
-    positions = sorted((conversations.position(row), int(index.ids[row])) for row in rows.tolist())
+    positions = sorted(zip(conversations.positions(rows).tolist(), index.ids[rows].tolist(), strict=True))
     return {messages[id_]: position for position, id_ in positions if id_ in messages}

@@ -41,7 +41,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
         span = midnight(first, sources.zone), midnight(last + timedelta(1), sources.zone)
     room = min(_TOKENS, context.reading_tokens // 2)
     recalled = await context.recall.conversations(
-        access,
+        await context.recall.index(access),
         arguments.query,
         room + context.settings.context_tokens if sources.seen else room,  # what it has seen takes no room
         zone=sources.zone,

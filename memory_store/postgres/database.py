@@ -88,10 +88,9 @@ class PostgresDatabase:
                   WHERE NOT EXISTS (SELECT 1 FROM {table} WHERE terms @@ quote_literal(term)::tsquery)"""
         return set(column(self, sql, listed(terms)))
 
-    def terms_in(self, table: str, rows: Iterable[int]) -> set[str]:
-        return set(
-            column(self, f"SELECT unnest(tsvector_to_array(terms)) FROM {table} WHERE rowid IN {LIST}", listed(rows))
-        )
+    def terms_in(self, table: str, rows: Iterable[int]) -> list[tuple[int, str]]:
+        sql = f"SELECT rowid, array_to_string(tsvector_to_array(terms), ' ') FROM {table} WHERE rowid IN {LIST}"
+        return self.execute(sql, [listed(rows)]).fetchall()
 
     def vector(self, signed_bytes: bytes) -> object:
         """Format a vector for `halfvec`, which holds each signed byte exactly."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store.connections import LIST, column, listed, value
+from memory_store.connections import LIST, listed, value
 
 
 class SqliteDatabase(Database):
@@ -30,8 +30,8 @@ class SqliteDatabase(Database):
         sql = f"SELECT rowid FROM {table} WHERE {table} MATCH ? LIMIT 1"
         return {term for term in terms if value(self, sql, f'"{term}"') is None}
 
-    def terms_in(self, table: str, rows: Iterable[int]) -> set[str]:
-        return set(" ".join(column(self, f"SELECT terms FROM {table} WHERE rowid IN {LIST}", listed(rows))).split())
+    def terms_in(self, table: str, rows: Iterable[int]) -> list[tuple[int, str]]:
+        return self.execute(f"SELECT rowid, terms FROM {table} WHERE rowid IN {LIST}", [listed(rows)]).fetchall()
 
     def vector(self, signed_bytes: bytes) -> object:
         return signed_bytes

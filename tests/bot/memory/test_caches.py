@@ -1,7 +1,7 @@
 import asyncio
 
 from bot.documents import passage_index
-from bot.memory import message_index
+from bot.memory import index_cache
 from memory_store.records import ReadAccess
 
 
@@ -20,7 +20,7 @@ def read_in(calls):
 async def test_past_the_cap_the_channel_that_was_searched_longest_ago_is_dropped(chat, monkeypatch):
     for name in "abc":
         await chat.fill(100, at=name)
-    monkeypatch.setattr(message_index, "CACHE_BYTES", 16_000)  # room for two
+    monkeypatch.setattr(index_cache, "CACHE_BYTES", 40_000)  # room for two
     calls = spy(monkeypatch, chat.store.search, "changes")
     for name in "abacab":
         assert await chat.search("begun", at=name, limit=1) == ["The nightly builds have begun."]
@@ -44,7 +44,7 @@ async def test_past_the_cap_the_shelf_that_was_searched_longest_ago_is_dropped(c
 async def test_the_channels_that_were_talked_in_last_are_read_in_before_anybody_asks(chat, monkeypatch):
     for name in "abc":
         await chat.fill(100, at=name)
-    monkeypatch.setattr(message_index, "CACHE_BYTES", 20_000)  # two take half of it
+    monkeypatch.setattr(index_cache, "CACHE_BYTES", 50_000)  # two take half of it
     calls = spy(monkeypatch, chat.store.search, "changes")
     await chat.app.services.recall.warm()
     await chat.search("begun", at="c")

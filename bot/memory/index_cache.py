@@ -1,0 +1,78 @@
+"""The indexes of the channels that were asked in lately.
+
+Before each use it asks the store what has changed, so it also sees the writes of other processes.
+"""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+from bot.memory.channel_index import ChannelIndex
+from bot.memory.message_index import MessageIndex
+from memory_store.records import Channel, ReadAccess
+from memory_store.search import Cursor
+from memory_store.store import Store
+
+CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
+
+
+@dataclass
+class _Entry:
+    index: ChannelIndex = field(default_factory=ChannelIndex)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    version: Cursor | None = None  # the store's, when it was last read
+
+
+class IndexCache:
+    def __init__(self, store: Store, model: str | None) -> None:
+        self._store = store
+        self._model = None if store.search.compares_vectors else model
+        self._entries: OrderedDict[int, _Entry] = OrderedDict()
+
+    @property
+    def half_full(self) -> bool:
+        return 2 * self._size >= CACHE_BYTES
+
+    async def load(self, channel: Channel) -> None:
+        """Load a channel into the cache, unless it is there already."""
+        if channel.id not in self._entries or self._entries[channel.id].version is None:
+            await self.of(ReadAccess(channel))
+
+    async def of(self, access: ReadAccess) -> MessageIndex:
+        # Shielded, since a thread cannot be cancelled and must keep the channels' locks to the end.
+        return await asyncio.shield(self._updated(access))
+
+    @property
+    def _size(self) -> int:
+        return sum(entry.index.size for entry in self._entries.values())
+
+    async def _updated(self, access: ReadAccess) -> MessageIndex:
+        """Bring some channels up to date and join them. Those that have not changed cost no query."""
+        ids = sorted(access.channel_ids)
+        entries = {id_: self._entries.pop(id_) if id_ in self._entries else _Entry() for id_ in ids}
+        self._entries.update(entries)  # as the most recently used
+        async with AsyncExitStack() as locks:
+            for entry in entries.values():  # always in the order of their ids, so that two questions cannot deadlock
+                await locks.enter_async_context(entry.lock)
+            versions = await self._store.search.versions(ids)
+            for id_, entry in entries.items():
+                if entry.version is None or entry.version != versions.get(id_):
+                    await self._update(id_, entry.index)
+                    entry.version = versions.get(id_)
+            while len(self._entries) > len(entries) and self._size > CACHE_BYTES:
+                self._entries.popitem(last=False)
+            return await asyncio.to_thread(_joined, access, [entry.index for entry in entries.values()])
+
+    async def _update(self, channel_id: int, index: ChannelIndex) -> None:
+        while True:
+            changes = await self._store.search.changes(channel_id, index.cursor, self._model)
+            if changes.cursor != index.cursor:
+                await asyncio.to_thread(index.apply, changes)
+            if changes.complete:
+                return
+
+
+def _joined(access: ReadAccess, channels: Sequence[ChannelIndex]) -> MessageIndex:
+    return MessageIndex(access, [channel.snapshot() for channel in channels])
