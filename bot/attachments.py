@@ -89,6 +89,8 @@ class AttachmentReader:
         """Return the documents and images of the latest of these messages that has files which were read."""
         posted = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
         attachments = [each for each in posted if each.wanted]
+        if not attachments:
+            return Attached([], [], [])
         latest = [each for each in attachments if each.message_id == attachments[-1].message_id]
         pictures = []
         for attachment in [each for each in latest if _suffix(each) in reading.IMAGES][:MOST_PICTURES]:

@@ -1,13 +1,13 @@
 """Channels, and the people in them."""
 
+import functools
 import itertools
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
-from memory_store import analyser
+from memory_store import analyser, counters
 from memory_store.batching import Batches
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Member, Person, Place
@@ -25,6 +25,7 @@ _AT_PLACE = "platform = ? AND workspace = ? AND external_id = ?"
 _DEFAULTS = "SELECT settings FROM default_settings WHERE platform = ? AND workspace = ?"
 _PARENT = "parent"  # kept among the settings, though nobody can set it
 _RESERVED_LABEL = "lorebot"
+RENAMES = "renames in channel "  # with its id, the name of a counter
 
 
 def select_channels(db: Database, where: str, *parameters: object) -> list[Channel]:
@@ -55,6 +56,7 @@ def enrol(db: Database, channel_id: int, person: Person, *, rename: bool = True)
     if name and name != member.name and (rename or member.name == person.id):
         labels = _free_label(db, channel_id, name, member.id)
         db.execute("UPDATE members SET name = ?, label = ?, label_key = ? WHERE id = ?", [name, *labels, member.id])
+        counters.increase(db, f"{RENAMES}{channel_id}")
     if person.timezone and person.timezone != member.timezone:
         db.execute("UPDATE members SET timezone = ? WHERE id = ?", [person.timezone, member.id])
     if rename and person.is_moderator not in (None, member.is_moderator):
@@ -90,7 +92,7 @@ class Channels(Repository):
         has_changed = any(new and new != old for new, old in (*pairs, (place.parent, known.parent)))
         return await self._record(place) if has_changed else known
 
-    @cached_property
+    @functools.cached_property
     def _finding(self) -> Batches[list[Channel]]:
         return Batches(lambda job: self._connections.read(job))
 
@@ -150,12 +152,14 @@ class Channels(Repository):
         return dict(db.execute(sql).fetchall())
 
     @reads
-    def members_named(self, db: Database, channels: Sequence[Channel], text: str) -> list[Member]:
-        """Find the members whose name, or first name, occurs in a text."""
+    def members_named(
+        self, db: Database, channels: Sequence[Channel], text: str, among: Collection[int] | None = None
+    ) -> list[Member]:
+        """Find the members whose name, or first name, occurs in a text. `among` some of their ids, that is quicker."""
         first_word = "substr(label_key, 1, instr(label_key || ' ', ' ') - 1)"
-        where = f"channel_id IN {LIST} AND instr(?, {first_word}) > 0"
-        likely = select_members(db, where, listed(channel.id for channel in channels), analyser.fold(text))
-        in_text = analyser.finder(text)
+        key, ids = ("channel_id", [channel.id for channel in channels]) if among is None else ("id", among)
+        likely = select_members(db, f"{key} IN {LIST} AND instr(?, {first_word}) > 0", listed(ids), analyser.fold(text))
+        in_text = functools.cache(analyser.finder(text))
         named = [member for member in likely if in_text(member.name.split()[0])]
         # "Will" and "May" are names only with their capital.
         return [m for m in named if analyser.terms(first := m.name.split()[0]) or first.capitalize() in text[1:]]

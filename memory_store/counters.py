@@ -13,14 +13,18 @@ def put(db: Executor, name: str, number: float) -> None:
     db.execute(sql, [name, number])
 
 
+def increase(db: Executor, name: str) -> None:
+    put(db, name, (get(db, name) or 0) + 1)
+
+
 def count_erasure(db: Executor) -> None:
     """Count an erasure, so that the scrubber cleans its remains out of the files."""
-    put(db, "erasures", (get(db, "erasures") or 0) + 1)
+    increase(db, "erasures")
 
 
 def count_discarded_question(db: Executor) -> None:
     """Note that a question which may not be remembered has been answered, and its text overwritten."""
-    put(db, "discarded questions", (get(db, "discarded questions") or 0) + 1)
+    increase(db, "discarded questions")
 
 
 class Counters(Repository):
@@ -30,7 +34,7 @@ class Counters(Repository):
 
     @writes
     def increase(self, db: Database, name: str) -> None:
-        put(db, name, (get(db, name) or 0) + 1)
+        increase(db, name)
 
     @writes
     def put(self, db: Database, name: str, number: float) -> None:

@@ -1,6 +1,6 @@
 """What goes into the store and what comes out. Times are Unix seconds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from functools import cached_property
@@ -123,6 +123,10 @@ class ReadAccess:
     def by_id(self) -> dict[int, Channel]:
         """All the channels whose messages may be shown."""
         return {channel.id: channel for channel in (*self.channels, *self.linked)}
+
+    def readable(self, messages: Iterable["Message"]) -> list["Message"]:
+        """Leave out the bot's replies that drew on a channel which may not be shown."""
+        return [message for message in messages if all(id_ in self.by_id for id_ in message.drawn_from)]
 
 
 @dataclass(frozen=True)

@@ -25,13 +25,12 @@ def select_messages(db: Database, where: str, *parameters: object) -> list[Messa
     """Select messages. `where` sees a message as `m` and its author as `a`."""
     found = []
     authors: dict[int | None, Member | None] = {None: None}
-    for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters):
-        id_, channel_id, external_id, text, time, thread, reply_to, link, leaf_id, mined, *rest = row
-        preview, counts, drawn_from, *member = rest
-        if member[0] not in authors:
-            authors[member[0]] = member_of(member)
-        author = authors[member[0]]
-        said = (id_, channel_id, external_id, author, text, time, thread, reply_to, link)
+    for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters).fetchall():
+        id_, channel_id, external_id, text, time, thread, reply_to, link = row[:8]
+        leaf_id, mined, preview, counts, drawn_from, author_id = row[8:14]
+        if author_id not in authors:
+            authors[author_id] = member_of(row[13:])
+        said = (id_, channel_id, external_id, authors[author_id], text, time, thread, reply_to, link)
         reactions = tuple(Reaction(*pair) for pair in json.loads(counts).items()) if counts else ()
         others = tuple(json.loads(drawn_from)) if drawn_from else ()
         found.append(Message(*said, bool(leaf_id), bool(mined), preview or "", reactions, others))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from memory_store import term_index
+from memory_store.channels import RENAMES
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value
 from memory_store.records import Message
 from memory_store.rows import select_messages
@@ -26,6 +27,7 @@ _PLACEMENTS = """
 _VECTORS = (
     "SELECT id, message_id, vector FROM vectors WHERE channel_id = ? AND id > ? AND model = ? ORDER BY id LIMIT ?"
 )
+_COUNTS = f"erasures, coalesce((SELECT CAST(value AS BIGINT) FROM marks WHERE name = '{RENAMES}' || c.id), 0)"
 _FACTS = """SELECT f.id, message_id FROM facts f JOIN messages m ON m.id = message_id
     WHERE f.channel_id = ? AND f.id > ? AND m.channel_id + 0 = f.channel_id AND author_id IS NOT NULL
     ORDER BY f.id LIMIT ?"""
@@ -36,10 +38,12 @@ class Cursor:
     """How far a cache has read a channel's changes."""
 
     erasures: int = 0
+    renames: int = 0
     message: int = 0
     placement: int = 0
     vector: int = 0
     fact: int = 0
+    member: int = 0
     first_placement: int = 0  # the latest when the reading began. Any later one may come with new terms
 
 
@@ -61,6 +65,7 @@ class Changes:
     terms: Mapping[int, Sequence[str]]  # of the new messages, and of those that were indexed again
     vectors: Sequence[tuple[int, bytes]]
     facts: Sequence[tuple[int, int, Sequence[str]]]  # id, the message that states it, and terms
+    members: Sequence[tuple[int, str]]  # id and name, of the new ones. After a rename or an erasure, of all
     complete: bool
 
 
@@ -76,15 +81,16 @@ class Search(Repository):
     @reads
     def versions(self, db: Database, channel_ids: Sequence[int]) -> dict[int, Cursor]:
         """Return, for each channel, a value that differs whenever `changes` may have something new."""
-        tables = ("messages", "conversation_index", "vectors", "facts")
+        tables = ("messages", "conversation_index", "vectors", "facts", "members")
         latest = ", ".join(f"(SELECT coalesce(max(id), 0) FROM {table} WHERE channel_id = c.id)" for table in tables)
-        sql = f"SELECT id, erasures, {latest} FROM channels c WHERE id IN {LIST}"
+        sql = f"SELECT id, {_COUNTS}, {latest} FROM channels c WHERE id IN {LIST}"
         return {id_: Cursor(*row) for id_, *row in db.execute(sql, [listed(channel_ids)])}
 
     @reads
     def changes(self, db: Database, channel_id: int, since: Cursor, model: str | None) -> Changes:
         """Return the next page of a channel's changes."""
-        erasures, remaining = value(db, "SELECT erasures FROM channels WHERE id = ?", channel_id), None
+        [(erasures, renames)] = db.execute(f"SELECT {_COUNTS} FROM channels c WHERE id = ?", [channel_id]).fetchall()
+        remaining = None
         if not since.message:
             sql = "SELECT coalesce(max(id), 0) FROM conversation_index WHERE channel_id = ?"
             since = Cursor(first_placement=value(db, sql, channel_id))
@@ -99,16 +105,22 @@ class Search(Repository):
             facts = db.execute(_FACTS, [channel_id, since.fact, _PAGE]).fetchall()
         with_terms = {row[0] for row in messages} | {row[1] for row in placements if row[0] > since.first_placement}
         fact_terms = term_index.terms_by_row(db, "fact", channel_id, [id_ for id_, _ in facts])
+        sql = "SELECT id, name FROM members WHERE channel_id = ? AND id > ? ORDER BY id"
+        is_renamed = (erasures, renames) != (since.erasures, since.renames)
+        members = db.execute(sql, [channel_id, 0 if is_renamed else since.member]).fetchall()
         pages = ((messages, since.message), (placements, since.placement), (vectors, since.vector), (facts, since.fact))
         ends = [page[-1][0] if page else last for page, last in pages]
         return Changes(
-            cursor=Cursor(*[erasures, *ends, since.first_placement]),
+            cursor=Cursor(
+                *[erasures, renames, *ends, members[-1][0] if members else since.member, since.first_placement]
+            ),
             remaining=remaining,
             messages=messages,
             placements=[row[1:] for row in placements],
             terms=term_index.terms_by_row(db, "message", channel_id, with_terms),
             vectors=[row[1:] for row in vectors],
             facts=[(id_, message_id, fact_terms.get(id_, ())) for id_, message_id in facts],
+            members=members,
             complete=all(len(page) < _PAGE for page, _ in pages),
         )
 

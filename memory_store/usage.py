@@ -4,8 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from memory_store.connections import Database, Repository, reads, value, writes
+from memory_store.records import Member, Question
 
 DAY = 86_400
+
+_ASKED_BEFORE = """SELECT count(*) FROM questions this JOIN members asker ON asker.id = this.asker_id
+    JOIN channels here ON here.id = this.channel_id
+    JOIN members same ON same.person_id = asker.person_id
+    JOIN channels there ON there.id = same.channel_id AND there.platform = here.platform
+    JOIN questions q ON q.channel_id = there.id AND q.time > this.time - ? AND q.time <= this.time
+    WHERE this.id = ? AND q.id < this.id AND q.asker_id + 0 = same.id AND NOT q.unasked"""
 
 
 @dataclass(frozen=True)
@@ -83,29 +91,20 @@ class Usage(Repository):
                  ORDER BY sum(tokens_read + tokens_written) DESC"""
         return [Use(*row) for row in db.execute(sql, [self._today - days])]
 
-    @reads
-    def asked_before(self, db: Database, question_id: int, seconds: float) -> int:
-        """Count the questions that its asker put in the `seconds` before this one, anywhere on its platform."""
-        sql = """SELECT count(*) FROM questions this JOIN members asker ON asker.id = this.asker_id
-                 JOIN channels here ON here.id = this.channel_id
-                 JOIN members same ON same.person_id = asker.person_id
-                 JOIN channels there ON there.id = same.channel_id AND there.platform = here.platform
-                 JOIN questions q ON q.channel_id = there.id AND q.time > this.time - ? AND q.time <= this.time
-                 WHERE this.id = ? AND q.id < this.id AND q.asker_id + 0 = same.id AND NOT q.unasked"""
-        return int(value(db, sql, seconds, question_id))
-
     @writes
-    def count_question(self, db: Database, question: str, asker: str, time: float, seconds: float) -> int:
-        """Count a question for `seconds`, and return how many of its asker's were counted in the `seconds` before.
+    def count_question(self, db: Database, question: Question, asker: Member, seconds: float) -> int:
+        """Count a question for `seconds`, and return how many its asker put in the `seconds` before, on its platform.
 
         Each is a hold of no tokens, apart from the conversation, so erasing that does not lower the count.
+        The stored questions also cover those that are waiting, or answered late.
         """
-        payer, until = f"questions of {asker}", time + seconds
-        db.execute("DELETE FROM holds WHERE call = ?", [question])
+        call, until = f"{question.channel.id} {question.external_id}", question.time + seconds
+        payer = f"questions of {question.channel.platform} {asker.person_id}"
+        db.execute("DELETE FROM holds WHERE call = ?", [call])
         sql = "SELECT count(*) FROM holds WHERE payer = ? AND until > ? AND until <= ?"
-        earlier = int(value(db, sql, payer, time, until))
-        db.execute("INSERT INTO holds VALUES (?, ?, 0, ?)", [question, payer, until])
-        return earlier
+        counted = value(db, sql, payer, question.time, until)
+        db.execute("INSERT INTO holds VALUES (?, ?, 0, ?)", [call, payer, until])
+        return int(max(counted, value(db, _ASKED_BEFORE, seconds, question.id)))
 
     @reads
     def has_expired(self, db: Database) -> bool:

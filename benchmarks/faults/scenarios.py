@@ -31,7 +31,7 @@ def _pass_on(request: web.Request, handle: Callable) -> object:
     return handle(request)
 
 
-def kills(rig: Rig, chance: Random, count: int = 50) -> str:
+def kills(rig: Rig, chance: Random, count: int = 200) -> str:
     """Kill and restart the bot repeatedly. One kill in five is timed from the launch, to hit the start-up."""
     bot, interrupted = _under_load(rig), 0
     for _ in range(count):

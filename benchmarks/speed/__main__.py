@@ -16,7 +16,7 @@ from benchmarks.speed import answers, command_line, load
 from benchmarks.speed.databases import Databases
 from benchmarks.speed.talk import Talk
 
-ROWS = ("relay", "langchain", "growth", "neighbours", "flood", "memory", "help")
+ROWS = ("relay", "private", "langchain", "growth", "neighbours", "flood", "memory", "help")
 
 
 def arguments() -> argparse.Namespace:
@@ -45,6 +45,7 @@ def main() -> int:
     databases = Databases(Talk(given.logs), given.cache.absolute())
     rows = {
         "relay": partial(answers.beside_relay, databases),
+        "private": partial(answers.in_private, databases),
         "langchain": partial(answers.beside_langchain, databases, given.langchain),
         "growth": partial(command_line.growth, databases),
         "neighbours": partial(command_line.neighbours, databases),

@@ -22,7 +22,7 @@ def growth(databases: Databases) -> Iterator[Figure]:
     yield Figure("1,000,000 messages", str(more))
     yield Figure("Start-up and first search, 1,000,000 messages", f"{first:.1f} s")
     median, p95 = more.median / fewer.median, more.p95 / fewer.p95
-    yield Figure("Growth", f"median {median:.1f}×, p95 {p95:.1f}×", "at most 10×", max(median, p95) <= 10)
+    yield Figure("Growth", f"median {median:.1f}×, p95 {p95:.1f}×", "at most 5×", max(median, p95) <= 5)
 
 
 def neighbours(databases: Databases) -> Iterator[Figure]:

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import sys
 import time
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -27,6 +28,8 @@ from tests.doubles.slack import TEAM
 
 EMBEDDING_MODEL = Settings.model_fields["embedding_model"].default
 LARGE, SMALL = "general", "random"  # channels
+ROOMS = [f"room{n}" for n in range(50)]
+ASKER = "U0ANA"  # who is in all the rooms, and lets the bot read them in private
 SMALL_MESSAGES = 1000
 STORED = 100_000  # the most that goes through the store; a larger database repeats these in SQL
 
@@ -58,36 +61,46 @@ class Databases:
         self._encoder = _RememberingEncoder()
 
     def path(self, messages: int) -> Path:
-        """Return a database with this many messages in the large channel, building it if need be."""
-        path = self.folder / f"{self.talk.fingerprint}-{messages}.db"
+        """Return a database with this many messages in the large channel."""
+        if messages > STORED:
+            source = self.path(STORED)
+            return self._kept(str(messages), lambda path: _repeat(shutil.copy(source, path), messages // STORED))
+        sizes = {LARGE: range(messages), SMALL: range(SMALL_MESSAGES)}
+        return self._kept(str(messages), lambda path: asyncio.run(self._build(path, sizes)))
+
+    def in_rooms(self) -> Path:
+        """Return a database in which each room holds a stretch of the large channel's messages."""
+        each = STORED // len(ROOMS)
+        sizes = {name: range(n * each, (n + 1) * each) for n, name in enumerate(ROOMS)}
+        return self._kept("rooms", lambda path: asyncio.run(self._build(path, sizes)))
+
+    def _kept(self, name: str, build: Callable[[Path], None]) -> Path:
+        path = self.folder / f"{self.talk.fingerprint}-{name}.db"
         if not path.exists():
-            source = self.path(STORED) if messages > STORED else None
             print(f"Building {path}", file=sys.stderr)
             self.folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=self.folder) as folder:
-                unfinished = Path(folder) / path.name
-                if source:
-                    _repeat(shutil.copy(source, unfinished), messages // STORED)
-                else:
-                    asyncio.run(self._build(unfinished, messages))
+                build(unfinished := Path(folder) / path.name)
                 unfinished.rename(path)
         return path
 
-    async def _build(self, path: Path, messages: int) -> None:
+    async def _build(self, path: Path, lines: Mapping[str, range]) -> None:
         async with open_store(path) as store:
-            large, small = [await _channel(store, name) for name in (LARGE, SMALL)]
-            # In turns, as in life, so that the small channel's rows are scattered among the others.
+            channels = {name: await _channel(store, name) for name in lines}
+            # In turns, as in life, so that each channel's rows are scattered among the others.
             for part in range(100):
-                for channel, count in ((large, messages), (small, SMALL_MESSAGES)):
-                    numbers = range(count * part // 100, count * (part + 1) // 100)
-                    portion = [self._message(n, _END - (count - n) * _SECONDS_APART) for n in numbers]
-                    await store.messages.add(channel, portion, "request")
+                for name, all_ in lines.items():
+                    numbers = all_[len(all_) * part // 100 : len(all_) * (part + 1) // 100]
+                    portion = [self._message(n, _END - (all_.stop - n) * _SECONDS_APART) for n in numbers]
+                    await store.messages.add(channels[name], portion, "request")
             embedder = Embedder(store, self._encoder, time.time)
             if not await embedder.load():
                 raise SystemExit(f"The benchmark needs the default embedding model, {embedder.model}.")
             while await embedder.work(_PORTION):
                 pass
-            await _summarise(store, large)
+            for name in lines.keys() - {SMALL}:
+                await _summarise(store, channels[name])
+            await store.people.set_my_channels("slack", ASKER, True)
 
     def _message(self, number: int, at: float) -> NewMessage:
         line, ts = self.talk.line(number), f"{at:.6f}"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from benchmarks.speed import backlog
 from benchmarks.speed.answers import serving
-from benchmarks.speed.databases import LARGE, Databases
+from benchmarks.speed.databases import LARGE, STORED, Databases
 from benchmarks.speed.figures import Figure, Times
 from benchmarks.speed.stage import PATIENCE, TimedSlack
 from benchmarks.speed.talk import Talk
@@ -58,7 +58,7 @@ async def _chatter(slack: TimedSlack, talk: Talk, channels: Sequence[str]) -> fl
 
 
 def flood(databases: Databases) -> Iterator[Figure]:
-    with serving(databases) as stage:
+    with serving(databases.talk, databases.path(STORED)) as stage:
         slack, askers = stage.slack, _Askers(stage.slack, databases.talk)
         others = [f"room{n}" for n in range(1, CHANNELS)]
         slack.channels |= {name: {"id": f"C0{name.upper()}", "name": name} for name in others}
@@ -88,7 +88,7 @@ def flood(databases: Databases) -> Iterator[Figure]:
 
 def memory(databases: Databases) -> Iterator[Figure]:
     """Measure peak memory with all askers in the large channel, where a question needs the most."""
-    with serving(databases) as stage:
+    with serving(databases.talk, databases.path(STORED)) as stage:
         yield Figure("Before the first question", f"{stage.peak_megabytes():.0f} MB")
         askers, before = _Askers(stage.slack, databases.talk), stage.processor_seconds()
         stage.slack.run(askers.ask([LARGE], CROWD_SECONDS))
@@ -96,4 +96,4 @@ def memory(databases: Databases) -> Iterator[Figure]:
         each = (stage.processor_seconds() - before) / len(askers.seconds)
         yield Figure("Processor time for each answer", f"{each * 1000:.0f} ms")
         peak = stage.peak_megabytes()
-        yield Figure("Peak resident memory", f"{peak:.0f} MB", "at most 400 MB", peak <= 400)
+        yield Figure("Peak resident memory", f"{peak:.0f} MB", "at most 350 MB", peak <= 350)

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 from aiohttp import web
 
+from benchmarks.speed.databases import ASKER, ROOMS
 from benchmarks.speed.talk import Line, Talk, longest_word
 from tests.doubles.model import ModelService, Reply, Request
 from tests.doubles.server import until
@@ -102,6 +103,7 @@ class TimedSlack(Slack):
         self.acknowledged = _Acknowledgements()
         self.said: set[str] = set()
         self._asked: dict[str, asyncio.Future[float]] = {}
+        self.channels |= {name: {"id": f"C0{name.upper()}", "name": name} for name in ROOMS}
         for line in talk.lines:
             self.users[line.user_id] = {"id": line.user_id, "team_id": TEAM, "profile": {"display_name": line.nick}}
 
@@ -118,6 +120,13 @@ class TimedSlack(Slack):
         start = time.perf_counter()
         await self._send(message | {"type": "app_mention"})
         await self._send(message)  # Slack tells of a mention twice
+        return await asyncio.wait_for(answered, PATIENCE) - start
+
+    async def ask_in_private(self, line: Line, channel: str) -> float:
+        """Send the bot a direct message, and return the seconds until its answer is complete."""
+        answered = self._asked[channel] = self.loop.create_future()
+        start = time.perf_counter()
+        await self._send(self._message(line, channel) | {"user": ASKER, "channel_type": "im"})
         return await asyncio.wait_for(answered, PATIENCE) - start
 
     def _message(self, line: Line, channel: str, prefix: str = "") -> dict:
@@ -138,7 +147,7 @@ class TimedSlack(Slack):
         ts = result.get("ts") or args.get("ts")
         post = self.posts.get(ts)
         if post and _END in post.text and ts not in self.streaming:
-            answered = self._asked.pop(post.thread, None)
+            answered = self._asked.pop(post.thread or post.channel, None)
             if answered and not answered.done():
                 answered.set_result(time.perf_counter())
         return result

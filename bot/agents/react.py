@@ -1,6 +1,7 @@
 """ReAct (Yao et al., 2022): the model calls tools and reads their results until it can answer."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 from bot.agents.task import OVER_BUDGET, OVERFLOW_RETRIES, TRUNCATED, Result, Task
 from bot.errors import ChatError, ToolError
@@ -57,11 +58,12 @@ class _Loop:
         """Build the next request, dropping tools from the end until the question fits the context window."""
         specs = list(self._task.tools.specs) if with_tools else []
         ceiling = min(self._ceiling, self._task.model.max_prompt_tokens)
-        while tokens.in_tools(specs) > ceiling // 2:
+        sizes = list(accumulate((tokens.in_tools([spec]) for spec in specs), initial=0))
+        while sizes[len(specs)] > ceiling // 2:
             specs.pop()
         while True:
             try:
-                return Request(self._turns(ceiling - tokens.in_tools(specs)), tuple(specs))
+                return Request(self._turns(ceiling - sizes[len(specs)]), tuple(specs))
             except ChatError:
                 if not (self._steps and specs):
                     raise
@@ -75,7 +77,7 @@ class _Loop:
             if turn.role == "tool" and tokens.in_turns([*opening, *steps]) > room:
                 share = 20 if n < latest else room // (2 * (len(steps) - latest - 1))
                 steps[n] = replace(turn, text=tokens.clip(turn.text, share))
-        if tokens.in_turns([*opening, *steps]) > room:
+        if steps and tokens.in_turns([*opening, *steps]) > room:
             opening = self._task.opening(room - tokens.in_turns(steps))
         return (*opening, *steps)
 

@@ -1,6 +1,5 @@
 """What a question points at in other channels: links to messages, and earlier replies that drew on those channels."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.access import showable
@@ -37,15 +36,11 @@ async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tu
         if message and message.channel_id in access.by_id
     ]
     found = list(filter(None, excerpts))
-
-    def readable(messages: Sequence[Message]) -> list[Message]:
-        return [message for message in messages if access.by_id.keys() >= set(message.drawn_from)]
-
     return access, replace(
         memory,
-        thread=readable(memory.thread),
-        recent=readable(memory.recent),
-        followed=readable(memory.followed),
+        thread=access.readable(memory.thread),
+        recent=access.readable(memory.recent),
+        followed=access.readable(memory.followed),
         linked=found,
         has_closed_link=len(found) < len(asked),
         recalled=Recalled([*found, *memory.recalled.excerpts], 1) if found else memory.recalled,

@@ -150,7 +150,8 @@ class Prompt:
     def _summary(self, summaries: Sequence[Summary], room: int) -> list[str]:
         """Fit the summaries into equal shares. If there are too many, drop the lowest level's, oldest first."""
         nodes = sorted(summaries, key=lambda node: (node.level, node.start), reverse=True)
-        if sum(_size([summary_line(node, _SHORTEST_SUMMARY)]) for node in nodes) > room:
+        may_overflow = len(nodes) * (_SHORTEST_SUMMARY + 1) > room
+        if may_overflow and sum(_size([summary_line(node, _SHORTEST_SUMMARY)]) for node in nodes) > room:
             nodes = nodes[: max(room // _SHORTEST_SUMMARY, 0)]
         lines = {}
         for n, node in enumerate(sorted(nodes, key=lambda node: len(node.text))):

@@ -1,10 +1,12 @@
 """The Chat Completions API, of OpenAI and of compatible servers."""
 
 import re
-from collections.abc import Collection, Mapping, Set
-from typing import Any
+from collections.abc import AsyncIterator, Collection, Mapping, Set
+from typing import Any, cast
 
-from bot.llm.deltas import CALL_FIELDS, MESSAGE_FIELDS, StreamedMessage
+import openai
+
+from bot.llm.deltas import CALL_FIELDS, MESSAGE_FIELDS, Json, StreamedMessage
 from bot.llm.model import Completion, ModelError, OnText, Request, Turn
 from bot.llm.service import CUT, ServiceModel
 
@@ -20,16 +22,23 @@ _SIGNS = {
 
 class ChatCompletionsModel(ServiceModel):
     async def _stream(self, request: Request, refused: Set[str], on_text: OnText) -> Completion:
-        call = self._client.chat.completions.create(stream=True, **self._parameters(request, refused))
+        # As plain JSON, since the SDK's typed objects would cost more time than all else that is done with a chunk.
+        call = self._client.post(
+            "/chat/completions",
+            body=self._parameters(request, refused),
+            options={"security": {"bearer_auth": True}},
+            cast_to=object,
+            stream=True,
+            stream_cls=openai.AsyncStream[object],
+        )
         message, finish, spent, written = StreamedMessage(), None, 0, 0
         async with await self._started(call) as stream:
-            async for chunk in stream:
-                if chunk.usage:
-                    spent, written = chunk.usage.total_tokens or 0, chunk.usage.completion_tokens or 0
-                for choice in chunk.choices or []:
-                    finish, before = choice.finish_reason or finish, len(message.text)
-                    if choice.delta is not None:
-                        message.add(choice.delta.to_dict(warnings=False))
+            async for chunk in cast("AsyncIterator[Json]", stream):
+                if usage := chunk.get("usage"):
+                    spent, written = usage.get("total_tokens") or 0, usage.get("completion_tokens") or 0
+                for choice in chunk.get("choices") or []:
+                    finish, before = choice.get("finish_reason") or finish, len(message.text)
+                    message.add(choice.get("delta") or {})
                     if len(message.text) > before:
                         on_text(message.text)
         if finish in (None, "error", "content_filter"):
@@ -41,6 +50,7 @@ class ChatCompletionsModel(ServiceModel):
         modern = self._settings.uses_openai or "max_tokens" in refused
         parameters: dict[str, Any] = {
             "model": self.name,
+            "stream": True,
             "messages": [_message(turn, refused) for turn in request.turns],
             "max_completion_tokens" if modern else "max_tokens": self._window.output,
         }

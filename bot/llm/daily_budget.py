@@ -63,13 +63,7 @@ class DailyBudget:
 
     async def check_rate(self, question: Question) -> None:
         most = self._settings.questions_per_minute
-        if question.asker is None:
-            return
-        usage, channel = self._store.usage, question.channel
-        key, asker = f"{channel.id} {question.external_id}", f"{channel.platform} {question.asker.person_id}"
-        # The count survives erasure. The stored questions also cover those that are waiting, or answered late.
-        counted = await usage.count_question(key, asker, question.time, _MINUTE)
-        if max(counted, await usage.asked_before(question.id, _MINUTE)) >= most:
+        if question.asker and await self._store.usage.count_question(question, question.asker, _MINUTE) >= most:
             raise LimitReached(
                 "Its asker reached LOREBOT_QUESTIONS_PER_MINUTE.",
                 f"You have asked more than {most} questions in a minute, so I write no answers until you slow down.",

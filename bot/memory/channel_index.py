@@ -1,5 +1,6 @@
 """One channel's messages as arrays in memory, kept up to date from the store's changes. A place in them is a row."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 
 from bot.embedding.similarity import inverse_lengths, rows_among
 from bot.memory.postings import Postings
+from memory_store import analyser
 from memory_store.search import Changes, Cursor
 
+_KEY = re.compile(rf"[{analyser.UNSPACED}]|\S+")
 _STORED = {
     "ids": np.int64,
     "times": np.float64,
@@ -47,6 +50,12 @@ class Snapshot:
     vectors: NDArray[np.int8]
     terms: Postings
     facts: FactIndex
+    names: Postings  # of members' ids, by `name_keys`
+
+
+def name_keys(text: str) -> list[str]:
+    """Return what a name in a text may begin with: each word, and each letter of a script without spaces."""
+    return _KEY.findall(" ".join(analyser.words(text)))
 
 
 class ChannelIndex:
@@ -57,6 +66,7 @@ class ChannelIndex:
         self._vectors = np.zeros((0, 0), np.int8)  # like the columns, it has spare room past `_count`
         self._terms = Postings()
         self._facts = FactIndex(np.zeros(0, np.int64), np.zeros(0, np.intp), Postings())
+        self._names = Postings()
         self._uncounted: list[NDArray[np.int64]] = []  # the fingerprints whose `repeats` are out of date
         self._snapshot: Snapshot | None = None
         self._shared = 0  # rows, which a question may be reading
@@ -81,6 +91,10 @@ class ChannelIndex:
             self._embed(changes.vectors)
         if changes.facts:
             self._add_facts(changes.facts)
+        if (changes.cursor.erasures, changes.cursor.renames) != (self.cursor.erasures, self.cursor.renames):
+            self._names = Postings()
+        keys = [name_keys(name)[:1] for _, name in changes.members]
+        self._names = self._names.adding([id_ for id_, _ in changes.members], keys)
         self.cursor, self._snapshot = changes.cursor, None
 
     def snapshot(self) -> Snapshot:
@@ -102,6 +116,7 @@ class ChannelIndex:
                 vectors=self._vectors[: self._count],
                 terms=self._terms,
                 facts=self._facts,
+                names=self._names,
             )
         return self._snapshot
 

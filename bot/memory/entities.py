@@ -31,9 +31,16 @@ def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:
     return fact.subject, fact.object
 
 
+async def members_named(store: Store, index: MessageIndex, text: str) -> list[Member]:
+    """Return the members that a text names. The index spares the store a scan of all their names."""
+    likely = index.members_in(text)
+    return await store.channels.members_named(index.access.channels, text, likely) if likely else []
+
+
 async def named_in(store: Store, access: ReadAccess, text: str, speaker: Member | None = None) -> set[str]:
     """Return the keys of the entities that a text names, and of their aliases."""
-    return await _named_in(store, access, text, speaker, await store.facts.matching(access, text, _LIMIT))
+    members = await store.channels.members_named(access.channels, text)
+    return await _named_in(store, access, text, speaker, members, await store.facts.matching(access, text, _LIMIT))
 
 
 async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
@@ -43,20 +50,20 @@ async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection
 
 async def facts_for(store: Store, index: MessageIndex, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
     """Return the facts about the entities that a text names: `named_in` and `known_of` with one search."""
-    access, matching = index.access, await store.facts.best(index.facts_holding(analyser.terms(text)), _LIMIT)
-    return await _known_of(store, access, text, await _named_in(store, access, text, speaker, matching), hops, matching)
+    matching = await store.facts.best(index.facts_holding(analyser.terms(text)), _LIMIT)
+    keys = await _named_in(store, index.access, text, speaker, await members_named(store, index, text), matching)
+    return await _known_of(store, index.access, text, keys, hops, matching)
 
 
 async def _named_in(
-    store: Store, access: ReadAccess, text: str, speaker: Member | None, matching: Sequence[Fact]
+    store: Store, access: ReadAccess, text: str, speaker: Member | None, members: list[Member], matching: Sequence[Fact]
 ) -> set[str]:
-    members = await store.channels.members_named(access.channels, text)
     if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
         members.append(speaker)
     keys = {key for member in members for key in (member.key, key_of(member.name))}
     in_text = analyser.finder(text)
     keys.update(end.key for fact in matching for end in ends(fact) if end.key[0] != "@" and in_text(end.key))
-    for _ in range(2):  # an alias of an alias
+    for _ in range(2 if keys else 0):  # an alias of an alias
         aliases = {end.key for fact in await store.facts.about(access, keys, _LIMIT, ALIAS) for end in ends(fact)}
         if aliases <= keys:
             break
@@ -67,7 +74,7 @@ async def _named_in(
 async def _known_of(
     store: Store, access: ReadAccess, text: str, keys: Collection[str], hops: int, matching: Sequence[Fact]
 ) -> list[Fact]:
-    around = await store.facts.about(access, keys, _LIMIT)
+    around = await store.facts.about(access, keys, _LIMIT) if keys else []
     closest = [fact for fact in matching if any(end.key in keys for end in ends(fact))]
     # "Who owns billing?" does not name "the billing service" in full.
     wanted = set(analyser.terms(text))

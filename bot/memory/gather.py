@@ -74,12 +74,12 @@ async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Qu
         about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
         facts = await tracking.called_for(store, access, text, question.asker)
         facts += await entities.facts_for(store, index, about, question.asker, hops=hops)
-        histories = await store.facts.history(facts, _EARLIER_VALUES)
-        return roots, {fact: [] if fact.kind == "done" else histories[fact.id] for fact in facts}
+        histories = await store.facts.history(facts, _EARLIER_VALUES) if any(f.replaces for f in facts) else {}
+        return roots, {fact: [] if fact.kind == "done" else histories.get(fact.id, []) for fact in facts}
 
     is_follow_up = _is_follow_up(question, text, thread or recent)
     is_short = len(terms_in(text)) < _SELF_SUFFICIENT
-    leans_on = (thread or recent) if is_follow_up else thread if is_short else []
+    leans_on = access.readable((thread or recent) if is_follow_up else thread if is_short else [])
     asker, skip = question.asker, [question.message_id] if question.message_id else []
     recalling = recall.conversations(index, text, room, zone=zone_of(asker), asker=asker, skip=skip, after=leans_on[:2])
     recalled, (summaries, known) = await both(recalling, derived())

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.embedding.similarity import cosines, rows_among, rows_of
-from bot.memory.channel_index import Snapshot
+from bot.memory.channel_index import Snapshot, name_keys
 from bot.memory.postings import hashes_of
 from memory_store.records import ReadAccess
 
@@ -72,6 +72,11 @@ class MessageIndex:
             for n, facts in channel.facts.terms.find(hashes):
                 found[n] += channel.facts.ids[facts].tolist()
         return found.values()
+
+    def members_in(self, text: str) -> list[int]:
+        """Return the ids of the members whose name may occur in a text."""
+        hashes = hashes_of(set(name_keys(text)))
+        return [id_ for each in self._channels for _, ids in each.names.find(hashes) for id_ in ids.tolist()]
 
     def similarity(self, question: NDArray[np.int8] | None) -> NDArray[np.float32]:
         """Return each row's cosine to a question, or NaN where either has no vector in memory."""

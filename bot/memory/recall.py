@@ -15,7 +15,7 @@ from bot.embedding.calibration import UNCHANGED
 from bot.embedding.embedder import Embedder
 from bot.embedding.similarity import blend, rows_among
 from bot.execution.overlap import both
-from bot.memory.entities import FIRST_PERSON
+from bot.memory.entities import FIRST_PERSON, members_named
 from bot.memory.hits import Hit
 from bot.memory.index_cache import IndexCache
 from bot.memory.message_index import MessageIndex
@@ -163,7 +163,7 @@ class Recall:
     async def _authors_in(self, index: MessageIndex, text: str) -> tuple[list[Author], list[Member]]:
         """Return the people that a text names as authors, and a membership of each."""
         people = defaultdict(list)
-        for member in await self._store.channels.members_named(index.access.channels, text):
+        for member in await members_named(self._store, index, text):
             people[member.person_id].append(member)
         authors, names = [], []
         for members in people.values():
