@@ -12,11 +12,11 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import answers, command_line, load
+from benchmarks.speed import answers, command_line, importing, load
 from benchmarks.speed.databases import Databases
 from benchmarks.speed.talk import Talk
 
-ROWS = ("relay", "private", "langchain", "growth", "neighbours", "flood", "memory", "help")
+ROWS = ("relay", "private", "langchain", "import", "growth", "neighbours", "flood", "memory", "help")
 
 
 def arguments() -> argparse.Namespace:
@@ -24,6 +24,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("logs", type=Path, help="a folder of IRC logs")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--langchain", default=sys.executable, metavar="PYTHON", help="a Python that has LangChain")
+    parser.add_argument("--earlier", type=Path, metavar="FOLDER", help="a checkout to compare the import's rate with")
     cache = user_cache_path("lorebot-speed", appauthor=False)
     parser.add_argument("--cache", type=Path, default=cache, help=f"where the databases are kept (default: {cache})")
     given = parser.parse_args()
@@ -47,6 +48,7 @@ def main() -> int:
         "relay": partial(answers.beside_relay, databases),
         "private": partial(answers.in_private, databases),
         "langchain": partial(answers.beside_langchain, databases, given.langchain),
+        "import": partial(importing.rate, databases.talk, given.earlier and given.earlier.absolute()),
         "growth": partial(command_line.growth, databases),
         "neighbours": partial(command_line.neighbours, databases),
         "flood": partial(load.flood, databases),

@@ -109,7 +109,7 @@ class Databases:
 
 
 def _repeat(path: Path, times: int) -> None:
-    """Copy the large channel's messages into its past, with their terms and vectors. Recall reads no summaries."""
+    """Copy the large channel's messages into its past, with all that a search reads of them."""
     originals = "channel_id = (SELECT id FROM channels WHERE name = :name) AND {} <= :last"
     copying = (
         f"""INSERT INTO messages (id, channel_id, external_id, author_id, text, time, link, waiting)
@@ -117,6 +117,9 @@ def _repeat(path: Path, times: int) -> None:
                 'request' FROM messages WHERE {originals.format("id")}""",
         f"""INSERT INTO message_terms (rowid, terms) SELECT id + :ids, terms
             FROM messages CROSS JOIN message_terms ON message_terms.rowid = id WHERE {originals.format("id")}""",
+        f"""INSERT INTO conversation_index (message_id, channel_id, conversation, fingerprint)
+            SELECT message_id + :ids, channel_id, conversation + :ids, fingerprint
+            FROM conversation_index WHERE {originals.format("message_id")}""",
         f"""INSERT INTO vectors (message_id, channel_id, model, vector)
             SELECT message_id + :ids, channel_id, model, vector FROM vectors WHERE {originals.format("message_id")}""",
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from bot.context.sources import MESSAGE_TOKENS, Sources
@@ -43,6 +44,7 @@ class Transcript:
         self._omit = omit
         self._with_times = with_times
         self._longest = max(min(MESSAGE_TOKENS, room // 3), _SHORTEST_LINE)
+        self._heading_size = cache(_size)  # a conversation's headings and gaps are counted again as it grows
         self._conversations: dict[int, _Shown] = {}
 
     def fill(self, excerpts: Sequence[Excerpt]) -> list[str]:
@@ -71,7 +73,7 @@ class Transcript:
         room = self._room + before.tokens
         while new:
             shown = _Shown(before.length, before.lines | dict(new))
-            shown.tokens = sum(map(_size, self._written(shown, with_messages=False)))
+            shown.tokens = sum(map(self._heading_size, self._written(shown, with_messages=False)))
             shown.tokens += sum(line.tokens for line in shown.lines.values())
             if shown.tokens <= room:
                 self._room, self._conversations[excerpt.conversation] = room - shown.tokens, shown

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.progress import Progress
 
 from adapters.exports.detect import open_export
 from adapters.exports.rows import BadRow, History
@@ -20,7 +21,7 @@ from bot.text.markdown import counted
 from lorebot.app import open_app
 from lorebot.channel_names import channel_named
 from lorebot.cli.options import AsJson, blocking, start
-from lorebot.embedding import embed_all
+from lorebot.embedding import embed_during
 from lorebot.printing import progress
 from memory_store.records import Channel, NewMessage
 from memory_store.store import Store
@@ -42,12 +43,16 @@ async def import_(
     names: dict[str, None] = {}
     with open_export(path) as histories:
         async with open_app(settings, with_model=False) as app:
-            store = app.services.store
-            for history, name in _chosen(histories, channel, path):
-                target = await _channel_for(store, history, name)
-                names[target.name] = None
-                await _store_rows(store, target, history, counts)
-            await embed_all(app.services)
+            store, chosen = app.services.store, _chosen(histories, channel, path)
+
+            async def store_all() -> None:
+                for history, name in chosen:
+                    target = await _channel_for(store, history, name)
+                    names[target.name] = None
+                    await _store_rows(store, target, history, counts, bar)
+
+            with progress() as bar:
+                await embed_during(store_all(), app.services, bar)
     if as_json:
         print(json.dumps({**counts, "channels": list(names)}))
     else:
@@ -83,20 +88,20 @@ async def _channel_for(store: Store, history: History, name: str | None) -> Chan
     return await store.channels.find(history.place) or await store.channels.ensure(history.place)
 
 
-async def _store_rows(store: Store, channel: Channel, history: History, counts: Counter[str]) -> None:
+async def _store_rows(store: Store, channel: Channel, history: History, counts: Counter[str], bar: Progress) -> None:
     rows = history.rows()
-    with progress() as bar:
-        task = bar.add_task(printable(f"Reading {channel.name}"), total=None)
-        while portion := list(itertools.islice(rows, PORTION)):
-            for row in portion:
-                counts["bad"] += isinstance(row, BadRow)
-                if isinstance(row, BadRow) and counts["bad"] <= _BAD_ROWS_SHOWN:
-                    print(printable(str(row)), file=sys.stderr)
-            talk = [row for row in portion if isinstance(row, NewMessage) and is_talk(row) and not _is_ours(row)]
-            if skipped := sum(not isinstance(row, BadRow) for row in portion) - len(talk):
-                counts["skipped"] += skipped
-            counts.update(_COUNTS[outcome] for outcome in await store.messages.add(channel, talk, "request"))
-            bar.advance(task, len(portion))
+    task = bar.add_task(printable(f"Reading {channel.name}"), total=None)
+    while portion := list(itertools.islice(rows, PORTION)):
+        for row in portion:
+            counts["bad"] += isinstance(row, BadRow)
+            if isinstance(row, BadRow) and counts["bad"] <= _BAD_ROWS_SHOWN:
+                print(printable(str(row)), file=sys.stderr)
+        talk = [row for row in portion if isinstance(row, NewMessage) and is_talk(row) and not _is_ours(row)]
+        if skipped := sum(not isinstance(row, BadRow) for row in portion) - len(talk):
+            counts["skipped"] += skipped
+        counts.update(_COUNTS[outcome] for outcome in await store.messages.add(channel, talk, "request"))
+        bar.advance(task, len(portion))
+    bar.remove_task(task)
 
 
 def _is_ours(message: NewMessage) -> bool:
