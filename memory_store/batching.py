@@ -6,16 +6,18 @@ Nothing waits for others to join it: a batch stays open only until its turn come
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from memory_store.connections import Database
 from memory_store.records import StoreError
+
+if TYPE_CHECKING:
+    from memory_store.connections import Database
 
 R = TypeVar("R")
 
 _MOST = 200  # jobs, so that other writes get their turn
 
-Job = Callable[[Database], R]
+Job = Callable[["Database"], R]
 
 
 class Batches(Generic[R]):
@@ -48,7 +50,7 @@ class Batches(Generic[R]):
                 raise
         return (await self._transact(lambda db: [job(db)]))[0]
 
-    def _do(self, db: Database, jobs: list[Job[R]]) -> list[R]:
+    def _do(self, db: "Database", jobs: list[Job[R]]) -> list[R]:
         with self._lock:
             if self._open and self._open[0] is jobs:
                 self._open = None

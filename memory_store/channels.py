@@ -9,7 +9,7 @@ from typing import Any
 
 from memory_store import analyser, counters
 from memory_store.batching import Batches
-from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes, writes_in_batches
 from memory_store.records import Channel, Member, Person, Place
 from memory_store.rows import member_of
 
@@ -164,7 +164,7 @@ class Channels(Repository):
         # "Will" and "May" are names only with their capital.
         return [m for m in named if analyser.terms(first := m.name.split()[0]) or first.capitalize() in text[1:]]
 
-    @writes
+    @writes_in_batches
     def listen(self, db: Database, channel_id: int, since: float) -> None:
         sql = "UPDATE channels SET listening_since = coalesce(listening_since, ?) WHERE id = ?"
         db.execute(sql, [since, channel_id])
@@ -203,7 +203,7 @@ class Channels(Repository):
         db.execute("UPDATE channels SET inherits_from = ? WHERE id = ?", [workspace, channel_id])
         return select_channels(db, "id = ?", channel_id)[0]
 
-    @writes
+    @writes_in_batches
     def _record(self, db: Database, place: Place) -> Channel:
         db.execute(
             """INSERT INTO channels (platform, workspace, external_id, name, kind, workspace_name)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Se
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
+from memory_store.batching import Batches
 from memory_store.records import Clock
 
 P = ParamSpec("P")
@@ -56,6 +57,8 @@ class Database(Executor, Protocol):
 
 
 class Connections(Protocol):
+    batches: Batches[Any]  # of writes
+
     @property
     def folder(self) -> Path:
         """Where stored files can be opened."""
@@ -90,6 +93,19 @@ def writes(method: Callable[Concatenate[A, Database, P], R]) -> Callable[Concate
     @functools.wraps(method)
     async def write(repository: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
         return await repository._connections.write(lambda db: method(repository, db, *args, **kwargs))
+
+    return write
+
+
+def writes_in_batches(
+    method: Callable[Concatenate[A, Database, P], R],
+) -> Callable[Concatenate[A, P], Coroutine[Any, Any, R]]:
+    """Like `writes`, for what an event's acknowledgement waits for. It must be safe to run again after a rollback."""
+
+    @functools.wraps(method)
+    async def write(repository: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        result: R = await repository._connections.batches.run(lambda db: method(repository, db, *args, **kwargs))
+        return result
 
     return write
 

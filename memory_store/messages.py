@@ -1,15 +1,13 @@
 """Storing messages, and reading them back in order."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Literal
 
 from memory_store import admission, analyser, attachments, cascade, conversations, edits, extras, schedules, term_index
-from memory_store.batching import Batches
 from memory_store.channels import enrol
-from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes, writes_in_batches
 from memory_store.records import Channel, Message, NewMessage, Person, ReadAccess, Waiting
 from memory_store.rows import insert_message, select_messages, storable
 
@@ -84,18 +82,14 @@ def _correct(db: Database, stored: Message, message: NewMessage) -> None:
 
 
 class Messages(Repository):
-    @cached_property
-    def _adding(self) -> Batches[list[AddResult]]:
-        return Batches(lambda job: self._connections.write(job))
-
     @property
     def arriving(self) -> int:
-        """How many of this process's calls of `add` are waiting for their commit."""
-        return self._adding.waiting
+        """How many of this process's messages and questions are waiting for a commit."""
+        return self._connections.batches.waiting
 
-    async def add(self, channel: Channel, messages: Iterable[NewMessage], waiting: Waiting) -> list[AddResult]:
-        given = list(messages)
-        return await self._adding.run(lambda db: [admit(db, channel, message, waiting) for message in given])
+    @writes_in_batches
+    def add(self, db: Database, channel: Channel, messages: Sequence[NewMessage], waiting: Waiting) -> list[AddResult]:
+        return [admit(db, channel, message, waiting) for message in messages]
 
     @writes
     def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:

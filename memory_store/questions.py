@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from memory_store import attachments, counters, descent
 from memory_store.channels import enrol, select_channels, select_members
-from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes, writes_in_batches
 from memory_store.erasure import drop_unkept_questions
 from memory_store.messages import admit
 from memory_store.records import (
@@ -72,7 +72,7 @@ def _drawn_from(db: Database, channel_id: int, evidence: Evidence) -> list[int]:
 
 
 class Questions(Repository):
-    @writes
+    @writes_in_batches
     def add(
         self,
         db: Database,

@@ -9,7 +9,7 @@ from memory_store.connections import LIST, Database, Repository, column, listed,
 from memory_store.records import Message
 from memory_store.rows import select_messages
 
-_PAGE = 10_000
+_PAGE = 2000  # rows. The memory that a larger page takes would stay with the process
 _ASKS = """(text LIKE '%?' OR text LIKE '%？' OR lower(substr(text, 1, instr(text || ' ', ' ') - 1))
     IN ('who', 'what', 'when', 'where', 'why', 'which', 'how', 'is', 'are', 'did', 'does', 'can', 'tell', 'list'))"""
 _MESSAGES = f"""

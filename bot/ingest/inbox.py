@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 
 RECENT_SECONDS = 3600  # an older mention is remembered, and no longer answered
 _ANNOUNCING_SECONDS = 60
+_FEW_MESSAGES = 4
 _RIGHTS_SECONDS = 1  # an event is acknowledged within three
 
 
@@ -208,14 +209,19 @@ class Inbox:
     async def _submit(
         self, platform: Platform, channel: Channel, message: NewMessage, mode: Mode | None, addressee_id: str | None
     ) -> None:
-        embedder = self._services.embedder
-        if embedder and not embedder.remote and self._services.settings.single_process:
-            self._runner.worker.spawn(embedder.query(message.text), awaited=False)  # ready by the time it is stored
+        self._embed_early(message.text)
         if message.files:
             await self._store.attachments.add(channel, message, asked=True)
         waiting = self._services.waiting
         if question := await self._store.questions.add(channel, message, platform.name, waiting, mode, addressee_id):
             self._runner.submit(platform, question)
+
+    def _embed_early(self, question: str) -> None:
+        """Embed a question while it is being stored, if this process will answer it and has a core to spare."""
+        services, worker = self._services, self._runner.worker
+        is_calm = worker.is_idle and self._store.messages.arriving < _FEW_MESSAGES
+        if (embedder := services.embedder) and not embedder.remote and services.settings.single_process and is_calm:
+            worker.spawn(embedder.query(question), awaited=False)
 
     async def _submit_unasked(self, platform: Platform, channel: Channel, incoming: Incoming) -> None:
         """Submit a top-level question to the whole channel. The turn decides whether it is worth answering."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from bot import engine
+from bot.execution.backpressure import let_messages_pass
 from bot.jobs.reminder import is_reminder, remind
 from bot.platform import Platform, PlatformError
 from bot.services import Services
@@ -77,6 +78,10 @@ class Worker:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    @property
+    def is_idle(self) -> bool:
+        return self._idle.is_set()
+
     def is_answering(self, question: Question) -> bool:
         return question.id in self._answering
 
@@ -92,6 +97,7 @@ class Worker:
     async def try_answering(self, platform: Platform, question: Question) -> bool:
         """Make one attempt. False if the question must be tried again."""
         async with self._slots:
+            await let_messages_pass(self._services.store)
             try:
                 settle = remind if await is_reminder(self._services, question) else engine.turn
                 await settle(self._services, platform, question.id)

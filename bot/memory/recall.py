@@ -14,6 +14,7 @@ from bot.context.transcript import Excerpt
 from bot.embedding.calibration import UNCHANGED
 from bot.embedding.embedder import Embedder
 from bot.embedding.similarity import blend, rows_among
+from bot.execution.backpressure import let_messages_pass
 from bot.execution.overlap import both
 from bot.memory.entities import FIRST_PERSON, members_named
 from bot.memory.hits import Hit
@@ -30,7 +31,6 @@ _SEEDS = 60
 _LONGEST_QUESTION = 2000
 _CONTEXT_LENGTH = 300  # characters of each message that a follow-up comes after
 _MENTIONS_PER_MESSAGE = 4
-_FLOOD, _PAUSE_SECONDS, _MOST_PAUSES = 30, 0.05, 60
 _ANYTHING = Only()
 _AT_ONCE, _AT_ONCE_WITH_A_SERVICE = 2, 16  # questions; with a service, most of them are waiting for it
 
@@ -61,10 +61,7 @@ class Recall:
         for channel in access.channels:
             await self._indexes.load(channel)  # this may take seconds, so it is done outside the semaphore
         async with self._turns:
-            for _ in range(_MOST_PAUSES):  # a message must be acknowledged within seconds, and an answer can wait
-                if self._store.messages.arriving < _FLOOD:
-                    break
-                await asyncio.sleep(_PAUSE_SECONDS)
+            await let_messages_pass(self._store)
             yield
 
     async def index(self, access: ReadAccess) -> MessageIndex:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import psycopg
 from platformdirs import user_cache_path
 
+from memory_store.batching import Batches
 from memory_store.connections import BUSY_SECONDS
 from memory_store.postgres.database import PostgresDatabase
 from memory_store.records import PostgresUrl, StoreError
@@ -37,6 +38,7 @@ class PostgresConnections:
         self.url = url
         digest = sha256(str(url).encode()).hexdigest()[:16]
         self.folder = user_cache_path("lorebot", appauthor=False) / f"files-{digest}"
+        self.batches: Batches[Any] = Batches(lambda job: self.write(job))
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._databases: dict[int, PostgresDatabase] = {}  # by thread

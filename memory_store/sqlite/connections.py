@@ -6,8 +6,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from memory_store.batching import Batches
 from memory_store.connections import BUSY_SECONDS
 from memory_store.records import StoreError
 from memory_store.sqlite.database import SqliteDatabase
@@ -20,6 +21,7 @@ class SqliteConnections:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.folder = folder_beside(path)
+        self.batches: Batches[Any] = Batches(lambda job: self.write(job))
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._local = threading.local()
