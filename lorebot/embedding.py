@@ -2,17 +2,16 @@
 
 import asyncio
 import math
-import os
 from collections.abc import Awaitable
 
 from rich.progress import Progress
 
+from bot.embedding.local import CORES
 from bot.execution.overlap import both
 from bot.services import Services
 from lorebot.printing import progress
 
 _BATCH = 100  # texts for each thread
-_MOST_THREADS = 4
 _POLL_SECONDS = 0.1
 
 
@@ -32,7 +31,7 @@ async def _embed(
 ) -> None:
     if not (services.embedder and await services.embedder.load()):
         return
-    threads = 1 if services.embedder.remote else min(os.cpu_count() or 1, _MOST_THREADS)
+    threads = 1 if services.embedder.remote else CORES
     task, done = bar.add_task("Embedding", total=None), 0
     while done < at_most:
         is_growing = until is not None and not until.done()

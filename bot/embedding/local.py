@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -16,8 +17,11 @@ from numpy.typing import NDArray
 from bot.config.settings import EMBEDDING_MODEL
 from bot.embedding.encoder import EncoderError
 from bot.embedding.recipe import PLAIN, POOLING_FILE, PROMPTS_FILE, Recipe
+from bot.execution.threads import Threads
 
 log = logging.getLogger(__name__)
+
+CORES = min(os.cpu_count() or 1, 4)  # the most that encoding uses
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _LONGEST = 256  # tokens
@@ -29,6 +33,7 @@ class LocalEncoder:
     def __init__(self, name: str, recipe: Recipe = PLAIN) -> None:
         self.name = name
         self.recipe = recipe
+        self._threads = Threads(max(CORES, 2), "encoder")  # so that a question never waits for a batch
 
     async def load(self) -> None:
         loaded: Future[None] = Future()
@@ -46,7 +51,7 @@ class LocalEncoder:
         await asyncio.wrap_future(loaded)
 
     async def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return await asyncio.to_thread(lambda: np.stack([self._encode(text) for text in texts]))
+        return await self._threads.run(lambda: np.stack([self._encode(text) for text in texts]))
 
     def _load(self) -> None:
         import onnxruntime

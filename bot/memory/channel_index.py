@@ -101,7 +101,8 @@ class ChannelIndex:
         if self._snapshot is None:
             columns = {name: column[: self._count] for name, column in self._columns.items()}
             if self._uncounted:
-                stale = rows_among(columns["fingerprints"], np.concatenate(self._uncounted))
+                is_all = sum(map(len, self._uncounted)) >= self._count
+                stale = slice(None) if is_all else rows_among(columns["fingerprints"], np.concatenate(self._uncounted))
                 _, groups, counts = np.unique(columns["fingerprints"][stale], return_inverse=True, return_counts=True)
                 columns["repeats"][stale], self._uncounted = counts[groups], []
             order = np.lexsort((columns["times"], columns["conversations"]))

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+from bot.execution.threads import Threads
 from bot.memory.channel_index import ChannelIndex
 from bot.memory.message_index import MessageIndex
 from memory_store.records import Channel, ReadAccess
@@ -26,8 +27,9 @@ class _Entry:
 
 
 class IndexCache:
-    def __init__(self, store: Store, model: str | None) -> None:
+    def __init__(self, store: Store, threads: Threads, model: str | None) -> None:
         self._store = store
+        self._threads = threads
         self._model = None if store.search.compares_vectors else model
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
 
@@ -63,13 +65,13 @@ class IndexCache:
                     entry.version = versions.get(id_)
             while len(self._entries) > len(entries) and self._size > CACHE_BYTES:
                 self._entries.popitem(last=False)
-            return await asyncio.to_thread(_joined, access, [entry.index for entry in entries.values()])
+            return await self._threads.run(_joined, access, [entry.index for entry in entries.values()])
 
     async def _update(self, channel_id: int, index: ChannelIndex) -> None:
         while True:
             changes = await self._store.search.changes(channel_id, index.cursor, self._model)
             if changes.cursor != index.cursor:
-                await asyncio.to_thread(index.apply, changes)
+                await self._threads.run(index.apply, changes)
             if changes.complete:
                 return
 

@@ -16,6 +16,7 @@ from bot.embedding.embedder import Embedder
 from bot.embedding.similarity import blend, rows_among
 from bot.execution.backpressure import let_messages_pass
 from bot.execution.overlap import both
+from bot.execution.threads import Threads
 from bot.memory.entities import FIRST_PERSON, members_named
 from bot.memory.hits import Hit
 from bot.memory.index_cache import IndexCache
@@ -40,7 +41,8 @@ class Recall:
         self._store = store
         self._embedder = embedder
         self._clock = clock
-        self._indexes = IndexCache(store, embedder.model if embedder else None)
+        self._threads = Threads(_AT_ONCE, "recall")
+        self._indexes = IndexCache(store, self._threads, embedder.model if embedder else None)
         self._turns = asyncio.Semaphore(_AT_ONCE_WITH_A_SERVICE if embedder and embedder.remote else _AT_ONCE)
 
     async def warm(self) -> None:
@@ -153,9 +155,8 @@ class Recall:
         else:
             scan = partial(index.similarity, vector)
         calibration = embedder.calibration if embedder else UNCHANGED
-        return Search(
-            store, await asyncio.to_thread(lambda: Ranking(query, index, calibration.apply(scan()))), embedder
-        )
+        ranking = await self._threads.run(lambda: Ranking(query, index, calibration.apply(scan())))
+        return Search(store, self._threads, ranking, embedder)
 
     async def _authors_in(self, index: MessageIndex, text: str) -> tuple[list[Author], list[Member]]:
         """Return the people that a text names as authors, and a membership of each."""

@@ -1,6 +1,5 @@
 """One search, from its ranking to its results: single messages, or excerpts of conversations."""
 
-import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from bot.context.query import asks_for_a_list
 from bot.context.transcript import Excerpt, Repeats
 from bot.embedding.embedder import Embedder
+from bot.execution.threads import Threads
 from bot.memory.confirmed import with_confirmed_first
 from bot.memory.conversations import Conversations
 from bot.memory.hits import Hit, best_rows, hits_of, other_reports, with_routine_last
@@ -43,8 +43,9 @@ class Recalled:
 
 
 class Search:
-    def __init__(self, store: Store, ranking: Ranking, embedder: Embedder | None) -> None:
+    def __init__(self, store: Store, threads: Threads, ranking: Ranking, embedder: Embedder | None) -> None:
         self._store = store
+        self._threads = threads
         self._ranking = ranking
         self._index = ranking.index
         self._conversations = ranking.conversations
@@ -52,7 +53,7 @@ class Search:
         self._messages: dict[int, Message] = {}
 
     async def hits(self, count: int) -> list[Hit]:
-        best = await asyncio.to_thread(lambda: self._best(self._ranking.seeds(count), count, {}))
+        best = await self._threads.run(lambda: self._best(self._ranking.seeds(count), count, {}))
         await self._fetch(best)
         return await with_confirmed_first(self._store, hits_of(self._ranking, best, self._messages))
 
@@ -61,7 +62,7 @@ class Search:
 
         The second search finds a decision's reversal, which often shares only a name with it.
         """
-        seeds = await asyncio.to_thread(self._ranking.seeds, _SEEDS if thorough else _FIRST_SEEDS)
+        seeds = await self._threads.run(self._ranking.seeds, _SEEDS if thorough else _FIRST_SEEDS)
         if not (hits := await self._varied_hits(seeds, _FIRST_SEEDS, {})):
             return Recalled()
         relevance = self._ranking.relevance(np.array([hit.row for hit in hits]))
@@ -100,7 +101,7 @@ class Search:
         return best_rows(self._ranking, rows, scores, count)
 
     async def _varied_hits(self, seeds: Rows, count: int, bonuses: Mapping[int, float]) -> list[Hit]:
-        best = await asyncio.to_thread(self._best, seeds, count, bonuses)
+        best = await self._threads.run(self._best, seeds, count, bonuses)
         await self._fetch(best)
         hits, rows = hits_of(self._ranking, best, self._messages), np.array(list(best), np.intp)
         if not self._embedder:
