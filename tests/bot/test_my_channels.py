@@ -56,6 +56,17 @@ async def test_lost_access_closes_the_channel_and_the_answers_from_it(chat, mode
     assert word not in prompt.text and said not in prompt.text
 
 
+async def test_an_answer_from_a_channel_that_has_closed_steers_no_search(chat, model, word):
+    await chat.start(embedding_model="service:small")
+    await chat.upkeep()
+    model.script(Reply(f"With {word} [m1]."))
+    await chat.ask("What opens the vault?", at="dm-ana")
+    chat.room.members = {}
+    model.embedded.clear()
+    await chat.ask("And that?", at="dm-ana")
+    assert model.embedded and word not in str(model.embedded)
+
+
 @pytest.mark.both_databases
 @pytest.mark.parametrize("line", ["/memory reset confirm", "/lore settings retention_days 1 confirm"])
 async def test_erasing_the_source_reaches_the_stored_answer(chat, model, word, line):

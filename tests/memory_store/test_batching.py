@@ -20,6 +20,19 @@ async def test_messages_that_come_together_share_a_commit_and_each_has_its_own_o
         assert log.stat().st_size - before < 300 * 4096  # a commit adds a page at least
 
 
+async def test_new_channels_and_their_questions_share_commits_too(tmp_path):
+    async def ask(number):
+        channel = await store.channels.ensure(Place("test", "team", f"room{number % 100}"))
+        await store.channels.listen(channel.id, 0)
+        return await store.questions.add(channel, message(number), "test", "batch")
+
+    async with open_store(tmp_path / "memory.db") as store:
+        before = (log := tmp_path / "memory.db-wal").stat().st_size
+        assert len({question.id for question in await asyncio.gather(*map(ask, range(300)))}) == 300
+        assert len(await store.channels.all()) == 100
+        assert log.stat().st_size - before < 300 * 4096
+
+
 async def test_a_message_that_cannot_be_stored_takes_no_other_with_it(tmp_path):
     async with open_store(tmp_path / "memory.db") as store:
         channel = await store.channels.ensure(Place("test", "team", "general"))

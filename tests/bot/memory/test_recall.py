@@ -49,6 +49,22 @@ async def test_a_follow_up_searches_with_what_it_follows(chat):
     assert "in January" in (await chat.prompt("And when was that?")).section("recalled")
 
 
+async def test_a_follow_up_takes_its_contexts_meaning_from_stored_vectors_and_is_encoded_once(chat, model):
+    model.synonyms = {"snapshots": "backups"}
+    await chat.start(embedding_model="service:small")
+    await chat.say("Snapshots: January.", "Cy")
+    chat.now += 86_400
+    await chat.fill(200)
+    await chat.say("Backups!", "Cy")
+    await chat.say("Backups.", "Bo")
+    await chat.add_documents({"a.txt": "Nothing of note."})
+    await chat.upkeep()
+    model.embedded.clear()
+    prompt = await chat.prompt(question := "Which month did that move happen, roughly, and where?")
+    assert "January" in prompt.section("recalled")
+    assert [text for _, text in model.embedded] == [question]
+
+
 async def test_a_short_question_in_a_thread_searches_with_its_opening(chat):
     await chat.say("We moved the backups to Frankfurt in January.")
     chat.now += 86_400
