@@ -47,8 +47,8 @@ async def change(chat, chance, said):
         case "delete" if earlier:
             await chat.delete(earlier)
         case "learn":
-            said[at].append(id_ := await chat.say(f"Number {chat.now:.0f} it is.", at=at))
-            await chat.learn((chat.room.said[id_].message.text, "the bird", f"was {id_}", text), at=at)
+            said[at].append(id_ := await chat.say(f"Bird {chat.now:.0f} is a {text}.", at=at))
+            await chat.learn((chat.room.said[id_].message.text, f"the bird {chat.now:.0f}", "is a", text), at=at)
         case "embed":
             await chat.app.services.embedder.work()
         case kind:
@@ -71,6 +71,7 @@ async def test_an_index_that_followed_every_change_equals_one_that_is_read_afres
         found = described(await following.of(access))
         assert found == described(await IndexCache(chat.store, threads, model).of(access))
     holders = [await chat.store.search.holding_all(id_, ["osprey"], None, 100) for id_ in access.channel_ids]
+    assert found["facts"]
     assert found["counts"][0] == sum(map(len, holders)) > 0
 
 
@@ -94,9 +95,10 @@ async def test_a_member_is_found_by_their_new_name_at_once(chat, name):
     assert (await chat.search(question))[0] == "Hello."
 
 
-async def test_a_fact_that_is_erased_by_itself_no_longer_leads_to_its_message(chat):
-    await chat.say("Ok, Zed takes the second one.", mentions=(Person("zed", "Zed"),))
-    await chat.learn(("second one", "Zed", "keeps", "ospreys"))
-    assert await chat.search("osprey") == ["Ok, Zed takes the second one."]
-    await chat.store.erasure.conversation(Scope.of(await chat.channel(), "zed"))
-    assert await chat.search("osprey") == []
+async def test_a_fact_that_is_erased_without_any_message_leaves_the_index(chat):
+    await chat.say("Zed keeps ospreys.", mentions=(Person("zed", "Zed"),))
+    await chat.learn(("keeps", "Zed", "keeps", "ospreys"))
+    recall, access = chat.app.services.recall, ReadAccess(await chat.channel())
+    assert list((await recall.index(access)).facts_holding(["osprey"]))
+    await chat.store.erasure.conversation(Scope.of(access.home, "zed"))
+    assert not list((await recall.index(access)).facts_holding(["osprey"]))
