@@ -47,8 +47,8 @@ async def change(chat, chance, said):
         case "delete" if earlier:
             await chat.delete(earlier)
         case "learn":
-            said[at].append(id_ := await chat.say(f"Bird {chat.now:.0f} is a {text}.", at=at))
-            await chat.learn((chat.room.said[id_].message.text, f"the bird {chat.now:.0f}", "is a", text), at=at)
+            said[at].append(id_ := await chat.say(f"Ana keeps {text} in cage {len(said[at])}.", at=at))
+            await chat.learn((chat.room.said[id_].message.text, "Ana", "keeps", text), at=at)
         case "embed":
             await chat.app.services.embedder.work()
         case kind:
