@@ -43,6 +43,9 @@ def add(db: Database, message: Message) -> None:
 
 def refresh(db: Database, message: Message) -> None:
     """Place a message again after a change to its terms, which renews its fingerprint and tells the caches."""
+    if db.execute("DELETE FROM unindexed WHERE message_id = ?", [message.id]).rowcount:  # it has no place yet
+        add(db, message)
+        return
     sql = "DELETE FROM conversation_index WHERE message_id = ? RETURNING conversation"
     for conversation in column(db, sql, message.id):
         db.execute(

@@ -106,13 +106,18 @@ class Search(Repository):
         with_terms = {row[0] for row in messages} | {row[1] for row in placements if row[0] > since.first_placement}
         fact_terms = term_index.terms_by_row(db, "fact", channel_id, [id_ for id_, _ in facts])
         sql = "SELECT id, name FROM members WHERE channel_id = ? AND id > ? ORDER BY id"
-        is_renamed = (erasures, renames) != (since.erasures, since.renames)
-        members = db.execute(sql, [channel_id, 0 if is_renamed else since.member]).fetchall()
-        pages = ((messages, since.message), (placements, since.placement), (vectors, since.vector), (facts, since.fact))
-        ends = [page[-1][0] if page else last for page, last in pages]
+        all_members = (erasures, renames) != (since.erasures, since.renames)
+        members = db.execute(sql, [channel_id, 0 if all_members else since.member]).fetchall()
         return Changes(
             cursor=Cursor(
-                *[erasures, renames, *ends, members[-1][0] if members else since.member, since.first_placement]
+                erasures=erasures,
+                renames=renames,
+                message=messages[-1][0] if messages else since.message,
+                placement=placements[-1][0] if placements else since.placement,
+                vector=vectors[-1][0] if vectors else since.vector,
+                fact=facts[-1][0] if facts else since.fact,
+                member=members[-1][0] if members else since.member,
+                first_placement=since.first_placement,
             ),
             remaining=remaining,
             messages=messages,
@@ -121,7 +126,7 @@ class Search(Repository):
             vectors=[row[1:] for row in vectors],
             facts=[(id_, message_id, fact_terms.get(id_, ())) for id_, message_id in facts],
             members=members,
-            complete=all(len(page) < _PAGE for page, _ in pages),
+            complete=all(len(page) < _PAGE for page in (messages, placements, vectors, facts)),
         )
 
     @reads

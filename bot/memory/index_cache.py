@@ -61,17 +61,21 @@ class IndexCache:
             versions = await self._store.search.versions(ids)
             for id_, entry in entries.items():
                 if entry.version is None or entry.version != versions.get(id_):
-                    await self._update(id_, entry.index)
+                    await self._update(id_, entry)
                     entry.version = versions.get(id_)
             while len(self._entries) > len(entries) and self._size > CACHE_BYTES:
                 self._entries.popitem(last=False)
             return await self._threads.run(_joined, access, [entry.index for entry in entries.values()])
 
-    async def _update(self, channel_id: int, index: ChannelIndex) -> None:
+    async def _update(self, channel_id: int, entry: _Entry) -> None:
         while True:
-            changes = await self._store.search.changes(channel_id, index.cursor, self._model)
-            if changes.cursor != index.cursor:
-                await self._threads.run(index.apply, changes)
+            changes = await self._store.search.changes(channel_id, entry.index.cursor, self._model)
+            if changes.cursor != entry.index.cursor:
+                try:
+                    await self._threads.run(entry.index.apply, changes)
+                except BaseException:  # it holds a part of the changes, and would take that part again
+                    entry.index, entry.version = ChannelIndex(), None
+                    raise
             if changes.complete:
                 return
 

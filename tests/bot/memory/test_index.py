@@ -102,3 +102,50 @@ async def test_a_fact_that_is_erased_without_any_message_leaves_the_index(chat):
     assert list((await recall.index(access)).facts_holding(["osprey"]))
     await chat.store.erasure.conversation(Scope.of(access.home, "zed"))
     assert not list((await recall.index(access)).facts_holding(["osprey"]))
+
+
+@pytest.mark.parametrize("old, new", [("The osprey.", "The falcon."), ("The osprey.", ""), ("", "The falcon.")])
+async def test_a_message_that_an_upgrade_has_yet_to_place_is_found_by_its_present_preview(chat, old, new):
+    def as_after_an_upgrade(db):
+        db.execute("INSERT INTO unindexed SELECT message_id FROM conversation_index")
+        db.execute("DELETE FROM conversation_index")
+
+    channel, message = await chat.channel(), NewMessage("1", Person("u1", "Zed"), "Look.", chat.now, preview=old)
+    await chat.store.messages.add(channel, [message], "batch")
+    await chat.store.conversations._connections.write(as_after_an_upgrade)
+    assert bool(await chat.search("osprey")) == bool(old)
+    await chat.store.messages.revise(channel, replace(message, preview=new), "batch")
+    assert not await chat.search("osprey")
+    assert bool(await chat.search("falcon")) == bool(new)
+    assert not await chat.store.conversations.index_backlog()
+
+
+async def test_an_update_that_fails_halfway_leaves_no_trace_in_the_index(chat, monkeypatch):
+    def out_of_memory(*_):
+        raise MemoryError
+
+    recall, access = chat.app.services.recall, ReadAccess(await chat.channel())
+    await chat.say("The osprey.")
+    await recall.index(access)
+    await chat.say("The falcon.")
+    with monkeypatch.context() as patch:
+        patch.setattr(postings.Postings, "adding", out_of_memory)
+        with pytest.raises(MemoryError):
+            await recall.index(access)
+    index = await recall.index(access)
+    assert len(index.ids) == 2
+    assert described(index) == described(await IndexCache(chat.store, Threads(1, "test"), None).of(access))
+
+
+async def test_a_channel_can_be_emptied_and_filled_again(chat):
+    await chat.start(embedding_model="service:small")
+    assert not await chat.search("osprey")
+    first = await chat.say("The osprey.")
+    await chat.app.services.embedder.work()
+    assert await chat.search("osprey") == ["The osprey."]
+    await chat.delete(first)
+    assert not await chat.search("osprey")
+    await chat.say("The falcon.")
+    assert await chat.search("falcon") == ["The falcon."]
+    for follow_up in ("?", "and why?", "and when did that falcon land there?"):
+        assert "osprey" not in (await chat.prompt(follow_up)).section("recalled")
