@@ -16,7 +16,7 @@ from benchmarks.speed import answers, command_line, importing, load
 from benchmarks.speed.databases import Databases
 from benchmarks.speed.talk import Talk
 
-ROWS = ("relay", "private", "langchain", "import", "growth", "neighbours", "flood", "memory", "help")
+ROWS = ("relay", "empty", "private", "langchain", "import", "growth", "neighbours", "flood", "memory", "help")
 
 
 def arguments() -> argparse.Namespace:
@@ -46,6 +46,7 @@ def main() -> int:
     databases = Databases(Talk(given.logs), given.cache.absolute())
     rows = {
         "relay": partial(answers.beside_relay, databases),
+        "empty": partial(answers.with_little_memory, databases),
         "private": partial(answers.in_private, databases),
         "langchain": partial(answers.beside_langchain, databases, given.langchain),
         "import": partial(importing.rate, databases.talk, given.earlier and given.earlier.absolute()),

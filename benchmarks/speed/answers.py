@@ -32,6 +32,12 @@ def beside_relay(databases: Databases) -> Iterator[Figure]:
         yield from _compared(databases.talk, ours, lambda line: ours.slack.ask(line, LARGE), [LARGE], 1.2)
 
 
+def with_little_memory(databases: Databases) -> Iterator[Figure]:
+    """Start with an empty channel, to show what an answer costs besides the search of a large one."""
+    with serving(databases.talk, databases.path(0)) as ours:
+        yield from _compared(databases.talk, ours, lambda line: ours.slack.ask(line, LARGE), [LARGE], 1.2)
+
+
 def in_private(databases: Databases) -> Iterator[Figure]:
     with serving(databases.talk, databases.in_rooms()) as ours:
         yield from _compared(databases.talk, ours, lambda line: ours.slack.ask_in_private(line, "dm-ana"), ROOMS, 1.3)
