@@ -81,7 +81,7 @@ class Search(Repository):
     @reads
     def versions(self, db: Database, channel_ids: Sequence[int]) -> dict[int, Cursor]:
         """Return, for each channel, a value that differs whenever `changes` may have something new."""
-        tables = ("messages", "conversation_index", "vectors", "facts", "members")
+        tables = ("messages", "conversation_index", "vectors", "facts")  # a new member matters only with one of these
         latest = ", ".join(f"(SELECT coalesce(max(id), 0) FROM {table} WHERE channel_id = c.id)" for table in tables)
         sql = f"SELECT id, {_COUNTS}, {latest} FROM channels c WHERE id IN {LIST}"
         return {id_: Cursor(*row) for id_, *row in db.execute(sql, [listed(channel_ids)])}

@@ -7,8 +7,10 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import timeit
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from platformdirs import user_cache_path
 
@@ -41,6 +43,11 @@ def arguments() -> argparse.Namespace:
     return given
 
 
+def fixed_loop() -> float:
+    """Time a fixed piece of Python, in milliseconds. On a shared host, this shows how busy the neighbours are."""
+    return 1000 * median(timeit.repeat("sum(n * n for n in range(100_000))", number=1, repeat=200))
+
+
 def main() -> int:
     given = arguments()
     databases = Databases(Talk(given.logs), given.cache.absolute())
@@ -59,7 +66,7 @@ def main() -> int:
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
     missed = False
     for name in given.rows:
-        print(f"\n{name} (load average {os.getloadavg()[0]:.1f})", flush=True)
+        print(f"\n{name} (load average {os.getloadavg()[0]:.1f}, fixed loop {fixed_loop():.1f} ms)", flush=True)
         for figure in rows[name]():
             print(f"  {figure}", flush=True)
             missed |= not figure.met
