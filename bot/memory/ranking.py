@@ -123,10 +123,11 @@ class Ranking:
         """
         if self.query.authors or self.query.only != Only() or self._in_period[rows].any():
             return 1
-        held = self._rarity @ (self._words_near(rows) > 0)
-        coverage = held.max(initial=0) / (self._rarity.sum() or 1)
-        cosines = self._similarity[rows][~np.isnan(self._similarity[rows])]
-        return float(np.clip((cosines.max() + coverage / 2 - 0.35) / 0.15 if len(cosines) else 4 * coverage, 0, 1))
+        coverage = self._rarity @ (self._words_near(rows) > 0) / (self._rarity.sum() or 1)
+        cosines = self._similarity[rows]
+        unembedded = np.isnan(cosines)  # such as what was said a moment ago, which only its words can speak for
+        by_meaning = (cosines[~unembedded].max(initial=-np.inf) + coverage.max(initial=0) / 2 - 0.35) / 0.15
+        return float(np.clip(max(by_meaning, 4 * coverage[unembedded].max(initial=0)), 0, 1))
 
     def closeness(self, groups: Sequence[Rows]) -> list[float]:
         """Return each group's best cosine, plus half the share of the question's rare words that its rows hold.

@@ -65,6 +65,15 @@ async def test_a_follow_up_takes_its_contexts_meaning_from_stored_vectors_and_is
     assert [text for _, text in model.embedded] == [question]
 
 
+async def test_a_message_that_has_no_vector_yet_is_quoted_though_older_ones_have_theirs(chat):
+    await chat.start(embedding_model="service:small")
+    await chat.say("Hello everybody.")
+    await chat.upkeep()
+    await chat.say("The staging database is called osprey.", "Bo")
+    chat.model.answer = lambda _: Reply(status=400)
+    assert "osprey" in await chat.ask("What is the staging database called, for the finance rehearsal?")
+
+
 async def test_a_short_question_in_a_thread_searches_with_its_opening(chat):
     await chat.say("We moved the backups to Frankfurt in January.")
     chat.now += 86_400
