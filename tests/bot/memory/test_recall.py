@@ -67,7 +67,7 @@ async def test_a_follow_up_takes_its_contexts_meaning_from_stored_vectors_and_is
 
 async def test_a_message_that_has_no_vector_yet_is_quoted_though_older_ones_have_theirs(chat):
     await chat.start(embedding_model="service:small")
-    await chat.say("Hello everybody.")
+    await chat.say("Parking closed.")
     await chat.upkeep()
     await chat.say("The staging database is called osprey.", "Bo")
     chat.model.answer = lambda _: Reply(status=400)
