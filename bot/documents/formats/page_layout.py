@@ -47,9 +47,13 @@ def blocks_on(boxes: Sequence[Box], page: int, body_size: float = 0) -> list[Blo
         return []
     height = median([box.bottom - box.top for box in boxes if box.text] or [10])
     words = {word for box in boxes for word in box.text.lower().split()}
+    try:
+        lines = list(_in_order(boxes, height))
+    except Exception:  # a page whose columns cannot be found still has its lines
+        lines = lines_of(boxes, height)
     blocks: list[Block] = []
     previous = None
-    for line in _in_order(boxes, height):
+    for line in lines:
         if line.blocks:
             blocks += line.blocks
             previous = None

@@ -49,7 +49,9 @@ def read(path: Path) -> Reading:
             stamped = covered > _SCAN_SHARE and all(_in_margin(box, page) for box in boxes)
             if not stamped and (letters >= _SCAN_LETTERS or not (pictured or drawn or unmapped > letters)):
                 body_size = sizes.most_common(1)[0][0] if sizes else 0
-                placed = with_tables(page, boxes + _typed_in(page) + sideways)
+                placed = boxes + _typed_in(page) + sideways
+                with suppress(Exception):  # a page whose tables cannot be found still has its words
+                    placed = with_tables(page, placed)
                 turned = set(sideways)
                 aside += [Block(box.text, page=number) for box in placed if box in turned]
                 blocks = blocks_on([box for box in placed if box not in turned] + _rules(page), number, body_size)

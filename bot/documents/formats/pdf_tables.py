@@ -35,7 +35,8 @@ def with_tables(page: Any, boxes: list[Box]) -> list[Box]:
 
 def _open_sides(page: Any) -> dict[str, list[Any]]:
     """Return settings that close the tables with no outer rules, by a line along the ends of their inner ones."""
-    edges = merge_edges([edge for edge in page.edges if max(edge["width"], edge["height"]) >= 1], *[_NEAR] * 4)
+    upright = [edge for edge in page.edges if edge["orientation"]]  # a slanting one has none
+    edges = merge_edges([edge for edge in upright if max(edge["width"], edge["height"]) >= 1], *[_NEAR] * 4)
     across = [edge for edge in edges if edge["orientation"] == "h"]
     sides = set()
     for rule in (edge for edge in edges if edge["orientation"] == "v"):

@@ -172,3 +172,16 @@ def test_a_deck_is_read_around_its_broken_parts_and_with_any_kind_of_chart(tmp_p
     found, remarks = altered(deck, tmp_path / "a.pptx", change)
     assert found == [(2, "|  | May | June |\n|-|-|-|\n| Sales |  | 7 |")]
     assert sorted(remark.split()[2] for remark in remarks) == ["ppt/media/image1.png", "ppt/slides/slide1.xml"]
+
+
+def test_a_chart_costs_a_pdf_neither_its_text_nor_its_table(text):
+    cells = [text_at(75 + 100 * c, 702 - 14 * r, cell) for r, row in enumerate(ROWS) for c, cell in enumerate(row)]
+    table = cells + rules(range(714, 657, -14), dict.fromkeys(range(70, 371, 100), 658))
+    chart = ["100 300 m 150 380 l 200 340 l 250 420 l S", text_at(100, 280, "Sales rose in May.")]
+    assert text("chart.pdf", pdf(table + chart)) == text("table.pdf", pdf(table)) + "\n\nSales rose in May."
+
+
+@pytest.mark.parametrize("step", ["pdf.with_tables", "page_layout._in_order"])
+def test_a_failure_in_finding_tables_or_columns_leaves_the_pages_text(text, monkeypatch, step):
+    monkeypatch.setattr(f"bot.documents.formats.{step}", lambda *_: 1 / 0)
+    assert text("a.pdf", pdf([text_at(72, 700, "Sales rose in May.")])) == "Sales rose in May."
