@@ -19,6 +19,7 @@ from bot.execution.child_process import ChildProcess
 from bot.ingest.inbox import Inbox
 from bot.llm import tokens
 from bot.llm.model import Completion, OnText, Request, ToolCall, Turn
+from bot.llm.part import NOTHING, unsourced
 from bot.memory.digest import Digest, Prompts
 from bot.memory.summariser import Summariser
 from bot.services import Models
@@ -51,19 +52,19 @@ class Scripted:
         self.prompts: list[int] = []
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        self.prompts.append(tokens.in_request(request))
+        self.prompts.append(request.tokens)
         return Completion(self.script(request))
 
 
 def say(text: str) -> Turn:
-    return Turn("assistant", text)
+    return Turn("assistant", unsourced(text))
 
 
 def as_react(levels: Sequence[Sequence[str]]) -> Callable[[Request], Turn]:
     """Script a ReAct model. It calls a level's tools at once, and skips `llm` steps since it reads each result."""
     steps = ([re.sub(r"#E(\d)", r"\1", step)[:-1].split("[") for step in level] for level in levels)
     calls = [tuple(ToolCall(uuid.uuid4().hex, *step) for step in level if step[0] != "llm") for level in steps]
-    turns = iter([Turn("assistant", "", level) for level in calls if level])
+    turns = iter([Turn("assistant", NOTHING, level) for level in calls if level])
     return lambda _: next(turns, say("Done."))
 
 

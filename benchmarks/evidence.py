@@ -8,6 +8,7 @@ import asyncio
 import json
 import re
 import sqlite3
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -24,13 +25,15 @@ from adapters.terminal.platform import TerminalPlatform
 from bot.answer.attempt import Attempt
 from bot.answer.prompt import GUIDANCE, INSTRUCTIONS, Prompt
 from bot.answer.steps import gather_context
-from bot.attachments import Attached
+from bot.attachments import Read
 from bot.config.settings import Settings
 from bot.llm import tokens
+from bot.llm.part import joined
 from bot.services import Services
 from lorebot.app import open_app
 from lorebot.embedding import embed_all
 from memory_store.analyser import STOP_WORDS
+from memory_store.dialogues import Dialogue
 from memory_store.records import Channel, NewMessage, Person
 
 DAY = 86_400
@@ -80,10 +83,10 @@ async def prompt_for(services: Services, channel: Channel, question: Question) -
     attempt = Attempt(
         services, TerminalPlatform(), await store.questions.add_private(channel, asker, question.text, None)
     )
-    context, budget = await gather_context(attempt, Attached([], [], [])), services.settings.context_tokens
-    turns = Prompt(attempt.question, question.text, context.memory, [], context.sources, budget).within(budget)
-    shown = await store.messages.get(context.sources.access, attempt.evidence.messages)
-    return "\n\n".join(turn.text for turn in turns), {message.external_id for message in shown}
+    context = await gather_context(attempt, Read(), Dialogue())
+    prompt = joined(turn.part for turn in Prompt(context, [], services.settings).within(sys.maxsize))
+    shown = await store.messages.get(context.render.access, prompt.evidence.messages)
+    return prompt.text, {message.external_id for message in shown}
 
 
 async def lorebot(chat: Chat, database: Path, embedding_model: str) -> list[tuple[str, set[str]]]:
@@ -110,7 +113,7 @@ def bm25(chat: Chat) -> Iterator[tuple[str, set[str]]]:
             words = re.findall(r"\w+", re.sub(r"['’]s\b", "", question.text.lower()))
             match = " OR ".join(f'"{word}"' for word in words if word not in STOP_WORDS) or '""'
             prompt, ids = f"{INSTRUCTIONS}\n{GUIDANCE}\n{question.text}", set()
-            room = Settings.model_fields["context_tokens"].default - tokens.count(prompt)
+            room = Settings.model_construct().memory_tokens - tokens.count(prompt)
             sql = "SELECT id, date(time, 'unixepoch'), text FROM talk WHERE talk MATCH ? ORDER BY rank"
             for id_, day, text in db.execute(sql, [match]):
                 line = f"\n[m{len(ids)}] {day} {text}"

@@ -17,7 +17,7 @@ from adapters.slack.reading import Reader
 from bot import router
 from bot.agents import plan
 from bot.answer.citations import without_marks
-from bot.context.sources import as_data
+from bot.context.markup import as_data
 from bot.datasets import statement
 from bot.documents import names, passages
 from bot.documents.blocks import Block

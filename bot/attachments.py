@@ -3,9 +3,9 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from weakref import WeakValueDictionary
@@ -16,9 +16,11 @@ from bot.datasets.catalogue import Catalogue
 from bot.documents import adding, reading
 from bot.documents.formats import images
 from bot.documents.pointing import files_meant
-from bot.documents.vision import MOST_PICTURES, Picture
+from bot.documents.vision import MOST_PICTURES
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
+from bot.llm.part import Picture
+from bot.messages import Button
 from bot.platform import Address, Platform, PlatformError
 from bot.text.markdown import plain
 from memory_store.records import Attachment, Channel, Item, ItemKind, LibraryScope, Message, Question
@@ -31,20 +33,32 @@ _ATTEMPTS = 3
 _REMARKS = 5
 _MESSAGES_ABOVE, _FILES_ABOVE = 200, 5
 _SMALL_WORKBOOK = 200_000  # bytes
+_PICTURES_HELD = 32
+_MOST_BUTTONS, _LONGEST_LABEL = 4, 75
 
 
-@dataclass(frozen=True)
-class Attached:
-    """The result of reading a question's files."""
+@dataclass(frozen=True, kw_only=True)
+class Read:
+    """The result of reading a question's own files, and those above it that it points at."""
 
-    reports: Sequence[str]  # for the asker
-    documents: Sequence[Item]
-    pictures: Sequence[Picture]
-    brought_by: Collection[str] = ()  # the platform's ids of the messages that the files came with
+    reports: Sequence[str] = ()  # for the asker
+    buttons: Sequence[Button] = ()  # each lets a file replace an earlier one of its name
+    own: Sequence[Attachment] = ()
+    documents: Sequence[Item] = ()
+    pictures: Mapping[int, Picture] = field(default_factory=dict)  # by the id of their attachment
+    above: Sequence[Message] = ()  # the other messages that those came with
+
+    @property
+    def has_text(self) -> bool:
+        return any("text" in item.files for item in self.documents)
 
 
 def _suffix(attachment: Attachment) -> str:
     return PurePosixPath(attachment.file.name).suffix.lower()
+
+
+def is_picture(attachment: Attachment) -> bool:
+    return _suffix(attachment) in reading.IMAGES
 
 
 def _is_readable(attachment: Attachment) -> bool:
@@ -59,62 +73,75 @@ class AttachmentReader:
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._naming = asyncio.Lock()
         self._reading: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._pictures: dict[int, Picture] = {}  # by the id of their attachment, the last used last
         self._arriving: set[tuple[ItemKind, int, str]] = set()
 
-    async def read_attached(self, platform: Platform, question: Question, on_start: Callable[[str], None]) -> Attached:
+    async def read_attached(self, platform: Platform, question: Question, on_start: Callable[[str], None]) -> Read:
         """Read a question's files and those that it points at, once. An image is only looked at, and read later."""
         own = await self._store.attachments.of(question.channel.id, [question.external_id])
-        attachments = [*own, *await self._pointed_at(question, has_own=bool(own))]
-        reports, pictures = [], list[Picture]()
+        pointed, above = await self._pointed_at(question, has_own=bool(own))
+        if not (attachments := [*own, *pointed]):
+            return Read()
+        reports, pictures = [], dict[int, Picture]()
         for attachment in attachments:
-            if attachment.report and attachment not in own and _suffix(attachment) not in reading.IMAGES:
+            if attachment.report and attachment not in own and not is_picture(attachment):
                 continue
             on_start("reading the file")
-            if _suffix(attachment) not in reading.IMAGES:
+            if not is_picture(attachment):
                 reports.append(attachment.report or await self._read(platform, question.channel, attachment))
                 continue
             try:
                 if len(pictures) == MOST_PICTURES:
                     raise InputError(f"I look at {MOST_PICTURES} images at a time.")
-                pictures.append(await self._picture(platform, question.channel, attachment))
+                pictures[attachment.id] = await self.picture(platform, question.channel, attachment)
                 if not attachment.wanted:
                     await self._store.attachments.want(attachment.id)
             except InputError as error:
                 reports.append(_failure(attachment, error))
-        items = await self._store.library.brought_by([each.id for each in attachments]) if attachments else []
-        documents = [item for item in items if item.kind == "document"]
-        return Attached(reports, documents, pictures, {each.message_id for each in attachments})
+        items = await self._store.library.brought_by([each.id for each in attachments])
+        buttons = []
+        for item in (item for item in items if item.attachment_id in {each.id for each in own} - pictures.keys()):
+            if old := await self._store.library.namesake(item):
+                command = f"/lore {'docs' if item.kind == 'document' else 'data'} replace item:{old.id} item:{item.id}"
+                reports.append(f"I have kept your earlier {plain(old.name)} too, and prefer the newer.")
+                buttons.append(Button(f"Replace {old.name}"[:_LONGEST_LABEL], command))
+        with_pictures = {each.message_id for each in pointed if each.id in pictures}
+        return Read(
+            reports=reports,
+            buttons=buttons[:_MOST_BUTTONS],
+            own=own,
+            documents=[item for item in items if item.kind == "document"],
+            pictures=pictures,
+            above=[message for message in above if message.external_id in with_pictures],
+        )
 
-    async def attached_to(self, platform: Platform, channel: Channel, messages: Sequence[Message]) -> Attached:
-        """Return the documents and images of the latest of these messages that has files which were read."""
-        posted = await self._store.attachments.of(channel.id, [message.external_id for message in messages])
-        attachments = [each for each in posted if each.wanted]
-        if not attachments:
-            return Attached([], [], [])
-        latest = [each for each in attachments if each.message_id == attachments[-1].message_id]
-        pictures = []
-        for attachment in [each for each in latest if _suffix(each) in reading.IMAGES][:MOST_PICTURES]:
-            with suppress(InputError):
-                pictures.append(await self._picture(platform, channel, attachment))
-        others = [each.id for each in latest if _suffix(each) not in reading.IMAGES]
-        documents = [item for item in await self._store.library.brought_by(others) if item.kind == "document"]
-        return Attached([], documents, pictures, {each.message_id for each in latest})
+    async def picture(self, platform: Platform, channel: Channel, attachment: Attachment) -> Picture:
+        """Return a posted image as a model takes it. The latest are held in memory, since each turn needs them."""
+        if not (picture := self._pictures.pop(attachment.id, None)):
+            content = await self._download(platform, channel, attachment)
+            async with ChildProcess(self._settings.file_memory_mb) as child:
+                jpeg = await child.run(partial(images.for_model, content), self._settings.file_seconds)
+            picture = Picture(attachment.file.name, jpeg)
+        self._pictures[attachment.id] = picture
+        if len(self._pictures) > _PICTURES_HELD:
+            del self._pictures[next(iter(self._pictures))]
+        return picture
 
     async def read_waiting(self, platform: Platform) -> None:
         """Read the unread files in the background, and post nothing. One that fails stays marked as unread."""
         for attachment in await self._store.attachments.unread(platform.name):
             await self._read(platform, await self._store.channels.get(attachment.channel_id), attachment)
 
-    async def _pointed_at(self, question: Question, *, has_own: bool) -> list[Attachment]:
-        """Return the files that a question asks about, further up its thread or chain of replies."""
+    async def _pointed_at(self, question: Question, *, has_own: bool) -> tuple[list[Attachment], list[Message]]:
+        """Return the files that a question asks about further up its thread or chain of replies, and all above it."""
         if question.origin != "message" or not (question.thread or question.reply_to):
-            return []
+            return [], []
         channel_id, reply_to = question.channel.id, question.reply_to
         thread = await self._store.messages.thread(channel_id, question.thread, reply_to, _MESSAGES_ABOVE)
         above = [m for m in thread if m.time <= question.time and m.external_id != question.external_id]
         posted = await self._store.attachments.of(channel_id, [message.external_id for message in above])
         files = list(filter(_is_readable, posted))
-        return files_meant(question.text or "", above, files, reply_to=reply_to, has_own=has_own)[-_FILES_ABOVE:]
+        return files_meant(question.text or "", above, files, reply_to=reply_to, has_own=has_own)[-_FILES_ABOVE:], above
 
     async def _read(self, platform: Platform, channel: Channel, attachment: Attachment) -> str:
         """Read a file and return the report, unless a question or the background job has just done so."""
@@ -136,12 +163,6 @@ class AttachmentReader:
                 report = _failure(attachment, error)
         await self._store.attachments.settle(attachment.id, report)
         return report
-
-    async def _picture(self, platform: Platform, channel: Channel, attachment: Attachment) -> Picture:
-        content = await self._download(platform, channel, attachment)
-        async with ChildProcess(self._settings.file_memory_mb) as child:
-            jpeg = await child.run(partial(images.for_model, content), self._settings.file_seconds)
-        return Picture(attachment.file.name, jpeg, is_read=False)
 
     async def _download(self, platform: Platform, channel: Channel, attachment: Attachment) -> bytes:
         if not _is_readable(attachment):
@@ -173,10 +194,8 @@ class AttachmentReader:
 
     async def _add_document(self, scope: LibraryScope, attachment: Attachment, path: Path) -> str:
         own = PurePosixPath(attachment.file.name.replace("/", "_"))
-        # Pasted screenshots all have one name, and none replaces another.
-        replaces = path.suffix not in reading.IMAGES
         naming = self._free_name(
-            "document", scope, attachment, lambda n: f"{own.stem} ({n}){own.suffix}" if n > 1 else own.name, replaces
+            "document", scope, attachment, lambda n: f"{own.stem} ({n}){own.suffix}" if n > 1 else own.name
         )
         async with naming as name, ChildProcess(self._settings.file_memory_mb) as child:
             added = await adding.add(self._store, self._settings, child, scope, name, path, attachment.id)
@@ -196,14 +215,12 @@ class AttachmentReader:
         scope: LibraryScope,
         attachment: Attachment,
         nth: Callable[[int], str],
-        replaces: bool = True,
     ) -> AsyncIterator[str]:
-        """Reserve a name for a file while it is read. It may replace its poster's own file, and nobody else's."""
-        own = attachment.person_id if replaces and attachment.kept else ""
+        """Reserve a name for a file while it is read. It replaces none, since pastes and screenshots share a name."""
         async with self._naming:
             taken = {name for *where, name in self._arriving if where == [kind, scope.id]}
             items = await self._store.library.items(kind, [scope])
-            taken |= {item.name for item in items if item.posted_by != own and item.attachment_id != attachment.id}
+            taken |= {item.name for item in items if item.attachment_id != attachment.id}
             name = next(name for name in map(nth, itertools.count(1)) if name not in taken)
             self._arriving.add((kind, scope.id, name))
         try:

@@ -10,23 +10,35 @@ from dataclasses import replace
 from functools import partial
 
 from bot.access import common_access
-from bot.answer import unasked
+from bot.answer import citations, unasked
 from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes_and_cost
 from bot.answer.attempt import GAVE_UP, Attempt
+from bot.answer.forgery import with_code_closed
 from bot.answer.forgetting import with_offers_to_forget
 from bot.answer.history import read_above
 from bot.answer.matching import find_match
 from bot.answer.my_channels import with_offer_of_my_channels
 from bot.answer.quoting import quote_instead
-from bot.answer.steps import Context, check_access, check_rate, gather_context, has_only_files, read_attachments
-from bot.attachments import Attached
+from bot.answer.steps import (
+    Context,
+    check_access,
+    check_rate,
+    gather_context,
+    has_only_files,
+    read_attachments,
+    read_dialogue,
+)
+from bot.attachments import Read
 from bot.errors import ChatError
-from bot.execution.cancellation import Erased, unless_erased
+from bot.execution.cancellation import Erased, ensure, unless_erased
+from bot.execution.overlap import both
 from bot.llm.model import LimitReached, ModelError
 from bot.messages import Answer
 from bot.platform import Platform
 from bot.services import Models, Services
-from memory_store.records import Evidence, Question
+from memory_store.dialogues import Dialogue
+from memory_store.evidence import Evidence
+from memory_store.records import Question
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +52,21 @@ NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes on
 
 async def turn(services: Services, platform: Platform, question_id: int) -> Answer | None:
     """Answer a question, unless that has been done. Safe to run again after a failure at any point."""
-    restarts = 0
+    restarts, interrupted = 0, None
     while question := await services.store.questions.attempt(question_id):
         attempt = Attempt(services, platform, question)
         steps = _answer_unasked if question.origin == "unasked" else _answer
         try:
-            if not (answer := _ended_early(question)):
+            if not (answer := await _written_so_far(attempt, interrupted) or _ended_early(question)):
                 attempt.start()  # from here on, drafts are streamed to the platform
                 answer = await unless_erased(attempt.still_valid, partial(steps, attempt, restarts))
+                if answer.route == "quote":
+                    await ensure(partial(attempt.may_show, answer))
                 attempt.record_trace(answer)
-        except Erased:  # something that it had read was erased, so start again without that
+        except Erased:  # it was stopped, or something that it had read was erased, so start again without that
             await attempt.reply.stop()
             await services.store.questions.refund(question.id, question.attempts)
-            restarts += 1
+            restarts, interrupted = restarts + 1, attempt
             continue
         finally:
             await attempt.reply.stop()
@@ -72,6 +86,16 @@ async def turn_while_waiting(services: Services, platform: Platform, question: Q
         raise
 
 
+async def _written_so_far(attempt: Attempt, interrupted: Attempt | None) -> Answer | None:
+    """Return the start of an answer that its asker has stopped. It is kept, so that they can have it continued."""
+    was_shown = attempt.question.stopped and attempt.question.origin not in ("schedule", "unasked")
+    if not (was_shown and interrupted and (text := citations.without_marks(interrupted.written))):
+        return None
+    attempt.record = interrupted.record
+    shown = f"{with_code_closed(text)}\n\n_{STOPPED}_"
+    return Answer(shown, "refused", remembered=text) if await attempt.still_valid() else None
+
+
 def _ended_early(question: Question) -> Answer | None:
     """Return the last word on a question that was erased, stopped or tried too often. None means: answer it."""
     if question.text is None:  # an empty answer takes back whatever was posted for it
@@ -87,11 +111,11 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
     if refusal := await check_access(attempt):
         return refusal
     await read_above(attempt)  # the thread or chain of replies that the question is in
-    attached = await read_attachments(attempt)
-    if has_only_files(attempt, attached):
-        return Answer("\n\n".join(attached.reports), "command")
+    files, dialogue = await both(read_attachments(attempt), read_dialogue(attempt))
+    if has_only_files(attempt, files, dialogue):
+        return Answer("\n\n".join(files.reports), "command", buttons=tuple(files.buttons))
 
-    context = await gather_context(attempt, attached)  # recent talk, summaries, facts and recall, with no model call
+    context = await gather_context(attempt, files, dialogue)  # summaries, facts and recall, with no model call
     keeps_changing = restarts > MAX_RESTARTS  # or whoever keeps deleting could spend the asker's whole budget
     if (models := attempt.services.models) and not keeps_changing:
         answer = await _ask_model(attempt, context, models)
@@ -100,7 +124,7 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
         answer = await quote_instead(attempt, context, KEEPS_CHANGING if keeps_changing else no_model)
         answer = await with_offers_to_forget(attempt, answer, ())
     answer = await with_offer_of_my_channels(attempt, answer)
-    return replace(answer, text="\n\n".join([answer.text, *attached.reports]))
+    return replace(answer, text="\n\n".join([answer.text, *files.reports]), buttons=(*files.buttons, *answer.buttons))
 
 
 async def _answer_unasked(attempt: Attempt, restarts: int) -> Answer:
@@ -113,7 +137,7 @@ async def _answer_unasked(attempt: Attempt, restarts: int) -> Answer:
     if not (match and await store.unasked.take_up(question, services.settings.auto_answers_per_hour)):
         return unasked.SILENCE
     if models := services.models:
-        context = await gather_context(attempt, Attached([], [], []), access)
+        context = await gather_context(attempt, Read(), Dialogue(), access)
         answer = await unasked.answer_if_sourced(attempt, context, models)
     else:
         answer = unasked.link_earlier(attempt, access, match)
@@ -130,7 +154,7 @@ async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answ
         async with run.budget.deadline():
             prompt = await build_prompt(run)  # adds document passages and the data's schema to memory
             result = await run_agent(run, prompt)  # ReAct by default: one call, and more only if it uses tools
-            answer = await cite(run, prompt, result)  # marks such as [m3] become numbered sources
+            answer = await cite(run, result)  # marks such as [m3] become numbered sources
     except ChatError as error:
         answer = Answer(str(error), "refused")
     except LimitReached as limit:
@@ -141,7 +165,4 @@ async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answ
         log.error("Question %d got no answer from the model. %s", question.id, error)
         answer = await quote_instead(attempt, context, error.plain)
     answer = await with_offers_to_forget(attempt, answer, run.tool_context.to_forget)
-    if answer.remembered and (scopes := context.sources.access.scopes):
-        # Every prompt lists the files' names, so only a reply that repeats one counts as written from it.
-        attempt.evidence.items.update(await attempt.services.store.library.named_in(scopes, answer.remembered))
     return with_notes_and_cost(run, answer)

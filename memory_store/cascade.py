@@ -54,10 +54,17 @@ def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successo
     doomed = descent.merged(rows, answers, _affected(db, rows, found, ErasedText(db, channel_id, taken_out.values())))
     sql = f"SELECT id, author_id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
     for message_id, author_id in db.execute(sql, [ids]).fetchall() if any(found.values()) else ():
-        descent.hand_over(db, message_id, *(("messages", successor) if successor else ("members", author_id)))
+        descent.hand_over(
+            db, ("messages", message_id), ("messages", successor) if successor else ("members", author_id)
+        )
     if successor:
         closed_tasks.hand_over(db, ids, successor)
     return _erase(db, doomed, found)
+
+
+def withdraw(db: Database, reply_ids: Collection[int]) -> None:
+    """Erase replies that are being written again, with the summaries that cover them."""
+    _erase(db, {"messages": reply_ids}, {})
 
 
 def delete_passages(db: Database, item_id: int, passage_ids: Collection[int]) -> Receipt:
@@ -91,7 +98,7 @@ def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False
     stating = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
     sql = f"UPDATE messages SET mined = FALSE WHERE id IN ({stating}) RETURNING leaf_id"
     leaves.update(set(column(db, sql, listed(fact_ids))).intersection(descendants.get("summaries", ())))
-    erased = descent.merged(doomed, {"summaries": descent.with_ancestors(db, leaves)})
+    erased = descent.merged(doomed, {"summaries": descent.with_ancestors(db, descent.with_extensions(db, leaves))})
     descent.keep_chains_through(db, erased)
 
     facts = [channel_id for fact_id in fact_ids for channel_id in _erase_fact(db, fact_id)]

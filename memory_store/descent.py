@@ -41,17 +41,17 @@ def last_unrecorded(db: Database, kind: str) -> int:
     return int(counters.get(db, f"unrecorded {kind}") or 0)
 
 
-def hand_over(db: Database, message_id: int, kind: str, heir_id: int) -> None:
-    """Let another row take the place of a message that is going, as the source of what was written from it."""
+def hand_over(db: Database, going: tuple[str, int], heir: tuple[str, int]) -> None:
+    """Let another row take the place of one that is going, as the source of what was written from it."""
     sql = """INSERT INTO descent SELECT ?, ?, kind, row_id, FALSE FROM descent
-             WHERE source_kind = 'messages' AND source_id = ? ON CONFLICT DO NOTHING"""
-    db.execute(sql, [kind, heir_id, message_id])
-    db.execute("DELETE FROM descent WHERE source_kind = 'messages' AND source_id = ?", [message_id])
-    for channel_id, first in _first_unrecorded(db, {"messages": [message_id]}).items():
+             WHERE source_kind = ? AND source_id = ? ON CONFLICT DO NOTHING"""
+    db.execute(sql, [*heir, *going])
+    db.execute("DELETE FROM descent WHERE source_kind = ? AND source_id = ?", going)
+    for channel_id, first in _first_unrecorded(db, {going[0]: [going[1]]}).items():
         sql = """INSERT INTO unrecorded_heirs VALUES (?, ?, ?, ?) ON CONFLICT (kind, heir_id)
                  DO UPDATE SET first_id = excluded.first_id WHERE excluded.first_id < unrecorded_heirs.first_id"""
-        db.execute(sql, [kind, heir_id, channel_id, first])
-        db.execute("DELETE FROM unrecorded_heirs WHERE kind = 'messages' AND heir_id = ?", [message_id])
+        db.execute(sql, [*heir, channel_id, first])
+        db.execute("DELETE FROM unrecorded_heirs WHERE kind = ? AND heir_id = ?", going)
 
 
 def keep_chains_through(db: Database, rows: Rows) -> None:
@@ -138,6 +138,16 @@ def _unrecorded_after(db: Database, rows: Rows) -> dict[str, set[int]]:
         sql = f"SELECT id FROM facts WHERE message_id IN (SELECT id {sql}) AND id <= ?"
         found["facts"].update(column(db, sql, *later, last_unrecorded(db, "facts")))
     return found
+
+
+def with_extensions(db: Database, summary_ids: Iterable[int]) -> list[int]:
+    """Return some summaries, and all those that were written from them directly, in turn."""
+    sql = f"""WITH RECURSIVE onwards (id) AS (
+                  SELECT id FROM summaries WHERE id IN {LIST}
+                  UNION SELECT row_id FROM onwards
+                      JOIN descent ON source_kind = 'summaries' AND source_id = id AND kind = 'summaries')
+              SELECT id FROM onwards"""
+    return column(db, sql, listed(summary_ids))
 
 
 def with_ancestors(db: Database, summary_ids: Iterable[int]) -> list[int]:

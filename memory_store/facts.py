@@ -8,7 +8,8 @@ from datetime import date
 
 from memory_store import admission, analyser, closed_tasks, descent, term_index
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value
-from memory_store.records import Channel, Entity, Evidence, Fact, NewFact, ReadAccess
+from memory_store.evidence import Evidence
+from memory_store.records import Channel, Entity, Fact, NewFact, ReadAccess
 from memory_store.rows import select_messages, storable
 
 CURRENT = "NOT EXISTS (SELECT 1 FROM facts later WHERE later.replaces = f.id)"

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 from memory_store import counters
 from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
+from memory_store.evidence import Evidence
 from memory_store.passages import select_passages
-from memory_store.records import Entity, Evidence, LibraryScope, NewFact, Passage, Relation, Report
+from memory_store.records import Entity, LibraryScope, NewFact, Passage, Relation, Report
 from memory_store.rows import intact, storable
 
 _UNREAD = "coalesce(graph, '') != 'done'"
@@ -65,8 +66,10 @@ class Graph(Repository):
 
     @reads
     def relations(self, db: Database, scopes: Sequence[LibraryScope]) -> list[Relation]:
-        sql = f"""SELECT f.id, subject_key, subject, relation, object_key, object, sentence, p.id, item_id, report_id
-                  FROM passages p JOIN facts f ON passage_id = p.id WHERE shelf_id IN {LIST} ORDER BY f.id"""
+        sql = f"""SELECT f.id, subject_key, subject, relation, object_key, object, sentence, p.id, item_id, report_id,
+                      s.channel_id
+                  FROM passages p JOIN facts f ON passage_id = p.id JOIN shelves s ON s.id = shelf_id
+                  WHERE shelf_id IN {LIST} ORDER BY f.id"""
         rows = db.execute(sql, [listed(scope.id for scope in scopes)])
         return [Relation(row[0], Entity(*row[1:3]), row[3], Entity(*row[4:6]), *row[6:]) for row in rows]
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from memory_store import cascade, counters, files
+from memory_store import cascade, counters, descent, files
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.records import Channel, Item, ItemKind, LibraryScope, NewItem, Receipt
 
@@ -86,18 +86,9 @@ class Library(Repository):
         return self._select(db, f"{where} AND i.name = ?", *wanted, name) if name else self._select(db, where, *wanted)
 
     @reads
-    def names(self, db: Database, kind: ItemKind, scopes: Sequence[LibraryScope], limit: int) -> tuple[int, list[str]]:
-        """Return the number of items, and the names of the latest."""
-        items, wanted = f"items WHERE shelf_id IN {LIST} AND kind = ?", (listed(scope.id for scope in scopes), kind)
-        latest = column(db, f"SELECT name FROM {items} ORDER BY time DESC LIMIT ?", *wanted, limit)
-        return value(db, f"SELECT count(*) FROM {items}", *wanted), latest
-
-    @reads
-    def named_in(self, db: Database, scopes: Sequence[LibraryScope], text: str) -> list[int]:
-        """Return the ids of the items whose names a text contains."""
-        items = db.execute(f"SELECT id, name FROM items WHERE shelf_id IN {LIST}", [listed(s.id for s in scopes)])
-        text = text.lower()
-        return [id_ for id_, name in items if name.lower() in text]
+    def count(self, db: Database, kind: ItemKind, scopes: Sequence[LibraryScope]) -> int:
+        sql = f"SELECT count(*) FROM items WHERE shelf_id IN {LIST} AND kind = ?"
+        return int(value(db, sql, listed(scope.id for scope in scopes), kind))
 
     @reads
     def every(self, db: Database, kind: ItemKind) -> list[Item]:
@@ -119,6 +110,28 @@ class Library(Repository):
     @writes
     def remove(self, db: Database, item_ids: Collection[int]) -> Receipt:
         return erase(db, item_ids)
+
+    @reads
+    def namesake(self, db: Database, item: Item) -> Item | None:
+        """Return the last earlier item that the same person posted there in a file of the same name."""
+        where = """kind = ? AND (a.channel_id, a.person_id, a.name) = (
+                       SELECT channel_id, person_id, name FROM attachments WHERE id = ?)
+                   AND a.time < (SELECT time FROM attachments WHERE id = ?)"""
+        found = self._select(db, where, item.kind, item.attachment_id, item.attachment_id)
+        return max(found, key=lambda each: each.attachment_id or 0, default=None)
+
+    @writes
+    def replace(self, db: Database, old: Item, new: Item) -> bool:
+        """Let an item take another's name and place, as a new version does. False if either has gone."""
+        if len(self._select(db, "i.id IN (?, ?)", old.id, new.id)) < 2:
+            return False
+        sql = "SELECT id FROM passages WHERE item_id = ? AND text NOT IN (SELECT text FROM passages WHERE item_id = ?)"
+        cascade.delete_passages(db, old.id, column(db, sql, old.id, new.id))
+        descent.hand_over(db, ("items", old.id), ("items", new.id))
+        db.execute("DELETE FROM items WHERE id = ?", [old.id])
+        db.execute("UPDATE items SET name = ? WHERE id = ?", [old.name, new.id])
+        counters.count_erasure(db)
+        return True
 
     def _select(self, db: Database, where: str, *parameters: object) -> list[Item]:
         return select_items(db, self._connections.folder, where, *parameters)

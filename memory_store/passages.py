@@ -6,21 +6,31 @@ from dataclasses import replace
 
 from memory_store import cascade, counters, library, term_index
 from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
-from memory_store.records import LibraryScope, NewItem, NewPassage, Passage
+from memory_store.records import LibraryScope, NewItem, NewPassage, Passage, Posting
 from memory_store.rows import storable
 
 Outline = tuple[int, int, int, bytes]  # a passage's id, its document's, its number of terms, and any vector
 
-_MESSAGE_LINK = """SELECT m.link FROM attachments a
-                   JOIN messages m ON m.channel_id = a.channel_id AND m.external_id = a.message_id
-                   WHERE a.id = i.attachment_id"""
+_PASSAGES = """
+    SELECT p.id, item_id, i.name, position, title, page, p.text, figure, coalesce(p.link, m.link), s.channel_id,
+        poster.label, a.time, a.id IS NOT NULL AND EXISTS (
+            SELECT 1 FROM attachments later JOIN items ON items.attachment_id = later.id
+            WHERE (later.channel_id, later.person_id, later.name) = (a.channel_id, a.person_id, a.name)
+                AND later.time > a.time)
+    FROM passages p JOIN items i ON i.id = item_id JOIN shelves s ON s.id = i.shelf_id
+        LEFT JOIN attachments a ON a.id = i.attachment_id
+        LEFT JOIN messages m ON m.channel_id = a.channel_id AND m.external_id = a.message_id
+        LEFT JOIN members poster ON poster.channel_id = a.channel_id AND poster.person_id = a.person_id
+"""
 
 
 def select_passages(db: Database, where: str, *parameters: object) -> list[Passage]:
     """Select passages. `where` sees a passage as `p`."""
-    sql = f"""SELECT p.id, item_id, i.name, position, title, page, text, figure, coalesce(p.link, ({_MESSAGE_LINK}))
-              FROM passages p JOIN items i ON i.id = item_id WHERE {where}"""
-    return [replace(Passage(*row), figure=bool(row[-2])) for row in db.execute(sql, parameters)]
+    found = []
+    for *row, poster, time, is_superseded in db.execute(f"{_PASSAGES} WHERE {where}", parameters):
+        posting = None if time is None else Posting(poster or "a member", time, bool(is_superseded))
+        found.append(replace(Passage(*row), figure=bool(row[7]), posting=posting))
+    return found
 
 
 class Passages(Repository):

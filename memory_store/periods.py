@@ -63,11 +63,11 @@ class Periods(Repository):
     @reads
     def trees(self, db: Database, channel_ids: Collection[int], period: Span) -> dict[int, Tree]:
         """Return the summaries that overlap a period, for the channels that have any."""
-        sql = f"""SELECT channel_id, parent_id, id, level, text, start_time, end_time FROM summaries
-                  WHERE channel_id IN {LIST} AND end_time >= ? AND start_time < ?"""
+        sql = f"""SELECT parent_id, id, level, text, start_time, end_time, channel_id FROM summaries
+                  WHERE channel_id IN {LIST} AND level >= 0 AND end_time >= ? AND start_time < ?"""
         found: dict[int, Tree] = {}
-        for channel_id, parent_id, *node in db.execute(sql, [listed(channel_ids), *period]):
-            found.setdefault(channel_id, {})[Summary(*node)] = parent_id
+        for parent_id, *node in db.execute(sql, [listed(channel_ids), *period]):
+            found.setdefault(node[-1], {})[Summary(*node)] = parent_id
         return found
 
     @reads

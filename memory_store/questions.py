@@ -9,19 +9,9 @@ from memory_store import attachments, counters, descent
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes, writes_in_batches
 from memory_store.erasure import drop_unkept_questions
+from memory_store.evidence import Evidence
 from memory_store.messages import admit
-from memory_store.records import (
-    TERMINAL,
-    Channel,
-    Evidence,
-    NewMessage,
-    Person,
-    Question,
-    ReadAccess,
-    Superseded,
-    Trace,
-    Waiting,
-)
+from memory_store.records import TERMINAL, Channel, NewMessage, Person, Question, ReadAccess, Superseded, Trace, Waiting
 from memory_store.rows import insert_message, intact, storable
 from memory_store.schedules import run_of
 
@@ -48,27 +38,16 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     return found
 
 
-def _still_valid(db: Database, question_id: int, evidence: Evidence) -> bool:
+def _still_valid(db: Database, question: Question, evidence: Evidence) -> bool:
+    """Whether a question and some evidence exist, and its asker has not stopped it since it was read."""
     sql = """SELECT 1 FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
-             WHERE q.id = ? AND NOT done AND NOT stopped AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
-    return bool(value(db, sql, question_id)) and intact(db, evidence)
+             WHERE q.id = ? AND NOT done AND stopped = ? AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
+    return bool(value(db, sql, question.id, question.stopped)) and intact(db, evidence)
 
 
 def _ensure_latest(db: Database, attempt: Question) -> None:
     if value(db, "SELECT attempts FROM questions WHERE id = ?", attempt.id) not in (None, attempt.attempts):
         raise Superseded
-
-
-def _drawn_from(db: Database, channel_id: int, evidence: Evidence) -> list[int]:
-    """Return the other channels that some evidence comes from, also by way of earlier replies."""
-    found = set[int | None]()
-    for table in ("messages", "summaries", "facts"):
-        found.update(column(db, f"SELECT channel_id FROM {table} WHERE id IN {LIST}", listed(getattr(evidence, table))))
-    sql = f"SELECT channel_id FROM items i JOIN shelves s ON s.id = shelf_id WHERE i.id IN {LIST}"
-    found.update(column(db, sql, listed(evidence.items)))
-    sql = f"SELECT drawn_from FROM messages WHERE id IN {LIST} AND drawn_from IS NOT NULL"
-    found.update(id_ for ids in column(db, sql, listed(evidence.messages)) for id_ in json.loads(ids))
-    return sorted(id_ for id_ in found if id_ and id_ != channel_id)
 
 
 class Questions(Repository):
@@ -145,6 +124,10 @@ class Questions(Repository):
         return None
 
     @reads
+    def unanswered(self, db: Database, question_id: int) -> Question | None:
+        return next(iter(_select(db, "q.id = ?", question_id)), None)
+
+    @reads
     def open(self, db: Database, venues: Collection[str]) -> list[Question]:
         """Return the unanswered questions, oldest first."""
         return _select(db, f"venue IN {LIST}", listed(venues))
@@ -180,7 +163,7 @@ class Questions(Repository):
     def still_valid(self, db: Database, question: Question, evidence: Evidence) -> bool:
         """Whether the question and its evidence still exist. Raise `Superseded` if a later attempt has begun."""
         _ensure_latest(db, question)
-        return _still_valid(db, question.id, evidence)
+        return _still_valid(db, question, evidence)
 
     @writes
     def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> None:
@@ -209,18 +192,18 @@ class Questions(Repository):
         """Mark a question answered, and store the reply unless any of its evidence was erased meanwhile."""
         if trace:  # an attempt ends here, and a later one may have put a draft over its answer
             _ensure_latest(db, question)
-        is_valid = question.message_id and _still_valid(db, question.id, evidence)
+        is_valid = question.message_id and _still_valid(db, question, evidence)
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))
         if reply and is_valid:
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
-            if others := _drawn_from(db, question.channel.id, evidence):
+            if others := evidence.channels_besides(question.channel.id):
                 db.execute("UPDATE messages SET drawn_from = ? WHERE id = ?", [json.dumps(others), reply_id])
             if arguments:
                 sql = "INSERT INTO reply_calls VALUES (?, ?)"
                 db.execute(sql, [reply_id, json.dumps(arguments, ensure_ascii=False)])
             cited = {"messages": trace.messages, "passages": trace.passages} if trace else None
-            descent.record(db, "messages", reply_id, vars(evidence), cited)
+            descent.record(db, "messages", reply_id, evidence.rows, cited)
         unkept = "NOT kept AND channel_id = ? AND message_id = ?"
         attachments.erase(db, unkept, question.channel.id, question.external_id)
         sql = "UPDATE questions SET unkept_text = NULL WHERE id = ? AND unkept_text IS NOT NULL"

@@ -1,6 +1,6 @@
 """What goes into the store and what comes out. Times are Unix seconds."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from datetime import date
 from functools import cached_property
@@ -124,9 +124,9 @@ class ReadAccess:
         """All the channels whose messages may be shown."""
         return {channel.id: channel for channel in (*self.channels, *self.linked)}
 
-    def readable(self, messages: Iterable["Message"]) -> list["Message"]:
-        """Leave out the bot's replies that drew on a channel which may not be shown."""
-        return [message for message in messages if all(id_ in self.by_id for id_ in message.drawn_from)]
+    def may_show(self, row: "Message | Summary") -> bool:
+        """Whether all the channels that a reply, or a summary of replies, drew on may be shown."""
+        return all(id_ in self.by_id for id_ in row.drawn_from)
 
 
 @dataclass(frozen=True)
@@ -258,6 +258,11 @@ class Question:
     stopped: bool  # by its asker
 
     @property
+    def stands_alone(self) -> bool:
+        """Whether it joins no conversation, as a private `/lore ask`, a scheduled or an unasked question does not."""
+        return self.origin in ("schedule", "unasked") or (self.origin == "private" and self.message_id is None)
+
+    @property
     def is_private(self) -> bool:
         """Whether only its asker will see the answer."""
         return self.origin == "private" or self.channel.kind == "direct"
@@ -283,6 +288,8 @@ class Summary:
     text: str
     start: float
     end: float
+    channel_id: int
+    drawn_from: tuple[int, ...] = ()  # the other channels that the replies which it covers drew on
 
 
 @dataclass(frozen=True)
@@ -382,6 +389,15 @@ class NewPassage:
 
 
 @dataclass(frozen=True)
+class Posting:
+    """Who posted a file in chat, and when."""
+
+    name: str
+    time: float
+    is_superseded: bool  # they have since posted another file of the same name
+
+
+@dataclass(frozen=True)
 class Passage:
     id: int
     item_id: int
@@ -392,6 +408,8 @@ class Passage:
     text: str
     figure: bool
     link: str | None = None  # to its place on the web, or else to the message that brought its file
+    channel_id: int | None = None  # if its document belongs to one channel
+    posting: Posting | None = None  # if its document came by chat
 
     @property
     def titled(self) -> str:
@@ -410,6 +428,7 @@ class Relation:
     passage_id: int
     item_id: int
     report_id: int | None
+    channel_id: int | None = None  # if its document belongs to one channel
 
 
 @dataclass(frozen=True)
@@ -417,17 +436,6 @@ class Report:
     id: int
     title: str
     text: str
-
-
-@dataclass
-class Evidence:
-    """What a piece of work has read. It may show or store its result only while all of this exists."""
-
-    messages: set[int] = field(default_factory=set)
-    summaries: set[int] = field(default_factory=set)
-    facts: set[int] = field(default_factory=set)
-    items: set[int] = field(default_factory=set)
-    passages: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True)

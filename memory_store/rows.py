@@ -6,7 +6,8 @@ from typing import Any
 
 from memory_store import term_index
 from memory_store.connections import LIST, Database, listed, value
-from memory_store.records import Evidence, Member, Message, NewMessage, Reaction, Waiting
+from memory_store.evidence import Evidence
+from memory_store.records import Member, Message, NewMessage, Reaction, Waiting
 
 TEXT_AND_PREVIEW = "text || coalesce('\n' || preview, '')"
 _MESSAGES = """
@@ -55,9 +56,8 @@ def insert_message(db: Database, channel_id: int, message: NewMessage, author_id
 
 def intact(db: Database, evidence: Evidence) -> bool:
     """Whether all of the evidence still exists."""
-    for table, ids in vars(evidence).items():
-        snapshot = list(ids)
+    for table, ids in evidence.rows.items():
         sql = f"SELECT count(*) FROM {table} WHERE id IN {LIST}"
-        if snapshot and value(db, sql, listed(snapshot)) != len(snapshot):
+        if ids and value(db, sql, listed(ids)) != len(ids):
             return False
     return True

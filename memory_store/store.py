@@ -10,6 +10,7 @@ from memory_store.channels import Channels
 from memory_store.connections import Connections
 from memory_store.conversations import Conversations
 from memory_store.counters import Counters
+from memory_store.dialogues import Dialogues
 from memory_store.erasure import Erasure
 from memory_store.facts import Facts
 from memory_store.feedback import Feedback
@@ -31,6 +32,7 @@ from memory_store.search import Search
 from memory_store.stored_ids import StoredIds
 from memory_store.summaries import Summaries
 from memory_store.tracking import Tracking
+from memory_store.turn_summaries import TurnSummaries
 from memory_store.unasked import Unasked
 from memory_store.usage import Usage
 from memory_store.vectors import Vectors
@@ -58,6 +60,7 @@ class Store:
         self.attachments = Attachments(connections, clock)
         self.channels = Channels(connections, clock)
         self.conversations = Conversations(connections, clock)
+        self.dialogues = Dialogues(connections, clock)
         self.erasure = Erasure(connections, clock)
         self.facts = Facts(connections, clock)
         self.feedback = Feedback(connections, clock)
@@ -77,6 +80,7 @@ class Store:
         self.stored_ids = StoredIds(connections, clock)
         self.periods = Periods(connections, clock)
         self.summaries = Summaries(connections, clock)
+        self.turn_summaries = TurnSummaries(connections, clock)
         self.unasked = Unasked(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from memory_store import descent
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.evidence import Evidence
 from memory_store.facts import add_facts
-from memory_store.records import Channel, Evidence, Message, NewFact, Summary, Waiting
+from memory_store.records import Channel, Message, NewFact, Summary, Waiting
 from memory_store.rows import intact, select_messages, storable
 
 FAN_OUT = 8
@@ -28,7 +29,7 @@ class Backlog:
     last_id: int
 
 
-def _insert(db: Database, channel_id: int, level: int, text: str, times: Sequence[float]) -> int:
+def insert_summary(db: Database, channel_id: int, level: int, text: str, times: Sequence[float]) -> int:
     sql = "INSERT INTO summaries (channel_id, level, text, start_time, end_time) VALUES (?, ?, ?, ?, ?) RETURNING id"
     summary_id: int = value(db, sql, channel_id, level, storable(text), min(times), max(times))
     return summary_id
@@ -59,8 +60,8 @@ class Summaries(Repository):
     @reads
     def roots(self, db: Database, channel_id: int) -> list[Summary]:
         """Return the nodes without a parent, oldest first. Together they cover all that has been summarised."""
-        sql = """SELECT id, level, text, start_time, end_time FROM summaries
-                 WHERE parent_id IS NULL AND channel_id = ? ORDER BY start_time, id"""
+        sql = """SELECT id, level, text, start_time, end_time, channel_id FROM summaries
+                 WHERE parent_id IS NULL AND channel_id = ? AND level >= 0 ORDER BY start_time, id"""
         return [Summary(*row) for row in db.execute(sql, [channel_id])]
 
     @reads
@@ -95,7 +96,7 @@ class Summaries(Repository):
     @reads
     def ready_for_parent(self, db: Database) -> list[int]:
         """Return the channels that have enough roots on one level to make a parent."""
-        sql = """SELECT DISTINCT channel_id FROM summaries WHERE parent_id IS NULL
+        sql = """SELECT DISTINCT channel_id FROM summaries WHERE parent_id IS NULL AND level >= 0
                  GROUP BY channel_id, level HAVING count(*) >= ?"""
         return column(db, sql, FAN_OUT)
 
@@ -142,10 +143,10 @@ class Summaries(Repository):
         ids = listed(message.id for message in batch)
         free = value(db, f"SELECT count(*) FROM messages WHERE id IN {LIST} AND leaf_id IS NULL", ids)
         if free == len(batch) and intact(db, evidence):
-            leaf_id = _insert(db, channel.id, 0, text, [message.time for message in batch])
+            leaf_id = insert_summary(db, channel.id, 0, text, [message.time for message in batch])
             sql = f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}"
             db.execute(sql, [leaf_id, ids])
-            descent.record(db, "summaries", leaf_id, vars(evidence), {"messages": [message.id for message in batch]})
+            descent.record(db, "summaries", leaf_id, evidence.rows, {"messages": [message.id for message in batch]})
             add_facts(db, channel, facts, evidence)
 
     @writes
@@ -153,6 +154,6 @@ class Summaries(Repository):
         ids = listed(child.id for child in children)
         if value(db, f"SELECT count(*) FROM summaries WHERE id IN {LIST} AND parent_id IS NULL", ids) == len(children):
             times = [time for child in children for time in (child.start, child.end)]
-            parent_id = _insert(db, channel_id, children[0].level + 1, text, times)
+            parent_id = insert_summary(db, channel_id, children[0].level + 1, text, times)
             db.execute(f"UPDATE summaries SET parent_id = ? WHERE id IN {LIST}", [parent_id, ids])
             descent.record(db, "summaries", parent_id, {"summaries": [child.id for child in children]})

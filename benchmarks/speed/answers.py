@@ -11,7 +11,6 @@ from benchmarks.speed.databases import LARGE, ROOMS, STORED, Databases
 from benchmarks.speed.figures import Figure, Times
 from benchmarks.speed.stage import LOREBOT, Stage, staged
 from benchmarks.speed.talk import Line, Talk
-from bot.memory.entities import refers_back
 
 RELAYED, CONVERSED = 200, 60  # questions
 
@@ -65,9 +64,6 @@ def _compared(
         yield Figure("Peak resident memory", f"{ours.peak_megabytes():.0f} MB; the relay {theirs.peak_megabytes():.0f}")
     each = (ours.processor_seconds() - before) / RELAYED
     yield Figure("Processor time for each answer, with the talk and the background work", f"{each * 1000:.0f} ms")
-    # A question with a word such as "it" is searched for twice: alone, and with the two messages before it.
-    plain = [seconds for n, seconds in enumerate(own) if not refers_back(talk.question(n).text)]
-    yield Figure(f"lorebot, the {len(plain)} questions without a pronoun", str(Times.of(plain)))
 
 
 def beside_langchain(databases: Databases, python: str) -> Iterator[Figure]:

@@ -8,24 +8,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import accumulate, chain, zip_longest
+from itertools import chain, zip_longest
 from typing import Literal, TypeVar
 
 from pydantic import field_validator
 
 from bot.agents.task import JSON_REPLY, OVER_BUDGET, Result, Task
-from bot.context.sources import as_data, section
+from bot.context.fit import those_that_fit
+from bot.context.markup import as_data, section
 from bot.documents.graph import extraction
-from bot.documents.graph.search import record_evidence
-from bot.documents.graph.support import FactIndex, distinct, marks_of
-from bot.documents.session import fitted
+from bot.documents.graph.support import FactIndex, distinct, marks_of, stated
 from bot.execution.cancellation import together
 from bot.llm import tokens
 from bot.llm.model import ContextOverflow, UnusableReply
+from bot.llm.part import NOTHING, Part, joined, unsourced
 from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
 from bot.tools.tool import ToolContext
 from memory_store import analyser
+from memory_store.evidence import Evidence
 from memory_store.records import Passage, Relation
 
 START_NODES = 5
@@ -98,6 +99,10 @@ class Graph:
         self.facts.update({name: distinct(facts) for name, facts in self.facts.items()})
         self._names = {entities.key_of(name): name for name in reversed(self.facts)}
 
+    def named(self, node: str) -> Part:
+        """Return a node's name, which rests on any of its facts."""
+        return Part(as_data(node), Evidence.of(*self.facts[node]))
+
     def node(self, name: str) -> str | None:
         return name if name in self.facts else self._names.get(entities.key_of(name))
 
@@ -118,34 +123,31 @@ class Exploration:
 
 
 async def graph_reader(task: Task) -> Result:
-    context, question = task.context, task.text
-    graph = await _graph(context, question)
+    context, asked = task.context, task.asked
+    graph = await _graph(context, task.text)
     if not graph.facts:
-        return await task.conclude(lambda _: "", [NO_GRAPH])
+        return await task.conclude(lambda _: NOTHING, [NO_GRAPH])
 
     context.progress.work_on("planning", long=True)
-    planned = await _ask(context, _Plan, PLAN, [], question)
-    plan = f"Plan: {tokens.clip(planned.plan, _NOTEBOOK_TOKENS) if planned else question}"
+    planned = await _ask(context, _Plan, PLAN, [], asked)
+    plan = unsourced(as_data(f"Plan: {planned.plan}")).clipped(_NOTEBOOK_TOKENS) if planned else NOTHING
 
     candidates = list(graph.facts)[:_CANDIDATES]
-    chosen = await _ask(context, _Start, START, [plan, *candidates], question)
+    chosen = await _ask(context, _Start, START, [plan, *map(graph.named, candidates)], asked)
     starts = list(dict.fromkeys(filter(None, map(graph.node, chosen.nodes if chosen else [])))) or candidates[:2]
 
     explorations = [Exploration(node) for node in starts[:START_NODES]]
-    await together(_explore(context, graph, plan, question, each) for each in explorations)
+    await together(_explore(context, graph, plan, asked, each) for each in explorations)
     noted = distinct(filter(None, chain.from_iterable(zip_longest(*(each.noted for each in explorations)))))
-    marks = await marks_of(context.store, context.sources, noted)
+    marks = await marks_of(context.store, context.render, noted)
 
-    def findings(room: int) -> str:
-        notes = [each.notebook for each in explorations if each.notebook]
-        share = room // (3 * len(explorations))
-        lines = [NOTES, *(tokens.clip(as_data(f"Notebook {n}: {text}"), share) for n, text in enumerate(notes, 1))]
-        facts = [f"{mark} {as_data(fact.sentence)}" for fact, mark in marks.items()]
-        lines += [
-            line for line, size in zip(facts, accumulate(map(tokens.count, facts)), strict=True) if size <= room // 3
-        ]
+    def findings(room: int) -> Part:
+        notes, share = [each.notebook for each in explorations if each.notebook], room // (3 * len(explorations))
+        lines = [unsourced(as_data(f"Notebook {n}: {text}")).clipped(share) for n, text in enumerate(notes, 1)]
+        lines += those_that_fit((joined([mark, stated(fact)], " ") for fact, mark in marks.items()), room // 3)
+        written = joined([unsourced(NOTES), *lines])
         chunks = list(dict.fromkeys(chunk for each in explorations for chunk in reversed(each.read)))
-        return section("result", lines + fitted(chunks, context.sources, room - tokens.count("\n".join(lines))))
+        return section("result", [written, *context.documents.fitted(chunks, room - written.tokens)])
 
     return await task.conclude(findings, [] if context.budget.affords() else [OVER_BUDGET])
 
@@ -154,7 +156,6 @@ async def _graph(context: ToolContext, question: str) -> Graph:
     """Extract and store the facts of the chunks nearest to the question, then build a graph of all stored facts."""
     store, model = context.store, context.utility
     nearest = await context.documents.nearest_passages(question, _CHUNKS_TO_READ)
-    context.sources.reading(nearest)
     unread = await store.graph.unread([passage.id for passage in nearest])
     for batch in extraction.batches(unread, model):
         context.progress.work_on("drawing facts from the documents", long=True)
@@ -162,21 +163,22 @@ async def _graph(context: ToolContext, question: str) -> Graph:
             with suppress(UnusableReply, ContextOverflow):
                 await extraction.read(store, model, batch, context.clock())
     relations = await store.graph.relations(context.access.scopes)
-    record_evidence(context.sources, relations)
     return await asyncio.to_thread(Graph, relations, question)
 
 
-async def _explore(context: ToolContext, graph: Graph, plan: str, question: str, at: Exploration) -> None:
+async def _explore(context: ToolContext, graph: Graph, plan: Part, asked: Part, at: Exploration) -> None:
     """Walk the graph from one node, until the model stops, makes an impossible move or revisits a place."""
     for step in range(1, STEPS + 1):
         context.progress.work_on(f"exploring the documents (step {step})", long=True)
         at.visited.add(at.chunk.id if at.chunk else at.node)
         neighbours = [name for name in graph.neighbours[at.node] if name not in at.visited][:_NEIGHBOURS]
         at.seen += (facts := graph.facts[at.node][:_FACTS])
-        here = [f"Node: {at.node}", *(f"(chunk {fact.passage_id}) {fact.sentence}" for fact in facts)]
-        here = [f"Chunk {at.chunk.id}: {at.chunk.titled}"] if at.chunk else here
-        lines = [plan, f"Notebook: {at.notebook}", f"Neighbours: {'; '.join(neighbours)}", *here]
-        if (move := await _ask(context, _Move, EXPLORE, lines, question)) is None:
+        here = [joined([unsourced("Node:"), graph.named(at.node)], " ")]
+        here += [joined([unsourced(f"(chunk {fact.passage_id})"), stated(fact)], " ") for fact in facts]
+        here = [Part(as_data(f"Chunk {at.chunk.id}: {at.chunk.titled}"), Evidence.of(at.chunk))] if at.chunk else here
+        around = joined([unsourced("Neighbours:"), joined(map(graph.named, neighbours), "; ")], " ")
+        lines = [plan, unsourced(as_data(f"Notebook: {at.notebook}")), around, *here]
+        if (move := await _ask(context, _Move, EXPLORE, lines, asked)) is None:
             return
         at.notebook = tokens.clip(move.notebook, _NOTEBOOK_TOKENS) or at.notebook
         if move.action == "go_to_neighbour" and (node := graph.node(move.target)) and node not in at.visited:
@@ -184,7 +186,6 @@ async def _explore(context: ToolContext, graph: Graph, plan: str, question: str,
         elif (chunk := await _chunk(context, at, move)) and chunk.id not in at.visited:
             at.chunk = chunk
             at.read.append(chunk)
-            context.sources.reading([chunk])
         else:
             return
 
@@ -198,11 +199,10 @@ async def _chunk(context: ToolContext, at: Exploration, move: _Move) -> Passage 
     return None
 
 
-async def _ask(context: ToolContext, shape: type[S], prompt: str, lines: Sequence[str], question: str) -> S | None:
+async def _ask(context: ToolContext, shape: type[S], prompt: str, lines: Sequence[Part], asked: Part) -> S | None:
     """Ask the model for a structured reply. Return None if it is unusable or the budget allows no call."""
-    asked = section("question", [as_data(question)])
-    body = tokens.clip("\n".join(map(as_data, lines)), context.reading_tokens - tokens.count(prompt + asked))
+    body = joined(lines).clipped(context.reading_tokens - tokens.count(prompt) - asked.tokens)
     if context.budget.affords():
         with suppress(UnusableReply, ContextOverflow):
-            return await ask_for(shape, context.model, prompt, f"{section('graph', [body])}\n\n{asked}".strip())
+            return await ask_for(shape, context.model, prompt, joined([section("graph", [body]), asked], "\n\n"))
     return None

@@ -5,8 +5,8 @@ from itertools import accumulate
 
 from bot.agents.task import OVER_BUDGET, OVERFLOW_RETRIES, TRUNCATED, Result, Task
 from bot.errors import ChatError, ToolError
-from bot.llm import tokens
-from bot.llm.model import Completion, ContextOverflow, Request, ToolCall, Turn, UnusableReply
+from bot.llm.model import Completion, ContextOverflow, Request, ToolCall, Turn, UnusableReply, tokens_in
+from bot.llm.part import Part, unsourced
 
 MAX_STEPS = 6
 MAX_CALLS_PER_STEP = 8
@@ -36,7 +36,7 @@ class _Loop:
             if not completion.turn.calls:
                 return Result(completion.turn.text, [TRUNCATED] if completion.truncated else [])
             await self._act(completion.turn)
-        self._steps.append(Turn("user", LAST_STEP))
+        self._steps.append(Turn("user", unsourced(LAST_STEP)))
         completion = await self._think(with_tools=False)
         if not completion.turn.text:
             raise UnusableReply("The model kept calling tools", f"I found no answer within {MAX_STEPS} steps.")
@@ -52,18 +52,20 @@ class _Loop:
                 if not retries:
                     raise
                 retries -= 1
-                self._ceiling = tokens.in_request(request) * 2 // 3
+                self._ceiling = request.tokens * 2 // 3
 
     def _request(self, with_tools: bool) -> Request:
         """Build the next request, dropping tools from the end until the question fits the context window."""
-        specs = list(self._task.tools.specs) if with_tools else []
+        specs = self._task.tools.specs() if with_tools else []
         ceiling = min(self._ceiling, self._task.model.max_prompt_tokens)
-        sizes = list(accumulate((tokens.in_tools([spec]) for spec in specs), initial=0))
+        sizes = list(accumulate((spec.tokens for spec in specs), initial=0))
         while sizes[len(specs)] > ceiling // 2:
             specs.pop()
         while True:
             try:
-                return Request(self._turns(ceiling - sizes[len(specs)]), tuple(specs))
+                turns = self._turns(ceiling - sizes[len(specs)])
+                offered = {spec.name for spec in self._task.tools.specs(turns)}
+                return Request(turns, tuple(spec for spec in specs if spec.name in offered))
             except ChatError:
                 if not (self._steps and specs):
                     raise
@@ -74,11 +76,11 @@ class _Loop:
         opening, steps = self._task.opening(room), list(self._steps)
         latest = max((n for n, turn in enumerate(steps) if turn.calls), default=0)
         for n, turn in enumerate(steps):
-            if turn.role == "tool" and tokens.in_turns([*opening, *steps]) > room:
+            if turn.role == "tool" and tokens_in([*opening, *steps]) > room:
                 share = 20 if n < latest else room // (2 * (len(steps) - latest - 1))
-                steps[n] = replace(turn, text=tokens.clip(turn.text, share))
-        if steps and tokens.in_turns([*opening, *steps]) > room:
-            opening = self._task.opening(room - tokens.in_turns(steps))
+                steps[n] = replace(turn, part=turn.part.clipped(share))
+        if steps and tokens_in([*opening, *steps]) > room:
+            opening = self._task.opening(room - tokens_in(steps))
         return (*opening, *steps)
 
     async def _act(self, turn: Turn) -> None:
@@ -89,12 +91,12 @@ class _Loop:
                     raise ToolError("Too many calls at once.")
                 observation = await self._observe(call)
             except ToolError as error:
-                observation = f"Error: {error}"
+                observation = unsourced(f"Error: {error}")
             self._steps.append(Turn("tool", observation, call_id=call.id))
 
-    async def _observe(self, call: ToolCall) -> str:
+    async def _observe(self, call: ToolCall) -> Part:
         signature = (call.name, "".join(call.arguments.split()))
         if signature in self._made:
-            return REPEATED
+            return unsourced(REPEATED)
         self._made.add(signature)
-        return await self._task.tools.use(call.name, call.arguments)
+        return await self._task.tools.use(call.name, unsourced(call.arguments))

@@ -3,6 +3,8 @@
 from pydantic import BaseModel, Field
 
 from bot.agents import gist
+from bot.context.markup import as_data, section
+from bot.llm.part import Part, unsourced
 from bot.tools.tool import Tool, ToolContext
 
 
@@ -11,10 +13,11 @@ class _Arguments(BaseModel):
     file: str = Field("", max_length=200, description="Its name; leave it out for this thread")
 
 
-async def _read(arguments: _Arguments, context: ToolContext) -> str:
-    within, caveats = await gist.read(context, arguments.question, arguments.file)
+async def _read(arguments: _Arguments, context: ToolContext) -> Part:
+    asked = section("question", [unsourced(as_data(arguments.question))])
+    within, caveats = await gist.read(context, arguments.question, asked, arguments.file)
     context.notes.extend(f"_{caveat}_" for caveat in caveats)
-    return within(context.reading_tokens) or "There is nothing to read."
+    return within(context.reading_tokens) or unsourced("There is nothing to read.")
 
 
 READ_WHOLE = Tool(

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.agents.toolset import Toolset
-from bot.llm import tokens
 from bot.llm.model import ContextOverflow, Model, Request, Turn
+from bot.llm.part import Part, joined
 from bot.tools.tool import ToolContext
 
 OVER_BUDGET = "I stopped at the limit for one question, so this may be incomplete."
@@ -23,24 +23,25 @@ class Result:
 
 @dataclass(frozen=True)
 class Task:
-    text: str  # the question
+    text: str  # the question, with what came just before it, to search by
+    asked: Part  # the same, for a call that is not shown the conversation
     model: Model  # the one that answers, which is shown the question's images
-    opening: Callable[[int], Sequence[Turn]]  # the instructions, memory and question, within a number of tokens
+    opening: Callable[[int], Sequence[Turn]]  # the instructions, conversation and question, within a number of tokens
     tools: Toolset
     context: ToolContext
 
-    async def conclude(self, findings: Callable[[int], str], caveats: Sequence[str] = ()) -> Result:
+    async def conclude(self, findings: Callable[[int], Part], caveats: Sequence[str] = ()) -> Result:
         """Answer in one model call. `findings` renders what the agent found, within a number of tokens."""
         room = self.model.max_prompt_tokens
         for retries in range(OVERFLOW_RETRIES, -1, -1):
             found = findings(min(room // 2, self.context.reading_tokens))
-            system, user = self.opening(room - tokens.count(found) - 5)
-            request = Request((system, replace(user, text=f"{found}\n\n{user.text}".strip())))
+            *before, last = self.opening(room - found.tokens - 5)
+            request = Request((*before, replace(last, part=joined([found, last.part], "\n\n"))))
             try:
                 completion = await self.model.complete(request, self.context.progress.write)
                 break
             except ContextOverflow:
                 if not retries:
                     raise
-                room = min(self.model.max_prompt_tokens, tokens.in_request(request) * 2 // 3)
+                room = min(self.model.max_prompt_tokens, request.tokens * 2 // 3)
         return Result(completion.turn.text, [*caveats, TRUNCATED] if completion.truncated else list(caveats))

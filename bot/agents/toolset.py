@@ -3,12 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.errors import ToolError
 from bot.execution.cancellation import Erased
-from bot.llm import tokens
-from bot.llm.model import ModelError, ToolSpec
+from bot.llm.model import ModelError, ToolSpec, Turn
+from bot.llm.part import Part
 from bot.tools.tool import AnyTool, Tool, ToolContext
+from memory_store.evidence import Evidence
 
 log = logging.getLogger(__name__)
 
@@ -21,24 +23,25 @@ class Toolset:
         self._context = context
         self.calls: list[tuple[str, str]] = []  # each name with its arguments
 
-    @property
-    def _tools(self) -> dict[str, AnyTool]:
-        """Return the tools on offer, by name. They depend on what the answer has read so far."""
-        return {tool.spec.name: tool for tool in self._all if tool.offered(self._context)}
+    def _tools(self, about_to_read: Evidence) -> dict[str, AnyTool]:
+        """Return the tools on offer, by name. They depend on what the model has read."""
+        context = replace(self._context, about_to_read=about_to_read)
+        return {tool.spec.name: tool for tool in self._all if tool.offered(context)}
 
-    @property
-    def specs(self) -> tuple[ToolSpec, ...]:
-        return tuple(tool.spec for tool in self._tools.values())
+    def specs(self, turns: Sequence[Turn] = ()) -> list[ToolSpec]:
+        """Return the tools to offer with some turns."""
+        return [tool.spec for tool in self._tools(Evidence.union(turn.part.evidence for turn in turns)).values()]
 
-    async def use(self, name: str, arguments: str, step: str = "") -> str:
+    async def use(self, name: str, arguments: Part, step: str = "") -> Part:
         """Call a tool, and raise ToolError however it fails. `step` is added to the progress line."""
-        tool = self._tools.get(name)
+        self._context.record.passed_on(arguments)
+        tool = (tools := self._tools(Evidence())).get(name)
         if tool is None:
-            raise ToolError(f"There is no such tool. There are: {', '.join(self._tools)}.")
-        self.calls.append((name, arguments))
+            raise ToolError(f"There is no such tool. There are: {', '.join(tools)}.")
+        self.calls.append((name, arguments.text))
         self._context.progress.work_on(tool.activity + step, long=bool(step))
         try:
-            result = await asyncio.wait_for(tool.call(arguments, self._context), tool.seconds)
+            result = await asyncio.wait_for(tool.call(arguments.text, self._context), tool.seconds)
         except (ToolError, Erased):
             raise
         except TimeoutError:
@@ -49,4 +52,4 @@ class Toolset:
         except Exception as error:
             log.exception("The tool %s failed", name)
             raise ToolError(f"The tool failed ({type(error).__name__}).") from error
-        return result if isinstance(tool, Tool) and tool.clips_itself else tokens.clip(result, OBSERVATION_TOKENS)
+        return result if isinstance(tool, Tool) and tool.clips_itself else result.clipped(OBSERVATION_TOKENS)

@@ -13,16 +13,14 @@ from bot.agents.toolset import Toolset
 from bot.answer import citations
 from bot.answer.attempt import GAVE_UP, Attempt
 from bot.answer.prompt import Prompt
-from bot.answer.reply import LiveReply
 from bot.answer.steps import Context
 from bot.config.modes import Mode
-from bot.context.sources import Sources
 from bot.datasets.showing import with_queries
-from bot.documents.graph.search import GraphSection, search_globally, search_locally
-from bot.documents.session import DocumentSession, PassageSection
-from bot.documents.vision import Picture, VisionModel
-from bot.execution.cancellation import ensure
-from bot.llm.model import Model, NamedModel, Request
+from bot.documents.graph.search import search_globally, search_locally
+from bot.documents.session import DocumentSession
+from bot.documents.vision import VisionModel
+from bot.llm.model import Model, NamedModel
+from bot.llm.part import Picture, unsourced
 from bot.llm.question_budget import QuestionBudget
 from bot.messages import Answer, Route
 from bot.services import Models
@@ -38,20 +36,22 @@ class AgentRun:
     """The models, tools and budget with which one question is answered."""
 
     def __init__(self, attempt: Attempt, context: Context, models: Models) -> None:
-        services, sources = attempt.services, context.sources
+        services, render = attempt.services, context.render
         self.attempt = attempt
         self.context = context
         self.mode = cast("Mode | None", attempt.question.mode) or context.memory.settings.mode
-        self.budget = QuestionBudget(services.settings, self._before_request)
-        pictures = list(context.attached.pictures)
+        self.budget = QuestionBudget(services.settings)
+        self.caveats: list[str] = []
+        pictures = context.attached.pictures
         self.models = _wrap_models(attempt, models, self.budget, pictures)
         judge = self.models.utility if context.memory.settings.rerank else None
         self.tool_context = ToolContext(
             question=attempt.question,
-            access=sources.access,
-            sources=sources,
+            access=render.access,
+            render=render,
+            record=attempt.record,
             data=context.data,
-            documents=DocumentSession(services.store, services.finder, services.settings, sources, judge, pictures),
+            documents=DocumentSession(services.store, services.finder, services.settings, render, judge, pictures),
             recall=services.recall,
             embedder=services.embedder,
             clock=services.clock,
@@ -60,43 +60,45 @@ class AgentRun:
             budget=self.budget,
             model=self.models.text_only,
             utility=self.models.utility,
-            progress=_Progress(attempt.reply, sources),
+            progress=_Progress(attempt),
         )
         self.tools = Toolset(services.tools, self.tool_context)
 
-    async def _before_request(self, request: Request) -> None:
-        await ensure(self.attempt.still_valid)
-        self.context.sources.sending(request)
+    def task(self, prompt: Prompt) -> Task:
+        asked = self.context.in_context
+        return Task(self.context.widened, asked, self.models.answering, prompt.within, self.tools, self.tool_context)
 
 
 async def build_prompt(run: AgentRun) -> Prompt:
     """Add passages, the graph and the data's schema to memory. Only reranking and global search call a model here."""
-    attempt, tools, memory, sources = run.attempt, run.tool_context, run.context.memory, run.context.sources
-    graph = schema = None
-    passages = await tools.documents.prompt_section(memory.topic, run.context.attached.documents)
+    tools, context, text = run.tool_context, run.context, run.attempt.text
+    documents, graph, share = tools.documents, None, None
+    passages = await documents.passages_for(context.in_context, [text, context.widened], context.attached.documents)
     if run.mode == "graph-global":
         tools.progress.work_on("reading the graph", long=True)
-        graph = await search_globally(tools.store, sources, attempt.text, tools.utility, run.budget)
-    elif run.mode == "graph-local" and passages:
-        graph = await search_locally(tools.store, sources, memory.topic, passages.passages)
-        passages = _with_graph_passages(passages, graph)
-    if tools.data.sources:
-        schema = await tools.data.prompt_section(attempt.text, memory.thread or memory.recent)
-    sections = [section for section in (graph, passages, schema) if section]
-    return Prompt(attempt.question, attempt.text, memory, sections, sources, tools.settings.context_tokens)
+        graph = await search_globally(tools.store, context.render, context.in_context, tools.utility, run.budget)
+    elif run.mode == "graph-local" and documents.count:
+        graph = await search_locally(tools.store, context.render, context.widened, passages)
+        passages, share = [*dict.fromkeys([*passages[:2], *graph.passages, *passages])], 0.55
+    run.caveats += graph.caveats if graph else []
+    sections = [*([graph.section] if graph else []), *await tools.data.sections(text, context.memory.before)]
+    return Prompt(
+        context, [*sections, *([documents.section(passages, share)] if documents.count else [])], tools.settings
+    )
 
 
 async def run_agent(run: AgentRun, prompt: Prompt) -> Result:
-    task = Task(run.attempt.text, run.models.answering, prompt.within, run.tools, run.tool_context)
-    return await _AGENTS.get(run.mode, react)(task)
+    result = await _AGENTS.get(run.mode, react)(run.task(prompt))
+    if block := prompt.due_for_summary(unsourced(result.text)):
+        await run.attempt.services.store.turn_summaries.request(block)
+    return result
 
 
-async def cite(run: AgentRun, prompt: Prompt, result: Result) -> Answer:
+async def cite(run: AgentRun, result: Result) -> Answer:
     """Turn the agent's text into an answer with its caveats, its numbered sources and the SQL that it ran."""
     question, queries = run.attempt.text, run.context.data.runs
-    gaps = [caveat for section in prompt.sections if isinstance(section, GraphSection) for caveat in section.caveats]
-    caveats = [f"_{caveat}_" for caveat in (*result.caveats, run.models.vision.caveat, *gaps) if caveat]
-    cited = citations.with_sources("\n\n".join([result.text, *caveats]), question, run.context.sources)
+    caveats = [f"_{caveat}_" for caveat in (*result.caveats, run.models.vision.caveat, *run.caveats) if caveat]
+    cited = citations.with_sources("\n\n".join([result.text, *caveats]), run.context, run.attempt.record)
     remembered = citations.without_marks(result.text)
     has_notes = run.tool_context.notes or run.tool_context.to_forget  # the model may have written only copies of them
     text = cited.text or ("" if has_notes else GAVE_UP)
@@ -123,7 +125,7 @@ class _WrappedModels:
 
 
 def _wrap_models(attempt: Attempt, models: Models, budget: QuestionBudget, pictures: list[Picture]) -> _WrappedModels:
-    """Wrap the models. From the outside in, a call passes the question's budget, the images and the daily budget."""
+    """Wrap the models. A call passes the question's budget, the record, the images and the day's budget."""
     services = attempt.services
 
     def charged(model: NamedModel) -> Model:
@@ -132,7 +134,11 @@ def _wrap_models(attempt: Attempt, models: Models, budget: QuestionBudget, pictu
 
     main = charged(models.main)
     vision = VisionModel(main, pictures, services.settings)
-    return _WrappedModels(budget.wrap(vision), budget.wrap(main), budget.wrap(charged(models.utility)), vision)
+    wrapped = (
+        budget.wrap(attempt.record.wrap(each, attempt.still_valid)) for each in (vision, main, charged(models.utility))
+    )
+    answering, text_only, utility = wrapped
+    return _WrappedModels(answering, text_only, utility, vision)
 
 
 def _route(run: AgentRun, result: Result) -> Route:
@@ -142,18 +148,14 @@ def _route(run: AgentRun, result: Result) -> Route:
     return "direct" if not calls else "tool" if calls == 1 else "react"
 
 
-def _with_graph_passages(section: PassageSection, graph: GraphSection) -> PassageSection:
-    passages = list(dict.fromkeys([*section.passages[:2], *graph.passages, *section.passages]))
-    return replace(section, passages=passages, share=0.4) if passages else section
-
-
 @dataclass(frozen=True)
 class _Progress:
-    reply: LiveReply
-    sources: Sources
+    attempt: Attempt
 
     def write(self, text: str) -> None:
-        self.reply.write(lambda: citations.drafted(text, self.sources))
+        self.attempt.written = text
+        self.attempt.reply.write(lambda: citations.drafted(text, self.attempt.record.citable))
 
     def work_on(self, activity: str, *, long: bool = False) -> None:
-        self.reply.work_on(f"{activity}; /lore stop ends it" if long else activity)
+        self.attempt.written = ""
+        self.attempt.reply.work_on(f"{activity}; /lore stop ends it" if long else activity)

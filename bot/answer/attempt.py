@@ -4,16 +4,18 @@ import time
 
 from bot.answer.reply import LiveReply
 from bot.context.quotation import Quotation
+from bot.context.recording import Record
 from bot.messages import Answer
 from bot.platform import Platform
 from bot.services import Services
-from memory_store.records import Evidence, Message, NewMessage, Person, Question, Trace
+from memory_store.evidence import Evidence
+from memory_store.records import Message, NewMessage, Person, Question, Trace
 
 GAVE_UP = "Sorry, I could not answer this. Please ask again."
 
 
 class Attempt:
-    """One attempt at an answer. `evidence` collects all that it reads, and `trace` what `/lore why` will show."""
+    """One attempt at an answer. `record` has all that its models were sent, and `trace` what `/lore why` will show."""
 
     def __init__(self, services: Services, platform: Platform, question: Question) -> None:
         self.services = services
@@ -22,18 +24,22 @@ class Attempt:
         self.text = question.text or ""
         self.asker_id = question.asker.person_id if question.asker else None
         self.reply = LiveReply(services.store, platform, question)
-        self.evidence = Evidence()
+        self.record = Record()
+        self.written = ""  # of the model's answer so far
         self.trace = Trace()
         self._started = time.monotonic()
 
     def start(self) -> None:
-        if self.question.message_id:
-            self.evidence.messages.add(self.question.message_id)
         self.reply.start(self.still_valid)
 
     async def still_valid(self) -> bool:
-        """Whether the question, and all the evidence so far, still exist."""
-        return await self.services.store.questions.still_valid(self.question, self.evidence)
+        """Whether the question, and all that was sent to a model so far, still exist."""
+        return await self.services.store.questions.still_valid(self.question, self.record.evidence)
+
+    async def may_show(self, answer: Answer) -> bool:
+        """Whether an answer's sources still exist. Those that it quotes may have been sent to no model."""
+        quoted = Evidence.of(*(each if isinstance(each, Message) else each.passage for each in answer.sources))
+        return await self.services.store.questions.still_valid(self.question, self.record.evidence | quoted)
 
     def record_trace(self, answer: Answer) -> None:
         """Note the answer's time in the metrics, and its route, cost and sources in the trace."""
@@ -49,4 +55,6 @@ class Attempt:
         question, posts, reply = self.question, self.reply.posts, None
         if (text := answer.remembered) and posts:
             reply = NewMessage(posts[0], Person(""), text, question.time, question.thread, question.external_id)
-        await self.services.store.questions.finish(question, reply, self.evidence, self.services.waiting, self.trace)
+        await self.services.store.questions.finish(
+            question, reply, self.record.evidence, self.services.waiting, self.trace
+        )

@@ -1,15 +1,19 @@
 """Turning a model's citation marks, such as [m3], into numbered sources that a reader can follow."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from bot.answer.forgery import CLOSE, OPEN, with_code_closed, without_forgeries
+from bot.answer.steps import Context
 from bot.context.attribution import attribution
+from bot.context.markup import without_tags
 from bot.context.quotation import Quotation
-from bot.context.sources import Sources, without_tags
+from bot.context.recording import Record
+from bot.llm.part import Citable
 from bot.text.markdown import outside_code, plain
 from memory_store import analyser
-from memory_store.records import Message, Passage
+from memory_store.records import Message
 
 _MARKS = re.compile(
     r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„]([^\]\n]{0,400})["”»“])?\](?:\([^)\s\[]*\))?"""
@@ -19,8 +23,6 @@ _BRACKETS = str.maketrans(OPEN + CLOSE, "[]")
 _NO_BRACKETS = str.maketrans("", "", OPEN + CLOSE)
 _INFERRED = 3
 _COMPARED = 4000  # characters of a source
-
-Citable = Message | Passage
 
 
 @dataclass(frozen=True)
@@ -33,30 +35,33 @@ def without_marks(text: str) -> str:
     return without_forgeries(outside_code(text, lambda prose: _MARKS.sub("", without_tags(prose))))
 
 
-def drafted(text: str, sources: Sources) -> str:
+def drafted(text: str, citable: Mapping[str, Citable]) -> str:
     """Number the citations of a draft, and hide a mark that is only half written."""
-    return _numbered(_UNFINISHED.sub("", text), sources, draft=True)[0]
+    return _numbered(_UNFINISHED.sub("", text), citable, draft=True)[0]
 
 
-def cited_in(text: str, sources: Sources) -> list[Citable]:
+def cited_in(text: str, citable: Mapping[str, Citable]) -> list[Citable]:
     """Return the sources that a text names by their marks. None is inferred."""
-    return list(_numbered(text, sources)[1])
+    return list(_numbered(text, citable)[1])
 
 
-def with_sources(text: str, question: str, sources: Sources) -> Cited:
+def with_sources(text: str, context: Context, record: Record) -> Cited:
+    render, memory, question = context.render, context.memory, context.question.text or ""
+
     def shown(source: Message | Quotation) -> str:
-        return source.shown if isinstance(source, Quotation) else attribution(source, sources.access, sources.zone)
+        return source.shown if isinstance(source, Quotation) else attribution(source, render.access, render.zone)
 
-    numbered, cited = _numbered(text, sources)
+    numbered, cited = _numbered(text, record.citable)
     answer = without_marks(text)
     novel = set(analyser.terms(answer)) - set(analyser.terms(question))
-    used = cited or dict.fromkeys(_inferred_sources(novel, sources), "")
+    own = {message for message in memory.dialogue.messages if message.author == context.question.asker}
+    used = cited or dict.fromkeys(_inferred_sources(novel, (s for s in record.citable.values() if s not in own)), "")
     found = tuple(
         each if isinstance(each, Message) else Quotation.of(each, f"{answer} {question}", used[each]) for each in used
     )
     notes = []
     # Show when one person's statement replaced another's, whether or not the model mentions it.
-    for fact, history in sources.facts.items():
+    for fact, history in (each for each in memory.facts.items() if each[0].id in record.evidence.facts):
         other = next((old for old in history if old.statement.author != fact.statement.author), None)
         said = set(analyser.terms(f"{fact.subject.name} {fact.object.name}"))
         changed = said - set(analyser.terms(f"{other.subject.name} {other.object.name}")) if other else set()
@@ -71,7 +76,7 @@ def with_sources(text: str, question: str, sources: Sources) -> Cited:
     return Cited("\n\n".join(filter(None, [with_code_closed(numbered), *notes])), found)
 
 
-def _numbered(text: str, sources: Sources, *, draft: bool = False) -> tuple[str, dict[Citable, str]]:
+def _numbered(text: str, citable: Mapping[str, Citable], *, draft: bool = False) -> tuple[str, dict[Citable, str]]:
     """Renumber the marks as [1], [2] in order of use, and drop forgeries and marks that name nothing in the prompt.
 
     Each source comes with the words that the model claims to quote from it.
@@ -80,7 +85,7 @@ def _numbered(text: str, sources: Sources, *, draft: bool = False) -> tuple[str,
 
     def renumber(found: re.Match[str]) -> str:
         names = (name if name[0] in "md" else found[2][0] + name for name in re.findall(r"[md]?\d+", found[2]))
-        named = dict.fromkeys(filter(None, map(sources.citable.get, names)))
+        named = dict.fromkeys(filter(None, map(citable.get, names)))
         for source in named:
             cited[source] = cited.get(source) or found[3] or ""
         marks = "".join(f"{OPEN}{list(cited).index(source) + 1}{CLOSE}" for source in named)
@@ -90,10 +95,10 @@ def _numbered(text: str, sources: Sources, *, draft: bool = False) -> tuple[str,
     return without_forgeries(marked, draft=draft).translate(_BRACKETS), cited
 
 
-def _inferred_sources(novel: set[str], sources: Sources) -> tuple[Citable, ...]:
+def _inferred_sources(novel: set[str], sources: Iterable[Citable]) -> tuple[Citable, ...]:
     """Guess the sources of an answer that cites none, from the terms that it adds to the question's."""
     found: list[Citable] = []
-    terms = {source: novel.intersection(analyser.terms(source.text[:_COMPARED])) for source in sources.citable.values()}
+    terms = {source: novel.intersection(analyser.terms(source.text[:_COMPARED])) for source in sources}
     while terms and len(found) < _INFERRED:
         best = max(terms, key=lambda source: (len(terms[source]), source.time if isinstance(source, Message) else 0))
         taken = terms.pop(best)

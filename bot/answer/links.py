@@ -1,27 +1,30 @@
-"""What a question points at in other channels: links to messages, and earlier replies that drew on those channels."""
+"""Following a question's links to messages, in its own channel or another."""
 
 from dataclasses import replace
+from itertools import islice
 
 from bot.access import showable
 from bot.answer.attempt import Attempt
-from bot.memory.gather import Memory
-from bot.memory.search import Recalled
+from bot.context.transcript import Excerpt
 from bot.platform import MessageLink
+from memory_store.dialogues import Dialogue
 from memory_store.records import Message, ReadAccess
 
 _MOST_LINKS = 3
 _LINKED_SHARE = 0.5  # of the prompt
 
 
-async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tuple[ReadAccess, Memory]:
-    """Add the linked conversations that all who will see the answer may read.
+async def follow_links(
+    attempt: Attempt, access: ReadAccess, dialogue: Dialogue
+) -> tuple[ReadAccess, list[Excerpt], bool]:
+    """Follow the question's links, or else the last one of its conversation, where all who will see it may read.
 
-    Earlier replies that drew on a channel which cannot be read now are dropped.
+    Return the access that this gives, the linked conversations, and whether one of its own links stays closed.
     """
     services, question = attempt.services, attempt.question
     asked = attempt.platform.links_in(attempt.text)[:_MOST_LINKS]
-    above = [link for m in memory.followed if m.author for link in attempt.platform.links_in(m.text)]
-    targets = [await _target(attempt, link) for link in asked or above[:1]]
+    above = (link for m in reversed(dialogue.messages) if m.author for link in attempt.platform.links_in(m.text))
+    targets = [await _target(attempt, link) for link in asked or islice(above, 1)]
     wanted = [message.channel_id for message in targets if message]
     if closed := [id_ for id_ in dict.fromkeys(wanted) if id_ not in access.by_id]:
         alone = attempt.asker_id if question.is_private else None
@@ -29,22 +32,14 @@ async def with_links(attempt: Attempt, access: ReadAccess, memory: Memory) -> tu
         linked = await showable(services.settings, services.store, attempt.platform, question.channel, alone, channels)
         access = replace(access, linked=tuple(linked))
 
-    room = int(services.settings.context_tokens * _LINKED_SHARE / (len(targets) or 1))
+    room = int(services.settings.memory_tokens * _LINKED_SHARE / (len(targets) or 1))
     excerpts = [
         await services.recall.around(ReadAccess(access.by_id[message.channel_id]), message, room)
         for message in targets
         if message and message.channel_id in access.by_id
     ]
     found = list(filter(None, excerpts))
-    return access, replace(
-        memory,
-        thread=access.readable(memory.thread),
-        recent=access.readable(memory.recent),
-        followed=access.readable(memory.followed),
-        linked=found,
-        has_closed_link=len(found) < len(asked),
-        recalled=Recalled([*found, *memory.recalled.excerpts], 1) if found else memory.recalled,
-    )
+    return access, found, len(found) < len(asked)
 
 
 async def _target(attempt: Attempt, link: MessageLink) -> Message | None:

@@ -10,12 +10,14 @@ from bot.answer.exchanges import CANDIDATES, Exchange, answering, talk_among, wr
 from bot.answer.intents import Intent, intent_of
 from bot.answer.steps import Context
 from bot.context.attribution import listing, place, places
+from bot.context.query import terms_in
 from bot.context.quotation import Quotation, place_of
-from bot.context.sources import Sources
+from bot.context.render import Renderer
 from bot.messages import Answer
 from bot.text.markdown import counted, plain
 
 _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
+_LEAST_TERMS = 2  # with fewer, a question is taken to be about what came before it
 _QUOTING = "I am quoting what I remember:"
 _CLOSEST = "I found nothing about that in those words, so I am quoting what comes closest:"
 _WHAT_TO_TRY = "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
@@ -37,7 +39,7 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
     elif intent in _FIXED:
         answer = Answer(_FIXED[intent], "quote")
     elif intent == "catch-up":
-        answer = await _catch_up(attempt, context.sources)
+        answer = await _catch_up(attempt, context.render)
     else:
         answer = await _quote(attempt, context)
     if intent == "summary":
@@ -48,44 +50,42 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
 
 
 async def _quote(attempt: Attempt, context: Context) -> Answer:
-    memory, sources = context.memory, context.sources
+    memory, render = context.memory, context.render
+    topic = attempt.text if len(terms_in(attempt.text)) >= _LEAST_TERMS else context.widened
     excerpts = memory.recalled.excerpts[:CANDIDATES]
     talk = await talk_among(attempt.services.store, [message for each in excerpts for message in each.messages])
-    exchanges = answering(memory.recalled, talk, memory.topic)
-    found = await attempt.services.finder.search(sources.access.scopes, memory.topic, _PASSAGES)
+    exchanges = answering(memory.recalled, talk, topic)
+    found = await attempt.services.finder.search(render.access.scopes, topic, _PASSAGES)
     passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
     if any(exchange.matches for exchange in exchanges):
-        return with_quotations(_QUOTING, sources, exchanges, passages)
+        return with_quotations(_QUOTING, render, exchanges, passages)
     if passages:
-        return with_quotations(_QUOTING, sources, [], passages)
+        return with_quotations(_QUOTING, render, [], passages)
     if exchanges:
-        return with_quotations(_CLOSEST, sources, exchanges)
-    return Answer(f"I found nothing about that in {places(sources.access)}. {_WHAT_TO_TRY}", "quote")
+        return with_quotations(_CLOSEST, render, exchanges)
+    return Answer(f"I found nothing about that in {places(render.access)}. {_WHAT_TO_TRY}", "quote")
 
 
-async def _catch_up(attempt: Attempt, sources: Sources) -> Answer:
-    start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, sources.zone))
-    missed = await main_conversations(attempt.services.store, sources.access, attempt.question.asker, (start, end))
+async def _catch_up(attempt: Attempt, render: Renderer) -> Answer:
+    start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, render.zone))
+    missed = await main_conversations(attempt.services.store, render.access, attempt.question.asker, (start, end))
     exchanges, others = missed.exchanges, missed.others
-    days = [datetime.fromtimestamp(time, sources.zone) for time in (start, max(start, end - 1))]
+    days = [datetime.fromtimestamp(time, render.zone) for time in (start, max(start, end - 1))]
     first, last = (f"{day.day} {day:%b %Y}" for day in days)
     when = f"on {first}" if first == last else f"from {first} to {last}"
     if not exchanges:
-        text = f"I found nothing said in {places(sources.access)} {when}. Try a longer period."
+        text = f"I found nothing said in {places(render.access)} {when}. Try a longer period."
         return Answer(text, "quote")
-    answer = with_quotations(f"I am quoting the main conversations {when}:", sources, exchanges)
+    answer = with_quotations(f"I am quoting the main conversations {when}:", render, exchanges)
     channels = f", and all of {listing([place(each) for each in missed.left_out])}" if missed.left_out else ""
     rest = f"\n\nI left out {counted(others, 'other conversation')}{channels}. Ask about a topic or a day for more."
     return replace(answer, text=answer.text + rest) if others else answer
 
 
 def with_quotations(
-    opening: str, sources: Sources, exchanges: Sequence[Exchange], passages: Sequence[Quotation] = ()
+    opening: str, render: Renderer, exchanges: Sequence[Exchange], passages: Sequence[Quotation] = ()
 ) -> Answer:
-    """Write out the quotations, and record them as evidence so that erasing one also erases the answer."""
     messages = [message for exchange in exchanges for message in exchange.messages]
-    sources.record(messages)
-    sources.reading(each.passage for each in passages)
-    quotations = [written(exchange, sources.access, sources.zone) for exchange in exchanges]
+    quotations = [written(exchange, render.access, render.zone) for exchange in exchanges]
     quotations += [f"> {plain(each.words, 600)}\n> — {place_of(each.passage)}" for each in passages]
     return Answer("\n\n".join([opening, *quotations]), "quote", (*messages, *passages))

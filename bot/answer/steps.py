@@ -1,30 +1,56 @@
 """The steps of a turn that need no model: checking access, reading attachments and gathering context."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.access import read_access, refusal
+from bot.answer.attached import Attached, attached_in
 from bot.answer.attempt import Attempt
-from bot.answer.links import with_links
+from bot.answer.links import follow_links
 from bot.answer.reply import address_of
-from bot.attachments import Attached
+from bot.attachments import Read
 from bot.config.channel_settings import ChannelSettings
-from bot.context.sources import Sources
+from bot.context.markup import as_data, section
+from bot.context.render import Renderer
+from bot.context.turns import Turns
 from bot.datasets.session import DataSession
-from bot.memory.gather import Memory, gather
+from bot.llm.part import Part, joined
+from bot.memory.gather import Memory, as_shown, gather, turn_limit, with_what_came_before
+from bot.memory.search import Recalled
 from bot.messages import Answer, CommandReply
 from bot.text.dates import zone_of
 from bot.text.file_marks import without_file_marks
-from memory_store.records import NewMessage, Person, ReadAccess
+from memory_store.dialogues import Dialogue, in_order
+from memory_store.evidence import Evidence
+from memory_store.records import NewMessage, Person, Question, ReadAccess
+
+_TOKENS_PER_LINE = 25  # the least that a turn takes
+_TURN_TOKENS = 150  # of each turn that goes with the question to a research mode
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Context:
     """What was found for a question before any model is called."""
 
+    question: Question
+    asked: Evidence  # the question's own message, and those whose pictures it asks about
     memory: Memory
-    attached: Attached  # its own files, or those of the messages that it follows up
+    turns: Turns
+    attached: Attached
     data: DataSession
-    sources: Sources
+    render: Renderer
+
+    @property
+    def widened(self) -> str:
+        """The question with what came just before it, to search by."""
+        return with_what_came_before(self.question.text or "", self.memory.before)
+
+    @property
+    def in_context(self) -> Part:
+        """The question after the few turns that it may refer to, for a call that is not shown the conversation."""
+        turns = in_order(self.memory.before) if self.memory.dialogue.messages else []
+        earlier = (Part(as_data(f"{m.speaker}: {m.text}"), Evidence.of(m)).clipped(_TURN_TOKENS) for m in turns)
+        question = Part(as_data(self.question.text or ""), self.asked)
+        return joined([section("earlier", earlier), section("question", [question])], "\n\n")
 
 
 async def check_access(attempt: Attempt) -> Answer | None:
@@ -47,34 +73,48 @@ async def check_rate(attempt: Attempt) -> None:
         await attempt.services.daily_budget.check_rate(attempt.question)
 
 
-async def read_attachments(attempt: Attempt) -> Attached:
+async def read_attachments(attempt: Attempt) -> Read:
     reader = attempt.services.attachment_reader
     return await reader.read_attached(attempt.platform, attempt.question, attempt.reply.work_on)
 
 
-def has_only_files(attempt: Attempt, attached: Attached) -> bool:
-    """Whether the message brought documents or data, and no question about them."""
-    return bool(attached.reports) and not attached.pictures and not without_file_marks(attempt.text).strip()
+async def read_dialogue(attempt: Attempt) -> Dialogue:
+    """Return the conversation that the question continues."""
+    if attempt.question.stands_alone:
+        return Dialogue()
+    most = max(attempt.services.settings.context_tokens // _TOKENS_PER_LINE, 200)
+    return await attempt.services.store.dialogues.before(attempt.question, most)
 
 
-async def gather_context(attempt: Attempt, attached: Attached, access: ReadAccess | None = None) -> Context:
+def has_only_files(attempt: Attempt, read: Read, dialogue: Dialogue) -> bool:
+    """Whether the message brought documents or data, and nothing to answer. A paste can answer the bot's last turn."""
+    answers_us = read.has_text and attempt.services.models and any(not m.author for m in dialogue.messages[-1:])
+    return bool(read.reports) and not (read.pictures or answers_us or without_file_marks(attempt.text).strip())
+
+
+async def gather_context(attempt: Attempt, read: Read, dialogue: Dialogue, access: ReadAccess | None = None) -> Context:
     """Read what may go into the prompt, within `access` or else within all that the asker may read."""
     services, store, question = attempt.services, attempt.services.store, attempt.question
     access = access or await read_access(
         services.settings, store, attempt.platform, question.channel, attempt.asker_id, private=question.is_private
     )
+    access, linked, has_closed_link = await follow_links(attempt, access, dialogue)
+    dialogue = as_shown(dialogue, access, question.time)
+    memory = await gather(store, services.recall, services.settings, access, question, dialogue)
+    recalled = Recalled([*linked, *memory.recalled.excerpts], 1) if linked else memory.recalled
+    memory = replace(memory, linked=linked, has_closed_link=has_closed_link, recalled=recalled)
+
+    attached = await attached_in(services, attempt.platform, question, dialogue, read)
     files_read = await store.attachments.names_read(question.channel.id) if access.scopes else set()
-    memory = await gather(store, services.recall, access, question, attempt.text, services.settings.context_tokens)
-    access, memory = await with_links(attempt, access, memory)
-    if memory.followed and not (attached.documents or attached.pictures):
-        attached = await services.attachment_reader.attached_to(attempt.platform, question.channel, memory.followed)
-    if attached.pictures:  # the model sees them even if their message does not fit in the prompt
-        above = (*memory.thread, *memory.followed)
-        attempt.evidence.messages.update(m.id for m in above if m.external_id in attached.brought_by)
     files_read.update(picture.label for picture in attached.pictures)
-    data = DataSession(await services.catalogue.within(access), attempt.evidence)
-    sources = Sources(access, zone_of(question.asker), attempt.evidence, files_read, services.settings.moderator_ids)
-    said = [*(each.best for each in memory.recalled.excerpts), *(fact.statement for fact in memory.facts)]
-    sources.note_origins([*said, *memory.thread, *memory.recent])
-    sources.note_channels(memory.summaries_elsewhere)
-    return Context(memory, attached, data, sources)
+    render = Renderer(access, zone_of(question.asker), files_read, services.settings.moderator_ids)
+    own = Evidence({question.message_id} if question.message_id else set())
+    return Context(
+        question=question,
+        asked=own | Evidence.of(*read.above),
+        memory=memory,
+        turns=Turns(render, dialogue, attached.files, question.asker, turn_limit(memory.settings)),
+        attached=attached,
+        data=DataSession(await services.catalogue.within(access)),
+        render=render,
+    )

@@ -1,10 +1,9 @@
 """The steps of answering a question that nobody put to the bot. Whatever is not a good answer becomes silence."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bot.access import refusal
-from bot.agents.task import Task
 from bot.answer import citations
 from bot.answer.agent import AgentRun, cite, with_notes_and_cost
 from bot.answer.attempt import Attempt
@@ -15,11 +14,11 @@ from bot.answer.prompt import Prompt
 from bot.answer.quoting import with_quotations
 from bot.answer.steps import Context
 from bot.config.channel_settings import ChannelSettings
-from bot.context.prompt_section import PromptSection
 from bot.context.quotation import Quotation
-from bot.context.sources import Sources
+from bot.context.render import Renderer
 from bot.errors import ChatError
 from bot.llm.model import LimitReached, ModelError
+from bot.llm.part import NOTHING
 from bot.messages import Answer, Button
 from bot.services import Models
 from bot.text.dates import zone_of
@@ -38,17 +37,6 @@ _STALE_SECONDS = 3600  # after an outage, an answer that nobody asked for would 
 _LINES = 4
 
 
-@dataclass
-class _Rule:
-    """A prompt section that only adds instructions."""
-
-    instructions: str = RULE
-    share: float = 0
-
-    def within(self, room: int) -> tuple[str, str]:
-        return "", ""
-
-
 async def still_open(attempt: Attempt) -> Message | None:
     """Return the question's message, unless it is stale, a person has answered, or the bot may no longer answer."""
     services, store, question = attempt.services, attempt.services.store, attempt.question
@@ -65,36 +53,34 @@ async def still_open(attempt: Attempt) -> Message | None:
 
 def link_earlier(attempt: Attempt, access: ReadAccess, match: Match) -> Answer:
     """Quote and link what matched, if it is close enough to show without a model having read it."""
-    sources = Sources(access, zone_of(attempt.question.asker), attempt.evidence)
+    render = Renderer(access, zone_of(attempt.question.asker))
     if (excerpt := match.excerpt) and excerpt.closeness >= CLOSE_UNREAD:
         exchange = shortened(Exchange(dict(excerpt.messages), excerpt.best), _LINES)
-        return with_quotations("This came up before, and may help:", sources, [exchange])
+        return with_quotations("This came up before, and may help:", render, [exchange])
     if not match.passages:
         return SILENCE
     passages = [Quotation.of(match.passages[0], attempt.text, length=500)]
-    return with_quotations("This may help:", sources, [], passages)
+    return with_quotations("This may help:", render, [], passages)
 
 
 async def answer_if_sourced(attempt: Attempt, context: Context, models: Models) -> Answer:
     """Ask the model once, with no tools. Return its answer only if that cites something other than a question."""
-    run, sources = AgentRun(attempt, context, models), context.sources
-    tools = run.tool_context
+    run = AgentRun(attempt, context, models)
+    documents = run.tool_context.documents
     try:
         async with run.budget.deadline():
-            passages = await tools.documents.prompt_section(attempt.text, [])
-            sections: list[PromptSection] = [passages, _Rule()] if passages else [_Rule()]
-            room = tools.settings.context_tokens
-            prompt = Prompt(attempt.question, attempt.text, context.memory, sections, sources, room)
-            task = Task(attempt.text, run.models.answering, prompt.within, run.tools, tools)
-            result = await task.conclude(lambda _: "")
+            passages = await documents.passages_for(context.in_context, [attempt.text], [])
+            sections = [documents.section(passages)] if documents.count else []
+            prompt = Prompt(context, sections, attempt.services.settings, [RULE])
+            result = await run.task(prompt).conclude(lambda _: NOTHING)
     except (ChatError, LimitReached, ModelError) as error:
         log.warning("Question %d, which was not put to the bot, is left unanswered. %s", attempt.question.id, error)
         return SILENCE
-    cited = citations.cited_in(result.text, sources)
+    cited = citations.cited_in(result.text, attempt.record.citable)
     only_questions = all(isinstance(each, Message) and _only_asks(each) for each in cited)
     if only_questions or admits_no_answer(result.text):
         return SILENCE
-    return with_notes_and_cost(run, await cite(run, prompt, result))
+    return with_notes_and_cost(run, await cite(run, result))
 
 
 def with_feedback_buttons(attempt: Attempt, answer: Answer) -> Answer:

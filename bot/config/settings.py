@@ -93,7 +93,7 @@ class Settings(BaseSettings):
     reasoning_effort: str | None = None
     model_timeout: float = Field(60, gt=0, le=3600)
     model_window: int | None = Field(None, ge=1024)
-    context_tokens: int = Field(6000, ge=500)
+    context_tokens: int = Field(16_000, ge=500)
     answer_tokens: int = Field(8000, ge=50)
     question_calls: int = Field(60, ge=8)
     question_tokens: int = Field(200_000, ge=5000)
@@ -183,6 +183,11 @@ class Settings(BaseSettings):
         if Path(path).expanduser().is_dir():
             raise ValueError("it names a folder, so add a file name such as lorebot.db")
         return Path(path).expanduser()
+
+    @property
+    def memory_tokens(self) -> int:
+        """The most that a prompt takes without the conversation under way, which alone may use the rest."""
+        return max(min(self.context_tokens, 6000), self.context_tokens * 3 // 8)
 
     @property
     def single_process(self) -> bool:

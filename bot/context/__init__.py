@@ -1,1 +1,1 @@
-"""What an answer has read, as the model sees it: sources, quotations and prompt sections."""
+"""What a model is shown: rendering stored rows as parts, fitting them to a budget, and recording what was sent."""

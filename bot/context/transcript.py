@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from bot.context.sources import MESSAGE_TOKENS, Sources
-from bot.llm import tokens
+from bot.context.render import MESSAGE_TOKENS, Renderer
+from bot.llm.part import Citable, Part, unsourced
 from memory_store.records import Message
 
 _SHORTEST_LINE = 25
@@ -38,25 +38,33 @@ class Excerpt:
 class Transcript:
     """Takes excerpts, best first, for as long as they fit into `room` tokens."""
 
-    def __init__(self, sources: Sources, room: int, omit: Collection[int] = (), *, with_times: bool = False) -> None:
-        self._sources = sources
+    def __init__(
+        self,
+        render: Renderer,
+        room: int,
+        omit: Collection[Citable] = (),
+        *,
+        about: Collection[str] = (),
+        with_times: bool = False,
+    ) -> None:
+        self._render = render
         self._room = room
         self._omit = omit
+        self._about = about  # the terms by which a long message is cut down
         self._with_times = with_times
         self._longest = max(min(MESSAGE_TOKENS, room // 3), _SHORTEST_LINE)
-        self._heading_size = cache(_size)  # a conversation's headings and gaps are counted again as it grows
+        self._heading = cache(unsourced)  # a conversation's headings and gaps are counted again as it grows
         self._conversations: dict[int, _Shown] = {}
 
-    def fill(self, excerpts: Sequence[Excerpt]) -> list[str]:
-        """Return the lines, with the oldest conversation first, and record their messages as read."""
+    def fill(self, excerpts: Sequence[Excerpt]) -> list[Part]:
+        """Return the lines, with the oldest conversation first."""
         left_out = 0
         for excerpt in excerpts:
             if self._room < _SHORTEST_LINE or left_out == _MOST_LEFT_OUT:
                 break
             left_out += not self._add(excerpt)
         ordered = sorted(self._conversations.values(), key=lambda shown: shown.lines[min(shown.lines)].message.time)
-        self._sources.record(line.message for shown in ordered for line in shown.lines.values())
-        return [text for shown in ordered for text in self._written(shown)]
+        return [part for shown in ordered for part in self._written(shown)]
 
     def _add(self, excerpt: Excerpt) -> bool:
         """Add as much of an excerpt as fits. What is furthest from its match gives way."""
@@ -65,7 +73,7 @@ class Transcript:
         new = [
             (position, self._line(message, by_id.get(message.reply_to or ""), excerpt))
             for message, position in excerpt.messages.items()
-            if position not in before.lines and message.id not in self._omit
+            if position not in before.lines and message not in self._omit
         ]
         if not new:
             return True
@@ -73,8 +81,7 @@ class Transcript:
         room = self._room + before.tokens
         while new:
             shown = _Shown(before.length, before.lines | dict(new))
-            shown.tokens = sum(map(self._heading_size, self._written(shown, with_messages=False)))
-            shown.tokens += sum(line.tokens for line in shown.lines.values())
+            shown.tokens = sum(part.tokens + 1 for part in self._written(shown))
             if shown.tokens <= room:
                 self._room, self._conversations[excerpt.conversation] = room - shown.tokens, shown
                 return True
@@ -82,38 +89,36 @@ class Transcript:
         return False
 
     def _line(self, message: Message, parent: Message | None, excerpt: Excerpt) -> "_Line":
-        sources = self._sources
-        day, _, clock = sources.when(message.time).rpartition(" ")
+        render = self._render
+        day, _, clock = render.when(message.time).rpartition(" ")
         notes = [clock] if self._with_times else []
         if (repeats := excerpt.repeats) and message == excerpt.best:
-            notes.append(sources.repeated(repeats.count, repeats.first, repeats.last))
-        words = sources.body(message, self._longest)
-        text = f"{sources.mark(message)} {sources.speaker(message, parent, notes)}: {words}"
-        return _Line(message, day, text, _size(text))
+            notes.append(render.repeated(repeats.count, repeats.first, repeats.last))
+        head = f"{render.speaker(message, parent, notes)}: "
+        return _Line(message, day, render.headed(message, head, self._longest, self._about))
 
-    def _written(self, shown: "_Shown", *, with_messages: bool = True) -> Iterator[str]:
+    def _written(self, shown: "_Shown") -> Iterator[Part]:
         """Yield a conversation's heading and messages, with a line for each gap and each new day."""
         first = shown.lines[min(shown.lines)]
-        heading = f"{self._sources.place(first.message)}, {self._sources.when(first.message.time)}"
-        yield f"{heading}, thread" if any(line.message.thread for line in shown.lines.values()) else heading
+        heading = f"{self._render.place(first.message)}, {self._render.when(first.message.time)}"
+        in_thread = any(line.message.thread for line in shown.lines.values())
+        yield self._heading(f"{heading}, thread" if in_thread else heading)
         expected, day = 0, first.day
         for position, line in sorted(shown.lines.items()):
             if position > expected:
-                yield f"(… {position - expected} more)"
+                yield self._heading(f"(… {position - expected} more)")
             if line.day != day:
-                yield f"({line.day})"
-            if with_messages:
-                yield line.text
+                yield self._heading(f"({line.day})")
+            yield line.part
             expected, day = position + 1, line.day
         if shown.length > expected:
-            yield f"(… {shown.length - expected} more)"
+            yield self._heading(f"(… {shown.length - expected} more)")
 
 
 class _Line(NamedTuple):
     message: Message
     day: str
-    text: str
-    tokens: int
+    part: Part
 
 
 @dataclass
@@ -123,7 +128,3 @@ class _Shown:
     length: int
     lines: dict[int, _Line]  # by position
     tokens: int = 0
-
-
-def _size(line: str) -> int:
-    return tokens.count(line) + 1

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from bot.context.sources import as_data, section
+from bot.context.fit import Section
+from bot.context.markup import as_data
 from bot.datasets.lexicon import Links
 from bot.datasets.profile import SMALL, Column, Table
 from bot.datasets.source import DataSource
 from bot.llm import tokens
+from bot.llm.part import Part
+from bot.text.dates import iso
+from memory_store.evidence import Evidence
 
 INSTRUCTIONS = """\
 <data> describes databases that you can query with sql_db_query. Filter on values as they are stored, which may be \
 in another language than the question; get_column_values finds them. State only what a query returned, never what \
 samples or listed values suggest, and if no row matches, say so. For a follow-up, adapt your earlier query. The \
-asker is shown each query, so do not repeat it. <guidance> is from the data's owner: follow it."""
+asker is shown each query, and it is added to your turn, so never write it out. Of two posted versions of a table, \
+prefer the newer. <guidance> is from the data's owner: follow it."""
 
 DIALECTS = {
     "sqlite": "SQLite. =, IN and LIKE ignore case, accents and apostrophe style. Dates are ISO text. 1/2 is 0",
@@ -51,19 +56,22 @@ def table_line(table: Table, columns: Sequence[Column]) -> str:
     return f"Table {table.written}{size}: {', '.join(map(column_line, columns))}{more}. {table.description}".strip()
 
 
-class DataSection:
-    instructions = INSTRUCTIONS
-
+class DataSections:
     def __init__(self, links: Sequence[tuple[DataSource, Links]]) -> None:
-        self._links = sorted(links, key=lambda pair: -pair[1].strength)
-        self.share = _LINKED_SHARE if self._links[0][1].strength else _UNLINKED_SHARE
+        self._links = sorted(links, key=lambda pair: (-pair[1].strength, -_posted_at(pair[0])))
         self._lines = sorted(line for s, pair in enumerate(self._links) for line in _lines(s, *pair))
 
-    def within(self, room: int) -> tuple[str, str]:
+    def listed(self) -> list[Section]:
+        share = _LINKED_SHARE if self._links[0][1].strength else _UNLINKED_SHARE
+        schema = Section(name="data", lines=self._schema, share=share, instructions=INSTRUCTIONS)
+        return [Section(name="guidance", lines=self._guidance, share=share / 3), schema]
+
+    def _guidance(self, room: int, _: object) -> list[Part]:
         linked = [source for source, links in self._links if links.strength] or [self._links[0][0]]
-        advice = [tokens.clip(text, room // (3 * len(linked))) for text in map(_guidance, linked) if text]
-        guidance = section("guidance", advice)
-        room -= tokens.count(guidance) + 10
+        return [source.saying(_guidance(source)).clipped(room // len(linked)) for source in linked]
+
+    def _schema(self, room: int, _: object) -> list[Part]:
+        """Return the lines as one part. It rests on every source, since a tool's error may name any of them."""
         chosen: dict[tuple[int, int, int, int], str] = {}
         for _, place, text in self._lines:
             parent = (place[0], place[1] if place[2] >= 0 else -1, -1, 0)
@@ -73,7 +81,12 @@ class DataSection:
         for s, (source, _) in enumerate(self._links):
             if all((s, t, -1, 0) in chosen for t in range(len(source.profile.tables))):
                 chosen.pop((s, len(source.profile.tables), -1, 0), None)  # the list of their names
-        return section("data", map(chosen.__getitem__, sorted(chosen))), guidance
+        evidence = Evidence.of(*(source.item for source, _ in self._links))
+        return [Part("\n".join(map(chosen.__getitem__, sorted(chosen))), evidence)]
+
+
+def _posted_at(source: DataSource) -> float:
+    return source.item.time if source.item.attachment_id else 0
 
 
 def _guidance(source: DataSource) -> str:
@@ -84,7 +97,8 @@ def _guidance(source: DataSource) -> str:
 
 def _lines(s: int, source: DataSource, links: Links) -> Iterator[Line]:
     profile, late = source.profile, 0 if links.strength or s == 0 else 5
-    heading = f"Source {source.name} ({DIALECTS[profile.dialect]}). {profile.description}"
+    posted = f", posted in chat at {iso(source.item.time)}" if source.item.attachment_id else ""
+    heading = f"Source {source.name} ({DIALECTS[profile.dialect]}){posted}. {profile.description}"
     yield (0, s), (s, -1, -1, 0), as_data(heading)
     scores = _with_neighbours(profile.tables, links.tables)
     order = sorted(range(len(profile.tables)), key=lambda t: -scores.get(t, 0))

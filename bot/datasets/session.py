@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeVar
 
+from bot.context.fit import Section
 from bot.datasets import lexicon
 from bot.datasets.profile import Column, Table
-from bot.datasets.prompt_section import DataSection, literal, literals
+from bot.datasets.prompt_section import DataSections, literal, literals
 from bot.datasets.results import Result
 from bot.datasets.source import DataSource
 from bot.errors import InputError, ToolError
-from memory_store.records import Evidence, Message
+from memory_store.records import Message
 
 if TYPE_CHECKING:
     from bot.datasets.statement import Statement
@@ -23,7 +24,6 @@ Named = TypeVar("Named", DataSource, Table, Column)
 QUERIED = "My query on"
 
 _HINTS = 4
-_FOLLOWED = 4  # messages back, within which a query may be followed up
 
 
 @dataclass(frozen=True)
@@ -46,24 +46,20 @@ def named(choices: Sequence[Named], name: str, noun: str) -> Named:
 
 
 class DataSession:
-    def __init__(self, sources: Sequence[DataSource], evidence: Evidence) -> None:
+    def __init__(self, sources: Sequence[DataSource]) -> None:
         self.sources = sources
         self.runs: list[QueryRun] = []
-        self._evidence = evidence
 
-    async def prompt_section(self, text: str, before: Sequence[Message]) -> DataSection:
-        """Describe the sources for a question. A recent query in the messages `before` keeps its tables relevant."""
-        replies = sorted((m for m in before if not m.author), key=lambda message: message.time)
-        lately = sorted(message.time for message in before)[-_FOLLOWED:]
-        text += "".join(" " + reply.text.partition(QUERIED)[2] for reply in replies[-1:] if reply.time >= lately[0])
+    async def sections(self, text: str, before: Sequence[Message]) -> list[Section]:
+        """Describe the sources for a question. A query in the turns just `before` it keeps its tables relevant."""
+        if not self.sources:
+            return []
+        text += "".join(" " + reply.text.partition(QUERIED)[2] for reply in before if not reply.author)
         links = await asyncio.to_thread(lambda: [(source, source.lexicon.link(text)) for source in self.sources])
-        self._evidence.items.update(source.item.id for source in self.sources)
-        return await asyncio.to_thread(DataSection, links)
+        return (await asyncio.to_thread(DataSections, links)).listed()
 
     def source(self, name: str) -> DataSource:
-        source = named(self.sources, name, "source")
-        self._evidence.items.add(source.item.id)
-        return source
+        return named(self.sources, name, "source")
 
     async def query(self, source: DataSource, written: str) -> tuple["Statement", Result]:
         statement = None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.context.sources import as_data
+from bot.context.markup import as_data
 from bot.datasets.results import Result, Value
 from bot.datasets.session import QUERIED, QueryRun
 from bot.errors import ChatError, needs_extra
@@ -69,7 +69,8 @@ async def with_queries(answer: Answer, runs: Sequence[QueryRun], question: str) 
             files.append(File("chart.png", await asyncio.to_thread(_draw, charted)))
         except ChatError as error:
             parts.append(str(error))
-    remembered = f"{answer.remembered}\n({QUERIED} {basis.source.name}: {basis.sql})"  # for a follow-up
+    # The queries stay with their turn, for a follow-up.
+    remembered = "\n".join([answer.remembered or "", *(f"({QUERIED} {run.source.name}: {run.sql})" for run in shown)])
     return replace(answer, text="\n\n".join(parts), files=tuple(files), remembered=remembered)
 
 

@@ -13,6 +13,8 @@ from bot.datasets.profile import Profile
 from bot.datasets.results import QUERY_SECONDS, Result
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
+from bot.llm.part import Part
+from memory_store.evidence import Evidence
 from memory_store.records import Item
 
 if TYPE_CHECKING:
@@ -44,6 +46,10 @@ class DataSource:
     name: str  # as the asker knows it
     profile: Profile
     lexicon: Lexicon
+
+    def saying(self, text: str) -> Part:
+        """Return text that comes from this source."""
+        return Part(text, Evidence.of(self.item))
 
     async def check(self, written: str) -> "Statement":
         from bot.datasets import statement  # sqlglot is slow to import

@@ -46,7 +46,7 @@ async def add(
     is_same = bool(known) and (known[0].fingerprint, known[0].attachment_id) == (fingerprint, attachment_id)
     if is_same and origin in (None, watched):
         return Added("unchanged", known[0].details["contents"], [])
-    read = await child.run(partial(reading.read, path, name), settings.file_seconds)
+    read = await child.run(partial(reading.read, path, name, with_text=bool(attachment_id)), settings.file_seconds)
     details = {"origin": folder} if (folder := origin or watched) else {}
     contents = await keep(store, NewItem("document", scope, name, fingerprint, details, {}, attachment_id), path, read)
     return Added("unchanged" if is_same else "updated" if known else "added", contents, read.remarks)
@@ -60,6 +60,9 @@ async def keep(store: Store, item: NewItem, path: Path, read: reading.Contents) 
         files = {}
         if any(passage.figure for passage in read.passages):  # only then is the file itself needed again
             files["content"] = await asyncio.to_thread(shutil.copyfile, path, scratch / "content")
+        if read.text:  # a paste stays with its turn
+            files["text"] = scratch / "text"
+            await asyncio.to_thread(files["text"].write_text, read.text, "utf-8")
         # With pages left unread, the same file is worth reading again.
         fingerprint = "" if read.remarks else item.fingerprint
         item = replace(item, fingerprint=fingerprint, details={**item.details, "contents": contents}, files=files)

@@ -9,6 +9,7 @@ from bot.documents import passages, terms
 from bot.documents.blocks import Reading
 from bot.documents.formats import images, sheets, slides, text, word
 from bot.errors import InputError
+from bot.text.decoding import text_of, tidy
 from bot.text.markdown import without_links
 from memory_store.records import NewPassage
 
@@ -17,6 +18,7 @@ MOST_PASSAGES = 20_000
 IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
 KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, text, code and images"
 
+_LONGEST_TEXT = 500_000  # bytes
 _OTHER_OFFICE = (".doc", ".ppt", ".rtf", ".odt", ".odp", ".pages")
 _CODE = (
     ".py .js .jsx .ts .tsx .java .kt .scala .go .rs .c .h .cc .cpp .hpp .cs .swift .rb .php .lua .r .pl .sh .ps1 .sql "
@@ -47,14 +49,17 @@ READERS: dict[str, Callable[[Path], Reading]] = {
 class Contents:
     passages: list[NewPassage]
     remarks: list[str]
+    text: str | None = None  # of a file of text or code that a prompt could hold whole, as it was written
 
 
-def read(path: Path, name: str, address: str | None = None) -> Contents:
+def read(path: Path, name: str, address: str | None = None, *, with_text: bool = False) -> Contents:
     """Return a file's passages. `address` is where it was fetched."""
     if not path.stat().st_size:
         raise InputError("It is empty.")
-    reading = _reader_for(path)(path)
-    return contents_of(replace(reading, address=address or reading.address), name)
+    reading = (reader := _reader_for(path))(path)
+    contents = contents_of(replace(reading, address=address or reading.address), name)
+    is_text = reader in (text.plain, text.code, text.markdown) and path.stat().st_size <= _LONGEST_TEXT
+    return replace(contents, text=tidy(text_of(path)).strip("\n")) if with_text and is_text else contents
 
 
 def contents_of(reading: Reading, name: str) -> Contents:

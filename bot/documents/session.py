@@ -1,63 +1,41 @@
 """The documents that one question may read, and the passages of them that the model is shown."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import PurePosixPath
 
 from bot.config.settings import Settings
-from bot.context.sources import Sources, as_data, section
+from bot.context.fit import Section, those_that_fit
+from bot.context.render import Renderer
 from bot.documents import reading
 from bot.documents.finder import Finder
 from bot.documents.reranking import rerank
-from bot.documents.vision import MOST_PICTURES, Picture
+from bot.documents.vision import MOST_PICTURES
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
-from bot.llm import tokens
 from bot.llm.model import Model
+from bot.llm.part import Citable, Part, Picture
+from bot.text.file_marks import without_file_marks
 from memory_store.records import Item, Passage
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
 INSTRUCTIONS = """\
-<documents> has passages from the team's files, and search_documents finds others. After each claim from a passage, \
-put its mark and a few of its exact words, like [d2 "up to five days"]. If the documents do not answer the question, \
-say that they are silent on it."""
+The team has files. <documents> has any passages that bear on the question, and search_documents finds others. One \
+that was posted in chat may be just one member's own file. After each claim from a file, put its mark and a few of \
+its exact words, like [d2 "up to five days"]. If the question is about the documents and they do not answer it, say \
+that they are silent on it."""
 
 PASSAGES = 6
-NAMES = 12
 _RERANKED = 10
 _WHOLE = 12  # passages; an attached document of no more is shown in order
 _FIGURES_AMONG, _FIGURES = 3, 2  # of so many best passages, so many pages are shown as images
 _PICTURE_SECONDS = 20
-
-
-@dataclass
-class PassageSection:
-    heading: str
-    passages: Sequence[Passage]  # the best first
-    sources: Sources
-    share: float
-    instructions: str = INSTRUCTIONS
-
-    def within(self, room: int) -> tuple[str, str]:
-        lines = [tokens.clip(as_data(self.heading), room // 4)]
-        return section("documents", lines + fitted(self.passages, self.sources, room - tokens.count(lines[0]))), ""
-
-
-def fitted(passages: Sequence[Passage], sources: Sources, room: int) -> list[str]:
-    """Format the passages that fit in `room` tokens, in document order. The best is clipped if need be."""
-    lines: dict[Passage, str] = {}
-    for passage in passages:
-        line = sources.passage(passage) if lines else tokens.clip(sources.passage(passage), room - 1)
-        if (size := tokens.count(line) + 1) <= room:
-            room -= size
-            lines[passage] = line
-    sources.reading(lines)
-    documents = [passage.item_id for passage in lines]
-    return [lines[p] for p in sorted(lines, key=lambda p: (documents.index(p.item_id), p.position))]
+_IN_PASSAGES = "(it is in the passages)"
 
 
 class DocumentSession:
@@ -68,56 +46,65 @@ class DocumentSession:
         store: Store,
         finder: Finder,
         settings: Settings,
-        sources: Sources,
+        render: Renderer,
         judge: Model | None,
         pictures: list[Picture],
     ) -> None:
         self._store = store
         self._finder = finder
         self._settings = settings
-        self._sources = sources
-        self._scopes = sources.access.scopes
+        self._render = render
+        self._scopes = render.access.scopes
         self._judge = judge
         self._attached: Sequence[Item] = ()
+        self._pictures = pictures  # all that the model may be shown; pages with figures are added
+        self._pages: dict[Passage, Picture] = {}
         self.count = 0
-        self.pictures = pictures  # shown to the model; pages with figures are added
 
-    async def prompt_section(self, text: str, attached: Sequence[Item]) -> PassageSection | None:
-        """Return the section of relevant and attached passages, or None if there are no documents."""
-        if not self._scopes:
-            return None
-        self.count, names = await self._store.library.names("document", self._scopes, NAMES)
+    async def passages_for(self, asked: Part, texts: Sequence[str], attached: Sequence[Item]) -> list[Passage]:
+        """Return the attached files' passages and then those that are relevant to one of some texts, the best first."""
+        self.count = await self._store.library.count("document", self._scopes) if self._scopes else 0
         if not self.count:
-            return None
-        self._attached = attached
-        passages = await self._of_attached(text, attached)
-        share = 0.7 if passages else 0.5
-        passages = list(dict.fromkeys([*passages, *await self.search(text, only_relevant=True)]))
-        await self.add_page_images(passages)
-        more = self.count - len(names)
-        heading = f"Files: {', '.join(names)}" + (f", and {more:,} more" if more > 0 else "")
-        return PassageSection(heading, passages, self._sources, share if passages else 0.1)
-
-    async def search(
-        self, text: str, *, only_relevant: bool = False, judged: bool = True, within: Sequence[int] = ()
-    ) -> list[Passage]:
-        found = await self._finder.search(self._scopes, text, _RERANKED if self._judge else PASSAGES, within)
-        if only_relevant and not any(each.relevant for each in found):
             return []
-        if self._judge is None or not judged:
-            return [each.passage for each in found if each.relevant or not only_relevant]
-        self._sources.evidence.passages.update(each.passage.id for each in found)
-        passages = [each.passage for each in found]
-        return (await rerank(self._judge, text, passages, self._settings.context_tokens))[:PASSAGES]
+        self._attached = attached
+        most = _RERANKED if self._judge else PASSAGES
+        searches = [await self._finder.search(self._scopes, text, most) for text in dict.fromkeys(texts)]
+        relevant = [found for found in searches if any(each.relevant for each in found)]
+        in_turn = (each for rank in zip_longest(*relevant) for each in rank if each and (each.relevant or self._judge))
+        found = await self._best(asked, [*dict.fromkeys(each.passage for each in in_turn)][:most])
+        passages = [*dict.fromkeys([*await self._of_attached(texts[0], attached), *found])]
+        await self.add_page_images(passages)
+        return passages
 
-    async def named(self, name: str) -> list[int]:
+    def section(self, passages: Sequence[Passage], share: float | None = None) -> Section:
+        share = share or (0.7 if self._attached else 0.5)
+        return Section(name="documents", lines=partial(self.fitted, passages), share=share, instructions=INSTRUCTIONS)
+
+    def fitted(self, passages: Sequence[Passage], room: int, shown: Collection[Citable] = ()) -> list[Part]:
+        """Return the passages that fit in `room` tokens, in document order. The best is clipped if need be."""
+        lines = {passage: self._render.passage(passage) for passage in passages if passage not in shown}
+        for n, (passage, line) in enumerate(lines.items()):
+            pictures = (self._pages[passage],) if passage in self._pages else ()
+            lines[passage] = replace(line if n else line.clipped(room - 1), pictures=pictures)
+        taken = set(map(id, those_that_fit(lines.values(), room)))
+        documents = [passage.item_id for passage in lines]
+        ordered = sorted(lines, key=lambda passage: (documents.index(passage.item_id), passage.position))
+        return [lines[passage] for passage in ordered if id(lines[passage]) in taken]
+
+    async def search(self, text: str, asked: Part | None = None, within: Sequence[int] = ()) -> list[Passage]:
+        """Return the best passages for a text. They are reranked only for a question that is `asked`."""
+        found = await self._finder.search(self._scopes, text, _RERANKED if self._judge else PASSAGES, within)
+        return await self._best(asked, [each.passage for each in found])
+
+    async def named(self, name: str) -> list[Item]:
         items = await self._store.library.items("document", self._scopes)
-        return [item.id for item in items if name.lower() in item.name.lower()]
+        return [item for item in items if name.lower() in item.name.lower()]
 
-    async def meant_by(self, text: str) -> list[int]:
-        """Return the ids of the documents attached to the question, or else of those that it names in full."""
-        items = self._attached or await self._store.library.items("document", self._scopes)
-        return [item.id for item in items if self._attached or PurePosixPath(item.name).name.lower() in text.lower()]
+    async def meant_by(self, text: str) -> list[Item]:
+        """Return the documents that a question names in full, or else those that were attached last."""
+        items = await self._store.library.items("document", self._scopes)
+        named = [item for item in items if PurePosixPath(item.name).name.lower() in without_file_marks(text).lower()]
+        return named or list(self._attached)
 
     async def nearest_passages(self, text: str, limit: int) -> list[Passage]:
         """Return the best passages, relevant or not, and those of any attached file."""
@@ -125,10 +112,11 @@ class DocumentSession:
         return list(dict.fromkeys(found + await self._of_attached(text, self._attached)))[:limit]
 
     async def add_page_images(self, passages: Sequence[Passage]) -> None:
-        pages = {(p.document, p.page or 1): p for p in passages[:_FIGURES_AMONG] if p.figure}
-        for (name, page), passage in list(pages.items())[:_FIGURES]:
+        """Draw the pages of the best passages that have a figure. Each then goes with its passage."""
+        pages = {(p.document, p.page or 1): p for p in reversed(passages[:_FIGURES_AMONG]) if p.figure}
+        for (name, page), passage in list(pages.items())[::-1][:_FIGURES]:
             label = f"page {page} of {name}"
-            if len(self.pictures) >= MOST_PICTURES or {label, name} & {picture.label for picture in self.pictures}:
+            if len(self._pictures) >= MOST_PICTURES or {label, name} & {picture.label for picture in self._pictures}:
                 continue
             for item in await self._store.library.items("document", self._scopes, name):
                 if item.id == passage.item_id and "content" in item.files:
@@ -136,10 +124,16 @@ class DocumentSession:
                     job = partial(reading.picture, item.files["content"], PurePosixPath(name).suffix.lower(), page)
                     try:
                         async with ChildProcess(self._settings.file_memory_mb) as child:
-                            self.pictures.append(Picture(label, await child.run(job, _PICTURE_SECONDS), is_read=True))
+                            self._pages[passage] = Picture(label, await child.run(job, _PICTURE_SECONDS), _IN_PASSAGES)
+                        self._pictures.append(self._pages[passage])
                     except InputError as error:
                         log.warning("Page %d of document %d has no picture. %s", page, item.id, error)
-                    self._sources.reading([passage])
+
+    async def _best(self, asked: Part | None, passages: Sequence[Passage]) -> list[Passage]:
+        """Rerank passages if the channel wants that, and put those last whose file has a newer one of its name."""
+        if self._judge and asked:
+            passages = (await rerank(self._judge, asked, passages, self._settings.memory_tokens))[:PASSAGES]
+        return sorted(passages, key=lambda passage: bool(passage.posting and passage.posting.is_superseded))
 
     async def _of_attached(self, text: str, attached: Sequence[Item]) -> list[Passage]:
         """Return each attached file's best passages, then its first ones, for a question such as "what is this?"."""

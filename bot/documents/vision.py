@@ -1,16 +1,16 @@
 """Sending images to a model. One without vision gets their OCR text, and the asker is told."""
 
-import base64
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from bot.config.settings import Settings
-from bot.context.sources import as_data, section
+from bot.context.markup import as_data, section
 from bot.documents.formats import images
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
-from bot.llm import tokens
-from bot.llm.model import Completion, ImagesRefused, Model, OnText, Request
+from bot.llm.model import Completion, ImagesRefused, Model, OnText, Request, Turn
+from bot.llm.part import Part, Picture, joined, unsourced
 
 MOST_PICTURES = 4
 
@@ -20,22 +20,14 @@ BLIND_AND_UNREAD = "The model cannot see images, and I could read no text from {
 _TOKENS = 1200  # for each; services differ
 
 
-@dataclass(frozen=True)
-class Picture:
-    label: str
-    jpeg: bytes
-    is_read: bool  # its text is in the prompt already
-
-
 class VisionModel:
-    """Wraps a model for one question. `pictures` may grow between calls."""
+    """Wraps a model for one question. `pictures` are all that its requests may hold, and can grow between calls."""
 
     def __init__(self, model: Model, pictures: list[Picture], settings: Settings) -> None:
         self._model = model
         self._pictures = pictures
         self._settings = settings
         self._sees = settings.model_sees
-        self._texts: dict[Picture, str] = {}
         self.caveat: str | None = None
 
     @property
@@ -47,35 +39,52 @@ class VisionModel:
         return min(_TOKENS, self._model.max_prompt_tokens // (3 * len(self._pictures) or 1))
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        if not self._pictures:
+        if not request.has_pictures:
             return await self._model.complete(request, on_text)
+        turns = _with_the_users(request.turns)
         if self._sees:
-            labels = [as_data(f"Image {n} is {picture.label}.") for n, picture in enumerate(self._pictures, 1)]
-            urls = tuple(f"data:image/jpeg;base64,{base64.b64encode(p.jpeg).decode()}" for p in self._pictures)
             try:
-                return await self._model.complete(_with_images(request, "\n".join(labels), urls), on_text)
+                return await self._model.complete(replace(request, turns=tuple(map(_labelled, turns))), on_text)
             except ImagesRefused:
                 self._sees = False
-        return await self._model.complete(_with_images(request, await self._ocr_section(), ()), on_text)
+        await self._recognise([picture for turn in turns for picture in turn.part.pictures if picture.text is None])
+        if new := turns[_question_in(turns)].part.pictures:  # of earlier ones the asker has been told
+            unread = [picture for picture in new if not picture.text]
+            self.caveat = BLIND_AND_UNREAD.format("the image" if len(unread) == 1 else "them") if unread else BLIND
+        return await self._model.complete(replace(request, turns=tuple(map(self._as_text, turns))), on_text)
 
-    async def _ocr_section(self) -> str:
+    async def _recognise(self, pictures: Sequence[Picture]) -> None:
         async with ChildProcess(self._settings.file_memory_mb) as child:
-            for picture in (each for each in self._pictures if not each.is_read and each not in self._texts):
+            for picture in pictures:
                 try:
-                    job = partial(images.text_in, picture.jpeg)
-                    self._texts[picture] = await child.run(job, self._settings.file_seconds)
+                    picture.text = await child.run(partial(images.text_in, picture.jpeg), self._settings.file_seconds)
                 except InputError:
-                    self._texts[picture] = ""
-        unread = [picture.label for picture, text in self._texts.items() if not text]
-        self.caveat = BLIND_AND_UNREAD.format("the image" if len(unread) == 1 else "them") if unread else BLIND
+                    picture.text = ""
+
+    def _as_text(self, turn: Turn) -> Turn:
         lines = (
-            f"You cannot see {picture.label}. Its text, by OCR: {text or '(none)'}"
-            for picture, text in self._texts.items()
+            f"You cannot see {each.label}. Its text, by OCR: {each.text or '(none)'}" for each in turn.part.pictures
         )
-        return section("image", (tokens.clip(as_data(line), self._share) for line in lines))
+        read = section("image", (Part(as_data(line), turn.part.evidence).clipped(self._share) for line in lines))
+        return replace(turn, part=joined([read, replace(turn.part, pictures=())], "\n\n"))
 
 
-def _with_images(request: Request, text: str, urls: tuple[str, ...]) -> Request:
-    system, opening, *rest = request.turns
-    opening = replace(opening, text=f"{text}\n\n{opening.text}".strip(), images=urls)
-    return replace(request, turns=(system, opening, *rest))
+def _question_in(turns: Sequence[Turn]) -> int:
+    """Return the place of the question's turn, which is the last before any call of a tool."""
+    return next((n for n, turn in enumerate(turns) if turn.calls), len(turns)) - 1
+
+
+def _with_the_users(turns: Sequence[Turn]) -> list[Turn]:
+    """Move the pictures of tools' results to the question's turn, since services take them only from a user."""
+
+    def holding(turn: Turn, pictures: Iterable[Picture]) -> Turn:
+        return replace(turn, part=replace(turn.part, pictures=tuple(pictures)))
+
+    at = _question_in(turns)
+    question = holding(turns[at], (picture for turn in turns[at:] for picture in turn.part.pictures))
+    return [*turns[:at], question, *(holding(turn, ()) for turn in turns[at + 1 :])]
+
+
+def _labelled(turn: Turn) -> Turn:
+    labels = (unsourced(as_data(f"Image {n} is {each.label}.")) for n, each in enumerate(turn.part.pictures, 1))
+    return replace(turn, part=joined([joined(labels), turn.part], "\n\n")) if turn.part.pictures else turn

@@ -3,7 +3,8 @@
 from bot.answer.reply import LiveReply
 from bot.platform import Platform
 from bot.services import Services
-from memory_store.records import Evidence, Question
+from memory_store.evidence import Evidence
+from memory_store.records import Question
 
 
 async def is_reminder(services: Services, question: Question) -> bool:

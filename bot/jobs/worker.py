@@ -12,7 +12,8 @@ from bot.execution.backpressure import let_messages_pass
 from bot.jobs.reminder import is_reminder, remind
 from bot.platform import Platform, PlatformError
 from bot.services import Services
-from memory_store.records import Evidence, Question, StoreError, Superseded
+from memory_store.evidence import Evidence
+from memory_store.records import Question, StoreError, Superseded
 
 log = logging.getLogger(__name__)
 

@@ -92,8 +92,8 @@ def _message(turn: Turn, refused: Collection[str]) -> dict[str, Any]:
             message["tool_calls"] = [_without(call, refused) for call in message["tool_calls"]]
         return message
     message = {"role": turn.role, "content": turn.text}
-    if turn.images:
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in turn.images]
+    if turn.part.pictures:
+        images = [{"type": "image_url", "image_url": {"url": picture.url}} for picture in turn.part.pictures]
         message["content"] = [{"type": "text", "text": turn.text}, *images]
     if turn.role == "tool":
         message["tool_call_id"] = turn.call_id

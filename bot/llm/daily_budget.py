@@ -77,7 +77,7 @@ class DailyBudget:
         return await self._store.notices.claim(f"{limit.name} in {question.channel.id}{privately}", limit.until)
 
     async def complete(self, charged: "_Charged", request: Request, on_text: OnText | None) -> Completion:
-        call, size, so_far = uuid.uuid4().hex, tokens.in_request(request), ""
+        call, size, so_far = uuid.uuid4().hex, request.tokens, ""
         use: Use | None = None  # a call that is interrupted, or gives nothing usable, is still paid for
         renewing = asyncio.create_task(self._renew(call))
 

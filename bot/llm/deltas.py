@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.llm.model import ToolCall, Turn
+from bot.llm.part import unsourced
 
 Json = dict[str, Any]
 
@@ -55,7 +56,8 @@ class StreamedMessage:
         is_text = all(part.keys() <= {"type", "text"} and part.get("type", "text") == "text" for part in self._parts)
         message = _merged(self._deltas, MESSAGE_FIELDS) | {"role": "assistant"}
         message["content"] = self.text if is_text else _joined([self._parts])
-        return Turn("assistant", self.text, tuple(made), replay=(message | {"tool_calls": sent} if sent else message,))
+        replay = message | {"tool_calls": sent} if sent else message
+        return Turn("assistant", unsourced(self.text), tuple(made), replay=(replay,))
 
     def _add_call(self, delta: Json) -> None:
         """Add to a call. Servers may omit `index` or `id`, or give every call index 0."""

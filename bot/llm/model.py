@@ -1,8 +1,16 @@
 """The protocol for language models, with its requests, completions and errors."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import itertools
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Protocol
+
+from bot.llm import tokens
+from bot.llm.part import Part, joined
+
+TOKENS_PER_TURN = 6
 
 
 @dataclass(frozen=True)
@@ -10,6 +18,10 @@ class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, Any]  # a JSON schema
+
+    @cached_property
+    def tokens(self) -> int:
+        return tokens.count(f"{self.name} {self.description}") + len(json.dumps(self.parameters)) // 3
 
 
 @dataclass(frozen=True)
@@ -22,11 +34,29 @@ class ToolCall:
 @dataclass(frozen=True)
 class Turn:
     role: Literal["system", "user", "assistant", "tool"]
-    text: str
+    part: Part
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""  # the call that a tool's turn answers
     replay: tuple[Mapping[str, Any], ...] = ()  # the service's own record of an assistant's turn
-    images: tuple[str, ...] = ()  # as data URLs
+
+    @property
+    def text(self) -> str:
+        return self.part.text
+
+    @property
+    def tokens(self) -> int:
+        calls = sum(TOKENS_PER_TURN + tokens.count(call.name + call.arguments) for call in self.calls)
+        return TOKENS_PER_TURN + self.part.tokens + calls
+
+
+def tokens_in(turns: Iterable[Turn]) -> int:
+    return sum(turn.tokens for turn in turns)
+
+
+def alternating(turns: Iterable[Turn]) -> list[Turn]:
+    """Join each run of turns of one role, since some chat templates demand that roles alternate."""
+    runs = (list(run) for _, run in itertools.groupby(turns, lambda turn: turn.role))
+    return [replace(run[0], part=joined((turn.part for turn in run), "\n\n")) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -34,6 +64,14 @@ class Request:
     turns: tuple[Turn, ...]
     tools: tuple[ToolSpec, ...] = ()
     schema: Mapping[str, Any] | None = None  # of the JSON that is wanted
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.turns) + sum(tool.tokens for tool in self.tools)
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(turn.part.pictures for turn in self.turns)
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from bot.config.settings import Settings
-from bot.llm import tokens
 from bot.llm.model import Completion, LimitReached, Model, ModelError, OnText, Request
 
 _KEPT_FOR_THE_ANSWER = 0.2
@@ -18,11 +17,10 @@ class OverBudget(ModelError):
 
 
 class QuestionBudget:
-    """Counts and limits one question's calls. `before` sees each request first, and may stop it by raising."""
+    """Counts and limits one question's calls."""
 
-    def __init__(self, settings: Settings, before: Callable[[Request], Awaitable[None]]) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._before = before
         self._start = time.monotonic()
         self.calls = 0
         self.tokens = 0
@@ -47,12 +45,11 @@ class QuestionBudget:
         has_tokens = self.tokens < settings.question_tokens * usable
         return in_time and has_tokens and self.calls + calls < settings.question_calls
 
-    async def charge(self, request: Request) -> None:
+    def charge(self) -> None:
         """Count a call, or raise OverBudget. It counts before any await, so that concurrent calls cannot overdraw."""
         if self.calls >= self._settings.question_calls or self.tokens >= self._settings.question_tokens:
             raise OverBudget("The question reached LOREBOT_QUESTION_CALLS or LOREBOT_QUESTION_TOKENS.")
         self.calls += 1
-        await self._before(request)
 
 
 @dataclass(frozen=True)
@@ -65,14 +62,14 @@ class _Budgeted:
         return self.model.max_prompt_tokens
 
     async def complete(self, request: Request, on_text: OnText | None = None) -> Completion:
-        await self.budget.charge(request)
+        self.budget.charge()
         try:
             completion = await self.model.complete(request, on_text)
         except LimitReached:
             self.budget.calls -= 1
             raise
         except ModelError:
-            self.budget.tokens += tokens.in_request(request)  # a service may well charge for it
+            self.budget.tokens += request.tokens  # a service may well charge for it
             raise
         self.budget.tokens += completion.tokens
         return completion

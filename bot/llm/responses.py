@@ -8,6 +8,7 @@ from typing import Any
 import openai
 
 from bot.llm.model import Completion, ModelError, OnText, Request, ToolCall, Turn
+from bot.llm.part import unsourced
 from bot.llm.service import CUT, ServiceModel
 
 _SIGNS = {
@@ -44,7 +45,7 @@ class ResponsesModel(ServiceModel):
         if ending is None or stopped == "content_filter":
             raise ModelError(f"The stream from {self.name} ended early: {stopped or 'no reason given'}", CUT)
         calls = tuple(ToolCall(i["call_id"], i["name"], i["arguments"]) for i in items if i["type"] == "function_call")
-        turn = Turn("assistant", texts.answer or texts.whole, calls, replay=tuple(items))
+        turn = Turn("assistant", unsourced(texts.answer or texts.whole), calls, replay=tuple(items))
         spent, written = (ending.usage.total_tokens, ending.usage.output_tokens or 0) if ending.usage else (0, 0)
         return Completion(turn, spent, bool(stopped), written)
 
@@ -91,7 +92,7 @@ def _items(turn: Turn) -> Sequence[Mapping[str, Any]]:
         return [{"type": "function_call_output", "call_id": turn.call_id, "output": turn.text}]
     if turn.replay:  # the service kept nothing, so the model's reasoning goes back with its calls
         return [item for item in turn.replay if item["type"] != "reasoning" or item.get("encrypted_content")]
-    if turn.images:
-        images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in turn.images]
+    if turn.part.pictures:
+        images = [{"type": "input_image", "image_url": each.url, "detail": "auto"} for each in turn.part.pictures]
         return [{"role": turn.role, "content": [{"type": "input_text", "text": turn.text}, *images]}]
     return [{"role": turn.role, "content": turn.text}]

@@ -10,7 +10,7 @@ from typing import TypeVar
 import openai
 
 from bot.config.settings import Settings
-from bot.llm import reasoning, tokens
+from bot.llm import reasoning
 from bot.llm.model import (
     Completion,
     ContextOverflow,
@@ -21,6 +21,7 @@ from bot.llm.model import (
     ToolsRefused,
     UnusableReply,
 )
+from bot.llm.part import unsourced
 from bot.llm.window import Window
 
 T = TypeVar("T")
@@ -62,17 +63,17 @@ class ServiceModel(ABC):
             if on_text:
                 on_text(reasoning.visible(text, finished=False))
 
-        if "images" in self._refused and any(turn.images for turn in request.turns):
+        if "images" in self._refused and request.has_pictures:
             raise ImagesRefused(f"{self.name} has refused images before")
         completion = await self._call(request, show)
         if await self._window.ask_again() and completion.truncated:  # it was cut off by a guess at its window
             completion = await self._call(request, show)
-        turn = replace(completion.turn, text=reasoning.visible(completion.turn.text, finished=True))
+        turn = replace(completion.turn, part=unsourced(reasoning.visible(completion.turn.text, finished=True)))
         if not turn.text and not turn.calls:
             limit = f" within {self._window.output_cap}" if completion.truncated else ""
             raise UnusableReply(f"{self.name} wrote no answer{limit}", truncated=completion.truncated)
-        written = completion.written or tokens.in_turns([completion.turn])
-        spent = completion.tokens or tokens.in_request(request) + written
+        written = completion.written or completion.turn.tokens
+        spent = completion.tokens or request.tokens + written
         return replace(completion, turn=turn, tokens=spent, written=min(written, spent))
 
     async def _started(self, call: Awaitable[T]) -> T:
@@ -104,7 +105,7 @@ class ServiceModel(ABC):
                     self._window.learn(complaint)
                     if self._window.output == asked_for and self._window.guess(complaint):
                         guessed = True
-                if self._window.output < asked_for and tokens.in_request(request) <= self._window.prompt:
+                if self._window.output < asked_for and request.tokens <= self._window.prompt:
                     continue
                 malformed = status in _MAY_OBJECT and not _OVERFLOW.search(complaint)
                 if not malformed or (objections := self._objected_to(complaint, request, refused)) <= refused:
@@ -127,7 +128,7 @@ class ServiceModel(ABC):
             return ContextOverflow(detail, "The bot's plan at the model service allows too few tokens a minute.")
         if status == 413 or (status not in (402, 429) and _OVERFLOW.search(complaint)):
             return ContextOverflow(detail)
-        if any(turn.images for turn in request.turns) and not _NO_TOOLS.search(complaint):
+        if request.has_pictures and not _NO_TOOLS.search(complaint):
             if status in (400, 404, 415, 422, 500) and _NO_IMAGES.search(complaint):
                 self._refused.add("images")
             if "images" in self._refused or status in (400, 415, 422):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from pydantic_core import from_json
 
 from bot.llm.model import Model, Request, Turn, UnusableReply
+from bot.llm.part import Part, unsourced
 
 
 def _strict(schema: dict[str, Any]) -> None:
@@ -24,9 +25,10 @@ class Shape(BaseModel):
 S = TypeVar("S", bound=Shape)
 
 
-async def ask_for(shape: type[S], model: Model, instructions: str, text: str) -> S:
+async def ask_for(shape: type[S], model: Model, instructions: str, text: Part) -> S:
     """Ask for JSON of a given shape. If the reply is truncated, use the fields and items that were finished."""
-    request = Request((Turn("system", instructions), Turn("user", text)), schema=shape.model_json_schema())
+    turns = Turn("system", unsourced(instructions)), Turn("user", text)
+    request = Request(turns, schema=shape.model_json_schema())
     completion = await model.complete(request)
     reply = completion.turn.text
     try:

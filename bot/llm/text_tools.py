@@ -6,7 +6,19 @@ import re
 import secrets
 from dataclasses import replace
 
-from bot.llm.model import Completion, NamedModel, OnText, Request, ToolCall, ToolSpec, ToolsRefused, Turn, UnusableReply
+from bot.llm.model import (
+    Completion,
+    NamedModel,
+    OnText,
+    Request,
+    ToolCall,
+    ToolSpec,
+    ToolsRefused,
+    Turn,
+    UnusableReply,
+    alternating,
+)
+from bot.llm.part import NOTHING, unsourced
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +82,8 @@ def _as_text(request: Request) -> Request:
             text, role = f"Observation: {text}", "user"
         elif turn.calls:
             text = "\n".join(f"Action: {call.name}\nAction Input: {call.arguments}" for call in turn.calls)
-        if turns and turns[-1].role == role:  # some chat templates demand that roles alternate
-            turns[-1] = replace(turns[-1], text=f"{turns[-1].text}\n\n{text}")
-        else:
-            turns.append(Turn(role, text, images=turn.images))
-    return Request(tuple(turns))
+        turns.append(Turn(role, turn.part.saying(text)))
+    return Request(tuple(alternating(turns)))
 
 
 def described(tool: ToolSpec) -> str:
@@ -101,11 +110,11 @@ def _read(text: str) -> Turn:
     action = re.fullmatch(r"[`*]*([\w.-]+)[`*]*(?:\((.*)\))?", fields.get("action", ""), re.DOTALL)
     if action and action[1].lower() != "none":
         arguments = _json_in(fields.get("action input") or action[2] or "{}")
-        return Turn("assistant", "", (ToolCall(f"call_{secrets.token_hex(6)}", action[1], arguments),))
+        return Turn("assistant", NOTHING, (ToolCall(f"call_{secrets.token_hex(6)}", action[1], arguments),))
     if "final answer" in fields:
-        return Turn("assistant", fields["final answer"])
+        return Turn("assistant", unsourced(fields["final answer"]))
     thinking = labels and (labels[0][1].lower() == "thought" or fields.get("action") == "")
-    return Turn("assistant", text[: labels[0].start()].strip() if thinking else text)
+    return Turn("assistant", unsourced(text[: labels[0].start()].strip() if thinking else text))
 
 
 def _json_in(text: str) -> str:

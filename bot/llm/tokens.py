@@ -1,11 +1,7 @@
 """Estimating tokens without a tokenizer, since each model has its own. The estimate errs on the high side."""
 
 import itertools
-import json
 import re
-from collections.abc import Iterable
-
-from bot.llm.model import Request, ToolSpec, Turn
 
 _ASTRAL = "[\U00010000-\U0010ffff]"
 _TOKEN = re.compile(
@@ -15,7 +11,6 @@ _TOKEN = re.compile(
     rf"|(?={_ASTRAL})(?<={_ASTRAL})"  # an empty match, so that emoji and rare letters in a run count twice
     r"|\S"
 )
-_PER_TURN = 6
 
 
 def count(text: str) -> int:
@@ -30,16 +25,7 @@ def clip(text: str, limit: int) -> str:
     return text if len(tail) < 2 else text[: tail[0].start()].rstrip() + "…"
 
 
-def in_turns(turns: Iterable[Turn]) -> int:
-    return sum(
-        _PER_TURN + count(turn.text) + sum(_PER_TURN + count(call.name + call.arguments) for call in turn.calls)
-        for turn in turns
-    )
-
-
-def in_tools(tools: Iterable[ToolSpec]) -> int:
-    return sum(count(f"{tool.name} {tool.description}") + len(json.dumps(tool.parameters)) // 3 for tool in tools)
-
-
-def in_request(request: Request) -> int:
-    return in_turns(request.turns) + in_tools(request.tools)
+def split(text: str, size: int) -> list[str]:
+    """Split a text into pieces of `size` tokens, which together are the text."""
+    starts = [token.start() for token in itertools.islice(_TOKEN.finditer(text), size, None, size)]
+    return [text[start:end] for start, end in itertools.pairwise([0, *starts, len(text)])]

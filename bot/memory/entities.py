@@ -12,7 +12,6 @@ from memory_store.store import Store
 ALIAS = "is also called"
 PERSON = "~"  # starts the key of somebody in a document
 FIRST_PERSON = frozenset({"i", "me", "my", "mine", "myself"})
-_PRONOUNS = frozenset({"he", "him", "his", "she", "her", "they", "them", "their", "it", "its", "that", "this"})
 _TITLES = re.compile(r"^(?:the|a|an|our|mr|mrs|ms|dr|prof) (?=.)|(?<=.) ?(?:さん|様|くん|ちゃん|先生|님)$")
 _LIMIT = 40
 
@@ -20,11 +19,6 @@ _LIMIT = 40
 def key_of(name: str) -> str:
     """Normalise a name, so that Holmes and Mr. Holmes share a key, and so do 山田 and 山田さん."""
     return _TITLES.sub("", " ".join(analyser.words(name))) or name.lstrip("@")
-
-
-def refers_back(text: str) -> bool:
-    """Whether a text has a pronoun that may refer to earlier messages."""
-    return not _PRONOUNS.isdisjoint(analyser.words(text))
 
 
 def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:

@@ -3,31 +3,30 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from bot.config.channel_settings import ChannelSettings
-from bot.context.query import terms_in
+from bot.config.settings import Settings
 from bot.context.transcript import Excerpt
 from bot.execution.overlap import both
 from bot.memory import entities, tracking
+from bot.memory.kinds import KINDS, Kind
 from bot.memory.recall import Recall
 from bot.memory.search import Recalled
 from bot.text.dates import zone_of
+from memory_store.dialogues import HOUR, Dialogue, in_order
 from memory_store.records import Fact, Message, Question, ReadAccess, Summary
 from memory_store.store import Store
 
 _RECENT = 200
 _BUFFER = 2000
-_CURRENT_SECONDS, _DAY = 7200, 86_400
-_LINES_OF_THE_DAY = 12
-_LINES_FOR_PRONOUNS = 6
 _EARLIER_VALUES = 3
-_FOLLOW_UP_SECONDS = 3600
-_FOLLOWED = 4
-_SELF_SUFFICIENT = 4  # terms
+_TURNS_BEFORE, _LINES_BEFORE = 3, 2  # of its conversation, or else of the channel, that help to search for a question
+_CHARACTERS_BEFORE = 300  # of each
+_CHARACTERS_PER_TOKEN = 3
 _OTHER_CHANNELS = 3
 _CHANNEL = re.compile(r"#([\w-]+)")
-_CONTINUES = re.compile(r"(?:and|but|so|what about|how about)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,76 +34,123 @@ class Memory:
     """What memory offers a prompt. Each sequence starts with what matters most; summaries start with the oldest."""
 
     settings: ChannelSettings
-    thread: Sequence[Message]
+    dialogue: Dialogue  # the conversation under way
+    before: Sequence[Message]  # the few messages to which the question may refer
     recent: Sequence[Message]
     summaries: Sequence[Summary]
     summaries_elsewhere: Mapping[int, Sequence[Summary]]  # by the id of another of the asker's channels
     facts: Mapping[Fact, Sequence[Fact]]  # each with those that it replaced
     recalled: Recalled
-    followed: Sequence[Message]  # the messages that the question follows up, if any
     linked: Sequence[Excerpt] = ()  # the conversations that the question links to
     has_closed_link: bool = False  # to a message that is not remembered, or may not be shown
-    topic: str  # the text to search for: the question, with what it follows if it is a short follow-up
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.settings.memory]
 
 
-async def gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str, room: int) -> Memory:
+def turn_limit(settings: ChannelSettings) -> int | None:
+    """Return the most tokens for the conversation under way. It has a limit of its own only if somebody set one."""
+    is_set = "token_limit" in settings.model_fields_set and not KINDS[settings.memory].is_raw
+    return settings.token_limit if is_set else None
+
+
+def with_what_came_before(text: str, before: Sequence[Message]) -> str:
+    """Return a question with what people said just before it, to search by."""
+    return " ".join([text, *(message.text[:_CHARACTERS_BEFORE] for message in before if message.author)])
+
+
+def as_shown(dialogue: Dialogue, access: ReadAccess, now: float) -> Dialogue:
+    """Keep what the channel's kind of memory shows of a conversation, and what may be read there now."""
+    settings = ChannelSettings.of(access.home)
+    kind, readable = KINDS[settings.memory], list(filter(access.may_show, dialogue.messages))
+    chosen = set(kind.turns(readable[::-1], settings, now))
+    messages = [m for m in readable if m in chosen or (kind.keeps_thread and m.id in dialogue.above)]
+    ids = {message.id for message in messages}
+    summaries = [s for s in dialogue.summaries if kind.has_summary and access.may_show(s.summary) and s.covers & ids]
+    return replace(dialogue, messages=messages, summaries=summaries)
+
+
+async def gather(
+    store: Store, recall: Recall, budgets: Settings, access: ReadAccess, question: Question, dialogue: Dialogue
+) -> Memory:
     async with recall.turn(access):
-        return await _gather(store, recall, access, question, text, room)
+        return await _gather(store, recall, budgets, access, question, dialogue)
 
 
-async def _gather(store: Store, recall: Recall, access: ReadAccess, question: Question, text: str, room: int) -> Memory:
-    channel, settings = access.home, ChannelSettings.of(access.home)
-    kind = settings.memory
-
-    def before(messages: Sequence[Message]) -> list[Message]:
-        return [m for m in messages if m.time <= question.time and m.id != question.message_id]
-
-    async def talk() -> tuple[list[Message], list[Message]]:
-        is_reply, most = question.thread or question.reply_to, _BUFFER if kind == "buffer" else _RECENT
-        above = await store.messages.thread(channel.id, question.thread, question.reply_to, _RECENT) if is_reply else []
-        return before(above), before(await store.messages.latest(channel.id, question.time, most))
-
-    index, (thread, recent) = await both(recall.index(access), talk())
-    lately = " ".join(message.text[:500] for message in (thread or recent)[:3] if message.author)
+async def _gather(
+    store: Store, recall: Recall, budgets: Settings, access: ReadAccess, question: Question, dialogue: Dialogue
+) -> Memory:
+    channel, settings, text = access.home, ChannelSettings.of(access.home), question.text or ""
+    kind = KINDS[settings.memory]
+    index, recent = await both(recall.index(access), _recent(store, access, question, dialogue))
+    before = _before(question, dialogue, recent)
 
     async def derived() -> tuple[list[Summary], dict[Fact, list[Fact]]]:
-        roots = await store.summaries.roots(channel.id) if kind in ("combined", "summary", "summary-buffer") else []
-        if kind not in ("combined", "entity", "knowledge-graph"):
+        roots = await store.summaries.roots(channel.id) if kind.has_summary else []
+        if not kind.fact_steps:
             return roots, {}
-        about, hops = f"{text} {lately}" if entities.refers_back(text) else text, 2 if kind == "knowledge-graph" else 1
         facts = await tracking.called_for(store, access, text, question.asker)
-        facts += await entities.facts_for(store, index, about, question.asker, hops=hops)
+        for about in dict.fromkeys([text, with_what_came_before(text, before)]):
+            facts += await entities.facts_for(store, index, about, question.asker, hops=kind.fact_steps)
+        facts = list(dict.fromkeys(facts))
         histories = await store.facts.history(facts, _EARLIER_VALUES) if any(f.replaces for f in facts) else {}
         return roots, {fact: [] if fact.kind == "done" else histories.get(fact.id, []) for fact in facts}
 
-    is_follow_up = _is_follow_up(question, text, thread or recent)
-    is_short = len(terms_in(text)) < _SELF_SUFFICIENT
-    leans_on = access.readable((thread or recent) if is_follow_up else thread if is_short else [])
-    asker, skip = question.asker, [question.message_id] if question.message_id else []
-    recalling = recall.conversations(index, text, room, zone=zone_of(asker), asker=asker, skip=skip, after=leans_on[:2])
+    sure_to_fit = latest_turns(
+        dialogue, min(turn_limit(settings) or budgets.context_tokens, budgets.context_tokens // 2)
+    )
+    skip = [*filter(None, [question.message_id]), *(message.id for message in sure_to_fit)]
+    asker, room = question.asker, budgets.memory_tokens
+    recalling = recall.conversations(index, text, room, zone=zone_of(asker), asker=asker, skip=skip, after=before)
     recalled, (summaries, known) = await both(recalling, derived())
-    followed = thread or (recent[:_FOLLOWED] if is_follow_up else [])
-    topic = _topic(question, text, followed) if is_follow_up and is_short else text
-
-    if kind == "combined":
-        recent = _still_recent(question, recent, text)
-    elif kind == "window":
-        thread, recent = _last_exchanges(thread, settings.window), _last_exchanges(recent, settings.window)
-    elif kind == "summary":
-        recent = [message for message in recent if not message.summarised]
-    elif kind in ("entity", "knowledge-graph"):
-        recent = [message for n, message in enumerate(recent) if n < _LINES_FOR_PRONOUNS or not message.mined]
     return Memory(
         settings=settings,
-        thread=thread,
+        dialogue=dialogue,
+        before=before,
         recent=recent,
         summaries=summaries,
-        summaries_elsewhere=await _summaries_elsewhere(store, access, text, recalled) if kind == "combined" else {},
+        summaries_elsewhere=await _summaries_elsewhere(store, access, text, recalled) if kind.is_selective else {},
         facts=known,
         recalled=recalled,
-        followed=followed,
-        topic=topic,
     )
+
+
+def latest_turns(dialogue: Dialogue, room: int) -> list[Message]:
+    """Return the turns that take about `room` tokens, newest first."""
+    newest_first = dialogue.messages[::-1]
+    sizes = accumulate(len(message.text) / _CHARACTERS_PER_TOKEN + 20 for message in newest_first)
+    return [message for message, size in zip(newest_first, sizes, strict=True) if size <= room]
+
+
+async def _recent(store: Store, access: ReadAccess, question: Question, dialogue: Dialogue) -> list[Message]:
+    """Return the channel's latest talk outside the conversation, newest first.
+
+    The bot's replies in other conversations count only for an hour, and not in a DM. A fresh start also leaves out the
+    asker's earlier exchanges.
+    """
+    channel, settings = access.home, ChannelSettings.of(access.home)
+    kind, is_direct = KINDS[settings.memory], channel.kind == "direct"
+    if is_direct and not kind.is_raw:
+        return []
+    latest = in_order(await store.messages.latest(channel.id, question.time, _BUFFER if kind.is_raw else _RECENT))
+    own = [m for m in latest if m.author == question.asker and m.time <= dialogue.closed_at]
+    closed = await store.messages.addressed([m.id for m in own]) if own else set()
+    gone = {question.external_id, *(m.external_id for m in own if m.id in closed)}
+    talk = [m for m in reversed(latest) if (m.external_id if m.author else m.reply_to) not in gone]
+    talk = [m for m in talk if m.author or (access.may_show(m) and (kind.is_raw or question.time - m.time < HOUR))]
+    in_turns = set(dialogue.messages)
+    return [message for message in kind.recent(talk, settings, question.time) if message not in in_turns]
+
+
+def _before(question: Question, dialogue: Dialogue, recent: Sequence[Message]) -> list[Message]:
+    """Return what a question replies to, its last turns and its thread's opening, or else the talk that it joins."""
+    if not dialogue.messages:
+        lines = [] if question.stands_alone else recent[:_LINES_BEFORE]
+        return [message for message in lines if question.time - message.time < HOUR]
+    newest_first = dialogue.messages[::-1]
+    last = sorted(newest_first, key=lambda message: message.external_id != question.reply_to)
+    return [m for n, m in enumerate(last) if n < _TURNS_BEFORE or m.external_id == question.thread]
 
 
 async def _summaries_elsewhere(
@@ -116,31 +162,3 @@ async def _summaries_elsewhere(
     wanted += [excerpt.best.channel_id for excerpt in recalled.excerpts[:_OTHER_CHANNELS] if excerpt.matches]
     chosen = [id_ for id_ in dict.fromkeys(wanted) if id_ in own][:_OTHER_CHANNELS]
     return dict(zip(chosen, await asyncio.gather(*map(store.summaries.roots, chosen)), strict=True))
-
-
-def _is_follow_up(question: Question, text: str, before: Sequence[Message]) -> bool:
-    follows = before and (question.thread or question.reply_to or question.time - before[0].time < _FOLLOW_UP_SECONDS)
-    return bool(follows and (entities.refers_back(text) or _CONTINUES.match(text) or not terms_in(text)))
-
-
-def _topic(question: Question, text: str, followed: Sequence[Message]) -> str:
-    """Return a follow-up with the last thing that a person said before it, and its thread's opening."""
-    said = sorted((message for message in followed if message.author), key=lambda message: -message.time)
-    opening = [message for message in said[1:] if message.external_id == question.thread]
-    return " ".join([text, *(message.text[:300] for message in (*said[:1], *opening))])
-
-
-def _still_recent(question: Question, newest_first: Sequence[Message], text: str) -> list[Message]:
-    """Keep all of the last hours, less of the last day, and of older talk only what a question may refer to."""
-    least = _LINES_FOR_PRONOUNS if entities.refers_back(text) or question.channel.kind == "direct" else 2
-    return [
-        message
-        for n, message in enumerate(newest_first)
-        if n < least or question.time - message.time < (_DAY if n < _LINES_OF_THE_DAY else _CURRENT_SECONDS)
-    ]
-
-
-def _last_exchanges(newest_first: list[Message], count: int) -> list[Message]:
-    """Keep the last `count` exchanges. An exchange is somebody's message, with the bot's reply if there was one."""
-    starts = [n for n, message in enumerate(newest_first) if message.author]
-    return newest_first[: starts[count - 1] + 1] if len(starts) >= count else newest_first

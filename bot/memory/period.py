@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bot.context.attribution import listing, place
+from bot.context.markup import as_data, section
 from bot.context.query import Span
-from bot.context.sources import Sources, as_data, section
-from bot.llm import tokens
+from bot.context.render import Renderer, summary_line
+from bot.llm.part import Part, joined, unsourced
 from bot.memory.activity import conversations_in, mentions_of, messages_per_channel, subject
-from bot.memory.digest import summary_line
 from bot.text.markdown import counted
 from memory_store.periods import Activity, Tree
 from memory_store.records import Channel, Member, Message, Summary
@@ -30,22 +30,21 @@ _MOST_GAPS = 3  # that are given with their times
 class Coverage:
     """What the model is shown of a period, and what the asker must be told that it lacks."""
 
-    parts: list[str] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # Markdown
 
 
 async def cover(
-    store: Store, sources: Sources, channels: Sequence[Channel], asker: Member | None, period: Span, room: int
+    store: Store, render: Renderer, channels: Sequence[Channel], asker: Member | None, period: Span, room: int
 ) -> Coverage:
-    """Return what was said in some channels within `room` tokens, and record all of it as evidence."""
-    access, coverage = sources.access, Coverage(notes=await _gaps(store, sources, channels, period))
+    """Return what was said in some channels within `room` tokens."""
+    access, coverage = render.access, Coverage(notes=await _gaps(store, render, channels, period))
     active = await store.periods.activity([channel.id for channel in channels], period)
-    sources.note_channels(active)
-    writer = _Writer(store, sources, period)
+    writer = _Writer(store, render, period)
     mentions = await mentions_of(store, asker, active, period)
     if lines := writer.lines(mentions, int(room * _MENTION_SHARE)):
-        coverage.parts.append(f"These mention the asker:\n{section('messages', lines)}")
-        room -= tokens.count(coverage.parts[0])
+        coverage.parts.append(joined([unsourced("These mention the asker:"), section("messages", lines)]))
+        room -= coverage.parts[0].tokens
 
     mentioned = {message.channel_id for message in mentions}
     ranked = sorted(active, key=lambda id_: (id_ not in mentioned, -active[id_].messages, id_))
@@ -54,7 +53,7 @@ async def cover(
     latest = await store.periods.latest(chosen, period, limit)
     trees = await store.periods.trees({each.id for each in (access.home, *access.own)} & {*chosen}, period)
     waiting = await store.periods.latest(trees, period, limit, unsummarised=True)
-    texts, omitted = dict[int, str](), dict[int, int]()
+    texts, omitted = dict[int, Part](), dict[int, int]()
     # The quietest go first, so that what they leave of their share goes to the busy ones.
     for n, id_ in enumerate(sorted(chosen, key=lambda id_: active[id_].messages)):
         share, count, messages = room // (len(chosen) - n) - _FRAME_TOKENS, active[id_].messages, latest[id_]
@@ -62,21 +61,21 @@ async def cover(
         if id_ in trees and not (len(messages) == count and writer.fit(messages, share)):
             count, messages = active[id_].unsummarised, waiting[id_]
             summaries = await writer.summaries(id_, trees[id_], int(share * _SUMMARY_SHARE) if count else share)
-        lines = writer.lines(_main_first(messages), share - tokens.count("\n".join(summaries)))
+        lines = writer.lines(_main_first(messages), share - joined(summaries).tokens)
         if missing := count - len(writer.shown.intersection(messages)):
             omitted[id_] = missing
-        if body := "\n".join(filter(None, [section("summary", summaries), section("messages", lines)])):
-            texts[id_] = f"In {as_data(access.by_id[id_].label)}:\n{body}"
-            room -= tokens.count(texts[id_])
+        if body := joined([section("summary", summaries), section("messages", lines)]):
+            texts[id_] = joined([unsourced(f"In {as_data(access.by_id[id_].label)}:"), body])
+            room -= texts[id_].tokens
     coverage.parts += [texts[id_] for id_ in chosen if id_ in texts]
 
     if omitted:
         coverage.notes.append(
-            f"This has the main conversations of {_named(sources, omitted)}, and leaves out "
+            f"This has the main conversations of {_named(render, omitted)}, and leaves out "
             f"{counted(sum(omitted.values()), 'message')}. Ask about one channel or a shorter period for more."
         )
     if left_out := [id_ for id_ in ranked if id_ not in chosen]:
-        coverage.notes.append(f"I had no room for {_named(sources, left_out)}. Ask about one of them by name.")
+        coverage.notes.append(f"I had no room for {_named(render, left_out)}. Ask about one of them by name.")
     return coverage
 
 
@@ -91,18 +90,17 @@ def _affordable(ranked: Sequence[int], active: dict[int, Activity], room: int) -
     return chosen
 
 
-def _named(sources: Sources, channel_ids: Iterable[int]) -> str:
-    return listing([place(sources.access.by_id[id_]) for id_ in channel_ids])
+def _named(render: Renderer, channel_ids: Iterable[int]) -> str:
+    return listing([place(render.access.by_id[id_]) for id_ in channel_ids])
 
 
-async def _gaps(store: Store, sources: Sources, channels: Sequence[Channel], period: Span) -> list[str]:
+async def _gaps(store: Store, render: Renderer, channels: Sequence[Channel], period: Span) -> list[str]:
     """Say when channels were not remembered. Nobody missed anything in their own direct messages."""
     gaps = await store.periods.gaps([channel for channel in channels if channel.kind != "direct"], period)
-    sources.note_channels(gaps)
     if sum(map(len, gaps.values())) > _MOST_GAPS:
-        return [f"Part of that period is missing from my memory of {_named(sources, gaps)}."]
+        return [f"Part of that period is missing from my memory of {_named(render, gaps)}."]
     return [
-        f"I kept nothing from {sources.when(since)} to {sources.when(until)} in {_named(sources, [id_])}."
+        f"I kept nothing from {render.when(since)} to {render.when(until)} in {_named(render, [id_])}."
         for id_, spans in gaps.items()
         for since, until in spans
     ]
@@ -115,52 +113,46 @@ def _main_first(oldest_first: Sequence[Message]) -> list[Message]:
 
 
 class _Writer:
-    """Writes out messages and summaries, each once, and records them as evidence."""
+    """Writes out messages and summaries, each once."""
 
-    def __init__(self, store: Store, sources: Sources, period: Span) -> None:
+    def __init__(self, store: Store, render: Renderer, period: Span) -> None:
         self._store = store
-        self._sources = sources
+        self._render = render
         self._period = period
         self.shown: set[Message] = set()
 
     def fit(self, messages: Sequence[Message], room: int) -> bool:
         return len(self._within(messages, room)) == len(set(messages) - self.shown)
 
-    def lines(self, by_need: Sequence[Message], room: int) -> list[str]:
+    def lines(self, by_need: Sequence[Message], room: int) -> list[Part]:
         """Return the lines of as many messages as fit, oldest first."""
         lines = self._within(by_need, room)
-        self._record(list(lines))
+        self.shown.update(lines)
         return [lines[message] for message in sorted(lines, key=lambda message: (message.time, message.id))]
 
-    async def summaries(self, channel_id: int, tree: Tree, room: int) -> list[str]:
+    async def summaries(self, channel_id: int, tree: Tree, room: int) -> list[Part]:
         """Return summaries that span the period, each with a message to cite if there is room for one."""
         start, end = self._period
         nodes = _finest(tree, start, end, room // _NODE_TOKENS)
-        self._sources.evidence.summaries.update(node.id for node in nodes)
         share, lines = room // (len(nodes) or 1), []
         for node in nodes:
             example = []
             if share >= _NODE_TOKENS // 2:
                 span = max(node.start, start), min(node.end, end)
                 example = await self._store.summaries.representative(channel_id, *span)
-            self._record(example)
+            self.shown.update(example)
             lines.append(summary_line(node, share * 3 // 4 if example else share))
-            lines += [tokens.clip(self._sources.line(message), share // 4) for message in example]
+            lines += [self._render.line(message).clipped(share // 4) for message in example]
         return lines
 
-    def _within(self, messages: Sequence[Message], room: int) -> dict[Message, str]:
-        lines: dict[Message, str] = {}
+    def _within(self, messages: Sequence[Message], room: int) -> dict[Message, Part]:
+        lines: dict[Message, Part] = {}
         for message in (each for each in messages if each not in self.shown):
-            line = self._sources.line(message, min(_LINE_TOKENS, max(room, 0) // 2) if not lines else _LINE_TOKENS)
-            if (room := room - tokens.count(line) - 1) < 0:
+            line = self._render.line(message, min(_LINE_TOKENS, max(room, 0) // 2) if not lines else _LINE_TOKENS)
+            if (room := room - line.tokens - 1) < 0:
                 break
             lines[message] = line
         return lines
-
-    def _record(self, messages: Sequence[Message]) -> None:
-        self.shown.update(messages)
-        self._sources.evidence.messages.update(message.id for message in messages)
-        self._sources.note_origins(messages)
 
 
 def _finest(tree: Tree, start: float, end: float, most: int) -> list[Summary]:

@@ -6,13 +6,15 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from bot.execution.cancellation import Erased, unless_erased
 from bot.llm.model import ContextOverflow, ModelError, UnusableReply
 from bot.memory import sentences
 from bot.memory.digest import BATCH_MESSAGES, Digest
 from memory_store import analyser
-from memory_store.records import Channel, Clock, Evidence, Message, ReadAccess, Summary
+from memory_store.evidence import Evidence
+from memory_store.records import Channel, Clock, Message, ReadAccess, Summary
 from memory_store.store import Store
 from memory_store.summaries import FAN_OUT, Backlog
 
@@ -28,6 +30,8 @@ LONGEST_WAIT = 3540
 SMALL_BACKLOG = 200  # of messages from before there was a model; more than this waits for somebody to ask
 ATTEMPTS = 3  # on one batch whose replies are unusable, before it is set aside
 _LONGEST_PAUSE = 900
+
+Work = Callable[[], Awaitable[None]]
 
 
 class Summariser:
@@ -50,7 +54,7 @@ class Summariser:
         """Return the channels that have work due, and are neither being summarised nor backing off."""
         backlogs = await self._store.summaries.backlogs(["batch", "now"])
         channels = {backlog.channel_id for backlog in backlogs if await self._is_due(backlog)}
-        channels.update(await self._store.summaries.ready_for_parent())
+        channels.update(await self._store.summaries.ready_for_parent(), await self._store.turn_summaries.due_in())
         return {id_ for id_ in channels if not self.is_resting(id_) and not self._locks[id_].locked()}
 
     def is_resting(self, channel_id: int) -> bool:
@@ -118,6 +122,11 @@ class Summariser:
 
     async def _step(self, channel: Channel) -> bool:
         """Make one call, if one is due. Gaps left by erasure come first, so that a parent covers an unbroken period."""
+        if block := await self._store.turn_summaries.due(channel.id):  # somebody's next question needs it
+            part = self._digest.of_turns(block)
+            call, give_up = partial(self._digest.turns, channel, block, part), self._store.turn_summaries.give_up
+            await self._attempt(channel, part.evidence, call, partial(give_up, block))
+            return True
         backlogs = await self._store.summaries.backlogs(["batch", "now"], channel.id)
         due = {backlog.waiting for backlog in backlogs if await self._is_due(backlog)}
         siblings = _siblings(await self._store.summaries.roots(channel.id))
@@ -133,19 +142,23 @@ class Summariser:
         if not waiting:
             return
         batch = await self._digest.batch(channel, waiting)
-        if not batch.text:  # only the bot's replies are left
+        if not batch.part:  # only the bot's replies are left
             await self._store.summaries.pass_over([message.id for message in batch.messages])
             return
+        set_aside = partial(self._store.summaries.set_aside, [message.id for message in batch.messages])
+        await self._attempt(channel, batch.part.evidence, partial(self._digest.leaf, channel, batch), set_aside)
+
+    async def _attempt(self, channel: Channel, evidence: Evidence, call: Work, give_up: Work) -> None:
         try:
-            await self._call(batch.evidence, lambda: self._digest.leaf(channel, batch))
+            await self._call(evidence, call)
         except (UnusableReply, ContextOverflow):
             self._unusable[channel.id] += 1
             if self._unusable[channel.id] >= ATTEMPTS:
-                await self._store.summaries.set_aside([message.id for message in batch.messages])
+                await give_up()
                 del self._unusable[channel.id]
             raise
 
-    async def _call(self, evidence: Evidence, call: Callable[[], Awaitable[None]]) -> None:
+    async def _call(self, evidence: Evidence, call: Work) -> None:
         try:
             await unless_erased(lambda: self._store.summaries.intact(evidence), call)
         except ContextOverflow:

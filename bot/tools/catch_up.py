@@ -5,8 +5,9 @@ from datetime import date, timedelta
 from pydantic import BaseModel, Field
 
 from bot.context.attribution import listing
-from bot.context.sources import as_data
+from bot.context.markup import as_data
 from bot.errors import ToolError
+from bot.llm.part import Part, joined, unsourced
 from bot.memory import period
 from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext, channel_named
@@ -20,8 +21,8 @@ class _Arguments(BaseModel):
     channel: str = Field("", max_length=100, description="Only in this channel")
 
 
-async def _catch_up(arguments: _Arguments, context: ToolContext) -> str:
-    zone = context.sources.zone
+async def _catch_up(arguments: _Arguments, context: ToolContext) -> Part:
+    zone = context.render.zone
     start = midnight(arguments.since, zone)
     end = min(midnight(arguments.until + timedelta(1), zone), context.question.time)
     if start >= end:
@@ -31,10 +32,10 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> str:
     # A channel's digest is for everybody in it, not for whoever scheduled it.
     asker = question.asker if question.is_private or question.origin != "schedule" else None
     room = context.reading_tokens // 2
-    covered = await period.cover(context.store, context.sources, channels, asker, (start, end), room)
+    covered = await period.cover(context.store, context.render, channels, asker, (start, end), room)
     context.notes.extend(note for each in covered.notes if (note := f"_{each}_") not in context.notes)
     nothing = f"You remember no message of that period in {as_data(listing([each.label for each in channels]))}."
-    return "\n".join([*(covered.parts or [nothing]), *map(as_data, covered.notes)])
+    return joined([*(covered.parts or [unsourced(nothing)]), *(unsourced(as_data(note)) for note in covered.notes)])
 
 
 CATCH_UP = Tool(

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
+from bot.llm.part import Part, unsourced
 from bot.tools.tool import Tool, ToolContext, asked_by_a_person
 from memory_store import analyser
 
@@ -13,13 +14,13 @@ class _Arguments(BaseModel):
     text: str = Field(max_length=200, description="A few words that the messages contain")
 
 
-async def _forget(arguments: _Arguments, context: ToolContext) -> str:
+async def _forget(arguments: _Arguments, context: ToolContext) -> Part:
     if not analyser.terms(arguments.text):
         raise ToolError("Nothing was erased. Give `text` as words that the messages contain.")
     if len(context.to_forget) >= _MOST_SEARCHES:
         raise ToolError("Nothing was erased. The asker can use /memory forget TEXT for the rest.")
     context.to_forget.append(arguments.text)
-    return (
+    return unsourced(
         "Nothing is erased yet. The asker is shown any matches in private, with a button that erases them. "
         "Do not say that you have forgotten anything, and do not repeat it."
     )

@@ -2,8 +2,9 @@
 
 from pydantic import BaseModel
 
-from bot.context.sources import as_data
+from bot.context.markup import as_data
 from bot.datasets.session import named
+from bot.llm.part import Part
 from bot.tools.tool import Tool, ToolContext, has_data
 
 
@@ -12,15 +13,16 @@ class _Arguments(BaseModel):
     source: str = ""
 
 
-async def _describe(arguments: _Arguments, context: ToolContext) -> str:
-    tables = context.data.source(arguments.source).profile.tables
+async def _describe(arguments: _Arguments, context: ToolContext) -> Part:
+    source = context.data.source(arguments.source)
+    tables = source.profile.tables
     lines = [
         as_data(f"{table.written}.{column.written}: {column.description}")
         for table in ([named(tables, arguments.table, "table")] if arguments.table else tables)
         for column in table.columns
         if column.description
     ]
-    return "\n".join(lines) or "No column there has a description."
+    return source.saying("\n".join(lines) or "No column there has a description.")
 
 
 GET_COLUMNS_DESCRIPTIONS = Tool(

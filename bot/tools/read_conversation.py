@@ -2,9 +2,10 @@
 
 from pydantic import BaseModel, Field
 
-from bot.context.sources import section
+from bot.context.markup import section
 from bot.context.transcript import Transcript
 from bot.errors import ToolError
+from bot.llm.part import Part
 from bot.tools.tool import Tool, ToolContext
 from memory_store.records import Message
 
@@ -13,13 +14,13 @@ class _Arguments(BaseModel):
     message: str = Field(max_length=500, description="A mark such as m3, or a message's link")
 
 
-async def _read(arguments: _Arguments, context: ToolContext) -> str:
+async def _read(arguments: _Arguments, context: ToolContext) -> Part:
     wanted, room = arguments.message.strip("[]<> \n"), context.reading_tokens // 2
-    message = context.sources.marked(wanted) or await context.store.conversations.at_link(context.access, wanted)
+    message = context.render.marked(wanted) or await context.store.conversations.at_link(context.access, wanted)
     excerpt = isinstance(message, Message) and await context.recall.around(context.access, message, room)
     if not excerpt:
-        raise ToolError(f"No message that you may read has that mark or link. You can read: {context.sources.places}.")
-    return section("messages", Transcript(context.sources, room, with_times=True).fill([excerpt]))
+        raise ToolError(f"No message that you may read has that mark or link. You can read: {context.render.places}.")
+    return section("messages", Transcript(context.render, room, with_times=True).fill([excerpt]))
 
 
 READ_CONVERSATION = Tool(

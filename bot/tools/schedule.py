@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from bot.errors import ToolError
+from bot.llm.part import Part, joined, unsourced
 from bot.messages import Button, CommandReply
 from bot.schedules import timing, wording
 from bot.schedules.consent import is_asked_for
@@ -46,7 +47,7 @@ class _Arguments(BaseModel):
         return ",".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
-async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
+async def _schedule(arguments: _Arguments, context: ToolContext) -> Part:
     question = context.question
     if question.origin == "private":
         return _show_note(context, NOWHERE_TO_POST)
@@ -67,12 +68,12 @@ async def _schedule(arguments: _Arguments, context: ToolContext) -> str:
     button = Button("Schedule", f"/lore schedules accept {schedule.id}", dangerous=False)
     if (offer := CommandReply(wording.proposal(schedule, whose), (button,))) not in context.offers:
         context.offers.append(offer)
-    return f"Do not say that it is scheduled. {_show_note(context, OFFERED)}"
+    return joined([unsourced("Do not say that it is scheduled."), _show_note(context, OFFERED)], " ")
 
 
 def _said_before(context: ToolContext) -> list[str]:
     """Return the asker's latest messages here that the model has read, to which "that" may refer."""
-    asker, read = context.question.asker, context.sources.citable.values()
+    asker, read = context.question.asker, context.record.citable.values()
     own = [m for m in read if isinstance(m, Message) and m.author and asker and m.author.id == asker.id]
     return [message.text for message in sorted(own, key=lambda message: message.time)[-_EARLIER_MESSAGES:]]
 
@@ -82,10 +83,10 @@ def _visible(text: str) -> str:
     return "".join(each for each in text if unicodedata.category(each) != "Cf" or each in "\u200c\u200d").strip()
 
 
-def _show_note(context: ToolContext, note: str) -> str:
+def _show_note(context: ToolContext, note: str) -> Part:
     """Put a note below the answer, so that the asker need not rely on the model. Return the tool's result."""
     context.notes[:] = [*(each for each in context.notes if each not in (note, NOT_SET, NO_MORE_SET)), note]
-    return f"The asker is shown this below your answer, so do not repeat it:\n{note}"
+    return unsourced(f"The asker is shown this below your answer, so do not repeat it:\n{note}")
 
 
 async def _zone(named: str, question: Question) -> tuple[str, str]:
@@ -128,7 +129,7 @@ def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float
 class _ScheduleTool(Tool[_Arguments]):
     """Notes that nothing was scheduled until a call succeeds, since a model may say "done" after a failure."""
 
-    async def call(self, arguments: str, context: ToolContext) -> str:
+    async def call(self, arguments: str, context: ToolContext) -> Part:
         question = context.question
         others = await context.store.schedules.of(question.channel.id)
         note = NO_MORE_SET if any(each.message_id == question.external_id for each in others) else NOT_SET

@@ -5,10 +5,11 @@ from datetime import date, timedelta
 from pydantic import BaseModel, Field
 
 from bot.context.attribution import listing
-from bot.context.query import Only
-from bot.context.sources import section
+from bot.context.markup import section
+from bot.context.query import Only, terms_in
 from bot.context.transcript import Transcript
 from bot.errors import ToolError
+from bot.llm.part import Part, joined, unsourced
 from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext, channel_named
 from memory_store.records import ReadAccess
@@ -26,8 +27,8 @@ class _Arguments(BaseModel):
     until: date = Field(_LATEST, description="Last day, YYYY-MM-DD")
 
 
-async def _search(arguments: _Arguments, context: ToolContext) -> str:
-    sources, question = context.sources, context.question
+async def _search(arguments: _Arguments, context: ToolContext) -> Part:
+    render, seen, question = context.render, context.record.seen, context.question
     access = ReadAccess(channel_named(context, arguments.channel)) if arguments.channel else context.access
     places = listing([channel.label for channel in access.channels])
     authors = span = None
@@ -38,23 +39,23 @@ async def _search(arguments: _Arguments, context: ToolContext) -> str:
             raise ToolError(f"Nobody of that name has written in {places}.")
     if {"since", "until"} & arguments.model_fields_set or not arguments.query.strip():  # no query: any will do
         first, last = (min(max(day, _EARLIEST), _LATEST) for day in (arguments.since, arguments.until))
-        span = midnight(first, sources.zone), midnight(last + timedelta(1), sources.zone)
+        span = midnight(first, render.zone), midnight(last + timedelta(1), render.zone)
     room = min(_TOKENS, context.reading_tokens // 2)
     recalled = await context.recall.conversations(
         await context.recall.index(access),
         arguments.query,
-        room + context.settings.context_tokens if sources.seen else room,  # what it has seen takes no room
-        zone=sources.zone,
+        room + context.settings.memory_tokens if seen else room,  # what it has seen takes no room
+        zone=render.zone,
         asker=question.asker,
         only=Only(authors, span),
         skip=[question.message_id] if question.message_id else [],
     )
     if not recalled.excerpts:
-        return f"No message in {places} matches."
-    lines = Transcript(sources, room, omit=sources.seen).fill(recalled.excerpts)
-    seen = [sources.mark(each.best) for each in recalled.excerpts[:_POINTED_TO] if each.best.id in sources.seen]
-    above = f"Of the best matches, you have already seen {' '.join(seen)}." if seen else ""
-    return "\n".join(filter(None, [above, section("messages", lines)])) or "You have seen all that matches."
+        return unsourced(f"No message in {places} matches.")
+    lines = Transcript(render, room, seen, about=terms_in(arguments.query)).fill(recalled.excerpts)
+    marks = joined((render.mark(each.best) for each in recalled.excerpts[:_POINTED_TO] if each.best in seen), " ")
+    above = marks and marks.saying(f"Of the best matches, you have already seen {marks.text}.")
+    return joined([above, section("messages", lines)]) or unsourced("You have seen all that matches.")
 
 
 SEARCH_MEMORY = Tool(

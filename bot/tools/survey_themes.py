@@ -2,7 +2,10 @@
 
 from pydantic import BaseModel, Field
 
+from bot.context.fit import those_that_fit
+from bot.context.markup import as_data, section
 from bot.documents.graph.search import search_globally
+from bot.llm.part import Part, unsourced
 from bot.tools.tool import Tool, ToolContext, has_documents
 
 _TOKENS = 1400
@@ -12,10 +15,11 @@ class _Arguments(BaseModel):
     question: str = Field(max_length=1000)
 
 
-async def _survey(arguments: _Arguments, context: ToolContext) -> str:
-    found = await search_globally(context.store, context.sources, arguments.question, context.utility, context.budget)
+async def _survey(arguments: _Arguments, context: ToolContext) -> Part:
+    asked = section("question", [unsourced(as_data(arguments.question))])
+    found = await search_globally(context.store, context.render, asked, context.utility, context.budget)
     context.notes.extend(f"_{caveat}_" for caveat in found.caveats)
-    return found.within(_TOKENS)[0] or "The graph has nothing on that."
+    return section("graph", those_that_fit(found.lines, _TOKENS)) or unsourced("The graph has nothing on that.")
 
 
 SURVEY_THEMES = Tool(

@@ -4,13 +4,14 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from bot.llm.part import Part, unsourced
 from bot.text.dates import zone_of
 from bot.tools.tool import Tool, ToolContext
 
 
-async def _today(_: BaseModel, context: ToolContext) -> str:
+async def _today(_: BaseModel, context: ToolContext) -> Part:
     zone = zone_of(context.question.asker)
-    return f"{datetime.fromtimestamp(context.clock(), zone):%A %Y-%m-%d, %H:%M} ({zone})"
+    return unsourced(f"{datetime.fromtimestamp(context.clock(), zone):%A %Y-%m-%d, %H:%M} ({zone})")
 
 
 class _Nothing(BaseModel):

@@ -9,15 +9,18 @@ from typing import Generic, Protocol, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bot.config.settings import Settings
-from bot.context.sources import Sources
+from bot.context.recording import Record
+from bot.context.render import Renderer
 from bot.datasets.session import DataSession
 from bot.documents.session import DocumentSession
 from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
 from bot.llm.model import Model, ToolSpec
+from bot.llm.part import Part
 from bot.llm.question_budget import QuestionBudget
 from bot.memory.recall import Recall
 from bot.messages import CommandReply
+from memory_store.evidence import Evidence
 from memory_store.records import Channel, Clock, Question, ReadAccess
 from memory_store.store import Store
 
@@ -40,7 +43,8 @@ class ToolContext:
 
     question: Question
     access: ReadAccess
-    sources: Sources
+    render: Renderer
+    record: Record
     data: DataSession
     documents: DocumentSession
     recall: Recall
@@ -52,6 +56,7 @@ class ToolContext:
     model: Model  # writes the answer; calls to it and to `utility` count against `budget`
     utility: Model
     progress: Progress
+    about_to_read: Evidence = field(default_factory=Evidence)  # in the request that the tools are offered with
     notes: list[str] = field(default_factory=list)  # Markdown shown below the answer, whatever the model says
     offers: list[CommandReply] = field(default_factory=list)  # changes that wait for the asker's button
     to_forget: list[str] = field(default_factory=list)  # searches for messages that the asker may want erased
@@ -59,7 +64,13 @@ class ToolContext:
     @property
     def reading_tokens(self) -> int:
         """Tokens for a long text in one request."""
-        return min(self.model.max_prompt_tokens * 2 // 3, self.settings.context_tokens)
+        return min(self.model.max_prompt_tokens * 2 // 3, self.settings.memory_tokens)
+
+    @property
+    def private_origins(self) -> list[Channel]:
+        """The channels that the model has read or is about to, other than the asker's own, that are not public."""
+        read = (self.record.evidence | self.about_to_read).channels_besides(self.access.home.id)
+        return [channel for id_ in read if (channel := self.access.by_id[id_]).kind != "public"]
 
 
 def channel_named(context: ToolContext, name: str) -> Channel:
@@ -68,7 +79,7 @@ def channel_named(context: ToolContext, name: str) -> Channel:
     for channel in context.access.channels:
         if wanted in (channel.name.casefold(), channel.label):
             return channel
-    raise ToolError(f"You cannot read a channel of that name. You can read: {context.sources.places}.")
+    raise ToolError(f"You cannot read a channel of that name. You can read: {context.render.places}.")
 
 
 def has_documents(context: ToolContext) -> bool:
@@ -100,7 +111,7 @@ class AnyTool(Protocol):
     def offered(self, context: ToolContext, /) -> bool:
         """Return whether the tool is available to this asker in this channel."""
 
-    async def call(self, arguments: str, context: ToolContext) -> str:
+    async def call(self, arguments: str, context: ToolContext) -> Part:
         """Run the tool on the arguments that the model wrote. A ToolError is sent back to the model."""
 
 
@@ -112,7 +123,7 @@ class Tool(Generic[A]):
     description: str
     activity: str
     arguments: type[A]
-    run: Callable[[A, ToolContext], Awaitable[str]]
+    run: Callable[[A, ToolContext], Awaitable[Part]]
     offered: Callable[[ToolContext], bool] = lambda _: True
     seconds: float = 30
     clips_itself: bool = False  # it limits its result to `reading_tokens`, so the usual cap is not applied
@@ -128,7 +139,7 @@ class Tool(Generic[A]):
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
         return ToolSpec(self.name, self.description, parameters)
 
-    async def call(self, arguments: str, context: ToolContext) -> str:
+    async def call(self, arguments: str, context: ToolContext) -> Part:
         try:
             return await self.run(self.arguments.model_validate(self._parsed(arguments)), context)
         except ValidationError as error:

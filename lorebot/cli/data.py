@@ -30,7 +30,7 @@ from lorebot.cli.scopes import (
 )
 from lorebot.printing import print_rows, print_table, progress
 from memory_store.opening import open_store
-from memory_store.records import Evidence, Item
+from memory_store.records import Item
 from memory_store.store import Store
 
 app = typer.Typer(no_args_is_help=True)
@@ -121,7 +121,7 @@ async def query(
         if (source := await opened.services.catalogue.open(item, name)) is None:
             raise OperatorError(f"The files of {name} are missing. Add it again.")
         try:
-            _, result = await DataSession([source], Evidence()).query(source, sql)
+            _, result = await DataSession([source]).query(source, sql)
         except ToolError as error:
             raise OperatorError(printable(f"The query failed: {error}")) from None
     if as_json:

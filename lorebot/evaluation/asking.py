@@ -9,7 +9,7 @@ from adapters.terminal.platform import TerminalPlatform
 from bot import engine
 from bot.config.modes import Mode
 from bot.datasets.session import QUERIED
-from bot.llm.model import Model, ModelError, Request
+from bot.llm.model import Model, ModelError
 from bot.llm.question_budget import QuestionBudget
 from bot.messages import Route
 from bot.services import Services
@@ -49,13 +49,9 @@ async def ask(services: Services, channel: Channel, case: Case, mode: Mode, judg
     result = replace(result, answer=words, f1=scoring.f1(words, case.expected))
     if judge is None:
         return replace(result, verdict="right" if scoring.holds(words, case.expected) else "wrong")
-    budget = QuestionBudget(services.settings, _unchecked)
+    budget = QuestionBudget(services.settings)
     try:
         right = await scoring.judged_right(budget.wrap(judge), case.question, words, case.expected)
     except ModelError as error:
         return replace(result, failure=f"The judge gave no verdict. {error.plain}", judge_tokens=budget.tokens)
     return replace(result, verdict="right" if right else "wrong", judge_tokens=budget.tokens)
-
-
-async def _unchecked(request: Request) -> None:
-    """Skip the check for erasures, since the judge reads nothing from the store."""

@@ -118,7 +118,7 @@ async def _estimate(services: Services, questions: int, modes: Sequence[Mode], o
     if options.summarise and services.models:
         calls += sum(map(services.models.summariser.calls_for, await services.store.summaries.backlogs(["request"])))
     verdicts = questions * len(modes) if options.judge else 0
-    tokens = calls * services.settings.context_tokens + verdicts * _JUDGE_TOKENS
+    tokens = calls * services.settings.memory_tokens + verdicts * _JUDGE_TOKENS
     return (
         f"Asking {counted(questions, 'question')} in {', '.join(modes)} takes roughly "
         f"{counted(calls + verdicts, 'model call')}, and {counted(tokens, 'token')} if the prompts are full."

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bot.llm.model import Model
+from bot.llm.part import unsourced
 from bot.llm.structured import Shape, ask_for
 from memory_store import analyser
 
@@ -49,4 +50,4 @@ def f1(answer: str, expected: Sequence[str]) -> float:
 
 async def judged_right(model: Model, question: str, answer: str, expected: Sequence[str]) -> bool:
     text = json.dumps({"question": question, "expected": expected, "answer": answer}, ensure_ascii=False)
-    return (await ask_for(_Verdict, model, _JUDGE, text)).right
+    return (await ask_for(_Verdict, model, _JUDGE, unsourced(text))).right

@@ -1,6 +1,5 @@
 """Checking that a model can do what the bot needs, with one small call for each ability."""
 
-import base64
 import io
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -23,10 +22,11 @@ from bot.llm.model import (
     Turn,
     UnusableReply,
 )
+from bot.llm.part import Picture, unsourced
 from bot.llm.text_tools import TextTools
 from bot.memory.digest import summarise_sample
 
-_BRIEF = Turn("system", "Answer briefly.")
+_BRIEF = Turn("system", unsourced("Answer briefly."))
 _TOOL = ToolSpec(
     "get_door_code",
     "The code that opens a door.",
@@ -50,7 +50,7 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
         native = settings.model_copy(update={"model": name, "tool_calls": "native"})
         model, utility = await models_at(client.with_options(max_retries=0), native)
         try:
-            await model.complete(Request((_BRIEF, Turn("user", "Say hi."))))
+            await model.complete(Request((_BRIEF, Turn("user", unsourced("Say hi.")))))
         except ModelError as error:
             raise OperatorError(_failure(error)) from None
         yield Finding("ok", f"{name} answers, by way of {settings.provider}.")
@@ -61,7 +61,7 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
         if model.max_prompt_tokens < settings.context_tokens:
             yield Finding(
                 "warning",
-                f"{name} has room for {model.max_prompt_tokens:,} tokens, so it gets less memory than "
+                f"{name} has room for {model.max_prompt_tokens:,} tokens, so it reads less than "
                 f"LOREBOT_CONTEXT_TOKENS ({settings.context_tokens:,}) allows. "
                 "Raise the server's context length or LOREBOT_MODEL_WINDOW.",
             )
@@ -84,8 +84,8 @@ def _failure(error: ModelError) -> str:
 
 async def _tools(model: NamedModel, name: str, settings: Settings) -> Finding:
     """Check a whole round trip, since some services accept a tool and then refuse its result."""
-    instructions = Turn("system", "Use the tool to answer.")
-    request = Request((instructions, Turn("user", "What is the code of the red door?")), tools=(_TOOL,))
+    instructions = Turn("system", unsourced("Use the tool to answer."))
+    request = Request((instructions, Turn("user", unsourced("What is the code of the red door?"))), tools=(_TOOL,))
     as_text = settings.tool_calls == "text"
     caller: Model = TextTools(model, fallback=False) if as_text else model
     try:
@@ -97,7 +97,7 @@ async def _tools(model: NamedModel, name: str, settings: Settings) -> Finding:
             caller, as_text = TextTools(model, fallback=False), True
             turn = (await caller.complete(request)).turn
         if any(call.name == _TOOL.name for call in turn.calls):
-            results = [Turn("tool", "7319", call_id=call.id) for call in turn.calls]
+            results = [Turn("tool", unsourced("7319"), call_id=call.id) for call in turn.calls]
             await caller.complete(replace(request, turns=(*request.turns, turn, *results)))
             return Finding("ok", f"{name} calls tools{', as text' if as_text else ''}, and takes their results.")
     except ToolsRefused:
@@ -115,8 +115,8 @@ async def _images(model: Model, name: str) -> Finding:
     picture, jpeg = Image.new("RGB", (256, 256), "green"), io.BytesIO()
     picture.paste("yellow", (0, 0, 128, 256))
     picture.save(jpeg, "JPEG")
-    url = f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-    question = Turn("user", "Name the two colours in this picture, in English.", images=(url,))
+    asked = unsourced("Name the two colours in this picture, in English.")
+    question = Turn("user", replace(asked, pictures=(Picture("", jpeg.getvalue()),)))
     remedy = "Set LOREBOT_MODEL_SEES=false to give it only their text, or choose a LOREBOT_MODEL that sees."
     try:
         answer = (await model.complete(Request((_BRIEF, question)))).turn.text.lower()

@@ -289,6 +289,16 @@ _MIGRATIONS = {
            );
            CREATE INDEX ON feedback (source_id);"""
     ],
+    "m012_dialogues": [
+        f"""ALTER TABLE questions ADD COLUMN closes boolean NOT NULL DEFAULT false;
+            CREATE INDEX ON questions (asker_id, time) WHERE closes;
+            ALTER TABLE summaries ADD COLUMN extends bigint, ADD COLUMN drawn_from text;
+            CREATE TABLE due_turns (
+                first_id bigint PRIMARY KEY REFERENCES messages ON DELETE CASCADE, {_CHANNEL},
+                extends bigint REFERENCES summaries ON DELETE CASCADE, message_ids text NOT NULL
+            );
+            CREATE INDEX ON attachments (channel_id, name);"""
+    ],
 }
 
 

@@ -16,12 +16,10 @@ from bot.config import forms
 from bot.config.access_list import AccessList, Kind
 from bot.config.modes import Mode
 from bot.config.prices import Prices
-from bot.context.sources import Sources
 from bot.datasets import statement, value_parsing
 from bot.llm import reasoning, text_tools
 from bot.llm.model import ToolSpec
 from bot.schedules import timing
-from memory_store.records import Evidence
 from memory_store.schedules import Rule
 from tests.doubles.texts import made_of
 
@@ -47,8 +45,7 @@ def test_a_question_keeps_its_mode_and_its_words(mode, question):
 
 @given(st.lists(st.integers(1, 6), max_size=8))
 def test_citations_are_numbered_in_order_of_use_and_unknown_ones_go(used):
-    sources = Sources(None, UTC, Evidence())
-    sources.citable = {f"m{n}": f"source {n}" for n in range(1, 5)}
+    sources = {f"m{n}": f"source {n}" for n in range(1, 5)}
     order = list(dict.fromkeys(n for n in used if n < 5))
     text = "`[m1]`" + "".join(f" So [m{n}]." for n in used)
     wanted = "`[m1]`" + "".join(f" So [{order.index(n) + 1}]." if n in order else " So." for n in used)

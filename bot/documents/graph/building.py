@@ -9,16 +9,17 @@ from functools import partial
 
 from pydantic import Field
 
-from bot.context.sources import as_data, section
+from bot.context.markup import section
 from bot.documents.graph import extraction
 from bot.documents.graph.communities import bundled, communities
-from bot.documents.graph.support import distinct
+from bot.documents.graph.support import distinct, stated
 from bot.execution.cancellation import Erased, unless_erased
 from bot.llm import tokens
 from bot.llm.daily_budget import DailyBudget
 from bot.llm.model import ContextOverflow, Model, ModelError, NamedModel, UnusableReply
 from bot.llm.structured import Shape, ask_for
-from memory_store.records import Clock, Evidence, LibraryScope, Passage, Relation
+from memory_store.evidence import Evidence
+from memory_store.records import Clock, LibraryScope, Passage, Relation
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ class GraphBuilder:
         await extraction.read(self._store, model, batch, self._clock())
 
     async def _report(self, model: Model, group: Sequence[Relation]) -> None:
-        facts = section("facts", (as_data(fact.sentence) for fact in distinct(group)))
+        facts = section("facts", map(stated, distinct(group)))
         reply = await ask_for(_Report, model, REPORT_PROMPT, facts)
         text = tokens.clip(reply.report, REPORT_TOKENS)
         await self._store.graph.report([fact.id for fact in group], reply.title[:100], text)

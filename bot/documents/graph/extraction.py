@@ -5,13 +5,15 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from bot.context.sources import section
+from bot.context.markup import section
 from bot.llm import tokens
 from bot.llm.model import Model
+from bot.llm.part import Part
 from bot.llm.structured import Shape, ask_for
 from bot.memory.digest import inert
 from bot.memory.entities import ALIAS, PERSON
 from bot.memory.grounding import Claim, Grounding
+from memory_store.evidence import Evidence
 from memory_store.records import Entity, Message, Passage
 from memory_store.store import Store
 
@@ -56,8 +58,10 @@ def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:
 
 async def read(store: Store, model: Model, passages: Sequence[Passage], now: float) -> None:
     """Extract a batch's facts, and store them."""
-    numbered = (f"[L{n}] {inert(p.document)}: {inert(p.titled)}" for n, p in enumerate(passages, 1))
-    reply = await ask_for(_Facts, model, PROMPT, tokens.clip(section("documents", numbered), max_batch_tokens(model)))
+    numbered = (
+        Part(f"[L{n}] {inert(p.document)}: {inert(p.titled)}", Evidence.of(p)) for n, p in enumerate(passages, 1)
+    )
+    reply = await ask_for(_Facts, model, PROMPT, section("documents", numbered).clipped(max_batch_tokens(model)))
     lines = [
         Message(p.id, 0, "", None, f"{p.document}\n{p.titled}", now, None, None, None, summarised=False, mined=False)
         for p in passages

@@ -1,24 +1,28 @@
 """Local search starts from the entities nearest to a question. Global search asks all reports for their points."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
-from bot.context.sources import Sources, as_data, section
+from bot.context.fit import Section, those_that_fit
+from bot.context.markup import as_data, section
+from bot.context.render import Renderer
 from bot.documents.graph.communities import communities
-from bot.documents.graph.support import FactIndex, distinct, marks_of
+from bot.documents.graph.support import FactIndex, distinct, marks_of, stated
 from bot.execution.cancellation import together
 from bot.llm import tokens
 from bot.llm.model import Model, ModelError
+from bot.llm.part import Part, joined, unsourced
 from bot.llm.question_budget import OverBudget, QuestionBudget
 from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
 from bot.text.markdown import counted
 from memory_store import analyser
-from memory_store.records import Fact, Passage, Relation
+from memory_store.evidence import Evidence
+from memory_store.records import Fact, LibraryScope, Passage, ReadAccess, Relation
 from memory_store.store import Store
 
 LOCAL = "<graph> has what the documents say of the people and things in the question, and reports on their groups."
@@ -43,21 +47,20 @@ _MARKS_PER_POINT = 3
 _CHANNEL_FACTS = 3000
 
 
-@dataclass
-class GraphSection:
+@dataclass(frozen=True)
+class Findings:
     instructions: str
-    lines: Sequence[str]  # the best first
+    lines: Sequence[Part]  # the best first
     passages: Sequence[Passage] = ()
     caveats: Sequence[str] = ()
     share: float = 0.4
 
-    def within(self, room: int) -> tuple[str, str]:
-        lines = []
-        for line in self.lines:
-            if (size := tokens.count(line) + 1) <= room:
-                room -= size
-                lines.append(line)
-        return section("graph", lines), ""
+    @property
+    def section(self) -> Section:
+        def lines(room: int, _: object) -> list[Part]:
+            return those_that_fit(self.lines, room)
+
+        return Section(name="graph", lines=lines, share=self.share, instructions=self.instructions)
 
 
 class _Point(Shape):
@@ -69,69 +72,67 @@ class _Points(Shape):
     points: list[_Point] = Field(max_length=50)
 
 
-async def search_locally(store: Store, sources: Sources, text: str, hits: Sequence[Passage]) -> GraphSection:
-    scopes = sources.access.scopes
+async def search_locally(store: Store, render: Renderer, text: str, hits: Sequence[Passage]) -> Findings:
+    scopes = render.access.scopes
     relations = await store.graph.relations(scopes)
     nearest = await asyncio.to_thread(_nearest, relations, text, {passage.id for passage in hits[:2]})
-    record_evidence(sources, nearest)
     passages = {p.id: p for p in await store.passages.get(scopes, [relation.passage_id for relation in nearest])}
     most = Counter(relation.report_id for relation in nearest if relation.report_id).most_common(_REPORTS)
-    reports = await store.graph.reports([report_id for report_id, _ in most])
-    record_evidence(sources, [relation for relation in relations if relation.report_id in dict(most)])
-    lines = [
-        f"{as_data(r.sentence)} {sources.mark(passages[r.passage_id])}" for r in nearest if r.passage_id in passages
-    ]
-    lines[_RELATIONS // 2 : _RELATIONS // 2] = [as_data(f"Report on {each.title}: {each.text}") for each in reports]
-    return GraphSection(LOCAL, lines, list(passages.values())[:_PASSAGES], await _caveats(store, sources), share=0.3)
+    lines = [joined([stated(r), render.mark(passages[r.passage_id])], " ") for r in nearest if r.passage_id in passages]
+    reports = await _stored_reports(store, [report_id for report_id, _ in most], relations)
+    lines[_RELATIONS // 2 : _RELATIONS // 2] = [each.saying(f"Report on {each.text}") for each in reports]
+    return Findings(LOCAL, lines, list(passages.values())[:_PASSAGES], await _caveats(store, scopes), share=0.3)
 
 
 async def search_globally(
-    store: Store, sources: Sources, text: str, model: Model, budget: QuestionBudget
-) -> GraphSection:
-    room = max(min(_BATCH_TOKENS, model.max_prompt_tokens - tokens.count(MAP_PROMPT + text) - 60), _GROUP_TOKENS // 2)
-    batches: list[list[str]] = []
-    reports, facts = await _reports(store, sources)
-    for report in reports:
-        line = tokens.clip(as_data(report), room)
-        if not batches or tokens.count("\n".join([*batches[-1], line])) > room:
+    store: Store, render: Renderer, asked: Part, model: Model, budget: QuestionBudget
+) -> Findings:
+    left = model.max_prompt_tokens - tokens.count(MAP_PROMPT) - asked.tokens - 60
+    room = max(min(_BATCH_TOKENS, left), _GROUP_TOKENS // 2)
+    batches: list[list[Part]] = []
+    reports, facts = await _reports(store, render.access)
+    for line in (report.clipped(room) for report in reports):
+        if not batches or sum(each.tokens + 1 for each in batches[-1]) + line.tokens > room:
             batches.append([])
         batches[-1].append(line)
-    slots, asked = asyncio.Semaphore(_AT_ONCE), section("question", [as_data(text)])
+    slots = asyncio.Semaphore(_AT_ONCE)
 
-    async def points(batch: Sequence[str]) -> list[_Point] | ModelError:
+    async def points(batch: Sequence[Part]) -> list[tuple[int, Part]] | ModelError:
         async with slots:
             if not budget.affords():
                 return OverBudget("The question's budget ended the global search.")
+            text = joined([section("graph", batch), asked], "\n\n")
             try:
-                return (await ask_for(_Points, model, MAP_PROMPT, f"{section('graph', batch)}\n\n{asked}")).points
+                reply = await ask_for(_Points, model, MAP_PROMPT, text)
             except ModelError as error:
                 return error
+            return [(each.score, Part(as_data(each.text), text.evidence)) for each in reply.points if each.score > 0]
 
     replies = await together(map(points, batches[:MOST_CALLS]))
     read = [reply for reply in replies if isinstance(reply, list)]
     if replies and isinstance(replies[0], ModelError) and not read:
         raise replies[0]
-    caveats = await _caveats(store, sources)
+    caveats = await _caveats(store, render.access.scopes)
     if missed := len(batches) - len(read):
         caveats.insert(0, f"{missed} of {counted(len(batches), 'part')} of the graph went unread.")
-    best = sorted((point for reply in read for point in reply if point.score > 0), key=lambda point: -point.score)
-    return GraphSection(GLOBAL, await _with_marks(store, sources, [p.text for p in best], facts), caveats=caveats)
+    best = [point for _, point in sorted((each for reply in read for each in reply), key=lambda each: -each[0])]
+    return Findings(GLOBAL, await _with_marks(store, render, best, facts), caveats=caveats)
 
 
 async def _with_marks(
-    store: Store, sources: Sources, points: Sequence[str], facts: Sequence[Fact | Relation]
-) -> list[str]:
+    store: Store, render: Renderer, points: Sequence[Part], facts: Sequence[Fact | Relation]
+) -> list[Part]:
     """Follow each point with the marks of the passages and messages whose facts it repeats."""
 
     def traced() -> dict[str, list[Fact | Relation]]:
         index = FactIndex(facts)
-        return {point: index.supporting(point, _MARKS_PER_POINT) for point in points}
+        return {point.text: index.supporting(point.text, _MARKS_PER_POINT) for point in points}
 
     support = await asyncio.to_thread(traced)
-    marks = await marks_of(store, sources, [fact for each in support.values() for fact in each])
+    marks = await marks_of(store, render, [fact for each in support.values() for fact in each])
     return [
-        " ".join([as_data(point), *dict.fromkeys(marks[fact] for fact in each if fact in marks)])
-        for point, each in support.items()
+        joined([point, *{marks[fact].text: marks[fact] for fact in support[text] if fact in marks}.values()], " ")
+        for text, point in {point.text: point for point in points}.items()
     ]
 
 
@@ -160,32 +161,30 @@ def _nearest(relations: Sequence[Relation], text: str, passage_ids: set[int]) ->
     return list(dict.fromkeys(first + best_first([r for r in relations if ends(r) & around])))[:_RELATIONS]
 
 
-async def _reports(store: Store, sources: Sources) -> tuple[list[str], list[Fact | Relation]]:
+async def _stored_reports(store: Store, ids: Sequence[int], relations: Sequence[Relation]) -> list[Part]:
+    behind = defaultdict(list)
+    for relation in relations:
+        behind[relation.report_id].append(relation)
+    return [Part(as_data(f"{r.title}: {r.text}"), Evidence.of(*behind[r.id])) for r in await store.graph.reports(ids)]
+
+
+async def _reports(store: Store, access: ReadAccess) -> tuple[list[Part], list[Fact | Relation]]:
     """Return the texts to read, and all the facts behind them.
 
     The stored reports come first, by size. The facts that have no report follow, grouped by community.
     """
-    relations = await store.graph.relations(sources.access.scopes)
-    record_evidence(sources, relations)
+    relations = await store.graph.relations(access.scopes)
     sizes = Counter(relation.report_id for relation in relations if relation.report_id)
-    texts = [f"{r.title}: {r.text}" for r in await store.graph.reports([id_ for id_, _ in sizes.most_common()])]
-    said: list[Fact] = [f for c in sources.access.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
-    sources.note_origins(fact.statement for fact in said)
-    sources.evidence.facts.update(fact.id for fact in said)
-    sources.evidence.messages.update(fact.statement.id for fact in said)
+    reports = await _stored_reports(store, [id_ for id_, _ in sizes.most_common()], relations)
+    said: list[Fact] = [f for c in access.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
     unreported = distinct(relation for relation in relations if not relation.report_id)
 
-    def grouped() -> list[str]:
-        talk = ["Said in chat: " + " ".join(f.sentence for f in group) for group in communities(said, _GROUP_TOKENS)]
-        return talk + [" ".join(r.sentence for r in group) for group in communities(unreported, _GROUP_TOKENS)]
+    def grouped() -> list[Part]:
+        talk = [joined([unsourced("Said in chat:"), stated(*group)], " ") for group in communities(said, _GROUP_TOKENS)]
+        return talk + [stated(*group) for group in communities(unreported, _GROUP_TOKENS)]
 
-    return texts + await asyncio.to_thread(grouped), [*relations, *said]
-
-
-def record_evidence(sources: Sources, relations: Sequence[Relation]) -> None:
-    sources.evidence.passages.update(relation.passage_id for relation in relations)
-    sources.evidence.items.update(relation.item_id for relation in relations)
+    return reports + await asyncio.to_thread(grouped), [*relations, *said]
 
 
-async def _caveats(store: Store, sources: Sources) -> list[str]:
-    return [NOT_BUILT] if any([await store.graph.backlog(scope) for scope in sources.access.scopes]) else []
+async def _caveats(store: Store, scopes: Sequence[LibraryScope]) -> list[str]:
+    return [NOT_BUILT] if any([await store.graph.backlog(scope) for scope in scopes]) else []

@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Generic, TypeVar
 
-from bot.context.sources import Sources
+from bot.context.markup import as_data
+from bot.context.render import Renderer
+from bot.llm.part import Part
 from memory_store import analyser
+from memory_store.evidence import Evidence
 from memory_store.records import Fact, Relation
 from memory_store.store import Store
 
@@ -20,6 +23,10 @@ def distinct(facts: Iterable[F]) -> list[F]:
     for fact in facts:
         kept.setdefault(tuple(analyser.words(fact.sentence)), fact)
     return list(kept.values())
+
+
+def stated(*facts: Fact | Relation) -> Part:
+    return Part(as_data(" ".join(fact.sentence for fact in facts)), Evidence.of(*facts))
 
 
 class FactIndex(Generic[F]):
@@ -46,9 +53,9 @@ class FactIndex(Generic[F]):
         return found
 
 
-async def marks_of(store: Store, sources: Sources, facts: Sequence[F]) -> dict[F, str]:
+async def marks_of(store: Store, render: Renderer, facts: Sequence[F]) -> dict[F, Part]:
     """Return the mark by which each fact's passage or message is cited. One that was erased meanwhile is left out."""
     ids = [fact.passage_id for fact in facts if isinstance(fact, Relation)]
-    passages = {passage.id: passage for passage in await store.passages.get(sources.access.scopes, ids)}
+    passages = {passage.id: passage for passage in await store.passages.get(render.access.scopes, ids)}
     origins = {fact: fact.statement if isinstance(fact, Fact) else passages.get(fact.passage_id) for fact in facts}
-    return {fact: sources.mark(origin) for fact, origin in origins.items() if origin}
+    return {fact: render.mark(origin) for fact, origin in origins.items() if origin}

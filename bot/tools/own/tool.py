@@ -9,10 +9,11 @@ from typing import Any, Protocol
 from pydantic_core import from_json
 
 from bot.config.settings import Settings
-from bot.context.sources import as_data, section
+from bot.context.markup import as_data, section
 from bot.errors import ToolError
 from bot.llm import tokens
 from bot.llm.model import ToolSpec
+from bot.llm.part import Part, unsourced
 from bot.text.markdown import plain
 from bot.tools.own.config import Entry
 from bot.tools.own.process import ToolResult
@@ -70,20 +71,20 @@ class OwnTool:
         return self.entry.seconds + START_SECONDS
 
     def offered(self, context: ToolContext, /) -> bool:
-        channels = [context.question.channel, *context.sources.private_origins]  # an argument could carry their text
+        channels = [context.question.channel, *context.private_origins]  # an argument could carry their text
         granted = all(map(self.entry.grants, channels)) and not context.access.outsider
         return granted and self.own_name in self.provider.specs
 
-    async def call(self, arguments: str, context: ToolContext) -> str:
+    async def call(self, arguments: str, context: ToolContext) -> Part:
         parsed = self._parsed(arguments)
         shown = self._redacted(json.dumps(parsed, ensure_ascii=False))
         context.notes.append(f"Used {plain(self.name)}" + (f" with {plain(shown, 1000)}" if parsed else ""))
         outcome = await self.provider.run(self.own_name, parsed)
         text = tokens.clip(self._redacted(outcome.text)[:_MOST_CHARACTERS], _RESULT_TOKENS)
-        result = section("result", [as_data(text)])
+        result = section("result", [unsourced(as_data(text))])
         if outcome.failed:
-            raise ToolError(f"The tool failed.\n{result}".strip())
-        return result or "It ran, and returned nothing."
+            raise ToolError(f"The tool failed.\n{result.text}".strip())
+        return result or unsourced("It ran, and returned nothing.")
 
     def _redacted(self, text: str) -> str:
         return self.settings.redact(self.entry.redact(text))

@@ -9,9 +9,10 @@ from weakref import WeakKeyDictionary
 
 from yarl import URL
 
-from bot.context.sources import Sources
+from bot.context.recording import Record
 from bot.tools.tool import ToolContext
 from memory_store import analyser
+from memory_store.evidence import Evidence
 
 LONGEST_ADDRESS = 2000
 
@@ -36,27 +37,26 @@ def address(text: str) -> URL | None:
 
 class AllowedUrls:
     def __init__(self) -> None:
-        # Each answer has one `Sources`, so what its searches returned goes when the answer does.
-        self._returned: WeakKeyDictionary[Sources, list[URL]] = WeakKeyDictionary()
+        # Each answer has one `Record`, so what its searches returned goes when the answer does.
+        self._returned: WeakKeyDictionary[Record, list[URL]] = WeakKeyDictionary()
 
     def add(self, context: ToolContext, url: URL) -> None:
-        self._returned.setdefault(context.sources, []).append(url)
+        self._returned.setdefault(context.record, []).append(url)
 
-    async def find(self, context: ToolContext, wanted: str) -> URL | None:
-        """Return the allowed address that matches `wanted`, or None. The model's own spelling is never sent."""
+    async def find(self, context: ToolContext, wanted: str) -> tuple[URL, Evidence] | None:
+        """Return the allowed address that matches `wanted`, with any message that has it. `wanted` is never sent."""
         if not (url := address(wanted)):
             return None
         asked = "" if context.question.run else context.question.text  # a model wrote a scheduled question
-        for known in (*self._returned.get(context.sources, ()), *_addresses_in(asked or "")):
+        for known in (*self._returned.get(context.record, ()), *_addresses_in(asked or "")):
             if _alike(known, url):
-                return known
+                return known, Evidence()
         terms = analyser.terms(_SCHEME.sub("", wanted).partition("#")[0])
         for channel in context.access.channels if terms else ():
             for message in await context.store.search.holding_all(channel.id, terms, None, _MESSAGES):
                 for known in _addresses_in(message.text) if message.author else ():
                     if _alike(known, url):
-                        context.sources.evidence.messages.add(message.id)
-                        return known
+                        return known, Evidence.of(message)
         return None
 
 

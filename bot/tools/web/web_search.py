@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from bot.llm import tokens
+from bot.llm.part import Part, unsourced
 from bot.text.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
 from bot.tools.web import engines
@@ -21,7 +22,7 @@ class _Arguments(BaseModel):
 
 
 def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
-    async def run(arguments: _Arguments, context: ToolContext) -> str:
+    async def run(arguments: _Arguments, context: ToolContext) -> Part:
         key, query = context.settings.serpapi_key, arguments.query
         tell(context, f"Searched {'Google' if key else 'DuckDuckGo'} for: {plain(query)}")
         hits = await (engines.google(network, query, key) if key else engines.duckduckgo(network, query))
@@ -32,6 +33,6 @@ def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
                 if tokens.count("\n".join([*entries, shown])) <= _ALL_TOKENS:
                     allowed_urls.add(context, link)
                     entries.append(shown)
-        return from_the_web(entries) or "Nothing on the web matches. Try other words."
+        return from_the_web(entries) or unsourced("Nothing on the web matches. Try other words.")
 
     return Tool("web_search", _DESCRIPTION, "searching the web", _Arguments, run, web_is_on, network.seconds + 5)

@@ -5,6 +5,7 @@ import re
 from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
+from bot.llm.part import Part, unsourced
 from bot.text.markdown import plain
 from bot.tools.tool import AnyTool, Tool, ToolContext
 from bot.tools.web.allowed_urls import AllowedUrls, address
@@ -53,7 +54,7 @@ class _Reply(BaseModel):
 
 
 def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
-    async def run(arguments: _Arguments, context: ToolContext) -> str:
+    async def run(arguments: _Arguments, context: ToolContext) -> Part:
         if not (code := _LANGUAGE.fullmatch(arguments.language.strip().lower())):
             raise ToolError("The language must be a code such as en, de or ja.")
         service = f"Wikipedia ({code[1]})"
@@ -74,7 +75,8 @@ def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
             if link := address(article.fullurl):
                 allowed_urls.add(context, link)
             entries.append(entry(article.title, str(link or ""), article.extract, limit))
-        return from_the_web(entries) or f"{service} has no article that matches. Try fewer words, or another language."
+        nothing = f"{service} has no article that matches. Try fewer words, or another language."
+        return from_the_web(entries) or unsourced(nothing)
 
     description = "Searches Wikipedia in the question's language. Link the articles that you use."
     return Tool("wikipedia", description, "searching Wikipedia", _Arguments, run, web_is_on, network.seconds + 5)

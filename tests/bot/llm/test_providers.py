@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.llm.model import ContextOverflow, ModelError, Request, Turn, UnusableReply
+from bot.llm.part import unsourced
 from bot.llm.reasoning import visible
 from tests.bot.llm.test_services import HELLO, WITH_TOOL, both_apis, call, connected
 from tests.doubles.model import Reply
@@ -26,7 +27,7 @@ def refusal(message, status=400, **more):
 
 async def round_trip(llm):
     turn = (await llm.complete(WITH_TOOL)).turn
-    return await llm.complete(replace(WITH_TOOL, turns=(*HELLO.turns, turn, Turn("tool", "2", call_id="a"))))
+    return await llm.complete(replace(WITH_TOOL, turns=(*HELLO.turns, turn, Turn("tool", unsourced("2"), call_id="a"))))
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ async def test_a_plans_limit_is_not_blamed_on_the_question(model):
     model.script(GROQ)
     async with connected(model) as llm:
         with pytest.raises(ContextOverflow) as raised:
-            await llm.complete(Request((Turn("user", "word " * 7000),)))
+            await llm.complete(Request((Turn("user", unsourced("word " * 7000)),)))
     assert "The bot's plan" in raised.value.plain and len(model.answers) == 1
 
 

@@ -8,10 +8,11 @@ from bot.errors import OperatorError
 from bot.llm.chat_completions import ChatCompletionsModel
 from bot.llm.connect import client_for, models_at
 from bot.llm.model import ContextOverflow, ModelError, Request, ToolSpec, Turn, UnusableReply
+from bot.llm.part import unsourced
 from bot.llm.structured import Shape, ask_for
 from tests.doubles.model import Reply
 
-HELLO = Request((Turn("system", "Be brief."), Turn("user", "confidential greetings")))
+HELLO = Request((Turn("system", unsourced("Be brief.")), Turn("user", unsourced("confidential greetings"))))
 WITH_TOOL = Request(HELLO.turns, (ToolSpec("add", "Adds.", {"type": "object", "properties": {}}),))
 both_apis = pytest.mark.parametrize("api", ["chat", "responses"])
 
@@ -186,7 +187,7 @@ class Pet(Shape):
 async def test_json_is_taken_from_prose_and_from_a_reply_that_ran_on(model, api, reply):
     model.script(reply)
     async with connected(model, api) as llm:
-        assert await ask_for(Pet, llm, "Name a pet.", "Go") == Pet(name="Rex", tricks=["sit"])
+        assert await ask_for(Pet, llm, "Name a pet.", unsourced("Go")) == Pet(name="Rex", tricks=["sit"])
     body = model.answers[0].body
     schema = (body["text"]["format"] if api == "responses" else body["response_format"]["json_schema"])["schema"]
     assert schema["required"] == ["name", "tricks"] and schema["additionalProperties"] is False
@@ -197,4 +198,4 @@ async def test_json_of_the_wrong_shape_is_a_failure(model, text):
     model.script(text)
     async with connected(model) as llm:
         with pytest.raises(UnusableReply):
-            await ask_for(Pet, llm, "Name a pet.", "Go")
+            await ask_for(Pet, llm, "Name a pet.", unsourced("Go"))

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from bot.context.sources import as_data
+from bot.context.markup import as_data
 from bot.llm import tokens
 from bot.text import dates, markdown
 from bot.text.file_marks import file_mark, rewrite_file_marks, without_file_marks

@@ -1,0 +1,76 @@
+"""The pictures and files of a conversation, each with the turn that brought it."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.attachments import Read, is_picture
+from bot.context.turns import Files, TextFile
+from bot.documents.vision import MOST_PICTURES
+from bot.errors import InputError
+from bot.llm.part import Picture
+from bot.memory.gather import latest_turns
+from bot.platform import Platform
+from bot.services import Services
+from bot.text.file_marks import without_file_marks
+from memory_store.dialogues import Dialogue
+from memory_store.records import Item, Question
+
+_CHARACTERS_PER_TOKEN = 4
+_MOST_PASSAGES = 1000
+
+
+@dataclass(frozen=True)
+class Attached:
+    files: Mapping[str, Files]  # by the platform's id of their message
+    asked_about: Sequence[Picture]  # the question's own, and those that it points at
+    documents: Sequence[Item]  # the latest that were posted, whose passages are shown where their text is not
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [*dict.fromkeys([*self.asked_about, *(p for each in self.files.values() for p in each.pictures)])]
+
+
+async def attached_in(
+    services: Services, platform: Platform, question: Question, dialogue: Dialogue, read: Read
+) -> Attached:
+    """Load the latest pictures, and the files of text that could fit the prompt, newest first."""
+    store, files = services.store, defaultdict[str, Files](Files)
+    ids = [m.external_id for m in reversed(dialogue.messages) if m.author and without_file_marks(m.text) != m.text]
+    posted = [each for each in await store.attachments.of(question.channel.id, ids) if each.wanted] if ids else []
+    posted.sort(key=lambda attachment: ids.index(attachment.message_id))
+
+    pictures = dict(read.pictures)
+    for attachment in filter(is_picture, posted):
+        if attachment.id not in pictures and len(pictures) < MOST_PICTURES:
+            with suppress(InputError):
+                pictures[attachment.id] = await services.attachment_reader.picture(
+                    platform, question.channel, attachment
+                )
+        if attachment.id in pictures:
+            files[attachment.message_id].pictures.append(pictures[attachment.id])
+
+    others = {each.id: each.message_id for each in (*read.own, *posted) if not is_picture(each)}
+    items = [item for item in await store.library.brought_by(others) if item.kind == "document"] if others else []
+    brought = {id_: [item for item in items if others[item.attachment_id or 0] == id_] for id_ in others.values()}
+    room = services.settings.context_tokens * _CHARACTERS_PER_TOKEN
+    for message_id, item in ((id_, item) for id_, each in brought.items() for item in each if "text" in item.files):
+        if (file := await _text_file(services, item)) and len(file.text) <= room:
+            room -= len(file.text)
+            files[message_id].texts.append(file)
+
+    current = {message.external_id for message in latest_turns(dialogue, services.settings.context_tokens)}
+    latest = next((each for id_, each in brought.items() if each and id_ in current), [])
+    return Attached(files, list(read.pictures.values()), read.documents or latest)
+
+
+async def _text_file(services: Services, item: Item) -> TextFile | None:
+    await services.store.files.fetch(item)
+    try:
+        text = await asyncio.to_thread(item.files["text"].read_text, "utf-8")
+    except OSError:  # it has just been erased, or the database was restored without its files
+        return None
+    passages = await services.store.passages.of(item.id, _MOST_PASSAGES)
+    return TextFile(text, passages) if passages else None
