@@ -1,9 +1,10 @@
 """The shared objects that the engine and the commands use."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from bot.attachments import AttachmentReader
+from bot.config.channel_settings import ChannelSettings
 from bot.config.settings import Settings
 from bot.datasets.catalogue import Catalogue
 from bot.documents.finder import Finder
@@ -23,10 +24,15 @@ from memory_store.store import Store
 class Models:
     """The language models, and the background work that needs one."""
 
-    main: NamedModel  # writes the answers
+    main: NamedModel  # writes the answers, unless a channel has chosen another
     utility: NamedModel  # does the rest
     summariser: Summariser
     graph_builder: GraphBuilder
+    others: Mapping[str, NamedModel] = field(default_factory=dict)  # that a channel may choose, by name
+
+    def answering(self, settings: ChannelSettings) -> NamedModel:
+        """Return the model that a channel has chosen, or the main one if that is not on the operator's list."""
+        return self.others.get(settings.model, self.main)
 
 
 @dataclass(frozen=True, kw_only=True)

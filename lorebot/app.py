@@ -65,9 +65,9 @@ async def open_app(
 
             client = await stack.enter_async_context(connect.client_for(settings))
             if with_model:
-                model, utility = await connect.models_at(client, settings)
+                model, utility, others = await connect.models_at(client, settings)
                 summariser = Summariser(store, Digest(store, utility, daily_budget, prompts_in(settings)), clock)
-                models = Models(model, utility, summariser, GraphBuilder(store, utility, daily_budget, clock))
+                models = Models(model, utility, summariser, GraphBuilder(store, utility, daily_budget, clock), others)
                 await summariser.adopt_small_backlogs()
         encoder = encoder_for(settings, client)
         embedder = Embedder(store, encoder, clock) if encoder else None

@@ -12,6 +12,7 @@ from bot.config.forms import Field, Form
 _SELECTS = 4
 _TYPED = 3
 _MOST_OPTIONS = 25
+_LONGEST_OPTION = 100
 _LONGEST_INPUT = 4000
 _MARK = "form"
 
@@ -84,7 +85,7 @@ def answers_in(data: Mapping[str, Any], control: Control) -> dict[str, str]:
 
 
 def _is_chosen(field: Field) -> bool:
-    return 0 < len(field.choices) <= _MOST_OPTIONS
+    return 0 < len(field.choices) <= _MOST_OPTIONS and max(map(len, field.choices)) <= _LONGEST_OPTION
 
 
 def _pages(fields: Iterable[Field]) -> list[list[Field]]:

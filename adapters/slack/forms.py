@@ -10,6 +10,7 @@ from bot.messages import CommandReply
 CALLBACK_ID = "form"
 _ACTION_ID = "value"
 _MOST_OPTIONS = 100
+_LONGEST_OPTION = 150
 _LONGEST_INPUT = 3000
 
 
@@ -54,7 +55,7 @@ def _input(field: Field) -> Json:
 
 
 def _element(field: Field) -> Json:
-    if 0 < len(field.choices) <= _MOST_OPTIONS:
+    if 0 < len(field.choices) <= _MOST_OPTIONS and max(map(len, field.choices)) <= _LONGEST_OPTION:
         options = [_option(choice) for choice in field.choices]
         return {"type": "static_select", "options": options, "initial_option": _option(field.value)}
     initial = {"initial_value": field.value} if field.value else {}

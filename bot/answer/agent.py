@@ -15,6 +15,7 @@ from bot.answer.attempt import GAVE_UP, Attempt
 from bot.answer.prompt import Prompt
 from bot.answer.reply import LiveReply
 from bot.answer.steps import Context
+from bot.config.channel_settings import ChannelSettings
 from bot.config.modes import Mode
 from bot.context.sources import Sources
 from bot.datasets.showing import with_queries
@@ -130,7 +131,7 @@ def _wrap_models(attempt: Attempt, models: Models, budget: QuestionBudget, pictu
         channel, by_operator = attempt.question.channel, attempt.platform.is_operator
         return services.daily_budget.charging(model, "answers", channel, attempt.asker_id, by_operator=by_operator)
 
-    main = charged(models.main)
+    main = charged(models.answering(ChannelSettings.of(attempt.question.channel)))
     vision = VisionModel(main, pictures, services.settings)
     return _WrappedModels(budget.wrap(vision), budget.wrap(main), budget.wrap(charged(models.utility)), vision)
 

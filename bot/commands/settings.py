@@ -23,10 +23,9 @@ _SHOWN = 200  # characters of a text, so that the listing fits one message
 
 async def _settings(call: Call) -> CommandReply:
     mine = await call.services.store.people.wants_my_channels(call.channel.platform, call.person.id)
-    fields = forms.fields_of(ChannelSettings.of(call.channel).model_copy(update={"my_channels": mine}))
+    fields = _fields_of(call, ChannelSettings.of(call.channel).model_copy(update={"my_channels": mine}))
     if not call.argument:
-        del fields["member_search" if call.channel.kind == "direct" else "my_channels"]
-        return await _show(call, fields)
+        return await _show(call, _applicable(call, fields))
     answers = forms.answers_in(call.argument)
     values = _typed(call.argument) if answers is None else answers
     if list(values or ()) != ["my_channels"] and not await call.moderates():
@@ -38,7 +37,7 @@ async def _settings(call: Call) -> CommandReply:
         values = {**values, "escalate_to": named[0]}
     if problems := dict(setting_values.problems(fields, values, call.channel)):
         lines = [
-            f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy)}"
+            f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy, len(remedy))}"
             for name, remedy in problems.items()
         ]
         return CommandReply("\n\n".join(lines), failed=True, problems=problems)
@@ -47,6 +46,19 @@ async def _settings(call: Call) -> CommandReply:
         note = "If `confirm` was the last word of your text, send it again with a full stop after it."
         return replace(reply, text=f"{reply.text}\n\n{note}")
     return reply
+
+
+def _fields_of(call: Call, settings: ChannelSettings) -> dict[str, Field]:
+    models = call.services.models
+    return setting_values.fields_of(settings, models.main.name if models else "", models.others if models else ())
+
+
+def _applicable(call: Call, fields: Mapping[str, Field]) -> dict[str, Field]:
+    """Leave out the settings that mean nothing here."""
+    hidden = {"member_search" if call.channel.kind == "direct" else "my_channels"}
+    if call.services.models is None:
+        hidden.add("model")
+    return {name: field for name, field in fields.items() if name not in hidden}
 
 
 def _mentioned(call: Call) -> list[str]:
@@ -85,11 +97,13 @@ def _typed(argument: str) -> Values | None:
 async def _change(call: Call, before: Mapping[str, Field], values: Values) -> CommandReply:
     """Apply the changes at once, except a shorter retention, which needs confirmation."""
     channel, inherited = call.channel, inherited_by(call.channel)
-    wanted = setting_values.validated(values, channel.defaults)
-    given = [field for field in forms.fields_of(wanted).values() if field.name in wanted.model_fields_set]
+    wanted = setting_values.validated(before, values, channel.defaults)
+    given = [field for field in _fields_of(call, wanted).values() if field.name in wanted.model_fields_set]
     changes = {field.name: field for field in given if field.value != before[field.name].value}
     restored = {name for name, value in values.items() if value is None and name in channel.settings}
     pinned = {name for name, value in values.items() if value is not None and name in inherited}
+    # What is stored can differ from what was shown, as when the operator has dropped the chosen model.
+    restated = (values.keys() & channel.settings.keys()) - changes.keys()
     lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
     kept = int(before["retention_days"].value) or math.inf
     days = wanted.retention_days if "retention_days" in changes and wanted.retention_days < kept else 0
@@ -97,7 +111,7 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values) -> Co
         del changes["retention_days"]
     if "my_channels" in changes:
         await call.services.store.people.set_my_channels(call.channel.platform, call.person.id, wanted.my_channels)
-    if of_the_channel := (set(changes) | restored | pinned) - {"my_channels"}:
+    if of_the_channel := (set(changes) | restored | pinned | restated) - {"my_channels"}:
         stored = wanted.model_dump(include=of_the_channel) | dict.fromkeys(restored)
         await call.services.store.channels.configure(channel.id, stored)
     lines += [f"`{field.name}` is now {_shown(field)}".removesuffix(".") + "." for field in changes.values()]

@@ -56,6 +56,7 @@ class ChannelSettings(BaseModel):
         description="Let members read this channel's memory when they ask me in private",
         json_schema_extra=ADVANCED,
     )
+    model: str = Field("", description="The model that answers", json_schema_extra=ADVANCED)
     mode: Mode = Field("auto", description="How questions are answered", json_schema_extra=ADVANCED)
     memory: MemoryKind = Field(
         "combined",

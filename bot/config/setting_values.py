@@ -1,7 +1,8 @@
 """Reading a channel setting's name and value as people type them, in chat or on the command line."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -17,10 +18,17 @@ def typed(name: str, value: str) -> Values:
     return {name.lower().replace("-", "_"): None if value.lower() == "default" else value}
 
 
-def validated(values: Values, defaults: Mapping[str, object]) -> ChannelSettings:
+def fields_of(settings: ChannelSettings, main_model: str, other_models: Iterable[str]) -> dict[str, Field]:
+    """Return the settings as fields. That of `model` offers the operator's models, and shows the one that answers."""
+    fields = forms.fields_of(settings)
+    choices = tuple(dict.fromkeys(filter(None, [main_model, *other_models])))
+    answering = settings.model if settings.model in choices else main_model
+    return fields | {"model": replace(fields["model"], kind="choice", choices=choices, value=answering)}
+
+
+def validated(fields: Mapping[str, Field], values: Values, defaults: Mapping[str, object]) -> ChannelSettings:
     """Validate the values, returning settings in which only they count as set."""
     base = ChannelSettings.model_validate(defaults)
-    fields = forms.fields_of(base)
     given = {name: _spelt(fields[name], value) for name, value in values.items() if value is not None}
     return ChannelSettings.model_validate(base.model_dump(include=set(values)) | given)
 
@@ -29,12 +37,14 @@ def problems(fields: Mapping[str, Field], values: Values, channel: Channel | Non
     """Yield the name and the remedy for each invalid value."""
     for name, value in values.items():
         try:
-            settings = validated({name: value}, {})
+            settings = validated(fields, {name: value}, {})
         except ValidationError as error:
             first = error.errors()[0]
             own_rule = first["type"] in ("value_error", "string_pattern_mismatch")
             yield name, f"{first['msg']}." if own_rule else f"Give {fields[name].wanted}."
         else:
+            if name == "model" and value is not None and settings.model not in fields[name].choices:
+                yield name, f"Give {fields[name].wanted}." if fields[name].choices else "There is no model to choose."
             if name == "shared" and settings.shared and channel and channel.kind != "public":
                 yield name, "Only a public channel with no outsiders in it can share its memory. Leave this off."
 
@@ -45,6 +55,6 @@ def _spelt(field: Field, value: str) -> str:
     def folded(text: str) -> str:
         return re.sub("[ _]", "-", text.strip().lower()).replace(",", "")
 
-    if field.kind == "text":
+    if field.kind == "text" or value in field.choices:
         return value.strip()
     return next((choice for choice in field.choices if folded(choice) == folded(value)), folded(value))

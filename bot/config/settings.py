@@ -70,6 +70,10 @@ def _span(text: str) -> range:
     return span
 
 
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+
+
 Listed = Annotated[AccessList, NoDecode, PlainValidator(_parsed_by(AccessList.parse))]
 
 
@@ -86,6 +90,7 @@ class Settings(BaseSettings):
     openai_api_key: Annotated[SecretStr, _token()] | None = None
     openai_base_url: Annotated[str, _url("https", "http")] = OPENAI_URL
     model: str | None = None
+    models: Annotated[tuple[str, ...], NoDecode, PlainValidator(_parsed_by(_names))] = ()
     utility_model: str | None = None
     model_api: Literal["auto", "responses", "chat"] = "auto"
     tool_calls: Literal["auto", "native", "text"] = "auto"

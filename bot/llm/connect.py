@@ -1,5 +1,6 @@
 """From settings to models: choosing the API, checking the key, and asking the server how much it can read."""
 
+import asyncio
 import logging
 from typing import Any
 
@@ -23,22 +24,31 @@ def client_for(settings: Settings) -> openai.AsyncOpenAI:
     )
 
 
-async def models_at(client: openai.AsyncOpenAI, settings: Settings) -> tuple[NamedModel, NamedModel]:
-    """Return the model that answers, and the one for background work."""
+async def models_at(
+    client: openai.AsyncOpenAI, settings: Settings
+) -> tuple[NamedModel, NamedModel, dict[str, NamedModel]]:
+    """Return the model that answers, the one for background work, and by name the others that may answer."""
     brief = client.with_options(timeout=5, max_retries=0)
     listed = await listed_models(brief, settings)
     responses = settings.model_api == "responses" or (settings.model_api == "auto" and settings.uses_openai)
 
     async def model(name: str) -> NamedModel:
         window = Window(brief, name, settings)
-        await window.ask(listed.get(name) or listed.get(f"{name}:latest") or {})
+        await window.ask(entry_for(name, listed))
         return (ResponsesModel if responses else ChatCompletionsModel)(client, name, window, settings)
 
-    answering = await model(settings.model or default_name(listed, settings))
-    utility = await model(settings.utility_model) if settings.utility_model else answering
-    if settings.tool_calls != "native":
-        answering = TextTools(answering, fallback=settings.tool_calls == "auto")
-    return answering, utility
+    def with_tools(plain: NamedModel) -> NamedModel:
+        return plain if settings.tool_calls == "native" else TextTools(plain, fallback=settings.tool_calls == "auto")
+
+    main = await model(settings.model or default_name(listed, settings))
+    utility = await model(settings.utility_model) if settings.utility_model else main
+    others = await asyncio.gather(*(model(name) for name in settings.models if name != main.name))
+    return with_tools(main), utility, {other.name: with_tools(other) for other in others}
+
+
+def entry_for(name: str, listed: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Return what the service's list says of a model, which is empty if it lacks it."""
+    return listed.get(name) or listed.get(f"{name}:latest") or {}
 
 
 async def listed_models(client: openai.AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:

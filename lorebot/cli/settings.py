@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from adapters.terminal.platform import printable
-from bot.config import forms, setting_values
+from bot.config import setting_values
 from bot.config.channel_settings import NEVER_INHERITED, ChannelSettings
+from bot.config.forms import Field
 from bot.config.setting_values import Values
+from bot.config.settings import DEFAULT_MODEL, Settings
 from bot.errors import OperatorError
 from bot.text.markdown import counted
 from lorebot.channel_names import channel_named, in_workspace, known_channel
@@ -44,11 +46,12 @@ async def settings(
     options = ScopeOptions(channel, workspace, all_channels)
     values = setting_values.typed(name, "default" if value is None else value) if name is not None else {}
     _check_names(values, for_channel=channel is not None)
-    async with open_store(start().database) as store:
+    configured = start()
+    async with open_store(configured.database) as store:
         target = await _target(store, options, may_create=value is not None)
         if value is not None:
-            await _change(store, target, values, yes)
-        rows = await _rows(store, target)
+            await _change(store, configured, target, values, yes)
+        rows = await _rows(store, configured, target)
     print_rows([row for row in rows if not values or row["name"] in values], as_json, "")
 
 
@@ -76,12 +79,18 @@ async def _target(store: Store, options: ScopeOptions, may_create: bool) -> _Tar
     return _Target(workspace=(within[0].platform, within[0].workspace), heirs=within)
 
 
-async def _change(store: Store, target: _Target, values: Values, yes: bool) -> None:
+def _fields(configured: Settings, values: Mapping[str, object]) -> dict[str, Field]:
+    """Return the fields for some stored values. The service is not asked for the name of a model that is not pinned."""
+    main = configured.model or (DEFAULT_MODEL if configured.uses_openai and configured.has_model else "")
+    return setting_values.fields_of(ChannelSettings.model_validate(values), main, configured.models)
+
+
+async def _change(store: Store, configured: Settings, target: _Target, values: Values, yes: bool) -> None:
     [(name, value)] = values.items()
-    fields = forms.fields_of(ChannelSettings.model_validate({}))
+    fields = _fields(configured, {})
     for _, remedy in setting_values.problems(fields, values, target.channel):
         raise OperatorError(f"{name} cannot have that value. {remedy}")
-    wanted = setting_values.validated(values, {})
+    wanted = setting_values.validated(fields, values, {})
     changes = {name: None} if value is None else wanted.model_dump(include={name})
     if channel := target.channel:
         days, kept = wanted.retention_days, ChannelSettings.of(channel).retention_days
@@ -95,7 +104,7 @@ async def _change(store: Store, target: _Target, values: Values, yes: bool) -> N
         print(printable(note), file=sys.stderr)
 
 
-async def _rows(store: Store, target: _Target) -> list[dict[str, object]]:
+async def _rows(store: Store, configured: Settings, target: _Target) -> list[dict[str, object]]:
     """Return each setting's value, and where that was set."""
     layers: dict[str, Mapping[str, object]] = {"all channels": await store.channels.defaults()}
     if target.channel:
@@ -107,7 +116,10 @@ async def _rows(store: Store, target: _Target) -> list[dict[str, object]]:
     elif any(target.workspace):
         layers["workspace"] = await store.channels.defaults(*target.workspace)
     origins = {name: origin for origin, layer in layers.items() for name in layer}
-    fields = forms.fields_of(ChannelSettings.model_validate({name: layers[at][name] for name, at in origins.items()}))
+    stored = {name: layers[at][name] for name, at in origins.items()}
+    fields = _fields(configured, stored)
+    if stored.get("model") != fields["model"].value:  # the operator has dropped it from the list
+        origins.pop("model", None)
     return [
         {"name": name, "value": fields[name].value, "from": origins.get(name, "built in")}
         for name in _names(for_channel=target.channel is not None)

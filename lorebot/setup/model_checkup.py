@@ -11,7 +11,7 @@ from PIL import Image
 
 from bot.config.settings import Settings
 from bot.errors import Finding, OperatorError
-from bot.llm.connect import client_for, default_name, listed_models, models_at
+from bot.llm.connect import client_for, default_name, entry_for, listed_models, models_at
 from bot.llm.model import (
     ImagesRefused,
     Model,
@@ -27,6 +27,7 @@ from bot.llm.text_tools import TextTools
 from bot.memory.digest import summarise_sample
 
 _BRIEF = Turn("system", "Answer briefly.")
+_GREETING = Request((_BRIEF, Turn("user", "Say hi.")))
 _TOOL = ToolSpec(
     "get_door_code",
     "The code that opens a door.",
@@ -48,9 +49,9 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
     async with client_for(settings) as client:
         name = settings.model or default_name(await _listed(client, settings), settings)
         native = settings.model_copy(update={"model": name, "tool_calls": "native"})
-        model, utility = await models_at(client.with_options(max_retries=0), native)
+        model, utility, others = await models_at(client.with_options(max_retries=0), native)
         try:
-            await model.complete(Request((_BRIEF, Turn("user", "Say hi."))))
+            await model.complete(_GREETING)
         except ModelError as error:
             raise OperatorError(_failure(error)) from None
         yield Finding("ok", f"{name} answers, by way of {settings.provider}.")
@@ -69,6 +70,9 @@ async def check(settings: Settings, *, abilities: bool = True) -> AsyncIterator[
         if settings.model_sees:
             yield await _images(model, name)
         yield await _summary(utility, settings.utility_model or name)
+        listed = await _listed(client, settings) if others else {}
+        for other in others.values():
+            yield await _choice(other, listed)
 
 
 async def _listed(client: AsyncOpenAI, settings: Settings) -> dict[str, dict[str, Any]]:
@@ -80,6 +84,21 @@ def _failure(error: ModelError) -> str:
     if "Check " in detail:
         return f"{detail}."
     return f"{detail}. Check that the service is up and has quota left, and then OPENAI_BASE_URL and LOREBOT_MODEL."
+
+
+async def _choice(model: NamedModel, listed: dict[str, dict[str, Any]]) -> Finding:
+    """Check a model of LOREBOT_MODELS. Only one that the service does not list costs a call."""
+    if not entry_for(model.name, listed):
+        remedy = "Correct its name in LOREBOT_MODELS, or take it out."
+        try:
+            await model.complete(_GREETING)
+        except ModelError as error:
+            return Finding(
+                "failed", f"The service does not list {model.name}, and a call failed. {error.plain} {remedy}"
+            )
+        if listed:  # some servers answer to any name
+            return Finding("warning", f"The service does not list {model.name}, so another may answer for it. {remedy}")
+    return Finding("ok", f"{model.name} may be chosen.")
 
 
 async def _tools(model: NamedModel, name: str, settings: Settings) -> Finding:

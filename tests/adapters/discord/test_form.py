@@ -173,3 +173,18 @@ async def test_fields_added_to_the_model_get_pages_of_their_own(bot, team, monke
         await bot.press(form, onward.pop())
     titles = [each["title"] for each in model.model_json_schema()["properties"].values()]
     assert sorted([*seen, "My channels"]) == sorted(titles)
+
+
+@pytest.mark.parametrize("models", [["small"], ["small", *map(str, range(25))], ["small", "x" * 101]])
+async def test_the_model_is_chosen_from_a_select_or_typed_if_none_can_hold_the_list(offline_bot, team, models):
+    bot = await offline_bot.start(LOREBOT_MODELS=",".join(models))
+    (form,) = await bot.command("/lore settings")
+    await bot.press(form, "Advanced")
+    if models == ["small"]:
+        assert "Model: answer" in team.chosen(form)
+        await choose(bot, form, "Model", "small")
+    else:
+        modal = await modal_for(bot, form, "Model…")
+        assert "Give one of answer, small" in (await submit(bot, form, modal, "dearest"))[0].text
+        await submit(bot, form, modal, "small")
+    assert (await bot.channel()).settings == {"model": "small"}

@@ -182,3 +182,12 @@ async def test_a_slow_verdict_leaves_the_modal_open_and_comes_as_a_reply(team, p
     known.set()
     await eventually(team.private)
     assert "`window` cannot be 0" in last_reply(team)
+
+
+async def test_a_model_that_was_dropped_while_the_modal_was_open_is_refused_with_the_choices(team, person):
+    await team.start(LOREBOT_MODELS="small,large")
+    view = await person.open()
+    await team.start(LOREBOT_MODELS="small")
+    assert await person.save(view, model="large") == {"model": "Give one of answer, small."}
+    assert await person.save(view, model="small") == {}
+    assert (await team.channel()).settings == {"model": "small"}

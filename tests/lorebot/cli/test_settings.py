@@ -31,3 +31,13 @@ async def test_what_is_unsafe_or_invalid_changes_nothing(lorebot, chat, line, sa
     assert said in lorebot("settings", *line.split(), fails=True).stderr
     channel = await chat.channel("private")
     assert not channel.settings and not channel.defaults
+
+
+async def test_only_a_listed_model_is_taken_and_the_listing_shows_the_one_that_answers(lorebot, chat, model):
+    def run(*value, models="small", fails=False):
+        env = model.env() | {"LOREBOT_MODELS": models}
+        return lorebot("settings", "model", *value, "--all-channels", "--json", env=env, fails=fails)
+
+    assert "Give one of answer, small." in run("dearest", fails=True).stderr
+    assert json.loads(run("small").stdout) == [{"name": "model", "value": "small", "from": "all channels"}]
+    assert json.loads(run(models="other").stdout) == [{"name": "model", "value": "answer", "from": "built in"}]

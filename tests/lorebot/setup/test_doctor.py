@@ -187,3 +187,11 @@ def test_discords_missing_intent_and_permissions_are_named(doctor, discord, dead
     assert "In Team the bot lacks View Channels, Attach Files." in found and "ok: In Lab" in found
     assert "Interactions Endpoint URL" in found and "DISCORD_GATEWAY_URL" in found
     assert "DISCORD_API_URL" in doctor("discord", discord.env() | {"DISCORD_API_URL": f"http://{dead_address}"})
+
+
+def test_a_model_on_the_list_that_the_service_lacks_is_named(doctor, model):
+    able = model.utility
+    model.utility = lambda request: Reply(status=404) if request.body["model"] == "gone" else able(request)
+    found = doctor("model", model.env() | {"LOREBOT_MODELS": "utility,gone,alias"})
+    assert "ok: utility may be chosen" in found and "failed: The service does not list gone" in found
+    assert "warning: The service does not list alias" in found
