@@ -8,12 +8,14 @@ The index holds no text. A conversation is searched through the terms and vector
 """
 
 import hashlib
+import json
 from collections.abc import Sequence
 
 from memory_store import analyser
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes
-from memory_store.records import Message, ReadAccess
+from memory_store.records import Channel, Message, ReadAccess
 from memory_store.rows import select_messages
+from memory_store.schedules import run_of
 
 PAUSE = 2700  # seconds
 _PAUSE_AFTER_A_BOT = 900
@@ -134,3 +136,21 @@ class Conversations(Repository):
         address, channels = link.partition("?")[0], listed(access.by_id)
         where = f"m.channel_id IN {LIST} AND (m.link = ? OR instr(m.link, ?) = 1) LIMIT 1"
         return next(iter(select_messages(db, where, channels, address, f"{address}?")), None)
+
+    @reads
+    def asked_in_thread(
+        self, db: Database, channel: Channel, thread: str, person_id: str, since: float, before: float
+    ) -> bool:
+        """Whether a person asked the bot within a period: in a thread, or by the message or for the answer above it."""
+        sql = """SELECT q.external_id FROM questions q JOIN members a ON a.id = q.asker_id
+                 WHERE q.channel_id = ? AND q.time >= ? AND q.time < ? AND a.person_id = ? AND NOT unasked
+                   AND (? IN (q.thread, q.external_id) OR instr(q.posts, ?) > 0)"""
+        asked = column(db, sql, channel.id, since, before, person_id, thread, json.dumps(thread))
+        return not all(map(run_of, asked))
+
+    @reads
+    def opens_with_question(self, db: Database, channel: Channel, thread: str, person_id: str, first: str) -> bool:
+        """Whether a thread's first message was a person's question, or the thread is under the answer to one."""
+        sql = """SELECT external_id FROM questions WHERE NOT unasked AND (external_id = ? OR instr(posts, ?) > 0)
+                 AND asker_id = (SELECT id FROM members WHERE channel_id = ? AND person_id = ?)"""
+        return not all(map(run_of, column(db, sql, first, json.dumps(thread), channel.id, person_id)))

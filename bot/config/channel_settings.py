@@ -31,8 +31,8 @@ def inherited_by(channel: Channel) -> dict[str, object]:
 class ChannelSettings(BaseModel):
     instructions: str = Field("", max_length=800, description="What I should know or do in this channel")
     language: str = Field("", max_length=40, description="The language to answer in, if not the question's")
-    follow_threads: bool = Field(
-        False, title="Follow threads", description="Answer follow-ups in my threads without a mention"
+    follow_threads: Literal["asker"] | bool = Field(
+        "asker", title="Follow threads", description="Answer in my threads without a mention; asker, until others join"
     )
     web: Literal["auto", "on", "off"] = Field(
         "auto", title="Web tools", description="Use the web; auto means only in a public channel"

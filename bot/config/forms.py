@@ -63,7 +63,7 @@ def fields_of(model: BaseModel) -> dict[str, Field]:
 
 
 def _field(name: str, schema: Mapping[str, Any], value: object) -> Field:
-    choices = ("on", "off") if schema.get("type") == "boolean" else tuple(map(str, schema.get("enum", ())))
+    choices = _choices(schema)
     return Field(
         name,
         label=schema.get("title", name),
@@ -75,6 +75,14 @@ def _field(name: str, schema: Mapping[str, Any], value: object) -> Field:
         least=schema.get("minimum"),
         most=schema.get("maximum", schema.get("maxLength")),
     )
+
+
+def _choices(schema: Mapping[str, Any]) -> tuple[str, ...]:
+    if "anyOf" in schema:
+        return tuple(choice for each in schema["anyOf"] for choice in _choices(each))
+    if schema.get("type") == "boolean":
+        return ("on", "off")
+    return tuple(map(str, [schema["const"]] if "const" in schema else schema.get("enum", ())))
 
 
 def _key(name: str, value: str) -> str:

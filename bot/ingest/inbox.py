@@ -17,6 +17,7 @@ from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
 from bot.config.modes import Mode
+from bot.ingest.following import follows_up
 from bot.ingest.inheriting import with_writers_defaults
 from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
@@ -142,7 +143,7 @@ class Inbox:
         message = replace(incoming.message, text=decision.text)
         invited = platform.invited_by_membership or bool(channel.settings.get("auto_answer"))  # not by a default
         listening = channel.listening_since is not None or invited
-        asks = decision.action == "question" or await self._follows_up(channel, incoming)
+        asks = decision.action == "question" or await follows_up(self._store, platform, channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
             channel = await with_writers_defaults(self._services, platform, channel, message.author.id)
             addressee_id = None if channel.kind == "direct" else addressee(message.text, incoming.mentions)
@@ -256,14 +257,6 @@ class Inbox:
             to = Address(channel, message.id, message.thread, person_id=author)
             self._runner.worker.spawn(platform.respond(to, CommandReply(why, failed=True)))
         return bool(why)
-
-    async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
-        """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
-        message = incoming.message
-        to_another = incoming.mentions or message.reply_to
-        if not message.thread or message.author.is_bot or to_another or not ChannelSettings.of(channel).follow_threads:
-            return False
-        return await self._store.questions.asked_in(channel.id, message.thread)
 
     async def _listen(self, platform: Platform, channel: Channel, since: float) -> None:
         """Keep the channel's other talk from now on, and say so once."""

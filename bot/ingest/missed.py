@@ -4,6 +4,7 @@ import math
 
 from bot import access
 from bot.config.channel_settings import ChannelSettings
+from bot.ingest.following import follows_up
 from bot.ingest.inbox import RECENT_SECONDS, Inbox
 from bot.jobs.backfill import PORTION, portions
 from bot.messages import Incoming
@@ -38,15 +39,16 @@ class MissedEvents:
                 await self._inbox.edited(change.as_fetched())
 
     async def read(self, place: Place, since: float, *, older_threads: bool) -> None:
-        """Store what was said since a time, and answer the recent mentions."""
+        """Store what was said since a time, and answer the recent mentions and follow-ups."""
         channel, recent = await self._store.channels.find(place), self._services.clock() - RECENT_SECONDS
         if not access.serves(self._services.settings, channel or place):
             return
-        mentions: list[Incoming] = []
+        to_answer: list[Incoming] = []
         read = 0
         async for portion in portions(self._platform.history(place, since, older_threads=older_threads)):
-            fresh = [each for each in portion if each.addressed and each.message.time >= max(since, recent)]
-            mentions += [each for each in fresh if not await self._was_edited_in(channel, each)]
+            fresh = [each for each in portion if each.message.time >= max(since, recent)]
+            fresh = [each for each in fresh if each.addressed or each.message.thread]
+            to_answer += [each for each in fresh if not await self._was_edited_in(channel, each)]
             if channel is None:
                 continue
             start = math.inf if channel.listening_since is None else channel.listening_since
@@ -62,8 +64,9 @@ class MissedEvents:
             for each in portion:
                 if each.message.edited:
                     await self._inbox.edited(each)
-        for mention in sorted(mentions, key=lambda each: each.message.time):
-            await self._inbox.receive(self._platform, mention)
+        for each in sorted(to_answer, key=lambda each: each.message.time):
+            if each.addressed or (channel and await follows_up(self._store, self._platform, channel, each)):
+                await self._inbox.receive(self._platform, each)
 
     async def _is_refused(self, channel: Channel, said: Incoming) -> bool:
         settings, author = self._services.settings, said.message.author.id

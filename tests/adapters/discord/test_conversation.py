@@ -1,8 +1,10 @@
 """Who is answered, where, and what is remembered."""
 
+import pytest
+
 from bot.answer.my_channels import OFFER
 from tests.adapters.discord.scene import ME, NOTICE
-from tests.doubles.discord import BOT_ROLE, MODERATORS, PRIVATE_THREAD, USERS, VIEW
+from tests.doubles.discord import BOT_ROLE, MODERATORS, PRIVATE_THREAD, THREAD, USERS, VIEW
 
 
 async def test_a_direct_message_is_answered_and_remembered_there_alone(bot, team):
@@ -157,3 +159,24 @@ async def test_a_channel_that_is_closed_to_anybody_stops_sharing_its_memory(list
     team.send("CHANNEL_UPDATE", team.channels["general"] | {"permission_overwrites": [barred]})
     await listening.settle()
     assert "osprey" not in (await listening.command("/memory search", at="random", text="vault"))[0].text
+
+
+@pytest.mark.parametrize("opened", ["on the mention", "on the answer", "as a post", "empty", "private"])
+async def test_the_asker_needs_no_second_mention_until_a_colleague_writes(bot, team, model, opened):
+    """Bo is no moderator, so the channel's other talk is not stored."""
+    if opened == "as a post":
+        team.open_post("talk", f"{ME} What did we decide?", "bo")
+    elif opened in ("empty", "private"):
+        team.open_thread("talk", kind=PRIVATE_THREAD if opened == "private" else THREAD)
+        await bot.ask("What did we decide?", "bo", "talk")
+    else:
+        (answer,) = await bot.ask("What did we decide?", "bo")
+        team.open_thread("talk", id=answer.id if opened == "on the answer" else answer.reply_to)
+    await bot.settle()
+    follow_up = await bot.hear("yes please", "bo", "talk")
+    assert len(team.answers(follow_up)) == 1 and "yes please" in model.answers[1].text
+    assert team.answers(await bot.hear("I meant all of them", "bo", "talk", reply_to=follow_up))
+    await bot.hear(f"<@&{MODERATORS}> can you check this?", "bo", "talk")
+    await bot.hear("I think it was Lisbon", "ana", "talk")
+    await bot.hear("are you sure?", "bo", "talk")
+    assert len(model.answers) == 3

@@ -164,3 +164,15 @@ async def test_a_channel_that_refuses_posts_costs_one_model_call(team, slack, mo
     slack.faults["chat.postMessage"] = ["restricted_action"] * 1000
     ts = await team.ask("Hello?", at="dm-ana")
     assert team.answers(ts) == [] and len(model.answers) == 1 and await team.store.questions.open(["slack"]) == []
+
+
+async def test_the_asker_needs_no_second_mention_until_a_colleague_writes_even_one_who_opted_out(team, model):
+    await team.command("/memory opt-out", "bo")
+    root = await team.ask("What did we decide?")
+    follow_up = await team.say("yes please", thread=root)
+    await team.idle()
+    assert len(team.answers(follow_up)) == 1 and "yes please" in model.answers[1].text
+    await team.say("I think it was Lisbon", "bo", thread=root)
+    await team.say("are you sure?", thread=root)
+    await team.idle()
+    assert len(model.answers) == 2

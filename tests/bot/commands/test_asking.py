@@ -68,18 +68,6 @@ async def test_a_channels_instructions_and_language_reach_the_model_there_only(c
     assert "Owl" not in (await chat.prompt("Hello?", at="random")).text
 
 
-async def test_follow_ups_need_no_mention_once_that_is_turned_on(chat, model):
-    root, other = await chat.say("Hello?", addressed=True), await chat.say("Lunch?", by="Bo")
-    await chat.say("Not yet for you.", thread=root)
-    await chat.command("/lore settings follow_threads on")
-    follow_up = await chat.say("And then?", thread=root)
-    await chat.say("Pizza.", thread=other)
-    await chat.say("I agree with you.", by="Bo", thread=root, reply_to=follow_up)
-    await chat.say("Beep.", by="Otherbot", thread=root)
-    await chat.idle()
-    assert len(model.answers) == 2 and len(chat.room.answers(follow_up)) == 1
-
-
 async def test_help_leads_with_asking_catching_up_and_forgetting(chat):
     text = (await chat.command("/lore help")).text
     places = [text.index(words) for words in ("**Ask.", "**Catch up.", "**Forget.", "**Advanced", "rewoo")]

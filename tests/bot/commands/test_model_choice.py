@@ -1,5 +1,7 @@
 """The `model` setting, which chooses among the operator's models."""
 
+import time
+
 from tests.doubles.model import Reply
 
 
@@ -10,6 +12,7 @@ async def answered_by(chat, by="Ana", at="general"):
 
 
 async def test_a_moderator_or_a_person_in_private_chooses_and_usage_goes_by_name(chat, lorebot):
+    chat.now = time.time()  # `lorebot usage` goes by the real clock
     await chat.start(models="Acme/Big_1, small,,answer")
     assert "Only a moderator" in (await chat.command("/lore settings model small", "Bo")).text
     assert not (await chat.command("/lore settings model small", "Bo", "dm-bo")).failed

@@ -44,6 +44,8 @@ async def test_the_terminal_gets_the_list_alone(chat):
         ("memory Summary buffer", {"memory": "summary-buffer"}),
         ("token-limit=1,500", {"token_limit": 1500}),
         ("follow_threads YES", {"follow_threads": True}),
+        ("follow_threads false", {"follow_threads": False}),
+        ("follow_threads Asker", {}),
         ("window 5", {}),
     ],
 )
