@@ -15,6 +15,7 @@ from memory_store.records import NewMessage
 
 # Exports and histories keep the mention that adapters take off a live message.
 _COMMAND = re.compile(r"\s*+(?:@[^\n/]{1,40}\s)?\s*+(/(?:memory|lore)(?:\s.*)?)", re.IGNORECASE | re.DOTALL)
+_HELP = re.compile(r"\s*help[\s.!?…。！？؟]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ def decide(incoming: Incoming, *, served: bool) -> Decision:
     if not incoming.addressed or incoming.message.author.is_bot:
         return Decision("remember", text) if served and text and not command_in(text) else Decision("ignore")
     if not served:
-        return Decision("command", line) if (line := command_in(text)) else Decision("ignore")
+        return Decision("command", line) if (line := addressed_command_in(text)) else Decision("ignore")
     mode, text = question_in(text) or (None, text)
-    if line := command_in(text or "/lore help"):
+    if line := addressed_command_in(text or "help"):
         return Decision("command", line)
     return Decision("question", text, mode)
 
@@ -41,6 +42,11 @@ def command_in(text: str) -> str | None:
     """Return the command line if the whole message is one, or else None."""
     found = _COMMAND.fullmatch(text)
     return found[1].strip() if found else None
+
+
+def addressed_command_in(text: str) -> str | None:
+    """Like `command_in`, for a message to the bot, where the bare word "help" is a command too."""
+    return "/lore help" if _HELP.fullmatch(text) else command_in(text)
 
 
 def question_in(text: str) -> tuple[Mode | None, str] | None:
@@ -65,4 +71,5 @@ def is_talk(message: NewMessage) -> bool:
 
 
 def talk_in(history: Iterable[Incoming]) -> list[NewMessage]:
-    return [each.as_fetched().message for each in history if is_talk(each.message)]
+    talk = (each for each in history if is_talk(each.message) and decide(each, served=True).action != "command")
+    return [each.as_fetched().message for each in talk]

@@ -14,7 +14,7 @@ from bot.commands import parse
 from bot.config.modes import Mode
 from bot.ingest.inbox import Inbox
 from bot.messages import Answer, CommandReply
-from bot.router import command_in, question_in
+from bot.router import addressed_command_in, question_in
 from memory_store.records import TERMINAL, Channel, Clock, NewMessage, Person, Place
 
 _GUESSED_COMMAND = re.compile(r"/(?:[a-z-]+|\?)", re.IGNORECASE)  # such as /help
@@ -44,7 +44,7 @@ class Conversation:
     async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | CommandReply:
         platform = TerminalPlatform(on_draft)
         mode, text = question_in(text) or (None, text)
-        if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else command_in(text):
+        if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else addressed_command_in(text):
             return await self.inbox.run_command(platform, parse(self.channel.place, self.person, line))
         message = NewMessage(uuid.uuid4().hex, self.person, text, self.clock())
         return await self.inbox.ask(platform, self.channel, message, mode or self.mode)

@@ -19,6 +19,8 @@ def decided(text, *, addressed=True, served=True, is_bot=False):
         ("/lore ask rewoo Why?", Decision("question", "Why?", "rewoo")),
         ("/memory show", Decision("command", "/memory show")),
         ("", Decision("command", "/lore help")),
+        ("HELP ?!", Decision("command", "/lore help")),
+        ("help me", Decision("question", "help me")),
     ],
 )
 def test_a_mention_is_a_question_or_a_command(text, decision):

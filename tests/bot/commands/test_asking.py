@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from tests.doubles.chat import eventually, marker, on_disk
+from adapters.terminal.conversation import Conversation
+from tests.doubles.chat import eventually, marker, on_disk, person
 from tests.doubles.model import Reply
 
 
@@ -77,3 +78,13 @@ async def test_help_leads_with_asking_catching_up_and_forgetting(chat):
 async def test_a_question_may_start_with_a_word_that_is_also_a_mode(chat, model):
     await chat.command("/lore ask React or Vue?")
     assert model.answers[0].section("question").endswith("React or Vue?")
+
+
+async def test_the_bare_word_help_is_the_command_when_it_is_said_to_the_bot(chat, model):
+    await chat.say("help!", "Bo")
+    await chat.ask("Help.")
+    await chat.say("help", addressed=True, deliver=False)
+    await chat.command("/memory backfill")
+    terminal = Conversation(chat.inbox, await chat.channel(), person("Ana"), lambda: chat.now)
+    assert chat.room.outcomes == [await chat.command("/lore help")] == [await terminal.say("help?")]
+    assert model.answers == [] and await chat.search("help") == ["help!"]
