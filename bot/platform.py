@@ -90,7 +90,7 @@ class Platform(Protocol):
         """Reply to a command that came as a message, as privately as the platform allows."""
 
     async def above(self, to: Address) -> Sequence[Incoming]:
-        """Fetch the earlier messages in this message's thread or chain of replies."""
+        """Fetch the earlier messages in this message's thread or chain of replies. With no message, the thread's."""
 
     def history(self, place: Place, since: float, *, older_threads: bool = True) -> AsyncIterator[Incoming]:
         """Yield what others have said or edited in a channel and its threads since a time, in any order.

@@ -1,5 +1,6 @@
 """The ways to forget. Each erases, keeps the same messages from being stored again, and returns a receipt."""
 
+import json
 from collections.abc import Collection
 
 from memory_store import (
@@ -87,6 +88,19 @@ def _items_in(db: Database, scope: Scope) -> list[int]:
     return [row[0] for row in db.execute(sql, vars(scope))]
 
 
+def _said_in_thread(db: Database, channel_id: int, thread: str) -> list[str]:
+    """Return the ids of a thread's messages and questions, with its opening message and the bot's answer to that."""
+    sql = """SELECT external_id FROM messages WHERE channel_id = :channel AND thread = :thread
+             UNION SELECT external_id FROM messages WHERE channel_id = :channel AND external_id = :thread
+             UNION SELECT external_id FROM messages
+                 WHERE channel_id = :channel AND reply_to = :thread AND author_id IS NULL
+             UNION SELECT external_id FROM questions WHERE channel_id = :channel AND :thread IN (thread, external_id)"""
+    said = [row[0] for row in db.execute(sql, {"channel": channel_id, "thread": thread})]
+    # An answer of several posts is stored under its first, and a thread can be opened on any of them.
+    sql = "SELECT posts FROM questions WHERE channel_id = ? AND instr(posts, ?) > 0"
+    return said + [json.loads(posts)[0] for posts in column(db, sql, channel_id, json.dumps(thread))]
+
+
 class Erasure(Repository):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
@@ -104,6 +118,22 @@ class Erasure(Repository):
                  UNION SELECT message_id FROM attachments WHERE channel_id = ? AND thread = ?
                  UNION SELECT message_id FROM schedules WHERE channel_id = ? AND thread = ?"""
         return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 3))
+
+    @writes
+    def forget_thread(self, db: Database, channel_id: int, thread: str, unstored: Collection[str]) -> Receipt:
+        """Erase a thread on request, and bar its `unstored` messages. Documents, data and schedules stay."""
+        said = {*_said_in_thread(db, channel_id, thread), *unstored}
+        admission.add_tombstones(db, channel_id, said)
+        these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(said)
+        drop_unkept_questions(db, these, channel_id, ids)
+        attachments.erase(db, f"NOT wanted AND channel_id = ? AND message_id IN {LIST}", channel_id, ids)
+        return cascade.forget(db, {"messages": column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids)})
+
+    @reads
+    def thread_extent(self, db: Database, channel_id: int, thread: str) -> Receipt:
+        """Count the messages of people that `forget_thread` would erase."""
+        sql = f"SELECT count(*) FROM messages WHERE channel_id = ? AND external_id IN {LIST} AND author_id IS NOT NULL"
+        return Receipt(value(db, sql, channel_id, listed(_said_in_thread(db, channel_id, thread))))
 
     async def expired(self, channel: Channel, before: float) -> Receipt:
         """Erase what is older than a time, in batches so that other writes get their turn."""

@@ -122,8 +122,10 @@ class Commands:
             async def respond(reply: CommandReply) -> None:
                 await self._follow_up(interaction, reply, str(interaction.user.id))
 
+            place, thread = await self._locate(interaction, interaction.channel_id or 0)
             invocation = Invocation(
-                place=await self._place(interaction, interaction.channel_id or 0),
+                place=place,
+                thread=thread,
                 person=reading.person_of(interaction.user),
                 command=command.full_name,
                 argument=" ".join(argument.split()),
@@ -146,13 +148,14 @@ class Commands:
         return app_commands.describe(**descriptions)(callback)
 
     async def _invocation(self, interaction: discord.Interaction, channel_id: int, line: str) -> Invocation:
-        return parse(await self._place(interaction, channel_id), reading.person_of(interaction.user), line)
+        place, thread = await self._locate(interaction, channel_id)
+        return replace(parse(place, reading.person_of(interaction.user), line), thread=thread)
 
-    async def _place(self, interaction: discord.Interaction, channel_id: int) -> Place:
+    async def _locate(self, interaction: discord.Interaction, channel_id: int) -> tuple[Place, str | None]:
         here = interaction.channel if channel_id == interaction.channel_id else None
         channel = here or await self._platform.channel(channel_id)
         self._platform.addressed_in(channel)
-        return reading.locate(channel)[0]
+        return reading.locate(channel)
 
     @staticmethod
     async def _follow_up(interaction: discord.Interaction, reply: CommandReply, owner: str) -> None:

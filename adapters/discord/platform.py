@@ -145,7 +145,7 @@ class DiscordPlatform:
                 await self._reply(to, **message)
 
     async def above(self, to: Address) -> Sequence[Incoming]:
-        target, asked = await self._target(to), discord.Object(to.message_id or 0)
+        target, asked = await self._target(to), discord.Object(to.message_id) if to.message_id else None
         channel = await self.channel(target.id)
         found: list[tuple[discord.Message, reading.AnyChannel]] = []
         with translated():

@@ -14,7 +14,7 @@ from adapters.slack.directory import Directory
 from adapters.slack.platform import SlackPlatform
 from bot.config.forms import Form, submission
 from bot.ingest.inbox import Inbox
-from bot.messages import CommandReply
+from bot.messages import CommandReply, Invocation
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,14 @@ class _Origin:
     channel_id: str
     response_url: str
     pressed: bool
+    thread: str | None = None  # Slack has no slash commands in threads, so only a press has one
+
+
+def _thread_of(press: Json) -> str | None:
+    """Return the thread that a button is in. A message that has replies names itself as its thread."""
+    container, message = press.get("container", {}), press.get("message", {})
+    thread: str | None = container.get("thread_ts") or message.get("thread_ts")
+    return None if thread in (container.get("message_ts"), message.get("ts")) else thread
 
 
 class Commands:
@@ -47,7 +55,7 @@ class Commands:
     async def pressed(self, ack: AsyncAck, action: Json, body: Json) -> None:
         is_private = "message" not in body or body.get("container", {}).get("is_ephemeral", False)
         # The reply to a press takes the place of a private message, but never of a post that others see.
-        origin = _Origin(body["channel"]["id"], body["response_url"], pressed=is_private)
+        origin = _Origin(body["channel"]["id"], body["response_url"], pressed=is_private, thread=_thread_of(body))
         await self._run(origin, body["user"]["id"], action["value"], body.get("trigger_id"))
         await ack()
 
@@ -66,7 +74,7 @@ class Commands:
             if not (in_time and reply.failed):
                 await self._reply(origin, user_id, reply)
 
-        invocation = await self._directory.invocation(origin.channel_id, user_id, metadata["command"])
+        invocation = await self._invocation(origin, user_id, metadata["command"])
         # The answers come as typed, and must not be read as Slack's markup.
         self._inbox.command(self._platform, replace(invocation, argument=submission(answers)), respond)
         await asyncio.wait([verdict], timeout=deadline - loop.time())
@@ -82,7 +90,10 @@ class Commands:
             if not (reply.form and trigger_id and await self._open(reply.form, origin, trigger_id)):
                 await self._reply(origin, user_id, reply)
 
-        self._inbox.command(self._platform, await self._directory.invocation(origin.channel_id, user_id, line), respond)
+        self._inbox.command(self._platform, await self._invocation(origin, user_id, line), respond)
+
+    async def _invocation(self, origin: _Origin, user_id: str, line: str) -> Invocation:
+        return replace(await self._directory.invocation(origin.channel_id, user_id, line), thread=origin.thread)
 
     async def _open(self, form: Form, origin: _Origin, trigger_id: str) -> bool:
         """Open a form's modal. False on failure, as when the trigger has expired after three seconds."""
@@ -105,6 +116,7 @@ class Commands:
                 if not error.permanent or "blocks" in error.code:
                     raise
                 # A response URL works five times and for half an hour, which a backfill or a form can outlast.
-                await self._api.call("chat.postEphemeral", channel=origin.channel_id, user=user_id, **message)
+                where: Json = {"channel": origin.channel_id, "thread_ts": origin.thread, "user": user_id}
+                await self._api.call("chat.postEphemeral", **where, **message)
 
         await self._platform.deliver(reply, user_id, call)

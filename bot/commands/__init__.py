@@ -8,7 +8,7 @@ from bot.commands.ask import ASK, STOP, WHY
 from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command
 from bot.commands.decisions import DECISIONS
-from bot.commands.erasing import FORGET_ME, FORGET_USER, RESET
+from bot.commands.erasing import FORGET_ME, FORGET_USER
 from bot.commands.export import EXPORT
 from bot.commands.feedback import FEEDBACK
 from bot.commands.forget import FORGET
@@ -16,6 +16,7 @@ from bot.commands.gaps import GAPS
 from bot.commands.graph import GRAPH
 from bot.commands.help import help_text
 from bot.commands.library import DATA, DOCS
+from bot.commands.reset import RESET
 from bot.commands.schedules import SCHEDULES
 from bot.commands.search import SEARCH
 from bot.commands.settings import SETTINGS

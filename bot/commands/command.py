@@ -32,6 +32,8 @@ class Call:
     confirmed: bool = False
     tell: Tell = tell_nobody  # sends a private message ahead of the reply
     roles: tuple[str, ...] = ()  # the ids of the roles or user groups that the command mentions
+    thread: str | None = None  # in which it was given, by the id that the thread's messages carry
+    reply_to: str | None = None  # the message to which it was typed as a reply
 
     @property
     def name(self) -> str:

@@ -1,6 +1,4 @@
-"""The commands that erase all that was said in a channel, or by a person."""
-
-from dataclasses import replace
+"""The commands that erase all that a person said."""
 
 from bot.commands.command import Argument, Call, Command, ask_first, itemised
 from bot.context.attribution import place
@@ -9,18 +7,6 @@ from bot.messages import CommandReply
 from bot.text.markdown import plain
 from memory_store.admission import Scope
 from memory_store.records import Person
-
-_AFTER_RESET = "Its past cannot be backfilled or imported again. Documents, data and schedules stay."
-
-
-async def _reset(call: Call) -> CommandReply:
-    erasure, scope = call.services.store.erasure, Scope.of(call.channel)
-    if not call.confirmed:
-        extent = itemised(replace(await erasure.extent(scope), files=0))
-        question = f"This erases my memory of {place(call.channel)} for good: {extent}. " + _AFTER_RESET
-        return ask_first(question, "Erase", "/memory reset")
-    erased = itemised(await erasure.conversation(scope))
-    return CommandReply(f"Erased {erased}.", announcement=f"{call.name} erased my memory of this channel.")
 
 
 async def _forget_me(call: Call) -> CommandReply:
@@ -60,9 +46,6 @@ async def _person(call: Call) -> Person:
     return Person(members[0].person_id, members[0].label)
 
 
-RESET = Command(
-    "memory", "reset", "Erase all that I remember of this channel", _reset, for_moderators=True, confirms=True
-)
 FORGET_ME = Command(
     "memory", "forget-me", "Erase all that you wrote, and the facts about you", _forget_me, confirms=True
 )

@@ -175,14 +175,7 @@ class Inbox:
         self._runner.worker.spawn(run())
 
     async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> CommandReply:
-        channel = await self._store.channels.ensure(invocation.place)
-        if channel.platform == platform.name and not access.serves(self._services.settings, channel):
-            await self._apply_lists(channel)  # it may be known only since this command
-        channel = await with_writers_defaults(self._services, platform, channel, invocation.person.id)
-        call = Call(
-            self._services, platform, channel, invocation.person, invocation.mentions, tell=tell, roles=invocation.roles
-        )
-        return await commands.run(call, invocation)
+        return await commands.run(await self._call(platform, invocation, tell), invocation)
 
     def start(self, work: Coroutine[object, None, None]) -> None:
         """Run work that must not delay an acknowledgement. Shutting down waits for it, as for a command."""
@@ -199,12 +192,30 @@ class Inbox:
             return Answer(GAVE_UP, "refused")
         return await engine.turn_while_waiting(self._services, platform, question)
 
+    async def _call(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> Call:
+        channel = await self._store.channels.ensure(invocation.place)
+        if channel.platform == platform.name and not access.serves(self._services.settings, channel):
+            await self._apply_lists(channel)  # it may be known only since this command
+        channel = await with_writers_defaults(self._services, platform, channel, invocation.person.id)
+        return Call(
+            self._services,
+            platform,
+            channel,
+            invocation.person,
+            invocation.mentions,
+            tell=tell,
+            roles=invocation.roles,
+            thread=invocation.thread,
+            reply_to=invocation.reply_to,
+        )
+
     async def _typed_command(self, platform: Platform, channel: Channel, incoming: Incoming, line: str) -> None:
         """Start a command that came as a message, once however often that is delivered."""
         message = incoming.message
         if await self._store.admission.claim(channel.id, message.id):
             to = Address(channel, message.id, message.thread, person_id=message.author.id)
             invocation = commands.parse(incoming.place, message.author, line, incoming.mentions, incoming.roles)
+            invocation = replace(invocation, thread=message.thread, reply_to=message.reply_to)
             self.command(platform, invocation, partial(platform.respond, to))
 
     async def _submit(

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from bot.commands import COMMANDS
+from bot.messages import Button, CommandReply
+from tests.adapters.discord.scene import ME
 from tests.doubles.discord import EPHEMERAL, PRIVATE_THREAD, USERS, response
 from tests.doubles.model import finding_task
 
@@ -186,3 +190,36 @@ async def test_an_action_item_is_listed_with_its_link_and_closed_by_its_button(l
     assert listing.flags & EPHEMERAL and "book the venue" in listing.text and str(said) in listing.text
     assert (await listening.press(listing, "Done 1", "bo"))[0].text.startswith("Done: book the venue")
     assert "no open action items" in (await listening.command("/memory todo", "bo"))[0].text
+
+
+@pytest.mark.parametrize("where", ["general", "ideas"])
+async def test_in_a_thread_or_post_reset_offers_to_erase_that_alone(bot, team, where):
+    if where == "ideas":
+        team.open_post("other", f"{ME} The vault is called heron.")
+        team.open_post("talk", "The vault is called osprey.")
+    else:
+        await bot.ask("The vault is called heron.")
+        team.open_thread("talk", id=team.say("The vault is called osprey."))
+    team.say("The vault is called kestrel.", at="talk", deliver=False)
+    await bot.settle()
+    (question,) = await bot.command("/memory reset", at="talk")
+    assert list(question.buttons) == ["Erase the whole channel", "Erase this thread"]
+    await bot.press(question, "Erase this thread")
+    await bot.command("/memory backfill", at="talk")
+    assert [text.split()[-1] for text in await bot.kept(where)] == ["heron."]
+
+
+async def test_a_command_knows_its_thread_and_what_it_replies_to(bot, team, monkeypatch):
+    calls = []
+
+    async def run(call, invocation):
+        calls.append((call.thread, call.reply_to))
+        return CommandReply("Sure?", (Button("Yes", "/lore help"),))
+
+    monkeypatch.setattr("bot.commands.run", run)
+    thread = team.open_thread("talk")
+    said = await bot.hear("Hello.", at="talk")
+    await bot.ask("/lore help", at="talk", reply_to=said)
+    await bot.press((await bot.command("/lore help", at="talk"))[0], "Yes")
+    await bot.command("/lore help")
+    assert calls == [(thread, said), (thread, None), (thread, None), (None, None)]

@@ -157,6 +157,7 @@ class Team:
         payload = {"type": "block_actions", "team": {"id": TEAM}, "channel": {"id": channel}}
         payload |= {"user": {"id": self.slack.users[by]["id"]}, "actions": [self.slack.buttons[ts][label]]}
         payload |= {} if self.slack.posts[ts].private else {"message": self.slack.messages[ts]}
+        payload |= {"container": {"message_ts": ts, "thread_ts": self.slack.posts[ts].thread}}
         return await self._interact("interactive", payload, f"{channel}/{ts}")
 
     # Socket Mode

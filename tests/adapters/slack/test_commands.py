@@ -4,14 +4,15 @@ import json
 
 from aiohttp import web
 
+from bot import commands
 from tests.adapters.slack.team import eventually
 from tests.doubles.model import finding_task
 
 
 async def test_a_slash_command_is_answered_privately_and_is_never_stored(team, model):
-    assert "`/memory reset`" in await team.command("/lore help")
+    assert "`/memory reset [THREAD]`" in await team.command("/lore help")
     assert "Did you mean `/memory reset`?" in await team.command("/memory rest")
-    assert "`/memory reset`" in await team.command("/memory")
+    assert "`/memory reset [THREAD]`" in await team.command("/memory")
     assert team.notices() == [] and await team.stored() == [] and model.answers == []
 
 
@@ -113,3 +114,14 @@ async def test_an_action_item_is_listed_with_its_link_and_closed_by_its_button(t
     assert "book the venue" in listing and "/archives/" in listing
     assert (await team.press("Done 1", "bo")).startswith("Done: book the venue")
     assert "no open action items" in await team.command("/memory todo", "bo")
+
+
+async def test_in_a_thread_reset_offers_to_erase_that_alone(team, monkeypatch):
+    await team.say("The vault is called heron.")
+    root = await team.say("The vault is called osprey.")
+    await team.say("Or kestrel.", "bo", thread=root)
+    await team.ask("/memory reset", thread=root)
+    threads, run = [], commands.run
+    monkeypatch.setattr(commands, "run", lambda call, invocation: threads.append(call.thread) or run(call, invocation))
+    assert await team.press("Erase this thread") == "Erased 2 messages."
+    assert await team.stored() == ["The vault is called heron."] and threads == [root]

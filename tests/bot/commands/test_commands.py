@@ -69,7 +69,7 @@ async def test_show_brings_the_channel_up_to_date_first(chat, model):
         ("/lore what did we decide", "Did you mean `/lore ask what did we decide`?"),
         ("/memory serch the old plan", "Did you mean `/memory search`?"),
         ("/lore reset", "Did you mean `/memory reset`?"),
-        ("/memory reset everything", "Write it as `/memory reset`."),
+        ("/memory reset everything", "Write it as `/memory reset`,"),
         ("/memory *xyzzy*", "I have no command /memory \\*xyzzy\\*. `/lore help`"),
         ("/memory show " + "x" * 2000, "at most 1,000 characters"),
     ],
