@@ -24,6 +24,8 @@ from memory_store.records import Place
 
 _TIMEOUT_SECONDS = 2.0  # the first response to an interaction is due in three seconds
 _MOST_MENTIONS = 10
+_MOST_CHOICES = 25
+_LONGEST_CHOICE = 100
 _EXPIRED = (10015, 50027)  # Discord's codes for an interaction's token, which lasts 15 minutes
 _SLOW = CommandReply("I could not check your rights in time to open that. Press the button again.", failed=True)
 
@@ -118,6 +120,8 @@ class Commands:
             text = value.mention if isinstance(value, discord.User | discord.Member) else value or ""
             users = [value] if isinstance(value, discord.User | discord.Member) else await _mentioned(interaction, text)
             argument = reading.readable(text, interaction.guild, users)
+            if command.argument and (prefix := command.argument.prefix):
+                argument = f"{options.get(prefix.name) or ''} {argument}"
 
             async def respond(reply: CommandReply) -> None:
                 await self._follow_up(interaction, reply, str(interaction.user.id))
@@ -141,11 +145,31 @@ class Commands:
             default = inspect.Parameter.empty if argument.required else None
             parameters.append(_parameter(argument.name, discord.User if argument.is_person else str, default))
             descriptions[argument.name] = argument.description
+            if argument.suggest:
+                app_commands.autocomplete(**{argument.name: self._autocomplete(command)})(callback)
+            if prefix := argument.prefix:
+                parameters.append(_parameter(prefix.name, str, None))
+                descriptions[prefix.name] = prefix.description
+                choices = [app_commands.Choice(name=choice, value=choice) for choice in prefix.choices]
+                app_commands.choices(**{prefix.name: choices})(callback)
         if command.confirms:
             parameters.append(_parameter("confirm", bool, False))
             descriptions["confirm"] = "Go ahead without asking"
         callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return app_commands.describe(**descriptions)(callback)
+
+    def _autocomplete(self, command: Command) -> Callable[..., Any]:
+        async def autocomplete(interaction: discord.Interaction, typed: str) -> list[app_commands.Choice[str]]:
+            try:
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    named = await self._invocation(interaction, interaction.channel_id or 0, command.full_name)
+                    found = await self._inbox.suggest(self._platform, replace(named, argument=" ".join(typed.split())))
+            except (TimeoutError, PlatformError):
+                return []
+            fitting = [each for each in found if 0 < len(each.value) <= _LONGEST_CHOICE][:_MOST_CHOICES]
+            return [app_commands.Choice(name=each.label[:_LONGEST_CHOICE], value=each.value) for each in fitting]
+
+        return autocomplete
 
     async def _invocation(self, interaction: discord.Interaction, channel_id: int, line: str) -> Invocation:
         place, thread = await self._locate(interaction, channel_id)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.commands.ask import ASK, STOP, WHY
 from bot.commands.backfill import BACKFILL
-from bot.commands.command import Call, Command
+from bot.commands.command import Call, Command, Suggestion
 from bot.commands.decisions import DECISIONS
 from bot.commands.erasing import FORGET_ME, FORGET_USER
 from bot.commands.export import EXPORT
@@ -27,6 +27,7 @@ from bot.commands.usage import USAGE
 from bot.commands.withholding import OPT_IN, OPT_OUT, PAUSE, RESUME
 from bot.errors import ChatError
 from bot.messages import CommandReply, Invocation
+from bot.platform import PlatformError
 from bot.text.markdown import plain
 from memory_store.records import Person, Place
 
@@ -76,10 +77,7 @@ async def run(call: Call, invocation: Invocation) -> CommandReply:
     """Check the caller's rights and run a command, turning any error into a reply."""
     try:
         command = _command_for(invocation)
-        if command not in _ALWAYS_ALLOWED and (refusal := await call.refusal()):
-            raise ChatError(refusal)
-        if command.for_moderators and not await call.moderates():
-            raise ChatError(f"Only a moderator of this channel can use `{command.full_name}`.")
+        await _check_rights(call, command)
         return await command.run(replace(call, argument=invocation.argument, confirmed=invocation.confirmed))
     except ChatError as error:
         return CommandReply(str(error), failed=True)
@@ -88,6 +86,27 @@ async def run(call: Call, invocation: Invocation) -> CommandReply:
         return CommandReply(
             "Sorry, that failed on my side. Whoever runs me will find the cause in my log.", failed=True
         )
+
+
+async def suggest(call: Call, invocation: Invocation) -> list[Suggestion]:
+    """Return the suggestions that hold each word typed so far. Whoever may not run the command gets none."""
+    command = _BY_NAME[invocation.command]
+    if not (command.argument and command.argument.suggest):
+        return []
+    try:
+        await _check_rights(call, command)
+        found = await command.argument.suggest(replace(call, argument=invocation.argument))
+    except (ChatError, PlatformError):
+        return []
+    words = invocation.argument.casefold().split()
+    return [each for each in found if all(word in each.label.casefold() for word in words)]
+
+
+async def _check_rights(call: Call, command: Command) -> None:
+    if command not in _ALWAYS_ALLOWED and (refusal := await call.refusal()):
+        raise ChatError(refusal)
+    if command.for_moderators and not await call.moderates():
+        raise ChatError(f"Only a moderator of this channel can use `{command.full_name}`.")
 
 
 def _command_for(invocation: Invocation) -> Command:

@@ -1,7 +1,7 @@
 """The definition of a chat command, and the context in which it runs."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from datetime import tzinfo
 
 from bot import access
@@ -60,11 +60,32 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Suggestion:
+    """A whole argument that somebody may choose instead of typing it."""
+
+    value: str
+    label: str  # plain text
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """An optional first word of an argument, which a platform may ask for apart from the rest."""
+
+    name: str
+    description: str
+    choices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Argument:
     name: str
     description: str
     required: bool = True
     is_person: bool = False
+    _: KW_ONLY
+    # Returns what the caller may see and use. The call's argument is what they have typed so far.
+    suggest: Callable[[Call], Awaitable[Sequence[Suggestion]]] | None = None
+    prefix: Prefix | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +112,11 @@ class Command:
 
 def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> CommandReply:
     return CommandReply(question, (Button(label, f"{line} confirm", dangerous),))
+
+
+def suggested(values: Iterable[str]) -> list[Suggestion]:
+    """Return suggestions that are shown as they are."""
+    return [Suggestion(value, value) for value in dict.fromkeys(values)]
 
 
 def itemised(receipt: Receipt) -> str:

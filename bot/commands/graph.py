@@ -3,7 +3,7 @@
 import asyncio
 
 from bot.commands.command import Argument, Call, Command
-from bot.commands.show import bring_up_to_date, facts_named
+from bot.commands.show import bring_up_to_date, facts_named, suggest_names
 from bot.context.attribution import place
 from bot.errors import ChatError, needs_extra
 from bot.messages import CommandReply, File
@@ -30,5 +30,5 @@ async def _graph(call: Call) -> CommandReply:
     return CommandReply("\n\n".join([text, *notes]), file=File("graph.png", png))
 
 
-_NAME = Argument("name", "A person or thing to start from", required=False)
+_NAME = Argument("name", "A person or thing to start from", required=False, suggest=suggest_names)
 GRAPH = Command("memory", "graph", "A picture of who and what is connected", _graph, _NAME)

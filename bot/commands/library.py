@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
-from bot.commands.command import Argument, Call, Command, ask_first
+from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, suggested
 from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply
@@ -15,9 +16,13 @@ _NOUNS = {"data": "data source", "document": "document"}
 _CHANGE = re.compile(r"(?:remove|delete)\s++(.+)", re.IGNORECASE)
 
 
-async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandReply:
+async def _readable(kind: ItemKind, call: Call) -> Sequence[Item]:
     access = await call.access()
-    items = await call.services.store.library.items(kind, access.data_scopes if kind == "data" else access.scopes)
+    return await call.services.store.library.items(kind, access.data_scopes if kind == "data" else access.scopes)
+
+
+async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandReply:
+    items = await _readable(kind, call)
     if call.argument.lower() in ("", "list"):
         return CommandReply(_listing(kind, command, call, items))
     change = _CHANGE.fullmatch(call.argument)
@@ -82,9 +87,22 @@ async def _graph(call: Call) -> CommandReply:
     return CommandReply("I am building the graph in the background.")
 
 
-_REMOVAL = Argument("change", "To erase one, write: remove NAME", required=False)
+async def _suggest(kind: ItemKind, call: Call) -> list[Suggestion]:
+    """Suggest the list, and the changes that the caller may make."""
+    moderates = await call.moderates()
+    own = [item for item in await _readable(kind, call) if item.scope.channel_id == call.channel.id]
+    removable = [item for item in own if moderates or item.posted_by == call.person.id]
+    builds = kind == "document" and moderates and call.services.models
+    removals = [Suggestion(f"remove item:{item.id}", f"remove {item.name}") for item in removable]
+    return suggested(["list", "graph"] if builds else ["list"]) + removals
+
+
+_REMOVAL = Argument("change", "To erase one, write: remove NAME", required=False, suggest=partial(_suggest, "data"))
 _REMOVAL_OR_GRAPH = Argument(
-    "change", "To erase one, write: remove NAME. To build the graph, write: graph", required=False
+    "change",
+    "To erase one, write: remove NAME. To build the graph, write: graph",
+    required=False,
+    suggest=partial(_suggest, "document"),
 )
 DOCS = Command(
     "lore", "docs", "List the documents here, remove one, or build their graph", _docs, _REMOVAL_OR_GRAPH, confirms=True

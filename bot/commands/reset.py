@@ -4,7 +4,7 @@ import logging
 import re
 from dataclasses import replace
 
-from bot.commands.command import Argument, Call, Command, ask_first, itemised
+from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, itemised, suggested
 from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import Button, CommandReply
@@ -56,9 +56,8 @@ async def _reset_thread(call: Call, thread: str) -> CommandReply:
         question = f"This erases my memory of this thread for good: {await _thread_extent(call, thread)}. "
         return ask_first(question + _AFTER_RESET, "Erase this thread", f"{_LINE} thread:{thread}")
     erasure = call.services.store.erasure
-    is_here = (
-        thread == call.thread or (await erasure.thread_extent(call.channel.id, thread)).messages
-    )  # ids can be typed
+    # An id can be typed, and must not have me read a thread of another channel.
+    is_here = thread == call.thread or (await erasure.thread_extent(call.channel.id, thread)).messages
     receipt = await erasure.forget_thread(call.channel.id, thread, await _on_platform(call, thread) if is_here else ())
     news = f"{call.name} erased my memory of a thread in this channel." if receipt.messages else None
     return CommandReply(f"Erased {itemised(receipt)}.", announcement=news)
@@ -78,7 +77,11 @@ async def _on_platform(call: Call, thread: str) -> list[str]:
         return []
 
 
-_ONLY = Argument("thread", "To erase only the thread that you are in, write: thread", required=False)
+async def _suggest(call: Call) -> list[Suggestion]:
+    return suggested(["thread"] if _thread_within_channel(call) else [])
+
+
+_ONLY = Argument("thread", "To erase only the thread that you are in, write: thread", required=False, suggest=_suggest)
 RESET = Command(
     "memory",
     "reset",

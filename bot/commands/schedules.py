@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bot.commands.command import Argument, Call, Command
+from bot.commands.command import Argument, Call, Command, Suggestion, suggested
 from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply
@@ -84,7 +84,14 @@ def _line(schedule: Schedule) -> str:
     return f"- {wording.described(schedule)}, by {wording.creator(schedule)}. {state}."
 
 
-_CANCELLATION = Argument("change", "To cancel one, write: cancel NUMBER", required=False)
+async def _suggest(call: Call) -> list[Suggestion]:
+    """Suggest the list, and the cancellations that the caller may make."""
+    schedules, moderates = await call.services.store.schedules.of(call.channel.id), await call.moderates()
+    own = [each for each in schedules if moderates or each.creator.id == call.person.id]
+    return suggested(["list"]) + [Suggestion(f"cancel {each.id}", f"cancel {each.id}: {each.text}") for each in own]
+
+
+_CANCELLATION = Argument("change", "To cancel one, write: cancel NUMBER", required=False, suggest=_suggest)
 SCHEDULES = Command(
     "lore", "schedules", "List the reminders and scheduled questions here, or cancel one", _schedules, _CANCELLATION
 )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.commands.command import Argument, Call, Command, ask_first, itemised
+from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, itemised, suggested
 from bot.config import forms, setting_values
 from bot.config.channel_settings import ChannelSettings, inherited_by
 from bot.config.forms import Field, Form
@@ -157,8 +157,21 @@ def _news(name: str, settings: ChannelSettings) -> str | None:
     return None
 
 
+async def _suggest(call: Call) -> list[Suggestion]:
+    """Suggest the settings that the caller may change, and once one is named, its choices."""
+    fields = _fields_of(call, ChannelSettings.of(call.channel))
+    fields = _applicable(call, fields) if await call.moderates() else {"my_channels": fields["my_channels"]}
+    if not (field := fields.get(call.argument.partition(" ")[0].lower())):
+        return suggested(fields)
+    # Free text gets none, since Enter would send a suggestion in place of what was typed.
+    return suggested(f"{field.name} {choice}" for choice in (*field.choices, "default") if field.choices)
+
+
 _SETTING = Argument(
-    "change", "A setting and its value, such as: language French. Leave it out for the form", required=False
+    "change",
+    "A setting and its value, such as: language French. Leave it out for the form",
+    required=False,
+    suggest=_suggest,
 )
 SETTINGS = Command(
     "lore", "settings", "See this channel's settings, or as a moderator change them", _settings, _SETTING, confirms=True

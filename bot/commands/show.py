@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from datetime import datetime
 
-from bot.commands.command import Argument, Call, Command
+from bot.commands.command import Argument, Call, Command, Suggestion, suggested
 from bot.context.attribution import attribution, place, places
 from bot.memory import entities, tracking
 from bot.messages import CommandReply
@@ -93,5 +93,10 @@ def _fact(fact: Fact, access: ReadAccess, call: Call) -> str:
     return f"{tracking.labelled(fact, plain(fact.sentence))} ({attribution(fact.statement, access, call.zone)})"
 
 
-_NAME = Argument("name", "A person or thing", required=False)
+async def suggest_names(call: Call) -> list[Suggestion]:
+    """Suggest the subjects of the channel's latest facts."""
+    return suggested(fact.subject.name for fact in await call.services.store.facts.latest(call.channel.id, _FACTS))
+
+
+_NAME = Argument("name", "A person or thing", required=False, suggest=suggest_names)
 SHOW = Command("memory", "show", "The summary and who is who, or the facts about one name", _show, _NAME)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import datetime, tzinfo
 
-from bot.commands.command import Argument, Call, Command
+from bot.commands.command import Argument, Call, Command, Suggestion
 from bot.commands.freshness import empty_list, read_latest_talk
 from bot.context.attribution import dated, elsewhere, places
 from bot.errors import ChatError
@@ -88,7 +88,12 @@ async def _done(call: Call) -> CommandReply:
     return CommandReply(text, confidential=True, keeps_buttons=True)
 
 
+async def _suggest_own_items(call: Call) -> list[Suggestion]:
+    tasks = await open_items(call.services.store, await call.access(private=True), call.person.id)
+    return [Suggestion(str(task.id), f"{task.id}: {task.sentence}") for task in tasks]
+
+
 _PERSON = Argument("person", "Whose items; yours by default", required=False, is_person=True)
-_ITEM = Argument("number", "The item's number in /memory todo; add undo to reopen it")
+_ITEM = Argument("number", "The item's number in /memory todo; add undo to reopen it", suggest=_suggest_own_items)
 TODO = Command("memory", "todo", "Your open action items, or somebody else's", _todo, _PERSON)
 DONE = Command("memory", "done", "Close an action item", _done, _ITEM)

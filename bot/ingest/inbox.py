@@ -12,7 +12,7 @@ from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
 from bot.answer.open_questions import is_open_question
 from bot.answer.reply import announce
-from bot.commands.command import Call, Tell, itemised, tell_nobody
+from bot.commands.command import Call, Suggestion, Tell, itemised, tell_nobody
 from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
@@ -176,6 +176,10 @@ class Inbox:
 
     async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> CommandReply:
         return await commands.run(await self._call(platform, invocation, tell), invocation)
+
+    async def suggest(self, platform: Platform, invocation: Invocation) -> list[Suggestion]:
+        """Return the suggestions for a command whose argument is still being typed. Only its caller may see them."""
+        return await commands.suggest(await self._call(platform, invocation), invocation)
 
     def start(self, work: Coroutine[object, None, None]) -> None:
         """Run work that must not delay an acknowledgement. Shutting down waits for it, as for a command."""

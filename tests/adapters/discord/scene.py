@@ -62,6 +62,15 @@ class Team(Discord):
         data = {"id": "1", "name": group, "type": 1, "options": [{"name": name, "type": 1, "options": options}]}
         self._interact(2, data | {"resolved": {"users": people}}, by, at)
 
+    def type(self, line, typed, by="ana", at="general"):
+        """Type into a slash command's first option, which must have autocomplete."""
+        group, name = line[1:].split()
+        (command,) = [c for g in self.commands if g["name"] == group for c in g["options"] if c["name"] == name]
+        assert command["options"][0]["autocomplete"]
+        options = [{"name": command["options"][0]["name"], "type": 3, "value": typed, "focused": True}]
+        data = {"id": "1", "name": group, "type": 1, "options": [{"name": name, "type": 1, "options": options}]}
+        self._interact(4, data, by, at)
+
     def press(self, post, label, by="ana"):
         self._interact(3, {"component_type": 2, "custom_id": post.buttons[label]}, by, post.channel, message=post.id)
 

@@ -12,7 +12,7 @@ from tests.doubles.slack import BOT, TEAM
 
 async def test_a_response_url_that_fails_on_markdown_gets_mrkdwn(team, slack):
     slack.faults["respond"] = [web.Response(status=500)]
-    assert "`/memory reset`" in await team.command("/lore help")
+    assert "`/memory reset [THREAD]`" in await team.command("/lore help")
     assert slack.calls["respond"][1]["blocks"][0]["text"]["type"] == "mrkdwn" and not slack.calls["chat.postEphemeral"]
 
 
