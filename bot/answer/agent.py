@@ -14,6 +14,7 @@ from bot.answer import citations
 from bot.answer.attempt import GAVE_UP, Attempt
 from bot.answer.prompt import Prompt
 from bot.answer.steps import Context
+from bot.config.channel_settings import ChannelSettings
 from bot.config.modes import Mode
 from bot.datasets.showing import with_queries
 from bot.documents.graph.search import search_globally, search_locally
@@ -132,7 +133,7 @@ def _wrap_models(attempt: Attempt, models: Models, budget: QuestionBudget, pictu
         channel, by_operator = attempt.question.channel, attempt.platform.is_operator
         return services.daily_budget.charging(model, "answers", channel, attempt.asker_id, by_operator=by_operator)
 
-    main = charged(models.main)
+    main = charged(models.answering(ChannelSettings.of(attempt.question.channel)))
     vision = VisionModel(main, pictures, services.settings)
     wrapped = (
         budget.wrap(attempt.record.wrap(each, attempt.still_valid)) for each in (vision, main, charged(models.utility))

@@ -1,7 +1,7 @@
 """The definition of a chat command, and the context in which it runs."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from datetime import tzinfo
 
 from bot import access
@@ -32,6 +32,8 @@ class Call:
     confirmed: bool = False
     tell: Tell = tell_nobody  # sends a private message ahead of the reply
     roles: tuple[str, ...] = ()  # the ids of the roles or user groups that the command mentions
+    thread: str | None = None  # in which it was given, by the id that the thread's messages carry
+    reply_to: str | None = None  # the message to which it was typed as a reply
 
     @property
     def name(self) -> str:
@@ -58,11 +60,32 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Suggestion:
+    """A whole argument that somebody may choose instead of typing it."""
+
+    value: str
+    label: str  # plain text
+
+
+@dataclass(frozen=True)
+class Prefix:
+    """An optional first word of an argument, which a platform may ask for apart from the rest."""
+
+    name: str
+    description: str
+    choices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Argument:
     name: str
     description: str
     required: bool = True
     is_person: bool = False
+    _: KW_ONLY
+    # Returns what the caller may see and use. The call's argument is what they have typed so far.
+    suggest: Callable[[Call], Awaitable[Sequence[Suggestion]]] | None = None
+    prefix: Prefix | None = None
 
 
 @dataclass(frozen=True)
@@ -89,6 +112,11 @@ class Command:
 
 def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> CommandReply:
     return CommandReply(question, (Button(label, f"{line} confirm", dangerous),))
+
+
+def suggested(values: Iterable[str]) -> list[Suggestion]:
+    """Return suggestions that are shown as they are."""
+    return [Suggestion(value, value) for value in dict.fromkeys(values)]
 
 
 def itemised(receipt: Receipt) -> str:

@@ -12,11 +12,12 @@ from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
 from bot.answer.open_questions import is_open_question
 from bot.answer.reply import announce
-from bot.commands.command import Call, Tell, itemised, tell_nobody
+from bot.commands.command import Call, Suggestion, Tell, itemised, tell_nobody
 from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
 from bot.config.modes import Mode
+from bot.ingest.following import follows_up
 from bot.ingest.inheriting import with_writers_defaults
 from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
@@ -142,7 +143,7 @@ class Inbox:
         message = replace(incoming.message, text=decision.text)
         invited = platform.invited_by_membership or bool(channel.settings.get("auto_answer"))  # not by a default
         listening = channel.listening_since is not None or invited
-        asks = decision.action == "question" or await self._follows_up(channel, incoming)
+        asks = decision.action == "question" or await follows_up(self._store, platform, channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
             channel = await with_writers_defaults(self._services, platform, channel, message.author.id)
             addressee_id = None if channel.kind == "direct" else addressee(message.text, incoming.mentions)
@@ -174,14 +175,11 @@ class Inbox:
         self._runner.worker.spawn(run())
 
     async def run_command(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> CommandReply:
-        channel = await self._store.channels.ensure(invocation.place)
-        if channel.platform == platform.name and not access.serves(self._services.settings, channel):
-            await self._apply_lists(channel)  # it may be known only since this command
-        channel = await with_writers_defaults(self._services, platform, channel, invocation.person.id)
-        call = Call(
-            self._services, platform, channel, invocation.person, invocation.mentions, tell=tell, roles=invocation.roles
-        )
-        return await commands.run(call, invocation)
+        return await commands.run(await self._call(platform, invocation, tell), invocation)
+
+    async def suggest(self, platform: Platform, invocation: Invocation) -> list[Suggestion]:
+        """Return the suggestions for a command whose argument is still being typed. Only its caller may see them."""
+        return await commands.suggest(await self._call(platform, invocation), invocation)
 
     def start(self, work: Coroutine[object, None, None]) -> None:
         """Run work that must not delay an acknowledgement. Shutting down waits for it, as for a command."""
@@ -198,12 +196,30 @@ class Inbox:
             return Answer(GAVE_UP, "refused")
         return await engine.turn_while_waiting(self._services, platform, question)
 
+    async def _call(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> Call:
+        channel = await self._store.channels.ensure(invocation.place)
+        if channel.platform == platform.name and not access.serves(self._services.settings, channel):
+            await self._apply_lists(channel)  # it may be known only since this command
+        channel = await with_writers_defaults(self._services, platform, channel, invocation.person.id)
+        return Call(
+            self._services,
+            platform,
+            channel,
+            invocation.person,
+            invocation.mentions,
+            tell=tell,
+            roles=invocation.roles,
+            thread=invocation.thread,
+            reply_to=invocation.reply_to,
+        )
+
     async def _typed_command(self, platform: Platform, channel: Channel, incoming: Incoming, line: str) -> None:
         """Start a command that came as a message, once however often that is delivered."""
         message = incoming.message
         if await self._store.admission.claim(channel.id, message.id):
             to = Address(channel, message.id, message.thread, person_id=message.author.id)
             invocation = commands.parse(incoming.place, message.author, line, incoming.mentions, incoming.roles)
+            invocation = replace(invocation, thread=message.thread, reply_to=message.reply_to)
             self.command(platform, invocation, partial(platform.respond, to))
 
     async def _submit(
@@ -256,14 +272,6 @@ class Inbox:
             to = Address(channel, message.id, message.thread, person_id=author)
             self._runner.worker.spawn(platform.respond(to, CommandReply(why, failed=True)))
         return bool(why)
-
-    async def _follows_up(self, channel: Channel, incoming: Incoming) -> bool:
-        """Whether a message is for the bot without saying so: in a thread where it was asked, and to nobody else."""
-        message = incoming.message
-        to_another = incoming.mentions or message.reply_to
-        if not message.thread or message.author.is_bot or to_another or not ChannelSettings.of(channel).follow_threads:
-            return False
-        return await self._store.questions.asked_in(channel.id, message.thread)
 
     async def _listen(self, platform: Platform, channel: Channel, since: float) -> None:
         """Keep the channel's other talk from now on, and say so once."""

@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from tests.doubles.chat import eventually, marker, on_disk
+from adapters.terminal.conversation import Conversation
+from tests.doubles.chat import eventually, marker, on_disk, person
 from tests.doubles.model import Reply
 
 
@@ -68,18 +69,6 @@ async def test_a_channels_instructions_and_language_reach_the_model_there_only(c
     assert "Owl" not in (await chat.prompt("Hello?", at="random")).text
 
 
-async def test_follow_ups_need_no_mention_once_that_is_turned_on(chat, model):
-    root, other = await chat.say("Hello?", addressed=True), await chat.say("Lunch?", by="Bo")
-    await chat.say("Not yet for you.", thread=root)
-    await chat.command("/lore settings follow_threads on")
-    follow_up = await chat.say("And then?", thread=root)
-    await chat.say("Pizza.", thread=other)
-    await chat.say("I agree with you.", by="Bo", thread=root, reply_to=follow_up)
-    await chat.say("Beep.", by="Otherbot", thread=root)
-    await chat.idle()
-    assert len(model.answers) == 2 and len(chat.room.answers(follow_up)) == 1
-
-
 async def test_help_leads_with_asking_catching_up_and_forgetting(chat):
     text = (await chat.command("/lore help")).text
     places = [text.index(words) for words in ("**Ask.", "**Catch up.", "**Forget.", "**Advanced", "rewoo")]
@@ -89,3 +78,13 @@ async def test_help_leads_with_asking_catching_up_and_forgetting(chat):
 async def test_a_question_may_start_with_a_word_that_is_also_a_mode(chat, model):
     await chat.command("/lore ask React or Vue?")
     assert model.answers[0].section("question").endswith("React or Vue?")
+
+
+async def test_the_bare_word_help_is_the_command_when_it_is_said_to_the_bot(chat, model):
+    await chat.say("help!", "Bo")
+    await chat.ask("Help.")
+    await chat.say("help", addressed=True, deliver=False)
+    await chat.command("/memory backfill")
+    terminal = Conversation(chat.inbox, await chat.channel(), person("Ana"), lambda: chat.now)
+    assert chat.room.outcomes == [await chat.command("/lore help")] == [await terminal.say("help?")]
+    assert model.answers == [] and await chat.search("help") == ["help!"]
