@@ -42,7 +42,6 @@ class Invocation:
     mentions: tuple[Person, ...] = ()
     roles: tuple[str, ...] = ()
     thread: str | None = None  # in which it was given, by the id that the thread's messages carry
-    reply_to: str | None = None  # the message to which it was typed as a reply
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,9 @@ class Dialogues(Repository):
         sql = f"SELECT external_id FROM questions q WHERE channel_id = ? AND external_id IN {LIST} AND {_ANSWERED}"
         asked = column(db, sql, question.channel.id, listed(m.external_id for m in messages)) if messages else []
         summaries = turn_summaries.covering(db, messages)
+        if len(walk.found) >= most and summaries:  # start where a summary ends, which does not move with each turn
+            oldest = summaries[0]
+            messages = [m for m in messages if m.id not in oldest.covers or m.time == oldest.summary.end]
         return Dialogue(messages=messages, above=above, asked=set(asked), summaries=summaries, closed_at=closed_at)
 
     @writes

@@ -24,6 +24,7 @@ from bot.messages import Answer, Button, CommandReply
 from bot.text.markdown import plain
 
 _GOODBYES = ("/quit", "/exit")
+_STOP_SECONDS = 2
 
 
 async def chat_from_pipe(conversation: Conversation) -> None:
@@ -81,7 +82,7 @@ async def _exchange(conversation: Conversation, text: str) -> None:
     """Send one message, and then run the commands of the buttons that are chosen."""
     with _without_echo(), Live(Draft("_…_"), transient=True, refresh_per_second=12) as live:
         saying = asyncio.create_task(conversation.say(text, lambda draft: live.update(Draft(draft))))
-        with _interrupt_cancels(saying):
+        with _interrupt_stops(conversation, saying):
             await asyncio.wait([saying])
     reply = Answer("_Stopped._", "refused") if saying.cancelled() else saying.result()
     try:
@@ -113,9 +114,16 @@ def _without_echo() -> Iterator[None]:
 
 
 @contextmanager
-def _interrupt_cancels(task: asyncio.Task[Answer | CommandReply]) -> Iterator[None]:
+def _interrupt_stops(conversation: Conversation, task: asyncio.Task[Answer | CommandReply]) -> Iterator[None]:
+    """Have Ctrl-C run `/lore stop`, which keeps what was written. What that does not stop is cancelled."""
+
+    async def stop() -> None:
+        reply = await conversation.say("/lore stop")
+        await asyncio.wait([task], timeout=0 if isinstance(reply, CommandReply) and reply.failed else _STOP_SECONDS)
+        task.cancel()
+
     loop = asyncio.get_running_loop()
-    previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    previous = signal.signal(signal.SIGINT, lambda *_: asyncio.run_coroutine_threadsafe(stop(), loop))
     try:
         yield
     finally:

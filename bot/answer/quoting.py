@@ -13,8 +13,10 @@ from bot.context.attribution import listing, place, places
 from bot.context.query import terms_in
 from bot.context.quotation import Quotation, place_of
 from bot.context.render import Renderer
+from bot.memory.search import Recalled
 from bot.messages import Answer
 from bot.text.markdown import counted, plain
+from memory_store.records import Message
 
 _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
 _LEAST_TERMS = 2  # with fewer, a question is taken to be about what came before it
@@ -51,10 +53,13 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
 
 async def _quote(attempt: Attempt, context: Context) -> Answer:
     memory, render = context.memory, context.render
-    topic = attempt.text if len(terms_in(attempt.text)) >= _LEAST_TERMS else context.widened
-    excerpts = memory.recalled.excerpts[:CANDIDATES]
+    is_follow_up = len(terms_in(attempt.text)) < _LEAST_TERMS
+    topic, recalled = context.widened if is_follow_up else attempt.text, memory.recalled
+    if memory.before and not memory.linked:  # that search was for a model, which reads the conversation itself
+        recalled = await _search(attempt, render, memory.before if is_follow_up else ())
+    excerpts = recalled.excerpts[:CANDIDATES]
     talk = await talk_among(attempt.services.store, [message for each in excerpts for message in each.messages])
-    exchanges = answering(memory.recalled, talk, topic)
+    exchanges = answering(recalled, talk, topic)
     found = await attempt.services.finder.search(render.access.scopes, topic, _PASSAGES)
     passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
     if any(exchange.matches for exchange in exchanges):
@@ -64,6 +69,14 @@ async def _quote(attempt: Attempt, context: Context) -> Answer:
     if exchanges:
         return with_quotations(_CLOSEST, render, exchanges)
     return Answer(f"I found nothing about that in {places(render.access)}. {_WHAT_TO_TRY}", "quote")
+
+
+async def _search(attempt: Attempt, render: Renderer, after: Sequence[Message]) -> Recalled:
+    recall, room, question = attempt.services.recall, attempt.services.settings.memory_tokens, attempt.question
+    index, skip = await recall.index(render.access), [question.message_id] if question.message_id else []
+    return await recall.conversations(
+        index, attempt.text, room, zone=render.zone, asker=question.asker, skip=skip, after=after
+    )
 
 
 async def _catch_up(attempt: Attempt, render: Renderer) -> Answer:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.commands.ask import ASK, STOP, WHY
 from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command, Suggestion
+from bot.commands.conversation import NEW, RETRY
 from bot.commands.decisions import DECISIONS
 from bot.commands.erasing import FORGET_ME, FORGET_USER
 from bot.commands.export import EXPORT
@@ -47,7 +48,7 @@ COMMANDS = (
     *(SHOW, SEARCH, DECISIONS, TODO, DONE, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
-    *(ASK, STOP, WHY, FEEDBACK),
+    *(NEW, RETRY, ASK, STOP, WHY, FEEDBACK),
     *(DOCS, DATA, SCHEDULES, GAPS, USAGE, SETTINGS, HELP),
 )
 _BY_NAME = {command.full_name: command for command in COMMANDS}

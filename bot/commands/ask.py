@@ -1,8 +1,11 @@
 """`/lore ask`, `/lore stop` and `/lore why`: asking in a chosen mode, cancelling an answer, and explaining one."""
 
+from typing import get_args
+
 from bot import engine
 from bot.answer.private_reply import PrivateReply
-from bot.commands.command import Argument, Call, Command
+from bot.commands.command import Argument, Call, Command, Prefix
+from bot.config.modes import Mode
 from bot.context.attribution import attribution
 from bot.context.quotation import place_of
 from bot.errors import ChatError
@@ -65,7 +68,7 @@ async def _why(call: Call) -> CommandReply:
     return CommandReply("\n\n".join(parts), confidential=private)
 
 
-_QUESTION = Argument("question", "Your question. It may start with a mode, such as: gist")
+_QUESTION = Argument("question", "Your question", prefix=Prefix("mode", "How to answer", get_args(Mode)))
 ASK = Command("lore", "ask", "Ask me in private, or in a mode of your choice", _ask, _QUESTION)
 STOP = Command("lore", "stop", "Stop working on your question", _stop)
 WHY = Command("lore", "why", "How I came to my last answer: tools, sources and tokens", _why)

@@ -10,7 +10,7 @@ from bot.platform import Platform
 from bot.services import Services
 from bot.text.dates import zone_of
 from bot.text.markdown import counted, plain
-from memory_store.records import Channel, Member, Person, ReadAccess, Receipt
+from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
 
 Tell = Callable[[CommandReply], Awaitable[None]]
 
@@ -33,7 +33,7 @@ class Call:
     tell: Tell = tell_nobody  # sends a private message ahead of the reply
     roles: tuple[str, ...] = ()  # the ids of the roles or user groups that the command mentions
     thread: str | None = None  # in which it was given, by the id that the thread's messages carry
-    reply_to: str | None = None  # the message to which it was typed as a reply
+    submit: Callable[[Question], None] = lambda _: None  # has a question answered
 
     @property
     def name(self) -> str:

@@ -15,16 +15,18 @@ sent, and show my sources. Attach a document or a table to ask about it.
 **Forget.** Delete a message, and I forget it too."""
 
 _FIRST = ("forget", "forget-me", "opt-out", "opt-in")
-_ADVANCED = ("ask", "stop", "why", "feedback", "graph")
+_TALKING = ("new", "retry", "stop")
+_ADVANCED = ("ask", "why", "feedback", "graph")
 
 
 def help_text(commands: Sequence[Command]) -> str:
     def listed(chosen: Sequence[Command]) -> str:
         return "\n".join(f"- `{command.usage}`: {command.description}" for command in chosen)
 
-    rest = [command for command in commands if command.name not in _FIRST + _ADVANCED]
+    rest = [command for command in commands if command.name not in _FIRST + _TALKING + _ADVANCED]
     parts = [
         f"{_LEAD}\n{listed([command for command in commands if command.name in _FIRST])}",
+        f"**Talk on.** I keep the thread of a conversation.\n{listed([c for c in commands if c.name in _TALKING])}",
         f"**Look around**\n{listed([command for command in rest if not command.for_moderators])}",
         f"**For moderators**\n{listed([command for command in rest if command.for_moderators])}",
         f"**Advanced**\n{listed([command for command in commands if command.name in _ADVANCED])}",

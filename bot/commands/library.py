@@ -14,6 +14,7 @@ from memory_store.records import Item, ItemKind
 _LISTED = 40
 _NOUNS = {"data": "data source", "document": "document"}
 _CHANGE = re.compile(r"(?:remove|delete)\s++(.+)", re.IGNORECASE)
+_REPLACEMENT = re.compile(r"replace (item:\d+) (item:\d+)")
 
 
 async def _readable(kind: ItemKind, call: Call) -> Sequence[Item]:
@@ -25,21 +26,36 @@ async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandRe
     items = await _readable(kind, call)
     if call.argument.lower() in ("", "list"):
         return CommandReply(_listing(kind, command, call, items))
+    if pair := _REPLACEMENT.fullmatch(call.argument):
+        return await _replace(call, [await _changeable(kind, command, call, items, name) for name in pair.groups()])
     change = _CHANGE.fullmatch(call.argument)
     if not change:
         raise ChatError(f"Write it as `{command}` or `{command} remove NAME`.")
-    item = _named(items, change[1].strip("`\"'"), call)
-    if item is None:
-        raise ChatError(f"There is no {_NOUNS[kind]} {plain(change[1], 80)} here. `{command}` lists them.")
-    if item.scope.channel_id != call.channel.id:
-        raise ChatError(f"{plain(item.name)} serves other channels too, so only whoever runs me can remove it.")
-    if item.posted_by != call.person.id and not await call.moderates():
-        raise ChatError(f"Only a moderator of this channel, or whoever posted it, can remove {plain(item.name)}.")
+    item = await _changeable(kind, command, call, items, change[1])
     if not call.confirmed:
         question = f"This erases {plain(item.name)} and all that I drew from it."
         return ask_first(question, "Erase", f"{command} remove item:{item.id}")
     await call.services.store.library.remove([item.id])
     return CommandReply(f"Removed {plain(item.name)}.")
+
+
+async def _replace(call: Call, items: Sequence[Item]) -> CommandReply:
+    """Run the button that is offered with a file whose poster has sent one of that name before."""
+    old, new = items
+    if not await call.services.store.library.replace(old, new):
+        raise ChatError("One of the two has just been removed.")
+    return CommandReply(f"Erased the earlier {plain(old.name)}. The newer now has its name.", keeps_buttons=True)
+
+
+async def _changeable(kind: ItemKind, command: str, call: Call, items: Sequence[Item], name: str) -> Item:
+    item = _named(items, name.strip("`\"'"), call)
+    if item is None:
+        raise ChatError(f"There is no {_NOUNS[kind]} {plain(name, 80)} here. `{command}` lists them.")
+    if item.scope.channel_id != call.channel.id:
+        raise ChatError(f"{plain(item.name)} serves other channels too, so only whoever runs me can remove it.")
+    if item.posted_by != call.person.id and not await call.moderates():
+        raise ChatError(f"Only a moderator of this channel, or whoever posted it, can remove {plain(item.name)}.")
+    return item
 
 
 def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:

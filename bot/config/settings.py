@@ -149,7 +149,7 @@ class Settings(BaseSettings):
     auto_answers_per_hour: int = Field(10, ge=1)
     daily_tokens: int = Field(5_000_000, ge=0)
     daily_tokens_per_channel: int = Field(2_000_000, ge=0)
-    daily_tokens_per_person: int = Field(500_000, ge=0)
+    daily_tokens_per_person: int = Field(1_500_000, ge=0)
     prices: Annotated[Prices, NoDecode, PlainValidator(_parsed_by(Prices.parse))] = Prices()
     currency: str = Field("USD", max_length=10)
 

@@ -58,11 +58,15 @@ def table_line(table: Table, columns: Sequence[Column]) -> str:
 
 class DataSections:
     def __init__(self, links: Sequence[tuple[DataSource, Links]]) -> None:
-        self._links = sorted(links, key=lambda pair: (-pair[1].strength, -_posted_at(pair[0])))
+        # Versions of one table stand together, the one that was posted last first.
+        best = {_columns(source): own.strength for source, own in sorted(links, key=lambda pair: pair[1].strength)}
+        self._links = sorted(
+            links, key=lambda pair: (-best[_columns(pair[0])], -_posted_at(pair[0]), -pair[1].strength)
+        )
         self._lines = sorted(line for s, pair in enumerate(self._links) for line in _lines(s, *pair))
 
     def listed(self) -> list[Section]:
-        share = _LINKED_SHARE if self._links[0][1].strength else _UNLINKED_SHARE
+        share = _LINKED_SHARE if any(links.strength for _, links in self._links) else _UNLINKED_SHARE
         schema = Section(name="data", lines=self._schema, share=share, instructions=INSTRUCTIONS)
         return [Section(name="guidance", lines=self._guidance, share=share / 3), schema]
 
@@ -83,6 +87,10 @@ class DataSections:
                 chosen.pop((s, len(source.profile.tables), -1, 0), None)  # the list of their names
         evidence = Evidence.of(*(source.item for source, _ in self._links))
         return [Part("\n".join(map(chosen.__getitem__, sorted(chosen))), evidence)]
+
+
+def _columns(source: DataSource) -> tuple[str, ...]:
+    return tuple(column.name for table in source.profile.tables for column in table.columns)
 
 
 def _posted_at(source: DataSource) -> float:

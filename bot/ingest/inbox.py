@@ -210,7 +210,7 @@ class Inbox:
             tell=tell,
             roles=invocation.roles,
             thread=invocation.thread,
-            reply_to=invocation.reply_to,
+            submit=partial(self._runner.submit, platform),
         )
 
     async def _typed_command(self, platform: Platform, channel: Channel, incoming: Incoming, line: str) -> None:
@@ -219,7 +219,7 @@ class Inbox:
         if await self._store.admission.claim(channel.id, message.id):
             to = Address(channel, message.id, message.thread, person_id=message.author.id)
             invocation = commands.parse(incoming.place, message.author, line, incoming.mentions, incoming.roles)
-            invocation = replace(invocation, thread=message.thread, reply_to=message.reply_to)
+            invocation = replace(invocation, thread=message.thread)
             self.command(platform, invocation, partial(platform.respond, to))
 
     async def _submit(

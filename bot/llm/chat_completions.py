@@ -61,7 +61,7 @@ class ChatCompletionsModel(ServiceModel):
         if effort and "reasoning_effort" not in refused:
             parameters["reasoning_effort"] = effort
         if request.tools:
-            parameters["tools"] = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+            parameters["tools"] = [{"type": "function", "function": tool.definition} for tool in request.tools]
         if request.schema and "response_format" not in refused:
             schema = {"name": "reply", "schema": request.schema, "strict": True}
             parameters["response_format"] = {"type": "json_schema", "json_schema": schema}

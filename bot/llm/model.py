@@ -19,6 +19,10 @@ class ToolSpec:
     description: str
     parameters: Mapping[str, Any]  # a JSON schema
 
+    @property
+    def definition(self) -> dict[str, Any]:
+        return {"name": self.name, "description": self.description, "parameters": self.parameters}
+
     @cached_property
     def tokens(self) -> int:
         return tokens.count(f"{self.name} {self.description}") + len(json.dumps(self.parameters)) // 3

@@ -59,7 +59,7 @@ class ResponsesModel(ServiceModel):
         if self._settings.reasoning_effort and "reasoning" not in refused:
             parameters["reasoning"] = {"effort": self._settings.reasoning_effort}
         if request.tools:
-            parameters["tools"] = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
+            parameters["tools"] = [{"type": "function", "strict": False, **tool.definition} for tool in request.tools]
             if "include" not in refused:
                 parameters["include"] = ["reasoning.encrypted_content"]
         if request.schema and "format" not in refused:

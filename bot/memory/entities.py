@@ -42,10 +42,14 @@ async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection
     return await _known_of(store, access, text, keys, hops, await store.facts.matching(access, text, _LIMIT))
 
 
-async def facts_for(store: Store, index: MessageIndex, text: str, speaker: Member | None, *, hops: int) -> list[Fact]:
-    """Return the facts about the entities that a text names: `named_in` and `known_of` with one search."""
+async def facts_for(
+    store: Store, index: MessageIndex, text: str, speaker: Member | None, *, hops: int, or_else: str = ""
+) -> list[Fact]:
+    """Return the facts about the entities that a text names, or if it names none, that the text `or_else` names."""
     matching = await store.facts.best(index.facts_holding(analyser.terms(text)), _LIMIT)
     keys = await _named_in(store, index.access, text, speaker, await members_named(store, index, text), matching)
+    if not keys and or_else not in ("", text):
+        return await facts_for(store, index, or_else, None, hops=hops)
     return await _known_of(store, index.access, text, keys, hops, matching)
 
 

@@ -91,9 +91,8 @@ async def _gather(
         if not kind.fact_steps:
             return roots, {}
         facts = await tracking.called_for(store, access, text, question.asker)
-        for about in dict.fromkeys([text, with_what_came_before(text, before)]):
-            facts += await entities.facts_for(store, index, about, question.asker, hops=kind.fact_steps)
-        facts = list(dict.fromkeys(facts))
+        widened = with_what_came_before(text, before)
+        facts += await entities.facts_for(store, index, text, question.asker, hops=kind.fact_steps, or_else=widened)
         histories = await store.facts.history(facts, _EARLIER_VALUES) if any(f.replaces for f in facts) else {}
         return roots, {fact: [] if fact.kind == "done" else histories.get(fact.id, []) for fact in facts}
 

@@ -17,12 +17,14 @@ async def test_a_plain_question_costs_one_model_call(chat, model):
     await chat.upkeep()
     assert (len(model.answers), len(model.background)) == (1, 0)
     assert model.answers[0].section("question") == "Ana, Mon 2026-03-02 10:00: What is a mutex?"
+    assert model.answers[0].body["tools"][0]["function"].keys() == {"name", "description", "parameters"}
     assert model.answers[0].tools == [
         "get_today_date",
         "calculator",
         "search_memory",
         "catch_up",
         "read_conversation",
+        "read_message",
         "schedule",
         "forget",
         "wikipedia",
@@ -57,7 +59,7 @@ async def test_memory_is_per_channel_and_outlives_a_restart(chat):
 
 async def test_the_bot_reads_its_own_last_reply(chat):
     await chat.ask("Name a colour.")
-    assert (await chat.prompt("Another?")).section("recent").endswith("Name a colour.\nYou: Noted, reply0001.")
+    assert (await chat.prompt("Another?")).earlier[-1] == ("assistant", "Noted, reply0001.")
 
 
 async def test_a_channel_is_told_once_that_it_is_remembered(chat):
@@ -86,7 +88,7 @@ async def test_a_mention_in_an_unknown_thread_reads_what_stands_above(chat):
     alert = await chat.say("Disk full on osprey", by="alertbot", deliver=False)
     await chat.say("@lorebot /memory search disk", thread=alert, deliver=False)
     prompt = await chat.prompt("What happened?", thread=alert)
-    assert prompt.section("thread").endswith("Disk full on osprey")
+    assert ": Disk full on osprey\n" in prompt.turns[1]["content"]
 
 
 async def test_questions_go_in_order_per_asker_and_side_by_side_otherwise(chat, model):
@@ -100,7 +102,7 @@ async def test_questions_go_in_order_per_asker_and_side_by_side_otherwise(chat, 
     assert chat.room.answers(first) == chat.room.answers(second) == []
     release.set()
     await chat.idle()
-    assert "first?\nYou: Done." in model.answers[-1].section("recent")
+    assert model.answers[-1].earlier[-1] == ("assistant", "Done.")
 
 
 async def test_an_answer_cut_short_by_a_restart_is_finished_in_the_same_post(chat, model):
@@ -192,7 +194,7 @@ async def test_with_no_model_the_bot_quotes_and_says_so(chat):
 
 
 async def test_a_question_that_cannot_fit_is_refused_without_a_call(chat, model):
-    assert "too long" in await chat.ask("word " * 10_000)
+    assert "too long" in await chat.ask("word " * 20_000)
     assert model.answers == []
 
 

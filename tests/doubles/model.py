@@ -54,6 +54,12 @@ class Request:
     def images(self):
         return list(strings(self.turns, "url", "image_url"))
 
+    @property
+    def earlier(self):
+        """The role and text of each turn between the instructions and the question's turn."""
+        said = [(turn.get("role"), "\n".join(strings([turn], "content", "text"))) for turn in self.turns[1:]]
+        return said[: next(n for n, (_, text) in enumerate(said) if "<question>\n" in text)]
+
     def section(self, name):
         found = re.search(f"^<{name}>\n(.*?)\n</{name}>", self.text, re.DOTALL | re.MULTILINE)
         return found[1] if found else ""

@@ -30,6 +30,7 @@ async def told(chat, model):
     model.utility = summarising(lambda request: "Bo has diabetes." if "have diabetes" in request.text else "Builds.")
     await chat.fill(130)
     await chat.upkeep()
+    await chat.command("/lore settings recall off")
     model.script("Bo has diabetes.", "Somebody avoids sugar.", "It is noon.")
     for question in ("Catering?", "Cake?", "Time?"):
         assert "I have diabetes" not in (await chat.prompt(question)).text
@@ -175,14 +176,15 @@ async def test_fixing_the_spelling_of_one_message_in_twenty_costs_nothing(tmp_pa
 
 async def test_removing_a_document_reaches_a_reply_that_only_names_it(chat, model):
     await chat.add_documents({"layoffs.md": "Trains are booked through Railhub."})
-    model.script("Hello.", "There is Layoffs.md.")
-    await chat.ask("Hello?")
-    assert "Railhub" not in (await chat.prompt("What is there?")).text
+    model.script("Hello.", Reply(tools=[("search_documents", {})]), "There is Layoffs.md.")
+    assert "layoffs" not in (await chat.prompt("Hello?")).text
+    await chat.ask("What is there?")
+    assert "layoffs.md" in model.answers[-1].text and "Railhub" not in model.answers[-1].text
     await chat.command("/lore docs remove layoffs.md confirm")
     assert await texts(chat) == ["Hello."]
 
 
-async def test_forgetting_an_image_reaches_a_reply_that_saw_it_without_its_message(chat, model):
+async def test_forgetting_an_image_reaches_a_later_reply_that_saw_it(chat, model):
     await chat.start(context_tokens=1100)
     await chat.command("/lore settings recall off")
     root = await chat.say("Look.", by="Bo")
@@ -190,6 +192,6 @@ async def test_forgetting_an_image_reaches_a_reply_that_saw_it_without_its_messa
     for n in range(30):
         await chat.say(f"Status {n}: the nightly build finished without any trouble.", by="Bo", thread=root)
     request = await chat.prompt("Is it bright?", thread=root)
-    assert request.images and "My scan" not in request.text and await texts(chat)
+    assert request.images and await texts(chat)
     await chat.command("/memory forget-me confirm", by="Cy")
     assert await texts(chat) == []

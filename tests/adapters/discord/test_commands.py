@@ -209,17 +209,16 @@ async def test_in_a_thread_or_post_reset_offers_to_erase_that_alone(bot, team, w
     assert [text.split()[-1] for text in await bot.kept(where)] == ["heron."]
 
 
-async def test_a_command_knows_its_thread_and_what_it_replies_to(bot, team, monkeypatch):
+async def test_a_command_knows_its_thread(bot, team, monkeypatch):
     calls = []
 
     async def run(call, invocation):
-        calls.append((call.thread, call.reply_to))
+        calls.append(call.thread)
         return CommandReply("Sure?", (Button("Yes", "/lore help"),))
 
     monkeypatch.setattr("bot.commands.run", run)
     thread = team.open_thread("talk")
-    said = await bot.hear("Hello.", at="talk")
-    await bot.ask("/lore help", at="talk", reply_to=said)
+    await bot.ask("/lore help", at="talk")
     await bot.press((await bot.command("/lore help", at="talk"))[0], "Yes")
     await bot.command("/lore help")
-    assert calls == [(thread, said), (thread, None), (thread, None), (None, None)]
+    assert calls == [thread, thread, thread, None]

@@ -112,7 +112,7 @@ async def test_the_file_that_is_named_is_read_and_not_one_with_a_like_name(chat,
 
 
 async def test_a_text_that_is_too_long_is_not_passed_off_as_whole(chat, model, monkeypatch):
-    monkeypatch.setattr("bot.agents.long_text._MOST_PARTS", 4)
+    monkeypatch.setattr("bot.agents.long_text._MOST_PIECES", 4)
     await chat.add_documents({"story.md": STORY})
     model.script("Found.")
     assert "only the first 4 passages" in await chat.ask("/lore ask gist How does story.md end?")

@@ -18,12 +18,9 @@ async def test_the_current_thread_comes_before_newer_talk(chat):
     await chat.idle()
     await chat.say("I vote for Kestrel.", by="Bo", thread=root)
     await chat.fill(100)
-    thread = (await chat.prompt("So?", thread=root)).section("thread").splitlines()
-    assert [line.split(": ")[-1] for line in thread] == [
-        "Shall we rename the product?",
-        "Noted, reply0001.",
-        "I vote for Kestrel.",
-    ]
+    prompt = await chat.prompt("So?", thread=root)
+    assert [text.split(": ")[-1] for _, text in prompt.earlier] == ["Shall we rename the product?", "Noted, reply0001."]
+    assert prompt.turns[-1]["content"].startswith("[m3] Bo, Mon 2026-03-02 10:00: I vote for Kestrel.")
 
 
 @pytest.mark.parametrize("text", ["word " * 4000, "会议" * 4000, "9f3a-" * 4000, "a\n" * 4000], ids=list("abcd"))

@@ -128,7 +128,7 @@ async def test_a_large_schema_is_pruned_and_a_follow_up_keeps_its_query(chat, mo
     assert "Table VendorInvoices" in first.text and "Table zones" in first.text and "Table filler_199" not in first.text
     assert tokens.count(first.text) <= 6000
     follow_up = await chat.prompt("only 2023")
-    assert sql in follow_up.section("recent") and "Table VendorInvoices" in follow_up.text
+    assert sql in follow_up.earlier[-1][1] and "Table VendorInvoices" in follow_up.text
 
 
 async def test_stored_values_cannot_pass_for_guidance(chat, tmp_path):

@@ -35,10 +35,14 @@ async def test_a_file_that_was_not_for_the_bot_is_named_as_unread(chat):
     assert "[file, not read: sales.csv]" in (await chat.prompt("What was posted?")).text
 
 
-async def test_posting_again_replaces_only_ones_own_file(chat):
-    for who in ("Ana", "Ana", "Bo"):
+async def test_posting_again_keeps_both_and_offers_to_replace_only_ones_own_file(chat):
+    for who in ("Ana", "Bo", "Ana"):
         await chat.ask("", who, files={"sales.csv": SALES})
-    assert "2 data sources" in (text := await listed(chat)) and "sales_2" in text
+    ((button,),) = [post.buttons for post in chat.room.posts.values() if post.buttons]
+    schema = (await chat.prompt("Sales?")).section("data")
+    assert "3 data sources" in await listed(chat) and schema.startswith("Source sales_3 ")
+    assert (await chat.command(button.command, by="Bo")).failed and not (await chat.command(button.command)).failed
+    assert "2 data sources" in (text := await listed(chat)) and "sales_2" in text and "sales_3" not in text
 
 
 @pytest.mark.parametrize("way", ["delete", "remove", "forget-me", "channel"])

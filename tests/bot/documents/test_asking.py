@@ -39,7 +39,7 @@ async def test_passages_come_unasked_only_when_relevant_and_only_in_their_scope(
     await chat.add_documents({"handbook.pdf": HANDBOOK})
     relevant = await chat.prompt(QUESTION)
     assert LEAVE in relevant.text and "Salaries" not in relevant.text and "say that they are silent" in relevant.text
-    assert (await chat.prompt("Who owns billing?")).section("documents") == "Files: handbook.pdf"
+    assert not (await chat.prompt("Who owns billing?", by="Bo")).section("documents")
     assert LEAVE in (await chat.prompt(QUESTION) and await chat.prompt("And is that a lot?")).text
     elsewhere = await chat.prompt(QUESTION, at="random")
     assert "handbook" not in elsewhere.text and "search_documents" not in elsewhere.tools

@@ -89,4 +89,4 @@ async def test_a_question_in_the_thread_of_another_waits_for_that_answer(chat, m
     await eventually(lambda: chat.room.answers(other))
     go.set()
     await chat.idle()
-    assert "You: The first half, and the second." in model.answers[-1].section("thread")
+    assert ("assistant", "The first half, and the second.") in model.answers[-1].earlier

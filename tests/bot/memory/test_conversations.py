@@ -205,9 +205,9 @@ async def test_a_question_that_memory_has_nothing_for_gets_a_short_prompt(chat):
     assert tokens.count((await chat.prompt("What is a mutex?")).text) < 2000
 
 
-async def test_old_talk_is_not_recent_unless_the_question_leans_on_it(chat):
+async def test_a_first_mention_gets_more_of_the_talk_that_it_joins_and_old_talk_next_to_none(chat):
     await chat.fill(100)
-    assert len((await chat.prompt("What about that?")).section("recent").splitlines()) > 40
+    assert len((await chat.prompt("What about that?")).section("recent").splitlines()) > 25
     assert 5 < len((await chat.prompt("Name a colour.")).section("recent").splitlines()) < 20
     chat.now += 7 * DAY
     assert len((await chat.prompt("Name a tree.")).section("recent").splitlines()) == 2

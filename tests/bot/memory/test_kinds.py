@@ -36,9 +36,11 @@ async def test_each_kind_shows_its_own_view(talked, kind, lines, summary, fact):
 async def test_the_window_counts_exchanges_and_switching_loses_nothing(talked):
     await talked.command("/lore settings memory window")
     await talked.command("/lore settings window=2")
+    await talked.ask("Zero?")
     await talked.ask("One?")
     await talked.ask("Two?")
-    assert len((await talked.prompt("Three?")).section("recent").splitlines()) == 4
+    prompt = await talked.prompt("Three?")
+    assert len(prompt.earlier) == 4 and "Zero?" not in prompt.text and not prompt.section("recent")
     await talked.command("/lore settings memory buffer")
     await talked.start()
     assert "He does the firmware" in (await talked.prompt("Four?")).section("recent")

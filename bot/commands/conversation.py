@@ -1,0 +1,31 @@
+"""`/lore new` and `/lore retry`: starting a fresh conversation, and having the last question answered again."""
+
+from bot import engine
+from bot.commands.command import Call, Command
+from bot.errors import ChatError
+from bot.messages import CommandReply
+
+_NOTHING_TO_RETRY = "I have no answer of mine to you in this conversation that I could write again. Just ask."
+
+
+async def _new(call: Call) -> CommandReply:
+    await call.services.store.dialogues.close(call.channel.id, call.person.id)
+    in_a_channel = call.platform.is_chat_service and call.channel.kind != "direct"
+    next_ = "Your next mention outside a thread" if in_a_channel else "Your next message"
+    return CommandReply(f"{next_} starts a fresh conversation. Nothing was erased, so you can ask about this one.")
+
+
+async def _retry(call: Call) -> CommandReply:
+    store, platform = call.services.store, call.platform
+    question_id = await store.dialogues.reopen_last(call.channel, platform.name, call.person.id, call.thread)
+    if not (question := question_id and await store.questions.unanswered(question_id)):
+        raise ChatError(_NOTHING_TO_RETRY)
+    if platform.is_chat_service:
+        call.submit(question)
+        return CommandReply("I am answering your last question again, in place of my last answer.")
+    answer = await engine.turn_while_waiting(call.services, platform, question)
+    return CommandReply(answer.text, answer.buttons, answer.files[-1] if answer.files else None)
+
+
+NEW = Command("lore", "new", "Start a fresh conversation. Nothing is erased", _new)
+RETRY = Command("lore", "retry", "Answer your last question again", _retry)
