@@ -8,11 +8,10 @@ from bot.config.settings import Settings
 from bot.context.fit import Section, fit, those_that_fit
 from bot.context.markup import as_data, section
 from bot.context.query import terms_in
-from bot.context.turns import Files, file_part
+from bot.context.turns import Files, Fitted, file_part
 from bot.errors import ChatError
 from bot.llm.model import TOKENS_PER_TURN, Turn, alternating
 from bot.llm.part import NOTHING, Part, joined, unsourced
-from bot.memory.gather import turn_limit
 from bot.memory.sections import MemorySections
 from memory_store.turn_summaries import Block
 
@@ -91,18 +90,24 @@ class Prompt:
 
     def _divide(self, room: int, budget: int, fixed: int, files: Part) -> tuple[Sequence[Turn], dict[str, Part]]:
         """Divide the room. The conversation comes first, but what bears on the question can keep a third."""
-        reserve = min(budget // 3, room // 2)
+        reserve, most = min(budget // 3, room // 2), self._settings.memory_tokens - fixed
         self._room_for_turns = budget * 2 // 3 - fixed
-        assured = self._turns.within(room - reserve)
-        sections = [*self._sections, *self._memory.listed(assured.tokens)]
-        is_pressed = not assured.is_whole and (turn_limit(self._context.memory.settings) or room) > room - reserve
-        sections = [each for each in sections if not (is_pressed and each.is_background)]
-        most = min(reserve if is_pressed else room - assured.tokens, self._settings.memory_tokens - fixed)
-        found = fit(sections, most, joined([files, *(turn.part for turn in assured.turns)]).shown)
-        if not is_pressed:
-            return assured.turns, found
-        spare = reserve - sum(part.tokens + 2 for part in found.values())
-        return self._turns.within(room - reserve, max(spare, 0)).turns, found
+
+        def beside(turns: Fitted) -> dict[str, Part]:
+            left = room - turns.tokens
+            is_pressed = left < reserve or not (turns.is_whole or self._turns.limit <= room - reserve)
+            sections = [*self._sections, *self._memory.listed(turns.tokens)]
+            wanted = [each for each in sections if not (is_pressed and each.is_background)]
+            shown = joined([files, *(turn.part for turn in turns.turns)]).shown
+            return fit(wanted, min(reserve if is_pressed else left, most), shown)
+
+        def size(found: dict[str, Part]) -> int:
+            return sum(part.tokens + 2 for part in found.values() if part)
+
+        if (turns := self._turns.whole(room)) and size(found := beside(turns)) <= room - turns.tokens:
+            return turns.turns, found
+        found = beside(self._turns.shortened(room - reserve))
+        return self._turns.shortened(room - reserve, max(reserve - size(found), 0)).turns, found
 
     def _channel_rules(self) -> Iterator[str]:
         render, settings = self._context.render, self._context.memory.settings

@@ -67,7 +67,7 @@ class Turns:
         self, render: Renderer, dialogue: Dialogue, files: Mapping[str, Files], asker: Member | None, limit: int | None
     ) -> None:
         self._render = render
-        self._limit = limit or sys.maxsize
+        self.limit = limit or sys.maxsize
         self._messages = messages = dialogue.messages
         self._summaries = dialogue.summaries
         self._files = files
@@ -82,13 +82,16 @@ class Turns:
             for file in files.get(message.external_id, Files()).texts:
                 render.name_of(file.passages[0])
 
-    def within(self, room: int, spare: int = 0) -> Fitted:
-        """Fit the turns into `room` tokens, or into `spare` more if that shows all of them or shortens fewer.
+    def whole(self, room: int) -> Fitted | None:
+        """Return all the turns as they were written, if they fit into `room` tokens."""
+        turns = self._fits(map(self._whole, reversed(self._messages)), room)
+        return None if turns is None else Fitted(turns[::-1], is_whole=True)
+
+    def shortened(self, room: int, spare: int = 0) -> Fitted:
+        """Fit the turns into `room` tokens after a summary, or failing that shorten them into `spare` more.
 
         Which summary is used does not depend on what is spare, so that it stays the same from question to question.
         """
-        if (turns := self._fits(map(self._whole, reversed(self._messages)), room + spare)) is not None:
-            return Fitted(turns[::-1], is_whole=True)
         for each in self._summaries:
             rest = self._uncovered(each)
             written = (self._short(m) if m.time <= each.summary.end else self._whole(m) for m in reversed(rest))
@@ -101,7 +104,7 @@ class Turns:
         """Return the turns to summarise now, if the next `coming` tokens bring the conversation near `room`."""
         latest = self._summaries[-1] if self._summaries else None
         rest = [m for m in self._uncovered(latest) if not latest or m.author or m.time > latest.summary.end]
-        room = min(room - (self._summary(latest, room // 4).tokens if latest else 0), self._limit)
+        room = min(room - (self._summary(latest, room // 4).tokens if latest else 0), self.limit)
         if not rest or self._fits(map(self._whole, reversed(rest)), int(room * _AHEAD) - coming):
             return None
         left = room * _AFTER - coming
@@ -118,7 +121,7 @@ class Turns:
 
     def _fits(self, turns: Iterable[Turn], room: int) -> list[Turn] | None:
         """Return the turns if they all fit. Those beyond the room are never written out."""
-        taken, room = [], min(room, self._limit)
+        taken, room = [], min(room, self.limit)
         for turn in turns:
             if (room := room - turn.tokens) < 0:
                 return None
@@ -129,10 +132,10 @@ class Turns:
         """Give the room to the last exchange, then the summary, and then the other turns, newest first."""
         latest = self._summaries[-1] if self._summaries else None
         rest = self._uncovered(latest)
-        chosen = self._last_within([m for m in self._last_exchange if m in rest], min(room - _NOTE, self._limit))
+        chosen = self._last_within([m for m in self._last_exchange if m in rest], min(room - _NOTE, self.limit))
         room -= _NOTE + tokens_in(chosen.values())
         summary = self._summary(latest, room // 2) if latest and room > 2 * _SHORT else NOTHING
-        room = min(room - summary.tokens - TOKENS_PER_TURN, self._limit - tokens_in(chosen.values()))
+        room = min(room - summary.tokens - TOKENS_PER_TURN, self.limit - tokens_in(chosen.values()))
 
         others = [message for message in reversed(rest) if message not in chosen]
         short, left = dict[Message, Turn](), room // 3  # a third is kept for shortened turns, so that none is missing
