@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from bot.context.query import terms_in
 from bot.memory.grounding import states_something
 from bot.text.dates import WEEKDAYS
 from bot.text.file_marks import without_file_marks
@@ -42,6 +43,9 @@ _PERIOD_TERMS = frozenset(
         "today yesterday last past since ago day week month two three lately recently away channel s"
     )
 )
+_REFERS_BACK = re.compile(
+    r"\A(?:and|but|so|what about|how about)\b|\b(?:he|him|his|she|her|they|them|their|its?|that|this)\b", re.IGNORECASE
+)
 _ASKS = re.compile(
     r"(?:who|whom|whose|what|whats|when|where|why|which|how|is|are|was|were|do(?! not)|does|did|has|have|can|could"
     r"|should|any|anyone|anything|tell|show|find|search|list|explain|give|remind|i wonder|i (?:need|want) to know) "
@@ -73,6 +77,11 @@ def intent_of(text: str) -> Intent:
     return (
         "question" if asks or max(len(words.split()), len(analyser.terms(text))) < _SHORTEST_STATEMENT else "statement"
     )
+
+
+def is_follow_up(text: str) -> bool:
+    """Whether a question seems to be about what came before it."""
+    return bool(_REFERS_BACK.search(text)) or not terms_in(text)
 
 
 def _asks_to_catch_up(request: str) -> bool:

@@ -67,7 +67,7 @@ class Prompt:
         budget = min(limit, self._settings.context_tokens)
         guidance = [GUIDANCE] if budget >= _ROOM_FOR_GUIDANCE else []
         system = Turn("system", unsourced("\n\n".join(filter(None, [INSTRUCTIONS, *guidance, *self._rules]))))
-        note = unsourced(CLOSED_LINK) if self._context.memory.has_closed_link else NOTHING
+        note = joined([self._turns.reactions, unsourced(CLOSED_LINK if self._context.memory.has_closed_link else "")])
         room = budget - system.tokens - TOKENS_PER_TURN - note.tokens - self._question.tokens
         if room < 0:
             fits = max(room + self._question.tokens, 0)

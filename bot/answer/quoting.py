@@ -7,7 +7,7 @@ from datetime import datetime
 from bot.answer.attempt import Attempt
 from bot.answer.catching_up import main_conversations, period_in
 from bot.answer.exchanges import CANDIDATES, Exchange, answering, talk_among, written
-from bot.answer.intents import Intent, intent_of
+from bot.answer.intents import Intent, intent_of, is_follow_up
 from bot.answer.steps import Context
 from bot.context.attribution import listing, place, places
 from bot.context.query import terms_in
@@ -19,7 +19,7 @@ from bot.text.markdown import counted, plain
 from memory_store.records import Message
 
 _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
-_LEAST_TERMS = 2  # with fewer, a question is taken to be about what came before it
+_SELF_SUFFICIENT = 4  # terms
 _QUOTING = "I am quoting what I remember:"
 _CLOSEST = "I found nothing about that in those words, so I am quoting what comes closest:"
 _WHAT_TO_TRY = "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
@@ -53,10 +53,10 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
 
 async def _quote(attempt: Attempt, context: Context) -> Answer:
     memory, render = context.memory, context.render
-    is_follow_up = len(terms_in(attempt.text)) < _LEAST_TERMS
-    topic, recalled = context.widened if is_follow_up else attempt.text, memory.recalled
+    after, recalled = memory.before if is_follow_up(attempt.text) else (), memory.recalled
+    topic = context.widened if after and len(terms_in(attempt.text)) < _SELF_SUFFICIENT else attempt.text
     if memory.before and not memory.linked:  # that search was for a model, which reads the conversation itself
-        recalled = await _search(attempt, render, memory.before if is_follow_up else ())
+        recalled = await _search(attempt, render, after)
     excerpts = recalled.excerpts[:CANDIDATES]
     talk = await talk_among(attempt.services.store, [message for each in excerpts for message in each.messages])
     exchanges = answering(recalled, talk, topic)

@@ -82,6 +82,14 @@ class Turns:
             for file in files.get(message.external_id, Files()).texts:
                 render.name_of(file.passages[0])
 
+    @property
+    def reactions(self) -> Part:
+        """The reactions to the last reply. Within its turn, the model would take them for its own words."""
+        for reply in self._last_exchange[-1:]:
+            if lines := self._render.extras(reply):
+                return Part(f"To your last reply: {lines[0]}", Evidence.of(reply))
+        return NOTHING
+
     def whole(self, room: int) -> Fitted | None:
         """Return all the turns as they were written, if they fit into `room` tokens."""
         turns = self._fits(map(self._whole, reversed(self._messages)), room)

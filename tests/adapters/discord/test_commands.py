@@ -21,7 +21,7 @@ async def test_every_command_is_registered_with_its_options(bot, team):
 async def test_if_commands_cannot_be_registered_they_still_work_after_a_mention(offline_bot, team, caplog):
     team.intercept = lambda method, *_: method == "PUT" and response({"code": 50001, "message": "Missing Access"}, 403)
     bot = await offline_bot.start()
-    assert "/memory reset" in (await bot.ask("/lore help"))[0].text
+    assert "/memory forget" in (await bot.ask("/lore help"))[0].text
     assert "Slash commands were not registered" in caplog.text
 
 

@@ -33,7 +33,7 @@ async def test_a_mention_of_its_role_is_answered_and_one_of_everyone_is_not(bot,
 
 
 async def test_a_bare_mention_gets_the_help(bot, model):
-    assert "/memory reset" in (await bot.ask(""))[0].text
+    assert "/memory forget" in (await bot.ask(""))[0].text
     assert model.answers == []
 
 

@@ -162,7 +162,7 @@ def test_at_a_real_terminal_markdown_streams_and_ctrl_c_stops_only_the_answer(st
         os.close(keyboard)
         os.close(device)
     assert b"\x1b[2J" not in screen and b"Traceback" not in screen and b"the rest" not in screen
-    assert "First?" in model.answers[1].text and "bold" not in model.answers[1].text
+    assert "First?" in model.answers[1].text and "A **bold** start" in model.answers[1].earlier[-1][1]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

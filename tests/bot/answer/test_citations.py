@@ -8,7 +8,7 @@ async def test_only_what_was_in_the_prompt_can_be_cited(chat, model):
         "Osprey [1], I think. See `rows[m1]`.\n\nSources: [1] Bo, [2 Mar 2026](https://chat.example/general/id1)"
     )
     assert "m7" not in chat.room.ever_shown and "evil" not in chat.room.ever_shown
-    assert ("assistant", "Osprey, I think.") in (await chat.prompt("Sure?")).earlier
+    assert ("assistant", "Osprey, I think. See `rows[m1]`.") in (await chat.prompt("Sure?")).earlier
 
 
 async def test_an_answer_that_cites_nothing_is_linked_to_what_it_repeats(chat, model):

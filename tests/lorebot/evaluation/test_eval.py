@@ -90,7 +90,7 @@ def test_the_sql_below_an_answer_is_not_marked(run, model):
 def test_a_failure_is_neither_right_nor_wrong_though_its_quotations_hold_the_answer(run, model):
     model.script(Reply(status=404), "On 17 March.")
     rows = [{"question": "When is the launch?", "answer": "17 March"}] * 2
-    done = run("eval", written(*rows, {"question": "why " * 7000, "answer": "x"}), "--demo", "--yes", "--json")
+    done = run("eval", written(*rows, {"question": "why " * 17_000, "answer": "x"}), "--demo", "--yes", "--json")
     report = json.loads(done.stdout)
     assert [report["modes"]["auto"][key] for key in ("right", "wrong", "failed", "accuracy")] == [1, 0, 2, 1]
     assert report["results"][0]["failure"] == "The model was not found."
