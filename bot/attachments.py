@@ -73,7 +73,7 @@ class AttachmentReader:
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._naming = asyncio.Lock()
         self._reading: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
-        self._pictures: dict[int, Picture] = {}  # by the id of their attachment, the last used last
+        self._pictures: dict[int, Picture | str] = {}  # or why not; by their attachment's id, the last used last
         self._arriving: set[tuple[ItemKind, int, str]] = set()
 
     async def read_attached(self, platform: Platform, question: Question, on_start: Callable[[str], None]) -> Read:
@@ -120,11 +120,16 @@ class AttachmentReader:
         if not (picture := self._pictures.pop(attachment.id, None)):
             content = await self._download(platform, channel, attachment)
             async with ChildProcess(self._settings.file_memory_mb) as child:
-                jpeg = await child.run(partial(images.for_model, content), self._settings.file_seconds)
-            picture = Picture(attachment.file.name, jpeg)
+                try:
+                    jpeg = await child.run(partial(images.for_model, content), self._settings.file_seconds)
+                    picture = Picture(attachment.file.name, jpeg)
+                except InputError as error:
+                    picture = str(error)
         self._pictures[attachment.id] = picture
         if len(self._pictures) > _PICTURES_HELD:
             del self._pictures[next(iter(self._pictures))]
+        if isinstance(picture, str):
+            raise InputError(picture)
         return picture
 
     async def read_waiting(self, platform: Platform) -> None:

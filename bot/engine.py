@@ -46,6 +46,7 @@ MAX_ATTEMPTS = 5
 MAX_RESTARTS = 8
 KEEPS_CHANGING = "Messages kept being erased while I was answering from them."
 STOPPED = "Stopped."
+NOT_AGAIN = "I could not write this again, so it stands."
 NO_MODEL = "No language model is set up."
 NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
 
@@ -70,6 +71,7 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
             continue
         finally:
             await attempt.reply.stop()
+        answer = await _or_the_earlier_answer(attempt, answer)
         await attempt.reply.finish(answer.text, answer.files)
         await attempt.reply.offer(answer.buttons, answer.offers)
         await attempt.store(answer)
@@ -94,6 +96,14 @@ async def _written_so_far(attempt: Attempt, interrupted: Attempt | None) -> Answ
     attempt.record = interrupted.record
     shown = f"{with_code_closed(text)}\n\n_{STOPPED}_"
     return Answer(shown, "refused", remembered=text) if await attempt.still_valid() else None
+
+
+async def _or_the_earlier_answer(attempt: Attempt, answer: Answer) -> Answer:
+    """Show the earlier answer again, if one that was to take its place has come to nothing."""
+    is_retry = attempt.question.posts and not answer.remembered
+    if is_retry and (earlier := await attempt.services.store.questions.earlier_reply(attempt.question)):
+        return Answer(f"{with_code_closed(earlier.text)}\n\n_{NOT_AGAIN}_", "refused")
+    return answer
 
 
 def _ended_early(question: Question) -> Answer | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from memory_store import admission, counters, library
+from memory_store import admission, cascade, counters, descent, library
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, writes
 from memory_store.records import Attachment, Channel, NewMessage, PostedFile, Receipt
 from memory_store.rows import storable
@@ -44,6 +44,14 @@ def erase(db: Database, where: str, *parameters: object) -> Receipt:
     return receipt
 
 
+def _take_off(db: Database, where: str, *parameters: object) -> Receipt:
+    """Erase files whose messages stay. A reply saw a picture with its message, so those that read that go too."""
+    sql = f"""SELECT m.id FROM messages m WHERE (m.channel_id, m.external_id) IN (
+                  SELECT channel_id, message_id FROM attachments WHERE wanted AND {where})"""
+    cascade.withdraw(db, descent.written_from(db, {"messages": column(db, sql, *parameters)}, "messages"))
+    return erase(db, where, *parameters)
+
+
 class Attachments(Repository):
     @writes
     def add(self, db: Database, channel: Channel, message: NewMessage, *, asked: bool) -> None:
@@ -65,11 +73,11 @@ class Attachments(Repository):
     def keep_only(self, db: Database, channel_id: int, message: NewMessage) -> Receipt:
         """Erase the files that were taken off a message."""
         where = f"channel_id = ? AND message_id = ? AND file_id NOT IN {LIST}"
-        return erase(db, where, channel_id, message.id, listed(file.id for file in message.files))
+        return _take_off(db, where, channel_id, message.id, listed(file.id for file in message.files))
 
     @writes
     def erase_file(self, db: Database, platform: str, file_id: str) -> Receipt:
-        return erase(
+        return _take_off(
             db, "file_id = ? AND channel_id IN (SELECT id FROM channels WHERE platform = ?)", file_id, platform
         )
 

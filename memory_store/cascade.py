@@ -63,8 +63,9 @@ def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successo
 
 
 def withdraw(db: Database, reply_ids: Collection[int]) -> None:
-    """Erase replies that are being written again, with the summaries that cover them."""
-    _erase(db, {"messages": reply_ids}, {})
+    """Erase replies, with the summaries that cover them."""
+    if reply_ids:
+        _erase(db, {"messages": reply_ids}, {})
 
 
 def delete_passages(db: Database, item_id: int, passage_ids: Collection[int]) -> Receipt:

@@ -32,7 +32,12 @@ def descendants(db: Database, sources: Rows) -> defaultdict[str, set[int]]:
 
 def citing(db: Database, sources: Rows, kind: str) -> set[int]:
     """Return the rows of a kind that rest directly on one of some rows."""
-    sql = f"SELECT row_id FROM descent WHERE source_kind = ? AND source_id IN {LIST} AND kind = ? AND cited"
+    return written_from(db, sources, kind, "cited")
+
+
+def written_from(db: Database, sources: Rows, kind: str, condition: str = "TRUE") -> set[int]:
+    """Return the rows of a kind whose prompt held one of some rows."""
+    sql = f"SELECT row_id FROM descent WHERE source_kind = ? AND source_id IN {LIST} AND kind = ? AND {condition}"
     return {id_ for source_kind, ids in sources.items() for id_ in column(db, sql, source_kind, listed(ids), kind)}
 
 

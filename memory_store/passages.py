@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memory_store import cascade, counters, library, term_index
 from memory_store.connections import LIST, Database, Repository, listed, reads, value, writes
-from memory_store.records import LibraryScope, NewItem, NewPassage, Passage, Posting
+from memory_store.records import LibraryScope, Message, NewItem, NewPassage, Passage, Posting
 from memory_store.rows import storable
 
 Outline = tuple[int, int, int, bytes]  # a passage's id, its document's, its number of terms, and any vector
@@ -71,6 +71,12 @@ class Passages(Repository):
     def of(self, db: Database, item_id: int, limit: int) -> list[Passage]:
         """Return a document's first passages."""
         return select_passages(db, "item_id = ? ORDER BY position LIMIT ?", item_id, limit)
+
+    @reads
+    def posted_with(self, db: Database, message: Message, each: int) -> list[Passage]:
+        """Return the first passages of each of a message's files."""
+        where = "a.channel_id = ? AND a.message_id = ? AND position < ? ORDER BY item_id, position"
+        return select_passages(db, where, message.channel_id, message.external_id, each)
 
     @reads
     def at(self, db: Database, item_id: int, position: int) -> Passage | None:

@@ -5,14 +5,25 @@ import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
-from memory_store import attachments, counters, descent
+from memory_store import attachments, cascade, counters, descent
 from memory_store.channels import enrol, select_channels, select_members
 from memory_store.connections import LIST, Database, Repository, column, listed, reads, value, writes, writes_in_batches
 from memory_store.erasure import drop_unkept_questions
 from memory_store.evidence import Evidence
 from memory_store.messages import admit
-from memory_store.records import TERMINAL, Channel, NewMessage, Person, Question, ReadAccess, Superseded, Trace, Waiting
-from memory_store.rows import insert_message, intact, storable
+from memory_store.records import (
+    TERMINAL,
+    Channel,
+    Message,
+    NewMessage,
+    Person,
+    Question,
+    ReadAccess,
+    Superseded,
+    Trace,
+    Waiting,
+)
+from memory_store.rows import insert_message, intact, select_messages, storable
 from memory_store.schedules import run_of
 
 
@@ -38,11 +49,15 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     return found
 
 
-def _still_valid(db: Database, question: Question, evidence: Evidence) -> bool:
-    """Whether a question and some evidence exist, and its asker has not stopped it since it was read."""
+def _still_valid(db: Database, question: Question, evidence: Evidence, *, if_stopped: bool) -> bool:
     sql = """SELECT 1 FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
-             WHERE q.id = ? AND NOT done AND stopped = ? AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
-    return bool(value(db, sql, question.id, question.stopped)) and intact(db, evidence)
+             WHERE q.id = ? AND NOT done AND (? OR NOT stopped) AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
+    return bool(value(db, sql, question.id, if_stopped)) and intact(db, evidence)
+
+
+def _reply_to(db: Database, question: Question) -> list[Message]:
+    where = "m.channel_id = ? AND m.reply_to = ? AND +m.author_id IS NULL"
+    return select_messages(db, where, question.channel.id, question.external_id)
 
 
 def _ensure_latest(db: Database, attempt: Question) -> None:
@@ -124,6 +139,11 @@ class Questions(Repository):
         return None
 
     @reads
+    def earlier_reply(self, db: Database, question: Question) -> Message | None:
+        """Return the reply to a question that is being answered again."""
+        return next(iter(_reply_to(db, question)), None)
+
+    @reads
     def unanswered(self, db: Database, question_id: int) -> Question | None:
         return next(iter(_select(db, "q.id = ?", question_id)), None)
 
@@ -163,7 +183,7 @@ class Questions(Repository):
     def still_valid(self, db: Database, question: Question, evidence: Evidence) -> bool:
         """Whether the question and its evidence still exist. Raise `Superseded` if a later attempt has begun."""
         _ensure_latest(db, question)
-        return _still_valid(db, question, evidence)
+        return _still_valid(db, question, evidence, if_stopped=question.stopped)
 
     @writes
     def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> None:
@@ -192,10 +212,11 @@ class Questions(Repository):
         """Mark a question answered, and store the reply unless any of its evidence was erased meanwhile."""
         if trace:  # an attempt ends here, and a later one may have put a draft over its answer
             _ensure_latest(db, question)
-        is_valid = question.message_id and _still_valid(db, question, evidence)
+        is_valid = question.message_id and _still_valid(db, question, evidence, if_stopped=True)
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))
         if reply and is_valid:
+            cascade.withdraw(db, [earlier.id for earlier in _reply_to(db, question)])
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
             if others := evidence.channels_besides(question.channel.id):
                 db.execute("UPDATE messages SET drawn_from = ? WHERE id = ?", [json.dumps(others), reply_id])

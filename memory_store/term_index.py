@@ -36,10 +36,6 @@ def unsaid(db: Database, channel_id: int, terms: Iterable[str]) -> set[str]:
     return _bare(db.unused("message_terms", _prefixed(channel_id, terms)))
 
 
-def terms_of(db: Database, row_ids: Iterable[int], index: Index = "message") -> set[str]:
-    return _bare(term for _, terms in db.terms_in(f"{index}_terms", row_ids) for term in terms.split())
-
-
 def terms_by_row(db: Database, index: Index, channel_id: int, row_ids: Collection[int]) -> dict[int, list[str]]:
     """Return the terms of each of some rows of one channel."""
     prefix, found = f" {channel_id}_", db.terms_in(f"{index}_terms", row_ids) if row_ids else []

@@ -27,6 +27,7 @@ class Block:
 
     extends: Summary | None
     messages: Sequence[Message]  # oldest first
+    tokens: int  # that the prompt has for the summary
 
 
 def _select(db: Database, ids: Sequence[int]) -> dict[Summary, int | None]:
@@ -52,17 +53,17 @@ def covering(db: Database, messages: Sequence[Message]) -> list[TurnSummary]:
     return sorted(found, key=lambda each: len(each.covers))
 
 
-def _request(db: Database, extends: int | None, messages: Sequence[Message]) -> None:
+def _request(db: Database, extends: int | None, messages: Sequence[Message], tokens: int) -> None:
     ids = [message.id for message in messages]
     if ids and intact(db, Evidence({ids[0]}, {extends} if extends else set())):
-        sql = "INSERT INTO due_turns VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
-        db.execute(sql, [ids[0], messages[0].channel_id, extends, json.dumps(ids)])
+        sql = "INSERT INTO due_turns VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        db.execute(sql, [ids[0], messages[0].channel_id, extends, json.dumps(ids), tokens])
 
 
 class TurnSummaries(Repository):
     @writes
     def request(self, db: Database, block: Block) -> None:
-        _request(db, block.extends.id if block.extends else None, block.messages)
+        _request(db, block.extends.id if block.extends else None, block.messages, block.tokens)
 
     @reads
     def due_in(self, db: Database) -> list[int]:
@@ -71,11 +72,11 @@ class TurnSummaries(Repository):
 
     @reads
     def due(self, db: Database, channel_id: int) -> Block | None:
-        sql = "SELECT extends, message_ids FROM due_turns WHERE channel_id = ? ORDER BY first_id LIMIT 1"
-        for extends, ids in db.execute(sql, [channel_id]).fetchall():
+        sql = "SELECT extends, message_ids, tokens FROM due_turns WHERE channel_id = ? ORDER BY first_id LIMIT 1"
+        for extends, ids, tokens in db.execute(sql, [channel_id]).fetchall():
             found = {message.id: message for message in select_messages(db, f"m.id IN {LIST}", listed(json.loads(ids)))}
             before = next(iter(_select(db, [extends] if extends else [])), None)
-            return Block(before, [found[id_] for id_ in json.loads(ids) if id_ in found])
+            return Block(before, [found[id_] for id_ in json.loads(ids) if id_ in found], tokens)
         return None
 
     @writes
@@ -94,4 +95,6 @@ class TurnSummaries(Repository):
         sql = "UPDATE summaries SET extends = ?, drawn_from = ? WHERE id = ?"
         db.execute(sql, [extends and extends.id, others, summary_id])
         descent.record(db, "summaries", summary_id, evidence.rows, cited=evidence.rows)
-        _request(db, summary_id, [message for message in block.messages if message.id not in evidence.messages])
+        _request(
+            db, summary_id, [message for message in block.messages if message.id not in evidence.messages], block.tokens
+        )

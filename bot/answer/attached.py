@@ -1,15 +1,16 @@
 """The pictures and files of a conversation, each with the turn that brought it."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.attachments import Read, is_picture
-from bot.context.turns import Files, TextFile
+from bot.context.turns import Files
+from bot.documents.text_files import text_file
 from bot.documents.vision import MOST_PICTURES
 from bot.errors import InputError
+from bot.llm import tokens
 from bot.llm.part import Picture
 from bot.memory.gather import latest_turns
 from bot.platform import Platform
@@ -17,9 +18,6 @@ from bot.services import Services
 from bot.text.file_marks import without_file_marks
 from memory_store.dialogues import Dialogue
 from memory_store.records import Item, Question
-
-_CHARACTERS_PER_TOKEN = 4
-_MOST_PASSAGES = 1000
 
 
 @dataclass(frozen=True)
@@ -55,22 +53,13 @@ async def attached_in(
     others = {each.id: each.message_id for each in (*read.own, *posted) if not is_picture(each)}
     items = [item for item in await store.library.brought_by(others) if item.kind == "document"] if others else []
     brought = {id_: [item for item in items if others[item.attachment_id or 0] == id_] for id_ in others.values()}
-    room = services.settings.context_tokens * _CHARACTERS_PER_TOKEN
-    for message_id, item in ((id_, item) for id_, each in brought.items() for item in each if "text" in item.files):
-        if (file := await _text_file(services, item)) and len(file.text) <= room:
-            room -= len(file.text)
+    room = budget = services.settings.context_tokens
+    for message_id, item in ((id_, item) for id_, each in brought.items() for item in each):
+        # A longer one would push the rest of the conversation out.
+        if (file := await text_file(store, item)) and tokens.clip(file.text, min(room, budget * 2 // 5)) == file.text:
+            room -= tokens.count(file.text)
             files[message_id].texts.append(file)
 
-    current = {message.external_id for message in latest_turns(dialogue, services.settings.context_tokens)}
+    current = {message.external_id for message in latest_turns(dialogue, budget)} if items else set()
     latest = next((each for id_, each in brought.items() if each and id_ in current), [])
     return Attached(files, list(read.pictures.values()), read.documents or latest)
-
-
-async def _text_file(services: Services, item: Item) -> TextFile | None:
-    await services.store.files.fetch(item)
-    try:
-        text = await asyncio.to_thread(item.files["text"].read_text, "utf-8")
-    except OSError:  # it has just been erased, or the database was restored without its files
-        return None
-    passages = await services.store.passages.of(item.id, _MOST_PASSAGES)
-    return TextFile(text, passages) if passages else None

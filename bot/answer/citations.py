@@ -16,7 +16,7 @@ from memory_store import analyser
 from memory_store.records import Message
 
 _MARKS = re.compile(
-    r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„]([^\]\n]{0,400})["”»“])?\](?:\([^)\s\[]*\))?"""
+    r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„](.{0,400}?)["”»“])?\](?:\([^)\s\[]*\))?"""
 )
 _UNFINISHED = re.compile(r" ?\[[md]\d[^\]\n]{0,400}\Z")
 _BRACKETS = str.maketrans(OPEN + CLOSE, "[]")
@@ -55,7 +55,9 @@ def with_sources(text: str, context: Context, record: Record) -> Cited:
     answer = without_marks(text)
     novel = set(analyser.terms(answer)) - set(analyser.terms(question))
     own = {message for message in memory.dialogue.messages if message.author == context.question.asker}
-    used = cited or dict.fromkeys(_inferred_sources(novel, (s for s in record.citable.values() if s not in own)), "")
+    pasted = {file.passages[0].id for each in context.attached.files.values() for file in each.texts}
+    others = (s for s in record.citable.values() if not (s in own if isinstance(s, Message) else s.id in pasted))
+    used = cited or dict.fromkeys(_inferred_sources(novel, others), "")
     found = tuple(
         each if isinstance(each, Message) else Quotation.of(each, f"{answer} {question}", used[each]) for each in used
     )

@@ -17,6 +17,9 @@ async def _new(call: Call) -> CommandReply:
 
 async def _retry(call: Call) -> CommandReply:
     store, platform = call.services.store, call.platform
+    pause, who = 60 / call.services.settings.questions_per_minute, f"retry by {call.person.id} on {platform.name}"
+    if not (platform.is_operator or await store.notices.claim(who, call.services.clock() + pause)):
+        raise ChatError("You have only just asked for that. Try again in a few seconds.")
     question_id = await store.dialogues.reopen_last(call.channel, platform.name, call.person.id, call.thread)
     if not (question := question_id and await store.questions.unanswered(question_id)):
         raise ChatError(_NOTHING_TO_RETRY)

@@ -102,8 +102,8 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values) -> Co
     changes = {field.name: field for field in given if field.value != before[field.name].value}
     restored = {name for name, value in values.items() if value is None and name in channel.settings}
     pinned = {name for name, value in values.items() if value is not None and name in inherited}
-    # What is stored can differ from what was shown, as when the operator has dropped the chosen model.
-    restated = (values.keys() & channel.settings.keys()) - changes.keys()
+    # A value that is given is stored even if it was shown already, since it may have been a default or out of date.
+    confirmed = {field.name for field in given if field.name not in changes and values[field.name] is not None}
     lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
     kept = int(before["retention_days"].value) or math.inf
     days = wanted.retention_days if "retention_days" in changes and wanted.retention_days < kept else 0
@@ -111,7 +111,7 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values) -> Co
         del changes["retention_days"]
     if "my_channels" in changes:
         await call.services.store.people.set_my_channels(call.channel.platform, call.person.id, wanted.my_channels)
-    if of_the_channel := (set(changes) | restored | pinned | restated) - {"my_channels"}:
+    if of_the_channel := (set(changes) | restored | confirmed) - {"my_channels"}:
         stored = wanted.model_dump(include=of_the_channel) | dict.fromkeys(restored)
         await call.services.store.channels.configure(channel.id, stored)
     lines += [f"`{field.name}` is now {_shown(field)}".removesuffix(".") + "." for field in changes.values()]

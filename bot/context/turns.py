@@ -21,7 +21,9 @@ from memory_store.records import Member, Message, Passage
 from memory_store.turn_summaries import Block, TurnSummary
 
 NO_REPLY = "(Your reply to this is not shown.)"
+CUT = "This conversation has more old messages than are shown or counted above. search_memory finds them."
 
+_READ = "read_message has each in full."
 _SHORT = 50  # tokens of a shortened turn
 _NOTE = 30  # tokens for saying what is left out
 _AHEAD, _AFTER = 0.75, 0.4  # of the room: a summary is asked for above the first, and leaves the second
@@ -71,7 +73,9 @@ class Turns:
         self._messages = messages = dialogue.messages
         self._summaries = dialogue.summaries
         self._files = files
+        self._is_cut = dialogue.is_cut
         self._asker = asker
+        self._is_shared = any(m.author and not (asker and m.author.id == asker.id) for m in messages)
         self._by_id = {message.external_id: message for message in messages}
         replies = [message for message in messages if not message.author]
         self._unanswered = dialogue.asked - {reply.reply_to for reply in replies}
@@ -83,7 +87,12 @@ class Turns:
                 render.name_of(file.passages[0])
 
     @property
-    def reactions(self) -> Part:
+    def notes(self) -> Part:
+        """What the model is told of the turns after them."""
+        return joined([unsourced(CUT if self._is_cut else ""), self._reactions])
+
+    @property
+    def _reactions(self) -> Part:
         """The reactions to the last reply. Within its turn, the model would take them for its own words."""
         for reply in self._last_exchange[-1:]:
             if lines := self._render.extras(reply):
@@ -102,7 +111,7 @@ class Turns:
         """
         for each in self._summaries:
             rest = self._uncovered(each)
-            written = (self._short(m) if m.time <= each.summary.end else self._whole(m) for m in reversed(rest))
+            written = (self._short(m) if self._is_passed(m, each) else self._whole(m) for m in reversed(rest))
             opening = Turn("user", self._summary(each, room // 4))
             if (turns := self._fits(written, room - opening.tokens)) is not None:
                 return Fitted([opening, *reversed(turns)])
@@ -111,7 +120,8 @@ class Turns:
     def due(self, room: int, coming: int) -> Block | None:
         """Return the turns to summarise now, if the next `coming` tokens bring the conversation near `room`."""
         latest = self._summaries[-1] if self._summaries else None
-        rest = [m for m in self._uncovered(latest) if not latest or m.author or m.time > latest.summary.end]
+        rest = [m for m in self._uncovered(latest) if not self._is_passed(m, latest)]
+        longest = room // 4
         room = min(room - (self._summary(latest, room // 4).tokens if latest else 0), self.limit)
         if not rest or self._fits(map(self._whole, reversed(rest)), int(room * _AHEAD) - coming):
             return None
@@ -120,9 +130,13 @@ class Turns:
             rest.pop()
         answered = {m.reply_to for m in self._messages if not m.author and m not in rest}
         block = [m for m in rest if m.external_id not in answered]  # a question leaves with its reply
-        if len({m.author.id for m in self._messages if m.author} | ({self._asker.id} if self._asker else set())) > 1:
+        if self._is_shared:
             block = [m for m in block if m.author]  # replies repeat older talk, whose erasure would reach the summary
-        return Block(latest.summary if latest else None, block) if block else None
+        return Block(latest.summary if latest else None, block, longest) if block else None
+
+    def _is_passed(self, message: Message, summary: TurnSummary | None) -> bool:
+        """Whether a summary has gone past a reply that it may not cover."""
+        return bool(summary and self._is_shared and not message.author and message.time <= summary.summary.end)
 
     def _uncovered(self, summary: TurnSummary | None) -> list[Message]:
         return [message for message in self._messages if not (summary and message.id in summary.covers)]
@@ -182,9 +196,14 @@ class Turns:
 
     def _summary(self, each: TurnSummary, limit: int) -> Part:
         names = [self._render.name_of(message) for message in self._messages if message.id in each.covers]
-        heading = f"A summary of this conversation's turns {names[0]} to {names[-1]}, which read_message has in full:"
+        heading = f"A summary of the turns {names[0]} to {names[-1]}, your replies among them. {_READ}"
         text = tokens.clip(as_data(each.summary.text), limit)
-        return section("earlier", [Part(f"{heading}\n{text}", Evidence.of(each.summary))])
+        shown = {m: files for m in self._messages if m.id in each.covers and (files := self._pictures(m))}
+        pictures = tuple(picture for each in shown.values() for picture in each)
+        return section("earlier", [Part(f"{heading}\n{text}", Evidence.of(each.summary, *shown), pictures=pictures)])
+
+    def _pictures(self, message: Message) -> tuple[Picture, ...]:
+        return tuple(self._files.get(message.external_id, Files()).pictures)
 
     def _read_on(self, message: Message) -> Part:
         return unsourced(self._render.read_on(message))
@@ -204,8 +223,8 @@ class Turns:
 
     def _shortened(self, message: Message) -> Turn:
         """Return a turn's opening. A reply is then only quoted, or the model would learn to break off as well."""
-        pictures = tuple(self._files.get(message.external_id, Files()).pictures)
-        return Turn("user", replace(self._render.line(message, _SHORT, self._parent(message)), pictures=pictures))
+        line = self._render.line(message, _SHORT, self._parent(message))
+        return Turn("user", replace(line, pictures=self._pictures(message)))
 
     def _parent(self, message: Message) -> Message | None:
         return self._by_id.get(message.reply_to or "") if message.author else None

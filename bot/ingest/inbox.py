@@ -23,7 +23,7 @@ from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
 from bot.messages import Answer, CommandReply, Incoming, Invocation
 from bot.platform import Address, Platform, PlatformError
-from bot.router import decide, is_talk
+from bot.router import command_in, decide, is_talk
 from bot.schedules.consent import addressee
 from bot.services import Services
 from memory_store.admission import Scope
@@ -129,6 +129,11 @@ class Inbox:
         """Handle a new message, or one that is delivered again."""
         if incoming.place.parent:  # an earlier release stored private threads without it
             await self.described(incoming.place)
+        if not incoming.addressed and incoming.message.thread and command_in(incoming.message.text):
+            known = await self._store.channels.find(incoming.place)  # where no mention is needed, a command needs none
+            incoming = replace(
+                incoming, addressed=bool(known and await follows_up(self._store, platform, known, incoming))
+            )
         decision = decide(incoming, served=access.serves(self._services.settings, incoming.place))
         if decision.action == "ignore":
             return

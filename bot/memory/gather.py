@@ -4,12 +4,13 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from bot.config.channel_settings import ChannelSettings
 from bot.config.settings import Settings
 from bot.context.transcript import Excerpt
 from bot.execution.overlap import both
+from bot.llm import tokens
 from bot.memory import entities, tracking
 from bot.memory.kinds import KINDS, Kind
 from bot.memory.recall import Recall
@@ -24,7 +25,7 @@ _BUFFER = 2000
 _EARLIER_VALUES = 3
 _TURNS_BEFORE, _LINES_BEFORE = 3, 2  # of its conversation, or else of the channel, that help to search for a question
 _CHARACTERS_BEFORE = 300  # of each
-_CHARACTERS_PER_TOKEN = 3
+_TOKENS_PER_HEAD = 25
 _OTHER_CHANNELS = 3
 _CHANNEL = re.compile(r"#([\w-]+)")
 
@@ -64,8 +65,13 @@ def as_shown(dialogue: Dialogue, access: ReadAccess, now: float) -> Dialogue:
     """Keep what the channel's kind of memory shows of a conversation, and what may be read there now."""
     settings = ChannelSettings.of(access.home)
     kind, readable = KINDS[settings.memory], list(filter(access.may_show, dialogue.messages))
-    chosen = set(kind.turns(readable[::-1], settings, now))
-    messages = [m for m in readable if m in chosen or (kind.keeps_thread and m.id in dialogue.above)]
+    chosen = {m.external_id for m in kind.turns(readable[::-1], settings, now) if m.author}  # with their replies
+    chosen.update(m.reply_to or "" for m in readable[-1:] if not m.author)  # the last exchange always stays
+    messages = [
+        m
+        for m in readable
+        if (m.external_id if m.author else m.reply_to) in chosen or (kind.keeps_thread and m.id in dialogue.above)
+    ]
     ids = {message.id for message in messages}
     summaries = [s for s in dialogue.summaries if kind.has_summary and access.may_show(s.summary) and s.covers & ids]
     return replace(dialogue, messages=messages, summaries=summaries)
@@ -118,8 +124,8 @@ async def _gather(
 def latest_turns(dialogue: Dialogue, room: int) -> list[Message]:
     """Return the turns that take about `room` tokens, newest first."""
     newest_first = dialogue.messages[::-1]
-    sizes = accumulate(len(message.text) / _CHARACTERS_PER_TOKEN + 20 for message in newest_first)
-    return [message for message, size in zip(newest_first, sizes, strict=True) if size <= room]
+    sizes = accumulate(tokens.count(message.text) + _TOKENS_PER_HEAD for message in newest_first)
+    return list(newest_first[: sum(1 for _ in takewhile(lambda size: size <= room, sizes))])
 
 
 async def _recent(store: Store, access: ReadAccess, question: Question, dialogue: Dialogue) -> list[Message]:

@@ -123,7 +123,7 @@ class Summariser:
     async def _step(self, channel: Channel) -> bool:
         """Make one call, if one is due. Gaps left by erasure come first, so that a parent covers an unbroken period."""
         if block := await self._store.turn_summaries.due(channel.id):  # somebody's next question needs it
-            part = self._digest.of_turns(block)
+            part = await self._digest.of_turns(block)
             call, give_up = partial(self._digest.turns, channel, block, part), self._store.turn_summaries.give_up
             await self._attempt(channel, part.evidence, call, partial(give_up, block))
             return True

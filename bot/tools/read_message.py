@@ -5,10 +5,12 @@ from dataclasses import replace
 from pydantic import BaseModel, Field
 
 from bot.context.markup import fenced
+from bot.documents.text_files import text_file
 from bot.errors import ToolError
 from bot.llm import tokens
 from bot.llm.part import Part
 from bot.tools.tool import Tool, ToolContext
+from memory_store.evidence import Evidence
 from memory_store.records import Message
 
 
@@ -22,13 +24,25 @@ async def _read(arguments: _Arguments, context: ToolContext) -> Part:
     message = render.marked(arguments.message.strip("[] "))
     if not isinstance(message, Message):
         raise ToolError("No message has that mark.")
-    parts = tokens.split(message.text, context.reading_tokens // 2)
+    posted = await context.store.attachments.of(message.channel_id, [message.external_id])
+    items = await context.store.library.brought_by([each.id for each in posted]) if posted else []
+    files = [
+        file for item in items if item.scope in context.access.scopes and (file := await text_file(context.store, item))
+    ]
+    whole = "\n\n".join([message.text, *(f"{file.passages[0].document}:\n{file.text}" for file in files)])
+    parts = tokens.split(whole, context.reading_tokens // 2)
     if arguments.part > len(parts):
         raise ToolError(f"The last part is {len(parts)}.")
     text = f"{render.head(message)}, part {arguments.part} of {len(parts)}:\n{fenced(parts[arguments.part - 1])}"
-    return replace(render.showing(message, text), shown={message} if len(parts) == 1 else set())
+    evidence = Evidence.of(message, *(passage for file in files for passage in file.passages))
+    return replace(render.showing(message, text), evidence=evidence, shown={message} if len(parts) == 1 else set())
 
 
 READ_MESSAGE = Tool(
-    "read_message", "Reads all of a shortened message.", "reading a message", _Arguments, _read, clips_itself=True
+    "read_message",
+    "Reads all of a message, with its pasted files.",
+    "reading a message",
+    _Arguments,
+    _read,
+    clips_itself=True,
 )

@@ -295,7 +295,8 @@ _MIGRATIONS = {
             ALTER TABLE summaries ADD COLUMN extends bigint, ADD COLUMN drawn_from text;
             CREATE TABLE due_turns (
                 first_id bigint PRIMARY KEY REFERENCES messages ON DELETE CASCADE, {_CHANNEL},
-                extends bigint REFERENCES summaries ON DELETE CASCADE, message_ids text NOT NULL
+                extends bigint REFERENCES summaries ON DELETE CASCADE, message_ids text NOT NULL,
+                tokens integer NOT NULL
             );
             CREATE INDEX ON attachments (channel_id, name);"""
     ],

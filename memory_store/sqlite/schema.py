@@ -575,7 +575,8 @@ def m016_dialogues(db: Database) -> None:
             first_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
             channel_id INTEGER NOT NULL REFERENCES channels,
             extends INTEGER REFERENCES summaries ON DELETE CASCADE,
-            message_ids TEXT NOT NULL  -- as JSON, oldest first
+            message_ids TEXT NOT NULL,  -- as JSON, oldest first
+            tokens INTEGER NOT NULL  -- that the prompt has for the summary
         );
 
         CREATE INDEX attachments_by_name ON attachments (channel_id, name);

@@ -285,3 +285,92 @@ async def test_a_passage_from_chat_names_its_poster_and_the_newer_file_comes_fir
     first, second = (await chat.prompt("Which gateway port?")).section("documents").split("\n[")
     assert first.endswith("{posted in chat on Mon 2026-03-02 10:00 by Bo}:\n  gateway port: 8080")
     assert "by Bo, who has since posted a newer file of that name" in second
+
+
+@pytest.mark.parametrize("how", ["reply_to", "thread"])
+async def test_what_stands_under_an_answer_keeps_what_its_mention_continued(chat, how):
+    await asked(chat, "One.")
+    two = await asked(chat, "Two.")
+    assert said(await chat.prompt("Three.", **{how: post_for(chat, two)})) == ["One.", "Two."]
+
+
+async def test_replies_that_drew_on_links_stay_but_old_links_are_not_shown_again(chat, replies):
+    links = [f"https://chat.example/{at}/{await chat.say('The plan is blue.', 'Bo', at)}" for at in ("alpha", "beta")]
+    root = await asked(chat, f"Sum up {links[0]} and {links[1]}")
+    prompts = [await chat.prompt("Shorter.", thread=root) for _ in range(3)]
+    assert [(replies[0][0] in each.text, bool(each.section("linked"))) for each in prompts[::2]] == [(1, 1), (1, 0)]
+
+
+async def test_a_retry_that_fails_or_comes_too_soon_leaves_the_answer(chat, model):
+    await chat.start(questions_per_minute=6)
+    model.script("A good answer.", Reply(status=400), "Fine.")
+    one = await asked(chat, "One.", at=DM)
+    await chat.command("/lore retry", at=DM)
+    await chat.idle()
+    assert "only just" in (await chat.command("/lore retry", at=DM)).text
+    assert chat.room.answers(one) == ["A good answer.\n\n_I could not write this again, so it stands._"]
+    assert (await chat.prompt("Two.", at=DM)).earlier[-1] == ("assistant", "A good answer.")
+
+
+async def test_a_retry_never_takes_an_older_question_for_one_that_was_not_kept(chat):
+    await chat.ask("One.", at=DM)
+    await chat.command("/memory pause", at=DM)
+    await chat.ask("Two.", at=DM)
+    assert (await chat.command("/lore retry", at=DM)).failed
+
+
+async def test_a_command_needs_no_mention_in_ones_own_thread_and_a_deleted_answer_is_posted_anew(chat):
+    root = await asked(chat, "One.")
+    await chat.inbox.deleted(chat.room.said[root].place, [post := post_for(chat, root)])
+    chat.room.posts[post].deleted = True
+    await chat.say("/lore retry", thread=root)
+    await eventually(lambda: chat.room.answers(root) == ["Noted, reply0002."])
+
+
+async def test_long_exchanges_are_summarised_whole_and_none_is_left_as_a_stub(chat, model):
+    model.answer = lambda _: Reply(f"{marker()} " + "total = step(rows)\n" * 330, piece=9999)
+    for n in range(9):
+        await chat.ask(f"Step {n}.", at=DM)
+        await chat.upkeep()
+    assert model.answers[-1].section("earlier") and not any("(shortened;" in each.text for each in model.answers)
+    assert all(each.section("messages").endswith("step(rows)") for each in model.background if "oldest" in each.text)
+
+
+@pytest.mark.sqlite_only
+async def test_a_paste_and_a_picture_outlast_their_turn(chat, model, replies):
+    await chat.start(context_tokens=3000)
+    await chat.ask("Mine.", at=DM, files={"message.txt": f"return {(word := marker())}", "s.png": image("x")})
+    for n in range(8):
+        await chat.ask(f"Version {n}.", at=DM)
+        await chat.upkeep()
+    model.script(Reply(tools=[("read_message", {"message": "m1"})]), 'It is [d1 "rows[2]"].')
+    prompt = await chat.prompt("What did I send?", at=DM)
+    assert prompt.images and word in prompt.section("earlier") and word in model.answers[-1].results[0]
+    assert "rows[2]" not in list(chat.room.posts.values())[-1].versions[-1]
+
+
+async def test_a_paste_that_cannot_fit_goes_as_passages_and_evicts_no_turn(chat, replies):
+    await chat.start(context_tokens=4000)
+    await chat.ask("One.", at=DM)
+    await chat.ask("The log.", at=DM, files={"message.txt": "10:11:12 ERROR worker 7 timed out\n" * 300})
+    await chat.upkeep()
+    prompt = await chat.prompt("Go on.", at=DM)
+    assert replies[0][1] in prompt.earlier[1][1] and "timed out" in prompt.section("documents")
+
+
+@pytest.mark.sqlite_only
+async def test_deleting_a_picture_takes_the_replies_that_saw_it(chat, replies):
+    id_ = await asked(chat, "Look.", at=DM, files={"a.png": image("x")})
+    await chat.ask("And?", at=DM)
+    await chat.inbox.file_deleted(chat.room, f"{id_}a.png")
+    prompt = await chat.prompt("Now?", at=DM)
+    assert not prompt.images and replies[0][0] not in prompt.text and replies[1][0] not in prompt.text
+
+
+async def test_a_turn_in_chinese_that_has_left_the_prompt_is_recalled(chat, model):
+    await chat.start(context_tokens=4000)
+    model.script(Reply("春眠不觉晓处处闻啼鸟" * 30, piece=999))
+    for text in ("我的储物柜密码是鱼鹰七号。", *["再写一首"] * 12):
+        await chat.ask(text, at=DM)
+        await chat.upkeep()
+    assert "鱼鹰" in (await chat.prompt("我的储物柜密码是什么？", at=DM)).section("recalled")

@@ -86,7 +86,7 @@ async def store_everything(chat, model, source, word):
         "INSERT INTO people VALUES ('test', 'cy', 1)",
         "INSERT INTO unrecorded_heirs VALUES ('summary', 50, 1, 1)",
         "INSERT INTO summaries SELECT 50, 1, NULL, 1, 'Above', start_time, end_time, NULL, NULL FROM summaries LIMIT 1",
-        "INSERT INTO due_turns VALUES (1, 1, NULL, '[1]')",
+        "INSERT INTO due_turns VALUES (1, 1, NULL, '[1]', 500)",
         "UPDATE summaries SET parent_id = 50 WHERE id < 50",
     ):
         execute(source, sql)

@@ -45,8 +45,8 @@ async def test_the_terminal_gets_the_list_alone(chat):
         ("token-limit=1,500", {"token_limit": 1500}),
         ("follow_threads YES", {"follow_threads": True}),
         ("follow_threads false", {"follow_threads": False}),
-        ("follow_threads Asker", {}),
-        ("window 5", {}),
+        ("follow_threads Asker", {"follow_threads": "asker"}),
+        ("window 5", {"window": 5}),
     ],
 )
 async def test_typed_text_stays_as_it_is_and_other_values_may_be_loose(chat, line, settings):
