@@ -152,6 +152,8 @@ class Turns:
 
     def _squeezed(self, room: int) -> list[Turn]:
         """Give the room to the last exchange, then the summary, and then the other turns, newest first."""
+        if room < _NOTE:
+            return []
         latest = self._summaries[-1] if self._summaries else None
         rest = self._uncovered(latest)
         chosen = self._last_within([m for m in self._last_exchange if m in rest], min(room - _NOTE, self.limit))
