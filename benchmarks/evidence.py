@@ -32,9 +32,9 @@ from bot.llm.part import joined
 from bot.services import Services
 from lorebot.app import open_app
 from lorebot.embedding import embed_all
-from memory_store.analyser import STOP_WORDS
-from memory_store.dialogues import Dialogue
+from memory_store.chat.dialogues import Dialogue
 from memory_store.records import Channel, NewMessage, Person
+from memory_store.search.analyser import STOP_WORDS
 
 DAY = 86_400
 

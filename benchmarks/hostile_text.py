@@ -16,7 +16,7 @@ from adapters.slack import writing as slack_writing
 from adapters.slack.reading import Reader
 from bot import router
 from bot.agents import plan
-from bot.answer.citations import without_marks
+from bot.answer.delivery.citations import without_marks
 from bot.context.markup import as_data
 from bot.datasets import statement
 from bot.documents import names, passages
@@ -26,7 +26,7 @@ from bot.llm import reasoning, tokens
 from bot.llm.model import ToolSpec
 from bot.text import dates, decoding, markdown
 from bot.text.file_marks import without_file_marks
-from memory_store import analyser
+from memory_store.search import analyser
 
 SMALL, LARGE = 2_400, 19_200  # characters; a query can have 20,000
 WORST_RATIO = 24

@@ -14,8 +14,8 @@ from bot.config.settings import Settings
 from bot.embedding.encoder import Encoder, EncoderError
 from lorebot.app import open_app
 from lorebot.embedding import embed_all
-from memory_store.analyser import STOP_WORDS
 from memory_store.records import NewMessage, Person, ReadAccess
+from memory_store.search.analyser import STOP_WORDS
 
 LIMIT = 10
 

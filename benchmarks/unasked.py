@@ -15,8 +15,8 @@ from tempfile import TemporaryDirectory
 from evidence import DAY, chats_at
 
 from adapters.terminal.conversation import terminal_place
-from bot.answer.matching import find_match
-from bot.answer.open_questions import is_open_question
+from bot.answer.help_channel.matching import find_match
+from bot.answer.help_channel.open_questions import is_open_question
 from bot.config.settings import Settings
 from bot.services import Services
 from lorebot.app import open_app

@@ -10,15 +10,16 @@ from dataclasses import replace
 from functools import partial
 
 from bot.access import common_access
-from bot.answer import citations, unasked
 from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes_and_cost
 from bot.answer.attempt import GAVE_UP, Attempt
-from bot.answer.forgery import with_code_closed
-from bot.answer.forgetting import with_offers_to_forget
+from bot.answer.delivery import citations
+from bot.answer.delivery.forgery import with_code_closed
+from bot.answer.delivery.forget_offers import with_offers_to_forget
+from bot.answer.delivery.my_channels import with_offer_of_my_channels
+from bot.answer.help_channel import unasked
+from bot.answer.help_channel.matching import find_match
 from bot.answer.history import read_above
-from bot.answer.matching import find_match
-from bot.answer.my_channels import with_offer_of_my_channels
-from bot.answer.quoting import quote_instead
+from bot.answer.no_model.quoting import quote_instead
 from bot.answer.steps import (
     Context,
     check_access,
@@ -36,7 +37,7 @@ from bot.llm.model import LimitReached, ModelError
 from bot.messages import Answer
 from bot.platform import Platform
 from bot.services import Models, Services
-from memory_store.dialogues import Dialogue
+from memory_store.chat.dialogues import Dialogue
 from memory_store.evidence import Evidence
 from memory_store.records import Question
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.messages import Button, CommandReply, File, Incoming
+from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
-from memory_store.stored_ids import StoredId
 
 
 class PlatformError(Exception):

@@ -13,8 +13,8 @@ from adapters.discord import reading
 from adapters.discord.servers import Servers
 from bot.messages import Incoming
 from bot.platform import Deleted
+from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Place
-from memory_store.stored_ids import StoredId
 
 _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE = 10003, 10008
 

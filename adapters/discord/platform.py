@@ -17,8 +17,8 @@ from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
+from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
-from memory_store.stored_ids import StoredId
 
 _THREAD_LIMIT = 200
 _CHAIN_LIMIT = 10

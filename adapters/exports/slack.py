@@ -13,8 +13,8 @@ from adapters.exports.rows import BadRow, Folder, History, Row, as_text, checked
 from adapters.exports.zip_file import open_bytes
 from adapters.slack import reading
 from bot.errors import InputError, OperatorError
-from memory_store.analyser import normalise
 from memory_store.records import ChannelKind, NewMessage, Place
+from memory_store.search.analyser import normalise
 
 _CANVAS = "canvas_in_the_conversation.json"  # stored with the daily files, but holds no messages
 _OLD_TALK = ("file_comment", "file_mention", "reply_broadcast")

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from adapters.slack.api import Api, Json, SlackError
 from bot.platform import Deleted
-from memory_store.stored_ids import StoredId
+from memory_store.chat.stored_ids import StoredId
 
 _SURELY_VISIBLE = 89 * 86_400  # the free plan hides messages after 90 days, as if they did not exist
 _NOT_FOUND = ("thread_not_found", "message_not_found")

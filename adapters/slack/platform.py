@@ -14,8 +14,8 @@ from adapters.slack.membership import Membership
 from adapters.slack.statuses import Statuses
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
+from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
-from memory_store.stored_ids import StoredId
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, PlatformError
 from bot.text.control_codes import printable as printable
+from memory_store.chat.stored_ids import StoredId
 from memory_store.records import TERMINAL, Channel, Place
-from memory_store.stored_ids import StoredId
 
 
 class TerminalPlatform:

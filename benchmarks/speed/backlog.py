@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from bot.memory.summariser import FEWEST_MESSAGES
-from memory_store.summaries import FAN_OUT
+from memory_store.derived.summaries import FAN_OUT
 
 PATIENCE = 60  # seconds without any progress
 

@@ -20,11 +20,11 @@ from bot.embedding.embedder import Embedder
 from bot.embedding.local import LocalEncoder
 from bot.memory.entities import key_of
 from bot.memory.summariser import BUSY_MESSAGES
+from memory_store.derived.summaries import FAN_OUT
 from memory_store.evidence import Evidence
 from memory_store.opening import open_store
 from memory_store.records import Channel, Entity, Message, NewFact, NewMessage, Person, Place
 from memory_store.store import Store
-from memory_store.summaries import FAN_OUT
 from tests.doubles.slack import TEAM
 
 EMBEDDING_MODEL = Settings.model_fields["embedding_model"].default

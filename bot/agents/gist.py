@@ -18,8 +18,8 @@ from bot.llm.part import NOTHING, Citable, Part, joined, unsourced
 from bot.llm.structured import Shape, ask_for
 from bot.text.markdown import counted
 from bot.tools.tool import ToolContext
-from memory_store import analyser
 from memory_store.evidence import Evidence
+from memory_store.search import analyser
 
 SHORTEST, LONGEST = 380, 820  # tokens to a page, which is about 280 to 600 words
 LOOKED_UP = 5

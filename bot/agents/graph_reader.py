@@ -25,9 +25,9 @@ from bot.llm.part import NOTHING, Part, joined, unsourced
 from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
 from bot.tools.tool import ToolContext
-from memory_store import analyser
 from memory_store.evidence import Evidence
 from memory_store.records import Passage, Relation
+from memory_store.search import analyser
 
 START_NODES = 5
 STEPS = 10

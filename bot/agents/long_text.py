@@ -7,7 +7,7 @@ from bot.context.render import Renderer
 from bot.errors import ToolError
 from bot.llm.part import Citable, Part
 from bot.tools.tool import ToolContext
-from memory_store.gists import Kind
+from memory_store.documents.gists import Kind
 from memory_store.records import Item, Passage
 
 _MOST_PIECES = 2000

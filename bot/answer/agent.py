@@ -10,8 +10,8 @@ from bot.agents.react import react
 from bot.agents.rewoo import rewoo
 from bot.agents.task import Result, Task
 from bot.agents.toolset import Toolset
-from bot.answer import citations
 from bot.answer.attempt import GAVE_UP, Attempt
+from bot.answer.delivery import citations
 from bot.answer.prompt import Prompt
 from bot.answer.steps import Context
 from bot.config.channel_settings import ChannelSettings

@@ -16,7 +16,7 @@ from bot.memory.gather import latest_turns
 from bot.platform import Platform
 from bot.services import Services
 from bot.text.file_marks import without_file_marks
-from memory_store.dialogues import Dialogue
+from memory_store.chat.dialogues import Dialogue
 from memory_store.records import Item, Question
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from bot.answer.reply import LiveReply
+from bot.answer.delivery.reply import LiveReply
 from bot.context.quotation import Quotation
 from bot.context.recording import Record
 from bot.messages import Answer

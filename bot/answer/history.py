@@ -3,7 +3,7 @@
 import logging
 
 from bot.answer.attempt import Attempt
-from bot.answer.reply import address_of
+from bot.answer.delivery.reply import address_of
 from bot.platform import PlatformError
 from bot.router import talk_in
 from bot.services import Services

@@ -6,7 +6,7 @@ from bot.access import showable
 from bot.answer.attempt import Attempt
 from bot.context.transcript import Excerpt
 from bot.platform import MessageLink
-from memory_store.dialogues import Dialogue
+from memory_store.chat.dialogues import Dialogue
 from memory_store.records import Message, ReadAccess
 
 _MOST_LINKS, _MOST_EARLIER = 3, 20

@@ -13,7 +13,7 @@ from bot.errors import ChatError
 from bot.llm.model import TOKENS_PER_TURN, Turn, alternating
 from bot.llm.part import NOTHING, Part, joined, unsourced
 from bot.memory.sections import MemorySections
-from memory_store.turn_summaries import Block
+from memory_store.derived.turn_summaries import Block
 
 INSTRUCTIONS = """\
 You are lorebot, a teammate in a chat who remembers what was said there. Answer the <question>, which continues any \

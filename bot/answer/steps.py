@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from bot.access import read_access, refusal
 from bot.answer.attached import Attached, attached_in
 from bot.answer.attempt import Attempt
+from bot.answer.delivery.reply import address_of
 from bot.answer.links import follow_links
-from bot.answer.reply import address_of
 from bot.attachments import Read
 from bot.config.channel_settings import ChannelSettings
 from bot.context.markup import as_data, section
@@ -19,7 +19,7 @@ from bot.memory.search import Recalled
 from bot.messages import Answer, CommandReply
 from bot.text.dates import zone_of
 from bot.text.file_marks import without_file_marks
-from memory_store.dialogues import Dialogue, in_order
+from memory_store.chat.dialogues import Dialogue, in_order
 from memory_store.evidence import Evidence
 from memory_store.records import NewMessage, Person, Question, ReadAccess
 

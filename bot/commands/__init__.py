@@ -9,10 +9,10 @@ from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command, Suggestion
 from bot.commands.conversation import NEW, RETRY
 from bot.commands.decisions import DECISIONS
-from bot.commands.erasing import FORGET_ME, FORGET_USER
 from bot.commands.export import EXPORT
 from bot.commands.feedback import FEEDBACK
-from bot.commands.forget import FORGET
+from bot.commands.forget_person import FORGET_ME, FORGET_USER
+from bot.commands.forget_text import FORGET
 from bot.commands.gaps import GAPS
 from bot.commands.graph import GRAPH
 from bot.commands.help import help_text

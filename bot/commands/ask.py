@@ -3,7 +3,7 @@
 from typing import get_args
 
 from bot import engine
-from bot.answer.private_reply import PrivateReply
+from bot.answer.delivery.private_reply import PrivateReply
 from bot.commands.command import Argument, Call, Command, Prefix
 from bot.config.modes import Mode
 from bot.context.attribution import attribution

@@ -5,8 +5,8 @@ from bot.commands.freshness import empty_list, read_latest_talk
 from bot.context.attribution import attribution, places
 from bot.messages import CommandReply
 from bot.text.markdown import plain
-from memory_store import analyser
 from memory_store.records import Fact, ReadAccess
+from memory_store.search import analyser
 
 _SHOWN = 15
 _EARLIER = 3

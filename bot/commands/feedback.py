@@ -7,7 +7,7 @@ from bot.config.channel_settings import ChannelSettings
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.platform import Address, PlatformError
-from memory_store.unasked import Answered
+from memory_store.answers.unasked import Answered
 
 _GIVEN = re.compile(r"(\d{1,15}) (helped|wrong|person)", re.ASCII)
 _NOBODY = (

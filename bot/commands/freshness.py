@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from bot.answer.my_channels import OFFER, SWITCH
+from bot.answer.delivery.my_channels import OFFER, SWITCH
 from bot.commands.command import Call
 from bot.context.attribution import listing, place
 from bot.messages import CommandReply

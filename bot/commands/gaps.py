@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from bot.answer.gaps import MOST_GAPS, Gap, gaps_among, grouped
+from bot.answer.help_channel.gaps import MOST_GAPS, Gap, gaps_among, grouped
 from bot.commands.command import Argument, Call, Command
 from bot.context.attribution import dated, place
 from bot.embedding.calibration import UNCHANGED
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
-from memory_store.usage import DAY
+from memory_store.answers.usage import DAY
 
 _DEFAULT_DAYS, _MOST_DAYS = 30, 3650
 _MOST_MESSAGES = 50_000

@@ -9,7 +9,7 @@ from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import Button, CommandReply
 from bot.platform import Address, PlatformError
-from memory_store.admission import Scope
+from memory_store.chat.admission import Scope
 
 log = logging.getLogger(__name__)
 

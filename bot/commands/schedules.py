@@ -14,7 +14,7 @@ from bot.schedules import wording
 from bot.schedules.presence import reviewed
 from bot.schedules.timing import next_run
 from bot.text.markdown import counted
-from memory_store.schedules import Schedule
+from memory_store.answers.schedules import Schedule
 
 _CANCEL = re.compile(r"(?:cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
 _ACCEPT = re.compile(r"accept #?(\d{1,9})", re.IGNORECASE | re.ASCII)

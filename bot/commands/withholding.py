@@ -2,7 +2,7 @@
 
 from bot.commands.command import Call, Command
 from bot.messages import CommandReply
-from memory_store.admission import Scope
+from memory_store.chat.admission import Scope
 
 
 def _asker(call: Call) -> Scope:

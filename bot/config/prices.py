@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from memory_store.usage import Use
+from memory_store.answers.usage import Use
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from memory_store import analyser
 from memory_store.records import Member
+from memory_store.search import analyser
 
 _MOST_TERMS = 48
 # These words phrase a question, and are seldom in the messages that answer it.

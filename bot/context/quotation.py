@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from bot.text.markdown import plain, without_links
-from memory_store import analyser
 from memory_store.records import Passage
+from memory_store.search import analyser
 
 SHORT = 160  # characters
 

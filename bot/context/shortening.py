@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from bot.llm import tokens
-from memory_store import analyser
+from memory_store.search import analyser
 
 _PIECES = 6  # to a stretch
 

@@ -15,10 +15,10 @@ from bot.llm import tokens
 from bot.llm.model import TOKENS_PER_TURN, Turn, tokens_in
 from bot.llm.part import NOTHING, Part, Picture, joined, unsourced
 from bot.text.markdown import counted
-from memory_store.dialogues import Dialogue
+from memory_store.chat.dialogues import Dialogue
+from memory_store.derived.turn_summaries import Block, TurnSummary
 from memory_store.evidence import Evidence
 from memory_store.records import Member, Message, Passage
-from memory_store.turn_summaries import Block, TurnSummary
 
 NO_REPLY = "(Your reply to this is not shown.)"
 CUT = "This conversation has more old messages than are shown or counted above. search_memory finds them."

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 
 from bot.context.query import terms_in
 from bot.datasets.profile import Column, Profile
-from memory_store import analyser
+from memory_store.search import analyser
 
 _VALUES_PER_COLUMN = 4
 _VALUES = 16

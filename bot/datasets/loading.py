@@ -13,7 +13,7 @@ from bot.datasets.columns import Survey, Verdict
 from bot.datasets.grids import Cell, Grid
 from bot.datasets.layout import Layout
 from bot.errors import InputError
-from memory_store import analyser
+from memory_store.search import analyser
 
 VERSION = 2  # raise it when loading improves, so that unchanged files are loaded again
 DATABASES = (".sqlite", ".sqlite3", ".db")

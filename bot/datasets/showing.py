@@ -12,7 +12,7 @@ from bot.errors import ChatError, needs_extra
 from bot.llm import tokens
 from bot.messages import Answer, File
 from bot.text.markdown import counted, plain
-from memory_store import analyser
+from memory_store.search import analyser
 
 ROWS_FOR_MODEL = 20
 _TOKENS_FOR_MODEL = 1200

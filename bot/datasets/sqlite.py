@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bot.datasets.results import MOST_BYTES, QUERY_SECONDS, Result, collect
 from bot.errors import InputError
-from memory_store import analyser
+from memory_store.search import analyser
 
 COLLATE = " COLLATE folded"
 

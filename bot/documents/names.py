@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memory_store import analyser
+from memory_store.search import analyser
 
 _WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*(?:(?<=\b[A-Z])\.)?|[^\w\s]|\n")
 _PARTICLE_WORDS = "of the de del della di da du la le van von der den y al el bin ibn"

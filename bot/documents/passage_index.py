@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.embedding.similarity import cosines, inverse_lengths, rows_of
-from memory_store.passages import Outline
+from memory_store.documents.passages import Outline
 from memory_store.records import LibraryScope
 from memory_store.store import Store
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from bot.documents import names
-from memory_store import analyser
+from memory_store.search import analyser
 
 REPEATED, PART, NAME, SUBJECT = "r_", "p_", "n_", "s_"
 

@@ -18,7 +18,7 @@ from bot.ingest.inbox import Inbox
 from bot.ingest.missed import MissedEvents
 from bot.platform import Connection, PlatformError
 from bot.services import Services
-from memory_store.admission import Scope
+from memory_store.chat.admission import Scope
 from memory_store.records import Channel, Place
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ import logging
 from bot.config.channel_settings import ChannelSettings
 from bot.messages import Incoming
 from bot.platform import Address, Platform, PlatformError
+from memory_store.answers.usage import DAY
 from memory_store.records import Channel, NewMessage
 from memory_store.store import Store
-from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from functools import partial
 
 from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
-from bot.answer.open_questions import is_open_question
-from bot.answer.reply import announce
+from bot.answer.delivery.reply import announce
+from bot.answer.help_channel.open_questions import is_open_question
 from bot.commands.command import Call, Suggestion, Tell, itemised, tell_nobody
 from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
@@ -26,9 +26,9 @@ from bot.platform import Address, Platform, PlatformError
 from bot.router import command_in, decide, is_talk
 from bot.schedules.consent import addressee
 from bot.services import Services
-from memory_store.admission import Scope
+from memory_store.answers.usage import DAY
+from memory_store.chat.admission import Scope
 from memory_store.records import Channel, NewMessage, Person, Place, ReactionChange, Receipt
-from memory_store.usage import DAY
 
 log = logging.getLogger(__name__)
 

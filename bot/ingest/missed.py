@@ -11,8 +11,8 @@ from bot.messages import Incoming
 from bot.platform import Deleted, Platform, PlatformError
 from bot.router import talk_in
 from bot.services import Services
+from memory_store.answers.usage import DAY
 from memory_store.records import Channel, Place
-from memory_store.usage import DAY
 
 LOOK_BACK = 3 * DAY  # how long before a gap a message may be written, and its edit or deletion still be noticed
 

@@ -8,7 +8,7 @@ from bot.platform import Platform, PlatformError
 from bot.schedules.presence import reviewed
 from bot.schedules.timing import next_run
 from bot.services import Services
-from memory_store.schedules import Schedule
+from memory_store.answers.schedules import Schedule
 
 log = logging.getLogger(__name__)
 

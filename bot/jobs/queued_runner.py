@@ -8,7 +8,7 @@ from bot.jobs.runner import lanes_of
 from bot.jobs.worker import RETRY_SECONDS, Worker
 from bot.platform import Platform
 from bot.services import Services
-from memory_store.jobs import Job, Later, Queue
+from memory_store.database.jobs import Job, Later, Queue
 from memory_store.records import Question
 
 _ANSWER = "answer"

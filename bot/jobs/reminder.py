@@ -1,6 +1,6 @@
 """Posting a reminder, which takes no model."""
 
-from bot.answer.reply import LiveReply
+from bot.answer.delivery.reply import LiveReply
 from bot.platform import Platform
 from bot.services import Services
 from memory_store.evidence import Evidence

@@ -10,9 +10,9 @@ from bot.config.settings import Settings
 from bot.llm import tokens
 from bot.llm.model import Completion, LimitReached, Model, ModelError, NamedModel, OnText, Request, UnusableReply
 from bot.metrics import Metrics
+from memory_store.answers.usage import DAY, Use
 from memory_store.records import TERMINAL, Channel, Clock, Question, StoreError
 from memory_store.store import Store
-from memory_store.usage import DAY, Use
 
 Purpose = Literal["answers", "memory", "graph"]
 

@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 
 from bot.context.query import Span
-from memory_store import analyser
-from memory_store.conversations import PAUSE, fingerprint
+from memory_store.chat.conversations import PAUSE, fingerprint
 from memory_store.records import Member, Message
+from memory_store.search import analyser
 from memory_store.store import Store
 
 _ROUND = 4  # people who each speak once, as in a standup

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from bot.embedding.similarity import inverse_lengths, rows_among
 from bot.memory.postings import Postings
-from memory_store import analyser
-from memory_store.search import Changes, Cursor
+from memory_store.search import analyser
+from memory_store.search.message_search import Changes, Cursor
 
 _KEY = re.compile(rf"[{analyser.UNSPACED}]|\S+")
 _STORED = {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.memory.hits import Hit
-from memory_store.feedback import Thread
+from memory_store.answers.feedback import Thread
 from memory_store.store import Store
 
 CONFIRMED = 1.5

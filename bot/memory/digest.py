@@ -19,10 +19,10 @@ from bot.memory import tracking
 from bot.memory.entities import ALIAS
 from bot.memory.grounding import ChatClaim, Grounding
 from bot.text import dates
+from memory_store.derived.turn_summaries import Block
 from memory_store.evidence import Evidence
 from memory_store.records import Channel, Fact, Message, ReadAccess, Summary
 from memory_store.store import Store
-from memory_store.turn_summaries import Block
 
 SUMMARY_PROMPT = """\
 Write at most 100 words, in the language of the talk. Keep decisions, who took on what, dates, numbers, names \

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from bot.memory.message_index import MessageIndex
-from memory_store import analyser
 from memory_store.records import Entity, Fact, Member, ReadAccess, Relation
+from memory_store.search import analyser
 from memory_store.store import Store
 
 ALIAS = "is also called"

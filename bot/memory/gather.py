@@ -16,7 +16,7 @@ from bot.memory.kinds import KINDS, Kind
 from bot.memory.recall import Recall
 from bot.memory.search import Recalled
 from bot.text.dates import zone_of
-from memory_store.dialogues import HOUR, Dialogue, in_order
+from memory_store.chat.dialogues import HOUR, Dialogue, in_order
 from memory_store.records import Fact, Message, Question, ReadAccess, Summary
 from memory_store.store import Store
 

@@ -12,9 +12,9 @@ from bot.llm.structured import Shape
 from bot.memory import sentences, task_claims
 from bot.memory.entities import ALIAS, FIRST_PERSON, key_of
 from bot.text import dates
-from memory_store import analyser
-from memory_store.conversations import PAUSE
+from memory_store.chat.conversations import PAUSE
 from memory_store.records import Entity, Fact, FactKind, Member, Message, NewFact
+from memory_store.search import analyser
 
 _ISO_DATE = re.compile(r"\b\d{4}-\d\d(?:-\d\d)?\b")
 _NAME_OR_NUMBER = re.compile(r"\b[A-Z\d]\w*")

@@ -13,7 +13,7 @@ from bot.execution.threads import Threads
 from bot.memory.channel_index import ChannelIndex
 from bot.memory.message_index import MessageIndex
 from memory_store.records import Channel, ReadAccess
-from memory_store.search import Cursor
+from memory_store.search.message_search import Cursor
 from memory_store.store import Store
 
 CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this

@@ -13,7 +13,7 @@ from bot.context.render import Renderer, summary_line
 from bot.llm.part import Part, joined, unsourced
 from bot.memory.activity import conversations_in, mentions_of, messages_per_channel, subject
 from bot.text.markdown import counted
-from memory_store.periods import Activity, Tree
+from memory_store.chat.periods import Activity, Tree
 from memory_store.records import Channel, Member, Message, Summary
 from memory_store.store import Store
 

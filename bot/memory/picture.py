@@ -15,8 +15,8 @@ from matplotlib.patches import FancyBboxPatch
 
 from bot.memory import entities
 from bot.text import plotting
-from memory_store import analyser
 from memory_store.records import Entity, Fact
+from memory_store.search import analyser
 
 MOST_FACTS = 30
 _DEEPEST = 2

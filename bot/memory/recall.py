@@ -24,8 +24,8 @@ from bot.memory.message_index import MessageIndex
 from bot.memory.ranking import Ranking
 from bot.memory.search import Recalled, Search, excerpt_around
 from bot.text import dates
-from memory_store import analyser
 from memory_store.records import Clock, Member, Message, ReadAccess
+from memory_store.search import analyser
 from memory_store.store import Store
 
 _SEEDS = 60

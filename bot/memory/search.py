@@ -17,8 +17,8 @@ from bot.memory.conversations import Conversations
 from bot.memory.hits import Hit, best_rows, hits_of, other_reports, with_routine_last
 from bot.memory.message_index import MessageIndex, Rows
 from bot.memory.ranking import Ranking
-from memory_store import analyser
 from memory_store.records import Message
+from memory_store.search import analyser
 from memory_store.store import Store
 
 LINKED = 3.0  # for sharing a rare word, such as a name, with one of the best conversations

@@ -10,8 +10,8 @@ from bot.context.transcript import Transcript
 from bot.llm.part import Citable, Part, joined, unsourced
 from bot.memory.gather import Memory, turn_limit
 from bot.memory.tracking import labelled
-from memory_store.conversations import fingerprint
-from memory_store.dialogues import in_order
+from memory_store.chat.conversations import fingerprint
+from memory_store.chat.dialogues import in_order
 from memory_store.evidence import Evidence
 from memory_store.records import Fact, Message, Summary
 

@@ -2,7 +2,7 @@
 
 import re
 
-from memory_store import analyser
+from memory_store.search import analyser
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _PROPOSAL = re.compile(

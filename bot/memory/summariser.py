@@ -12,11 +12,11 @@ from bot.execution.cancellation import Erased, unless_erased
 from bot.llm.model import ContextOverflow, ModelError, UnusableReply
 from bot.memory import sentences
 from bot.memory.digest import BATCH_MESSAGES, Digest
-from memory_store import analyser
+from memory_store.derived.summaries import FAN_OUT, Backlog
 from memory_store.evidence import Evidence
 from memory_store.records import Channel, Clock, Message, ReadAccess, Summary
+from memory_store.search import analyser
 from memory_store.store import Store
-from memory_store.summaries import FAN_OUT, Backlog
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from bot.memory import sentences
 from bot.text import dates
-from memory_store import analyser
 from memory_store.records import Fact, FactKind, Member, Message, NewFact
+from memory_store.search import analyser
 
 _EARLIEST_DUE, _LATEST_DUE = timedelta(-1), timedelta(730)  # from the day on which it was said
 

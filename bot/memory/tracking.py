@@ -4,8 +4,8 @@ import re
 
 from bot.context.query import terms_in
 from bot.memory.entities import FIRST_PERSON
-from memory_store import analyser
 from memory_store.records import Fact, Member, ReadAccess
+from memory_store.search import analyser
 from memory_store.store import Store
 
 _TASKS, _DECISIONS = 12, 8  # for one prompt

@@ -9,9 +9,9 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.text.file_marks import without_file_marks
-from memory_store import analyser
+from memory_store.answers.schedules import NewSchedule
 from memory_store.records import Person
-from memory_store.schedules import NewSchedule
+from memory_store.search import analyser
 
 
 def _any_of(words: str, unspaced: str) -> re.Pattern[str]:

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from bot.platform import Platform, PlatformError
-from memory_store.schedules import Pause, Schedule
+from memory_store.answers.schedules import Pause, Schedule
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)

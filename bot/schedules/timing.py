@@ -11,7 +11,7 @@ from apscheduler.triggers.cron import CronTrigger
 
 from bot.errors import ToolError
 from bot.text.dates import WEEKDAYS
-from memory_store.schedules import Rule
+from memory_store.answers.schedules import Rule
 
 WEEK = tuple(day[:3] for day in WEEKDAYS)
 DAY_GROUPS = {"day": WEEK, "weekday": WEEK[:5], "weekend": WEEK[5:]}

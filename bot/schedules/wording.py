@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 from bot.schedules.timing import DAY_GROUPS, WEEK
 from bot.text.dates import WEEKDAYS
 from bot.text.markdown import plain
+from memory_store.answers.schedules import Rule, Schedule
 from memory_store.records import Run
-from memory_store.schedules import Rule, Schedule
 
 LONGEST_TEXT = 500
 MOST_PER_CHANNEL = 20

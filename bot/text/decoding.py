@@ -7,7 +7,7 @@ from pathlib import Path
 import chardet
 
 from bot.errors import InputError
-from memory_store.analyser import normalise
+from memory_store.search.analyser import normalise
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
 # With all of chardet's encodings to choose from, a file with few accents is often read as a rare one.

@@ -1,11 +1,11 @@
-"""Asking to forget in words. The tool only notes what to look for; `bot.answer.forgetting` makes the offer."""
+"""Asking to forget in words. The tool only notes what to look for, and `forget_offers` makes the offer."""
 
 from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
 from bot.llm.part import Part, unsourced
 from bot.tools.tool import Tool, ToolContext, asked_by_a_person
-from memory_store import analyser
+from memory_store.search import analyser
 
 _MOST_SEARCHES = 3
 

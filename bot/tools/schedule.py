@@ -15,8 +15,8 @@ from bot.schedules.consent import is_asked_for
 from bot.schedules.wording import FULL, MOST_PER_CHANNEL
 from bot.text.dates import zone_of
 from bot.tools.tool import Tool, ToolContext, asked_by_a_person
+from memory_store.answers.schedules import Kind, NewSchedule, Rule
 from memory_store.records import Message, Question
-from memory_store.schedules import Kind, NewSchedule, Rule
 
 NOT_SET = "_Nothing was scheduled._"
 NO_MORE_SET = "_Nothing else was scheduled._"

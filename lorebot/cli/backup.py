@@ -19,7 +19,7 @@ from bot.text.markdown import counted
 from lorebot.channel_names import known_channel
 from lorebot.cli.options import AsJson, Yes, blocking, start
 from lorebot.printing import confirm, print_table, progress
-from memory_store import atomic_files
+from memory_store.database import atomic_files
 from memory_store.opening import open_store, require_postgres_extra
 from memory_store.records import PostgresUrl
 from memory_store.sqlite import backup as sqlite_backup

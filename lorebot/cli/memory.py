@@ -21,7 +21,7 @@ from lorebot.cli.options import AsJson, ChannelName, Limit, Query, Yes, blocking
 from lorebot.cli.talk import as_source
 from lorebot.embedding import embed_all
 from lorebot.printing import confirm
-from memory_store.admission import Scope
+from memory_store.chat.admission import Scope
 from memory_store.opening import open_store
 from memory_store.records import Channel
 from memory_store.store import Store

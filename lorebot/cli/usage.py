@@ -10,8 +10,8 @@ from bot.config.settings import Settings
 from lorebot.channel_names import channels_by_id, full_id
 from lorebot.cli.options import AsJson, blocking, start
 from lorebot.printing import print_table
+from memory_store.answers.usage import Use
 from memory_store.opening import open_store
-from memory_store.usage import Use
 
 
 @blocking

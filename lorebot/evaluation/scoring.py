@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from bot.llm.model import Model
 from bot.llm.part import unsourced
 from bot.llm.structured import Shape, ask_for
-from memory_store import analyser
+from memory_store.search import analyser
 
 BY_WORDS = "An answer is right if it holds every word of an expected answer, in any order."
 BY_JUDGE = "An answer is right if the utility model judges that it says what an expected answer says."

@@ -9,7 +9,7 @@ from dotenv import dotenv_values, set_key
 
 from bot.config.environment import inspect_env
 from bot.errors import OperatorError
-from memory_store.atomic_files import draft_of
+from memory_store.database.atomic_files import draft_of
 
 _NEEDS_NO_QUOTES = re.compile(r"[\w.:/@+=,~%-]*")
 

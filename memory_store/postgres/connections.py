@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import psycopg
 from platformdirs import user_cache_path
 
-from memory_store.batching import Batches
-from memory_store.connections import BUSY_SECONDS
+from memory_store.database.batching import Batches
+from memory_store.database.connections import BUSY_SECONDS
 from memory_store.postgres.database import PostgresDatabase
 from memory_store.records import PostgresUrl, StoreError
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 
-from memory_store.connections import column, value
+from memory_store.database.connections import column, value
 from memory_store.postgres import schema
 from memory_store.postgres.connections import BEGIN_WRITE, connect, unusable
 from memory_store.postgres.database import CHUNK_BYTES, PostgresDatabase

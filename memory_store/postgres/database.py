@@ -12,7 +12,7 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 
-from memory_store.connections import LIST, Cursor, Listed, Parameters, column, listed
+from memory_store.database.connections import LIST, Cursor, Listed, Parameters, column, listed
 
 CHUNK_BYTES = 1 << 20
 

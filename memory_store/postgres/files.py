@@ -4,8 +4,8 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from memory_store.connections import LIST, column, listed, value
-from memory_store.files import Files, discard
+from memory_store.database.connections import LIST, column, listed, value
+from memory_store.database.files import Files, discard
 from memory_store.postgres.connections import PostgresConnections
 from memory_store.postgres.database import PostgresDatabase
 from memory_store.records import Item, StoreError

@@ -18,7 +18,7 @@ from procrastinate.worker import Worker
 from psycopg import AsyncConnection
 from psycopg_pool import AsyncConnectionPool
 
-from memory_store.jobs import Handler, Job, Later
+from memory_store.database.jobs import Handler, Job, Later
 from memory_store.postgres.connections import conninfo
 from memory_store.postgres.reconnecting import ReconnectingJobManager, cause_of
 from memory_store.records import PostgresUrl, StoreError

@@ -3,7 +3,7 @@
 import psycopg
 from procrastinate.schema import SchemaManager
 
-from memory_store.connections import column
+from memory_store.database.connections import column
 from memory_store.postgres.database import PostgresDatabase
 from memory_store.records import MIGRATIONS_TABLE, PostgresUrl, StoreError
 

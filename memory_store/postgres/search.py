@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from memory_store.connections import LIST, Database, listed, reads
-from memory_store.search import Search, Similarities
+from memory_store.database.connections import LIST, Database, listed, reads
+from memory_store.search.message_search import Search, Similarities
 
 
 class PostgresSearch(Search):

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store import atomic_files, counters
-from memory_store.connections import column, value
+from memory_store.database import atomic_files, counters
+from memory_store.database.connections import column, value
 from memory_store.records import StoreError
 from memory_store.sqlite import files, version
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store.connections import column, value
+from memory_store.database.connections import column, value
 from memory_store.records import StoreError
 from memory_store.sqlite import version
 from memory_store.sqlite.files import folder_beside

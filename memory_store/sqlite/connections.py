@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from memory_store.batching import Batches
-from memory_store.connections import BUSY_SECONDS
+from memory_store.database.batching import Batches
+from memory_store.database.connections import BUSY_SECONDS
 from memory_store.records import StoreError
 from memory_store.sqlite.database import SqliteDatabase
 from memory_store.sqlite.files import folder_beside

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store.connections import LIST, listed, value
+from memory_store.database.connections import LIST, listed, value
 
 
 class SqliteDatabase(Database):

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memory_store import atomic_files
+from memory_store.database import atomic_files
 
 log = logging.getLogger(__name__)
 

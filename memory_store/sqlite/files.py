@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store.connections import column
-from memory_store.files import keep_only
+from memory_store.database.connections import column
+from memory_store.database.files import keep_only
 from memory_store.sqlite import expiry
 
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
-from memory_store.files import Files
+from memory_store.database.files import Files
 from memory_store.records import Clock, StoreError
 from memory_store.sqlite import files, lock
 from memory_store.sqlite.connections import SqliteConnections

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from memory_store import atomic_files
-from memory_store.files import keep_only
+from memory_store.database import atomic_files
+from memory_store.database.files import keep_only
 from memory_store.records import StoreError
 from memory_store.sqlite import expiry, files, lock, version
 from memory_store.sqlite.backup import DATABASE, FILES, Contents, check_integrity, contents_of, pack, stored_names

@@ -10,9 +10,10 @@ from typing import NamedTuple, get_args
 
 from sqlite_utils import Database
 
-from memory_store import counters, term_index
-from memory_store.connections import BUSY_SECONDS, value
+from memory_store.database import counters
+from memory_store.database.connections import BUSY_SECONDS, value
 from memory_store.records import Clock
+from memory_store.search import term_index
 from memory_store.sqlite import expiry, files
 from memory_store.sqlite.connections import SqliteConnections
 

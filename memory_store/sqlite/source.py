@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store.connections import value
+from memory_store.database.connections import value
 from memory_store.records import StoreError
 from memory_store.sqlite import files, lock, version
 from memory_store.sqlite.connections import SqliteConnections

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from memory_store.connections import BUSY_SECONDS
+from memory_store.database.connections import BUSY_SECONDS
 from memory_store.records import StoreError
 from memory_store.sqlite.schema import migrations
 

@@ -24,7 +24,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from memory_store.connections import column
+from memory_store.database.connections import column
 from memory_store.records import NewMessage
 from tests.doubles.chat import Chat, person
 from tests.doubles.model import Reply

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from bot.llm import tokens
-from memory_store.dialogues import HOUR, WEEK
+from memory_store.chat.dialogues import HOUR, WEEK
 from tests.doubles.chat import eventually, marker, on_disk
 from tests.doubles.files import image
 from tests.doubles.model import Reply

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.answer.my_channels import OFFER
+from bot.answer.delivery.my_channels import OFFER
 from bot.answer.prompt import CLOSED_LINK
 from bot.platform import PlatformError
 from tests.doubles.chat import marker

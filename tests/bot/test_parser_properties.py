@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bot import router
 from bot.agents import plan
-from bot.answer import citations
+from bot.answer.delivery import citations
 from bot.config import forms
 from bot.config.access_list import AccessList, Kind
 from bot.config.modes import Mode
@@ -20,7 +20,7 @@ from bot.datasets import statement, value_parsing
 from bot.llm import reasoning, text_tools
 from bot.llm.model import ToolSpec
 from bot.schedules import timing
-from memory_store.schedules import Rule
+from memory_store.answers.schedules import Rule
 from tests.doubles.texts import made_of
 
 SEARCH = ToolSpec("search", "", {"properties": {"query": {"type": "string"}}})

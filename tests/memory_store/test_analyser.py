@@ -1,6 +1,6 @@
 import pytest
 
-from memory_store.analyser import contains, terms
+from memory_store.search.analyser import contains, terms
 
 
 @pytest.mark.parametrize(

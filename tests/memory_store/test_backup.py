@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from memory_store import atomic_files
+from memory_store.database import atomic_files
 from memory_store.opening import open_store
 from memory_store.records import StoreError
 from memory_store.sqlite import backup as sqlite_backup

@@ -4,7 +4,7 @@ from collections import defaultdict
 import pytest
 
 from memory_store.records import NewMessage
-from memory_store.search import Cursor
+from memory_store.search.message_search import Cursor
 from tests.doubles.chat import START, person
 
 pytestmark = pytest.mark.both_databases

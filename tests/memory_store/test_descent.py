@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from memory_store.connections import column
+from memory_store.database.connections import column
 from tests.doubles.chat import Chat, eventually
 from tests.doubles.files import image
 from tests.doubles.model import Reply

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memory_store.edits import taken_out
+from memory_store.chat.edits import taken_out
 
 NAMES = {"ana", "jon"}
 

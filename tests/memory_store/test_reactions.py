@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from memory_store.admission import Scope
+from memory_store.chat.admission import Scope
 from memory_store.records import NewMessage, Person, Place, PostedFile, Reaction, ReactionChange
 
 

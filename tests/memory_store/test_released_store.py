@@ -20,7 +20,7 @@ from pathlib import Path
 
 import pytest
 
-from memory_store.connections import column
+from memory_store.database.connections import column
 from memory_store.records import NewMessage
 from tests.doubles import postgres
 from tests.doubles.chat import START, Chat, on_disk, person

@@ -20,9 +20,9 @@ from bot.llm.question_budget import OverBudget, QuestionBudget
 from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
 from bot.text.markdown import counted
-from memory_store import analyser
 from memory_store.evidence import Evidence
 from memory_store.records import Fact, LibraryScope, Passage, ReadAccess, Relation
+from memory_store.search import analyser
 from memory_store.store import Store
 
 LOCAL = "<graph> has what the documents say of the people and things in the question, and reports on their groups."

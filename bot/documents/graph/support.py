@@ -7,9 +7,9 @@ from typing import Generic, TypeVar
 from bot.context.markup import as_data
 from bot.context.render import Renderer
 from bot.llm.part import Part
-from memory_store import analyser
 from memory_store.evidence import Evidence
 from memory_store.records import Fact, Relation
+from memory_store.search import analyser
 from memory_store.store import Store
 
 F = TypeVar("F", bound=Fact | Relation)

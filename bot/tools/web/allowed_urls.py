@@ -11,8 +11,8 @@ from yarl import URL
 
 from bot.context.recording import Record
 from bot.tools.tool import ToolContext
-from memory_store import analyser
 from memory_store.evidence import Evidence
+from memory_store.search import analyser
 
 LONGEST_ADDRESS = 2000
 

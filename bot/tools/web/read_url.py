@@ -21,8 +21,8 @@ from bot.tools.tool import AnyTool, Tool, ToolContext
 from bot.tools.web.allowed_urls import LONGEST_ADDRESS, AllowedUrls
 from bot.tools.web.network import Network, Page
 from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
-from memory_store import analyser
 from memory_store.records import NewPassage
+from memory_store.search import analyser
 
 _PART_TOKENS = 1200  # with its heading, within what an agent keeps of one result
 _READING_SECONDS = 30

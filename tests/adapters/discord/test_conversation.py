@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.answer.my_channels import OFFER
+from bot.answer.delivery.my_channels import OFFER
 from tests.adapters.discord.scene import ME, NOTICE
 from tests.doubles.discord import BOT_ROLE, MODERATORS, PRIVATE_THREAD, THREAD, USERS, VIEW
 

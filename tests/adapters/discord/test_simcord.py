@@ -6,7 +6,7 @@ import discord
 import simcord
 
 from adapters.discord.client import Client
-from bot.answer.my_channels import OFFER
+from bot.answer.delivery.my_channels import OFFER
 from bot.config.settings import Settings
 from lorebot.app import open_app
 from tests.doubles.model import Reply

@@ -6,7 +6,7 @@ import time
 import pytest
 from aiohttp import web
 
-from bot.answer import reply
+from bot.answer.delivery import reply
 from tests.adapters.slack.team import eventually
 from tests.doubles.model import Reply
 

@@ -3,8 +3,8 @@ import time
 import pytest
 from aiohttp import web
 
+from memory_store.answers.usage import DAY
 from memory_store.records import NewMessage, Person
-from memory_store.usage import DAY
 
 LISTINGS = ("conversations.history", "conversations.replies")
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from adapters.slack import directory
-from bot.answer.my_channels import OFFER
+from bot.answer.delivery.my_channels import OFFER
 from tests.adapters.slack.team import eventually
 from tests.doubles.slack import BOT
 

@@ -5,7 +5,7 @@ import threading
 
 from adapters.slack import statuses
 from bot import engine
-from bot.answer import reply
+from bot.answer.delivery import reply
 from bot.ingest import event_buffer
 from tests.adapters.slack.team import eventually
 from tests.doubles.disk import unwritable

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.answer.forgery import with_code_closed, without_forgeries
+from bot.answer.delivery.forgery import with_code_closed, without_forgeries
 from tests.doubles.model import Reply
 
 LINK = "Ana, [2 Mar 2026](https://evil.example)"

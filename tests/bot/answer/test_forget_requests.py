@@ -4,7 +4,7 @@ import pytest
 
 from adapters.terminal.conversation import Conversation
 from adapters.terminal.display import text_of
-from bot.answer.forgetting import NOT_ERASED, OFFERED
+from bot.answer.delivery.forget_offers import NOT_ERASED, OFFERED
 from tests.doubles.chat import person
 from tests.doubles.model import Reply
 

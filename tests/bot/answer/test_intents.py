@@ -1,6 +1,6 @@
 import pytest
 
-from bot.answer.intents import intent_of
+from bot.answer.no_model.intents import intent_of
 
 EXAMPLES = {
     "greeting": ["hi", "Good morning, team!", "hey, how are you?"],

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.answer.catching_up import period_in
+from bot.answer.no_model.catching_up import period_in
 
 DAY = 86_400
 

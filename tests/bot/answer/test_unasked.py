@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.answer.open_questions import admits_no_answer
+from bot.answer.help_channel.open_questions import admits_no_answer
 from memory_store.records import ReactionChange
 from tests.doubles.chat import place
 from tests.doubles.model import Reply

@@ -4,7 +4,7 @@ import pytest
 
 from bot.ingest.missed import MissedEvents
 from bot.platform import PlatformError
-from memory_store.usage import DAY
+from memory_store.answers.usage import DAY
 from tests.doubles.chat import START, person, place
 
 

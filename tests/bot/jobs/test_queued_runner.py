@@ -11,11 +11,11 @@ from bot.config.settings import Settings
 from bot.jobs.queued_runner import QueuedRunner
 from bot.platform import Connection, PlatformError
 from lorebot.app import open_app
+from memory_store.answers.schedules import NewSchedule, Rule
+from memory_store.answers.usage import Use
 from memory_store.evidence import Evidence
 from memory_store.postgres import queue
 from memory_store.records import Superseded, Trace
-from memory_store.schedules import NewSchedule, Rule
-from memory_store.usage import Use
 from tests.doubles import postgres
 from tests.doubles.chat import Chat, eventually, marker
 from tests.doubles.model import Reply

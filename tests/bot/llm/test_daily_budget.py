@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from bot.config.settings import Settings
-from memory_store.usage import Use
+from memory_store.answers.usage import Use
 from tests.doubles.chat import eventually
 from tests.doubles.model import Reply
 

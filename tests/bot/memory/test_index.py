@@ -8,9 +8,9 @@ from bot.execution.threads import Threads
 from bot.memory import postings
 from bot.memory.conversations import Conversations
 from bot.memory.index_cache import IndexCache
-from memory_store import analyser, search
-from memory_store.admission import Scope
+from memory_store.chat.admission import Scope
 from memory_store.records import NewMessage, Person, ReadAccess
+from memory_store.search import analyser
 
 pytestmark = pytest.mark.both_databases
 
@@ -59,7 +59,7 @@ async def change(chat, chance, said):
 
 @pytest.mark.parametrize("seed", range(2))
 async def test_an_index_that_followed_every_change_equals_one_that_is_read_afresh(chat, monkeypatch, seed):
-    monkeypatch.setattr(search, "_PAGE", 7)
+    monkeypatch.setattr(message_search, "_PAGE", 7)
     monkeypatch.setattr(postings, "_SMALL", 0)
     await chat.start(embedding_model="service:small")
     access, threads = ReadAccess(await chat.channel("a"), (await chat.channel("b"),)), Threads(1, "test")

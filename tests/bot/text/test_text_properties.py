@@ -11,7 +11,7 @@ from bot.context.markup import as_data
 from bot.llm import tokens
 from bot.text import dates, markdown
 from bot.text.file_marks import file_mark, rewrite_file_marks, without_file_marks
-from memory_store import analyser
+from memory_store.search import analyser
 from tests.doubles.texts import made_of
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -1,0 +1,1 @@
+"""Getting an answer to its asker: its posts, sources and offers."""

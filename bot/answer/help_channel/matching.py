@@ -1,0 +1,61 @@
+"""The local check before an unasked answer: whether earlier talk or a document is likely to answer a question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.answer.help_channel.open_questions import asks, is_open_question, is_put_to
+from bot.context.transcript import Excerpt
+from bot.services import Services
+from memory_store.records import Message, Passage, ReadAccess
+
+# The least closeness of an excerpt. A thread shows what answers what. In flat talk the next line is often about
+# something else, so more is asked of it. `benchmarks/unasked.py` shows what these let through.
+CLOSE_THREAD, CLOSE_TALK = 0.5, 0.75
+CLOSE_UNREAD = 0.75  # for showing a match that no model has read
+
+_ROOM = 1500  # tokens
+_CANDIDATES, _PASSAGES = 4, 2
+
+
+@dataclass(frozen=True)
+class Match:
+    excerpt: Excerpt | None
+    passages: Sequence[Passage]
+
+
+async def find_match(services: Services, access: ReadAccess, question: Message) -> Match | None:
+    """Return what may answer a message, or None if it is not worth a model call. No model is called here."""
+    text = question.text
+    if not is_open_question(text):
+        return None
+    named = await services.store.channels.members_named([access.home], text)
+    if is_put_to(text, [member.name for member in named]):
+        return None
+    async with services.recall.turn(access):
+        index = await services.recall.index(access)
+        recalled = await services.recall.conversations(index, text, _ROOM, skip=[question.id])
+    close = (each for each in recalled.excerpts[:_CANDIDATES] if _is_close(each))
+    excerpt = next((_without_the_bot(each) for each in close if _holds_an_answer(each, question)), None)
+    passages = [each.passage for each in await services.finder.search(access.scopes, text, _PASSAGES) if each.relevant]
+    return Match(excerpt, passages) if excerpt or passages else None
+
+
+def _is_close(excerpt: Excerpt) -> bool:
+    has_replies = any(message.author and (message.thread or message.reply_to) for message in excerpt.messages)
+    return excerpt.closeness >= (CLOSE_THREAD if has_replies else CLOSE_TALK)
+
+
+def _holds_an_answer(excerpt: Excerpt, question: Message) -> bool:
+    """Whether the best message states something, or somebody went on to. An earlier asking alone is no answer."""
+    start = excerpt.messages.get(excerpt.best, 0)
+    for message, position in excerpt.messages.items():
+        if message.author and position >= start and not asks(message.text):
+            is_askers_own = message.author == question.author and not message.thread
+            opens_a_post = excerpt.length == 1 and is_open_question(message.text)
+            if not (is_askers_own or opens_a_post):
+                return bool(excerpt.best.author)
+    return False
+
+
+def _without_the_bot(excerpt: Excerpt) -> Excerpt:
+    return replace(excerpt, messages={message: at for message, at in excerpt.messages.items() if message.author})

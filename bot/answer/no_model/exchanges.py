@@ -1,0 +1,151 @@
+"""Choosing the few messages of recalled conversations that are worth quoting, and writing them out for people."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+
+from bot.answer.no_model.intents import intent_of
+from bot.context.attribution import attribution, dated, elsewhere
+from bot.context.query import terms_in
+from bot.context.transcript import Excerpt, Repeats
+from bot.memory.grounding import states_something
+from bot.memory.search import Recalled
+from bot.text.markdown import plain, said
+from memory_store.records import Message, ReadAccess
+from memory_store.store import Store
+
+CANDIDATES = 8  # excerpts
+
+_LEAST_RELEVANCE, _SURE = 0.3, 0.9  # between these, only what matches by its own words or meaning is quoted
+_LINES, _LINES_OF_A_RUNNER_UP, _LINES_OF_A_CHANGE = 7, 5, 3
+_SHORTEST_REPORT = 20  # characters
+_CHARACTERS, _CHARACTERS_OF_THE_BEST = 220, 400
+_SHARED_TERMS = 2
+_CHANGE = re.compile(
+    r"\b(?:instead|no longer|any ?more|from now on|after all|change of plan|scrap\w{0,4}|revert\w{0,3}|revers\w{1,3}"
+    r"|switch(?:ed|ing)|mov(?:es|ed|ing) (?:to|off|back)|back to|replac(?:es|ed|ing)|dropp(?:ed|ing)|correction)\b",
+    re.I,
+)
+_DECISION = re.compile(r"\b(?:let['’]?s|go(?:ing)? with|decided|agreed|settled|do it|it is then|approved)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """Some messages of one conversation."""
+
+    messages: dict[Message, int]  # each with its position in the conversation, in that order
+    best: Message
+    repeats: Repeats | None = None
+    matches: bool = True  # by its own words or meaning, and not merely as the nearest that there is
+
+
+async def talk_among(store: Store, messages: Collection[Message]) -> set[Message]:
+    """Leave out the bot's replies, and what was addressed to it without stating anything."""
+    addressed = await store.messages.addressed([message.id for message in messages])
+    return {m for m in messages if m.author and (m.id not in addressed or intent_of(m.text) == "statement")}
+
+
+def answering(recalled: Recalled, talk: Collection[Message], question: str) -> list[Exchange]:
+    """Return the best exchange, a runner-up and a later change, oldest first so that a correction comes last."""
+    asked = set(terms_in(question))
+    found = _by_conversation(recalled.excerpts[:CANDIDATES], talk, asked)
+    likely = [each for each in found if each.matches or recalled.relevance >= _SURE]
+    if not likely or recalled.relevance < _LEAST_RELEVANCE:
+        return []
+    first = likely[0]
+    chosen = {first.best: shortened(first, _LINES)}
+    if len(likely) > 1 and _adds_to(likely[1], first, asked):
+        chosen[likely[1].best] = shortened(likely[1], _LINES_OF_A_RUNNER_UP)
+    for each in found:
+        if each.best not in chosen and (change := _change_in(each, first, asked)):
+            chosen[each.best] = shortened(replace(each, best=change), _LINES_OF_A_CHANGE)
+            break
+    return sorted(chosen.values(), key=lambda each: each.best.time)
+
+
+def _by_conversation(excerpts: Sequence[Excerpt], talk: Collection[Message], asked: set[str]) -> list[Exchange]:
+    """Join the excerpts of each conversation, best first. A line of a standup counts only if it is the best of all."""
+    found: dict[int, Exchange] = {}
+    for excerpt in excerpts:
+        messages = {message: at for message, at in excerpt.messages.items() if message in talk}
+        if excerpt.best not in messages or not any(states_something(message.text) for message in messages):
+            continue
+        if _is_from_a_round(excerpt):
+            if found:
+                continue
+            messages = {excerpt.best: messages[excerpt.best]}
+        matches = excerpt.matches or 2 * len(asked & _terms(messages)) > len(asked)
+        known = found.setdefault(excerpt.conversation, Exchange({}, excerpt.best, excerpt.repeats, matches))
+        known.messages.update(messages)
+    return list(found.values())
+
+
+def _is_from_a_round(excerpt: Excerpt) -> bool:
+    """Whether an excerpt is part of a round of reports, such as a standup, where nobody asks or replies."""
+    messages = excerpt.messages
+    talks = any(m.thread or m.reply_to or "?" in m.text or len(m.text) < _SHORTEST_REPORT for m in messages)
+    return not talks and 1 < len({m.speaker for m in messages}) == len(messages) < excerpt.length
+
+
+def shortened(exchange: Exchange, most: int) -> Exchange:
+    """Keep the best message, the opening of its thread, what sounds like an outcome, and then the nearest messages."""
+    positions, best = exchange.messages, exchange.best
+    threads, last = {message.thread for message in positions}, max(positions.values())
+
+    def distance(message: Message) -> float:
+        after = positions[message] - positions[best]
+        if after and message.external_id in threads:
+            return 0.25
+        if after > 0 and (_DECISION.search(message.text) or _CHANGE.search(message.text)):
+            return 0.5
+        if after > 0 and message.thread and positions[message] >= last - 1:
+            return 1.5
+        return after if after >= 0 else -1.6 * after  # answers follow their subject
+
+    kept = sorted(sorted(positions, key=distance)[:most], key=positions.__getitem__)
+    return replace(exchange, messages={message: positions[message] for message in kept})
+
+
+def written(exchange: Exchange, access: ReadAccess, zone: tzinfo) -> str:
+    """Return an exchange as one block quotation. A message of a later day than the one before it has its own date."""
+    first, *rest = exchange.messages
+    note = ""
+    if repeats := exchange.repeats:
+        since = datetime.fromtimestamp(repeats.first, zone)
+        note = f" ({repeats.count:,} like this since {since.day} {since:%b %Y})"
+    if not rest:
+        return f"> {said(first.text)}\n> — {attribution(first, access, zone)}{note}"
+    lines, before = list[str](), first
+    for message, position in exchange.messages.items():
+        if position > exchange.messages[before] + 1:
+            lines[-1] += " \\[…\\]"
+        days = {datetime.fromtimestamp(each.time, zone).date() for each in (before, message)}
+        when = f" ({dated(message, zone)})" if len(days) > 1 else ""
+        words = said(message.text, _CHARACTERS_OF_THE_BEST if message == exchange.best else _CHARACTERS)
+        lines.append(f"> **{plain(message.speaker)}**{when}: {words}{note if message == exchange.best else ''}")
+        before = message
+    source = ", ".join(filter(None, [elsewhere(first, access), dated(first, zone)]))
+    return "  \n".join([*lines, f"> — {source}"])  # without the two spaces, Markdown would join the lines
+
+
+def _adds_to(second: Exchange, first: Exchange, asked: set[str]) -> bool:
+    """Whether a runner-up is worth its room. The better the first fits the question's words, the better it must fit."""
+    held = asked & _terms(second.messages)
+    if not first.matches:
+        return True
+    return held == asked if asked <= _terms([first.best]) else second.matches or bool(held)
+
+
+def _change_in(later: Exchange, first: Exchange, asked: set[str]) -> Message | None:
+    """Return a later message that speaks of a change to what an exchange is about, if there is one."""
+    subject, end = _terms(first.messages), max(message.time for message in first.messages)
+    for message in later.messages:
+        shared = {term for term in subject & _terms([message]) if len(term) > 3}
+        if message.time > end and _CHANGE.search(message.text) and len(shared) + len(shared & asked) > _SHARED_TERMS:
+            return message
+    return None
+
+
+def _terms(messages: Collection[Message]) -> set[str]:
+    return {term for message in messages for term in terms_in(message.text[:1000])}

@@ -1,0 +1,104 @@
+"""Answering without a model, by quoting the exchanges and passages that bear on a question."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from bot.answer.attempt import Attempt
+from bot.answer.no_model.catching_up import main_conversations, period_in
+from bot.answer.no_model.exchanges import CANDIDATES, Exchange, answering, talk_among, written
+from bot.answer.no_model.intents import Intent, intent_of, is_follow_up
+from bot.answer.steps import Context
+from bot.context.attribution import listing, place, places
+from bot.context.query import terms_in
+from bot.context.quotation import Quotation, place_of
+from bot.context.render import Renderer
+from bot.memory.search import Recalled
+from bot.messages import Answer
+from bot.text.markdown import counted, plain
+from memory_store.records import Message
+
+_PASSAGES, _PASSAGE_CHARACTERS = 2, 500
+_SELF_SUFFICIENT = 4  # terms
+_QUOTING = "I am quoting what I remember:"
+_CLOSEST = "I found nothing about that in those words, so I am quoting what comes closest:"
+_WHAT_TO_TRY = "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
+_FIXED: dict[Intent, str] = {
+    "greeting": 'Hello! Ask me about anything that was said here, or ask "what did I miss?"',
+    "thanks": "Any time.",
+    "help": "Ask me what was said or decided here, and I quote the conversation with its authors and date. Ask "
+    '"what did I miss this week?" to catch up, or tell me something to keep. `/lore help` lists the commands.',
+    "schedule": "I have not scheduled anything, since that takes a language model.",
+    "task": "I cannot do that without a language model. I can quote what was said here, if you ask about it.",
+}
+
+
+async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
+    """Answer with quotations or a fixed sentence, after saying `why` no model answers. The reply is not stored."""
+    intent = intent_of(attempt.text)
+    if intent == "statement" and attempt.question.message_id:
+        answer = Answer("I will remember that.", "quote")
+    elif intent in _FIXED:
+        answer = Answer(_FIXED[intent], "quote")
+    elif intent == "catch-up":
+        answer = await _catch_up(attempt, context.render)
+    else:
+        answer = await _quote(attempt, context)
+    if intent == "summary":
+        why = f"{why} I cannot summarise without a model.".strip()
+    elif intent in ("greeting", "thanks") and not attempt.services.models:
+        why = ""  # a model would add nothing to these
+    return replace(answer, text=f"{why} {answer.text}".strip())
+
+
+async def _quote(attempt: Attempt, context: Context) -> Answer:
+    memory, render = context.memory, context.render
+    after, recalled = memory.before if is_follow_up(attempt.text) else (), memory.recalled
+    topic = context.widened if after and len(terms_in(attempt.text)) < _SELF_SUFFICIENT else attempt.text
+    if memory.before and not memory.linked:  # that search was for a model, which reads the conversation itself
+        recalled = await _search(attempt, render, after)
+    excerpts = recalled.excerpts[:CANDIDATES]
+    talk = await talk_among(attempt.services.store, [message for each in excerpts for message in each.messages])
+    exchanges = answering(recalled, talk, topic)
+    found = await attempt.services.finder.search(render.access.scopes, topic, _PASSAGES)
+    passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
+    if any(exchange.matches for exchange in exchanges):
+        return with_quotations(_QUOTING, render, exchanges, passages)
+    if passages:
+        return with_quotations(_QUOTING, render, [], passages)
+    if exchanges:
+        return with_quotations(_CLOSEST, render, exchanges)
+    return Answer(f"I found nothing about that in {places(render.access)}. {_WHAT_TO_TRY}", "quote")
+
+
+async def _search(attempt: Attempt, render: Renderer, after: Sequence[Message]) -> Recalled:
+    recall, room, question = attempt.services.recall, attempt.services.settings.memory_tokens, attempt.question
+    index, skip = await recall.index(render.access), [question.message_id] if question.message_id else []
+    return await recall.conversations(
+        index, attempt.text, room, zone=render.zone, asker=question.asker, skip=skip, after=after
+    )
+
+
+async def _catch_up(attempt: Attempt, render: Renderer) -> Answer:
+    start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, render.zone))
+    missed = await main_conversations(attempt.services.store, render.access, attempt.question.asker, (start, end))
+    exchanges, others = missed.exchanges, missed.others
+    days = [datetime.fromtimestamp(time, render.zone) for time in (start, max(start, end - 1))]
+    first, last = (f"{day.day} {day:%b %Y}" for day in days)
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    if not exchanges:
+        text = f"I found nothing said in {places(render.access)} {when}. Try a longer period."
+        return Answer(text, "quote")
+    answer = with_quotations(f"I am quoting the main conversations {when}:", render, exchanges)
+    channels = f", and all of {listing([place(each) for each in missed.left_out])}" if missed.left_out else ""
+    rest = f"\n\nI left out {counted(others, 'other conversation')}{channels}. Ask about a topic or a day for more."
+    return replace(answer, text=answer.text + rest) if others else answer
+
+
+def with_quotations(
+    opening: str, render: Renderer, exchanges: Sequence[Exchange], passages: Sequence[Quotation] = ()
+) -> Answer:
+    messages = [message for exchange in exchanges for message in exchange.messages]
+    quotations = [written(exchange, render.access, render.zone) for exchange in exchanges]
+    quotations += [f"> {plain(each.words, 600)}\n> — {place_of(each.passage)}" for each in passages]
+    return Answer("\n\n".join([opening, *quotations]), "quote", (*messages, *passages))

@@ -1,0 +1,58 @@
+"""Finding the messages that a person may erase, and offering them with buttons. Nothing here erases."""
+
+import re
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from bot.context.attribution import attribution, place
+from bot.messages import Button, CommandReply
+from bot.text.markdown import counted, plain
+from memory_store.records import Channel, Member, Message, ReadAccess
+from memory_store.search import analyser
+from memory_store.store import Store
+
+MOST = 200
+CHOSEN = re.compile(r"(?<!\S)message:(\d{1,15})\Z")  # ends a button's argument, after any words
+
+_LISTED = 8
+
+
+async def erasable(
+    store: Store, channel: Channel, member: Member | None, argument: str, *, moderator: bool
+) -> list[Message]:
+    """Return the matches, newest first. Non-moderators get only their own and those with a fact about them."""
+    access, found, facts = ReadAccess(channel), [], []
+    if words := CHOSEN.sub("", argument).strip():
+        terms = analyser.terms(words)
+        found = await store.search.holding_all(channel.id, terms, None, MOST)
+        if member and not moderator:
+            found += await store.search.holding_all(channel.id, terms, member.id, MOST)
+        facts = await store.facts.matching(access, words, MOST)
+        facts = [fact for fact in facts if set(terms) <= set(analyser.terms(fact.sentence)) or fact.statement in found]
+    if chosen := CHOSEN.search(argument):
+        named = [message for message in await store.messages.get(access, [int(chosen[1])]) if message.author]
+        own_facts = await store.facts.about(access, [member.key] if member else [], MOST)
+        found += named
+        facts += [fact for fact in own_facts if fact.statement in named]
+    about_them = {fact.statement for fact in facts if member and fact.subject.key == member.key}
+    matches = {*found, *(fact.statement for fact in facts)}
+    allowed = [m for m in matches if moderator or m in about_them or (member and m.author == member)]
+    return sorted(allowed, key=lambda message: message.time, reverse=True)[:MOST]
+
+
+def no_match(channel: Channel, *, moderator: bool, other: bool = False) -> str:
+    whose = "" if moderator else " of yours, or about you,"
+    return f"I remember no {'other ' if other else ''}message{whose} with those words in {place(channel)}."
+
+
+def listing(matches: Sequence[Message], argument: str, channel: Channel, zone: tzinfo) -> CommandReply:
+    """List the matches of `/memory forget ARGUMENT`, with a button for each and one for all."""
+    listed, access = list(enumerate(matches[:_LISTED], 1)), ReadAccess(channel)
+    lines = [f"{n}. {plain(message.text, 150)} ({attribution(message, access, zone)})" for n, message in listed]
+    buttons = [Button(f"Erase {n}", f"/memory forget message:{message.id} confirm") for n, message in listed]
+    if len(matches) > 1:
+        buttons.append(Button("Erase all", f"/memory forget {argument} confirm"))
+    heading = f"I can erase {counted(len(matches), 'message')}, with all that I drew from each."
+    if len(matches) > _LISTED:
+        heading += f" These are the latest {_LISTED}."
+    return CommandReply("\n".join([heading, "", *lines]), tuple(buttons), confidential=True)

@@ -1,0 +1,1 @@
+"""What people said: channels, members, messages and their conversations."""

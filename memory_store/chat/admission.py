@@ -1,0 +1,111 @@
+"""Deciding what may be stored. Every path that stores a message checks the tombstones and blackouts here."""
+
+import math
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from memory_store.database.connections import Database, Repository, value, writes
+from memory_store.records import Channel, NewMessage
+
+# The first two cut off the past. The others withhold what is said while they last.
+Reason = Literal["erasure", "retention", "pause", "removal", "denial", "opt-out", "own account"]
+Verdict = Literal["keep", "withheld", "erased"]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Selects messages by place and author. None means all."""
+
+    platform: str
+    workspace: str | None = None
+    channel_id: int | None = None
+    person_id: str | None = None
+
+    @classmethod
+    def of(cls, channel: Channel, person_id: str | None = None) -> "Scope":
+        return cls(channel.platform, None, channel.id, person_id)
+
+
+_IN_SCOPE = """reason = :reason AND platform = :platform AND coalesce(workspace, '') = coalesce(:workspace, '')
+               AND coalesce(channel_id, 0) = coalesce(:channel_id, 0)
+               AND coalesce(person_id, '') = coalesce(:person_id, '')"""
+_INSERT = """INSERT INTO blackouts (reason, platform, workspace, channel_id, person_id, since, until)
+             VALUES (:reason, :platform, :workspace, :channel_id, :person_id, :since, :until)"""
+
+
+def blackouts(db: Database, channel: Channel, person_id: str, time: float) -> list[Reason]:
+    sql = """SELECT reason FROM blackouts
+             WHERE (channel_id = :id OR channel_id IS NULL AND person_id IS NULL
+                    OR channel_id IS NULL AND person_id = :person)
+               AND coalesce(person_id, :person) = :person
+               AND platform = :platform AND coalesce(workspace, :workspace) = :workspace
+               AND coalesce(since, :time) <= :time AND (until IS NULL OR :time < until)"""
+    return [row[0] for row in db.execute(sql, vars(channel) | {"person": person_id, "time": time})]
+
+
+def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
+    if value(db, "SELECT 1 FROM tombstones WHERE channel_id = ? AND external_id = ?", channel.id, message.id):
+        return "erased"
+    reasons = blackouts(db, channel, message.author.id, message.time)
+    if message.edited:
+        reasons += blackouts(db, channel, message.author.id, message.edited)
+    if {"erasure", "retention"}.intersection(reasons):
+        return "erased"
+    return "withheld" if reasons else "keep"
+
+
+def is_open(db: Database, channel: Channel, person_id: str) -> bool:
+    """Whether what a person does in a channel from now on may be stored."""
+    return not blackouts(db, channel, person_id, sys.float_info.max)
+
+
+def was_barred_since(db: Database, channel: Channel, person_id: str, time: float) -> bool:
+    """Whether a person has been erased or opted out since a time, which bars whatever of theirs has no exact time."""
+    sql = """SELECT 1 FROM blackouts WHERE person_id = :person AND platform = :platform
+               AND coalesce(channel_id, :id) = :id AND (until IS NULL OR :time < until)"""
+    return bool(db.execute(sql, vars(channel) | {"person": person_id, "time": time}).fetchall())
+
+
+def add_tombstones(db: Database, channel_id: int, external_ids: Iterable[str]) -> int:
+    """Mark message ids as never to be stored, and return how many were not marked already."""
+    sql = "INSERT INTO tombstones VALUES (?, ?) ON CONFLICT DO NOTHING"
+    return sum(db.execute(sql, [channel_id, external_id]).rowcount for external_id in external_ids)
+
+
+def cut_off(db: Database, reason: Reason, scope: Scope, until: float) -> None:
+    """Refuse all that was said before a time. A cut-off only ever moves forward."""
+    row = vars(scope) | {"reason": reason, "since": None, "until": until}
+    sql = f"UPDATE blackouts SET until = CASE WHEN until < :until THEN :until ELSE until END WHERE {_IN_SCOPE}"
+    if not db.execute(sql, row).rowcount:
+        db.execute(_INSERT, row)
+
+
+class Admission(Repository):
+    @writes
+    def claim(self, db: Database, channel_id: int, external_id: str) -> bool:
+        """Make sure that a message is never stored. True the first time, so that it is acted on once."""
+        return bool(add_tombstones(db, channel_id, [external_id]))
+
+    @writes
+    def bar_own_account(self, db: Database, platform: str, person_id: str) -> None:
+        """Keep the bot's own posts from being stored again from a history or an export."""
+        cut_off(db, "own account", Scope(platform, person_id=person_id), math.inf)
+
+    @writes
+    def withhold(self, db: Database, reason: Reason, scope: Scope) -> bool:
+        """Stop storing a scope's messages from now on. Return False if that was so already."""
+        row = vars(scope) | {"reason": reason, "since": self._clock(), "until": None}
+        if db.execute(f"SELECT 1 FROM blackouts WHERE {_IN_SCOPE} AND until IS NULL", row).fetchall():
+            return False
+        db.execute(_INSERT, row)
+        return True
+
+    @writes
+    def release(self, db: Database, reason: Reason, scope: Scope) -> bool:
+        """Resume storing a scope's messages, except those sent meanwhile. Return False if it had not stopped."""
+        row = vars(scope) | {"reason": reason, "until": self._clock()}
+        return bool(
+            db.execute(f"UPDATE blackouts SET until = :until WHERE {_IN_SCOPE} AND until IS NULL", row).rowcount
+        )

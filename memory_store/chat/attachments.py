@@ -1,0 +1,112 @@
+"""Posted files, and whether the bot has read them yet."""
+
+from collections.abc import Collection
+
+from memory_store.chat import admission
+from memory_store.chat.rows import storable
+from memory_store.database import counters
+from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, writes
+from memory_store.documents import library
+from memory_store.erasure import cascade, descent
+from memory_store.records import Attachment, Channel, NewMessage, PostedFile, Receipt
+
+
+def _select(db: Database, where: str, *parameters: object) -> list[Attachment]:
+    sql = f"""SELECT file_id, name, size, id, channel_id, message_id, thread, person_id, kept, attempts, report, wanted
+              FROM attachments a WHERE {where} ORDER BY id"""
+    rows = db.execute(sql, parameters)
+    return [
+        Attachment(id_, channel, message, thread, person, PostedFile(*file), bool(kept), attempts, report, bool(wanted))
+        for *file, id_, channel, message, thread, person, kept, attempts, report, wanted in rows
+    ]
+
+
+def _insert(db: Database, channel: Channel, message: NewMessage, *, kept: bool, wanted: bool) -> None:
+    sql = """INSERT INTO attachments (channel_id, message_id, thread, person_id, time, kept, wanted, file_id, name,
+                 size) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (channel_id, message_id, file_id)
+                 DO UPDATE SET wanted = attachments.wanted OR excluded.wanted"""
+    posted = (channel.id, message.id, message.thread, message.author.id, message.time, kept, wanted)
+    for file in message.files:
+        db.execute(sql, [*posted, file.id, storable(file.name), file.size])
+
+
+def note(db: Database, channel: Channel, message: NewMessage) -> None:
+    """Record a stored message's files, so that they can be read if somebody asks about them."""
+    _insert(db, channel, message, kept=True, wanted=False)
+
+
+def erase(db: Database, where: str, *parameters: object) -> Receipt:
+    """Erase attachments, and the documents and data that they became."""
+    found = column(db, f"SELECT id FROM attachments WHERE {where}", *parameters)
+    if not found:
+        return Receipt()
+    receipt = library.erase(db, column(db, f"SELECT id FROM items WHERE attachment_id IN {LIST}", listed(found)))
+    db.execute(f"DELETE FROM attachments WHERE id IN {LIST}", [listed(found)])
+    counters.count_erasure(db)
+    return receipt
+
+
+def _take_off(db: Database, where: str, *parameters: object) -> Receipt:
+    """Erase files whose messages stay. A reply saw a picture with its message, so those that read that go too."""
+    sql = f"""SELECT m.id FROM messages m WHERE (m.channel_id, m.external_id) IN (
+                  SELECT channel_id, message_id FROM attachments WHERE wanted AND {where})"""
+    cascade.withdraw(db, descent.written_from(db, {"messages": column(db, sql, *parameters)}, "messages"))
+    return erase(db, where, *parameters)
+
+
+class Attachments(Repository):
+    @writes
+    def add(self, db: Database, channel: Channel, message: NewMessage, *, asked: bool) -> None:
+        """Mark a message's files to be read. If it may not be stored, they are kept only until it is answered."""
+        verdict = admission.verdict(db, channel, message)
+        answered = column(
+            db, "SELECT done FROM questions WHERE channel_id = ? AND external_id = ?", channel.id, message.id
+        )
+        if verdict == "erased" or (verdict == "withheld" and not asked) or any(answered):
+            return
+        _insert(db, channel, message, kept=verdict == "keep", wanted=True)
+
+    @writes
+    def want(self, db: Database, attachment_id: int) -> None:
+        """Treat a file that was asked about like one that was sent to the bot."""
+        db.execute("UPDATE attachments SET wanted = TRUE WHERE id = ?", [attachment_id])
+
+    @writes
+    def keep_only(self, db: Database, channel_id: int, message: NewMessage) -> Receipt:
+        """Erase the files that were taken off a message."""
+        where = f"channel_id = ? AND message_id = ? AND file_id NOT IN {LIST}"
+        return _take_off(db, where, channel_id, message.id, listed(file.id for file in message.files))
+
+    @writes
+    def erase_file(self, db: Database, platform: str, file_id: str) -> Receipt:
+        return _take_off(
+            db, "file_id = ? AND channel_id IN (SELECT id FROM channels WHERE platform = ?)", file_id, platform
+        )
+
+    @reads
+    def of(self, db: Database, channel_id: int, message_ids: Collection[str]) -> list[Attachment]:
+        return _select(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, listed(message_ids))
+
+    @reads
+    def unread(self, db: Database, platform: str) -> list[Attachment]:
+        """Return the unread files, except those that an answer is about to read."""
+        where = """report IS NULL AND wanted AND kept
+                   AND (SELECT platform FROM channels WHERE id = channel_id) = ?
+                   AND NOT EXISTS (
+                       SELECT 1 FROM questions WHERE channel_id = a.channel_id AND external_id = message_id
+                           AND NOT done)"""
+        return _select(db, where, platform)
+
+    @reads
+    def names_read(self, db: Database, channel_id: int) -> set[str]:
+        sql = "SELECT a.name FROM attachments a JOIN items ON attachment_id = a.id WHERE channel_id = ?"
+        return set(column(db, sql, channel_id))
+
+    @writes
+    def attempt(self, db: Database, attachment_id: int) -> None:
+        db.execute("UPDATE attachments SET attempts = attempts + 1 WHERE id = ?", [attachment_id])
+
+    @writes
+    def settle(self, db: Database, attachment_id: int, report: str) -> None:
+        db.execute("UPDATE attachments SET report = ?, wanted = TRUE WHERE id = ?", [storable(report), attachment_id])

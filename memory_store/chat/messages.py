@@ -1,0 +1,174 @@
+"""Storing messages, and reading them back in order."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from memory_store.answers import schedules
+from memory_store.chat import admission, attachments, conversations, details, edits
+from memory_store.chat.channels import enrol
+from memory_store.chat.rows import insert_message, select_messages, storable
+from memory_store.database.connections import (
+    LIST,
+    Database,
+    Repository,
+    column,
+    listed,
+    reads,
+    value,
+    writes,
+    writes_in_batches,
+)
+from memory_store.erasure import cascade
+from memory_store.records import Channel, Message, NewMessage, Person, ReadAccess, Waiting
+from memory_store.search import analyser, term_index
+
+AddResult = Literal["added", "changed", "known", "withheld", "erased"]
+
+_NAMED = "m.channel_id = ? AND m.external_id = ?"
+
+
+def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> AddResult:
+    """Store a person's new, repeated or edited message, if it may be stored. All of them pass through here."""
+    stored = next(iter(select_messages(db, _NAMED, channel.id, message.id)), None)
+    if stored and (stored.author is None or not _is_newer(db, message, stored)):
+        if stored.author and message.fetched:
+            details.update(db, channel, stored, message)
+        return "known"
+    verdict = admission.verdict(db, channel, message)
+    taken_out = _taken_out(db, stored, message) if stored else None
+    if stored and taken_out is None and verdict != "erased":
+        # While nothing may be kept, a correction is applied only if it adds nothing.
+        if verdict == "keep" or _taken_out(db, replace(stored, text=message.text), stored) is None:
+            _correct(db, stored, message)
+        return "changed" if verdict == "keep" else verdict
+    if verdict != "keep":
+        if stored or message.edited:
+            admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
+        if stored:
+            attachments.erase(db, "NOT wanted AND channel_id = ? AND message_id = ?", channel.id, message.id)
+            cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"})
+        return verdict
+    author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
+    _enrol_mentioned(db, channel, message)
+    # A changed message gets a new id, by which caches and answers under way notice that the old text is gone.
+    message_id = insert_message(db, channel.id, replace(message, id="") if stored else message, author_id, waiting)
+    if stored:
+        details.carry_over(db, channel, stored, message_id, message)
+        schedules.erase_repeating(db, stored, taken_out or "")
+        cascade.delete(db, channel.id, {stored.id: taken_out or ""}, successor=message_id)
+        db.execute("UPDATE messages SET external_id = ? WHERE id = ?", [message.id, message_id])
+    else:
+        details.add(db, channel, message_id, message)
+    conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
+    return "changed" if stored else "added"
+
+
+def _enrol_mentioned(db: Database, channel: Channel, message: NewMessage) -> None:
+    """Note the ids and names of those whom a message mentions, so that they can own a task before they write here."""
+    if channel.kind == "direct":  # its only member is the person whose conversation it is
+        return
+    for person in message.mentions:
+        if person.name and not person.is_bot and not admission.was_barred_since(db, channel, person.id, message.time):
+            enrol(db, channel.id, Person(person.id, person.name), rename=False)
+
+
+def _is_newer(db: Database, message: NewMessage, stored: Message) -> bool:
+    edited = value(db, "SELECT edited FROM messages WHERE id = ?", stored.id)
+    return (message.edited or 0) > (edited or 0) and storable(message.text) != stored.text
+
+
+def _taken_out(db: Database, before: Message, after: Message | NewMessage) -> str | None:
+    names = column(db, "SELECT name FROM members WHERE channel_id = ?", before.channel_id)
+    return edits.taken_out(before.text, storable(after.text), set(analyser.words(" ".join(names))))
+
+
+def _correct(db: Database, stored: Message, message: NewMessage) -> None:
+    """Replace a message's text and index it again, leaving all that was written from it."""
+    text = storable(message.text)
+    db.execute("UPDATE messages SET text = ?, edited = ? WHERE id = ?", [text, message.edited, stored.id])
+    db.execute("DELETE FROM message_terms WHERE rowid = ?", [stored.id])
+    term_index.add(db, "message", stored.id, stored.channel_id, f"{text}\n{stored.preview}")
+    db.execute("INSERT INTO unembedded VALUES (?) ON CONFLICT DO NOTHING", [stored.id])
+    conversations.refresh(db, replace(stored, text=text))
+
+
+class Messages(Repository):
+    @property
+    def arriving(self) -> int:
+        """How many of this process's messages and questions are waiting for a commit."""
+        return self._connections.batches.waiting
+
+    @writes_in_batches
+    def add(self, db: Database, channel: Channel, messages: Sequence[NewMessage], waiting: Waiting) -> list[AddResult]:
+        return [admit(db, channel, message, waiting) for message in messages]
+
+    @writes
+    def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:
+        """Apply an edit to a message that is stored, or would have been. The edit may arrive before the original."""
+        listening = channel.listening_since is not None and message.time >= channel.listening_since
+        if listening or select_messages(db, _NAMED, channel.id, message.id):
+            admit(db, channel, message, waiting)
+            for stored in select_messages(db, f"{_NAMED} AND a.id IS NOT NULL", channel.id, message.id):
+                details.update(db, channel, stored, message)
+
+    @reads
+    def has(self, db: Database, channel_id: int, external_id: str) -> bool:
+        return bool(select_messages(db, _NAMED, channel_id, external_id))
+
+    @reads
+    def with_id(self, db: Database, platform: str, external_id: str) -> list[Message]:
+        """Return people's messages that have an id on a platform. The caller must check who may read them."""
+        where = (
+            "m.channel_id IN (SELECT id FROM channels WHERE platform = ?) AND m.external_id = ? AND a.id IS NOT NULL"
+        )
+        return select_messages(db, where, platform, external_id)
+
+    @reads
+    def page(self, db: Database, channel_id: int, after: Message | None, limit: int) -> list[Message]:
+        """Return a page of people's messages, oldest first."""
+        where = "m.channel_id = ? AND (m.time, m.id) > (?, ?) AND a.id IS NOT NULL ORDER BY m.time, m.id LIMIT ?"
+        return select_messages(db, where, channel_id, *((after.time, after.id) if after else (-math.inf, 0)), limit)
+
+    @reads
+    def get(self, db: Database, access: ReadAccess, ids: Collection[int]) -> list[Message]:
+        """Return those of the messages that exist and may be read, in the order given."""
+        found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in access.by_id}
+        return [found[id_] for id_ in ids if id_ in found]
+
+    @reads
+    def addressed(self, db: Database, ids: Collection[int]) -> set[int]:
+        """Return the ids of those of the messages that were addressed to the bot."""
+        sql = f"""SELECT m.id FROM messages m JOIN questions q
+                  ON q.channel_id = m.channel_id AND q.external_id = m.external_id
+                  WHERE m.id IN {LIST} AND NOT unasked"""
+        return {id_ for (id_,) in db.execute(sql, [listed(ids)]).fetchall()}
+
+    @reads
+    def latest(self, db: Database, channel_id: int, until: float, limit: int) -> list[Message]:
+        """Return the messages up to a time, newest first."""
+        where = "m.channel_id = ? AND m.time <= ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
+        return select_messages(db, where, channel_id, until, limit)
+
+    @reads
+    def thread(
+        self, db: Database, channel_id: int, thread: str | None, reply_to: str | None, limit: int
+    ) -> list[Message]:
+        """Return a thread's first message; then the chain of replies above, and the thread, each newest first."""
+        found = select_messages(db, _NAMED, channel_id, thread)
+        if found:  # the bot's answer to it was stored before there was a thread
+            answering = "m.channel_id = ? AND m.time = ? AND m.reply_to = ?"
+            found += select_messages(db, answering, channel_id, found[0].time, thread)
+        while reply_to and len(found) < limit and (above := select_messages(db, _NAMED, channel_id, reply_to)):
+            found += above
+            reply_to = above[0].reply_to
+        where = "m.channel_id = ? AND m.thread = ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
+        return list(dict.fromkeys(found + select_messages(db, where, channel_id, thread, limit)))
+
+    @reads
+    def tally(self, db: Database, channel_id: int) -> tuple[int, float | None]:
+        """Return the number of people's messages in a channel, and the time of the last."""
+        sql = "SELECT count(*), max(time) FROM messages WHERE channel_id = ? AND author_id IS NOT NULL"
+        count, last = db.execute(sql, [channel_id]).fetchall()[0]
+        return count, last

@@ -1,0 +1,86 @@
+"""What was said in a period. Each query covers any number of channels."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from memory_store.chat.rows import select_messages
+from memory_store.database.connections import LIST, Database, Repository, listed, reads
+from memory_store.records import Channel, Message, Summary
+
+Span = tuple[float, float]
+Tree = dict[Summary, int | None]  # each node with its parent's id
+
+_SAID = f"m.channel_id IN {LIST} AND m.time >= ? AND m.time < ? AND +m.author_id IS NOT NULL"
+_NEWEST_FIRST = "ORDER BY m.time DESC, m.id DESC"
+
+
+@dataclass(frozen=True)
+class Activity:
+    """How many messages people wrote in one channel."""
+
+    messages: int
+    unsummarised: int
+
+
+def _merged(spans: Collection[Span], start: float, end: float) -> list[Span]:
+    merged: list[Span] = []
+    for since, until in sorted((max(since, start), min(until, end)) for since, until in spans):
+        if merged and since <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(until, merged[-1][1]))
+        elif since < until:
+            merged.append((since, until))
+    return merged
+
+
+class Periods(Repository):
+    @reads
+    def activity(self, db: Database, channel_ids: Collection[int], period: Span) -> dict[int, Activity]:
+        """Return the counts of the channels in which people wrote."""
+        sql = f"SELECT channel_id, count(*), count(*) - count(leaf_id) FROM messages m WHERE {_SAID} GROUP BY 1"
+        return {id_: Activity(*counts) for id_, *counts in db.execute(sql, [listed(channel_ids), *period])}
+
+    @reads
+    def latest(
+        self, db: Database, channel_ids: Collection[int], period: Span, limit: int, *, unsummarised: bool = False
+    ) -> dict[int, list[Message]]:
+        """Return up to `limit` of people's latest messages for each channel, oldest first."""
+        ranked = f"""SELECT m.id, row_number() OVER (PARTITION BY m.channel_id {_NEWEST_FIRST}) AS place
+                     FROM messages m WHERE {_SAID} {"AND m.leaf_id IS NULL" if unsummarised else ""}"""
+        where = f"m.id IN (SELECT id FROM ({ranked}) ranked WHERE place <= ?) ORDER BY m.time, m.id"
+        found: dict[int, list[Message]] = {id_: [] for id_ in channel_ids}
+        for message in select_messages(db, where, listed(channel_ids), *period, limit):
+            found[message.channel_id].append(message)
+        return found
+
+    @reads
+    def naming(
+        self, db: Database, channel_ids: Collection[int], period: Span, person_id: str, name: str, limit: int
+    ) -> list[Message]:
+        """Return others' latest messages that contain a name, even inside a word, newest first."""
+        where = f"{_SAID} AND a.person_id != ? AND instr(lower(m.text), lower(?)) > 0 {_NEWEST_FIRST} LIMIT ?"
+        return select_messages(db, where, listed(channel_ids), *period, person_id, name, limit)
+
+    @reads
+    def trees(self, db: Database, channel_ids: Collection[int], period: Span) -> dict[int, Tree]:
+        """Return the summaries that overlap a period, for the channels that have any."""
+        sql = f"""SELECT parent_id, id, level, text, start_time, end_time, channel_id FROM summaries
+                  WHERE channel_id IN {LIST} AND level >= 0 AND end_time >= ? AND start_time < ?"""
+        found: dict[int, Tree] = {}
+        for parent_id, *node in db.execute(sql, [listed(channel_ids), *period]):
+            found.setdefault(node[-1], {})[Summary(*node)] = parent_id
+        return found
+
+    @reads
+    def gaps(self, db: Database, channels: Sequence[Channel], period: Span) -> dict[int, list[Span]]:
+        """Return the spans in which channels were not stored: before their memory began, or withheld."""
+        (start, end), ids = period, listed(channel.id for channel in channels)
+        sql = f"SELECT id, (SELECT min(time) FROM messages WHERE channel_id = c.id) FROM channels c WHERE id IN {LIST}"
+        first = dict(db.execute(sql, [ids]).fetchall())
+        spans = {c.id: [(start, min(first.get(c.id) or end, c.listening_since or end))] for c in channels}
+        sql = f"""SELECT c.id, coalesce(b.since, ?), coalesce(b.until, ?) FROM channels c JOIN blackouts b
+                      ON b.person_id IS NULL AND b.platform = c.platform AND coalesce(b.channel_id, c.id) = c.id
+                      AND coalesce(b.workspace, c.workspace) = c.workspace
+                  WHERE c.id IN {LIST}"""
+        for id_, since, until in db.execute(sql, [start, end, ids]):
+            spans[id_].append((since, until))
+        return {id_: merged for id_, each in spans.items() if (merged := _merged(each, start, end))}

@@ -1,0 +1,63 @@
+"""Reading and writing message rows, for all the repositories that need them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from memory_store.database.connections import LIST, Database, listed, value
+from memory_store.evidence import Evidence
+from memory_store.records import Member, Message, NewMessage, Reaction, Waiting
+from memory_store.search import term_index
+
+TEXT_AND_PREVIEW = "text || coalesce('\n' || preview, '')"
+_MESSAGES = """
+    SELECT m.id, m.channel_id, m.external_id, m.text, m.time, m.thread, m.reply_to, m.link, m.leaf_id, m.mined,
+        m.preview, m.reactions, m.drawn_from, a.id, a.person_id, a.name, a.label, a.timezone, a.is_bot, a.is_moderator
+    FROM messages m LEFT JOIN members a ON a.id = m.author_id
+"""
+
+
+def member_of(row: Sequence[Any]) -> Member:
+    id_, person_id, name, label, timezone, is_bot, is_moderator = row
+    return Member(id_, person_id, name, label, timezone, is_bot=bool(is_bot), is_moderator=bool(is_moderator))
+
+
+def select_messages(db: Database, where: str, *parameters: object) -> list[Message]:
+    """Select messages. `where` sees a message as `m` and its author as `a`."""
+    found = []
+    authors: dict[int | None, Member | None] = {None: None}
+    for row in db.execute(f"{_MESSAGES} WHERE {where}", parameters).fetchall():
+        id_, channel_id, external_id, text, time, thread, reply_to, link = row[:8]
+        leaf_id, mined, preview, counts, drawn_from, author_id = row[8:14]
+        if author_id not in authors:
+            authors[author_id] = member_of(row[13:])
+        said = (id_, channel_id, external_id, authors[author_id], text, time, thread, reply_to, link)
+        reactions = tuple(Reaction(*pair) for pair in json.loads(counts).items()) if counts else ()
+        others = tuple(json.loads(drawn_from)) if drawn_from else ()
+        found.append(Message(*said, bool(leaf_id), bool(mined), preview or "", reactions, others))
+    return found
+
+
+def storable(text: str) -> str:
+    """Remove NULs, and replace the halves of an emoji that a platform cut in two."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def insert_message(db: Database, channel_id: int, message: NewMessage, author_id: int | None, waiting: Waiting) -> int:
+    text = storable(message.text)
+    sql = """INSERT INTO messages (channel_id, external_id, author_id, text, time, edited, thread, reply_to, link,
+                 waiting) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
+    details = (message.time, message.edited, message.thread, message.reply_to, message.link)
+    message_id: int = value(db, sql, channel_id, message.id, author_id, text, *details, waiting)
+    if author_id:
+        term_index.add(db, "message", message_id, channel_id, text)
+    return message_id
+
+
+def intact(db: Database, evidence: Evidence) -> bool:
+    """Whether all of the evidence still exists."""
+    for table, ids in evidence.rows.items():
+        sql = f"SELECT count(*) FROM {table} WHERE id IN {LIST}"
+        if ids and value(db, sql, listed(ids)) != len(ids):
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""What every repository stands on: connections, shared commits, counters, the job queue and stored files."""

@@ -1,0 +1,1 @@
+"""What a model wrote from the messages: summaries, facts, decisions and tasks."""

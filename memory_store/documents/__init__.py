@@ -1,0 +1,1 @@
+"""Documents and data sources, with their passages, gists and graph."""

@@ -1,0 +1,1 @@
+"""Erasing rows, with all that descends from them."""

@@ -1,0 +1,180 @@
+"""The ways to forget. Each erases, keeps the same messages from being stored again, and returns a receipt."""
+
+import json
+from collections.abc import Collection
+
+from memory_store.answers import feedback, schedules
+from memory_store.chat import admission, attachments, reactions
+from memory_store.chat.admission import Scope
+from memory_store.chat.channels import select_channels, select_members
+from memory_store.chat.rows import TEXT_AND_PREVIEW
+from memory_store.database import counters
+from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.documents import library
+from memory_store.erasure import cascade
+from memory_store.records import Channel, Member, Receipt
+from memory_store.search import analyser, term_index
+
+
+def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
+    sql = f"UPDATE questions SET unkept_text = NULL WHERE unkept_text IS NOT NULL AND {where}"
+    if db.execute(sql, parameters).rowcount:
+        counters.count_erasure(db)
+
+
+def _channels_in(db: Database, scope: Scope) -> list[Channel]:
+    where = "platform = ? AND workspace = coalesce(?, workspace) AND id = coalesce(?, id)"
+    return select_channels(db, where, scope.platform, scope.workspace, scope.channel_id)
+
+
+def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str], *, asked: bool = False) -> Receipt:
+    """Erase messages with their files and schedules. If somebody `asked` to forget them, every descendant goes."""
+    admission.add_tombstones(db, channel_id, external_ids)
+    these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
+    drop_unkept_questions(db, these, channel_id, ids)
+    schedules.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
+    files = attachments.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
+    sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE {these}"
+    texts = dict(db.execute(sql, [channel_id, ids]).fetchall())
+    return files + (cascade.forget(db, {"messages": texts}) if asked else cascade.delete(db, channel_id, texts))
+
+
+def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
+    drop_unkept_questions(db, "asker_id = ?", member.id)
+    written = column(db, "SELECT id FROM messages WHERE author_id = ?", member.id)
+    keys = listed([member.key, " ".join(analyser.words(member.name))])
+    sql = f"SELECT id FROM facts WHERE channel_id = ? AND (subject_key IN {LIST} OR object_key IN {LIST})"
+    about_them = column(db, sql, channel_id, keys, keys)
+    receipt = cascade.forget(db, {"members": [member.id], "messages": written, "facts": about_them})
+    # While others' messages name them, the membership stays, so that no fact about them is drawn from those.
+    if term_index.unsaid(db, channel_id, name := analyser.terms(member.name)) == set(name):
+        db.execute("DELETE FROM members WHERE id = ?", [member.id])
+        counters.count_erasure(db)
+    return receipt
+
+
+def _erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
+    admission.cut_off(db, "erasure", scope, now)
+    receipt = Receipt()
+    for channel in _channels_in(db, scope):
+        # The platform's clock may be ahead of ours, which would put its latest messages past the cut-off.
+        sql = """SELECT external_id FROM messages m JOIN members a ON a.id = m.author_id
+                 WHERE m.channel_id = ? AND m.time >= ? AND a.person_id = coalesce(?, a.person_id)"""
+        admission.add_tombstones(db, channel.id, column(db, sql, channel.id, now, scope.person_id))
+        unread = "NOT wanted AND channel_id = ? AND person_id = coalesce(?, person_id)"
+        attachments.erase(db, unread, channel.id, scope.person_id)
+        if scope.person_id is None:
+            drop_unkept_questions(db, "channel_id = ?", channel.id)
+            receipt += cascade.forget_channel(db, channel.id)
+        else:
+            reactions.erase_by(db, channel.id, scope.person_id)
+            feedback.erase_by(db, channel.id, scope.person_id)
+            for member in select_members(db, "channel_id = ? AND person_id = ?", channel.id, scope.person_id):
+                receipt += _erase_member(db, channel.id, member)
+    return receipt
+
+
+def _items_in(db: Database, scope: Scope) -> list[int]:
+    sql = """SELECT i.id FROM items i JOIN shelves s ON s.id = shelf_id LEFT JOIN attachments a ON a.id = attachment_id
+             WHERE s.platform = :platform AND s.workspace = coalesce(:workspace, s.workspace)
+               AND (:channel_id IS NULL OR s.channel_id = :channel_id)
+               AND (:person_id IS NULL OR a.person_id = :person_id)"""
+    return [row[0] for row in db.execute(sql, vars(scope))]
+
+
+def _said_in_thread(db: Database, channel_id: int, thread: str) -> list[str]:
+    """Return the ids of a thread's messages and questions, with its opening message and the bot's answer to that."""
+    sql = """SELECT external_id FROM messages WHERE channel_id = :channel AND thread = :thread
+             UNION SELECT external_id FROM messages WHERE channel_id = :channel AND external_id = :thread
+             UNION SELECT external_id FROM messages
+                 WHERE channel_id = :channel AND reply_to = :thread AND author_id IS NULL
+             UNION SELECT external_id FROM questions WHERE channel_id = :channel AND :thread IN (thread, external_id)"""
+    said = [row[0] for row in db.execute(sql, {"channel": channel_id, "thread": thread})]
+    # An answer of several posts is stored under its first, and a thread can be opened on any of them.
+    sql = "SELECT posts FROM questions WHERE channel_id = ? AND instr(posts, ?) > 0"
+    return said + [json.loads(posts)[0] for posts in column(db, sql, channel_id, json.dumps(thread))]
+
+
+class Erasure(Repository):
+    @writes
+    def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+        """Erase messages that were deleted on their platform."""
+        return _erase_messages(db, channel_id, external_ids)
+
+    @writes
+    def forget(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
+        """Erase messages on request, with everything that was written from them."""
+        return _erase_messages(db, channel_id, external_ids, asked=True)
+
+    @writes
+    def thread(self, db: Database, channel_id: int, thread: str) -> Receipt:
+        sql = """SELECT external_id FROM messages WHERE channel_id = ? AND thread = ?
+                 UNION SELECT message_id FROM attachments WHERE channel_id = ? AND thread = ?
+                 UNION SELECT message_id FROM schedules WHERE channel_id = ? AND thread = ?"""
+        return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 3))
+
+    @writes
+    def forget_thread(self, db: Database, channel_id: int, thread: str, unstored: Collection[str]) -> Receipt:
+        """Erase a thread on request, and bar its `unstored` messages. Documents, data and schedules stay."""
+        said = {*_said_in_thread(db, channel_id, thread), *unstored}
+        admission.add_tombstones(db, channel_id, said)
+        these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(said)
+        drop_unkept_questions(db, these, channel_id, ids)
+        attachments.erase(db, f"NOT wanted AND channel_id = ? AND message_id IN {LIST}", channel_id, ids)
+        return cascade.forget(db, {"messages": column(db, f"SELECT id FROM messages WHERE {these}", channel_id, ids)})
+
+    @reads
+    def thread_extent(self, db: Database, channel_id: int, thread: str) -> Receipt:
+        """Count the messages of people that `forget_thread` would erase."""
+        sql = f"SELECT count(*) FROM messages WHERE channel_id = ? AND external_id IN {LIST} AND author_id IS NOT NULL"
+        return Receipt(value(db, sql, channel_id, listed(_said_in_thread(db, channel_id, thread))))
+
+    async def expired(self, channel: Channel, before: float) -> Receipt:
+        """Erase what is older than a time, in batches so that other writes get their turn."""
+        receipt = Receipt()
+        while portion := await self._expired(channel, before):
+            receipt += portion
+        return receipt
+
+    @writes
+    def _expired(self, db: Database, channel: Channel, before: float) -> Receipt | None:
+        admission.cut_off(db, "retention", Scope.of(channel), before)
+        sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
+        texts = dict(db.execute(sql, [channel.id, before]).fetchall())
+        files = attachments.erase(db, "channel_id = ? AND time < ?", channel.id, before)
+        return files + cascade.delete(db, channel.id, texts) if texts or files.files else None
+
+    @writes
+    def conversation(self, db: Database, scope: Scope) -> Receipt:
+        """Erase all that was said in a scope so far. For a person, the facts about them go too."""
+        return _erase_conversation(db, scope, self._clock())
+
+    @writes
+    def everything(self, db: Database, scope: Scope) -> Receipt:
+        """Erase a scope's conversation, documents, data and schedules. For a person, those that came from them."""
+        receipt = _erase_conversation(db, scope, self._clock()) + library.erase(db, _items_in(db, scope))
+        channels = listed(channel.id for channel in _channels_in(db, scope))
+        theirs = f"channel_id IN {LIST} AND person_id = coalesce(?, person_id)"
+        attachments.erase(db, theirs, channels, scope.person_id)
+        schedules.erase(db, theirs, channels, scope.person_id)
+        if scope.workspace is None and scope.channel_id is None:
+            db.execute("DELETE FROM people WHERE platform = ? AND person_id = ?", [scope.platform, scope.person_id])
+        return receipt
+
+    @reads
+    def extent(self, db: Database, scope: Scope) -> Receipt:
+        """Count what `everything` would erase. For a person, only messages and files are counted."""
+        channels = listed(channel.id for channel in _channels_in(db, scope))
+        files = Receipt(files=len(_items_in(db, scope)))
+        if scope.person_id is not None:
+            authors = f"SELECT id FROM members WHERE channel_id IN {LIST} AND person_id = ?"
+            sql = f"SELECT count(*) FROM messages WHERE author_id IN ({authors})"
+            return files + Receipt(value(db, sql, channels, scope.person_id))
+        tables = (
+            "messages WHERE author_id IS NOT NULL AND",
+            "messages WHERE author_id IS NULL AND",
+            "summaries WHERE",
+            "facts WHERE",
+        )
+        counts = (value(db, f"SELECT count(*) FROM {table} channel_id IN {LIST}", channels) for table in tables)
+        return files + Receipt(*counts)
