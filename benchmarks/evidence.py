@@ -24,7 +24,7 @@ from adapters.terminal.conversation import terminal_place
 from adapters.terminal.platform import TerminalPlatform
 from bot.answer.attempt import Attempt
 from bot.answer.prompt import GUIDANCE, INSTRUCTIONS, Prompt
-from bot.answer.steps import gather_context
+from bot.answer.steps import gather_context, reader_for
 from bot.attachments import Read
 from bot.config.settings import Settings
 from bot.llm import tokens
@@ -83,7 +83,7 @@ async def prompt_for(services: Services, channel: Channel, question: Question) -
     attempt = Attempt(
         services, TerminalPlatform(), await store.questions.add_private(channel, asker, question.text, None)
     )
-    context = await gather_context(attempt, Read(), Dialogue())
+    context = await gather_context(attempt, await reader_for(attempt), Read(), Dialogue())
     prompt = joined(turn.part for turn in Prompt(context, [], services.settings).within(sys.maxsize))
     shown = await store.messages.get(context.render.access, prompt.evidence.messages)
     return prompt.text, {message.external_id for message in shown}

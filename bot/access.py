@@ -94,6 +94,11 @@ async def read_access(
     return ReadAccess(channel, tuple(shared), tuple(scopes), outsider, tuple(own))
 
 
+async def with_home_scope(store: Store, access: ReadAccess) -> ReadAccess:
+    """Add the documents and data of the asker's own channel, which had none when the access was made."""
+    return replace(access, scopes=tuple(dict.fromkeys([*access.scopes, await store.library.scope_of(access.home)])))
+
+
 async def common_access(
     settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str | None
 ) -> ReadAccess:

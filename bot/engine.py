@@ -28,6 +28,7 @@ from bot.answer.steps import (
     has_only_files,
     read_attachments,
     read_dialogue,
+    reader_for,
 )
 from bot.attachments import Read
 from bot.errors import ChatError
@@ -121,12 +122,13 @@ def _ended_early(question: Question) -> Answer | None:
 async def _answer(attempt: Attempt, restarts: int) -> Answer:
     if refusal := await check_access(attempt):
         return refusal
-    await read_above(attempt)  # the thread or chain of replies that the question is in
-    files, dialogue = await both(read_attachments(attempt), read_dialogue(attempt))
+    reader = await reader_for(attempt)
+    await read_above(attempt, reader)  # the thread or chain of replies that the question is in
+    files, dialogue = await both(read_attachments(attempt), read_dialogue(attempt, reader))
     if has_only_files(attempt, files, dialogue):
         return Answer("\n\n".join(files.reports), "command", buttons=tuple(files.buttons))
 
-    context = await gather_context(attempt, files, dialogue)  # summaries, facts and recall, with no model call
+    context = await gather_context(attempt, reader, files, dialogue)  # summaries, facts and recall, with no model call
     keeps_changing = restarts > MAX_RESTARTS  # or whoever keeps deleting could spend the asker's whole budget
     if (models := attempt.services.models) and not keeps_changing:
         answer = await _ask_model(attempt, context, models)
@@ -148,7 +150,7 @@ async def _answer_unasked(attempt: Attempt, restarts: int) -> Answer:
     if not (match and await store.unasked.take_up(question, services.settings.auto_answers_per_hour)):
         return unasked.SILENCE
     if models := services.models:
-        context = await gather_context(attempt, Read(), Dialogue(), access)
+        context = await gather_context(attempt, store.reader(access), Read(), Dialogue())
         answer = await unasked.answer_if_sourced(attempt, context, models)
     else:
         answer = unasked.link_earlier(attempt, access, match)

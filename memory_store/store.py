@@ -33,7 +33,8 @@ from memory_store.documents.graph import Graph
 from memory_store.documents.library import Library
 from memory_store.documents.passages import Passages
 from memory_store.erasure.requests import Erasure
-from memory_store.records import Clock
+from memory_store.reader import Reader
+from memory_store.records import Clock, ReadAccess
 from memory_store.search.message_search import Search
 from memory_store.search.vectors import Vectors
 
@@ -84,3 +85,6 @@ class Store:
         self.unasked = Unasked(connections, clock)
         self.usage = Usage(connections, clock)
         self.vectors = Vectors(connections, clock)
+
+    def reader(self, access: ReadAccess) -> Reader:
+        return Reader(self, access)

@@ -106,7 +106,7 @@ async def read(
 
 async def _pages(context: ToolContext, text: LongText) -> list[Page]:
     """Split a text into pages with gists, reusing stored ones so that a second question pays only for new text."""
-    known = await context.store.gists.of(text.kind, [piece.id for piece in text.pieces])
+    known = await context.reader.gists(text.kind, text.pieces)
     pages: list[Page] = []
     for stored, run in itertools.groupby(text.pieces, lambda piece: known.get(piece.id)):
         pieces = list(run)
@@ -144,7 +144,7 @@ async def _shortened(context: ToolContext, text: LongText, page: Page) -> Page:
             limit = min(2 * LONGEST, context.utility.max_prompt_tokens - 150)
             shown = section("result", [page.saying(as_data(page.text)).clipped(limit)])
             short = tokens.clip((await ask_for(_Gist, context.utility, SHORTEN, shown)).gist, _GIST_TOKENS)
-            await context.store.gists.add(text.kind, [piece.id for piece in page.pieces], short)
+            await context.keep_gist(text.kind, [piece.id for piece in page.pieces], short)
             return Page(page.pieces, short)
     return page
 

@@ -139,7 +139,7 @@ async def graph_reader(task: Task) -> Result:
     explorations = [Exploration(node) for node in starts[:START_NODES]]
     await together(_explore(context, graph, plan, asked, each) for each in explorations)
     noted = distinct(filter(None, chain.from_iterable(zip_longest(*(each.noted for each in explorations)))))
-    marks = await marks_of(context.store, context.render, noted)
+    marks = await marks_of(context.reader, context.render, noted)
 
     def findings(room: int) -> Part:
         notes, share = [each.notebook for each in explorations if each.notebook], room // (3 * len(explorations))
@@ -154,15 +154,15 @@ async def graph_reader(task: Task) -> Result:
 
 async def _graph(context: ToolContext, question: str) -> Graph:
     """Extract and store the facts of the chunks nearest to the question, then build a graph of all stored facts."""
-    store, model = context.store, context.utility
+    reader, model = context.reader, context.utility
     nearest = await context.documents.nearest_passages(question, _CHUNKS_TO_READ)
-    unread = await store.graph.unread([passage.id for passage in nearest])
+    unread = await reader.without_relations(nearest)
     for batch in extraction.batches(unread, model):
         context.progress.work_on("drawing facts from the documents", long=True)
         if context.budget.affords(STEPS):
             with suppress(UnusableReply, ContextOverflow):
-                await extraction.read(store, model, batch, context.clock())
-    relations = await store.graph.relations(context.access.scopes)
+                await extraction.read(context.keep_relations, model, batch, context.clock())
+    relations = await reader.relations()
     return await asyncio.to_thread(Graph, relations, question)
 
 
@@ -191,11 +191,12 @@ async def _explore(context: ToolContext, graph: Graph, plan: Part, asked: Part, 
 
 
 async def _chunk(context: ToolContext, at: Exploration, move: _Move) -> Passage | None:
-    passages, number = context.store.passages, "".join(filter(str.isdecimal, move.target))[:15]
+    reader, number = context.reader, "".join(filter(str.isdecimal, move.target))[:15]
     if move.action == "read_chunk" and number:
-        return next(iter(await passages.get(context.access.scopes, [int(number)])), None)
+        return next(iter(await reader.passages([int(number)])), None)
     if move.action in ("read_previous", "read_next") and at.chunk:
-        return await passages.at(at.chunk.item_id, at.chunk.position + (1 if move.action == "read_next" else -1))
+        position = at.chunk.position + (1 if move.action == "read_next" else -1)
+        return next(iter(await reader.passages_of(at.chunk.item_id, 1, position)), None)
     return None
 
 

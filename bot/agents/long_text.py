@@ -33,20 +33,20 @@ def citable(piece: Citable, render: Renderer) -> Part:
 
 async def choose(context: ToolContext, question: str, file: str = "") -> LongText:
     """Pick a named or attached file, else a long thread, else the best-matching file, else the latest messages."""
-    store, asked, documents = context.store, context.question, context.documents
+    reader, asked, documents = context.reader, context.question, context.documents
     meant = await _named(context, question, file)
-    talk = await store.messages.thread(asked.channel.id, asked.thread, asked.reply_to, _MOST_PIECES)
+    talk = await reader.thread(asked.thread, asked.reply_to, _MOST_PIECES)
     if not meant and len(talk) < _LONG_THREAD:
         matches = await documents.search(question)
         meant = [passage.item_id for passage in matches] or [item.id for item in await documents.named("")]
     if meant:
-        found = await store.passages.of(meant[0], _MOST_PIECES + 1)
+        found = await reader.passages_of(meant[0], _MOST_PIECES + 1)
         passages = found[:_MOST_PIECES]
         extent = f"the first {_MOST_PIECES:,} passages" if len(found) > _MOST_PIECES else ""
         return LongText(passages[0].document if passages else "", "passage", passages, extent)
     in_thread = len(talk) >= _LONG_THREAD
     most = _MOST_PIECES if in_thread else _MOST_PIECES // 4
-    talk = talk if in_thread else await store.messages.latest(asked.channel.id, asked.time, most)
+    talk = talk if in_thread else await reader.latest(asked.time, most)
     said = sorted((m for m in talk if m.author and m.id != asked.message_id), key=lambda m: (m.time, m.id))
     extent = f"the latest {most:,} messages" if len(talk) >= most else ""
     return LongText("this thread" if in_thread else "the talk here", "message", said, extent)

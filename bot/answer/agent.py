@@ -48,15 +48,17 @@ class AgentRun:
         judge = self.models.utility if context.memory.settings.rerank else None
         self.tool_context = ToolContext(
             question=attempt.question,
-            access=render.access,
+            reader=context.reader,
             render=render,
             record=attempt.record,
             data=context.data,
-            documents=DocumentSession(services.store, services.finder, services.settings, render, judge, pictures),
+            documents=DocumentSession(context.reader, services.finder, services.settings, render, judge, pictures),
             recall=services.recall,
             embedder=services.embedder,
             clock=services.clock,
-            store=services.store,
+            keep_gist=services.store.gists.add,
+            keep_relations=services.store.graph.add,
+            schedules=services.store.schedules,
             settings=services.settings,
             budget=self.budget,
             model=self.models.text_only,
@@ -77,9 +79,9 @@ async def build_prompt(run: AgentRun) -> Prompt:
     passages = await documents.passages_for(context.in_context, [text, context.widened], context.attached.documents)
     if run.mode == "graph-global":
         tools.progress.work_on("reading the graph", long=True)
-        graph = await search_globally(tools.store, context.render, context.in_context, tools.utility, run.budget)
+        graph = await search_globally(context.reader, context.render, context.in_context, tools.utility, run.budget)
     elif run.mode == "graph-local" and documents.count:
-        graph = await search_locally(tools.store, context.render, context.widened, passages)
+        graph = await search_locally(context.reader, context.render, context.widened, passages)
         passages, share = [*dict.fromkeys([*passages[:2], *graph.passages, *passages])], 0.55
     run.caveats += graph.caveats if graph else []
     sections = [*([graph.section] if graph else []), *await tools.data.sections(text, context.memory.before)]

@@ -17,6 +17,7 @@ from bot.platform import Platform
 from bot.services import Services
 from bot.text.file_marks import without_file_marks
 from memory_store.chat.dialogues import Dialogue
+from memory_store.reader import Reader
 from memory_store.records import Item, Question
 
 
@@ -32,12 +33,12 @@ class Attached:
 
 
 async def attached_in(
-    services: Services, platform: Platform, question: Question, dialogue: Dialogue, read: Read
+    services: Services, reader: Reader, platform: Platform, question: Question, dialogue: Dialogue, read: Read
 ) -> Attached:
     """Load the latest pictures, and the files of text that could fit the prompt, newest first."""
-    store, files = services.store, defaultdict[str, Files](Files)
+    files = defaultdict[str, Files](Files)
     ids = [m.external_id for m in reversed(dialogue.messages) if m.author and without_file_marks(m.text) != m.text]
-    posted = [each for each in await store.attachments.of(question.channel.id, ids) if each.wanted] if ids else []
+    posted = [each for each in await reader.attachments(question.channel.id, ids) if each.wanted] if ids else []
     posted.sort(key=lambda attachment: ids.index(attachment.message_id))
 
     pictures = dict(read.pictures)
@@ -51,12 +52,12 @@ async def attached_in(
             files[attachment.message_id].pictures.append(pictures[attachment.id])
 
     others = {each.id: each.message_id for each in (*read.own, *posted) if not is_picture(each)}
-    items = [item for item in await store.library.brought_by(others) if item.kind == "document"] if others else []
+    items = [item for item in await reader.brought_by(others) if item.kind == "document"] if others else []
     brought = {id_: [item for item in items if others[item.attachment_id or 0] == id_] for id_ in others.values()}
     room = budget = services.settings.context_tokens
     for message_id, item in ((id_, item) for id_, each in brought.items() for item in each):
         # A longer one would push the rest of the conversation out.
-        if (file := await text_file(store, item)) and tokens.clip(file.text, min(room, budget * 2 // 5)) == file.text:
+        if (file := await text_file(reader, item)) and tokens.clip(file.text, min(room, budget * 2 // 5)) == file.text:
             room -= tokens.count(file.text)
             files[message_id].texts.append(file)
 

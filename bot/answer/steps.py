@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bot.access import read_access, refusal
+from bot.access import read_access, refusal, with_home_scope
 from bot.answer.attached import Attached, attached_in
 from bot.answer.attempt import Attempt
 from bot.answer.delivery.reply import address_of
@@ -21,7 +21,8 @@ from bot.text.dates import zone_of
 from bot.text.file_marks import without_file_marks
 from memory_store.chat.dialogues import Dialogue, in_order
 from memory_store.evidence import Evidence
-from memory_store.records import NewMessage, Person, Question, ReadAccess
+from memory_store.reader import Reader
+from memory_store.records import NewMessage, Person, Question
 
 _TOKENS_PER_LINE = 25  # the least that a turn takes
 _TURN_TOKENS = 150  # of each turn that goes with the question to a research mode
@@ -32,6 +33,7 @@ class Context:
     """What was found for a question before any model is called."""
 
     question: Question
+    reader: Reader
     asked: Evidence  # the question's own message, and those whose pictures it asks about
     memory: Memory
     turns: Turns
@@ -67,6 +69,15 @@ async def check_access(attempt: Attempt) -> Answer | None:
     return Answer(why, "refused")
 
 
+async def reader_for(attempt: Attempt) -> Reader:
+    """Return a reader of all that the asker may read from where they ask."""
+    services, question = attempt.services, attempt.question
+    asker = (attempt.platform, question.channel, attempt.asker_id)
+    return services.store.reader(
+        await read_access(services.settings, services.store, *asker, private=question.is_private)
+    )
+
+
 async def check_rate(attempt: Attempt) -> None:
     """Raise `LimitReached` if the asker has asked too many questions in the last minute."""
     if not attempt.platform.is_operator:
@@ -78,12 +89,12 @@ async def read_attachments(attempt: Attempt) -> Read:
     return await reader.read_attached(attempt.platform, attempt.question, attempt.reply.work_on)
 
 
-async def read_dialogue(attempt: Attempt) -> Dialogue:
+async def read_dialogue(attempt: Attempt, reader: Reader) -> Dialogue:
     """Return the conversation that the question continues."""
     if attempt.question.stands_alone:
         return Dialogue()
     most = max(attempt.services.settings.context_tokens // _TOKENS_PER_LINE, 200)
-    return await attempt.services.store.dialogues.before(attempt.question, most)
+    return await reader.dialogue(attempt.question, most)
 
 
 def has_only_files(attempt: Attempt, read: Read, dialogue: Dialogue) -> bool:
@@ -92,25 +103,26 @@ def has_only_files(attempt: Attempt, read: Read, dialogue: Dialogue) -> bool:
     return bool(read.reports) and not (read.pictures or answers_us or without_file_marks(attempt.text).strip())
 
 
-async def gather_context(attempt: Attempt, read: Read, dialogue: Dialogue, access: ReadAccess | None = None) -> Context:
-    """Read what may go into the prompt, within `access` or else within all that the asker may read."""
-    services, store, question = attempt.services, attempt.services.store, attempt.question
-    access = access or await read_access(
-        services.settings, store, attempt.platform, question.channel, attempt.asker_id, private=question.is_private
-    )
-    access, linked, has_closed_link = await follow_links(attempt, access, dialogue)
+async def gather_context(attempt: Attempt, reader: Reader, read: Read, dialogue: Dialogue) -> Context:
+    """Read what may go into the prompt."""
+    services, question = attempt.services, attempt.question
+    # The question's own files may be the channel's first documents.
+    access = await with_home_scope(services.store, reader.access) if read.reports else reader.access
+    reader, linked, has_closed_link = await follow_links(attempt, access, dialogue)
+    access = reader.access
     dialogue = as_shown(dialogue, access, question.time)
-    memory = await gather(store, services.recall, services.settings, access, question, dialogue)
+    memory = await gather(reader, services.recall, services.settings, question, dialogue)
     recalled = Recalled([*linked, *memory.recalled.excerpts], 1) if linked else memory.recalled
     memory = replace(memory, linked=linked, has_closed_link=has_closed_link, recalled=recalled)
 
-    attached = await attached_in(services, attempt.platform, question, dialogue, read)
-    files_read = await store.attachments.names_read(question.channel.id) if access.scopes else set()
+    attached = await attached_in(services, reader, attempt.platform, question, dialogue, read)
+    files_read = await reader.names_of_files_read()
     files_read.update(picture.label for picture in attached.pictures)
     render = Renderer(access, zone_of(question.asker), files_read, services.settings.moderator_ids)
     own = Evidence({question.message_id} if question.message_id else set())
     return Context(
         question=question,
+        reader=reader,
         asked=own | Evidence.of(*read.above),
         memory=memory,
         turns=Turns(render, dialogue, attached.files, question.asker, turn_limit(memory.settings)),

@@ -61,8 +61,9 @@ async def _why(call: Call) -> CommandReply:
     private = trace != await store.questions.last_trace(access, "")  # it is not the one that everybody saw
     if private:
         access = await call.access(private=True)
-    sources = [attribution(message, access, call.zone) for message in await store.messages.get(access, trace.messages)]
-    sources += map(place_of, await store.passages.get(access.scopes, trace.passages))
+    reader = store.reader(access)
+    sources = [attribution(message, access, call.zone) for message in await reader.messages(trace.messages)]
+    sources += map(place_of, await reader.passages(trace.passages))
     if sources:
         parts.append("\n".join(["**Sources**", *(f"- {source}" for source in sources)]))
     return CommandReply("\n\n".join(parts), confidential=private)

@@ -10,6 +10,7 @@ from bot.platform import Platform
 from bot.services import Services
 from bot.text.dates import zone_of
 from bot.text.markdown import counted, plain
+from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
 
 Tell = Callable[[CommandReply], Awaitable[None]]
@@ -52,6 +53,15 @@ class Call:
     async def refusal(self) -> str | None:
         settings, store = self.services.settings, self.services.store
         return await access.refusal(settings, store, self.platform, self.channel, self.person.id)
+
+    async def reader(self, *, private: bool = False) -> Reader:
+        """Return a reader of what the caller may read. Pass `private` only if the reply will be confidential."""
+        return self.services.store.reader(await self.access(private=private))
+
+    @property
+    def own_reader(self) -> Reader:
+        """A reader of this channel's talk alone."""
+        return self.services.store.reader(ReadAccess(self.channel))
 
     async def access(self, *, private: bool = False) -> ReadAccess:
         """Return what the caller may read. Pass `private` only if the reply will be confidential."""

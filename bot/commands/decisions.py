@@ -13,15 +13,16 @@ _EARLIER = 3
 
 
 async def _decisions(call: Call) -> CommandReply:
-    store, access = call.services.store, await call.access(private=True)
+    reader = await call.reader(private=True)
+    access = reader.access
     notes = await read_latest_talk(call, access)
     terms = analyser.terms(call.argument)
-    found = await store.tracking.decisions(access, terms, _SHOWN + 1) if terms or not call.argument else []
+    found = await reader.decisions(terms, _SHOWN + 1) if terms or not call.argument else []
     about = f" about {plain(call.argument, 80)}" if call.argument else ""
     if not found:
         nothing = f"I know of no decisions{about} in {places(access)}."
         return await empty_list(call, nothing, notes)
-    histories = await store.facts.history(found[:_SHOWN], _EARLIER)
+    histories = await reader.history(found[:_SHOWN], _EARLIER)
     lines = [
         "\n  - Replaced: ".join(_line(each, access, call) for each in [fact, *histories[fact.id]])
         for fact in found[:_SHOWN]

@@ -13,8 +13,8 @@ from bot.errors import ChatError
 from bot.messages import CommandReply, File
 from bot.text.dates import iso
 from bot.text.markdown import counted
+from memory_store.reader import Reader
 from memory_store.records import Channel, Fact, Message
-from memory_store.store import Store
 
 _UPLOAD_BYTES = 9_000_000  # Discord takes 10 MiB
 _MOST_BYTES = 200_000_000
@@ -23,7 +23,7 @@ _MOST_BYTES = 200_000_000
 async def _export(call: Call) -> CommandReply:
     content, in_chat = bytearray(), call.platform.is_chat_service
     too_large = ChatError("That is too much to send here. Whoever runs me can get it with `lorebot export`.")
-    async for line in lines(call.services.store, call.channel.id):
+    async for line in lines(call.own_reader):
         content += line
         if in_chat and len(content) > _MOST_BYTES:
             raise too_large
@@ -43,23 +43,24 @@ def file_name(channel: Channel) -> str:
     return re.sub(r"[^\w-]+", "-", channel.name) + ".jsonl"
 
 
-async def lines(store: Store, channel_id: int) -> AsyncIterator[bytes]:
-    async for record in _records(store, channel_id):
+async def lines(reader: Reader) -> AsyncIterator[bytes]:
+    async for record in _records(reader):
         yield json.dumps(record, ensure_ascii=False).encode() + b"\n"
 
 
-async def _records(store: Store, channel_id: int) -> AsyncIterator[dict[str, object]]:
-    page = await store.messages.page(channel_id, None, 1000)
+async def _records(reader: Reader) -> AsyncIterator[dict[str, object]]:
+    channel_id = reader.access.home.id
+    page = await reader.page(None, 1000)
     while page:
         for message in page:
             yield _message(message)
-        page = await store.messages.page(channel_id, page[-1], 1000)
-    for fact in await store.facts.latest(channel_id, sys.maxsize):
+        page = await reader.page(page[-1], 1000)
+    for fact in await reader.latest_facts(channel_id, sys.maxsize):
         yield _fact(fact)
-    for vote in await store.feedback.votes(channel_id):
+    for vote in await reader.votes():
         by = {"author_id": vote.person_id, "time": iso(vote.time)}
         yield {"derived": "feedback", "source": vote.message_id, "helped": vote.helped, **by}
-    for root in await store.summaries.roots(channel_id):
+    for root in await reader.summaries(channel_id):
         yield {"derived": "summary", "start": iso(root.start), "end": iso(root.end), "text": root.text}
 
 

@@ -37,7 +37,7 @@ async def _person(call: Call) -> Person:
         raise ChatError("Name one person at a time.")
     if call.mentions:
         return call.mentions[0]
-    members = await call.services.store.channels.members_called([call.channel], call.argument)
+    members = await call.own_reader.members_called(call.argument)
     if not members:
         raise ChatError(f"I remember nothing by {plain(call.argument)} here. Mention them, or give their id.")
     if len(members) > 1:

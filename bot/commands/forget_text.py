@@ -8,7 +8,7 @@ from bot.messages import CommandReply
 
 async def _forget(call: Call) -> CommandReply:
     member, moderator = await call.member(), await call.moderates()
-    matches = await erasable(call.services.store, call.channel, member, call.argument, moderator=moderator)
+    matches = await erasable(call.own_reader, member, call.argument, moderator=moderator)
     if not matches:
         raise ChatError(no_match(call.channel, moderator=moderator))
     if call.confirmed:

@@ -27,8 +27,8 @@ async def _gaps(call: Call) -> CommandReply:
         raise ChatError(f"Give a number of days from 1 to {_MOST_DAYS:,}, as in `/lore gaps 7`.")
     store, embedder, channel = call.services.store, call.services.embedder, call.channel
     since = call.services.clock() - days * DAY
-    messages = await store.feedback.since(channel.id, since, _MOST_MESSAGES)
-    handling, votes = await store.feedback.handling(channel.id, since), await store.feedback.votes(channel.id)
+    messages = await call.own_reader.talk_since(since, _MOST_MESSAGES)
+    handling, votes = await store.feedback.handling(channel.id, since), await call.own_reader.votes()
     found = await asyncio.to_thread(lambda: list(gaps_among(messages, handling, votes)))
     where = f"in {place(channel)} in the last {counted(days, 'day')}"
     if not found:

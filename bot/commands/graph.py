@@ -18,8 +18,8 @@ async def _graph(call: Call) -> CommandReply:
     except ImportError:
         raise ChatError(needs_extra("A picture", "pictures")) from None
     notes = await bring_up_to_date(call)
-    store = call.services.store
-    facts = await (facts_named(call, hops=2) if call.argument else store.facts.latest(call.channel.id, _CONSIDERED))
+    reader = call.own_reader
+    facts = await (facts_named(call, hops=2) if call.argument else reader.latest_facts(call.channel.id, _CONSIDERED))
     about = f"around {plain(call.argument)}" if call.argument else f"of {place(call.channel)}"
     if not facts:
         return CommandReply("\n\n".join([f"I know no facts {about} yet.", *notes]))

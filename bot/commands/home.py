@@ -7,7 +7,6 @@ from bot import commands
 from bot.access import own_among
 from bot.commands.command import Call
 from bot.commands.todo import DONE, done_button
-from bot.memory.tracking import open_items
 from bot.messages import CommandReply
 from bot.platform import PlatformError
 from memory_store.records import Channel, Fact, ReadAccess
@@ -66,7 +65,7 @@ async def home_of(call: Call, press: Press | None = None) -> Home:
         page,
         my_channels=await store.people.wants_my_channels(call.platform.name, person_id),
         channels=tuple(sorted(own, key=lambda channel: channel.label.casefold())),
-        items=tuple(_item(task, access, today) for task in await open_items(store, access, person_id)),
+        items=tuple(_item(task, access, today) for task in await store.reader(access).open_tasks([person_id])),
     )
 
 

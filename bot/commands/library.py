@@ -18,8 +18,7 @@ _REPLACEMENT = re.compile(r"replace (item:\d+) (item:\d+)")
 
 
 async def _readable(kind: ItemKind, call: Call) -> Sequence[Item]:
-    access = await call.access()
-    return await call.services.store.library.items(kind, access.data_scopes if kind == "data" else access.scopes)
+    return await (await call.reader()).items(kind)
 
 
 async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandReply:

@@ -40,13 +40,13 @@ async def bring_up_to_date(call: Call) -> list[str]:
 
 
 async def _overview(call: Call) -> list[str]:
-    store, channel = call.services.store, call.channel
+    store, reader, channel = call.services.store, call.own_reader, call.channel
     count, _ = await store.messages.tally(channel.id)
     paused = " Remembering is paused." if channel.paused else ""
     parts = [f"I remember {counted(count, 'message')} of {place(channel)}.{paused}"]
-    if roots := await store.summaries.roots(channel.id):
+    if roots := await reader.summaries(channel.id):
         parts.append("\n".join(["**Summary**", *(_summary(root, call) for root in roots[-_SUMMARIES:])]))
-    lasting = [fact for fact in await store.facts.latest(channel.id, _FACTS) if fact.kind in ("fact", "decision")]
+    lasting = [fact for fact in await reader.latest_facts(channel.id, _FACTS) if fact.kind in ("fact", "decision")]
     if lines := _who_is_who(lasting):
         parts.append("\n".join(["**People and things**", *lines[:_ENTITIES]]))
         more = f"There are {len(lines) - _ENTITIES:,} more. " if len(lines) > _ENTITIES else ""
@@ -75,16 +75,17 @@ def _summary(node: Summary, call: Call) -> str:
 
 async def facts_named(call: Call, hops: int = 1) -> list[Fact]:
     """Return the facts within `hops` of the name in the command's argument."""
-    store, access = call.services.store, await call.access()
-    keys = await entities.named_in(store, access, f" {call.argument}", await call.member())
-    return await entities.known_of(store, access, call.argument, keys, hops=hops)
+    reader = await call.reader()
+    keys = await entities.named_in(reader, f" {call.argument}", await call.member())
+    return await entities.known_of(reader, call.argument, keys, hops=hops)
 
 
 async def _entity(call: Call) -> list[str]:
-    store, access, facts = call.services.store, await call.access(), await facts_named(call)
+    reader, facts = await call.reader(), await facts_named(call)
+    access = reader.access
     if not facts:
         return [f"I know no facts about {plain(call.argument)} in {places(access)}."]
-    histories = await store.facts.history(facts, depth=5)
+    histories = await reader.history(facts, depth=5)
     lines = ["\n  - Before: ".join(_fact(each, access, call) for each in [fact, *histories[fact.id]]) for fact in facts]
     return ["\n- ".join([f"**{plain(call.argument)}**", *lines])]
 
@@ -95,7 +96,7 @@ def _fact(fact: Fact, access: ReadAccess, call: Call) -> str:
 
 async def suggest_names(call: Call) -> list[Suggestion]:
     """Suggest the subjects of the channel's latest facts."""
-    return suggested(fact.subject.name for fact in await call.services.store.facts.latest(call.channel.id, _FACTS))
+    return suggested(fact.subject.name for fact in await call.own_reader.latest_facts(call.channel.id, _FACTS))
 
 
 _NAME = Argument("name", "A person or thing", required=False, suggest=suggest_names)

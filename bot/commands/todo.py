@@ -8,7 +8,6 @@ from bot.commands.command import Argument, Call, Command, Suggestion
 from bot.commands.freshness import empty_list, read_latest_talk
 from bot.context.attribution import dated, elsewhere, places
 from bot.errors import ChatError
-from bot.memory.tracking import open_items
 from bot.messages import Button, CommandReply
 from bot.text.markdown import plain
 from memory_store.records import Fact, Person, ReadAccess
@@ -21,7 +20,7 @@ async def _todo(call: Call) -> CommandReply:
     access = await call.access(private=True)
     owner = await _owner(call, access)
     notes = await read_latest_talk(call, access)
-    tasks = await open_items(call.services.store, access, owner.id)
+    tasks = await call.services.store.reader(access).open_tasks([owner.id])
     is_own = owner.id == call.person.id
     whom = "you" if is_own else plain(owner.name or owner.id)
     if not tasks:
@@ -56,9 +55,9 @@ async def _owner(call: Call, access: ReadAccess) -> Person:
         raise ChatError("Name one person at a time.")
     if call.mentions or call.argument.lower() in ("", "me"):
         return call.mentions[0] if call.mentions else call.person
-    channels = call.services.store.channels
-    members = await channels.members_called(access.channels, call.argument)
-    members = members or await channels.members_named(access.channels, call.argument)
+    reader = call.services.store.reader(access)
+    members = await reader.members_called(call.argument)
+    members = members or await reader.members_named(call.argument)
     people = {member.person_id: member.name for member in members}
     if not people:
         raise ChatError(f"I know nobody called {plain(call.argument, 80)}. Mention the person that you mean.")
@@ -71,7 +70,7 @@ async def _done(call: Call) -> CommandReply:
     if not (given := _NUMBER.fullmatch(call.argument)):
         raise ChatError("Write it as `/memory done NUMBER`, with a number from `/memory todo`.")
     store, access = call.services.store, await call.access(private=True)
-    task = await store.tracking.task(access, int(given[1]))
+    task = await store.reader(access).task(int(given[1]))
     if task is None or not task.current:
         gone = "I have no such action item now. It may have been closed or changed: `/memory todo` has the list."
         return CommandReply(gone, failed=True, keeps_buttons=True)
@@ -89,7 +88,7 @@ async def _done(call: Call) -> CommandReply:
 
 
 async def _suggest_own_items(call: Call) -> list[Suggestion]:
-    tasks = await open_items(call.services.store, await call.access(private=True), call.person.id)
+    tasks = await (await call.reader(private=True)).open_tasks([call.person.id])
     return [Suggestion(str(task.id), f"{task.id}: {task.sentence}") for task in tasks]
 
 

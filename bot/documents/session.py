@@ -19,8 +19,8 @@ from bot.execution.child_process import ChildProcess
 from bot.llm.model import Model
 from bot.llm.part import Citable, Part, Picture
 from bot.text.file_marks import without_file_marks
+from memory_store.reader import Reader
 from memory_store.records import Item, Passage
-from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +43,14 @@ class DocumentSession:
 
     def __init__(
         self,
-        store: Store,
+        reader: Reader,
         finder: Finder,
         settings: Settings,
         render: Renderer,
         judge: Model | None,
         pictures: list[Picture],
     ) -> None:
-        self._store = store
+        self._reader = reader
         self._finder = finder
         self._settings = settings
         self._render = render
@@ -63,7 +63,7 @@ class DocumentSession:
 
     async def passages_for(self, asked: Part, texts: Sequence[str], attached: Sequence[Item]) -> list[Passage]:
         """Return the attached files' passages and then those that are relevant to one of some texts, the best first."""
-        self.count = await self._store.library.count("document", self._scopes) if self._scopes else 0
+        self.count = await self._reader.count("document")
         if not self.count:
             return []
         self._attached = attached
@@ -97,12 +97,12 @@ class DocumentSession:
         return await self._best(asked, [each.passage for each in found])
 
     async def named(self, name: str) -> list[Item]:
-        items = await self._store.library.items("document", self._scopes)
+        items = await self._reader.items("document")
         return [item for item in items if name.lower() in item.name.lower()]
 
     async def meant_by(self, text: str) -> list[Item]:
         """Return the documents that a question names in full, or else those that were attached last."""
-        items = await self._store.library.items("document", self._scopes)
+        items = await self._reader.items("document")
         named = [item for item in items if PurePosixPath(item.name).name.lower() in without_file_marks(text).lower()]
         return named or list(self._attached)
 
@@ -118,9 +118,9 @@ class DocumentSession:
             label = f"page {page} of {name}"
             if len(self._pictures) >= MOST_PICTURES or {label, name} & {picture.label for picture in self._pictures}:
                 continue
-            for item in await self._store.library.items("document", self._scopes, name):
+            for item in await self._reader.items("document", name):
                 if item.id == passage.item_id and "content" in item.files:
-                    await self._store.files.fetch(item)
+                    await self._reader.fetch(item)
                     job = partial(reading.picture, item.files["content"], PurePosixPath(name).suffix.lower(), page)
                     try:
                         async with ChildProcess(self._settings.file_memory_mb) as child:
@@ -141,5 +141,5 @@ class DocumentSession:
         for item in attached:
             found = await self._finder.search(self._scopes, text, PASSAGES // len(attached) + 1, [item.id])
             best += [each.passage for each in found]
-            openings += await self._store.passages.of(item.id, _WHOLE)
+            openings += await self._reader.passages_of(item.id, _WHOLE)
         return best + sorted(openings, key=lambda passage: passage.position)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 from bot.context.query import Span
 from memory_store.chat.conversations import PAUSE, fingerprint
+from memory_store.reader import Reader
 from memory_store.records import Member, Message
 from memory_store.search import analyser
-from memory_store.store import Store
 
 _ROUND = 4  # people who each speak once, as in a standup
 _MESSAGES_IN_ALL, _MOST_MESSAGES, _FEWEST_MESSAGES = 4000, 1000, 30
@@ -19,17 +19,19 @@ def messages_per_channel(channels: int) -> int:
     return max(_FEWEST_MESSAGES, min(_MOST_MESSAGES, _MESSAGES_IN_ALL // (channels or 1)))
 
 
-async def mentions_of(store: Store, asker: Member | None, channel_ids: Collection[int], period: Span) -> list[Message]:
+async def mentions_of(
+    reader: Reader, asker: Member | None, channel_ids: Collection[int], period: Span
+) -> list[Message]:
     """Return others' messages that name the asker, newest first, and those with an @ before the others."""
     if asker is None or not channel_ids:
         return []
     # Somebody may have another nickname in each server.
-    names = list(dict.fromkeys([asker.name, *await store.channels.names_of(channel_ids, asker.person_id)]))
+    names = list(dict.fromkeys([asker.name, *await reader.names_of(channel_ids, asker.person_id)]))
     found: dict[Message, bool] = {}
     for name in filter(str.strip, names[:_MOST_NAMES]):
         first = name.split()[0]
         is_a_word = not analyser.terms(first)  # such as "Will", which is a name only after an @
-        for message in await store.periods.naming(channel_ids, period, asker.person_id, first, _MOST_MESSAGES):
+        for message in await reader.naming(channel_ids, period, asker.person_id, first, _MOST_MESSAGES):
             with_at = f"@{name}".casefold() in message.text.casefold()
             if (with_at or not is_a_word) and analyser.finder(message.text)(first):
                 found[message] = with_at or found.get(message, False)

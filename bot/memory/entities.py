@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from bot.memory.message_index import MessageIndex
-from memory_store.records import Entity, Fact, Member, ReadAccess, Relation
+from memory_store.reader import Reader
+from memory_store.records import Entity, Fact, Member, Relation
 from memory_store.search import analyser
-from memory_store.store import Store
 
 ALIAS = "is also called"
 PERSON = "~"  # starts the key of somebody in a document
@@ -25,36 +25,36 @@ def ends(fact: Fact | Relation) -> tuple[Entity, Entity]:
     return fact.subject, fact.object
 
 
-async def members_named(store: Store, index: MessageIndex, text: str) -> list[Member]:
+async def members_named(reader: Reader, index: MessageIndex, text: str) -> list[Member]:
     """Return the members that a text names. The index spares the store a scan of all their names."""
     likely = index.members_in(text)
-    return await store.channels.members_named(index.access.channels, text, likely) if likely else []
+    return await reader.members_named(text, among=likely) if likely else []
 
 
-async def named_in(store: Store, access: ReadAccess, text: str, speaker: Member | None = None) -> set[str]:
+async def named_in(reader: Reader, text: str, speaker: Member | None = None) -> set[str]:
     """Return the keys of the entities that a text names, and of their aliases."""
-    members = await store.channels.members_named(access.channels, text)
-    return await _named_in(store, access, text, speaker, members, await store.facts.matching(access, text, _LIMIT))
+    members = await reader.members_named(text)
+    return await _named_in(reader, text, speaker, members, await reader.facts_matching(text, _LIMIT))
 
 
-async def known_of(store: Store, access: ReadAccess, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
+async def known_of(reader: Reader, text: str, keys: Collection[str], *, hops: int = 1) -> list[Fact]:
     """Return the facts about some entities, those that share the most with a text first."""
-    return await _known_of(store, access, text, keys, hops, await store.facts.matching(access, text, _LIMIT))
+    return await _known_of(reader, text, keys, hops, await reader.facts_matching(text, _LIMIT))
 
 
 async def facts_for(
-    store: Store, index: MessageIndex, text: str, speaker: Member | None, *, hops: int, or_else: str = ""
+    reader: Reader, index: MessageIndex, text: str, speaker: Member | None, *, hops: int, or_else: str = ""
 ) -> list[Fact]:
     """Return the facts about the entities that a text names, or if it names none, that the text `or_else` names."""
-    matching = await store.facts.best(index.facts_holding(analyser.terms(text)), _LIMIT)
-    keys = await _named_in(store, index.access, text, speaker, await members_named(store, index, text), matching)
+    matching = await reader.best_facts(index.facts_holding(analyser.terms(text)), _LIMIT)
+    keys = await _named_in(reader, text, speaker, await members_named(reader, index, text), matching)
     if not keys and or_else not in ("", text):
-        return await facts_for(store, index, or_else, None, hops=hops)
-    return await _known_of(store, index.access, text, keys, hops, matching)
+        return await facts_for(reader, index, or_else, None, hops=hops)
+    return await _known_of(reader, text, keys, hops, matching)
 
 
 async def _named_in(
-    store: Store, access: ReadAccess, text: str, speaker: Member | None, members: list[Member], matching: Sequence[Fact]
+    reader: Reader, text: str, speaker: Member | None, members: list[Member], matching: Sequence[Fact]
 ) -> set[str]:
     if speaker and not FIRST_PERSON.isdisjoint(analyser.words(text)):
         members.append(speaker)
@@ -62,7 +62,7 @@ async def _named_in(
     in_text = analyser.finder(text)
     keys.update(end.key for fact in matching for end in ends(fact) if end.key[0] != "@" and in_text(end.key))
     for _ in range(2 if keys else 0):  # an alias of an alias
-        aliases = {end.key for fact in await store.facts.about(access, keys, _LIMIT, ALIAS) for end in ends(fact)}
+        aliases = {end.key for fact in await reader.facts_about(keys, _LIMIT, ALIAS) for end in ends(fact)}
         if aliases <= keys:
             break
         keys |= aliases
@@ -70,16 +70,16 @@ async def _named_in(
 
 
 async def _known_of(
-    store: Store, access: ReadAccess, text: str, keys: Collection[str], hops: int, matching: Sequence[Fact]
+    reader: Reader, text: str, keys: Collection[str], hops: int, matching: Sequence[Fact]
 ) -> list[Fact]:
-    around = await store.facts.about(access, keys, _LIMIT) if keys else []
+    around = await reader.facts_about(keys, _LIMIT) if keys else []
     closest = [fact for fact in matching if any(end.key in keys for end in ends(fact))]
     # "Who owns billing?" does not name "the billing service" in full.
     wanted = set(analyser.terms(text))
     partly = [fact for fact in matching if any(wanted.intersection(analyser.terms(end.name)) for end in ends(fact))]
     found = [*closest, *partly[:5], *around]
     if hops > 1:
-        found += await store.facts.about(access, {end.key for fact in found for end in ends(fact)}, _LIMIT)
+        found += await reader.facts_about({end.key for fact in found for end in ends(fact)}, _LIMIT)
     return list(dict.fromkeys(found))
 
 

@@ -7,9 +7,9 @@ from datetime import tzinfo
 from bot.context.attribution import attribution, place
 from bot.messages import Button, CommandReply
 from bot.text.markdown import counted, plain
+from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Message, ReadAccess
 from memory_store.search import analyser
-from memory_store.store import Store
 
 MOST = 200
 CHOSEN = re.compile(r"(?<!\S)message:(\d{1,15})\Z")  # ends a button's argument, after any words
@@ -17,21 +17,19 @@ CHOSEN = re.compile(r"(?<!\S)message:(\d{1,15})\Z")  # ends a button's argument,
 _LISTED = 8
 
 
-async def erasable(
-    store: Store, channel: Channel, member: Member | None, argument: str, *, moderator: bool
-) -> list[Message]:
+async def erasable(reader: Reader, member: Member | None, argument: str, *, moderator: bool) -> list[Message]:
     """Return the matches, newest first. Non-moderators get only their own and those with a fact about them."""
-    access, found, facts = ReadAccess(channel), [], []
+    channel, found, facts = reader.access.home, [], []
     if words := CHOSEN.sub("", argument).strip():
         terms = analyser.terms(words)
-        found = await store.search.holding_all(channel.id, terms, None, MOST)
+        found = await reader.holding_all(channel.id, terms, None, MOST)
         if member and not moderator:
-            found += await store.search.holding_all(channel.id, terms, member.id, MOST)
-        facts = await store.facts.matching(access, words, MOST)
+            found += await reader.holding_all(channel.id, terms, member.id, MOST)
+        facts = await reader.facts_matching(words, MOST)
         facts = [fact for fact in facts if set(terms) <= set(analyser.terms(fact.sentence)) or fact.statement in found]
     if chosen := CHOSEN.search(argument):
-        named = [message for message in await store.messages.get(access, [int(chosen[1])]) if message.author]
-        own_facts = await store.facts.about(access, [member.key] if member else [], MOST)
+        named = [message for message in await reader.messages([int(chosen[1])]) if message.author]
+        own_facts = await reader.facts_about([member.key] if member else [], MOST)
         found += named
         facts += [fact for fact in own_facts if fact.statement in named]
     about_them = {fact.statement for fact in facts if member and fact.subject.key == member.key}

@@ -17,8 +17,8 @@ from bot.memory.recall import Recall
 from bot.memory.search import Recalled
 from bot.text.dates import zone_of
 from memory_store.chat.dialogues import HOUR, Dialogue, in_order
+from memory_store.reader import Reader
 from memory_store.records import Fact, Message, Question, ReadAccess, Summary
-from memory_store.store import Store
 
 _RECENT = 200
 _BUFFER = 2000
@@ -77,29 +77,26 @@ def as_shown(dialogue: Dialogue, access: ReadAccess, now: float) -> Dialogue:
     return replace(dialogue, messages=messages, summaries=summaries)
 
 
-async def gather(
-    store: Store, recall: Recall, budgets: Settings, access: ReadAccess, question: Question, dialogue: Dialogue
-) -> Memory:
-    async with recall.turn(access):
-        return await _gather(store, recall, budgets, access, question, dialogue)
+async def gather(reader: Reader, recall: Recall, budgets: Settings, question: Question, dialogue: Dialogue) -> Memory:
+    async with recall.turn(reader.access):
+        return await _gather(reader, recall, budgets, question, dialogue)
 
 
-async def _gather(
-    store: Store, recall: Recall, budgets: Settings, access: ReadAccess, question: Question, dialogue: Dialogue
-) -> Memory:
+async def _gather(reader: Reader, recall: Recall, budgets: Settings, question: Question, dialogue: Dialogue) -> Memory:
+    access = reader.access
     channel, settings, text = access.home, ChannelSettings.of(access.home), question.text or ""
     kind = KINDS[settings.memory]
-    index, recent = await both(recall.index(access), _recent(store, access, question, dialogue))
+    index, recent = await both(recall.index(access), _recent(reader, question, dialogue))
     before = _before(question, dialogue, recent)
 
     async def derived() -> tuple[list[Summary], dict[Fact, list[Fact]]]:
-        roots = await store.summaries.roots(channel.id) if kind.has_summary else []
+        roots = await reader.summaries(channel.id) if kind.has_summary else []
         if not kind.fact_steps:
             return roots, {}
-        facts = await tracking.called_for(store, access, text, question.asker)
+        facts = await tracking.called_for(reader, text, question.asker)
         widened = with_what_came_before(text, before)
-        facts += await entities.facts_for(store, index, text, question.asker, hops=kind.fact_steps, or_else=widened)
-        histories = await store.facts.history(facts, _EARLIER_VALUES) if any(f.replaces for f in facts) else {}
+        facts += await entities.facts_for(reader, index, text, question.asker, hops=kind.fact_steps, or_else=widened)
+        histories = await reader.history(facts, _EARLIER_VALUES) if any(f.replaces for f in facts) else {}
         return roots, {fact: [] if fact.kind == "done" else histories.get(fact.id, []) for fact in facts}
 
     sure_to_fit = latest_turns(
@@ -115,7 +112,7 @@ async def _gather(
         before=before,
         recent=recent,
         summaries=summaries,
-        summaries_elsewhere=await _summaries_elsewhere(store, access, text, recalled) if kind.is_selective else {},
+        summaries_elsewhere=await _summaries_elsewhere(reader, text, recalled) if kind.is_selective else {},
         facts=known,
         recalled=recalled,
     )
@@ -128,22 +125,22 @@ def latest_turns(dialogue: Dialogue, room: int) -> list[Message]:
     return list(newest_first[: sum(1 for _ in takewhile(lambda size: size <= room, sizes))])
 
 
-async def _recent(store: Store, access: ReadAccess, question: Question, dialogue: Dialogue) -> list[Message]:
+async def _recent(reader: Reader, question: Question, dialogue: Dialogue) -> list[Message]:
     """Return the channel's latest talk outside the conversation, newest first.
 
     The bot's replies in other conversations count only for an hour, and not in a DM. A fresh start also leaves out the
     asker's earlier exchanges.
     """
-    channel, settings = access.home, ChannelSettings.of(access.home)
+    channel, settings = reader.access.home, ChannelSettings.of(reader.access.home)
     kind, is_direct = KINDS[settings.memory], channel.kind == "direct"
     if is_direct and not kind.is_raw:
         return []
-    latest = in_order(await store.messages.latest(channel.id, question.time, _BUFFER if kind.is_raw else _RECENT))
+    latest = in_order(await reader.latest(question.time, _BUFFER if kind.is_raw else _RECENT))
     own = [m for m in latest if m.author == question.asker and m.time <= dialogue.closed_at]
-    closed = await store.messages.addressed([m.id for m in own]) if own else set()
+    closed = await reader.addressed([m.id for m in own]) if own else set()
     gone = {question.external_id, *(m.external_id for m in own if m.id in closed)}
     talk = [m for m in reversed(latest) if (m.external_id if m.author else m.reply_to) not in gone]
-    talk = [m for m in talk if m.author or (access.may_show(m) and (kind.is_raw or question.time - m.time < HOUR))]
+    talk = [m for m in talk if m.author or kind.is_raw or question.time - m.time < HOUR]
     in_turns = set(dialogue.messages)
     return [message for message in kind.recent(talk, settings, question.time) if message not in in_turns]
 
@@ -158,12 +155,10 @@ def _before(question: Question, dialogue: Dialogue, recent: Sequence[Message]) -
     return [m for n, m in enumerate(last) if n < _TURNS_BEFORE or m.external_id == question.thread]
 
 
-async def _summaries_elsewhere(
-    store: Store, access: ReadAccess, text: str, recalled: Recalled
-) -> dict[int, list[Summary]]:
+async def _summaries_elsewhere(reader: Reader, text: str, recalled: Recalled) -> dict[int, list[Summary]]:
     """Return the summaries of the asker's other channels that the question names, or that hold its best matches."""
-    own, names = {channel.id: channel.name for channel in access.own}, set(_CHANNEL.findall(text))
+    own, names = {channel.id: channel.name for channel in reader.access.own}, set(_CHANNEL.findall(text))
     wanted = [id_ for id_, name in own.items() if name in names]
     wanted += [excerpt.best.channel_id for excerpt in recalled.excerpts[:_OTHER_CHANNELS] if excerpt.matches]
     chosen = [id_ for id_ in dict.fromkeys(wanted) if id_ in own][:_OTHER_CHANNELS]
-    return dict(zip(chosen, await asyncio.gather(*map(store.summaries.roots, chosen)), strict=True))
+    return dict(zip(chosen, await asyncio.gather(*map(reader.summaries, chosen)), strict=True))

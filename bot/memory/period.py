@@ -14,8 +14,8 @@ from bot.llm.part import Part, joined, unsourced
 from bot.memory.activity import conversations_in, mentions_of, messages_per_channel, subject
 from bot.text.markdown import counted
 from memory_store.chat.periods import Activity, Tree
+from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Message, Summary
-from memory_store.store import Store
 
 _LINE_TOKENS = 120
 _NODE_TOKENS = 260  # for a summary, with a message to link to
@@ -35,13 +35,13 @@ class Coverage:
 
 
 async def cover(
-    store: Store, render: Renderer, channels: Sequence[Channel], asker: Member | None, period: Span, room: int
+    reader: Reader, render: Renderer, channels: Sequence[Channel], asker: Member | None, period: Span, room: int
 ) -> Coverage:
     """Return what was said in some channels within `room` tokens."""
-    access, coverage = render.access, Coverage(notes=await _gaps(store, render, channels, period))
-    active = await store.periods.activity([channel.id for channel in channels], period)
-    writer = _Writer(store, render, period)
-    mentions = await mentions_of(store, asker, active, period)
+    access, coverage = render.access, Coverage(notes=await _gaps(reader, render, channels, period))
+    active = await reader.activity([channel.id for channel in channels], period)
+    writer = _Writer(reader, render, period)
+    mentions = await mentions_of(reader, asker, active, period)
     if lines := writer.lines(mentions, int(room * _MENTION_SHARE)):
         coverage.parts.append(joined([unsourced("These mention the asker:"), section("messages", lines)]))
         room -= coverage.parts[0].tokens
@@ -50,9 +50,9 @@ async def cover(
     ranked = sorted(active, key=lambda id_: (id_ not in mentioned, -active[id_].messages, id_))
     chosen = _affordable(ranked, active, room)
     limit = messages_per_channel(len(chosen))
-    latest = await store.periods.latest(chosen, period, limit)
-    trees = await store.periods.trees({each.id for each in (access.home, *access.own)} & {*chosen}, period)
-    waiting = await store.periods.latest(trees, period, limit, unsummarised=True)
+    latest = await reader.latest_in(chosen, period, limit)
+    trees = await reader.trees({each.id for each in (access.home, *access.own)} & {*chosen}, period)
+    waiting = await reader.latest_in(trees, period, limit, unsummarised=True)
     texts, omitted = dict[int, Part](), dict[int, int]()
     # The quietest go first, so that what they leave of their share goes to the busy ones.
     for n, id_ in enumerate(sorted(chosen, key=lambda id_: active[id_].messages)):
@@ -94,9 +94,9 @@ def _named(render: Renderer, channel_ids: Iterable[int]) -> str:
     return listing([place(render.access.by_id[id_]) for id_ in channel_ids])
 
 
-async def _gaps(store: Store, render: Renderer, channels: Sequence[Channel], period: Span) -> list[str]:
+async def _gaps(reader: Reader, render: Renderer, channels: Sequence[Channel], period: Span) -> list[str]:
     """Say when channels were not remembered. Nobody missed anything in their own direct messages."""
-    gaps = await store.periods.gaps([channel for channel in channels if channel.kind != "direct"], period)
+    gaps = await reader.gaps([channel for channel in channels if channel.kind != "direct"], period)
     if sum(map(len, gaps.values())) > _MOST_GAPS:
         return [f"Part of that period is missing from my memory of {_named(render, gaps)}."]
     return [
@@ -115,8 +115,8 @@ def _main_first(oldest_first: Sequence[Message]) -> list[Message]:
 class _Writer:
     """Writes out messages and summaries, each once."""
 
-    def __init__(self, store: Store, render: Renderer, period: Span) -> None:
-        self._store = store
+    def __init__(self, reader: Reader, render: Renderer, period: Span) -> None:
+        self._reader = reader
         self._render = render
         self._period = period
         self.shown: set[Message] = set()
@@ -139,7 +139,7 @@ class _Writer:
             example = []
             if share >= _NODE_TOKENS // 2:
                 span = max(node.start, start), min(node.end, end)
-                example = await self._store.summaries.representative(channel_id, *span)
+                example = await self._reader.representative(channel_id, *span)
             self.shown.update(example)
             lines.append(summary_line(node, share * 3 // 4 if example else share))
             lines += [self._render.line(message).clipped(share // 4) for message in example]

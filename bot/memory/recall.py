@@ -161,7 +161,7 @@ class Recall:
     async def _authors_in(self, index: MessageIndex, text: str) -> tuple[list[Author], list[Member]]:
         """Return the people that a text names as authors, and a membership of each."""
         people = defaultdict(list)
-        for member in await members_named(self._store, index, text):
+        for member in await members_named(self._store.reader(index.access), index, text):
             people[member.person_id].append(member)
         authors, names = [], []
         for members in people.values():

@@ -4,9 +4,9 @@ import re
 
 from bot.context.query import terms_in
 from bot.memory.entities import FIRST_PERSON
-from memory_store.records import Fact, Member, ReadAccess
+from memory_store.reader import Reader
+from memory_store.records import Fact, Member
 from memory_store.search import analyser
-from memory_store.store import Store
 
 _TASKS, _DECISIONS = 12, 8  # for one prompt
 _ASKS_FOR_TASKS = re.compile(
@@ -19,23 +19,18 @@ _ASKS_FOR_DECISIONS = re.compile(
 _NO_TOPIC = frozenset(analyser.terms("made make recent recently latest lately last week month far team list key main"))
 
 
-async def open_items(store: Store, access: ReadAccess, person_id: str) -> list[Fact]:
-    """Return a person's open tasks in the channels that may be read, the most urgent first."""
-    return await store.tracking.open_tasks(access, [person_id])
-
-
-async def called_for(store: Store, access: ReadAccess, text: str, asker: Member | None) -> list[Fact]:
+async def called_for(reader: Reader, text: str, asker: Member | None) -> list[Fact]:
     """Return the open tasks and the decisions that a question asks about. Most questions ask about neither."""
     folded = analyser.fold(text)
     found: list[Fact] = []
     if _ASKS_FOR_TASKS.search(folded):
-        people = await store.channels.members_named(access.channels, text)
+        people = await reader.members_named(text)
         if asker and not (people and FIRST_PERSON.isdisjoint(analyser.words(text))):
             people.append(asker)
-        found += (await store.tracking.open_tasks(access, {each.person_id for each in people}))[:_TASKS]
+        found += (await reader.open_tasks({each.person_id for each in people}))[:_TASKS]
     if _ASKS_FOR_DECISIONS.search(folded):
         topic = [term for term in terms_in(_ASKS_FOR_DECISIONS.sub(" ", text)) if term not in _NO_TOPIC]
-        found += await store.tracking.decisions(access, topic[:12], _DECISIONS)
+        found += await reader.decisions(topic[:12], _DECISIONS)
     return found
 
 

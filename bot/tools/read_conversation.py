@@ -16,7 +16,7 @@ class _Arguments(BaseModel):
 
 async def _read(arguments: _Arguments, context: ToolContext) -> Part:
     wanted, room = arguments.message.strip("[]<> \n"), context.reading_tokens // 2
-    message = context.render.marked(wanted) or await context.store.conversations.at_link(context.access, wanted)
+    message = context.render.marked(wanted) or await context.reader.at_link(wanted)
     excerpt = isinstance(message, Message) and await context.recall.around(context.access, message, room)
     if not excerpt:
         raise ToolError(f"No message that you may read has that mark or link. You can read: {context.render.places}.")

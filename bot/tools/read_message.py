@@ -24,11 +24,9 @@ async def _read(arguments: _Arguments, context: ToolContext) -> Part:
     message = render.marked(arguments.message.strip("[] "))
     if not isinstance(message, Message):
         raise ToolError("No message has that mark.")
-    posted = await context.store.attachments.of(message.channel_id, [message.external_id])
-    items = await context.store.library.brought_by([each.id for each in posted]) if posted else []
-    files = [
-        file for item in items if item.scope in context.access.scopes and (file := await text_file(context.store, item))
-    ]
+    posted = await context.reader.attachments(message.channel_id, [message.external_id])
+    items = await context.reader.brought_by([each.id for each in posted]) if posted else []
+    files = [file for item in items if (file := await text_file(context.reader, item))]
     whole = "\n\n".join([message.text, *(f"{file.passages[0].document}:\n{file.text}" for file in files)])
     parts = tokens.split(whole, context.reading_tokens // 2)
     if arguments.part > len(parts):

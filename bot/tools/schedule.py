@@ -60,7 +60,7 @@ async def _schedule(arguments: _Arguments, context: ToolContext) -> Part:
     offered = not is_asked_for(new, question.text or "", question.time, _said_before(context))
     if offered and len(context.offers) >= _MOST_OFFERS:
         raise ToolError("Too many schedules wait for the asker's button.")
-    schedule = await context.store.schedules.add(question, new, MOST_PER_CHANNEL, offered=offered)
+    schedule = await context.schedules.add(question, new, MOST_PER_CHANNEL, offered=offered)
     if schedule is None:
         return _show_note(context, FULL)
     if not offered:
@@ -131,7 +131,7 @@ class _ScheduleTool(Tool[_Arguments]):
 
     async def call(self, arguments: str, context: ToolContext) -> Part:
         question = context.question
-        others = await context.store.schedules.of(question.channel.id)
+        others = await context.schedules.of(question.channel.id)
         note = NO_MORE_SET if any(each.message_id == question.external_id for each in others) else NOT_SET
         if note not in context.notes:
             context.notes.append(note)

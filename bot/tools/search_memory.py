@@ -33,7 +33,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> Part:
     places = listing([channel.label for channel in access.channels])
     authors = span = None
     if arguments.author:
-        authors = await context.store.channels.members_named(access.channels, f" {arguments.author}")
+        authors = await context.reader.members_named(f" {arguments.author}", access.channels)
         authors = [member for member in authors if member.label == arguments.author] or authors
         if not authors:
             raise ToolError(f"Nobody of that name has written in {places}.")

@@ -17,7 +17,7 @@ class _Arguments(BaseModel):
 
 async def _survey(arguments: _Arguments, context: ToolContext) -> Part:
     asked = section("question", [unsourced(as_data(arguments.question))])
-    found = await search_globally(context.store, context.render, asked, context.utility, context.budget)
+    found = await search_globally(context.reader, context.render, asked, context.utility, context.budget)
     context.notes.extend(f"_{caveat}_" for caveat in found.caveats)
     return section("graph", those_that_fit(found.lines, _TOKENS)) or unsourced("The graph has nothing on that.")
 

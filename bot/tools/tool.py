@@ -1,7 +1,7 @@
 """The interface of a tool, and the context in which it runs."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar
@@ -12,6 +12,7 @@ from bot.config.settings import Settings
 from bot.context.recording import Record
 from bot.context.render import Renderer
 from bot.datasets.session import DataSession
+from bot.documents.graph.extraction import KeepRelations
 from bot.documents.session import DocumentSession
 from bot.embedding.embedder import Embedder
 from bot.errors import ToolError
@@ -20,9 +21,11 @@ from bot.llm.part import Part
 from bot.llm.question_budget import QuestionBudget
 from bot.memory.recall import Recall
 from bot.messages import CommandReply
+from memory_store.answers.schedules import Schedules
+from memory_store.documents.gists import Kind
 from memory_store.evidence import Evidence
+from memory_store.reader import Reader
 from memory_store.records import Channel, Clock, Question, ReadAccess
-from memory_store.store import Store
 
 A = TypeVar("A", bound=BaseModel)
 
@@ -42,7 +45,6 @@ class ToolContext:
     """The state of the current question that tools can use. The model chooses none of it."""
 
     question: Question
-    access: ReadAccess
     render: Renderer
     record: Record
     data: DataSession
@@ -50,7 +52,10 @@ class ToolContext:
     recall: Recall
     embedder: Embedder | None
     clock: Clock
-    store: Store
+    reader: Reader
+    keep_gist: Callable[[Kind, Sequence[int], str], Awaitable[None]]  # so that a second question need not pay again
+    keep_relations: KeepRelations
+    schedules: Schedules
     settings: Settings
     budget: QuestionBudget
     model: Model  # writes the answer; calls to it and to `utility` count against `budget`
@@ -60,6 +65,10 @@ class ToolContext:
     notes: list[str] = field(default_factory=list)  # Markdown shown below the answer, whatever the model says
     offers: list[CommandReply] = field(default_factory=list)  # changes that wait for the asker's button
     to_forget: list[str] = field(default_factory=list)  # searches for messages that the asker may want erased
+
+    @property
+    def access(self) -> ReadAccess:
+        return self.reader.access
 
     @property
     def reading_tokens(self) -> int:

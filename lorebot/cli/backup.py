@@ -21,7 +21,7 @@ from lorebot.cli.options import AsJson, Yes, blocking, start
 from lorebot.printing import confirm, print_table, progress
 from memory_store.database import atomic_files
 from memory_store.opening import open_store, require_postgres_extra
-from memory_store.records import PostgresUrl
+from memory_store.records import PostgresUrl, ReadAccess
 from memory_store.sqlite import backup as sqlite_backup
 from memory_store.sqlite import expiry, files
 from memory_store.sqlite import restore as sqlite_restore
@@ -111,14 +111,14 @@ async def export(
         if not count:
             raise OperatorError(f"{channel} has no messages to export. `lorebot channels` shows which have some.")
         if path == Path("-"):
-            async for line in lines(store, known.id):
+            async for line in lines(store.reader(ReadAccess(known))):
                 sys.stdout.buffer.write(line)
             return
         target = _new_file(settings, path, file_name(known))
         try:
             open_file = gzip.open if target.suffix == ".gz" else open
             with atomic_files.draft_of(target) as draft, open_file(draft, "wb") as file:
-                async for line in lines(store, known.id):
+                async for line in lines(store.reader(ReadAccess(known))):
                     file.write(line)
         except OSError as error:
             raise OperatorError(f"Cannot write {target}: {error.strerror}. Check its folder and free space.") from error

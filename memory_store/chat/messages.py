@@ -118,12 +118,11 @@ class Messages(Repository):
         return bool(select_messages(db, _NAMED, channel_id, external_id))
 
     @reads
-    def with_id(self, db: Database, platform: str, external_id: str) -> list[Message]:
-        """Return people's messages that have an id on a platform. The caller must check who may read them."""
-        where = (
-            "m.channel_id IN (SELECT id FROM channels WHERE platform = ?) AND m.external_id = ? AND a.id IS NOT NULL"
-        )
-        return select_messages(db, where, platform, external_id)
+    def located(self, db: Database, platform: str, external_id: str, channel: str | None) -> tuple[int, int] | None:
+        """Return the ids of the channel and of a person's message, by their ids on a platform."""
+        sql = """SELECT c.id, m.id FROM channels c JOIN messages m ON m.channel_id = c.id AND m.external_id = ?
+                 WHERE platform = ? AND c.external_id = coalesce(?, c.external_id) AND +author_id IS NOT NULL"""
+        return next(((a, b) for a, b in db.execute(sql, [external_id, platform, channel]).fetchall()), None)
 
     @reads
     def page(self, db: Database, channel_id: int, after: Message | None, limit: int) -> list[Message]:

@@ -71,19 +71,15 @@ class Passages(Repository):
         return [found[id_] for id_ in ids if id_ in found]
 
     @reads
-    def of(self, db: Database, item_id: int, limit: int) -> list[Passage]:
-        """Return a document's first passages."""
-        return select_passages(db, "item_id = ? ORDER BY position LIMIT ?", item_id, limit)
+    def of(self, db: Database, scopes: Sequence[LibraryScope], item_id: int, limit: int, start: int) -> list[Passage]:
+        where = f"item_id = ? AND +p.shelf_id IN {LIST} AND position BETWEEN ? AND ? ORDER BY position"
+        return select_passages(db, where, item_id, listed(scope.id for scope in scopes), start, start + limit - 1)
 
     @reads
     def posted_with(self, db: Database, message: Message, each: int) -> list[Passage]:
         """Return the first passages of each of a message's files."""
         where = "a.channel_id = ? AND a.message_id = ? AND position < ? ORDER BY item_id, position"
         return select_passages(db, where, message.channel_id, message.external_id, each)
-
-    @reads
-    def at(self, db: Database, item_id: int, position: int) -> Passage | None:
-        return next(iter(select_passages(db, "item_id = ? AND position = ?", item_id, position)), None)
 
     @reads
     def postings(self, db: Database, scopes: Sequence[LibraryScope], terms: Collection[str]) -> dict[str, list[int]]:

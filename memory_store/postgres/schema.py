@@ -4,6 +4,7 @@ import psycopg
 from procrastinate.schema import SchemaManager
 
 from memory_store.database.connections import column
+from memory_store.migrations import MIGRATIONS
 from memory_store.postgres.database import PostgresDatabase
 from memory_store.records import MIGRATIONS_TABLE, PostgresUrl, StoreError
 
@@ -289,17 +290,7 @@ _MIGRATIONS = {
            );
            CREATE INDEX ON feedback (source_id);"""
     ],
-    "m012_dialogues": [
-        f"""ALTER TABLE questions ADD COLUMN closes boolean NOT NULL DEFAULT false;
-            CREATE INDEX ON questions (asker_id, time) WHERE closes;
-            ALTER TABLE summaries ADD COLUMN extends bigint, ADD COLUMN drawn_from text;
-            CREATE TABLE due_turns (
-                first_id bigint PRIMARY KEY REFERENCES messages ON DELETE CASCADE, {_CHANNEL},
-                extends bigint REFERENCES summaries ON DELETE CASCADE, message_ids text NOT NULL,
-                tokens integer NOT NULL
-            );
-            CREATE INDEX ON attachments (channel_id, name);"""
-    ],
+    **{name: [migration.POSTGRES] for name, migration in MIGRATIONS.items()},
 }
 
 

@@ -2,6 +2,8 @@
 
 from sqlite_utils import Database, Migrations
 
+from memory_store.migrations import MIGRATIONS
+
 migrations = Migrations("lorebot")
 
 
@@ -559,25 +561,11 @@ def m015_unasked_answers(db: Database) -> None:
     """)
 
 
-@migrations()
-def m016_dialogues(db: Database) -> None:
-    db.executescript("""
-        ALTER TABLE questions ADD COLUMN closes INTEGER NOT NULL DEFAULT 0;  -- its asker then made a fresh start
-        CREATE INDEX questions_closing ON questions (asker_id, time) WHERE closes;
+def _register(name: str, script: str) -> None:
+    @migrations(name=name)
+    def run(db: Database) -> None:
+        db.executescript(script)
 
-        -- A summary of level -1 is outside the tree. It covers a conversation's oldest turns: those that it was written
-        -- from, and those of the summary that it extends.
-        ALTER TABLE summaries ADD COLUMN extends INTEGER;
-        ALTER TABLE summaries ADD COLUMN drawn_from TEXT;  -- as for a reply
 
-        -- The turns that wait for such a summary.
-        CREATE TABLE due_turns (
-            first_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
-            channel_id INTEGER NOT NULL REFERENCES channels,
-            extends INTEGER REFERENCES summaries ON DELETE CASCADE,
-            message_ids TEXT NOT NULL,  -- as JSON, oldest first
-            tokens INTEGER NOT NULL  -- that the prompt has for the summary
-        );
-
-        CREATE INDEX attachments_by_name ON attachments (channel_id, name);
-    """)
+for _name, _migration in MIGRATIONS.items():
+    _register(_name, _migration.SQLITE)

@@ -9,6 +9,7 @@ from bot.answer.attempt import Attempt
 from bot.memory import erasable
 from bot.messages import Answer, CommandReply
 from bot.text.dates import zone_of
+from memory_store.records import ReadAccess
 from memory_store.search import analyser
 
 OFFERED = "_Nothing has been erased yet. I am showing you in private what matches, as `/memory forget TEXT` does._"
@@ -55,13 +56,14 @@ def _asked_to_forget(text: str) -> str | None:
 
 async def _offer(attempt: Attempt, argument: str) -> CommandReply:
     """List what the asker may erase. That includes the request, which often repeats the secret."""
-    store, channel, asker = attempt.services.store, attempt.question.channel, attempt.question.asker
+    channel, asker = attempt.question.channel, attempt.question.asker
+    reader = attempt.services.store.reader(ReadAccess(channel))
     request_id = attempt.question.message_id
     moderator = await moderates(attempt.services.settings, attempt.platform, channel, attempt.asker_id or "")
-    matches = await erasable.erasable(store, channel, asker, argument, moderator=moderator)
+    matches = await erasable.erasable(reader, asker, argument, moderator=moderator)
     if request_id and all(message.id != request_id for message in matches):
         argument += f" message:{request_id}"
-        matches = await erasable.erasable(store, channel, asker, argument, moderator=moderator)
+        matches = await erasable.erasable(reader, asker, argument, moderator=moderator)
     if not matches:
         return CommandReply(erasable.no_match(channel, moderator=moderator), confidential=True)
     offer = erasable.listing(matches, argument, channel, zone_of(asker))

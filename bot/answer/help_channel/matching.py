@@ -28,7 +28,7 @@ async def find_match(services: Services, access: ReadAccess, question: Message) 
     text = question.text
     if not is_open_question(text):
         return None
-    named = await services.store.channels.members_named([access.home], text)
+    named = await services.store.reader(access).members_named(text, [access.home])
     if is_put_to(text, [member.name for member in named]):
         return None
     async with services.recall.turn(access):

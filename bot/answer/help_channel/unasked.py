@@ -47,8 +47,9 @@ async def still_open(attempt: Attempt) -> Message | None:
         return None
     if await refusal(services.settings, store, attempt.platform, channel, attempt.asker_id or ""):
         return None
-    found = await store.messages.get(ReadAccess(channel), [question.message_id])
-    return found[0] if found and not is_answered(found[0], await store.unasked.after(found[0])) else None
+    reader = store.reader(ReadAccess(channel))
+    found = await reader.messages([question.message_id])
+    return found[0] if found and not is_answered(found[0], await reader.after(found[0])) else None
 
 
 def link_earlier(attempt: Attempt, access: ReadAccess, match: Match) -> Answer:

@@ -12,8 +12,8 @@ from bot.context.transcript import Excerpt, Repeats
 from bot.memory.grounding import states_something
 from bot.memory.search import Recalled
 from bot.text.markdown import plain, said
+from memory_store.reader import Reader
 from memory_store.records import Message, ReadAccess
-from memory_store.store import Store
 
 CANDIDATES = 8  # excerpts
 
@@ -40,9 +40,9 @@ class Exchange:
     matches: bool = True  # by its own words or meaning, and not merely as the nearest that there is
 
 
-async def talk_among(store: Store, messages: Collection[Message]) -> set[Message]:
+async def talk_among(reader: Reader, messages: Collection[Message]) -> set[Message]:
     """Leave out the bot's replies, and what was addressed to it without stating anything."""
-    addressed = await store.messages.addressed([message.id for message in messages])
+    addressed = await reader.addressed([message.id for message in messages])
     return {m for m in messages if m.author and (m.id not in addressed or intent_of(m.text) == "statement")}
 
 

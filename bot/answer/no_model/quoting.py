@@ -41,7 +41,7 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
     elif intent in _FIXED:
         answer = Answer(_FIXED[intent], "quote")
     elif intent == "catch-up":
-        answer = await _catch_up(attempt, context.render)
+        answer = await _catch_up(attempt, context)
     else:
         answer = await _quote(attempt, context)
     if intent == "summary":
@@ -58,7 +58,7 @@ async def _quote(attempt: Attempt, context: Context) -> Answer:
     if memory.before and not memory.linked:  # that search was for a model, which reads the conversation itself
         recalled = await _search(attempt, render, after)
     excerpts = recalled.excerpts[:CANDIDATES]
-    talk = await talk_among(attempt.services.store, [message for each in excerpts for message in each.messages])
+    talk = await talk_among(context.reader, [message for each in excerpts for message in each.messages])
     exchanges = answering(recalled, talk, topic)
     found = await attempt.services.finder.search(render.access.scopes, topic, _PASSAGES)
     passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
@@ -79,9 +79,10 @@ async def _search(attempt: Attempt, render: Renderer, after: Sequence[Message]) 
     )
 
 
-async def _catch_up(attempt: Attempt, render: Renderer) -> Answer:
+async def _catch_up(attempt: Attempt, context: Context) -> Answer:
+    render = context.render
     start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, render.zone))
-    missed = await main_conversations(attempt.services.store, render.access, attempt.question.asker, (start, end))
+    missed = await main_conversations(context.reader, attempt.question.asker, (start, end))
     exchanges, others = missed.exchanges, missed.others
     days = [datetime.fromtimestamp(time, render.zone) for time in (start, max(start, end - 1))]
     first, last = (f"{day.day} {day:%b %Y}" for day in days)

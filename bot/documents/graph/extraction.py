@@ -1,6 +1,6 @@
 """Extracting entities and relations from passages. They are checked against the text, as a channel's facts are."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 
 from pydantic import Field
@@ -14,8 +14,7 @@ from bot.memory.digest import inert
 from bot.memory.entities import ALIAS, PERSON
 from bot.memory.grounding import Claim, Grounding
 from memory_store.evidence import Evidence
-from memory_store.records import Entity, Message, Passage
-from memory_store.store import Store
+from memory_store.records import Entity, Message, NewFact, Passage
 
 PROMPT = f"""\
 List the facts that the numbered passages in <documents> state about named people, organisations, places, products, \
@@ -29,6 +28,8 @@ name in place of "he", "she" or "it". Use the relation "{ALIAS}" for another nam
 
 PASSAGES_PER_CALL = 4
 _CALL_TOKENS = 1500
+
+KeepRelations = Callable[[Collection[int], Sequence[NewFact]], Awaitable[None]]  # of the passages with these ids
 
 
 class _Claim(Claim):
@@ -56,7 +57,7 @@ def batches(passages: Sequence[Passage], model: Model) -> list[list[Passage]]:
     return found
 
 
-async def read(store: Store, model: Model, passages: Sequence[Passage], now: float) -> None:
+async def read(keep: KeepRelations, model: Model, passages: Sequence[Passage], now: float) -> None:
     """Extract a batch's facts, and store them."""
     numbered = (
         Part(f"[L{n}] {inert(p.document)}: {inert(p.titled)}", Evidence.of(p)) for n, p in enumerate(passages, 1)
@@ -72,7 +73,7 @@ async def read(store: Store, model: Model, passages: Sequence[Passage], now: flo
         for claim in reply.facts
         for fact in grounding.facts([claim])
     ]
-    await store.graph.add([passage.id for passage in passages], facts)
+    await keep([passage.id for passage in passages], facts)
 
 
 def _typed(entity: Entity, is_person: bool) -> Entity:

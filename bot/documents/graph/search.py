@@ -21,9 +21,9 @@ from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
 from bot.text.markdown import counted
 from memory_store.evidence import Evidence
-from memory_store.records import Fact, LibraryScope, Passage, ReadAccess, Relation
+from memory_store.reader import Reader
+from memory_store.records import Fact, Passage, Relation
 from memory_store.search import analyser
-from memory_store.store import Store
 
 LOCAL = "<graph> has what the documents say of the people and things in the question, and reports on their groups."
 GLOBAL = """\
@@ -72,25 +72,24 @@ class _Points(Shape):
     points: list[_Point] = Field(max_length=50)
 
 
-async def search_locally(store: Store, render: Renderer, text: str, hits: Sequence[Passage]) -> Findings:
-    scopes = render.access.scopes
-    relations = await store.graph.relations(scopes)
+async def search_locally(reader: Reader, render: Renderer, text: str, hits: Sequence[Passage]) -> Findings:
+    relations = await reader.relations()
     nearest = await asyncio.to_thread(_nearest, relations, text, {passage.id for passage in hits[:2]})
-    passages = {p.id: p for p in await store.passages.get(scopes, [relation.passage_id for relation in nearest])}
+    passages = {p.id: p for p in await reader.passages([relation.passage_id for relation in nearest])}
     most = Counter(relation.report_id for relation in nearest if relation.report_id).most_common(_REPORTS)
     lines = [joined([stated(r), render.mark(passages[r.passage_id])], " ") for r in nearest if r.passage_id in passages]
-    reports = await _stored_reports(store, [report_id for report_id, _ in most], relations)
+    reports = await _stored_reports(reader, [report_id for report_id, _ in most], relations)
     lines[_RELATIONS // 2 : _RELATIONS // 2] = [each.saying(f"Report on {each.text}") for each in reports]
-    return Findings(LOCAL, lines, list(passages.values())[:_PASSAGES], await _caveats(store, scopes), share=0.3)
+    return Findings(LOCAL, lines, list(passages.values())[:_PASSAGES], await _caveats(reader), share=0.3)
 
 
 async def search_globally(
-    store: Store, render: Renderer, asked: Part, model: Model, budget: QuestionBudget
+    reader: Reader, render: Renderer, asked: Part, model: Model, budget: QuestionBudget
 ) -> Findings:
     left = model.max_prompt_tokens - tokens.count(MAP_PROMPT) - asked.tokens - 60
     room = max(min(_BATCH_TOKENS, left), _GROUP_TOKENS // 2)
     batches: list[list[Part]] = []
-    reports, facts = await _reports(store, render.access)
+    reports, facts = await _reports(reader)
     for line in (report.clipped(room) for report in reports):
         if not batches or sum(each.tokens + 1 for each in batches[-1]) + line.tokens > room:
             batches.append([])
@@ -112,15 +111,15 @@ async def search_globally(
     read = [reply for reply in replies if isinstance(reply, list)]
     if replies and isinstance(replies[0], ModelError) and not read:
         raise replies[0]
-    caveats = await _caveats(store, render.access.scopes)
+    caveats = await _caveats(reader)
     if missed := len(batches) - len(read):
         caveats.insert(0, f"{missed} of {counted(len(batches), 'part')} of the graph went unread.")
     best = [point for _, point in sorted((each for reply in read for each in reply), key=lambda each: -each[0])]
-    return Findings(GLOBAL, await _with_marks(store, render, best, facts), caveats=caveats)
+    return Findings(GLOBAL, await _with_marks(reader, render, best, facts), caveats=caveats)
 
 
 async def _with_marks(
-    store: Store, render: Renderer, points: Sequence[Part], facts: Sequence[Fact | Relation]
+    reader: Reader, render: Renderer, points: Sequence[Part], facts: Sequence[Fact | Relation]
 ) -> list[Part]:
     """Follow each point with the marks of the passages and messages whose facts it repeats."""
 
@@ -129,7 +128,7 @@ async def _with_marks(
         return {point.text: index.supporting(point.text, _MARKS_PER_POINT) for point in points}
 
     support = await asyncio.to_thread(traced)
-    marks = await marks_of(store, render, [fact for each in support.values() for fact in each])
+    marks = await marks_of(reader, render, [fact for each in support.values() for fact in each])
     return [
         joined([point, *{marks[fact].text: marks[fact] for fact in support[text] if fact in marks}.values()], " ")
         for text, point in {point.text: point for point in points}.items()
@@ -161,22 +160,24 @@ def _nearest(relations: Sequence[Relation], text: str, passage_ids: set[int]) ->
     return list(dict.fromkeys(first + best_first([r for r in relations if ends(r) & around])))[:_RELATIONS]
 
 
-async def _stored_reports(store: Store, ids: Sequence[int], relations: Sequence[Relation]) -> list[Part]:
+async def _stored_reports(reader: Reader, ids: Sequence[int], relations: Sequence[Relation]) -> list[Part]:
     behind = defaultdict(list)
     for relation in relations:
         behind[relation.report_id].append(relation)
-    return [Part(as_data(f"{r.title}: {r.text}"), Evidence.of(*behind[r.id])) for r in await store.graph.reports(ids)]
+    return [
+        Part(as_data(f"{r.title}: {r.text}"), Evidence.of(*behind[r.id])) for r in await reader.reports(ids, relations)
+    ]
 
 
-async def _reports(store: Store, access: ReadAccess) -> tuple[list[Part], list[Fact | Relation]]:
+async def _reports(reader: Reader) -> tuple[list[Part], list[Fact | Relation]]:
     """Return the texts to read, and all the facts behind them.
 
     The stored reports come first, by size. The facts that have no report follow, grouped by community.
     """
-    relations = await store.graph.relations(access.scopes)
+    relations = await reader.relations()
     sizes = Counter(relation.report_id for relation in relations if relation.report_id)
-    reports = await _stored_reports(store, [id_ for id_, _ in sizes.most_common()], relations)
-    said: list[Fact] = [f for c in access.channels for f in await store.facts.latest(c.id, _CHANNEL_FACTS)]
+    reports = await _stored_reports(reader, [id_ for id_, _ in sizes.most_common()], relations)
+    said: list[Fact] = [f for c in reader.access.channels for f in await reader.latest_facts(c.id, _CHANNEL_FACTS)]
     unreported = distinct(relation for relation in relations if not relation.report_id)
 
     def grouped() -> list[Part]:
@@ -186,5 +187,5 @@ async def _reports(store: Store, access: ReadAccess) -> tuple[list[Part], list[F
     return reports + await asyncio.to_thread(grouped), [*relations, *said]
 
 
-async def _caveats(store: Store, scopes: Sequence[LibraryScope]) -> list[str]:
-    return [NOT_BUILT] if any([await store.graph.backlog(scope) for scope in scopes]) else []
+async def _caveats(reader: Reader) -> list[str]:
+    return [] if await reader.has_whole_graph() else [NOT_BUILT]

@@ -8,9 +8,9 @@ from bot.context.markup import as_data
 from bot.context.render import Renderer
 from bot.llm.part import Part
 from memory_store.evidence import Evidence
+from memory_store.reader import Reader
 from memory_store.records import Fact, Relation
 from memory_store.search import analyser
-from memory_store.store import Store
 
 F = TypeVar("F", bound=Fact | Relation)
 
@@ -53,9 +53,9 @@ class FactIndex(Generic[F]):
         return found
 
 
-async def marks_of(store: Store, render: Renderer, facts: Sequence[F]) -> dict[F, Part]:
+async def marks_of(reader: Reader, render: Renderer, facts: Sequence[F]) -> dict[F, Part]:
     """Return the mark by which each fact's passage or message is cited. One that was erased meanwhile is left out."""
     ids = [fact.passage_id for fact in facts if isinstance(fact, Relation)]
-    passages = {passage.id: passage for passage in await store.passages.get(render.access.scopes, ids)}
+    passages = {passage.id: passage for passage in await reader.passages(ids)}
     origins = {fact: fact.statement if isinstance(fact, Fact) else passages.get(fact.passage_id) for fact in facts}
     return {fact: render.mark(origin) for fact, origin in origins.items() if origin}

@@ -53,7 +53,7 @@ class AllowedUrls:
                 return known, Evidence()
         terms = analyser.terms(_SCHEME.sub("", wanted).partition("#")[0])
         for channel in context.access.channels if terms else ():
-            for message in await context.store.search.holding_all(channel.id, terms, None, _MESSAGES):
+            for message in await context.reader.holding_all(channel.id, terms, None, _MESSAGES):
                 for known in _addresses_in(message.text) if message.author else ():
                     if _alike(known, url):
                         return known, Evidence.of(message)

@@ -10,7 +10,7 @@ from bot.memory.conversations import Conversations
 from bot.memory.index_cache import IndexCache
 from memory_store.chat.admission import Scope
 from memory_store.records import NewMessage, Person, ReadAccess
-from memory_store.search import analyser
+from memory_store.search import analyser, message_search
 
 pytestmark = pytest.mark.both_databases
 

@@ -1,0 +1,8 @@
+"""The later migrations, each with its SQL for both databases. They are append-only: a released one is never edited.
+
+The first ones are in `sqlite/schema.py` and `postgres/schema.py`, which apply these after their own.
+"""
+
+from memory_store.migrations import descent, dialogues, facts, offers
+
+MIGRATIONS = {"m016_dialogues": dialogues, "m017_descent": descent, "m018_facts": facts, "m019_offers": offers}

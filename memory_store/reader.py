@@ -1,0 +1,212 @@
+"""The only way to stored content for answers, commands and tools. It returns nothing beyond one `ReadAccess`.
+
+Whatever channel or id a caller names, the rows are checked here, so no caller can forget to.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from memory_store.answers.feedback import Vote
+from memory_store.chat.dialogues import Dialogue
+from memory_store.chat.periods import Activity, Span, Tree
+from memory_store.documents.gists import Kind
+from memory_store.records import (
+    Attachment,
+    Channel,
+    Fact,
+    Item,
+    ItemKind,
+    Member,
+    Message,
+    Passage,
+    Question,
+    ReadAccess,
+    Relation,
+    Report,
+    Summary,
+)
+
+if TYPE_CHECKING:
+    from memory_store.store import Store
+
+Said = TypeVar("Said", Message, Summary, Attachment)
+
+
+class Reader:
+    """One reader can serve a whole turn. A method that names no channel reads the asker's own, or all where it says."""
+
+    def __init__(self, store: "Store", access: ReadAccess) -> None:
+        self._store = store
+        self.access = access
+
+    # Messages
+
+    async def messages(self, ids: Collection[int]) -> list[Message]:
+        """Return those of some messages that exist and may be read, in the order given."""
+        return await self._store.messages.get(self.access, ids)
+
+    async def at_link(self, link: str) -> Message | None:
+        return await self._store.conversations.at_link(self.access, link)
+
+    async def latest(self, until: float, limit: int) -> list[Message]:
+        return self._open(await self._store.messages.latest(self._home, until, limit))
+
+    async def thread(self, thread: str | None, reply_to: str | None, limit: int) -> list[Message]:
+        return self._open(await self._store.messages.thread(self._home, thread, reply_to, limit))
+
+    async def page(self, after: Message | None, limit: int) -> list[Message]:
+        return await self._store.messages.page(self._home, after, limit)
+
+    async def talk_since(self, since: float, limit: int) -> list[Message]:
+        """Return the latest messages since a time. The bot's replies are among them only to be judged, not shown."""
+        return await self._store.feedback.since(self._home, since, limit)
+
+    async def after(self, message: Message) -> list[Message]:
+        return self._open(await self._store.unasked.after(message))
+
+    async def dialogue(self, question: Question, most: int) -> Dialogue:
+        """Return a question's conversation. Its links may open more channels, so its replies are yet to be checked."""
+        return await self._store.dialogues.before(question, most) if question.channel.id == self._home else Dialogue()
+
+    async def holding_all(
+        self, channel_id: int, terms: Sequence[str], author_id: int | None, limit: int
+    ) -> list[Message]:
+        return self._open(await self._store.search.holding_all(channel_id, terms, author_id, limit))
+
+    async def addressed(self, ids: Collection[int]) -> set[int]:
+        return await self._store.messages.addressed(ids)
+
+    async def votes(self) -> list[Vote]:
+        return await self._store.feedback.votes(self._home)
+
+    # People
+
+    async def members_named(
+        self, text: str, channels: Sequence[Channel] | None = None, among: Collection[int] | None = None
+    ) -> list[Member]:
+        """Return the members that a text names, of all searched channels unless some are given."""
+        open_ = [each for each in channels or self.access.channels if each.id in self.access.by_id]
+        return await self._store.channels.members_named(open_, text, among)
+
+    async def members_called(self, name: str) -> list[Member]:
+        return await self._store.channels.members_called(self.access.channels, name)
+
+    async def names_of(self, channel_ids: Collection[int], person_id: str) -> list[str]:
+        return await self._store.channels.names_of(self._among(channel_ids), person_id)
+
+    # Periods
+
+    async def activity(self, channel_ids: Collection[int], period: Span) -> dict[int, Activity]:
+        return await self._store.periods.activity(self._among(channel_ids), period)
+
+    async def latest_in(
+        self, channel_ids: Collection[int], period: Span, limit: int, *, unsummarised: bool = False
+    ) -> dict[int, list[Message]]:
+        return await self._store.periods.latest(self._among(channel_ids), period, limit, unsummarised=unsummarised)
+
+    async def naming(
+        self, channel_ids: Collection[int], period: Span, person_id: str, name: str, limit: int
+    ) -> list[Message]:
+        return await self._store.periods.naming(self._among(channel_ids), period, person_id, name, limit)
+
+    async def trees(self, channel_ids: Collection[int], period: Span) -> dict[int, Tree]:
+        return await self._store.periods.trees(self._among(channel_ids), period)
+
+    async def gaps(self, channels: Sequence[Channel], period: Span) -> dict[int, list[Span]]:
+        return await self._store.periods.gaps([each for each in channels if each.id in self.access.by_id], period)
+
+    # Summaries and facts. Facts are of all searched channels.
+
+    async def summaries(self, channel_id: int) -> list[Summary]:
+        return self._open(await self._store.summaries.roots(channel_id))
+
+    async def representative(self, channel_id: int, start: float, end: float) -> list[Message]:
+        return self._open(await self._store.summaries.representative(channel_id, start, end))
+
+    async def facts_about(self, keys: Collection[str], limit: int, relation: str | None = None) -> list[Fact]:
+        return await self._store.facts.about(self.access, keys, limit, relation)
+
+    async def facts_matching(self, text: str, limit: int) -> list[Fact]:
+        return await self._store.facts.matching(self.access, text, limit)
+
+    async def best_facts(self, postings: Iterable[Sequence[int]], limit: int) -> list[Fact]:
+        return self._stated(await self._store.facts.best(postings, limit))
+
+    async def latest_facts(self, channel_id: int, limit: int) -> list[Fact]:
+        return self._stated(await self._store.facts.latest(channel_id, limit))
+
+    async def history(self, facts: Sequence[Fact], depth: int) -> dict[int, list[Fact]]:
+        return {id_: self._stated(each) for id_, each in (await self._store.facts.history(facts, depth)).items()}
+
+    async def decisions(self, terms: Collection[str], limit: int) -> list[Fact]:
+        return await self._store.tracking.decisions(self.access, terms, limit)
+
+    async def open_tasks(self, person_ids: Collection[str]) -> list[Fact]:
+        return await self._store.tracking.open_tasks(self.access, person_ids)
+
+    async def task(self, fact_id: int) -> Fact | None:
+        return await self._store.tracking.task(self.access, fact_id)
+
+    # Files, documents and their graph, of all scopes
+
+    async def attachments(self, channel_id: int, message_ids: Collection[str]) -> list[Attachment]:
+        return self._open(await self._store.attachments.of(channel_id, message_ids))
+
+    async def names_of_files_read(self) -> set[str]:
+        return await self._store.attachments.names_read(self._home) if self.access.scopes else set()
+
+    async def items(self, kind: ItemKind, name: str | None = None) -> list[Item]:
+        return await self._store.library.items(
+            kind, self.access.data_scopes if kind == "data" else self.access.scopes, name
+        )
+
+    async def count(self, kind: ItemKind) -> int:
+        return await self._store.library.count(kind, self.access.scopes) if self.access.scopes else 0
+
+    async def brought_by(self, attachment_ids: Collection[int]) -> list[Item]:
+        return [
+            item for item in await self._store.library.brought_by(attachment_ids) if item.scope in self.access.scopes
+        ]
+
+    async def fetch(self, item: Item) -> None:
+        """Make sure that an item's files can be opened."""
+        await self._store.files.fetch(item)
+
+    async def passages(self, ids: Sequence[int]) -> list[Passage]:
+        return await self._store.passages.get(self.access.scopes, ids)
+
+    async def passages_of(self, item_id: int, limit: int, start: int = 0) -> list[Passage]:
+        """Return a document's passages in order, from a position."""
+        return await self._store.passages.of(self.access.scopes, item_id, limit, start)
+
+    async def gists(self, kind: Kind, pieces: Sequence[Message | Passage]) -> dict[int, tuple[int, str]]:
+        """Return the gists of messages or passages that the caller has read."""
+        return await self._store.gists.of(kind, [piece.id for piece in pieces])
+
+    async def without_relations(self, passages: Sequence[Passage]) -> list[Passage]:
+        return await self._store.graph.unread([passage.id for passage in passages])
+
+    async def relations(self) -> list[Relation]:
+        return await self._store.graph.relations(self.access.scopes)
+
+    async def reports(self, ids: Sequence[int], relations: Sequence[Relation]) -> list[Report]:
+        """Return those of some reports that are on relations which the caller has read."""
+        known = {relation.report_id for relation in relations}
+        return await self._store.graph.reports([id_ for id_ in ids if id_ in known])
+
+    async def has_whole_graph(self) -> bool:
+        return not any([await self._store.graph.backlog(scope) for scope in self.access.scopes])
+
+    @property
+    def _home(self) -> int:
+        return self.access.home.id
+
+    def _among(self, channel_ids: Iterable[int]) -> list[int]:
+        return [id_ for id_ in channel_ids if id_ in self.access.by_id]
+
+    def _open(self, rows: Iterable[Said]) -> list[Said]:
+        here = (row for row in rows if row.channel_id in self.access.by_id)
+        return [row for row in here if isinstance(row, Attachment) or self.access.may_show(row)]
+
+    def _stated(self, facts: Iterable[Fact]) -> list[Fact]:
+        return [fact for fact in facts if fact.statement.channel_id in self.access.by_id]
