@@ -1,11 +1,13 @@
 """Array work that the searches of messages and of passages have in common."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numkong
 import numpy as np
 from numpy.typing import NDArray
+
+Vector = NDArray[np.int8]
 
 _LEAST_SPREAD = 0.05
 
@@ -34,11 +36,11 @@ def cosines(
     return similarity
 
 
-def blend(vector: NDArray[np.int8], others: Iterable[bytes]) -> NDArray[np.int8]:
-    """Return the mean direction of a vector and some stored ones."""
-    alike = (np.frombuffer(each, np.int8) for each in others if len(each) == len(vector))
-    matrix = np.stack([vector, *alike])
-    return quantised(np.nansum(matrix * inverse_lengths(matrix)[:, None], axis=0))
+def blend(weighted: Sequence[tuple[Vector, float]]) -> Vector:
+    """Return the weighted mean direction of some vectors. One of another size than the first is left out."""
+    vectors, weights = zip(*(pair for pair in weighted if len(pair[0]) == len(weighted[0][0])), strict=True)
+    matrix = np.stack(vectors)
+    return quantised(np.nansum(matrix * (inverse_lengths(matrix) * weights)[:, None], axis=0))
 
 
 def cosines_among(vectors: NDArray[np.int8]) -> NDArray[np.float64]:

@@ -35,6 +35,14 @@ _CONTEXT_MESSAGES = 6  # on each side
 _WELL_DISCUSSED = 6  # messages
 _SEEDS_PER_FINGERPRINT = 3
 _RELATED, _SIMILAR = 0.25, 0.45  # cosines
+# A closeness is a cosine plus half the share of the question's words. `benchmarks/chat_relevance.py` scores these.
+_POSSIBLE, _SURE = 0.35, 0.5
+_BY_CHANCE, _LONG_HISTORY = 0.4, 3000  # what an unrelated question reaches among so many messages
+_PER_TENFOLD = 0.1  # how much less it reaches among fewer
+_CLEARLY_MORE = 0.12  # than by chance
+_WORDS_BY_CHANCE = 0.4  # of their usual weight, since some message has a few words of nearly any request
+_COVERED = 0.25  # of the question's words, which is all that is asked of a message that has no vector
+_SPECIFIC = 2  # words that no message holds, or more of commoner ones
 
 
 class Ranking:
@@ -117,17 +125,32 @@ class Ranking:
         return found | (self._similarity[rows] >= _SIMILAR)
 
     def relevance(self, rows: Rows) -> float:
-        """Estimate from 0 to 1 how sure it is that memory bears on the question, given its best rows.
+        """Estimate from 0 to 1 how sure it is that memory bears on the question, given its best rows."""
+        return float(self._between(rows, _POSSIBLE, _SURE).max(initial=0))
 
-        The scores cannot tell, since they only compare messages with each other.
+    def selects(self, rows: Rows) -> bool:
+        """Whether the question picks its best rows by their author or date, and so need not resemble them."""
+        return bool(self.query.authors or self.query.only != Only() or self._in_period[rows].any())
+
+    def above_chance(self, rows: Rows) -> NDArray[np.float64]:
+        """Return from 0 to 1 how far each row is closer than the best of so many messages would be to any question.
+
+        Holding all the words of "tell me more" proves little, so they count as far as the question is specific.
         """
-        if self.query.authors or self.query.only != Only() or self._in_period[rows].any():
-            return 1
-        coverage = self._rarity @ (self._words_near(rows) > 0) / (self._rarity.sum() or 1)
-        cosines = self._similarity[rows]
-        unembedded = np.isnan(cosines)  # such as what was said a moment ago, which only its words can speak for
-        by_meaning = (cosines[~unembedded].max(initial=-np.inf) + coverage.max(initial=0) / 2 - 0.35) / 0.15
-        return float(np.clip(max(by_meaning, 4 * coverage[unembedded].max(initial=0)), 0, 1))
+        chance = _BY_CHANCE + _PER_TENFOLD * math.log10(min(len(self.index.ids) / _LONG_HISTORY, 1))
+        words = _WORDS_BY_CHANCE * math.sqrt(min(self.specificity, 1))
+        return self._between(rows, chance, chance + _CLEARLY_MORE, words)
+
+    @property
+    def shares_no_word(self) -> bool:
+        """Whether the question has words and no message holds any, as when it is asked in another language."""
+        return bool(self.query.terms) and not self._weights.any()
+
+    @property
+    def specificity(self) -> float:
+        """How much the question's own words narrow the search, by their rarity here. From 1 on, they are enough."""
+        rarest = math.log(2 * len(self.index.ids) + 2)
+        return float(np.square(self._rarity / rarest).sum() / _SPECIFIC)
 
     def closeness(self, groups: Sequence[Rows]) -> list[float]:
         """Return each group's best cosine, plus half the share of the question's rare words that its rows hold.
@@ -139,6 +162,16 @@ class Ranking:
         cosines = np.fmax.reduceat(np.where(self.allowed[rows], self._similarity[rows], np.nan), starts)
         coverage, share = self._rarity @ held / (self._rarity.sum() or 1), held.sum(axis=0) / max(len(held), 2)
         return list((np.where(np.isnan(cosines), share, cosines) + coverage / 2).tolist())
+
+    def _between(self, rows: Rows, low: float, high: float, words: float = 1) -> NDArray[np.float64]:
+        """Place each row's closeness between two values, from 0 to 1. Its words count as those of the best row do.
+
+        The scores cannot serve for this, since they only compare messages with each other.
+        """
+        coverage = self._rarity @ (self._words_near(rows) > 0) / (self._rarity.sum() or 1)
+        placed = (self._similarity[rows] + words * coverage.max(initial=0) / 2 - low) / (high - low)
+        # What was said a moment ago has no vector yet, and only its words can speak for it.
+        return np.asarray(np.where(np.isnan(placed), coverage / _COVERED, placed).clip(0, 1), np.float64)
 
     def _words_near(self, rows: Rows) -> NDArray[np.float32]:
         """Return each term's weight in each row, counting the terms of its neighbours and of what it replies to."""

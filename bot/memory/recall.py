@@ -1,19 +1,21 @@
 """Finding the talk that bears on a question, by words, meaning, neighbours, author and date, with no model call."""
 
 import asyncio
+import math
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from functools import partial
-from itertools import zip_longest
+
+import numpy as np
 
 from bot.context.query import Author, Only, Query, term_for, terms_in, without_names
 from bot.context.transcript import Excerpt
 from bot.embedding.calibration import UNCHANGED
 from bot.embedding.embedder import Embedder
-from bot.embedding.similarity import blend, rows_among
+from bot.embedding.similarity import Vector, blend, rows_among
 from bot.execution.backpressure import let_messages_pass
 from bot.execution.overlap import both
 from bot.execution.threads import Threads
@@ -30,7 +32,9 @@ from memory_store.store import Store
 
 _SEEDS = 60
 _LONGEST_QUESTION = 2000
-_CONTEXT_LENGTH = 300  # characters of each message that a follow-up comes after
+_CONTEXT_LENGTH = 300  # characters of each message that a question comes after
+_CONTEXT_SHARE = 0.25  # of the room, at most, for what is found with their help
+_FADING = 0.5  # what each of them counts for, against the next newer one
 _MENTIONS_PER_MESSAGE = 4
 _ANYTHING = Only()
 _AT_ONCE, _AT_ONCE_WITH_A_SERVICE = 2, 16  # questions; with a service, most of them are waiting for it
@@ -75,7 +79,8 @@ class Recall:
         index = await self.index(access)
         if not len(index.ids):
             return []
-        search = await self._start(index, *await self._understand(index, text, zone))
+        query, meaning = await self._understand(index, text, zone)
+        search = await self._start(index, query, await self._encode(meaning))
         return (await search.hits(max(_SEEDS, limit)))[:limit]
 
     async def conversations(
@@ -89,27 +94,32 @@ class Recall:
         only: Only = _ANYTHING,
         skip: Collection[int] = (),
         after: Sequence[Message] = (),
+        however_weak: bool = False,
     ) -> Recalled:
-        """Return excerpts of the relevant conversations, best first, enough to fill `room` tokens.
+        """Return excerpts of the conversations that bear on a text, best first, up to about `room` tokens.
 
-        A follow-up such as "and when was that?" is also searched for with the messages that it comes `after`.
+        The weaker the matches, the less of the room they get, unless they are wanted `however_weak`.
+        The text is also searched for with the messages that it comes `after`, newest first, in case it follows them up.
         """
         if not len(index.ids):
             return Recalled()
-        understand = partial(self._understand, index, zone=zone, asker=asker, only=only, skip=skip)
-        query, meaning = await understand(text)
+        query, meaning = await self._understand(index, text, zone, asker, only, skip)
+        vector, context = await both(self._encode(meaning), self._meanings(after))
+        search = await self._start(index, query, vector)
+        alone = await search.excerpts(room, however_weak=however_weak)
         if not after:
-            return await (await self._start(index, query, meaning)).excerpts(room)
-        is_bare = len(terms_in(text)) < 2
-        wider, wider_meaning = await understand(" ".join([text, *(each.text[:_CONTEXT_LENGTH] for each in after)]))
-        if is_bare:  # only its context says what it is about, so that is worth encoding
-            searches = await both(self._start(index, wider, wider_meaning), self._start(index, query, meaning))
-        else:
-            searches = await both(self._start(index, query, meaning), self._start(index, wider, meaning, after))
-        first, second = await both(searches[0].excerpts(room), searches[1].excerpts(room // 2, thorough=False))
-        others = second.excerpts if is_bare else [replace(each, matches=False) for each in second.excerpts]
-        in_turn = [excerpt for pair in zip_longest(first.excerpts, others) for excerpt in pair if excerpt]
-        return Recalled(in_turn, max(first.relevance, second.relevance))
+            return alone
+        wider = replace(
+            query,
+            terms=terms_in(" ".join([meaning, *(each.text[:_CONTEXT_LENGTH] for each in after)])),
+            skip=query.skip.union(each.id for each in after),  # they would be their own best matches
+        )
+        if context:
+            weight = min(_weight(meaning), sum(each for _, each in context))  # the text has had a search of its own
+            vector = blend(context if vector is None else [(vector, weight), *context])
+        share = _CONTEXT_SHARE / (1 + search.specificity)
+        with_context = await (await self._start(index, wider, vector)).first_excerpts(room * share)
+        return _merged(alone, with_context, search.specificity)
 
     async def around(self, access: ReadAccess, message: Message, room: int) -> Excerpt | None:
         """Return a message's conversation: all of it if that fits `room` tokens, or else the part around it."""
@@ -143,12 +153,28 @@ class Recall:
         )
         return query, rest
 
-    async def _start(self, index: MessageIndex, query: Query, meaning: str, near: Sequence[Message] = ()) -> Search:
-        """Score all messages roughly, by a query and by the meaning of a text and of the messages `near` it."""
+    async def _encode(self, text: str) -> Vector | None:
+        return await self._embedder.query(text) if self._embedder and text.strip() else None
+
+    async def _meanings(self, newest_first: Sequence[Message]) -> list[tuple[Vector, float]]:
+        """Return the vectors of people's messages, with weights. The bot's replies are too long to encode each time."""
+        said = [message for message in newest_first if message.author]
+        if not (self._embedder and said):
+            return []
+        stored = await self._store.search.vectors([each.id for each in said], self._embedder.model)
+
+        async def vector_of(message: Message) -> Vector | None:
+            if message.id in stored:
+                return np.frombuffer(stored[message.id], np.int8)
+            return await self._encode(message.text[:_CONTEXT_LENGTH])
+
+        vectors = await asyncio.gather(*map(vector_of, said))
+        weights = (_weight(message.text) * _FADING**n for n, message in enumerate(said))
+        return [(vector, weight) for vector, weight in zip(vectors, weights, strict=True) if vector is not None]
+
+    async def _start(self, index: MessageIndex, query: Query, vector: Vector | None) -> Search:
+        """Score all messages roughly, by a query and the vector of its meaning."""
         store, embedder = self._store, self._embedder
-        vector = await embedder.query(meaning) if embedder and meaning.strip() else None
-        if embedder and vector is not None and near:
-            vector = blend(vector, (await store.search.vectors([each.id for each in near], embedder.model)).values())
         if embedder and vector is not None and store.search.compares_vectors:
             found = await store.search.similarities(index.access.channel_ids, embedder.model, vector.tobytes())
             scan = partial(index.scattered, *found)
@@ -172,3 +198,24 @@ class Recall:
                 authors.append(author)
                 names.append(members[0])
         return authors, names
+
+
+def _weight(text: str) -> float:
+    """Return what a text counts for in a blend: its length, as it would if the texts were encoded as one."""
+    return len(text[:_CONTEXT_LENGTH].encode())
+
+
+def _merged(alone: Recalled, with_context: Recalled, specificity: float) -> Recalled:
+    """Add what was found with a question's context to what it found alone: the later, the more specific it is.
+
+    What the context found makes it no surer that memory bears on a question that is specific by itself.
+    """
+    own, lead = alone.excerpts, math.ceil(len(alone.excerpts) * specificity**2 / 2)
+    found = {message for excerpt in own[:lead] for message in excerpt.messages}
+    others = [each for each in with_context.excerpts if not found.issuperset(each.messages)]
+    if any(each.matches for each in own):
+        others = [replace(each, matches=False) for each in others]
+    else:  # no message holds a large share of the words of several turns, so the best stands for a match
+        others[:1] = [replace(each, matches=True) for each in others[:1]]
+    relevance = max(alone.relevance, with_context.relevance * (1 - specificity))
+    return Recalled([*own[:lead], *others, *own[lead:]], relevance)

@@ -32,7 +32,9 @@ _WHOLE_TOKENS_IN_A_LIST = 200
 _WITH_CONTEXT, _WITH_ENDS = 8, 2  # of the longer ones, how many get their neighbours, and their opening and end
 _FROM_ROUNDS = 10  # lines of standups that do not match, unless the question is about a person
 _LEAST_OF_THE_BEST = 0.3  # a hit with a smaller share of the best score is not worth its room
-_LEAST_SHARE = 0.08  # of the room, when nothing seems relevant
+_FOR_A_CLEAR_MATCH = 6000  # tokens, of which a weaker match gets a share
+_WITHOUT_WORDS = 0.07  # the least share if only meaning can match, which is faint across languages
+_SUBSTANTIAL = 60  # bytes, which say about as much in any script. A match on "thanks" says little about a subject
 _SPARE = 1.25  # tokens are only estimated here, and the prompt may hold some of the messages already
 
 
@@ -57,26 +59,56 @@ class Search:
         await self._fetch(best)
         return await with_confirmed_first(self._store, hits_of(self._ranking, best, self._messages))
 
-    async def excerpts(self, room: int, *, thorough: bool = True) -> Recalled:
-        """Search for the question and then, if `thorough`, also for the rare words of what that found.
+    @property
+    def specificity(self) -> float:
+        return self._ranking.specificity
+
+    async def excerpts(self, room: int, *, however_weak: bool = False) -> Recalled:
+        """Search for the question, and then for the rare words of what that found. Weak matches get less of the room.
 
         The second search finds a decision's reversal, which often shares only a name with it.
         """
-        seeds = await self._threads.run(self._ranking.seeds, _SEEDS if thorough else _FIRST_SEEDS)
-        if not (hits := await self._varied_hits(seeds, _FIRST_SEEDS, {})):
+        seeds = await self._threads.run(self._ranking.seeds, _SEEDS)
+        hits = await self._varied_hits(seeds, _FIRST_SEEDS, {})
+        relevance, worth = self._judge(hits)
+        if self._ranking.shares_no_word:
+            worth = max(worth, _WITHOUT_WORDS)
+        if not hits or not (worth or however_weak):
             return Recalled()
-        relevance = self._ranking.relevance(np.array([hit.row for hit in hits]))
-        if relevance and thorough:
+        if relevance:
             links = await self._links(hits) if self._ranking.query.text.strip() else {}
             hits = await with_confirmed_first(self._store, await self._varied_hits(seeds, _SEEDS, links))
-        chosen = self._choose(hits, int(room * (_SPARE if relevance == 1 else max(relevance, _LEAST_SHARE))))
+        most = math.inf if however_weak or worth == 1 else worth * _FOR_A_CLEAR_MATCH
+        chosen = self._choose(hits, min(room, most) * _SPARE)
         if relevance == 1 and (ranks := [rank for rank, (hit, _) in enumerate(chosen) if hit.repeats]):
             after = max(ranks[0] + 1, _WITH_CONTEXT)
             chosen[after:after] = await self._reports(chosen[ranks[0]][0])
-        await self._fetch(row for _, rows in chosen for row in rows.tolist())
-        return Recalled(self._excerpts(chosen) if chosen else [], relevance)
+        return Recalled(await self._excerpts(chosen), relevance)
 
-    def _excerpts(self, chosen: Sequence[tuple[Hit, Rows]]) -> list[Excerpt]:
+    async def first_excerpts(self, room: float) -> Recalled:
+        """Search once, which is quicker. This is for a small room, so weak matches lose less of it."""
+        seeds = await self._threads.run(self._ranking.seeds, _FIRST_SEEDS)
+        hits = await self._varied_hits(seeds, _FIRST_SEEDS, {})
+        relevance, worth = self._judge(hits)
+        return Recalled(await self._excerpts(self._choose(hits, room * math.sqrt(worth))), relevance)
+
+    def _judge(self, hits: Sequence[Hit]) -> tuple[float, float]:
+        """Return how sure it is that the best hits bear on the question, and how much room they are worth, up to 1.
+
+        Many unrelated questions are a little above chance, so the room grows with the square of that.
+        """
+        if not hits:
+            return 0, 0
+        rows = np.array([hit.row for hit in hits])
+        if self._ranking.selects(rows):
+            return 1, 1
+        substance = np.array([min(len(hit.message.text.encode()) / _SUBSTANTIAL, 1) for hit in hits])
+        return self._ranking.relevance(rows), float((self._ranking.above_chance(rows) ** 2 * substance).max())
+
+    async def _excerpts(self, chosen: Sequence[tuple[Hit, Rows]]) -> list[Excerpt]:
+        if not chosen:
+            return []
+        await self._fetch(row for _, rows in chosen for row in rows.tolist())
         best, parts = np.array([hit.row for hit, _ in chosen]), [rows for _, rows in chosen]
         columns = self._conversations.ids(best).tolist(), self._conversations.sizes(best).tolist()
         return [

@@ -48,6 +48,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> Part:
         zone=render.zone,
         asker=question.asker,
         only=Only(authors, span),
+        however_weak=True,
         skip=[question.message_id] if question.message_id else [],
     )
     if not recalled.excerpts:

@@ -57,7 +57,6 @@ async def test_a_follow_up_takes_its_contexts_meaning_from_stored_vectors_and_is
     await chat.fill(200)
     await chat.say("Backups!", "Cy")
     await chat.say("Backups.", "Bo")
-    await chat.add_documents({"a.txt": "Nothing of note."})
     await chat.upkeep()
     model.embedded.clear()
     prompt = await chat.prompt(question := "Which month did that move happen, roughly, and where?")
