@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 
 from bot.access import common_access
-from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_notes_and_cost
+from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_cost
+from bot.answer.approved import run_approved
 from bot.answer.attempt import GAVE_UP, Attempt
 from bot.answer.delivery import citations
-from bot.answer.delivery.forgery import with_code_closed
-from bot.answer.delivery.forget_offers import with_offers_to_forget
 from bot.answer.delivery.my_channels import with_offer_of_my_channels
+from bot.answer.delivery.offers import with_offers
 from bot.answer.help_channel import unasked
 from bot.answer.help_channel.matching import find_match
 from bot.answer.history import read_above
@@ -38,6 +38,7 @@ from bot.llm.model import LimitReached, ModelError
 from bot.messages import Answer
 from bot.platform import Platform
 from bot.services import Models, Services
+from bot.tools.tool import ForgetOffer
 from memory_store.chat.dialogues import Dialogue
 from memory_store.evidence import Evidence
 from memory_store.records import Question
@@ -48,6 +49,7 @@ MAX_ATTEMPTS = 5
 MAX_RESTARTS = 8
 KEEPS_CHANGING = "Messages kept being erased while I was answering from them."
 STOPPED = "Stopped."
+SENT_BEFORE = "Before an erasure interrupted me, I had used the web or an operator's tool for this question."
 NOT_AGAIN = "I could not write this again, so it stands."
 NO_MODEL = "No language model is set up."
 NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
@@ -55,7 +57,8 @@ NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes on
 
 async def turn(services: Services, platform: Platform, question_id: int) -> Answer | None:
     """Answer a question, unless that has been done. Safe to run again after a failure at any point."""
-    restarts, interrupted = 0, None
+    restarts = 0
+    interrupted: Attempt | None = None
     while question := await services.store.questions.attempt(question_id):
         attempt = Attempt(services, platform, question)
         steps = _answer_unasked if question.origin == "unasked" else _answer
@@ -69,15 +72,18 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
         except Erased:  # it was stopped, or something that it had read was erased, so start again without that
             await attempt.reply.stop()
             await services.store.questions.refund(question.id, question.attempts)
+            attempt.receipts += [SENT_BEFORE] if interrupted and interrupted.receipts else []
             restarts, interrupted = restarts + 1, attempt
             continue
         finally:
             await attempt.reply.stop()
-        answer = await _or_the_earlier_answer(attempt, answer)
-        await attempt.reply.finish(answer.text, answer.files)
+        answer = _with_receipts(attempt, await _or_the_earlier_answer(attempt, answer), interrupted)
+        await attempt.reply.finish(answer)
         await attempt.reply.offer(answer.buttons, answer.offers)
         await attempt.store(answer)
-        return answer
+        if not (attempt.may_be_approved and await services.store.offers.reopen(question.id)):
+            return answer
+        interrupted = None  # the asker approved a call meanwhile
     return None
 
 
@@ -92,20 +98,30 @@ async def turn_while_waiting(services: Services, platform: Platform, question: Q
 
 async def _written_so_far(attempt: Attempt, interrupted: Attempt | None) -> Answer | None:
     """Return the start of an answer that its asker has stopped. It is kept, so that they can have it continued."""
-    was_shown = attempt.question.stopped and attempt.question.origin not in ("schedule", "unasked")
-    if not (was_shown and interrupted and (text := citations.without_marks(interrupted.written))):
+    if not (attempt.question.stopped and attempt.is_awaited and interrupted):
         return None
     attempt.record = interrupted.record
-    shown = f"{with_code_closed(text)}\n\n_{STOPPED}_"
-    return Answer(shown, "refused", remembered=text) if await attempt.still_valid() else None
+    if not await attempt.still_valid():
+        return None
+    attempt.receipts, attempt.results, interrupted.receipts = interrupted.receipts, interrupted.results, []
+    text = citations.without_marks(interrupted.written)
+    return Answer(text, "refused", notices=(f"_{STOPPED}_",), remembered=text) if text else None
 
 
 async def _or_the_earlier_answer(attempt: Attempt, answer: Answer) -> Answer:
     """Show the earlier answer again, if one that was to take its place has come to nothing."""
-    is_retry = attempt.question.posts and not answer.remembered
+    is_retry = attempt.question.posts and not (answer.remembered or attempt.results)
     if is_retry and (earlier := await attempt.services.store.questions.earlier_reply(attempt.question)):
-        return Answer(f"{with_code_closed(earlier.text)}\n\n_{NOT_AGAIN}_", "refused")
+        return Answer(earlier.text, "refused", notices=(f"_{NOT_AGAIN}_",))
     return answer
+
+
+def _with_receipts(attempt: Attempt, answer: Answer, interrupted: Attempt | None) -> Answer:
+    """Show what left the bot, however the answer ended. An erased attempt's receipts could repeat what was erased."""
+    if attempt.question.text is None:
+        return answer
+    earlier = [SENT_BEFORE] if interrupted and interrupted.receipts else []
+    return answer.noting(*dict.fromkeys([*earlier, *attempt.receipts, *([] if answer.remembered else attempt.results)]))
 
 
 def _ended_early(question: Question) -> Answer | None:
@@ -129,15 +145,15 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
         return Answer("\n\n".join(files.reports), "command", buttons=tuple(files.buttons))
 
     context = await gather_context(attempt, reader, files, dialogue)  # summaries, facts and recall, with no model call
+    context = replace(context, made=await run_approved(attempt, context.reader.access))  # after the asker's button
     keeps_changing = restarts > MAX_RESTARTS  # or whoever keeps deleting could spend the asker's whole budget
     if (models := attempt.services.models) and not keeps_changing:
         answer = await _ask_model(attempt, context, models)
     else:
         no_model = NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL
         answer = await quote_instead(attempt, context, KEEPS_CHANGING if keeps_changing else no_model)
-        answer = await with_offers_to_forget(attempt, answer, ())
     answer = await with_offer_of_my_channels(attempt, answer)
-    return replace(answer, text="\n\n".join([answer.text, *files.reports]), buttons=(*files.buttons, *answer.buttons))
+    return replace(answer.noting(*files.reports), buttons=(*files.buttons, *answer.buttons))
 
 
 async def _answer_unasked(attempt: Attempt, restarts: int) -> Answer:
@@ -154,7 +170,7 @@ async def _answer_unasked(attempt: Attempt, restarts: int) -> Answer:
         answer = await unasked.answer_if_sourced(attempt, context, models)
     else:
         answer = unasked.link_earlier(attempt, access, match)
-    if not (answer.text and await unasked.still_open(attempt)):  # a person may have answered meanwhile
+    if not (answer.body and await unasked.still_open(attempt)):  # a person may have answered meanwhile
         return unasked.SILENCE
     return unasked.with_feedback_buttons(attempt, answer)
 
@@ -177,5 +193,6 @@ async def _ask_model(attempt: Attempt, context: Context, models: Models) -> Answ
     except ModelError as error:
         log.error("Question %d got no answer from the model. %s", question.id, error)
         answer = await quote_instead(attempt, context, error.plain)
-    answer = await with_offers_to_forget(attempt, answer, run.tool_context.to_forget)
-    return with_notes_and_cost(run, answer)
+    if answer.route == "quote" and any(isinstance(each, ForgetOffer) for each in run.tools.offers):
+        answer = Answer("", "quote")  # quoting would show the channel what is to be forgotten
+    return with_cost(run, await with_offers(attempt, answer, run.tools.notices, run.tools.offers))

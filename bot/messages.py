@@ -1,12 +1,14 @@
 """What adapters hand to the engine, and what they get back."""
 
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
 from bot.config.forms import Form
 from bot.config.modes import Mode
 from bot.context.quotation import Quotation
+from bot.text.markdown import split
 from memory_store.records import Message, NewMessage, Person, Place
 
 Route = Mode | Literal["command", "quote", "direct", "tool", "refused"]  # never "auto"
@@ -51,16 +53,38 @@ class File:
 
 
 @dataclass(frozen=True)
+class Query:
+    """The SQL behind an answer."""
+
+    source: str
+    sql: str
+
+
+@dataclass(frozen=True)
 class Answer:
-    text: str  # Markdown
+    """What an adapter shows. The model writes only the body, and so cannot pass its words off as a notice."""
+
+    body: str  # Markdown
     route: Route
     sources: tuple[Message | Quotation, ...] = ()
-    model_calls: int = 0
-    tokens: int = 0
-    remembered: str | None = None  # what is stored of it, if anything
+    _: KW_ONLY
+    notices: tuple[str, ...] = ()  # Markdown that code vouches for: the list of sources, receipts and notes
+    offers: tuple["CommandReply", ...] = ()  # for the asker to confirm; they follow the answer, as replies to commands
+    queries: tuple[Query, ...] = ()
     files: tuple[File, ...] = ()
     buttons: tuple["Button", ...] = ()  # under the answer, for anybody who sees it
-    offers: tuple["CommandReply", ...] = ()  # for the asker to confirm; they follow the answer, as replies to commands
+    remembered: str | None = None  # the model's words without citations, if they are to be stored as its turn
+    model_calls: int = 0
+    tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        """The body and the notices as one text, for a program or a pipe."""
+        return "\n\n".join(filter(None, [*split(self.body, sys.maxsize), *self.notices]))
+
+    def noting(self, *notices: str) -> "Answer":
+        """Return this with further notices."""
+        return replace(self, notices=(*self.notices, *notices))
 
 
 @dataclass(frozen=True)
@@ -85,3 +109,9 @@ class CommandReply:
     keeps_buttons: bool = False  # if a button caused it, the other buttons stay
     form: Form | None = None  # if it cannot be shown at once, a button with its command opens it
     problems: Mapping[str, str] = field(default_factory=dict)  # for each refused field, the remedy as plain text
+    answer: Answer | None = None  # that the command had written; `text` is then its body
+    approves_call: bool = False  # its button lets an operator's tool run
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return self.answer.notices if self.answer else ()

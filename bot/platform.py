@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from itertools import starmap, zip_longest
 from typing import Protocol
 
 from bot.messages import Button, CommandReply, File, Incoming
@@ -54,25 +55,39 @@ class MessageLink:
     channel_id: str | None = None  # the platform's, if a message's id is unique only within its channel
 
 
+@dataclass(frozen=True)
+class Post:
+    """The content of one post. Either part may be empty."""
+
+    text: str
+    notices: str = ""  # shown below the text, in a way that no text can imitate
+
+
+def posts_of(texts: Sequence[str], notices: Sequence[str]) -> list[Post]:
+    """Return the posts for a text and its notices, both already split. The notices begin on the text's last post."""
+    return [*map(Post, texts[:-1]), *starmap(Post, zip_longest(texts[-1:], notices, fillvalue=""))]
+
+
 class Platform(Protocol):
     name: str
     draft_interval: float  # seconds between two updates of an answer that is being written
     invited_by_membership: bool  # being in a channel is consent to remember it; if not, a moderator must ask
     is_operator: bool  # whoever uses it has the database and the keys, so no access list or personal limit applies
     is_chat_service: bool  # it has a history to read, forms, a limit on uploads, and takes posts at any time
+    has_buttons: bool  # whoever asks is there to approve what is offered
 
-    def layout(self, markdown: str, *, draft: bool) -> list[str]:
-        """Split text into posts: in the platform's markup, within its limits, and pinging nobody."""
+    def layout(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> list[Post]:
+        """Split a text and its notices into posts: in the platform's markup, within its limits, and pinging nobody."""
 
     async def signal(self, to: Address, activity: str | None) -> bool:
         """Show that the bot is at work, and on what. False if that can only be shown in a post."""
 
-    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+    async def post(self, to: Address, post: Post, *, part: int, draft: bool) -> str:
         """Post one part of a layout, and return its id."""
 
-    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None: ...
+    async def edit(self, to: Address, post_id: str, post: Post, *, draft: bool) -> None: ...
 
-    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+    async def add_buttons(self, to: Address, post_id: str, post: Post, buttons: Sequence[Button]) -> None:
         """Put buttons under a finished post. Anybody may press them, and gets a private reply."""
 
     async def delete(self, to: Address, post_id: str) -> None: ...

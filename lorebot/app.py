@@ -88,6 +88,7 @@ async def open_app(
             models=models,
         )
         await retention.enforce(services)
+        await store.offers.expire()
         runner: Runner = QueuedRunner(services, store.queue) if serving and store.queue else LocalRunner(services)
         inbox = Inbox(services, runner)
         app = App(services, inbox, runner, PeriodicJobs(services, runner, inbox))

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from memory_store.answers.feedback import Feedback
 from memory_store.answers.notices import Notices
+from memory_store.answers.offers import Offers
 from memory_store.answers.questions import Questions
 from memory_store.answers.schedules import Schedules
 from memory_store.answers.unasked import Unasked
@@ -72,6 +73,7 @@ class Store:
         self.counters = Counters(connections, clock)
         self.messages = Messages(connections, clock)
         self.notices = Notices(connections, clock)
+        self.offers = Offers(connections, clock)
         self.passages = Passages(connections, clock)
         self.people = People(connections, clock)
         self.questions = Questions(connections, clock)

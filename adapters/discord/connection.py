@@ -36,7 +36,12 @@ _REFUSALS = {
     4011: "The bot is in too many servers for its shards. Raise DISCORD_SHARD_COUNT to one for every 1,000 servers.",
 }
 PERMISSIONS = discord.Permissions(
-    view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True, attach_files=True
+    view_channel=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    read_message_history=True,
+    attach_files=True,
+    embed_links=True,
 )
 
 

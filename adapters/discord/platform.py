@@ -10,13 +10,14 @@ from typing import Any
 
 import aiohttp
 import discord
+from discord.http import handle_message_parameters
 
 from adapters.discord import reading, writing
 from adapters.discord.changes import changes
 from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
 from bot.messages import Button, CommandReply, File, Incoming
-from bot.platform import Address, Deleted, MessageLink, PlatformError
+from bot.platform import Address, Deleted, MessageLink, PlatformError, Post
 from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
 
@@ -24,6 +25,7 @@ _THREAD_LIMIT = 200
 _CHAIN_LIMIT = 10
 _TYPING_SECONDS = 1
 _MAY_NOT_REPLY = 160002  # a reply needs the Read Message History permission
+_MAY_NOT_EMBED = (50006, 50013)  # without the Embed Links permission, a post is empty or is refused
 _SHORTEST_THREAD_LIFE = timedelta(hours=1)
 _LINK = re.compile(r"discord(?:app)?\.com/channels/(?:\d{1,20}|@me)/(\d{1,20})(?:/(\d{1,20}))?")
 _NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
@@ -51,6 +53,7 @@ class DiscordPlatform:
     invited_by_membership = False  # a bot sees most of a server from the moment that it is added
     is_operator = False
     is_chat_service = True
+    has_buttons = True
 
     def __init__(self, client: discord.Client) -> None:
         self.client = client
@@ -71,8 +74,8 @@ class DiscordPlatform:
         if isinstance(channel, discord.Thread) and isinstance(channel.parent, discord.ForumChannel):
             self._asked_in[channel.parent_id] = channel.id
 
-    def layout(self, markdown: str, *, draft: bool) -> list[str]:
-        return writing.layout(markdown)  # the client's `allowed_mentions` prevents pings
+    def layout(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> list[Post]:
+        return writing.posts(markdown, notices)  # the client's `allowed_mentions` prevents pings
 
     async def signal(self, to: Address, activity: str | None) -> bool:
         """Show the typing indicator, waiting only briefly: the library retries a failure for half a minute."""
@@ -82,28 +85,52 @@ class DiscordPlatform:
         await asyncio.wait([self._typing[target.id]], timeout=_TYPING_SECONDS)
         return activity is None
 
-    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+    async def post(self, to: Address, post: Post, *, part: int, draft: bool) -> str:
         target = await self._target(to)
         with translated():
             if to.message_id is None:
-                return str((await target.send(text, suppress_embeds=True)).id)
-            # A later part may have been deleted, and its nonce would then return the deleted post.
-            nonce = _cause(to) if part == 0 else None
-            content, allowed = writing.notifying(text, to.notify_id, is_role=to.notifies_role)
-            sent = await self._reply(to, content=content, allowed_mentions=allowed, nonce=nonce, suppress_embeds=True)
-            if sent.content != content.strip():  # the nonce matched the post of an earlier attempt
-                await self.edit(to, str(sent.id), text, draft=draft)
+                return str((await target.send(post.text, suppress_embeds=True)).id)
+            content, allowed = writing.notifying(post.text, to.notify_id, is_role=to.notifies_role)
+            try:
+                sent = await self._reply(
+                    to,
+                    content=content,
+                    embeds=writing.embeds_of(post),
+                    suppress_embeds=not post.notices,
+                    allowed_mentions=allowed,
+                    # A later part may have been deleted, and its nonce would then return the deleted post.
+                    nonce=_cause(to) if part == 0 else None,
+                )
+            except discord.HTTPException as error:
+                if not (post.notices and error.code in _MAY_NOT_EMBED):
+                    raise
+                return await self.post(to, writing.without_embed(post), part=part, draft=draft)
+        # The nonce matched the post of an earlier attempt, or the embed was dropped.
+        if sent.content != content.strip() or (post.notices and not sent.embeds):
+            await self.edit(to, str(sent.id), post, draft=draft)
         return str(sent.id)
 
-    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
-        content, _ = writing.notifying(text, to.notify_id, is_role=to.notifies_role)
-        with translated():
-            await (await self._target(to)).get_partial_message(int(post_id)).edit(content=content)
+    async def edit(self, to: Address, post_id: str, post: Post, *, draft: bool) -> None:
+        content, _ = writing.notifying(post.text, to.notify_id, is_role=to.notifies_role)
+        target, flags = await self._target(to), discord.MessageFlags(suppress_embeds=not post.notices)
+        # The library sets flags only on a message that it has fetched.
+        changes = handle_message_parameters(
+            content, embeds=writing.embeds_of(post), flags=flags, allowed_mentions=discord.AllowedMentions.none()
+        )
+        with translated(), changes as parameters:
+            try:
+                edited = await self.client.http.edit_message(target.id, int(post_id), params=parameters)
+                if edited.get("embeds") or not post.notices:
+                    return
+            except discord.HTTPException as error:
+                if not (post.notices and error.code in _MAY_NOT_EMBED):
+                    raise
+        await self.edit(to, post_id, writing.without_embed(post), draft=draft)
 
-    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+    async def add_buttons(self, to: Address, post_id: str, post: Post, buttons: Sequence[Button]) -> None:
         with translated():
-            post = (await self._target(to)).get_partial_message(int(post_id))
-            await post.edit(view=writing.view_of(buttons, writing.ANYBODY))
+            message = (await self._target(to)).get_partial_message(int(post_id))
+            await message.edit(view=writing.view_of(buttons, writing.ANYBODY))
 
     async def delete(self, to: Address, post_id: str) -> None:
         with translated(), suppress(discord.NotFound):

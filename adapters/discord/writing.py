@@ -1,31 +1,60 @@
 """Markdown as Discord messages."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import discord
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-from rich.cells import cell_len
 
 from adapters.discord import forms
+from adapters.tables import without_tables
 from bot.messages import Button, CommandReply
+from bot.platform import Post, posts_of
 from bot.text import markdown
 
 PART_LIMIT = 2000
 ANYBODY = "*"  # as a button's owner
 _LONGEST_ID = 100
-_MOST_CELLS = 5000  # the parser fills up short rows, so a short text can make very many
-_WIDEST_COLUMN = 80  # or one long cell would lengthen every row
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable("table")
+_EMBED_LIMIT = 4096
+_LINK = re.compile(r"<https?://[^\s<>]+>|(https?://(?:[^\s<>\[\]()`]|\([^\s<>\[\]()`]*\))+)", re.IGNORECASE)
+_QUIET_LINK = re.compile(r"(?<!\\)<https?://[^\s<>]+>", re.IGNORECASE)
+_PUNCTUATION = ".,:;!?\"'*_~|"
 
 
 def layout(text: str) -> list[str]:
-    with suppress(RecursionError):  # from emphasis that is nested hundreds deep
-        text = _without_tables(text)
-    return markdown.split(text, PART_LIMIT)
+    return markdown.split(without_tables(text), PART_LIMIT)
+
+
+def posts(text: str, notices: Sequence[str]) -> list[Post]:
+    """Split a text and its notices into posts, none of whose links unfurls.
+
+    The flag against previews would hide our embed too, so a post with notices has its links in angle brackets. If that
+    cannot be done for every link, as in code, the notices get a post of their own.
+    """
+    texts, embeds = layout(text), markdown.split(without_tables("\n\n".join(notices)), _EMBED_LIMIT)
+    if texts and embeds:
+        quiet = markdown.outside_code(texts[-1], lambda prose: _LINK.sub(_bracketed, prose))
+        is_safe = len(quiet) <= PART_LIMIT and not _LINK.search(_QUIET_LINK.sub("", quiet))
+        texts = [*texts[:-1], quiet] if is_safe else [*texts, ""]
+    return posts_of(texts, embeds)
+
+
+def _bracketed(found: re.Match[str]) -> str:
+    link = (found[1] or "").rstrip(_PUNCTUATION)
+    return f"<{link}>{found[0][len(link) :]}" if link else found[0]
+
+
+def embeds_of(post: Post) -> list[discord.Embed]:
+    return [discord.Embed(description=post.notices)] if post.notices else []
+
+
+def without_embed(post: Post) -> Post:
+    """Return a post with as much of its notices as fits below its text, for where the bot may not embed."""
+    whole = f"{post.text}\n>>> {post.notices}".lstrip() if post.notices else post.text
+    return Post(
+        whole if len(whole) <= PART_LIMIT else whole[: max(PART_LIMIT - 1, len(post.text))].ljust(PART_LIMIT, "…")
+    )
 
 
 def notifying(text: str, id_: str | None, *, is_role: bool = False) -> tuple[str, discord.AllowedMentions]:
@@ -40,43 +69,16 @@ def notifying(text: str, id_: str | None, *, is_role: bool = False) -> tuple[str
     return f"{text}\nFor <@{id_}>", allowed
 
 
-def _without_tables(text: str) -> str:
-    """Turn each table into an aligned code block, since Discord shows no tables."""
-    if "|" not in text:
-        return text
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    if len(lines) * max(line.count("|") for line in lines) > _MOST_CELLS:
-        return text
-    for table in reversed([node for node in SyntaxTreeNode(_PARSER.parse(text)).walk() if node.type == "table"]):
-        if table.map:
-            rows = [[_cell(cell) for cell in row.children] for row in table.walk() if row.type == "tr"]
-            widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-            rows.insert(1, ["-" * width for width in widths])
-            aligned = ("  ".join(map(_padded, row, widths)).rstrip() for row in rows)
-            lines[slice(*table.map)] = ["```", *aligned, "```"]
-    return "\n".join(lines)
-
-
-def _padded(cell: str, width: int) -> str:
-    return cell + " " * (width - cell_len(cell))
-
-
-def _cell(cell: SyntaxTreeNode) -> str:
-    def shown(node: SyntaxTreeNode) -> str:
-        inner = "".join(map(shown, node.children)) if node.children else node.content
-        return f"{inner} ({node.attrs['href']})" if node.type == "link" and inner != node.attrs["href"] else inner
-
-    return shown(cell).replace("```", "'''")
-
-
 def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]]:
     """Yield the `send` arguments for each message of a command's reply. Its buttons work only for that person."""
     offered = () if reply.form else reply.buttons  # a form shows at once, and needs no button to bring it
     buttons = [button for button in offered if len(f"{person_id} {button.command}") <= _LONGEST_ID]
     written = [f"{b.label}: mention me with `{b.command}`" for b in offered if b not in buttons]
-    parts = layout("\n\n".join([reply.text, *written]))
+    parts = posts("\n\n".join([reply.text, *written]), reply.notices)
     for n, part in enumerate(parts, 1):
-        message: dict[str, Any] = {"content": part, "suppress_embeds": True}
+        message: dict[str, Any] = {"content": part.text, "suppress_embeds": not part.notices}
+        if part.notices:
+            message["embeds"] = embeds_of(part)
         if n == len(parts) and reply.file:
             message["file"] = discord.File(io.BytesIO(reply.file.content), reply.file.name)
         if n == len(parts) and reply.form:

@@ -13,7 +13,7 @@ from adapters.slack.directory import Directory, Identity
 from adapters.slack.membership import Membership
 from adapters.slack.statuses import Statuses
 from bot.messages import Button, CommandReply, File, Incoming
-from bot.platform import Address, Deleted, MessageLink, PlatformError
+from bot.platform import Address, Deleted, MessageLink, PlatformError, Post
 from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
 
@@ -58,6 +58,7 @@ class SlackPlatform:
     invited_by_membership = True
     is_operator = False
     is_chat_service = True
+    has_buttons = True
 
     def __init__(self, api: Api, identity: Identity, directory: Directory) -> None:
         self._api = api
@@ -67,54 +68,56 @@ class SlackPlatform:
         self._membership = Membership(api, self.is_guest)
         self.statuses = Statuses(api)
 
-    def layout(self, markdown: str, *, draft: bool) -> list[str]:
-        return writing.layout(markdown, draft=draft)
+    def layout(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> list[Post]:
+        return writing.posts(markdown, notices, draft=draft)
 
     async def signal(self, to: Address, activity: str | None) -> bool:
         thread, status = _thread(to), f"is {activity or 'thinking'}…"
         return thread is not None and await self.statuses.show((to.channel.external_id, thread), status)
 
-    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
+    async def post(self, to: Address, post: Post, *, part: int, draft: bool) -> str:
         where: Json = {"channel": to.channel.external_id, "thread_ts": _thread(to)}
         ts = None
         if draft and where["thread_ts"] and to.person_id:
-            ts = await self._start_stream(where, to.person_id, text)
+            ts = await self._start_stream(where, to.person_id, post.text)
         if ts is None:
             call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
-            ts = str((await writing.send(partial(call, metadata=_metadata(to)), text, mention=_mention(to)))["ts"])
+            ts = str((await writing.send(partial(call, metadata=_metadata(to)), post, mention=_mention(to)))["ts"])
         if draft and (thread := _thread(to)):
             self.statuses.replaced_by_draft((to.channel.external_id, thread))
         return ts
 
-    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
+    async def edit(self, to: Address, post_id: str, post: Post, *, draft: bool) -> None:
         if not draft:
             await self._end_status(to)
         call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
         streamed = self._streams.pop(post_id, None)
-        if streamed is not None and text.startswith(streamed):
+        if streamed is not None and post.text.startswith(streamed):
             try:
-                rest = text.removeprefix(streamed) or None
-                if rest or not draft:
-                    await call("chat.appendStream" if draft else "chat.stopStream", markdown_text=rest)
+                rest = post.text.removeprefix(streamed) or None
+                if not draft:
+                    await call("chat.stopStream", markdown_text=rest, blocks=writing.context_blocks(post) or None)
+                elif rest:
+                    await call("chat.appendStream", markdown_text=rest)
                 if draft:
-                    self._streams[post_id] = text
+                    self._streams[post_id] = post.text
                 return
             except SlackError as error:  # Slack closes a stream after some minutes, even an active one
                 log.info("Going on with edits. %s", error)
         try:
-            await writing.send(partial(call, "chat.update"), text, mention=_mention(to))
+            await writing.send(partial(call, "chat.update"), post, mention=_mention(to))
         except SlackError as error:
             if error.code != "streaming_state_conflict":
                 raise
             await _stop_stream(call)
-            await writing.send(partial(call, "chat.update"), text, mention=_mention(to))
+            await writing.send(partial(call, "chat.update"), post, mention=_mention(to))
 
     def is_streaming(self, post_id: str) -> bool:
         return post_id in self._streams
 
-    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+    async def add_buttons(self, to: Address, post_id: str, post: Post, buttons: Sequence[Button]) -> None:
         call = partial(self._api.call, "chat.update", channel=to.channel.external_id, ts=post_id)
-        await writing.send(call, text, buttons)
+        await writing.send(call, post, buttons)
 
     async def delete(self, to: Address, post_id: str) -> None:
         await self._end_status(to)
@@ -156,7 +159,7 @@ class SlackPlatform:
                 text += "\n\nThe file is in our direct messages."
             except SlackError as error:
                 text = f"I could not send you the file. {error}."
-        parts = self.layout(text, draft=False)
+        parts = self.layout(text, reply.notices, draft=False)
         for n, part in enumerate(parts, 1):
             await writing.send(call, part, reply.buttons if n == len(parts) else ())
 

@@ -5,13 +5,16 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from adapters.slack.api import NO_MARKDOWN, Json, SlackError
+from adapters.tables import without_tables
 from bot.messages import Button
+from bot.platform import Post, posts_of
 from bot.text import markdown
 
 PART_LIMIT = 8000  # Slack takes 12,000 characters, but turns them into blocks, of which it takes 50
 _SECTION_LIMIT = 3000
 _GROUP = re.compile(r"\\?<!(channel|here|everyone|group)(?:\|[^<>\n]*?)?\\?>")
 _PING = re.compile(r"<(?=!(?:channel|here|everyone|group|subteam)|@[A-Z])|(?<!\w)@(?=(?:channel|here|everyone)\b)")
+_LANGUAGE = re.compile(r"^```\w+$", re.MULTILINE)  # mrkdwn would show it as code
 _MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\[((?:\\.|[^\[\]\\\n]){1,300})\]\((https?://[^\s()|]{1,2000})\)|\*\*")
 
 
@@ -21,17 +24,28 @@ def layout(text: str, *, draft: bool) -> list[str]:
     return markdown.split(defused, PART_LIMIT, close_last=not draft)  # a stream can only be added to
 
 
+def posts(text: str, notices: Sequence[str], *, draft: bool) -> list[Post]:
+    return posts_of(layout(text, draft=draft), layout(without_tables("\n\n".join(notices)), draft=False))
+
+
+def context_blocks(post: Post) -> list[Json]:
+    pieces = markdown.split(_LANGUAGE.sub("```", _mrkdwn(post.notices)), _SECTION_LIMIT)
+    return [{"type": "context", "elements": [{"type": "mrkdwn", "text": each, "verbatim": True}]} for each in pieces]
+
+
 async def send(
-    call: Callable[..., Awaitable[Json | None]], text: str, buttons: Sequence[Button] = (), mention: str | None = None
+    call: Callable[..., Awaitable[Json | None]], post: Post, buttons: Sequence[Button] = (), mention: str | None = None
 ) -> Json:
-    """Send one part as Markdown or, if Slack refuses that, in the next best blocks that it takes."""
-    preview = html.escape(text[:300], quote=False)  # for notifications
-    below: list[Json] = (
-        [{"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]}] if buttons else []
-    )
+    """Send one post as Markdown or, if Slack refuses that, in the next best blocks that it takes."""
+    text, below = post.text, context_blocks(post)
+    preview = html.escape((text or post.notices)[:300], quote=False)  # for notifications
+    if buttons:
+        below.append({"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]})
     if mention:  # in a block of its own, since Slack does not promise that a mention in Markdown notifies
         preview = f"{mention} {preview}"
         below.insert(0, {"type": "context", "elements": [{"type": "mrkdwn", "text": f"For {mention}"}]})
+    if not text:
+        return await call(text=preview, blocks=below) or {}
     try:
         return await call(text=preview, blocks=[{"type": "markdown", "text": text}, *below]) or {}
     except SlackError as error:

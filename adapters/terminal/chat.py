@@ -17,7 +17,7 @@ from prompt_toolkit.shortcuts import CompleteStyle
 from rich.live import Live
 
 from adapters.terminal.conversation import Conversation
-from adapters.terminal.display import Draft, saved, show, text_of
+from adapters.terminal.display import Draft, show, show_reply, text_of
 from bot.commands import COMMANDS
 from bot.errors import OperatorError
 from bot.messages import Answer, Button, CommandReply
@@ -86,9 +86,9 @@ async def _exchange(conversation: Conversation, text: str) -> None:
             await asyncio.wait([saying])
     reply = Answer("_Stopped._", "refused") if saying.cancelled() else saying.result()
     try:
-        show(saved(reply))
+        show_reply(reply)
     except OperatorError as error:
-        show(f"{reply.text}\n\n{plain(str(error))}")
+        show(plain(str(error)))
     for offer in reply.offers if isinstance(reply, Answer) else [reply]:
         if offer is not reply:
             show(offer.text)

@@ -40,11 +40,13 @@ class Conversation:
     person: Person
     clock: Clock
     mode: Mode | None = None
+    can_approve: bool = True
 
     async def say(self, text: str, on_draft: Callable[[str], None] = lambda _: None) -> Answer | CommandReply:
-        platform = TerminalPlatform(on_draft)
+        platform = TerminalPlatform(on_draft, has_buttons=self.can_approve)
         mode, text = question_in(text) or (None, text)
         if line := "/lore help" if _GUESSED_COMMAND.fullmatch(text) else addressed_command_in(text):
-            return await self.inbox.run_command(platform, parse(self.channel.place, self.person, line))
+            reply = await self.inbox.run_command(platform, parse(self.channel.place, self.person, line))
+            return reply.answer or reply
         message = NewMessage(uuid.uuid4().hex, self.person, text, self.clock())
         return await self.inbox.ask(platform, self.channel, message, mode or self.mode)

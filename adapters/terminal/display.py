@@ -8,6 +8,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import Markdown
+from rich.panel import Panel
 from rich.segment import SegmentLines
 
 from adapters.terminal.platform import printable
@@ -23,6 +24,17 @@ def show(markdown: str) -> None:
         Console().print(rendered(markdown))
     else:
         print(printable(markdown), flush=True)
+
+
+def show_reply(reply: Answer | CommandReply) -> None:
+    """Show a reply at a terminal, and save its files. An answer's notices are set off in a dim frame."""
+    body, notices = (reply.body, reply.notices) if isinstance(reply, Answer) else (reply.text, ())
+    if body:
+        show(body)
+    if notices:
+        Console().print(Panel(rendered("\n\n".join(notices)), style="dim"))
+    for line in _saved(reply):
+        show(line)
 
 
 def rendered(markdown: str) -> Markdown:
@@ -43,16 +55,16 @@ class Draft:
 
 
 def text_of(reply: Answer | CommandReply) -> str:
-    """Return a reply as text for non-interactive output, where buttons cannot be pressed."""
+    """Save a reply's files, and return it as text for non-interactive output, where buttons cannot be pressed."""
     if isinstance(reply, Answer):
-        return "\n\n".join([saved(reply), *map(text_of, reply.offers)])
-    return "\n\n".join([saved(reply), *(f"{button.label}: `{button.command}`" for button in reply.buttons)])
+        return "\n\n".join([reply.text, *_saved(reply), *map(text_of, reply.offers)])
+    return "\n\n".join([reply.text, *_saved(reply), *(f"{each.label}: `{each.command}`" for each in reply.buttons)])
 
 
-def saved(reply: Answer | CommandReply) -> str:
-    """Save a reply's files in the current folder, and return its text."""
+def _saved(reply: Answer | CommandReply) -> list[str]:
+    """Save a reply's files in the current folder, and return a line on each."""
     files = reply.files if isinstance(reply, Answer) else filter(None, [reply.file])
-    return "\n\n".join([reply.text, *(f"Saved as {plain(str(_save(file)))}." for file in files)])
+    return [f"Saved as {plain(str(_save(file)))}." for file in files]
 
 
 def _save(file: File) -> Path:

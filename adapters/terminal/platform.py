@@ -4,7 +4,7 @@ import uuid
 from collections.abc import AsyncIterator, Callable, Sequence
 
 from bot.messages import Button, CommandReply, File, Incoming
-from bot.platform import Address, Deleted, MessageLink, PlatformError
+from bot.platform import Address, Deleted, MessageLink, PlatformError, Post
 from bot.text.control_codes import printable as printable
 from memory_store.chat.stored_ids import StoredId
 from memory_store.records import TERMINAL, Channel, Place
@@ -19,23 +19,24 @@ class TerminalPlatform:
     is_operator = True
     is_chat_service = False
 
-    def __init__(self, on_draft: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(self, on_draft: Callable[[str], None] = lambda _: None, *, has_buttons: bool = False) -> None:
+        self.has_buttons = has_buttons
         self._on_draft = on_draft
 
-    def layout(self, markdown: str, *, draft: bool) -> list[str]:
-        return [printable(markdown)] if markdown else []
+    def layout(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> list[Post]:
+        return [Post(printable(markdown))] if markdown else []
 
     async def signal(self, to: Address, activity: str | None) -> bool:
         return False
 
-    async def post(self, to: Address, text: str, *, part: int, draft: bool) -> str:
-        self._on_draft(text)
+    async def post(self, to: Address, post: Post, *, part: int, draft: bool) -> str:
+        self._on_draft(post.text)
         return uuid.uuid4().hex
 
-    async def edit(self, to: Address, post_id: str, text: str, *, draft: bool) -> None:
-        self._on_draft(text)
+    async def edit(self, to: Address, post_id: str, post: Post, *, draft: bool) -> None:
+        self._on_draft(post.text)
 
-    async def add_buttons(self, to: Address, post_id: str, text: str, buttons: Sequence[Button]) -> None:
+    async def add_buttons(self, to: Address, post_id: str, post: Post, buttons: Sequence[Button]) -> None:
         pass
 
     async def delete(self, to: Address, post_id: str) -> None:

@@ -99,4 +99,4 @@ class _Loop:
         if signature in self._made:
             return unsourced(REPEATED)
         self._made.add(signature)
-        return await self._task.tools.use(call.name, unsourced(call.arguments))
+        return (await self._task.tools.use(call.name, unsourced(call.arguments))).part

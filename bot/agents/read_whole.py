@@ -4,8 +4,8 @@ from pydantic import BaseModel, Field
 
 from bot.agents import gist
 from bot.context.markup import as_data, section
-from bot.llm.part import Part, unsourced
-from bot.tools.tool import Tool, ToolContext
+from bot.llm.part import unsourced
+from bot.tools.tool import Tool, ToolContext, ToolOutput
 
 
 class _Arguments(BaseModel):
@@ -13,11 +13,11 @@ class _Arguments(BaseModel):
     file: str = Field("", max_length=200, description="Its name; leave it out for this thread")
 
 
-async def _read(arguments: _Arguments, context: ToolContext) -> Part:
+async def _read(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     asked = section("question", [unsourced(as_data(arguments.question))])
     within, caveats = await gist.read(context, arguments.question, asked, arguments.file)
-    context.notes.extend(f"_{caveat}_" for caveat in caveats)
-    return within(context.reading_tokens) or unsourced("There is nothing to read.")
+    part = within(context.reading_tokens) or unsourced("There is nothing to read.")
+    return ToolOutput(part, tuple(f"_{caveat}_" for caveat in caveats))
 
 
 READ_WHOLE = Tool(

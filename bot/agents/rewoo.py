@@ -101,11 +101,14 @@ async def _work(task: Task, plan: Mapping[int, Step]) -> dict[int, Part]:
         step = plan[number]
         try:
             if step.needs & failed:
-                raise ToolError("It was not run, since a step that it needs failed.")
+                raise ToolError("It was not run, since a step that it needs failed, or waits for the asker.")
             progress = f" (step {list(plan).index(number) + 1} of {len(plan)})"
             arguments = step.arguments(lambda needed: tokens.clip(results[needed].text, _INPUT_TOKENS))
             given = Evidence.union(results[needed].evidence for needed in step.needs)
-            results[number] = await task.tools.use(step.tool.name, Part(arguments, given), progress)
+            output = await task.tools.use(step.tool.name, Part(arguments, given), progress)
+            results[number] = output.part
+            if output.offers:  # it has no result before the asker's button
+                failed.add(number)
         except ToolError as error:
             results[number] = unsourced(f"Error: {error}")
             failed.add(number)

@@ -2,26 +2,32 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.errors import ToolError
 from bot.execution.cancellation import Erased
 from bot.llm.model import ModelError, ToolSpec, Turn
 from bot.llm.part import Part
-from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.tool import AnyTool, CallOffer, Offer, Tool, ToolContext, ToolOutput
+from memory_store.answers.offers import NewCall
 from memory_store.evidence import Evidence
 
 log = logging.getLogger(__name__)
 
 OBSERVATION_TOKENS = 1500
+MOST_OFFERS = 3
 
 
 class Toolset:
-    def __init__(self, tools: Sequence[AnyTool], context: ToolContext) -> None:
+    def __init__(self, tools: Sequence[AnyTool], context: ToolContext, made: Mapping[NewCall, Part]) -> None:
+        """`made` has the results of the calls that the asker has approved for this question, which never run again."""
+        self._made = made
         self._all = tools
         self._context = context
         self.calls: list[tuple[str, str]] = []  # each name with its arguments
+        self.notices: list[str] = []
+        self.offers: list[Offer] = []
 
     def _tools(self, about_to_read: Evidence) -> dict[str, AnyTool]:
         """Return the tools on offer, by name. They depend on what the model has read."""
@@ -32,7 +38,7 @@ class Toolset:
         """Return the tools to offer with some turns."""
         return [tool.spec for tool in self._tools(Evidence.union(turn.part.evidence for turn in turns)).values()]
 
-    async def use(self, name: str, arguments: Part, step: str = "") -> Part:
+    async def use(self, name: str, arguments: Part, step: str = "") -> ToolOutput:
         """Call a tool, and raise ToolError however it fails. `step` is added to the progress line."""
         self._context.record.passed_on(arguments)
         tool = (tools := self._tools(Evidence())).get(name)
@@ -41,7 +47,7 @@ class Toolset:
         self.calls.append((name, arguments.text))
         self._context.progress.work_on(tool.activity + step, long=bool(step))
         try:
-            result = await asyncio.wait_for(tool.call(arguments.text, self._context), tool.seconds)
+            output = await asyncio.wait_for(tool.call(arguments.text, self._context), tool.seconds)
         except (ToolError, Erased):
             raise
         except TimeoutError:
@@ -52,4 +58,11 @@ class Toolset:
         except Exception as error:
             log.exception("The tool %s failed", name)
             raise ToolError(f"The tool failed ({type(error).__name__}).") from error
-        return result if isinstance(tool, Tool) and tool.clips_itself else result.clipped(OBSERVATION_TOKENS)
+        for offer in output.offers:
+            if isinstance(offer, CallOffer) and offer.call in self._made:
+                return ToolOutput(self._made[offer.call].clipped(OBSERVATION_TOKENS))
+        if len(offers := [*dict.fromkeys([*self.offers, *output.offers])]) > MOST_OFFERS:
+            raise ToolError("That was not done, since too much waits for the asker's button already.")
+        self.notices, self.offers = [*self.notices, *output.notices], offers
+        is_clipped = isinstance(tool, Tool) and tool.clips_itself
+        return output if is_clipped else replace(output, part=output.part.clipped(OBSERVATION_TOKENS))

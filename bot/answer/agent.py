@@ -58,14 +58,14 @@ class AgentRun:
             clock=services.clock,
             keep_gist=services.store.gists.add,
             keep_relations=services.store.graph.add,
-            schedules=services.store.schedules,
             settings=services.settings,
             budget=self.budget,
             model=self.models.text_only,
             utility=self.models.utility,
             progress=_Progress(attempt),
+            can_ask=attempt.is_awaited and attempt.platform.has_buttons,
         )
-        self.tools = Toolset(services.tools, self.tool_context)
+        self.tools = Toolset(services.tools, self.tool_context, context.made)
 
     def task(self, prompt: Prompt) -> Task:
         asked = self.context.in_context
@@ -101,22 +101,23 @@ async def cite(run: AgentRun, result: Result) -> Answer:
     """Turn the agent's text into an answer with its caveats, its numbered sources and the SQL that it ran."""
     question, queries = run.attempt.text, run.context.data.runs
     caveats = [f"_{caveat}_" for caveat in (*result.caveats, run.models.vision.caveat, *run.caveats) if caveat]
-    cited = citations.with_sources("\n\n".join([result.text, *caveats]), run.context, run.attempt.record)
-    remembered = citations.without_marks(result.text)
-    has_notes = run.tool_context.notes or run.tool_context.to_forget  # the model may have written only copies of them
-    text = cited.text or ("" if has_notes else GAVE_UP)
-    answer = Answer(text, _route(run, result), cited.sources, remembered=remembered)
+    cited = citations.with_sources(result.text, run.context, run.attempt.record)
+    answer = Answer(
+        cited.text if cited.text.strip() else GAVE_UP,
+        _route(run, result),
+        cited.sources,
+        notices=(*caveats, *cited.notices),
+        remembered=citations.without_marks(result.text),
+    )
     return await with_queries(answer, queries, question) if queries else answer
 
 
-def with_notes_and_cost(run: AgentRun, answer: Answer) -> Answer:
-    """Add the tools' notes and offers and the run's cost to an answer, and its tool calls to the trace."""
+def with_cost(run: AgentRun, answer: Answer) -> Answer:
+    """Add the run's cost to an answer, and its tool calls to the trace."""
     trace = run.attempt.trace
     trace.tools = [name for name, _ in run.tools.calls]
     trace.arguments = [arguments[:_TRACED_CHARACTERS] for _, arguments in run.tools.calls]
-    text = "\n\n".join(filter(None, [answer.text, *dict.fromkeys(run.tool_context.notes)]))
-    offers = (*answer.offers, *run.tool_context.offers)
-    return replace(answer, text=text, offers=offers, model_calls=run.budget.calls, tokens=run.budget.tokens)
+    return replace(answer, model_calls=run.budget.calls, tokens=run.budget.tokens)
 
 
 @dataclass(frozen=True)
@@ -162,3 +163,6 @@ class _Progress:
     def work_on(self, activity: str, *, long: bool = False) -> None:
         self.attempt.written = ""
         self.attempt.reply.work_on(f"{activity}; /lore stop ends it" if long else activity)
+
+    def disclose(self, receipt: str) -> None:
+        self.attempt.receipts.append(receipt)

@@ -23,14 +23,19 @@ class Attempt:
         self.question = question
         self.text = question.text or ""
         self.asker_id = question.asker.person_id if question.asker else None
+        self.is_awaited = question.origin not in ("schedule", "unasked")
         self.reply = LiveReply(services.store, platform, question)
         self.record = Record()
         self.written = ""  # of the model's answer so far
+        self.receipts: list[str] = []  # of all that was sent to the web or to an operator's tool
+        self.results: list[str] = []  # of the approved calls, for the asker if no model reports them
+        self.may_be_approved = False  # a call of this question has been offered
         self.trace = Trace()
         self._started = time.monotonic()
 
     def start(self) -> None:
-        self.reply.start(self.still_valid)
+        if self.is_awaited:
+            self.reply.start(self.still_valid)
 
     async def still_valid(self) -> bool:
         """Whether the question, and all that was sent to a model so far, still exist."""
@@ -43,7 +48,7 @@ class Attempt:
 
     def record_trace(self, answer: Answer) -> None:
         """Note the answer's time in the metrics, and its route, cost and sources in the trace."""
-        if self.question.origin == "unasked" and not answer.text:  # silence is no answer
+        if self.question.origin == "unasked" and not answer.body:  # silence is no answer
             return
         self.services.metrics.answers.labels(answer.route).observe(time.monotonic() - self._started)
         self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
@@ -53,7 +58,8 @@ class Attempt:
     async def store(self, answer: Answer) -> None:
         """Mark the question answered. The reply is stored at its question's time, so that the two are read together."""
         question, posts, reply = self.question, self.reply.posts, None
-        if (text := answer.remembered) and posts:
+        if answer.remembered and posts:  # its queries stay with it, for a follow-up
+            text = "\n".join([answer.remembered, *(f"(My query on {q.source}: {q.sql})" for q in answer.queries)])
             reply = NewMessage(posts[0], Person(""), text, question.time, question.thread, question.external_id)
         await self.services.store.questions.finish(
             question, reply, self.record.evidence, self.services.waiting, self.trace

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bot.answer.approved import for_the_prompt
 from bot.answer.steps import Context
 from bot.config.settings import Settings
 from bot.context.fit import Section, fit, those_that_fit
@@ -67,7 +68,8 @@ class Prompt:
         budget = min(limit, self._settings.context_tokens)
         guidance = [GUIDANCE] if budget >= _ROOM_FOR_GUIDANCE else []
         system = Turn("system", unsourced("\n\n".join(filter(None, [INSTRUCTIONS, *guidance, *self._rules]))))
-        note = joined([self._turns.notes, unsourced(CLOSED_LINK if self._context.memory.has_closed_link else "")])
+        closed_link = unsourced(CLOSED_LINK if self._context.memory.has_closed_link else "")
+        note = joined([self._turns.notes, closed_link, for_the_prompt(self._context.made, budget // 3)])
         room = budget - system.tokens - TOKENS_PER_TURN - note.tokens - self._question.tokens
         if room < 0:
             fits = max(room + self._question.tokens, 0)

@@ -1,6 +1,7 @@
 """The steps of a turn that need no model: checking access, reading attachments and gathering context."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from bot.access import read_access, refusal, with_home_scope
 from bot.answer.attached import Attached, attached_in
@@ -19,6 +20,7 @@ from bot.memory.search import Recalled
 from bot.messages import Answer, CommandReply
 from bot.text.dates import zone_of
 from bot.text.file_marks import without_file_marks
+from memory_store.answers.offers import NewCall
 from memory_store.chat.dialogues import Dialogue, in_order
 from memory_store.evidence import Evidence
 from memory_store.reader import Reader
@@ -40,6 +42,7 @@ class Context:
     attached: Attached
     data: DataSession
     render: Renderer
+    made: Mapping[NewCall, Part] = field(default_factory=dict)  # the results of the calls that the asker approved
 
     @property
     def widened(self) -> str:

@@ -4,6 +4,7 @@ import difflib
 import logging
 from dataclasses import replace
 
+from bot.commands.approve import APPROVE
 from bot.commands.ask import ASK, STOP, WHY
 from bot.commands.backfill import BACKFILL
 from bot.commands.command import Call, Command, Suggestion
@@ -48,7 +49,7 @@ COMMANDS = (
     *(SHOW, SEARCH, DECISIONS, TODO, DONE, GRAPH),
     *(FORGET, FORGET_ME, OPT_OUT, OPT_IN),
     *(FORGET_USER, RESET, PAUSE, RESUME, BACKFILL, SUMMARISE, EXPORT),
-    *(NEW, RETRY, ASK, STOP, WHY, FEEDBACK),
+    *(NEW, RETRY, ASK, STOP, WHY, APPROVE, FEEDBACK),
     *(DOCS, DATA, SCHEDULES, GAPS, USAGE, SETTINGS, HELP),
 )
 _BY_NAME = {command.full_name: command for command in COMMANDS}
@@ -77,6 +78,7 @@ def parse(
 async def run(call: Call, invocation: Invocation) -> CommandReply:
     """Check the caller's rights and run a command, turning any error into a reply."""
     try:
+        invocation = _without_needless_confirm(invocation)
         command = _command_for(invocation)
         await _check_rights(call, command)
         return await command.run(replace(call, argument=invocation.argument, confirmed=invocation.confirmed))
@@ -101,6 +103,14 @@ async def suggest(call: Call, invocation: Invocation) -> list[Suggestion]:
         return []
     words = invocation.argument.casefold().split()
     return [each for each in found if all(word in each.label.casefold() for word in words)]
+
+
+def _without_needless_confirm(invocation: Invocation) -> Invocation:
+    """Drop a closing "confirm" from a command that asks nothing, unless it ends a question or a search."""
+    command, (rest, _, last) = _BY_NAME.get(invocation.command), invocation.argument.rpartition(" ")
+    if not command or command.confirms or (command.argument and command.argument.is_prose):
+        return invocation
+    return replace(invocation, argument=rest) if last.lower() == "confirm" else invocation
 
 
 async def _check_rights(call: Call, command: Command) -> None:

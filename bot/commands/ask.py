@@ -1,5 +1,6 @@
 """`/lore ask`, `/lore stop` and `/lore why`: asking in a chosen mode, cancelling an answer, and explaining one."""
 
+from dataclasses import replace
 from typing import get_args
 
 from bot import engine
@@ -10,8 +11,10 @@ from bot.context.attribution import attribution
 from bot.context.quotation import place_of
 from bot.errors import ChatError
 from bot.messages import CommandReply
+from bot.platform import Platform
 from bot.router import mode_and_question
 from bot.text.markdown import counted, plain
+from memory_store.records import Question
 
 _ROUTES = {
     "direct": "directly, with no tool",
@@ -29,13 +32,21 @@ async def _ask(call: Call) -> CommandReply:
     if not text:
         raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")
     question = await call.services.store.questions.add_private(call.channel, call.person, text, mode)
-    answer = await engine.turn_while_waiting(call.services, PrivateReply(call.platform, call.tell), question)
+    return await answer_in_reply(call, question)
+
+
+async def answer_in_reply(call: Call, question: Question) -> CommandReply:
+    """Answer a question while its asker waits, as the reply to their command."""
+    in_chat = call.platform.is_chat_service
+    platform: Platform = PrivateReply(call.platform, call.tell) if in_chat else call.platform
+    answer = await engine.turn_while_waiting(call.services, platform, question)
     file = answer.files[-1] if answer.files else None
-    reply = CommandReply(answer.text or "Stopped.", answer.buttons, file, confidential=True)
-    *earlier, last = reply, *answer.offers
+    text = answer.body if answer.text else engine.STOPPED
+    reply = CommandReply(text, answer.buttons, file, confidential=True, answer=answer)
+    *earlier, last = reply, *(answer.offers if in_chat else ())  # the terminal takes them from the answer
     for each in earlier:
         await call.tell(each)
-    return last
+    return replace(last, keeps_buttons=True) if earlier else last  # an offer must not take the answer's place
 
 
 async def _stop(call: Call) -> CommandReply:
@@ -69,7 +80,7 @@ async def _why(call: Call) -> CommandReply:
     return CommandReply("\n\n".join(parts), confidential=private)
 
 
-_QUESTION = Argument("question", "Your question", prefix=Prefix("mode", "How to answer", get_args(Mode)))
+_QUESTION = Argument("question", "Your question", is_prose=True, prefix=Prefix("mode", "How to answer", get_args(Mode)))
 ASK = Command("lore", "ask", "Ask me in private, or in a mode of your choice", _ask, _QUESTION)
 STOP = Command("lore", "stop", "Stop working on your question", _stop)
 WHY = Command("lore", "why", "How I came to my last answer: tools, sources and tokens", _why)

@@ -96,6 +96,7 @@ class Argument:
     # Returns what the caller may see and use. The call's argument is what they have typed so far.
     suggest: Callable[[Call], Awaitable[Sequence[Suggestion]]] | None = None
     prefix: Prefix | None = None
+    is_prose: bool = False  # a closing "confirm" is one of its words
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """`/lore new` and `/lore retry`: starting a fresh conversation, and having the last question answered again."""
 
-from bot import engine
+from bot.commands.ask import answer_in_reply
 from bot.commands.command import Call, Command
 from bot.errors import ChatError
 from bot.messages import CommandReply
@@ -26,8 +26,7 @@ async def _retry(call: Call) -> CommandReply:
     if platform.is_chat_service:
         call.submit(question)
         return CommandReply("I am answering your last question again, in place of my last answer.")
-    answer = await engine.turn_while_waiting(call.services, platform, question)
-    return CommandReply(answer.text, answer.buttons, answer.files[-1] if answer.files else None)
+    return await answer_in_reply(call, question)
 
 
 NEW = Command("lore", "new", "Start a fresh conversation. Nothing is erased", _new)

@@ -6,7 +6,7 @@ from bot.commands.command import Argument, Call, Command
 from bot.config.channel_settings import ChannelSettings
 from bot.errors import ChatError
 from bot.messages import CommandReply
-from bot.platform import Address, PlatformError
+from bot.platform import Address, PlatformError, Post
 from memory_store.answers.unasked import Answered
 
 _GIVEN = re.compile(r"(\d{1,15}) (helped|wrong|person)", re.ASCII)
@@ -46,7 +46,7 @@ async def _escalate(call: Call, answered: Answered) -> str:
     to = Address(call.channel, asked.external_id, asked.thread, notify_id=id_, notifies_role=kind == "role")
     try:
         # The answer was the first part of the reply to this message.
-        await call.platform.post(to, "Could a person look at this question?", part=1, draft=False)
+        await call.platform.post(to, Post("Could a person look at this question?"), part=1, draft=False)
     except PlatformError as error:
         await unasked.set_escalated(answered.question_id, False)
         raise ChatError(f"I could not notify anybody, so please press it again later. {error}") from None

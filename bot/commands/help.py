@@ -16,7 +16,7 @@ sent, and show my sources. Attach a document or a table to ask about it.
 
 _FIRST = ("forget", "forget-me", "opt-out", "opt-in")
 _TALKING = ("new", "retry", "stop")
-_ADVANCED = ("ask", "why", "feedback", "graph")
+_ADVANCED = ("ask", "why", "approve", "feedback", "graph")
 
 
 def help_text(commands: Sequence[Command]) -> str:

@@ -1,4 +1,4 @@
-"""`/lore schedules`: listing a channel's reminders and scheduled questions, and cancelling or accepting one."""
+"""`/lore schedules`: listing a channel's reminders and scheduled questions, and cancelling one."""
 
 import asyncio
 import re
@@ -12,18 +12,14 @@ from bot.messages import CommandReply
 from bot.platform import PlatformError
 from bot.schedules import wording
 from bot.schedules.presence import reviewed
-from bot.schedules.timing import next_run
 from bot.text.markdown import counted
 from memory_store.answers.schedules import Schedule
 
 _CANCEL = re.compile(r"(?:cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
-_ACCEPT = re.compile(r"accept #?(\d{1,9})", re.IGNORECASE | re.ASCII)
 _PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this channel"}
 
 
 async def _schedules(call: Call) -> CommandReply:
-    if accept := _ACCEPT.fullmatch(call.argument):
-        return await _accept(call, int(accept[1]))
     schedules = await call.services.store.schedules.of(call.channel.id)
     if call.argument.lower() in ("", "list"):
         current = await asyncio.gather(*(_with_current_state(call, each) for each in schedules))
@@ -38,22 +34,6 @@ async def _schedules(call: Call) -> CommandReply:
         raise ChatError(f"Only {wording.creator(schedule)}, or a moderator of this channel, can cancel that.")
     await call.services.store.schedules.remove(schedule.id)
     return CommandReply(f"Cancelled {wording.described(schedule)}")
-
-
-async def _accept(call: Call, number: int) -> CommandReply:
-    """Set a schedule that was offered to this person. Nobody else can, since it runs with their name and rights."""
-    schedules, now = call.services.store.schedules, call.services.clock()
-    offer = await schedules.get(number)
-    if offer is None or (offer.channel.id, offer.creator.id) != (call.channel.id, call.person.id):
-        raise ChatError("I have no such offer for you here. An offer lapses after a day, so ask me again.")
-    if offer.paused != "offered":
-        return CommandReply(wording.confirmation(offer))
-    due = offer.due if offer.due and offer.due > now else next_run(offer.rule, now)
-    if due is None:
-        raise ChatError("That time has passed, so nothing was scheduled. Ask me again.")
-    if not (schedule := await schedules.accept(offer, due, wording.MOST_PER_CHANNEL)):
-        raise ChatError(wording.FULL)
-    return CommandReply(wording.confirmation(schedule))
 
 
 async def _with_current_state(call: Call, schedule: Schedule) -> Schedule:

@@ -16,4 +16,4 @@ async def _search(call: Call) -> CommandReply:
     return CommandReply("\n\n".join(quotation(hit.message, access, call.zone) for hit in shown))
 
 
-SEARCH = Command("memory", "search", "Find messages", _search, Argument("text", "What to look for"))
+SEARCH = Command("memory", "search", "Find messages", _search, Argument("text", "What to look for", is_prose=True))

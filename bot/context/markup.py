@@ -9,7 +9,6 @@ _TAGS = (
     "summary|facts|linked|recalled|recent|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result"
 )
 _OUR_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{_TAGS})\b)|\[(?=[md]\d)", re.I)
-_OUR_TAG = re.compile(rf"</?(?:{_TAGS})>\n?", re.I)
 
 
 def as_data(text: str) -> str:
@@ -27,8 +26,3 @@ def section(name: str, lines: Iterable[Part]) -> Part:
     """Put lines between tags. With no text, there are no tags either."""
     body = joined(lines)
     return joined([unsourced(f"<{name}>"), body, unsourced(f"</{name}>")]) if body.text else body
-
-
-def without_tags(text: str) -> str:
-    """Remove our delimiters from a model's text, which may echo them."""
-    return _OUR_TAG.sub("", text)

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 Chart = Literal["bar", "line", "pie", "scatter"]
 Named = TypeVar("Named", DataSource, Table, Column)
 
-QUERIED = "My query on"
-
 _HINTS = 4
 
 
@@ -51,10 +49,10 @@ class DataSession:
         self.runs: list[QueryRun] = []
 
     async def sections(self, text: str, before: Sequence[Message]) -> list[Section]:
-        """Describe the sources for a question. A query in the turns just `before` it keeps its tables relevant."""
+        """Describe the sources for a question. The tables that the replies just `before` it name stay relevant."""
         if not self.sources:
             return []
-        text += "".join(" " + reply.text.partition(QUERIED)[2] for reply in before if not reply.author)
+        text += "".join(" " + reply.text for reply in before if not reply.author)
         links = await asyncio.to_thread(lambda: [(source, source.lexicon.link(text)) for source in self.sources])
         return (await asyncio.to_thread(DataSections, links)).listed()
 

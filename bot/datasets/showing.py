@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from bot.context.markup import as_data
 from bot.datasets.results import Result, Value
-from bot.datasets.session import QUERIED, QueryRun
+from bot.datasets.session import QueryRun
 from bot.errors import ChatError, needs_extra
 from bot.llm import tokens
-from bot.messages import Answer, File
+from bot.messages import Answer, File, Query
 from bot.text.markdown import counted, plain
 from memory_store.search import analyser
 
@@ -55,7 +55,7 @@ async def with_queries(answer: Answer, runs: Sequence[QueryRun], question: str) 
     # Any other query that found nothing, or more than could be read, was only a look around.
     others = [run for run in runs if run is not basis and run.result.rows and not is_long(run.result)]
     shown = [*others[1 - _QUERIES_SHOWN :], basis]
-    parts, files = [answer.text], list[File]()
+    parts, files = list[str](), list[File]()
     for run in shown:
         sql = run.sql.replace("```", "`\u200b``")
         parts.append(f"```sql\n{sql}\n```\n{size_of(run.result)} from {plain(run.source.name)}.")
@@ -69,9 +69,8 @@ async def with_queries(answer: Answer, runs: Sequence[QueryRun], question: str) 
             files.append(File("chart.png", await asyncio.to_thread(_draw, charted)))
         except ChatError as error:
             parts.append(str(error))
-    # The queries stay with their turn, for a follow-up.
-    remembered = "\n".join([answer.remembered or "", *(f"({QUERIED} {run.source.name}: {run.sql})" for run in shown)])
-    return replace(answer, text="\n\n".join(parts), files=tuple(files), remembered=remembered)
+    queries = tuple(Query(run.source.name, run.sql) for run in shown)
+    return replace(answer.noting(*parts), files=tuple(files), queries=queries)
 
 
 def _basis(runs: Sequence[QueryRun], answer: str) -> QueryRun:

@@ -24,7 +24,6 @@ from bot.jobs.runner import Runner
 from bot.messages import Answer, CommandReply, Incoming, Invocation
 from bot.platform import Address, Platform, PlatformError
 from bot.router import command_in, decide, is_talk
-from bot.schedules.consent import addressee
 from bot.services import Services
 from memory_store.answers.usage import DAY
 from memory_store.chat.admission import Scope
@@ -151,7 +150,8 @@ class Inbox:
         asks = decision.action == "question" or await follows_up(self._store, platform, channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
             channel = await with_writers_defaults(self._services, platform, channel, message.author.id)
-            addressee_id = None if channel.kind == "direct" else addressee(message.text, incoming.mentions)
+            others = {each.id for each in incoming.mentions if not each.is_bot} - {message.author.id}
+            addressee_id = others.pop() if len(others) == 1 and channel.kind != "direct" else None
             await self._submit(platform, channel, message, decision.mode, addressee_id)
             if not listening and decision.action == "question":  # a moderator's mention starts the remembering
                 listening = await access.moderates(self._services.settings, platform, channel, message.author.id)

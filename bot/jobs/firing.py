@@ -18,6 +18,7 @@ _PAUSED_SECONDS = 3600
 
 async def fire_due(services: Services, runner: Runner, platform: Platform) -> None:
     schedules = services.store.schedules
+    await services.store.offers.expire()
     for schedule in await schedules.spent():
         await schedules.remove(schedule.id)
     for schedule in await schedules.due(platform.name):

@@ -1,6 +1,7 @@
 """Posting a reminder, which takes no model."""
 
 from bot.answer.delivery.reply import LiveReply
+from bot.messages import Answer
 from bot.platform import Platform
 from bot.services import Services
 from memory_store.evidence import Evidence
@@ -19,5 +20,5 @@ async def remind(services: Services, platform: Platform, question_id: int) -> No
     if question := await questions.attempt(question_id):
         schedule = await services.store.schedules.get(question.run.schedule_id) if question.run else None
         reply = LiveReply(services.store, platform, question, schedule.notified_id if schedule else None)
-        await reply.finish("")  # a run's heading holds its text
+        await reply.finish(Answer("", "command"))  # a run's heading holds its text
         await questions.finish(question, None, Evidence(), services.waiting)

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from bot.schedules.timing import DAY_GROUPS, WEEK
 from bot.text.dates import WEEKDAYS
 from bot.text.markdown import plain
-from memory_store.answers.schedules import Rule, Schedule
+from memory_store.answers.schedules import NewSchedule, Rule, Schedule
 from memory_store.records import Run
 
 LONGEST_TEXT = 500
@@ -32,16 +32,15 @@ def next_up(schedule: Schedule) -> str:
     return f"Next run: {moment(schedule.due, schedule.rule.zone)}" if schedule.due else "No further run"
 
 
-def confirmation(schedule: Schedule, why_this_zone: str = "") -> str:
-    why = f" ({why_this_zone})" if why_this_zone else ""
-    cancel = f"To cancel: `/lore schedules cancel {schedule.id}`"
-    return f"{described(schedule)}\n{next_up(schedule)}{why}.{_whom(schedule)} {cancel}"
+def confirmation(schedule: Schedule) -> str:
+    whom = " It notifies the person whom you mentioned." if schedule.addressee_id else ""
+    return f"{described(schedule)}\n{next_up(schedule)}.{whom} To cancel: `/lore schedules cancel {schedule.id}`"
 
 
-def proposal(offer: Schedule, why_this_zone: str) -> str:
-    first = f"It would first run on {moment(offer.due or 0, offer.rule.zone)} ({why_this_zone}).{_whom(offer)}"
-    advice = "I could not tell that from your own words. If you did not ask for it, ignore this."
-    return f"Shall I schedule this in your name?\n\n{described(offer)}\n{first}\n\n{advice}"
+def proposal(new: NewSchedule, why_this_zone: str) -> str:
+    what = f"**{new.kind.capitalize()}**, {_how_often(new.rule)}: “{_words(new)}”"
+    first = f"It would first run on {moment(new.due, new.rule.zone)} ({why_this_zone})."
+    return f"Shall I schedule this in your name?\n\n{what}\n{first}"
 
 
 def creator(schedule: Schedule) -> str:
@@ -49,17 +48,13 @@ def creator(schedule: Schedule) -> str:
 
 
 def heading(schedule: Schedule, run: Run, now: float) -> str:
-    """Return the first line of a run's post, which has no question above it. For a reminder it is the whole post."""
+    """Return the line that explains a run's post, which has no question above it. A reminder has no other."""
     what = "Reminder from" if schedule.kind == "reminder" else "Scheduled by"
     late = f" (late: it was due {moment(run.due, schedule.rule.zone)})" if now - run.due > _LATE_SECONDS else ""
     return f"**{what} {creator(schedule)}**{late}: {_words(schedule)}"
 
 
-def _whom(schedule: Schedule) -> str:
-    return " It notifies the person whom you mentioned." if schedule.addressee_id and schedule.notified_id else ""
-
-
-def _words(schedule: Schedule) -> str:
+def _words(schedule: Schedule | NewSchedule) -> str:
     return plain(schedule.text, LONGEST_TEXT)
 
 

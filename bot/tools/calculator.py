@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
-from bot.llm.part import Part, unsourced
-from bot.tools.tool import Tool, ToolContext
+from bot.llm.part import unsourced
+from bot.tools.tool import Tool, ToolContext, ToolOutput
 
 Number = Fraction | float  # fractions keep 0.1 + 0.2 exact
 
@@ -92,8 +92,8 @@ class _Arguments(BaseModel):
     expression: str = Field(max_length=500, description="For example (1200 - 75) * 1.2 / sqrt(16)")
 
 
-async def _run(arguments: _Arguments, _: ToolContext) -> Part:
-    return unsourced(calculate(arguments.expression))
+async def _run(arguments: _Arguments, _: ToolContext) -> ToolOutput:
+    return ToolOutput(unsourced(calculate(arguments.expression)))
 
 
 CALCULATOR = Tool("calculator", "Works out an arithmetic expression.", "calculating", _Arguments, _run)

@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 from bot.context.attribution import listing
 from bot.context.markup import as_data
 from bot.errors import ToolError
-from bot.llm.part import Part, joined, unsourced
+from bot.llm.part import joined, unsourced
 from bot.memory import period
 from bot.text.dates import midnight
-from bot.tools.tool import Tool, ToolContext, channel_named
+from bot.tools.tool import Tool, ToolContext, ToolOutput, channel_named
 
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
 
@@ -21,7 +21,7 @@ class _Arguments(BaseModel):
     channel: str = Field("", max_length=100, description="Only in this channel")
 
 
-async def _catch_up(arguments: _Arguments, context: ToolContext) -> Part:
+async def _catch_up(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     zone = context.render.zone
     start = midnight(arguments.since, zone)
     end = min(midnight(arguments.until + timedelta(1), zone), context.question.time)
@@ -33,9 +33,9 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> Part:
     asker = question.asker if question.is_private or question.origin != "schedule" else None
     room = context.reading_tokens // 2
     covered = await period.cover(context.reader, context.render, channels, asker, (start, end), room)
-    context.notes.extend(note for each in covered.notes if (note := f"_{each}_") not in context.notes)
     nothing = f"You remember no message of that period in {as_data(listing([each.label for each in channels]))}."
-    return joined([*(covered.parts or [unsourced(nothing)]), *(unsourced(as_data(note)) for note in covered.notes)])
+    part = joined([*(covered.parts or [unsourced(nothing)]), *(unsourced(as_data(note)) for note in covered.notes)])
+    return ToolOutput(part, tuple(f"_{note}_" for note in covered.notes))
 
 
 CATCH_UP = Tool(

@@ -12,8 +12,7 @@ from bot.datasets.prompt_section import literals
 from bot.datasets.session import named
 from bot.datasets.source import DataSource
 from bot.llm import tokens
-from bot.llm.part import Part
-from bot.tools.tool import Tool, ToolContext, has_data
+from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
 
 _WHOLE_TOKENS = 1300
 _SHOWN = 20
@@ -28,24 +27,28 @@ class _Arguments(BaseModel):
     like: str = Field("", max_length=200, description="If there are many, those most like this are given")
 
 
-async def _values(arguments: _Arguments, context: ToolContext) -> Part:
+async def _values(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     source = context.data.source(arguments.source)
     tables = source.profile.tables
     having = [table for table in tables if any(c.name.lower() == arguments.column.lower() for c in table.columns)]
     table = named(tables if arguments.table else having or tables, arguments.table, "table")
     column, like = named(table.columns, arguments.column, "column"), arguments.like
     if column.complete and tokens.count(whole := literals(column.values)) <= _WHOLE_TOKENS:
-        return source.saying(as_data(f"All values: {whole or 'none'}"))
+        return ToolOutput(source.saying(as_data(f"All values: {whole or 'none'}")))
     if not like:
         common = column.values[:_SHOWN] or await _searched(context, source, table, column, "")
-        return source.saying(as_data(f"The commonest values: {literals(common)}. Give `like` to find others."))
+        return ToolOutput(
+            source.saying(as_data(f"The commonest values: {literals(common)}. Give `like` to find others."))
+        )
     found = [value for value, _ in await asyncio.to_thread(lexicon.alike, column, like, _SHOWN // 2)]
     if not column.complete:
         found = await _searched(context, source, table, column, like) + found
     if context.embedder:
         found += await context.embedder.nearest(like, column.values[:_COMPARED_BY_MEANING], _SHOWN // 4)
     shown = [tokens.clip(value, 60) for value in dict.fromkeys(found)]
-    return source.saying(as_data(f"The values most like it: {literals(shown)}" if shown else "No value is like it."))
+    return ToolOutput(
+        source.saying(as_data(f"The values most like it: {literals(shown)}" if shown else "No value is like it."))
+    )
 
 
 async def _searched(context: ToolContext, source: DataSource, table: Table, column: Column, like: str) -> list[str]:

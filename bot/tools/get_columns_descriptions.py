@@ -4,8 +4,7 @@ from pydantic import BaseModel
 
 from bot.context.markup import as_data
 from bot.datasets.session import named
-from bot.llm.part import Part
-from bot.tools.tool import Tool, ToolContext, has_data
+from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
 
 
 class _Arguments(BaseModel):
@@ -13,7 +12,7 @@ class _Arguments(BaseModel):
     source: str = ""
 
 
-async def _describe(arguments: _Arguments, context: ToolContext) -> Part:
+async def _describe(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     source = context.data.source(arguments.source)
     tables = source.profile.tables
     lines = [
@@ -22,7 +21,7 @@ async def _describe(arguments: _Arguments, context: ToolContext) -> Part:
         for column in table.columns
         if column.description
     ]
-    return source.saying("\n".join(lines) or "No column there has a description.")
+    return ToolOutput(source.saying("\n".join(lines) or "No column there has a description."))
 
 
 GET_COLUMNS_DESCRIPTIONS = Tool(

@@ -8,8 +8,7 @@ from bot.context.markup import fenced
 from bot.documents.text_files import text_file
 from bot.errors import ToolError
 from bot.llm import tokens
-from bot.llm.part import Part
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, ToolOutput
 from memory_store.evidence import Evidence
 from memory_store.records import Message
 
@@ -19,7 +18,7 @@ class _Arguments(BaseModel):
     part: int = Field(1, ge=1)
 
 
-async def _read(arguments: _Arguments, context: ToolContext) -> Part:
+async def _read(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     render = context.render
     message = render.marked(arguments.message.strip("[] "))
     if not isinstance(message, Message):
@@ -33,7 +32,9 @@ async def _read(arguments: _Arguments, context: ToolContext) -> Part:
         raise ToolError(f"The last part is {len(parts)}.")
     text = f"{render.head(message)}, part {arguments.part} of {len(parts)}:\n{fenced(parts[arguments.part - 1])}"
     evidence = Evidence.of(message, *(passage for file in files for passage in file.passages))
-    return replace(render.showing(message, text), evidence=evidence, shown={message} if len(parts) == 1 else set())
+    return ToolOutput(
+        replace(render.showing(message, text), evidence=evidence, shown={message} if len(parts) == 1 else set())
+    )
 
 
 READ_MESSAGE = Tool(

@@ -1,4 +1,4 @@
-"""Setting a reminder or a recurring question."""
+"""Offering a reminder or a recurring question."""
 
 import asyncio
 import datetime as dt
@@ -8,24 +8,17 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from bot.errors import ToolError
-from bot.llm.part import Part, joined, unsourced
-from bot.messages import Button, CommandReply
+from bot.llm.part import unsourced
 from bot.schedules import timing, wording
-from bot.schedules.consent import is_asked_for
-from bot.schedules.wording import FULL, MOST_PER_CHANNEL
 from bot.text.dates import zone_of
-from bot.tools.tool import Tool, ToolContext, asked_by_a_person
+from bot.tools.tool import ScheduleOffer, Tool, ToolContext, ToolOutput, asked_by_a_person
 from memory_store.answers.schedules import Kind, NewSchedule, Rule
-from memory_store.records import Message, Question
+from memory_store.records import Question
 
 NOT_SET = "_Nothing was scheduled._"
-NO_MORE_SET = "_Nothing else was scheduled._"
 NOWHERE_TO_POST = "Nothing was scheduled, since I cannot post here later. Ask me in a message on Slack or Discord."
 NOT_KEPT = "Nothing was scheduled: I would have to keep your words, and remembering is paused here or you opted out."
-OFFERED = "_That is not scheduled yet: it waits for you to confirm it._"
 
-_MOST_OFFERS = 3
-_EARLIER_MESSAGES = 3
 _FURTHEST = dt.timedelta(days=5 * 366)
 
 
@@ -47,46 +40,22 @@ class _Arguments(BaseModel):
         return ",".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
-async def _schedule(arguments: _Arguments, context: ToolContext) -> Part:
+async def _schedule(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     question = context.question
-    if question.origin == "private":
-        return _show_note(context, NOWHERE_TO_POST)
-    if question.message_id is None:
-        return _show_note(context, NOT_KEPT)
+    if question.origin == "private" or question.message_id is None:
+        why = NOWHERE_TO_POST if question.origin == "private" else NOT_KEPT
+        return ToolOutput(unsourced(f"The asker is shown this below your answer, so do not repeat it:\n{why}"), (why,))
     if not (text := _visible(arguments.text)):
         raise ToolError("`text` is empty.")
     zone, whose = await _zone(arguments.timezone, question)
     new = NewSchedule(arguments.kind, text, *_timing(arguments, zone, question.time))
-    offered = not is_asked_for(new, question.text or "", question.time, _said_before(context))
-    if offered and len(context.offers) >= _MOST_OFFERS:
-        raise ToolError("Too many schedules wait for the asker's button.")
-    schedule = await context.schedules.add(question, new, MOST_PER_CHANNEL, offered=offered)
-    if schedule is None:
-        return _show_note(context, FULL)
-    if not offered:
-        return _show_note(context, wording.confirmation(schedule, whose))
-    button = Button("Schedule", f"/lore schedules accept {schedule.id}", dangerous=False)
-    if (offer := CommandReply(wording.proposal(schedule, whose), (button,))) not in context.offers:
-        context.offers.append(offer)
-    return joined([unsourced("Do not say that it is scheduled."), _show_note(context, OFFERED)], " ")
-
-
-def _said_before(context: ToolContext) -> list[str]:
-    """Return the asker's latest messages here that the model has read, to which "that" may refer."""
-    asker, read = context.question.asker, context.record.citable.values()
-    own = [m for m in read if isinstance(m, Message) and m.author and asker and m.author.id == asker.id]
-    return [message.text for message in sorted(own, key=lambda message: message.time)[-_EARLIER_MESSAGES:]]
+    told = f"The asker gets a button that sets it, to run first on {wording.moment(new.due, zone)}."
+    return ToolOutput(unsourced(f"{told} Do not say that it is scheduled."), offers=(ScheduleOffer(new, whose),))
 
 
 def _visible(text: str) -> str:
     """Remove the characters that could hide words from the asker. Joiners stay, since some scripts need them."""
     return "".join(each for each in text if unicodedata.category(each) != "Cf" or each in "\u200c\u200d").strip()
-
-
-def _show_note(context: ToolContext, note: str) -> Part:
-    """Put a note below the answer, so that the asker need not rely on the model. Return the tool's result."""
-    context.notes[:] = [*(each for each in context.notes if each not in (note, NOT_SET, NO_MORE_SET)), note]
-    return unsourced(f"The asker is shown this below your answer, so do not repeat it:\n{note}")
 
 
 async def _zone(named: str, question: Question) -> tuple[str, str]:
@@ -127,15 +96,13 @@ def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float
 
 
 class _ScheduleTool(Tool[_Arguments]):
-    """Notes that nothing was scheduled until a call succeeds, since a model may say "done" after a failure."""
+    """Tells the asker of a failure too, since a model may say "done" after one."""
 
-    async def call(self, arguments: str, context: ToolContext) -> Part:
-        question = context.question
-        others = await context.schedules.of(question.channel.id)
-        note = NO_MORE_SET if any(each.message_id == question.external_id for each in others) else NOT_SET
-        if note not in context.notes:
-            context.notes.append(note)
-        return await super().call(arguments, context)
+    async def call(self, arguments: str, context: ToolContext) -> ToolOutput:
+        try:
+            return await super().call(arguments, context)
+        except ToolError as error:
+            return ToolOutput(unsourced(f"Error: {error}"), (NOT_SET,))
 
 
 SCHEDULE = _ScheduleTool(

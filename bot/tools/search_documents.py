@@ -7,7 +7,7 @@ from bot.context.markup import as_data, section
 from bot.errors import ToolError
 from bot.llm.part import Part, joined, unsourced
 from bot.text.markdown import counted
-from bot.tools.tool import Tool, ToolContext, has_documents
+from bot.tools.tool import Tool, ToolContext, ToolOutput, has_documents
 from memory_store.evidence import Evidence
 
 _TOKENS = 1450
@@ -19,7 +19,7 @@ class _Arguments(BaseModel):
     file: str = Field("", max_length=200, description="Only in files with this in their name")
 
 
-async def _search(arguments: _Arguments, context: ToolContext) -> Part:
+async def _search(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     documents, query = context.documents, arguments.query.strip()
     within = await documents.named(arguments.file) if arguments.file or not query else []
     if arguments.file and not within:
@@ -28,11 +28,11 @@ async def _search(arguments: _Arguments, context: ToolContext) -> Part:
         latest = sorted(within, key=lambda item: -item.time)
         names = those_that_fit((Part(as_data(item.name), Evidence.of(item)) for item in latest[:_NAMES]), _TOKENS)
         heading = unsourced(f"The latest {len(names)} of {counted(len(within), 'file')}:")
-        return joined([heading, section("documents", names)])
+        return ToolOutput(joined([heading, section("documents", names)]))
     asked = section("question", [unsourced(as_data(query))])
     passages = await documents.search(query, asked, [item.id for item in within])
     await documents.add_page_images(passages)
-    return section("documents", documents.fitted(passages, _TOKENS)) or unsourced("No passage matches.")
+    return ToolOutput(section("documents", documents.fitted(passages, _TOKENS)) or unsourced("No passage matches."))
 
 
 SEARCH_DOCUMENTS = Tool(

@@ -9,9 +9,9 @@ from bot.context.markup import section
 from bot.context.query import Only, terms_in
 from bot.context.transcript import Transcript
 from bot.errors import ToolError
-from bot.llm.part import Part, joined, unsourced
+from bot.llm.part import joined, unsourced
 from bot.text.dates import midnight
-from bot.tools.tool import Tool, ToolContext, channel_named
+from bot.tools.tool import Tool, ToolContext, ToolOutput, channel_named
 from memory_store.records import ReadAccess
 
 _TOKENS = 2000
@@ -27,7 +27,7 @@ class _Arguments(BaseModel):
     until: date = Field(_LATEST, description="Last day, YYYY-MM-DD")
 
 
-async def _search(arguments: _Arguments, context: ToolContext) -> Part:
+async def _search(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     render, seen, question = context.render, context.record.seen, context.question
     access = ReadAccess(channel_named(context, arguments.channel)) if arguments.channel else context.access
     places = listing([channel.label for channel in access.channels])
@@ -51,11 +51,11 @@ async def _search(arguments: _Arguments, context: ToolContext) -> Part:
         skip=[question.message_id] if question.message_id else [],
     )
     if not recalled.excerpts:
-        return unsourced(f"No message in {places} matches.")
+        return ToolOutput(unsourced(f"No message in {places} matches."))
     lines = Transcript(render, room, seen, about=terms_in(arguments.query)).fill(recalled.excerpts)
     marks = joined((render.mark(each.best) for each in recalled.excerpts[:_POINTED_TO] if each.best in seen), " ")
     above = marks and marks.saying(f"Of the best matches, you have already seen {marks.text}.")
-    return joined([above, section("messages", lines)]) or unsourced("You have seen all that matches.")
+    return ToolOutput(joined([above, section("messages", lines)]) or unsourced("You have seen all that matches."))
 
 
 SEARCH_MEMORY = Tool(

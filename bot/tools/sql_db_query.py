@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from bot.context.markup import as_data, section
 from bot.datasets.session import Chart, QueryRun, nearest_values
 from bot.datasets.showing import is_long, rows_for_model, size_of
-from bot.llm.part import Part, joined, unsourced
-from bot.tools.tool import Tool, ToolContext, has_data
+from bot.llm.part import joined, unsourced
+from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
 
 NO_MATCH = "If a value below is what was meant, query again with it. If not, tell the asker that nothing matches."
 CUT = "Only the first are below. The asker gets a preview and a file with the rows, so do not list them."
@@ -20,7 +20,7 @@ class _Arguments(BaseModel):
     chart: Chart | None = Field(None, description="To draw the result; select the labels first, then the numbers")
 
 
-async def _query(arguments: _Arguments, context: ToolContext) -> Part:
+async def _query(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     source = context.data.source(arguments.source)
     statement, result = await context.data.query(source, arguments.query)
     context.data.runs.append(QueryRun(source, statement.text, result, arguments.chart))
@@ -32,7 +32,7 @@ async def _query(arguments: _Arguments, context: ToolContext) -> Part:
         lines += [unsourced(NO_MATCH), *(source.saying(as_data(hint)) for hint in hints)]
     elif not result.rows:
         lines.append(unsourced("Nothing matches."))
-    return joined(lines)
+    return ToolOutput(joined(lines))
 
 
 SQL_DB_QUERY = Tool("sql_db_query", "Runs SQL on a data source.", "querying the data", _Arguments, _query, has_data)

@@ -6,8 +6,8 @@ from bot.context.markup import as_data, section
 from bot.datasets.prompt_section import table_line
 from bot.datasets.session import named
 from bot.datasets.showing import rows_for_model
-from bot.llm.part import Part, joined, unsourced
-from bot.tools.tool import Tool, ToolContext, has_data
+from bot.llm.part import joined, unsourced
+from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
 
 SAMPLES = "Sample rows. They show the format only, and answer nothing:"
 
@@ -20,20 +20,22 @@ class _Arguments(BaseModel):
     source: str = ""
 
 
-async def _schema(arguments: _Arguments, context: ToolContext) -> Part:
+async def _schema(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     source = context.data.source(arguments.source)
     every = source.profile.tables
     names = arguments.tables.split(",") if isinstance(arguments.tables, str) else arguments.tables
     tables = [named(every, name, "table") for name in names if name.strip()] or every
     if len(tables) > _TABLES:
-        return source.saying(as_data(f"Ask for up to {_TABLES} of these tables: {', '.join(t.name for t in tables)}"))
+        return ToolOutput(
+            source.saying(as_data(f"Ask for up to {_TABLES} of these tables: {', '.join(t.name for t in tables)}"))
+        )
     lines = []
     for table in tables:
         lines.append(source.saying(as_data(table_line(table, table.columns))))
         if table.samples:
             rows = rows_for_model([c.name for c in table.columns], table.samples, _SAMPLE_TOKENS // len(tables))
             lines += [unsourced(SAMPLES), section("rows", map(source.saying, rows))]
-    return joined(lines)
+    return ToolOutput(joined(lines))
 
 
 SQL_DB_SCHEMA = Tool(

@@ -5,8 +5,8 @@ from pydantic import BaseModel, Field
 from bot.context.fit import those_that_fit
 from bot.context.markup import as_data, section
 from bot.documents.graph.search import search_globally
-from bot.llm.part import Part, unsourced
-from bot.tools.tool import Tool, ToolContext, has_documents
+from bot.llm.part import unsourced
+from bot.tools.tool import Tool, ToolContext, ToolOutput, has_documents
 
 _TOKENS = 1400
 
@@ -15,11 +15,11 @@ class _Arguments(BaseModel):
     question: str = Field(max_length=1000)
 
 
-async def _survey(arguments: _Arguments, context: ToolContext) -> Part:
+async def _survey(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     asked = section("question", [unsourced(as_data(arguments.question))])
     found = await search_globally(context.reader, context.render, asked, context.utility, context.budget)
-    context.notes.extend(f"_{caveat}_" for caveat in found.caveats)
-    return section("graph", those_that_fit(found.lines, _TOKENS)) or unsourced("The graph has nothing on that.")
+    part = section("graph", those_that_fit(found.lines, _TOKENS)) or unsourced("The graph has nothing on that.")
+    return ToolOutput(part, tuple(f"_{caveat}_" for caveat in found.caveats))
 
 
 SURVEY_THEMES = Tool(

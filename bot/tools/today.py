@@ -4,14 +4,14 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from bot.llm.part import Part, unsourced
+from bot.llm.part import unsourced
 from bot.text.dates import zone_of
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, ToolOutput
 
 
-async def _today(_: BaseModel, context: ToolContext) -> Part:
+async def _today(_: BaseModel, context: ToolContext) -> ToolOutput:
     zone = zone_of(context.question.asker)
-    return unsourced(f"{datetime.fromtimestamp(context.clock(), zone):%A %Y-%m-%d, %H:%M} ({zone})")
+    return ToolOutput(unsourced(f"{datetime.fromtimestamp(context.clock(), zone):%A %Y-%m-%d, %H:%M} ({zone})"))
 
 
 class _Nothing(BaseModel):

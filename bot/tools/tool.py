@@ -20,8 +20,8 @@ from bot.llm.model import Model, ToolSpec
 from bot.llm.part import Part
 from bot.llm.question_budget import QuestionBudget
 from bot.memory.recall import Recall
-from bot.messages import CommandReply
-from memory_store.answers.schedules import Schedules
+from memory_store.answers.offers import NewCall
+from memory_store.answers.schedules import NewSchedule
 from memory_store.documents.gists import Kind
 from memory_store.evidence import Evidence
 from memory_store.reader import Reader
@@ -32,12 +32,42 @@ A = TypeVar("A", bound=BaseModel)
 _UNSENT = ("title", "default", "anyOf")
 
 
+@dataclass(frozen=True)
+class ScheduleOffer:
+    schedule: NewSchedule
+    why_this_zone: str
+
+
+@dataclass(frozen=True)
+class CallOffer:
+    call: NewCall
+    shown: str  # its arguments, without the operator's secrets
+
+
+@dataclass(frozen=True)
+class ForgetOffer:
+    words: str  # that the messages contain
+
+
+Offer = ScheduleOffer | CallOffer | ForgetOffer
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    part: Part  # for the model
+    notices: tuple[str, ...] = ()  # Markdown for the asker, which is shown whatever the model says
+    offers: tuple[Offer, ...] = ()  # changes that wait for the asker's button. A tool makes none itself
+
+
 class Progress(Protocol):
     def write(self, text: str) -> None:
         """Show the answer so far."""
 
     def work_on(self, activity: str, *, long: bool = False) -> None:
         """Show the current activity. In a `long` run, also tell the asker how to stop it."""
+
+    def disclose(self, receipt: str) -> None:
+        """Tell the asker what is about to leave the bot. It is shown even if the call fails or is cancelled."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,16 +85,13 @@ class ToolContext:
     reader: Reader
     keep_gist: Callable[[Kind, Sequence[int], str], Awaitable[None]]  # so that a second question need not pay again
     keep_relations: KeepRelations
-    schedules: Schedules
     settings: Settings
     budget: QuestionBudget
     model: Model  # writes the answer; calls to it and to `utility` count against `budget`
     utility: Model
     progress: Progress
+    can_ask: bool  # the asker is there to press a button
     about_to_read: Evidence = field(default_factory=Evidence)  # in the request that the tools are offered with
-    notes: list[str] = field(default_factory=list)  # Markdown shown below the answer, whatever the model says
-    offers: list[CommandReply] = field(default_factory=list)  # changes that wait for the asker's button
-    to_forget: list[str] = field(default_factory=list)  # searches for messages that the asker may want erased
 
     @property
     def access(self) -> ReadAccess:
@@ -78,8 +105,12 @@ class ToolContext:
     @property
     def private_origins(self) -> list[Channel]:
         """The channels that the model has read or is about to, other than the asker's own, that are not public."""
-        read = (self.record.evidence | self.about_to_read).channels_besides(self.access.home.id)
-        return [channel for id_ in read if (channel := self.access.by_id[id_]).kind != "public"]
+        return private_origins(self.record.evidence | self.about_to_read, self.access)
+
+
+def private_origins(evidence: Evidence, access: ReadAccess) -> list[Channel]:
+    others = (access.by_id[id_] for id_ in evidence.channels_besides(access.home.id))
+    return [channel for channel in others if channel.kind != "public"]
 
 
 def channel_named(context: ToolContext, name: str) -> Channel:
@@ -120,7 +151,7 @@ class AnyTool(Protocol):
     def offered(self, context: ToolContext, /) -> bool:
         """Return whether the tool is available to this asker in this channel."""
 
-    async def call(self, arguments: str, context: ToolContext) -> Part:
+    async def call(self, arguments: str, context: ToolContext) -> ToolOutput:
         """Run the tool on the arguments that the model wrote. A ToolError is sent back to the model."""
 
 
@@ -132,7 +163,7 @@ class Tool(Generic[A]):
     description: str
     activity: str
     arguments: type[A]
-    run: Callable[[A, ToolContext], Awaitable[Part]]
+    run: Callable[[A, ToolContext], Awaitable[ToolOutput]]
     offered: Callable[[ToolContext], bool] = lambda _: True
     seconds: float = 30
     clips_itself: bool = False  # it limits its result to `reading_tokens`, so the usual cap is not applied
@@ -148,7 +179,7 @@ class Tool(Generic[A]):
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
         return ToolSpec(self.name, self.description, parameters)
 
-    async def call(self, arguments: str, context: ToolContext) -> Part:
+    async def call(self, arguments: str, context: ToolContext) -> ToolOutput:
         try:
             return await self.run(self.arguments.model_validate(self._parsed(arguments)), context)
         except ValidationError as error:

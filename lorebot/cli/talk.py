@@ -13,15 +13,18 @@ import typer
 from adapters.terminal.chat import chat as interactive_chat
 from adapters.terminal.chat import chat_from_pipe
 from adapters.terminal.conversation import Conversation, local_person, terminal_place
-from adapters.terminal.display import show, text_of
+from adapters.terminal.display import show, show_reply, text_of
+from bot.agents.react import MAX_STEPS
 from bot.config.modes import Mode
 from bot.config.settings import Settings
 from bot.context.attribution import place
 from bot.context.quotation import Quotation
 from bot.errors import OperatorError
 from bot.messages import Answer, CommandReply
+from bot.text.control_codes import printable
 from bot.text.dates import iso
 from bot.text.markdown import plain
+from bot.tools.own.tool import OwnTool
 from lorebot import demo_history
 from lorebot.app import App, open_app
 from lorebot.channel_names import channel_named
@@ -81,6 +84,7 @@ async def ask(
     user: User = None,
     mode: Annotated[Mode | None, typer.Option(help="How to answer.", show_default="the channel's")] = None,
     as_json: AsJson = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Run your own tools without asking.")] = False,
 ) -> None:
     settings = start()
     if not text.strip():
@@ -89,16 +93,43 @@ async def ask(
         known = await channel_named(app.services.store, channel)
         if app.services.embedder:
             await app.services.embedder.load()
-        reply = await Conversation(app.inbox, known, local_person(user), app.services.clock, mode).say(text.strip())
+        can_approve = yes or sys.stdin.isatty()
+        if not can_approve and (asking := [t.name for t in app.services.tools if isinstance(t, OwnTool) and t.asks]):
+            print(f"With no terminal to ask at, these tools need --yes: {', '.join(asking)}.", file=sys.stderr)
+        conversation = Conversation(app.inbox, known, local_person(user), app.services.clock, mode, can_approve)
+        reply = await _after_approvals(conversation, await conversation.say(text.strip()), yes=yes)
         if isinstance(reply, CommandReply) and reply.failed:
             raise OperatorError(reply.text)
-        answer = replace(reply if isinstance(reply, Answer) else Answer("", "command"), text=text_of(reply))
         if as_json:
-            fields = {"answer": answer.text, "route": answer.route, "sources": list(map(as_source, answer.sources))}
+            answer = reply if isinstance(reply, Answer) else Answer("", "command")
+            fields = {"answer": text_of(reply), "route": answer.route, "sources": list(map(as_source, answer.sources))}
             print(json.dumps(fields | {"model_calls": answer.model_calls, "tokens": answer.tokens}), flush=True)
+        elif isinstance(reply, Answer) and sys.stdout.isatty():
+            show_reply(reply)
+            for offer in reply.offers:
+                show(text_of(offer))
         else:
-            show(answer.text)
+            show(text_of(reply))
         await app.periodic_jobs.run_once(known.id)
+
+
+async def _after_approvals(
+    conversation: Conversation, reply: Answer | CommandReply, *, yes: bool
+) -> Answer | CommandReply:
+    """Put each offered tool call to the asker, and return the answer that follows from those which they approve."""
+    seen: set[str] = set()
+    waiting: list[CommandReply] = []
+    while isinstance(reply, Answer) and len(seen) < MAX_STEPS:
+        waiting += [offer for offer in reply.offers if offer.approves_call]
+        if not (offer := next((each for each in waiting if each.text not in seen), None)):
+            break
+        seen.add(offer.text)
+        if yes or typer.confirm(f"{printable(offer.text)}\n{offer.buttons[0].label}?", err=True):
+            before, reply = reply, await conversation.say(offer.buttons[0].command)
+            if isinstance(reply, Answer):
+                calls, tokens = before.model_calls + reply.model_calls, before.tokens + reply.tokens
+                reply = replace(reply, model_calls=calls, tokens=tokens)
+    return reply
 
 
 def as_source(source: Message | Quotation) -> dict[str, object]:

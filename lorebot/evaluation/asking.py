@@ -8,7 +8,6 @@ from typing import Literal
 from adapters.terminal.platform import TerminalPlatform
 from bot import engine
 from bot.config.modes import Mode
-from bot.datasets.session import QUERIED
 from bot.llm.model import Model, ModelError
 from bot.llm.question_budget import QuestionBudget
 from bot.messages import Route
@@ -43,9 +42,9 @@ async def ask(services: Services, channel: Channel, case: Case, mode: Mode, judg
     answer = await engine.turn_while_waiting(services, TerminalPlatform(), question)
     result = Result(case, mode, answer.route, answer.model_calls, answer.tokens, time.perf_counter() - start)
     if answer.remembered is None:  # a refusal, or quotations in place of the model's answer
-        return replace(result, failure=_QUOTING.split(answer.text)[0] or _AT_A_LIMIT)
+        return replace(result, failure=_QUOTING.split(answer.body)[0] or _AT_A_LIMIT)
     # Only the model's own text is scored, since a cited source or the SQL may hold the expected words by chance.
-    words = answer.remembered.partition(f"\n({QUERIED} ")[0].strip()
+    words = answer.remembered.strip()
     result = replace(result, answer=words, f1=scoring.f1(words, case.expected))
     if judge is None:
         return replace(result, verdict="right" if scoring.holds(words, case.expected) else "wrong")

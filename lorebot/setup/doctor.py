@@ -13,7 +13,6 @@ from bot.config.settings import Settings
 from bot.embedding.encoder import EncoderError
 from bot.errors import Finding, OperatorError
 from bot.tools.own.opening import open_own_tools
-from bot.tools.own.tool import OwnTool
 from lorebot import logs
 from lorebot.app import encoder_for, prompts_in
 from lorebot.server.serve import ADD_A_MODEL, platforms_in
@@ -152,9 +151,12 @@ async def _embedding(settings: Settings) -> Check:
 
 async def _own_tools(settings: Settings) -> Check:
     async with open_own_tools(settings, TOOLS) as tools:
-        down = {t.entry.name: t.entry for t in tools if isinstance(t, OwnTool) and not t.provider.specs}
+        down = {t.entry.name: t.entry for t in tools if not t.provider.specs}
         for entry in down.values():
             remedy = "Run its command by hand to see why." if entry.command else "Check its url and headers."
             yield Finding("failed", f"The MCP server [{entry.name}] in LOREBOT_TOOLS_FILE is down. {remedy}")
         if not down:
             yield Finding("ok", f"LOREBOT_TOOLS_FILE offers {', '.join(t.spec.name for t in tools) or 'nothing'}.")
+        if asking := ", ".join(tool.name for tool in tools if tool.asks and tool.provider.specs):
+            remedy = "List those that change nothing under `unattended`."
+            yield Finding("ok", f"These tools ask for approval, and no schedule can use them: {asking}. {remedy}")

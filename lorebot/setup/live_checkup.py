@@ -12,7 +12,7 @@ from typing import TypeVar
 from bot.config.settings import Settings
 from bot.errors import Finding, OperatorError
 from bot.messages import Button, File
-from bot.platform import Address, LiveTarget, PlatformError
+from bot.platform import Address, LiveTarget, PlatformError, Post
 from lorebot.server.serve import platforms_in
 from lorebot.setup.findings import Check
 from memory_store.records import Channel, Place
@@ -169,7 +169,7 @@ class _Trial:
                 finding = Finding("failed", f"Clean up: {error}. Delete the test's posts by hand.")
         self._findings.append(finding)
 
-    def _laid_out(self, markdown: str, *, draft: bool = False) -> str:
+    def _laid_out(self, markdown: str, *, draft: bool = False) -> Post:
         return self._platform.layout(markdown, draft=draft)[0]
 
 

@@ -12,13 +12,10 @@ from memory_store.records import Channel, Message, Person, Question, Run
 from memory_store.search import analyser
 
 Kind = Literal["reminder", "question"]
-Pause = Literal["left", "unreachable", "offered"]  # its creator has left; its channel is closed; it is not accepted
+Pause = Literal["left", "unreachable"]  # its creator has left, or its channel is closed
 
 # A schedule waits for the answer that announces it, and then for each of its own runs.
 _SETTLED = "(SELECT done FROM questions WHERE id = question_id)"
-# An offer is a row that waits for its asker's button until `held_until`. Until then it is neither listed nor run.
-_OFFERED = "coalesce(paused, '') = 'offered'"
-_OFFER_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,7 @@ class NewSchedule:
     text: str
     rule: Rule
     due: float
+    addressee_id: str | None = None  # whom a reminder notifies, if not its creator
 
 
 @dataclass(frozen=True)
@@ -81,10 +79,6 @@ def _select(db: Database, where: str, *parameters: object) -> list[Schedule]:
     return found
 
 
-def _count(db: Database, channel_id: int) -> int:
-    return int(value(db, f"SELECT count(due) FROM schedules WHERE channel_id = ? AND NOT {_OFFERED}", channel_id))
-
-
 def erase(db: Database, where: str, *parameters: object) -> None:
     """Erase schedules. A run that is under way loses its text, and so deletes what it has posted."""
     if runs := column(db, f"DELETE FROM schedules WHERE {where} RETURNING question_id", *parameters):
@@ -99,38 +93,31 @@ def erase_repeating(db: Database, message: Message, taken_out: str) -> None:
     erase(db, f"id IN {LIST}", listed(each.id for each in made if terms.intersection(analyser.terms(each.text))))
 
 
-class Schedules(Repository):
-    @writes
-    def add(
-        self, db: Database, question: Question, new: NewSchedule, most: int, *, offered: bool = False
-    ) -> Schedule | None:
-        """Add a schedule or an offer if it is new. None if the channel has `most`, or the question was erased."""
-        if question.asker is None or not value(db, "SELECT 1 FROM messages WHERE id = ?", question.message_id):
-            return None
-        channel_id, asker, rule = question.channel.id, question.asker, new.rule
-        row = {"channel_id": channel_id, "message_id": question.external_id, "kind": new.kind, "due": new.due}
-        row |= {"text": storable(new.text), "zone": rule.zone}
-        row |= {"days": ",".join(rule.days), "times": ",".join(rule.times)}
-        if same := _select(db, " AND ".join(f"{field} = ?" for field in row), *row.values()):
-            return same[0]
-        if _count(db, channel_id) >= most:
-            return None
-        if offered:
-            row |= {"paused": "offered", "held_until": self._clock() + _OFFER_SECONDS}
-        row |= {"person_id": asker.person_id, "person_name": asker.name, "person_zone": asker.timezone}
-        row |= {"thread": question.thread, "question_id": question.id}
-        row |= {"addressee_id": value(db, "SELECT addressee_id FROM questions WHERE id = ?", question.id)}
-        sql = f"INSERT INTO schedules ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
-        return _select(db, "id = ?", value(db, sql, *row.values()))[0]
+def add(db: Database, question_id: int, creator: Person, new: NewSchedule, most: int) -> Schedule | None:
+    """Add a schedule where a question was asked, unless it is there already. None if the channel has `most`."""
+    sql = "SELECT channel_id, external_id, thread FROM questions WHERE id = ?"
+    channel_id, message_id, thread = db.execute(sql, [question_id]).fetchall()[0]
+    row = {"channel_id": channel_id, "message_id": message_id, "kind": new.kind, "due": new.due}
+    row |= {"text": storable(new.text), "zone": new.rule.zone}
+    row |= {"days": ",".join(new.rule.days), "times": ",".join(new.rule.times)}
+    if same := _select(db, " AND ".join(f"{field} = ?" for field in row), *row.values()):
+        return same[0]
+    if value(db, "SELECT count(due) FROM schedules WHERE channel_id = ?", channel_id) >= most:
+        return None
+    row |= {"person_id": creator.id, "person_name": creator.name or creator.id, "person_zone": creator.timezone}
+    row |= {"thread": thread, "question_id": question_id, "addressee_id": new.addressee_id}
+    sql = f"INSERT INTO schedules ({', '.join(row)}) VALUES ({', '.join('?' * len(row))}) RETURNING id"
+    return _select(db, "id = ?", value(db, sql, *row.values()))[0]
 
-    @writes
-    def accept(self, db: Database, offer: Schedule, due: float, most: int) -> Schedule | None:
-        """Turn an offer into a schedule, and return it. None if the channel has `most`, or the offer is gone."""
-        if _count(db, offer.channel.id) >= most:
+
+class Schedules(Repository):
+    @reads
+    def addressee(self, db: Database, question: Question) -> Person | None:
+        """Return the one person whom an unanswered question mentions."""
+        if not (id_ := value(db, "SELECT addressee_id FROM questions WHERE id = ?", question.id)):
             return None
-        sql = f"UPDATE schedules SET paused = NULL, held_until = 0, due = ? WHERE id = ? AND {_OFFERED}"
-        db.execute(sql, [due, offer.id])
-        return next(iter(_select(db, "id = ?", offer.id)), None)
+        members = select_members(db, "channel_id = ? AND person_id = ?", question.channel.id, id_)
+        return Person(id_, members[0].name if members else None)
 
     @reads
     def get(self, db: Database, schedule_id: int) -> Schedule | None:
@@ -139,12 +126,12 @@ class Schedules(Repository):
     @reads
     def of(self, db: Database, channel_id: int) -> list[Schedule]:
         """Return a channel's schedules that have a run to come, the soonest first."""
-        return _select(db, f"channel_id = ? AND due IS NOT NULL AND NOT {_OFFERED}", channel_id)
+        return _select(db, "channel_id = ? AND due IS NOT NULL", channel_id)
 
     @reads
     def due(self, db: Database, platform: str) -> list[Schedule]:
         there, now = "(SELECT platform FROM channels WHERE id = channel_id) = ?", self._clock()
-        where = f"due <= ? AND held_until <= ? AND {there} AND {_SETTLED} AND NOT {_OFFERED}"
+        where = f"due <= ? AND held_until <= ? AND {there} AND {_SETTLED}"
         return _select(db, where, now, now, platform)
 
     @writes
@@ -179,8 +166,8 @@ class Schedules(Repository):
 
     @reads
     def spent(self, db: Database) -> list[Schedule]:
-        """Return the schedules whose last run is over, and the offers that have lapsed."""
-        return _select(db, f"(due IS NULL AND {_SETTLED}) OR ({_OFFERED} AND held_until <= ?)", self._clock())
+        """Return the schedules whose last run is over."""
+        return _select(db, f"due IS NULL AND {_SETTLED}")
 
     @writes
     def remove(self, db: Database, schedule_id: int) -> None:

@@ -14,7 +14,7 @@ from bot.config.settings import Settings
 from bot.documents import adding
 from bot.jobs.firing import fire_due
 from bot.messages import Incoming
-from bot.platform import Address, MessageLink
+from bot.platform import Address, MessageLink, posts_of
 from bot.text import markdown
 from bot.text.file_marks import file_mark
 from lorebot.app import open_app
@@ -63,6 +63,11 @@ class Post:
     versions: list[str]
     deleted: bool = False
     buttons: tuple = ()
+    notices: str = ""
+
+    def show(self, post):
+        self.versions.append("\n\n".join(filter(None, [post.text, post.notices])))
+        self.notices = post.notices
 
 
 class Room:
@@ -73,6 +78,7 @@ class Room:
     invited_by_membership = True
     is_operator = False
     is_chat_service = True
+    has_buttons = True
 
     def __init__(self):
         self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
@@ -95,21 +101,22 @@ class Room:
     def ever_shown(self):
         return "\n".join(version for post in self.posts.values() for version in post.versions)
 
-    def layout(self, text, *, draft):
-        return markdown.split(text, 2000)
+    def layout(self, text, notices=(), *, draft):
+        return posts_of(markdown.split(text, 2000), markdown.split("\n\n".join(notices), 4000))
 
     async def signal(self, to, activity):
         self.signals.append(activity)
         return True
 
-    async def post(self, to, text, *, part, draft):
-        self.posts[id_ := f"post{len(self.posts)}"] = Post(to, [text])
+    async def post(self, to, post, *, part, draft):
+        self.posts[id_ := f"post{len(self.posts)}"] = Post(to, [])
+        self.posts[id_].show(post)
         return id_
 
-    async def edit(self, to, post_id, text, *, draft):
-        self.posts[post_id].versions.append(text)
+    async def edit(self, to, post_id, post, *, draft):
+        self.posts[post_id].show(post)
 
-    async def add_buttons(self, to, post_id, text, buttons):
+    async def add_buttons(self, to, post_id, post, buttons):
         self.posts[post_id].buttons = buttons
 
     async def delete(self, to, post_id):
@@ -259,6 +266,12 @@ class Chat:
         self.now += 1
         reply = await self.inbox.run_command(self.room, parse(place(at), person(by), line, mentions))
         self.now += 1
+        return reply
+
+    async def press(self, offer, by="Ana", at="general", button=0):
+        """Press a button of an offer, and wait for the answer that it may start."""
+        reply = await self.command(offer.buttons[button].command, by, at)
+        await self.idle()
         return reply
 
     async def upkeep(self):

@@ -17,11 +17,15 @@ def schedules(model, *calls):
 
 
 async def set_up(chat, by="Bo", at="general", thread=None, **arguments):
-    """Ask for a schedule, and return the answer."""
-    arguments = {"text": "Send the report"} | arguments
+    """Ask for a schedule and confirm it. Return the confirmation, or the answer if nothing was offered."""
+    arguments, before = {"text": "Send the report"} | arguments, len(chat.room.outcomes)
     schedules(chat.model, arguments)
-    often = " every time" if arguments.get("repeat") else ""
-    return await chat.ask(f"Please schedule that{often}: {arguments['text']}", by, at, thread=thread)
+    answer = await chat.ask(f"Please schedule that: {arguments['text']}", by, at, thread=thread)
+    if len(chat.room.outcomes) == before:
+        return answer
+    now, reply = chat.now, await chat.press(chat.room.outcomes[-1], by, at)
+    chat.now = now
+    return reply.text
 
 
 async def listing(chat, at="general"):

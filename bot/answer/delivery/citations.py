@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from bot.answer.delivery.forgery import CLOSE, OPEN, with_code_closed, without_forgeries
 from bot.answer.steps import Context
 from bot.context.attribution import attribution
-from bot.context.markup import without_tags
 from bot.context.quotation import Quotation
 from bot.context.recording import Record
 from bot.llm.part import Citable
@@ -19,8 +17,6 @@ _MARKS = re.compile(
     r"""( ?)\[([md]\d{1,6}(?: ?[,;] ?[md]?\d{1,6})*)(?:[:,]? ?["“«„](.{0,400}?)["”»“])?\](?:\([^)\s\[]*\))?"""
 )
 _UNFINISHED = re.compile(r" ?\[[md]\d[^\]\n]{0,400}\Z")
-_BRACKETS = str.maketrans(OPEN + CLOSE, "[]")
-_NO_BRACKETS = str.maketrans("", "", OPEN + CLOSE)
 _INFERRED = 3
 _COMPARED = 4000  # characters of a source
 
@@ -29,15 +25,16 @@ _COMPARED = 4000  # characters of a source
 class Cited:
     text: str
     sources: tuple[Message | Quotation, ...]
+    notices: tuple[str, ...]
 
 
 def without_marks(text: str) -> str:
-    return without_forgeries(outside_code(text, lambda prose: _MARKS.sub("", without_tags(prose))))
+    return outside_code(text, lambda prose: _MARKS.sub("", prose))
 
 
 def drafted(text: str, citable: Mapping[str, Citable]) -> str:
     """Number the citations of a draft, and hide a mark that is only half written."""
-    return _numbered(_UNFINISHED.sub("", text), citable, draft=True)[0]
+    return _numbered(_UNFINISHED.sub("", text), citable)[0]
 
 
 def cited_in(text: str, citable: Mapping[str, Citable]) -> list[Citable]:
@@ -75,11 +72,11 @@ def with_sources(text: str, context: Context, record: Record) -> Cited:
         long = len(found) > 1 and any(isinstance(source, Quotation) for source in found)
         label = "Sources:" if cited else "Related:"
         notes.append("\n- ".join([label, *lines]) if long else f"{label} {' · '.join(lines)}")
-    return Cited("\n\n".join(filter(None, [with_code_closed(numbered), *notes])), found)
+    return Cited(numbered, found, tuple(notes))
 
 
-def _numbered(text: str, citable: Mapping[str, Citable], *, draft: bool = False) -> tuple[str, dict[Citable, str]]:
-    """Renumber the marks as [1], [2] in order of use, and drop forgeries and marks that name nothing in the prompt.
+def _numbered(text: str, citable: Mapping[str, Citable]) -> tuple[str, dict[Citable, str]]:
+    """Renumber the marks as [1], [2] in order of use, and drop those that name nothing in the prompt.
 
     Each source comes with the words that the model claims to quote from it.
     """
@@ -90,11 +87,10 @@ def _numbered(text: str, citable: Mapping[str, Citable], *, draft: bool = False)
         named = dict.fromkeys(filter(None, map(citable.get, names)))
         for source in named:
             cited[source] = cited.get(source) or found[3] or ""
-        marks = "".join(f"{OPEN}{list(cited).index(source) + 1}{CLOSE}" for source in named)
+        marks = "".join(f"[{list(cited).index(source) + 1}]" for source in named)
         return found[1] + marks if marks else ""
 
-    marked = outside_code(text.translate(_NO_BRACKETS), lambda prose: _MARKS.sub(renumber, without_tags(prose)))
-    return without_forgeries(marked, draft=draft).translate(_BRACKETS), cited
+    return outside_code(text, lambda prose: _MARKS.sub(renumber, prose)), cited
 
 
 def _inferred_sources(novel: set[str], sources: Iterable[Citable]) -> tuple[Citable, ...]:

@@ -1,11 +1,11 @@
 """A platform for a question that is asked in private, whose answer is a command's reply."""
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from bot.messages import Button, CommandReply
-from bot.platform import Address, Platform
+from bot.platform import Address, Platform, Post
 
 _QUIET_SECONDS = 5  # before the first progress update; each later one waits three times as long
 _MOST_UPDATES = 3  # Slack takes five replies to a command
@@ -22,7 +22,7 @@ class PrivateReply:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._platform, name)
 
-    def layout(self, markdown: str, *, draft: bool) -> list[str]:
+    def layout(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> list[Post]:
         return []
 
     async def signal(self, to: Address, activity: str | None) -> bool:

@@ -15,8 +15,8 @@ from dataclasses import replace
 from functools import partial
 
 from bot.execution.cancellation import Check
-from bot.messages import Button, CommandReply, File
-from bot.platform import Address, Platform, PlatformError, ScheduledRun
+from bot.messages import Answer, Button, CommandReply
+from bot.platform import Address, Platform, PlatformError, Post, ScheduledRun
 from bot.schedules.wording import heading
 from memory_store.records import Question, Run
 from memory_store.store import Store
@@ -45,7 +45,7 @@ class LiveReply:
         self._to = replace(address_of(question), notify_id=notify_id)
         self.posts = list(question.posts)
         self._unsure = question.posting  # a post may exist whose id we do not have
-        self._shown: dict[str, tuple[str, bool]] = {}
+        self._shown: dict[str, tuple[Post, bool]] = {}
         self._render: Callable[[], str] = str
         self._activity: str | None = None
         self._changed = asyncio.Event()
@@ -53,8 +53,7 @@ class LiveReply:
         self._drafting: asyncio.Task[None] | None = None
 
     def start(self, may_show: Check) -> None:
-        if self._question.origin not in ("schedule", "unasked"):  # nobody is waiting for those
-            self._drafting = asyncio.create_task(self._draft(may_show))
+        self._drafting = asyncio.create_task(self._draft(may_show))
 
     def write(self, render: Callable[[], str]) -> None:
         """Set the next draft. It is rendered only if it is sent, which few are."""
@@ -72,21 +71,20 @@ class LiveReply:
         if self._drafting:
             await self._drafting
 
-    async def finish(self, markdown: str, files: Sequence[File] = ()) -> None:
-        """Show the final text. If it is empty, delete all that was posted."""
+    async def finish(self, answer: Answer) -> None:
+        """Show the final answer. If it is empty, delete all that was posted."""
         await self.stop()
         if run := self._question.run:
-            markdown = await self._with_heading(run, markdown)
-            files = files if markdown else ()
-        await self._show(markdown, draft=False)
-        for file in files:
+            answer = await self._with_heading(run, answer)
+        await self._show(answer.body, answer.notices, draft=False)
+        for file in answer.files:
             await self._record(posting=True)  # so a later attempt finds this upload, and deletes it
             try:
                 await self._platform.upload(self._to, file)
             except PlatformError as error:
                 log.warning("A file of the answer to question %d was not posted: %s", self._question.id, error)
-                self._unsure, markdown = False, f"{markdown}\n\nI could not attach {file.name}."
-                await self._show(markdown, draft=False)
+                self._unsure, answer = False, answer.noting(f"I could not attach {file.name}.")
+                await self._show(answer.body, answer.notices, draft=False)
 
     async def offer(self, buttons: Sequence[Button], offers: Sequence[CommandReply]) -> None:
         """Add the answer's buttons, and show its private offers. A failure must not undo the posted answer."""
@@ -100,12 +98,13 @@ class LiveReply:
             except PlatformError as error:
                 log.warning("A button of the answer to question %d was not shown: %s", self._question.id, error)
 
-    async def _with_heading(self, run: Run, markdown: str) -> str:
-        """Add a scheduled run's heading. Return "" if the schedule is gone, or its question has no answer."""
+    async def _with_heading(self, run: Run, answer: Answer) -> Answer:
+        """Say whose schedule this is. The result is empty if the schedule is gone, or its question has no answer."""
         schedule = await self._store.schedules.get(run.schedule_id)
-        if schedule is None or not (markdown or schedule.kind == "reminder"):
-            return ""
-        return f"{heading(schedule, run, self._question.time)}\n\n{markdown}".strip()
+        if schedule is None or not (answer.body or schedule.kind == "reminder"):
+            return Answer("", answer.route)
+        line = heading(schedule, run, self._question.time)
+        return replace(answer, notices=(line, *answer.notices)) if answer.body else replace(answer, body=line)
 
     async def _draft(self, may_show: Check) -> None:
         """Send drafts until stopped. Whatever is written while one is being sent goes out as the next."""
@@ -131,12 +130,12 @@ class LiveReply:
             if self._activity == signalled or self.posts:
                 await _wait(self._over, pause)
 
-    async def _show(self, markdown: str, *, draft: bool) -> None:
+    async def _show(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> None:
         if self._unsure:
             taken = await self._store.questions.posts_near(self._question)
             self.posts += [id_ for id_ in await self._platform.find_posts(self._to) if id_ not in taken]
             await self._record(posting=False)
-        parts = self._platform.layout(markdown, draft=draft)
+        parts = self._platform.layout(markdown, notices, draft=draft)
         for n, part in enumerate(parts):
             growing = draft and n == len(parts) - 1
             if n == len(self.posts):

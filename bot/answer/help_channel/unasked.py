@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from bot.access import refusal
-from bot.answer.agent import AgentRun, cite, with_notes_and_cost
+from bot.answer.agent import AgentRun, cite, with_cost
 from bot.answer.attempt import Attempt
 from bot.answer.delivery import citations
 from bot.answer.help_channel.matching import CLOSE_UNREAD, Match
@@ -81,7 +81,7 @@ async def answer_if_sourced(attempt: Attempt, context: Context, models: Models) 
     only_questions = all(isinstance(each, Message) and _only_asks(each) for each in cited)
     if only_questions or admits_no_answer(result.text):
         return SILENCE
-    return with_notes_and_cost(run, await cite(run, result))
+    return with_cost(run, await cite(run, result))
 
 
 def with_feedback_buttons(attempt: Attempt, answer: Answer) -> Answer:

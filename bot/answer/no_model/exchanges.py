@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from bot.answer.no_model.intents import intent_of
+from bot.answer.no_model.statements import states_something
 from bot.context.attribution import attribution, dated, elsewhere
 from bot.context.query import terms_in
 from bot.context.transcript import Excerpt, Repeats
-from bot.memory.grounding import states_something
 from bot.memory.search import Recalled
 from bot.text.markdown import plain, said
 from memory_store.reader import Reader

@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
+from bot.answer.no_model.statements import states_something
 from bot.context.query import terms_in
-from bot.memory.grounding import states_something
 from bot.text.dates import WEEKDAYS
 from bot.text.file_marks import without_file_marks
 from memory_store.search import analyser

@@ -5,8 +5,10 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.answer.attempt import Attempt
+from bot.answer.delivery.offers import with_offers
 from bot.answer.no_model.catching_up import main_conversations, period_in
 from bot.answer.no_model.exchanges import CANDIDATES, Exchange, answering, talk_among, written
+from bot.answer.no_model.forget_requests import asked_to_forget
 from bot.answer.no_model.intents import Intent, intent_of, is_follow_up
 from bot.answer.steps import Context
 from bot.context.attribution import listing, place, places
@@ -16,7 +18,11 @@ from bot.context.render import Renderer
 from bot.memory.search import Recalled
 from bot.messages import Answer
 from bot.text.markdown import counted, plain
+from bot.tools.tool import ForgetOffer
 from memory_store.records import Message
+from memory_store.search import analyser
+
+NOT_ERASED = "_Nothing was erased. `/memory forget TEXT` erases chosen messages, and `/memory forget-me` all of yours._"
 
 _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
 _SELF_SUFFICIENT = 4  # terms
@@ -35,6 +41,13 @@ _FIXED: dict[Intent, str] = {
 
 async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
     """Answer with quotations or a fixed sentence, after saying `why` no model answers. The reply is not stored."""
+    if attempt.results:
+        return Answer(why, "quote")
+    if attempt.is_awaited and (words := asked_to_forget(attempt.text)) is not None:
+        nothing = Answer("", "quote")  # quoting would show the channel what is to be forgotten
+        if not analyser.terms(words):
+            return nothing.noting(NOT_ERASED)
+        return await with_offers(attempt, nothing, (), [ForgetOffer(words)])
     intent = intent_of(attempt.text)
     if intent == "statement" and attempt.question.message_id:
         answer = Answer("I will remember that.", "quote")
@@ -48,7 +61,7 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
         why = f"{why} I cannot summarise without a model.".strip()
     elif intent in ("greeting", "thanks") and not attempt.services.models:
         why = ""  # a model would add nothing to these
-    return replace(answer, text=f"{why} {answer.text}".strip())
+    return replace(answer, body=f"{why} {answer.body}".strip())
 
 
 async def _quote(attempt: Attempt, context: Context) -> Answer:
@@ -93,7 +106,7 @@ async def _catch_up(attempt: Attempt, context: Context) -> Answer:
     answer = with_quotations(f"I am quoting the main conversations {when}:", render, exchanges)
     channels = f", and all of {listing([place(each) for each in missed.left_out])}" if missed.left_out else ""
     rest = f"\n\nI left out {counted(others, 'other conversation')}{channels}. Ask about a topic or a day for more."
-    return replace(answer, text=answer.text + rest) if others else answer
+    return replace(answer, body=answer.body + rest) if others else answer
 
 
 def with_quotations(

@@ -4,7 +4,7 @@ import logging
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -29,6 +29,7 @@ class _Table(BaseModel):
     env: dict[str, str] = Field({}, repr=False)
     headers: dict[str, str] = Field({}, repr=False)
     tools: list[str] = []
+    unattended: list[str] | Literal["*"] = []
     channels: list[str] = []
     seconds: float = Field(30, gt=0, le=3600)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Set
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
@@ -22,6 +22,7 @@ _PROCESSES = 4  # for one module. More than one is started only when calls overl
 class Functions:
     def __init__(self, entry: Entry, megabytes: int) -> None:
         self.specs: Mapping[str, ToolSpec] = {}
+        self.read_only: Set[str] = frozenset()
         self._entry = entry
         self._origin = Origin(entry.name, entry.module, entry.folder, tuple(entry.env.items()))
         self._all = [ChildProcess(megabytes) for _ in range(_PROCESSES)]

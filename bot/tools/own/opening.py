@@ -14,7 +14,7 @@ from bot.tools.tool import AnyTool
 
 
 @asynccontextmanager
-async def open_own_tools(settings: Settings, built_in: Sequence[AnyTool]) -> AsyncIterator[Sequence[AnyTool]]:
+async def open_own_tools(settings: Settings, built_in: Sequence[AnyTool]) -> AsyncIterator[Sequence[OwnTool]]:
     entries = read_entries(settings.tools_file) if settings.tools_file else []
     providers = [_provider(entry, settings) for entry in entries]
     async with AsyncExitStack() as stack:
@@ -48,7 +48,10 @@ def _chosen(entry: Entry, provider: Provider) -> Sequence[str]:
         raise entry.fault(f'Name the tools to offer, as in tools = ["search"].{available}')
     if provider.specs and (unknown := [name for name in entry.tools if name not in provider.specs]):
         raise entry.fault(f"It has no tool {unknown[0]}, so correct `tools`.{available}")
-    return list(dict.fromkeys(entry.tools or provider.specs))
+    chosen = list(dict.fromkeys(entry.tools or provider.specs))
+    if entry.unattended != "*" and (unknown := [name for name in entry.unattended if name not in ("*", *chosen)]):
+        raise entry.fault(f"It offers no tool {unknown[0]}, so correct `unattended`. It offers: {', '.join(chosen)}.")
+    return chosen
 
 
 def _check_names(tools: Sequence[OwnTool], built_in: Sequence[AnyTool]) -> None:

@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Set
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -14,7 +14,7 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
-from mcp.types import CallToolResult, EmbeddedResource, ResourceLink, TextContent, TextResourceContents
+from mcp.types import CallToolResult, EmbeddedResource, ResourceLink, TextContent, TextResourceContents, Tool
 
 from bot.errors import ToolError
 from bot.llm.model import ToolSpec
@@ -33,6 +33,7 @@ class Server:
 
     def __init__(self, entry: Entry) -> None:
         self.specs: Mapping[str, ToolSpec] = {}
+        self.read_only: Set[str] = frozenset()
         self._entry = entry
         self._client: Client | None = None
         self._task: asyncio.Task[None] | None = None
@@ -95,7 +96,9 @@ class Server:
                 try:
                     while True:
                         self._call_failed.clear()
-                        self.specs, self._client = await _listed(client), client
+                        tools, self._client = await _listed(client), client
+                        self.specs = {t.name: ToolSpec(t.name, t.description or "", t.input_schema) for t in tools}
+                        self.read_only = {t.name for t in tools if t.annotations and t.annotations.read_only_hint}
                         self._tried.set()
                         timeout.deadline = float("inf")
                         with anyio.move_on_after(CHECK_SECONDS) as wait:
@@ -122,14 +125,14 @@ class Server:
             yield await stack.enter_async_context(Client(transport, cache=None))
 
 
-async def _listed(client: Client) -> dict[str, ToolSpec]:
-    specs: dict[str, ToolSpec] = {}
+async def _listed(client: Client) -> list[Tool]:
+    tools: list[Tool] = []
     cursor = None
     while True:
         page = await client.list_tools(cursor=cursor)
-        specs |= {tool.name: ToolSpec(tool.name, tool.description or "", tool.input_schema) for tool in page.tools}
+        tools += page.tools
         if not (cursor := page.next_cursor):
-            return specs
+            return tools
 
 
 def _text_of(result: CallToolResult) -> str:

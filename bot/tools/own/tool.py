@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -17,9 +17,13 @@ from bot.llm.part import Part, unsourced
 from bot.text.markdown import plain
 from bot.tools.own.config import Entry
 from bot.tools.own.process import ToolResult
-from bot.tools.tool import ToolContext
+from bot.tools.tool import CallOffer, ToolContext, ToolOutput
+from memory_store.answers.offers import NewCall
+from memory_store.records import Channel, ReadAccess
 
 START_SECONDS = 30  # for a module to be imported, or a server to answer
+
+WAITS = "It has not run. The asker gets a button that runs it, and you then get its result. Say only that it waits."
 
 _MOST_CHARACTERS = 20_000
 _RESULT_TOKENS = 1400  # within what an agent keeps of one result, so that the closing tag stays
@@ -32,12 +36,20 @@ class Provider(Protocol):
     def specs(self) -> Mapping[str, ToolSpec]:
         """The tools that are available now, by their unprefixed names."""
 
+    @property
+    def read_only(self) -> Set[str]:
+        """The tools that are declared to change nothing."""
+
     async def start(self) -> None: ...
 
     async def run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         """Call a tool and return its own output, failed or not. Raise ToolError if it gave none."""
 
     async def close(self) -> None: ...
+
+
+def as_result(text: str) -> Part:
+    return section("result", [unsourced(as_data(text))]) or unsourced("It ran, and returned nothing.")
 
 
 @dataclass(frozen=True)
@@ -70,21 +82,38 @@ class OwnTool:
     def seconds(self) -> float:
         return self.entry.seconds + START_SECONDS
 
+    @property
+    def asks(self) -> bool:
+        """Whether a call waits for the asker's approval."""
+        unattended = self.entry.unattended
+        return not ("*" in unattended or self.own_name in unattended or self.own_name in self.provider.read_only)
+
     def offered(self, context: ToolContext, /) -> bool:
-        channels = [context.question.channel, *context.private_origins]  # an argument could carry their text
-        granted = all(map(self.entry.grants, channels)) and not context.access.outsider
+        return self.is_available(context.access, context.private_origins) and (context.can_ask or not self.asks)
+
+    def is_available(self, access: ReadAccess, private_origins: Sequence[Channel]) -> bool:
+        """Whether it is granted here, and in the channels whose text an argument could carry."""
+        granted = all(map(self.entry.grants, [access.home, *private_origins])) and not access.outsider
         return granted and self.own_name in self.provider.specs
 
-    async def call(self, arguments: str, context: ToolContext) -> Part:
-        parsed = self._parsed(arguments)
-        shown = self._redacted(json.dumps(parsed, ensure_ascii=False))
-        context.notes.append(f"Used {plain(self.name)}" + (f" with {plain(shown, 1000)}" if parsed else ""))
-        outcome = await self.provider.run(self.own_name, parsed)
+    async def call(self, arguments: str, context: ToolContext) -> ToolOutput:
+        call = NewCall(self.name, json.dumps(self._parsed(arguments), ensure_ascii=False, sort_keys=self.asks))
+        if self.asks:
+            return ToolOutput(unsourced(WAITS), offers=(CallOffer(call, self._redacted(call.arguments)),))
+        context.progress.disclose(self.receipt(call))
+        return ToolOutput(as_result(await self.run(call)))
+
+    def receipt(self, call: NewCall) -> str:
+        shown = "" if call.arguments == "{}" else f" with {plain(self._redacted(call.arguments), 1000)}"
+        return f"Used {plain(self.name)}{shown}"
+
+    async def run(self, call: NewCall) -> str:
+        """Make a call that needs no approval, or has it. Raise ToolError if it fails."""
+        outcome = await self.provider.run(self.own_name, json.loads(call.arguments))
         text = tokens.clip(self._redacted(outcome.text)[:_MOST_CHARACTERS], _RESULT_TOKENS)
-        result = section("result", [unsourced(as_data(text))])
         if outcome.failed:
-            raise ToolError(f"The tool failed.\n{result.text}".strip())
-        return result or unsourced("It ran, and returned nothing.")
+            raise ToolError(f"The tool failed.\n{as_result(text).text if text.strip() else ''}".strip())
+        return text
 
     def _redacted(self, text: str) -> str:
         return self.settings.redact(self.entry.redact(text))

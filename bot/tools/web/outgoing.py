@@ -1,4 +1,4 @@
-"""What the web tools share: the check that they are on, the notes on what was sent, and the format of results."""
+"""What the web tools share: the check that they are on, and the format of results."""
 
 from typing import Annotated
 
@@ -19,11 +19,6 @@ def web_is_on(context: ToolContext) -> bool:
     choice = ChannelSettings.of(channel).web
     allowed = context.settings.tools_web and (choice == "on" or (choice == "auto" and channel.kind == "public"))
     return allowed and not context.private_origins  # a query could carry that text out
-
-
-def tell(context: ToolContext, note: str) -> None:
-    """Add a note for the asker. Call it before the request, so that failed and cancelled ones are shown too."""
-    context.notes.append(note)
 
 
 def entry(title: str, address: str, text: str, limit: int) -> str:

@@ -17,10 +17,10 @@ from bot.execution.child_process import ChildProcess
 from bot.llm import tokens
 from bot.llm.part import Part
 from bot.text.markdown import plain
-from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.tool import AnyTool, Tool, ToolContext, ToolOutput
 from bot.tools.web.allowed_urls import LONGEST_ADDRESS, AllowedUrls
 from bot.tools.web.network import Network, Page
-from bot.tools.web.outgoing import entry, from_the_web, tell, web_is_on
+from bot.tools.web.outgoing import entry, from_the_web, web_is_on
 from memory_store.records import NewPassage
 from memory_store.search import analyser
 
@@ -37,23 +37,24 @@ class _Arguments(BaseModel):
 
 
 def read_url(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
-    async def run(arguments: _Arguments, context: ToolContext) -> Part:
+    async def run(arguments: _Arguments, context: ToolContext) -> ToolOutput:
         from bot.tools.web.fetching import fetch  # aiohttp is too slow to import for every command
 
+        disclose = context.progress.disclose
         if not (allowed := await allowed_urls.find(context, arguments.url.strip(" <>\n"))):
             # It is left out of the note, where a click would send what the bot has refused to.
-            tell(context, "Did not open an address that nobody here wrote and no search returned.")
+            disclose("Did not open an address that nobody here wrote and no search returned.")
             raise ToolError(_NOT_ALLOWED)
         url, written_in = allowed
-        tell(context, f"Web address: {plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)}")
-        page = await fetch(network, url, lambda to: tell(context, f"Redirected to: {plain(str(to.with_user(None)))}"))
+        disclose(f"Web address: {plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)}")
+        page = await fetch(network, url, lambda to: disclose(f"Redirected to: {plain(str(to.with_user(None)))}"))
         passages = await _passages(page, context.settings.file_memory_mb)
         parts = await asyncio.to_thread(_parts, passages, arguments.find)
         if arguments.part > len(parts):
             raise ToolError(f"The last part is {len(parts)}.")
         title = f"Part {arguments.part} of {len(parts)}"
         shown = from_the_web([entry(title, str(page.url)[:200], parts[arguments.part - 1], _PART_TOKENS)])
-        return Part(shown.text, written_in)
+        return ToolOutput(Part(shown.text, written_in))
 
     description = "Reads a web page or PDF. Give the address exactly as a person wrote it or a search returned it."
     seconds = network.seconds + _READING_SECONDS + 5

@@ -3,13 +3,13 @@
 from pydantic import BaseModel
 
 from bot.llm import tokens
-from bot.llm.part import Part, unsourced
+from bot.llm.part import unsourced
 from bot.text.markdown import plain
-from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.tool import AnyTool, Tool, ToolContext, ToolOutput
 from bot.tools.web import engines
 from bot.tools.web.allowed_urls import AllowedUrls, address
 from bot.tools.web.network import Network
-from bot.tools.web.outgoing import Query, entry, from_the_web, tell, web_is_on
+from bot.tools.web.outgoing import Query, entry, from_the_web, web_is_on
 
 _DESCRIPTION = "Searches the web. The query leaves the team: put nothing private in it. Link the pages that you use."
 _RESULTS = 6
@@ -22,9 +22,9 @@ class _Arguments(BaseModel):
 
 
 def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
-    async def run(arguments: _Arguments, context: ToolContext) -> Part:
+    async def run(arguments: _Arguments, context: ToolContext) -> ToolOutput:
         key, query = context.settings.serpapi_key, arguments.query
-        tell(context, f"Searched {'Google' if key else 'DuckDuckGo'} for: {plain(query)}")
+        context.progress.disclose(f"Searched {'Google' if key else 'DuckDuckGo'} for: {plain(query)}")
         hits = await (engines.google(network, query, key) if key else engines.duckduckgo(network, query))
         entries: list[str] = []
         for hit in hits:
@@ -33,6 +33,6 @@ def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
                 if tokens.count("\n".join([*entries, shown])) <= _ALL_TOKENS:
                     allowed_urls.add(context, link)
                     entries.append(shown)
-        return from_the_web(entries) or unsourced("Nothing on the web matches. Try other words.")
+        return ToolOutput(from_the_web(entries) or unsourced("Nothing on the web matches. Try other words."))
 
     return Tool("web_search", _DESCRIPTION, "searching the web", _Arguments, run, web_is_on, network.seconds + 5)

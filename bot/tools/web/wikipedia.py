@@ -5,12 +5,12 @@ import re
 from pydantic import BaseModel, Field
 
 from bot.errors import ToolError
-from bot.llm.part import Part, unsourced
+from bot.llm.part import unsourced
 from bot.text.markdown import plain
-from bot.tools.tool import AnyTool, Tool, ToolContext
+from bot.tools.tool import AnyTool, Tool, ToolContext, ToolOutput
 from bot.tools.web.allowed_urls import AllowedUrls, address
 from bot.tools.web.network import Network, ask
-from bot.tools.web.outgoing import Query, entry, from_the_web, tell, web_is_on
+from bot.tools.web.outgoing import Query, entry, from_the_web, web_is_on
 
 _TOKENS = (650, 220, 220)  # for each article, best first
 # It becomes part of a host name, so it can hold nothing else. A region, as in pt-BR, is dropped.
@@ -54,11 +54,11 @@ class _Reply(BaseModel):
 
 
 def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
-    async def run(arguments: _Arguments, context: ToolContext) -> Part:
+    async def run(arguments: _Arguments, context: ToolContext) -> ToolOutput:
         if not (code := _LANGUAGE.fullmatch(arguments.language.strip().lower())):
             raise ToolError("The language must be a code such as en, de or ja.")
         service = f"Wikipedia ({code[1]})"
-        tell(context, f"Searched {service} for: {plain(arguments.query)}")
+        context.progress.disclose(f"Searched {service} for: {plain(arguments.query)}")
         url = network.wikipedia.format(language=code[1])
         reply = await ask(
             network, service, url, _REQUEST | {"gsrsearch": arguments.query}, contact=context.settings.contact
@@ -76,7 +76,7 @@ def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
                 allowed_urls.add(context, link)
             entries.append(entry(article.title, str(link or ""), article.extract, limit))
         nothing = f"{service} has no article that matches. Try fewer words, or another language."
-        return from_the_web(entries) or unsourced(nothing)
+        return ToolOutput(from_the_web(entries) or unsourced(nothing))
 
     description = "Searches Wikipedia in the question's language. Link the articles that you use."
     return Tool("wikipedia", description, "searching Wikipedia", _Arguments, run, web_is_on, network.seconds + 5)

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from adapters.discord import writing
-from bot.platform import Address
+from bot.platform import Address, Post
 from tests.adapters.discord.scene import ME, PATIENCE
 from tests.doubles.chat import eventually
 from tests.doubles.discord import MODERATORS, NO_EMBEDS, Refused, response
@@ -68,19 +68,19 @@ async def test_a_message_that_is_delivered_twice_is_answered_once(bot, team, mod
 
 async def test_posting_a_part_again_changes_the_first_post_by_its_nonce(listening, team):
     to, platform = Address(await listening.channel(), team.say("Hello?")), listening.connection.platform
-    first = await platform.post(to, "Half", part=0, draft=True)
-    assert await platform.post(to, "Half and whole", part=0, draft=False) == first
-    await platform.post(to, "More", part=1, draft=False)
+    first = await platform.post(to, Post("Half"), part=0, draft=True)
+    assert await platform.post(to, Post("Half and whole"), part=0, draft=False) == first
+    await platform.post(to, Post("More"), part=1, draft=False)
     assert [post.text for post in team.answers(to.message_id)] == ["Half and whole", "More"]
 
 
 @pytest.mark.parametrize("text", ["A draft", "The answer"])
 async def test_a_part_that_was_taken_back_can_be_posted_again_after_a_restart(listening, team, text):
     to, platform = Address(await listening.channel(), team.say("Hello?")), listening.connection.platform
-    await platform.delete(to, await platform.post(to, "A draft", part=1, draft=True))
+    await platform.delete(to, await platform.post(to, Post("A draft"), part=1, draft=True))
     await listening.stop()
     platform = (await listening.start()).connection.platform
-    await platform.post(to, text, part=1, draft=False)
+    await platform.post(to, Post(text), part=1, draft=False)
     assert [post.text for post in team.answers(to.message_id)] == [text]
 
 

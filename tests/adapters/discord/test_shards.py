@@ -11,7 +11,7 @@ from bot.config.environment import load_settings
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.ingest.catch_up import CatchUp
-from bot.platform import Address, PlatformError
+from bot.platform import Address, PlatformError, Post
 from lorebot.app import open_app
 from tests.adapters.discord.scene import ME, Team
 from tests.doubles.chat import eventually
@@ -88,7 +88,7 @@ async def test_a_server_that_is_not_heard_is_known_by_rest(stack, team, events):
     assert await platform.roles(random, USERS["ana"]) == {OTHER: {OTHER, MODERATORS}}
 
     for to in (Address(ideas, post), Address(ideas)):
-        assert team.posts[await platform.post(to, "Noted.", part=0, draft=False)].channel == "Newer"
+        assert team.posts[await platform.post(to, Post("Noted."), part=0, draft=False)].channel == "Newer"
 
     team.outsiders.add((GUILD, USERS["bo"]))
     assert await platform.roles(await stored("dm-bo"), USERS["bo"]) == {OTHER: {OTHER}}

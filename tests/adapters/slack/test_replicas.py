@@ -7,7 +7,7 @@ import pytest
 
 from adapters.slack.connection import connect_for_replies
 from bot.config.settings import Settings
-from bot.platform import Address
+from bot.platform import Address, Post
 
 
 async def test_a_worker_replies_with_the_bot_token_alone_and_listens_nowhere(team, slack):
@@ -18,7 +18,7 @@ async def test_a_worker_replies_with_the_bot_token_alone_and_listens_nowhere(tea
     with socket.create_server(("127.0.0.1", 0)) as taken:
         http = {"SLACK_SIGNING_SECRET": "secret", "LOREBOT_HTTP_PORT": taken.getsockname()[1]}
         async with connect_for_replies(Settings(**slack.env() | http | {"SLACK_APP_TOKEN": ""})) as connection:
-            await connection.platform.post(Address(channel, ts), "Noted.", part=0, draft=False)
+            await connection.platform.post(Address(channel, ts), Post("Noted."), part=0, draft=False)
             assert await connection.is_ready() and not connection.has_events
     assert team.answers(ts) == ["Noted."] and set(slack.calls) == {"auth.test", "chat.postMessage"}
 

@@ -1,0 +1,63 @@
+"""Running the calls that a question's asker has approved. The question is then answered again, with their results."""
+
+import asyncio
+from collections.abc import Mapping
+
+from bot.answer.attempt import Attempt
+from bot.context.markup import as_data, section
+from bot.errors import ToolError
+from bot.llm.part import NOTHING, Part, joined, unsourced
+from bot.text.markdown import plain
+from bot.tools.own.tool import OwnTool
+from bot.tools.tool import private_origins
+from memory_store.answers.offers import ApprovedCall, NewCall
+from memory_store.records import ReadAccess
+
+MADE = "The asker approved these calls for the question below, and they were made. Go on from their results."
+CUT_SHORT = "The call was cut short, so it may or may not have had its effect. It is not repeated."
+UNAVAILABLE = "An approved call was not made, since its tool is no longer available here."
+
+
+async def run_approved(attempt: Attempt, access: ReadAccess) -> dict[NewCall, Part]:
+    """Make the approved calls that have not been started, and return the results of all."""
+    tools = {tool.name: tool for tool in attempt.services.tools if isinstance(tool, OwnTool)}
+    made: dict[NewCall, Part] = {}
+    for each in await attempt.services.store.offers.start_calls(attempt.question.id) if tools else ():
+        attempt.may_be_approved = True
+        tool, may_read = tools.get(each.call.tool), each.evidence.channels <= access.by_id.keys()
+        if not (tool and may_read and (not each.is_due or _may_run(tool, each, access))):
+            if each.is_due:
+                attempt.receipts.append(UNAVAILABLE)
+                await attempt.services.store.offers.end_call(each.offer_id, UNAVAILABLE)
+            continue
+        result = Part("", each.evidence)
+        attempt.record.passed_on(result)
+        if each.result != UNAVAILABLE:
+            attempt.receipts.append(tool.receipt(each.call))
+        text = await _run(attempt, tool, each) if each.is_due else each.result
+        attempt.results.append(f"{plain(tool.name)}: {plain(text or CUT_SHORT, 1000)}")
+        if text is None:
+            attempt.receipts.append(attempt.results[-1])
+        called = f"{each.call.tool} {each.call.arguments}\n{text or CUT_SHORT}"
+        made[each.call] = section("result", [result.saying(as_data(called))])
+    return made
+
+
+def for_the_prompt(made: Mapping[NewCall, Part], room: int) -> Part:
+    return joined([unsourced(MADE), *(each.clipped(room // len(made)) for each in made.values())]) if made else NOTHING
+
+
+def _may_run(tool: OwnTool, approved: ApprovedCall, access: ReadAccess) -> bool:
+    return tool.is_available(access, private_origins(approved.evidence, access))
+
+
+async def _run(attempt: Attempt, tool: OwnTool, approved: ApprovedCall) -> str:
+    attempt.reply.work_on(tool.activity)
+    try:
+        result = await asyncio.wait_for(tool.run(approved.call), tool.seconds) or "It ran, and returned nothing."
+    except ToolError as error:
+        result = str(error)
+    except TimeoutError:
+        result = CUT_SHORT
+    await attempt.services.store.offers.end_call(approved.offer_id, result)
+    return result

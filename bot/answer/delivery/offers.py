@@ -1,0 +1,80 @@
+"""Storing what the tools have offered, and putting it to the asker with a button."""
+
+import json
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.answer.attempt import Attempt
+from bot.answer.delivery.forget_offers import offer_to_forget
+from bot.execution.cancellation import Erased
+from bot.messages import Answer, Button, CommandReply
+from bot.schedules import wording
+from bot.tools.schedule import NOT_SET
+from bot.tools.tool import CallOffer, ForgetOffer, Offer, ScheduleOffer
+from memory_store.answers.offers import Change
+from memory_store.search import analyser
+
+CALL_SECONDS, SCHEDULE_SECONDS = 3600, 86_400  # for which an offer holds
+
+NOT_YET_SET = "_Nothing is scheduled until you confirm it with its button._"
+NOT_YET_RUN = "_A tool waits for your approval, and has not run._"
+NOT_YET_ERASED = (
+    "_Nothing has been erased yet. I am showing you in private what matches, as `/memory forget TEXT` does._"
+)
+
+
+async def with_offers(attempt: Attempt, answer: Answer, notices: Sequence[str], offers: Sequence[Offer]) -> Answer:
+    """Add the tools' notices and offers to an answer, with a notice that what is offered has not been done."""
+    shown, said = list(answer.offers), list(notices)
+    for offer in offers:
+        match offer:
+            case ScheduleOffer():
+                reply, notice = await _schedule(attempt, offer), NOT_YET_SET
+            case CallOffer():
+                reply, notice = await _call(attempt, offer), NOT_YET_RUN
+            case ForgetOffer():
+                reply, notice = await offer_to_forget(attempt, offer.words), NOT_YET_ERASED
+        shown += [] if reply in shown else [reply]
+        said.append(notice)
+    said = [each for each in dict.fromkeys(said) if not (each == NOT_SET and NOT_YET_SET in said)]
+    return replace(answer.noting(*said), offers=tuple(shown))
+
+
+async def _approval(attempt: Attempt, change: Change, seconds: float) -> str:
+    """Store an offer, and return the command that approves it."""
+    offers, evidence = attempt.services.store.offers, attempt.record.evidence
+    if not (offer := await offers.add(attempt.question, change, evidence, attempt.platform.name, seconds)):
+        raise Erased
+    return f"/lore approve {offer.id}"
+
+
+async def _schedule(attempt: Attempt, offer: ScheduleOffer) -> CommandReply:
+    """Offer a schedule. If the question mentions somebody, the asker chooses whom a reminder notifies."""
+    new = offer.schedule
+    other = await attempt.services.store.schedules.addressee(attempt.question) if new.kind == "reminder" else None
+    line = await _approval(attempt, replace(new, addressee_id=other.id) if other else new, SCHEDULE_SECONDS)
+    buttons = [Button("Schedule", line, dangerous=False)]
+    if other:
+        name = other.name or other.id
+        buttons = [Button(f"Remind {name[:60]}", line, False), Button("Remind me", f"{line} me", False)]
+        if set(analyser.words(name)) <= set(analyser.words(new.text)):  # it is about them, as in "Call Bo"
+            buttons.reverse()
+    return CommandReply(wording.proposal(new, offer.why_this_zone), tuple(buttons))
+
+
+async def _call(attempt: Attempt, offer: CallOffer) -> CommandReply:
+    attempt.may_be_approved = True
+    button = Button("Run it", await _approval(attempt, offer.call, CALL_SECONDS))
+    text = f"Shall I run `{offer.call.tool}` with these arguments?\n\n```json\n{_visible(offer.shown)}\n```"
+    return CommandReply(text, (button,), approves_call=True)
+
+
+def _visible(arguments: str) -> str:
+    """Escape the characters of a JSON text that cannot be seen, or that could end its code block."""
+
+    def escaped(character: str) -> str:
+        is_hidden = unicodedata.category(character) in ("Cc", "Cf", "Zl", "Zp")
+        return json.dumps(character)[1:-1] if is_hidden else character
+
+    return "".join(map(escaped, arguments)).replace("`", "\\u0060")
