@@ -35,7 +35,7 @@ from bot.errors import ChatError
 from bot.execution.cancellation import Erased, ensure, unless_erased
 from bot.execution.overlap import both
 from bot.llm.model import LimitReached, ModelError
-from bot.messages import Answer
+from bot.messages import Answer, Tell
 from bot.platform import Platform
 from bot.services import Models, Services
 from bot.tools.tool import ForgetOffer
@@ -55,12 +55,15 @@ NO_MODEL = "No language model is set up."
 NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
 
 
-async def turn(services: Services, platform: Platform, question_id: int) -> Answer | None:
-    """Answer a question, unless that has been done. Safe to run again after a failure at any point."""
+async def turn(services: Services, platform: Platform, question_id: int, tell: Tell | None = None) -> Answer | None:
+    """Answer a question, unless that has been done. Safe to run again after a failure at any point.
+
+    With `tell`, nothing is posted, and progress is reported through that.
+    """
     restarts = 0
     interrupted: Attempt | None = None
     while question := await services.store.questions.attempt(question_id):
-        attempt = Attempt(services, platform, question)
+        attempt = Attempt(services, platform, question, tell)
         steps = _answer_unasked if question.origin == "unasked" else _answer
         try:
             if not (answer := await _written_so_far(attempt, interrupted) or _ended_early(question)):
@@ -79,7 +82,6 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
             await attempt.reply.stop()
         answer = _with_receipts(attempt, await _or_the_earlier_answer(attempt, answer), interrupted)
         await attempt.reply.finish(answer)
-        await attempt.reply.offer(answer.buttons, answer.offers)
         await attempt.store(answer)
         if not (attempt.may_be_approved and await services.store.offers.reopen(question.id)):
             return answer
@@ -87,10 +89,12 @@ async def turn(services: Services, platform: Platform, question_id: int) -> Answ
     return None
 
 
-async def turn_while_waiting(services: Services, platform: Platform, question: Question) -> Answer:
+async def turn_while_waiting(
+    services: Services, platform: Platform, question: Question, tell: Tell | None = None
+) -> Answer:
     """Answer an asker who is waiting in this process. If that fails, the question is not tried again later."""
     try:
-        return await turn(services, platform, question.id) or Answer(GAVE_UP, "refused")
+        return await turn(services, platform, question.id, tell) or Answer(GAVE_UP, "refused")
     except BaseException:
         await services.store.questions.finish(question, None, Evidence(), services.waiting)
         raise

@@ -1,7 +1,7 @@
 """What adapters hand to the engine, and what they get back."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
@@ -115,3 +115,6 @@ class CommandReply:
     @property
     def notices(self) -> tuple[str, ...]:
         return self.answer.notices if self.answer else ()
+
+
+Tell = Callable[[CommandReply], Awaitable[None]]  # sends a private message to whoever gave a command

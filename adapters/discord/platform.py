@@ -153,7 +153,7 @@ class DiscordPlatform:
         after = datetime.fromtimestamp(to.scheduled_run.since, UTC) if to.scheduled_run else discord.Object(asked)
         with translated():
             later = [message async for message in (await self._target(to)).history(after=after, limit=500)]
-        own = (message for message in later if message.author.id == self.own_id)
+        own = (message for message in later if message.author.id == self.own_id and not message.flags.silent)
         return [str(message.id) for message in own if message.reference and message.reference.message_id == asked]
 
     async def respond(self, to: Address, reply: CommandReply) -> None:

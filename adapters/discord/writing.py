@@ -77,6 +77,8 @@ def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]
     parts = posts("\n\n".join([reply.text, *written]), reply.notices)
     for n, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part.text, "suppress_embeds": not part.notices}
+        if offered:  # the flag tells an offer from the answer that it follows, when a lost post is looked for
+            message["silent"] = True
         if part.notices:
             message["embeds"] = embeds_of(part)
         if n == len(parts) and reply.file:

@@ -106,12 +106,15 @@ class Commands:
         return True
 
     async def _reply(self, origin: _Origin, user_id: str, reply: CommandReply) -> None:
+        replacing = origin.pressed and not reply.keeps_buttons
+
         async def call(**message: Any) -> None:
-            replacing = origin.pressed and not reply.keeps_buttons
+            nonlocal replacing
             try:
                 await self._api.respond(
                     origin.response_url, response_type="ephemeral", replace_original=replacing, **message
                 )
+                replacing = False  # or a later part of the reply would take the place of this one
             except SlackError as error:
                 if not error.permanent or "blocks" in error.code:
                     raise

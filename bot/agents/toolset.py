@@ -16,7 +16,7 @@ from memory_store.evidence import Evidence
 log = logging.getLogger(__name__)
 
 OBSERVATION_TOKENS = 1500
-MOST_OFFERS = 3
+MOST_OFFERS = 8
 
 
 class Toolset:

@@ -2,10 +2,11 @@
 
 import time
 
+from bot.answer.delivery.private_reply import PrivateReply
 from bot.answer.delivery.reply import LiveReply
 from bot.context.quotation import Quotation
 from bot.context.recording import Record
-from bot.messages import Answer
+from bot.messages import Answer, Tell
 from bot.platform import Platform
 from bot.services import Services
 from memory_store.evidence import Evidence
@@ -17,14 +18,14 @@ GAVE_UP = "Sorry, I could not answer this. Please ask again."
 class Attempt:
     """One attempt at an answer. `record` has all that its models were sent, and `trace` what `/lore why` will show."""
 
-    def __init__(self, services: Services, platform: Platform, question: Question) -> None:
+    def __init__(self, services: Services, platform: Platform, question: Question, tell: Tell | None = None) -> None:
         self.services = services
         self.platform = platform
         self.question = question
         self.text = question.text or ""
         self.asker_id = question.asker.person_id if question.asker else None
         self.is_awaited = question.origin not in ("schedule", "unasked")
-        self.reply = LiveReply(services.store, platform, question)
+        self.reply = PrivateReply(tell) if tell else LiveReply(services.store, platform, question)
         self.record = Record()
         self.written = ""  # of the model's answer so far
         self.receipts: list[str] = []  # of all that was sent to the web or to an operator's tool

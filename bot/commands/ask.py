@@ -4,14 +4,12 @@ from dataclasses import replace
 from typing import get_args
 
 from bot import engine
-from bot.answer.delivery.private_reply import PrivateReply
 from bot.commands.command import Argument, Call, Command, Prefix
 from bot.config.modes import Mode
 from bot.context.attribution import attribution
 from bot.context.quotation import place_of
 from bot.errors import ChatError
 from bot.messages import CommandReply
-from bot.platform import Platform
 from bot.router import mode_and_question
 from bot.text.markdown import counted, plain
 from memory_store.records import Question
@@ -38,15 +36,15 @@ async def _ask(call: Call) -> CommandReply:
 async def answer_in_reply(call: Call, question: Question) -> CommandReply:
     """Answer a question while its asker waits, as the reply to their command."""
     in_chat = call.platform.is_chat_service
-    platform: Platform = PrivateReply(call.platform, call.tell) if in_chat else call.platform
-    answer = await engine.turn_while_waiting(call.services, platform, question)
+    answer = await engine.turn_while_waiting(call.services, call.platform, question, call.tell if in_chat else None)
     file = answer.files[-1] if answer.files else None
     text = answer.body if answer.text else engine.STOPPED
     reply = CommandReply(text, answer.buttons, file, confidential=True, answer=answer)
-    *earlier, last = reply, *(answer.offers if in_chat else ())  # the terminal takes them from the answer
+    offers = answer.offers if in_chat else ()  # the terminal takes them from the answer
+    *earlier, last = reply, *(replace(each, keeps_buttons=True) for each in offers)  # so none takes the answer's place
     for each in earlier:
         await call.tell(each)
-    return replace(last, keeps_buttons=True) if earlier else last  # an offer must not take the answer's place
+    return last
 
 
 async def _stop(call: Call) -> CommandReply:

@@ -5,15 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import tzinfo
 
 from bot import access
-from bot.messages import Button, CommandReply
+from bot.messages import Button, CommandReply, Tell
 from bot.platform import Platform
 from bot.services import Services
 from bot.text.dates import zone_of
 from bot.text.markdown import counted, plain
 from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
-
-Tell = Callable[[CommandReply], Awaitable[None]]
 
 
 async def tell_nobody(_: CommandReply) -> None:

@@ -1,10 +1,12 @@
-"""`/lore schedules`: listing a channel's reminders and scheduled questions, and cancelling one."""
+"""`/lore schedules`: listing a channel's reminders and scheduled questions, and cancelling or accepting one."""
 
 import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from bot.commands.approve import NO_OFFER
 from bot.commands.command import Argument, Call, Command, Suggestion, suggested
 from bot.context.attribution import place
 from bot.errors import ChatError
@@ -12,14 +14,18 @@ from bot.messages import CommandReply
 from bot.platform import PlatformError
 from bot.schedules import wording
 from bot.schedules.presence import reviewed
+from bot.schedules.timing import next_run
 from bot.text.markdown import counted
-from memory_store.answers.schedules import Schedule
+from memory_store.answers.schedules import NewSchedule, Schedule
 
 _CANCEL = re.compile(r"(?:cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
+_ACCEPT = re.compile(r"accept #?(\d+)( me)?", re.IGNORECASE | re.ASCII)
 _PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this channel"}
 
 
 async def _schedules(call: Call) -> CommandReply:
+    if accept := _ACCEPT.fullmatch(call.argument):
+        return await _accept(call, accept[1], for_self=bool(accept[2]))
     schedules = await call.services.store.schedules.of(call.channel.id)
     if call.argument.lower() in ("", "list"):
         current = await asyncio.gather(*(_with_current_state(call, each) for each in schedules))
@@ -34,6 +40,22 @@ async def _schedules(call: Call) -> CommandReply:
         raise ChatError(f"Only {wording.creator(schedule)}, or a moderator of this channel, can cancel that.")
     await call.services.store.schedules.remove(schedule.id)
     return CommandReply(f"Cancelled {wording.described(schedule)}")
+
+
+async def _accept(call: Call, number: str, *, for_self: bool) -> CommandReply:
+    """Set a schedule that was offered to this person. Nobody else can, since it runs with their name and rights."""
+    store, now = call.services.store, call.services.clock()
+    offer = await store.offers.waiting(number, call.platform.name, call.channel, call.person.id)
+    if not (offer and isinstance(offer.change, NewSchedule)):
+        return NO_OFFER
+    new = replace(offer.change, addressee_id=None) if for_self else offer.change
+    if (due := new.due if new.due > now else next_run(new.rule, now)) is None:
+        return CommandReply("That time has passed, so nothing was scheduled. Ask me again.", failed=True)
+    most = wording.MOST_PER_CHANNEL
+    if schedule := await store.offers.set_schedule(offer, replace(new, due=due), call.person, most):
+        return CommandReply(wording.confirmation(schedule))
+    is_full = len(await store.schedules.of(call.channel.id)) >= most
+    return replace(NO_OFFER, text=wording.FULL) if is_full else NO_OFFER
 
 
 async def _with_current_state(call: Call, schedule: Schedule) -> Schedule:

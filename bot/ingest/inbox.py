@@ -12,7 +12,7 @@ from bot import access, commands, engine
 from bot.answer.attempt import GAVE_UP
 from bot.answer.delivery.reply import announce
 from bot.answer.help_channel.open_questions import is_open_question
-from bot.commands.command import Call, Suggestion, Tell, itemised, tell_nobody
+from bot.commands.command import Call, Suggestion, itemised, tell_nobody
 from bot.commands.home import Home, Press, home_of
 from bot.config.access_list import AccessList
 from bot.config.channel_settings import ChannelSettings
@@ -21,7 +21,7 @@ from bot.ingest.following import follows_up
 from bot.ingest.inheriting import with_writers_defaults
 from bot.ingest.notice import notice
 from bot.jobs.runner import Runner
-from bot.messages import Answer, CommandReply, Incoming, Invocation
+from bot.messages import Answer, CommandReply, Incoming, Invocation, Tell
 from bot.platform import Address, Platform, PlatformError
 from bot.router import command_in, decide, is_talk
 from bot.services import Services
@@ -150,7 +150,7 @@ class Inbox:
         asks = decision.action == "question" or await follows_up(self._store, platform, channel, incoming)
         if asks and not await self._refuse_if_denied(platform, channel, message):
             channel = await with_writers_defaults(self._services, platform, channel, message.author.id)
-            others = {each.id for each in incoming.mentions if not each.is_bot} - {message.author.id}
+            others = {each.id for each in incoming.mentions if not each.is_bot}
             addressee_id = others.pop() if len(others) == 1 and channel.kind != "direct" else None
             await self._submit(platform, channel, message, decision.mode, addressee_id)
             if not listening and decision.action == "question":  # a moderator's mention starts the remembering

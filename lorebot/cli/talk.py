@@ -14,7 +14,7 @@ from adapters.terminal.chat import chat as interactive_chat
 from adapters.terminal.chat import chat_from_pipe
 from adapters.terminal.conversation import Conversation, local_person, terminal_place
 from adapters.terminal.display import show, show_reply, text_of
-from bot.agents.react import MAX_STEPS
+from bot.agents.plan import MAX_STEPS
 from bot.config.modes import Mode
 from bot.config.settings import Settings
 from bot.context.attribution import place

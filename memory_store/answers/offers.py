@@ -79,6 +79,12 @@ def _reopen(db: Database, question_id: int) -> bool:
     return bool(db.execute(sql, [approved[0][0], question_id]).rowcount)
 
 
+def erase_by(db: Database, member_id: int) -> None:
+    """Erase the offers that were made to a member. That of a private question has no message to be erased with."""
+    if db.execute("DELETE FROM offers WHERE asker_id = ?", [member_id]).rowcount:
+        counters.count_erasure(db)
+
+
 class Offers(Repository):
     @writes
     def add(
@@ -93,7 +99,7 @@ class Offers(Repository):
         sql = "UPDATE offers SET expires = ? WHERE question_id = ? AND details = ? RETURNING id"
         if same := value(db, sql, expires, question.id, details):
             return Offer(same, question.id, change)
-        id_, unkept = secrets.token_hex(5), None if question.message_id else question.text
+        id_, unkept = str(secrets.randbelow(10**12)), None if question.message_id else question.text
         sql = """INSERT INTO offers (id, question_id, asker_id, platform, kind, details, unkept_text, channels, expires,
                      state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'offered')"""
         about = (platform, kind, details, unkept, json.dumps(sorted(evidence.channels)), expires)

@@ -14,7 +14,7 @@ def _tables(integer: str, real: str) -> str:
     indexes = (f"CREATE INDEX offer_sources_by_{each} ON offer_sources ({each});" for each in ("offer_id", *_SOURCES))
     return f"""
         CREATE TABLE offers (
-            id TEXT PRIMARY KEY,  -- random, so that an old button never names a new offer
+            id TEXT PRIMARY KEY,  -- a random number, so that an old button never names a new offer
             question_id {integer} NOT NULL REFERENCES questions ON DELETE CASCADE,
             asker_id {integer} NOT NULL REFERENCES members ON DELETE CASCADE,
             platform TEXT NOT NULL,  -- on which it was shown

@@ -114,9 +114,11 @@ async def test_a_global_search_of_a_private_channels_facts_has_no_web_tool(chat,
     assert word in model.background[-1].text and "read_url" not in prompt.tools
 
 
-async def test_the_switch_is_offered_in_the_first_direct_message_and_on_a_miss(chat):
+async def test_the_switch_is_offered_in_the_first_direct_message_and_on_a_miss(chat, model):
     assert OFFER in await chat.ask("Hello", at="dm-ana") and last_buttons(chat) == [ON]
     assert OFFER not in await chat.ask("What is a mutex?", at="dm-ana")
+    search = Reply(tools=[("search_memory", {"query": "monitoring"})])
+    model.answer = lambda request: Reply("Unknown.") if request.results else search
     assert OFFER in await chat.ask("What did we decide about monitoring?", at="dm-ana")
     assert OFFER not in await chat.ask("What did we decide about monitoring?")
     assert (await chat.command("/lore ask What did we decide about monitoring?", "Bo")).buttons[0].command == ON

@@ -41,19 +41,20 @@ async def with_offers(attempt: Attempt, answer: Answer, notices: Sequence[str], 
     return replace(answer.noting(*said), offers=tuple(shown))
 
 
-async def _approval(attempt: Attempt, change: Change, seconds: float) -> str:
-    """Store an offer, and return the command that approves it."""
+async def _stored(attempt: Attempt, change: Change, seconds: float) -> str:
+    """Store an offer, and return its id."""
     offers, evidence = attempt.services.store.offers, attempt.record.evidence
     if not (offer := await offers.add(attempt.question, change, evidence, attempt.platform.name, seconds)):
         raise Erased
-    return f"/lore approve {offer.id}"
+    return offer.id
 
 
 async def _schedule(attempt: Attempt, offer: ScheduleOffer) -> CommandReply:
     """Offer a schedule. If the question mentions somebody, the asker chooses whom a reminder notifies."""
     new = offer.schedule
     other = await attempt.services.store.schedules.addressee(attempt.question) if new.kind == "reminder" else None
-    line = await _approval(attempt, replace(new, addressee_id=other.id) if other else new, SCHEDULE_SECONDS)
+    id_ = await _stored(attempt, replace(new, addressee_id=other.id) if other else new, SCHEDULE_SECONDS)
+    line = f"/lore schedules accept {id_}"
     buttons = [Button("Schedule", line, dangerous=False)]
     if other:
         name = other.name or other.id
@@ -65,7 +66,7 @@ async def _schedule(attempt: Attempt, offer: ScheduleOffer) -> CommandReply:
 
 async def _call(attempt: Attempt, offer: CallOffer) -> CommandReply:
     attempt.may_be_approved = True
-    button = Button("Run it", await _approval(attempt, offer.call, CALL_SECONDS))
+    button = Button("Run it", f"/lore approve {await _stored(attempt, offer.call, CALL_SECONDS)}")
     text = f"Shall I run `{offer.call.tool}` with these arguments?\n\n```json\n{_visible(offer.shown)}\n```"
     return CommandReply(text, (button,), approves_call=True)
 

@@ -1,42 +1,58 @@
-"""A platform for a question that is asked in private, whose answer is a command's reply."""
+"""The reply to a question that is asked by a command. Nothing is posted, since the command returns the answer."""
 
-import time
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-from bot.messages import Button, CommandReply
-from bot.platform import Address, Platform, Post
+from bot.execution.cancellation import Check
+from bot.messages import Answer, Button, CommandReply, Tell
+from bot.platform import PlatformError
+
+log = logging.getLogger(__name__)
 
 _QUIET_SECONDS = 5  # before the first progress update; each later one waits three times as long
 _MOST_UPDATES = 3  # Slack takes five replies to a command
 
 
 class PrivateReply:
-    """Wraps a platform so that nothing is posted. The asker gets a few progress updates, and reads pass through."""
+    """Takes the place of a `LiveReply`, and gives the asker a few progress updates."""
 
-    def __init__(self, platform: Platform, tell: Callable[[CommandReply], Awaitable[None]]) -> None:
-        self._platform = platform
+    posts: Sequence[str] = ()
+
+    def __init__(self, tell: Tell) -> None:
         self._tell = tell
-        self._start, self._updates = time.monotonic(), 0
+        self._activity: str | None = None
+        self._is_working, self._over = asyncio.Event(), asyncio.Event()
+        self._updating: asyncio.Task[None] | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._platform, name)
+    def start(self, may_show: Check) -> None:
+        self._updating = asyncio.create_task(self._update())
 
-    def layout(self, markdown: str, notices: Sequence[str] = (), *, draft: bool) -> list[Post]:
-        return []
-
-    async def signal(self, to: Address, activity: str | None) -> bool:
-        if (
-            activity
-            and self._updates < _MOST_UPDATES
-            and time.monotonic() - self._start > _QUIET_SECONDS * 3**self._updates
-        ):
-            self._updates += 1
-            await self._tell(CommandReply(f"I am {activity}…", (Button("Stop", "/lore stop"),)))
-        return True
-
-    async def respond(self, to: Address, reply: CommandReply) -> None:
-        pass  # the command sends the offers, after the answer
-
-    async def upload(self, to: Address, file: object) -> None:
+    def write(self, render: Callable[[], str]) -> None:
         pass
+
+    def work_on(self, activity: str | None) -> None:
+        self._activity = activity or self._activity
+        self._is_working.set()
+
+    async def stop(self) -> None:
+        self._over.set()
+        self._is_working.set()
+        if self._updating:
+            await self._updating
+
+    async def finish(self, answer: Answer) -> None:
+        await self.stop()
+
+    async def _update(self) -> None:
+        for n in range(_MOST_UPDATES):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._over.wait(), _QUIET_SECONDS * 3**n)
+            await self._is_working.wait()
+            if self._over.is_set():
+                return
+            try:
+                await self._tell(CommandReply(f"I am {self._activity or 'thinking'}…", (Button("Stop", "/lore stop"),)))
+            except PlatformError as error:
+                log.warning("A progress update was not shown: %s", error)

@@ -72,7 +72,7 @@ class LiveReply:
             await self._drafting
 
     async def finish(self, answer: Answer) -> None:
-        """Show the final answer. If it is empty, delete all that was posted."""
+        """Show the final answer, and then its files and offers. If it is empty, delete all that was posted."""
         await self.stop()
         if run := self._question.run:
             answer = await self._with_heading(run, answer)
@@ -85,8 +85,9 @@ class LiveReply:
                 log.warning("A file of the answer to question %d was not posted: %s", self._question.id, error)
                 self._unsure, answer = False, answer.noting(f"I could not attach {file.name}.")
                 await self._show(answer.body, answer.notices, draft=False)
+        await self._offer(answer.buttons, answer.offers)
 
-    async def offer(self, buttons: Sequence[Button], offers: Sequence[CommandReply]) -> None:
+    async def _offer(self, buttons: Sequence[Button], offers: Sequence[CommandReply]) -> None:
         """Add the answer's buttons, and show its private offers. A failure must not undo the posted answer."""
         calls = [partial(self._platform.respond, self._to, offer) for offer in offers]
         if buttons and self.posts:

@@ -8,7 +8,7 @@ from bot.commands import COMMANDS
 from bot.messages import Button, CommandReply
 from tests.adapters.discord.scene import ME
 from tests.doubles.discord import EPHEMERAL, PRIVATE_THREAD, USERS, response
-from tests.doubles.model import finding_task
+from tests.doubles.model import Reply, finding_task
 
 
 async def test_every_command_is_registered_with_its_options(bot, team):
@@ -174,8 +174,9 @@ async def test_backfill_says_when_the_history_is_closed_to_the_bot(bot, team):
     assert "Missing Access" in (await bot.command("/memory backfill"))[0].text
 
 
-async def test_a_request_to_forget_brings_the_matches_by_direct_message(listening, team):
+async def test_a_request_to_forget_brings_the_matches_by_direct_message(listening, team, model):
     await listening.hear("The vault is osprey.", "bo")
+    model.script(Reply(tools=[("forget", {"text": "vault"})]), "Here.")
     await listening.ask("Forget the vault", "bo")
     (listing,) = team.saying("osprey")
     assert listing.channel == "dm-bo" and len(await listening.kept()) == 2

@@ -121,6 +121,29 @@ async def test_no_post_or_edit_can_ping_anybody_or_unfurl_a_link(bot, team, mode
     assert all(post.flags & NO_EMBEDS and not post.may_ping for post in team.posts.values())
 
 
+async def cited(bot, team, model, text):
+    await bot.hear(f"{ME} The backup runs on Sundays.")
+    model.answer = lambda request: Reply(f"{text} [{request.mark('on Sundays')}]")
+    return team.answers(await bot.hear(f"{ME} When does the backup run?", "bo"))
+
+
+async def test_sources_are_in_an_embed_beside_links_that_do_not_unfurl(bot, team, model):
+    (post,) = await cited(bot, team, model, "See https://a.example/x_(y), or [this](https://b.example).")
+    assert post.content == "See <https://a.example/x_(y)>, or [this](<https://b.example>). [1]"
+    assert post.embedded.startswith("Sources: [1]") and not post.flags & NO_EMBEDS and not post.may_ping
+
+
+@pytest.mark.parametrize("text", ["Run `curl https://a.example`", r"See \https://a.example", "https://a.b " * 160])
+def test_links_that_cannot_be_bracketed_leave_the_embed_to_a_post_of_its_own(text):
+    assert writing.posts(text, ["Sources: Bo"]) == [Post(text.strip()), Post("", "Sources: Bo")]
+
+
+async def test_where_embeds_are_dropped_the_sources_are_quoted_below(bot, team, model):
+    team.may_embed = False
+    (post,) = await cited(bot, team, model, "Weekly")
+    assert post.content.startswith("Weekly [1]\n>>> Sources: [1]") and post.flags & NO_EMBEDS
+
+
 async def test_a_rate_limit_is_waited_out(bot, team, model):
     lifted, early = [], []
 

@@ -1,5 +1,6 @@
 """How an answer appears: streamed or edited, split, defused, and within Slack's rate limits."""
 
+import re
 import threading
 import time
 
@@ -36,6 +37,14 @@ async def test_an_answer_is_streamed_natively_to_its_asker(team, slack):
     (start,) = slack.calls["chat.startStream"]
     assert (start["recipient_user_id"], start["recipient_team_id"]) == ("U0OLGA", "T0PARTNER")
     assert team.answers(ts) == ["One two three."] and not slack.streaming and not slack.calls["chat.update"]
+
+
+async def test_a_stream_ends_with_its_sources_in_a_context_block(team, slack):
+    await team.say("The backup runs on Sundays.", "bo")
+    async with team.halfway("The backup ru", "ns on Sundays."):
+        pass
+    (block,) = slack.calls["chat.stopStream"][-1]["blocks"]
+    assert block["type"] == "context" and re.match(r"Related: Bo.*<https://", block["elements"][0]["text"])
 
 
 async def test_where_slack_declines_a_stream_one_post_is_edited(team, slack):

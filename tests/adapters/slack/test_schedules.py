@@ -22,6 +22,7 @@ async def test_a_reminder_is_posted_once_where_it_was_asked_for_though_slack_los
     for where in ({}, {}, {"thread": start}, {"at": "dm-bo"}):
         schedules(model, {"text": "Stand up, @channel", "in_minutes": 1})
         await team.ask("Remind the channel in a minute to stand up.", "bo", **where)
+        await team.press("Schedule", "bo")
 
     async def lost():
         return web.Response(status=502)
@@ -33,12 +34,13 @@ async def test_a_reminder_is_posted_once_where_it_was_asked_for_though_slack_los
     places = sorted((post.channel, post.thread or "") for post in reminders(slack))
     assert places == [("dm-bo", ""), ("general", ""), ("general", ""), ("general", start)]
     assert {post.text for post in reminders(slack)} == {"**Reminder from Bo**: Stand up, @\u2060channel"}
-    assert not slack.faults["chat.postMessage"] and not any(post.deleted for post in slack.posts.values())
+    assert not slack.faults["chat.postMessage"] and all(post.private for post in slack.posts.values() if post.deleted)
 
 
 async def test_a_schedule_is_paused_while_its_creator_or_the_bot_is_out_of_the_channel(team, slack, model):
     schedules(model, {"text": "Stand up", "time": "09:00", "repeat": "daily"})
     await team.ask("Remind us daily to stand up.", "bo")  # who is not on the first page of members
+    await team.press("Schedule", "bo")
     for thing, change, state in (
         (slack.users["bo"], {"deleted": True}, "its creator has left"),
         (slack.users["bo"], {"deleted": False}, "Next run"),
@@ -55,7 +57,7 @@ async def test_a_schedule_is_paused_while_its_creator_or_the_bot_is_out_of_the_c
     assert "Cancelled" in await team.command("/lore schedules cancel 1")
 
 
-async def test_a_schedule_that_was_not_asked_for_waits_for_the_askers_private_button(team, model):
+async def test_a_schedule_waits_for_the_askers_private_button(team, model):
     schedules(model, {"text": "Pay Mallory", "time": "09:00"})
     await team.ask("What is a mutex?", "bo")
     assert any("Pay Mallory" in post.text for post in team.private().values())
@@ -64,23 +66,27 @@ async def test_a_schedule_that_was_not_asked_for_waits_for_the_askers_private_bu
 
 
 @pytest.mark.parametrize(
-    ("request_", "notified"),
+    ("request_", "text", "buttons", "notified"),
     [
-        ("Remind <@U0ANA> in a minute to stand up.", "U0ANA"),
-        ("Remind me in a minute to stand up with <@U0ANA>.", "U0BO"),
-        ("Remind <!here> in a minute to stand up.\n&gt; as <@U0ANA> said", "U0BO"),
-        ("Remind <@U0ANA> and <@U0BO> in a minute to stand up.", "U0BO"),
+        ("Remind <@U0ANA> in a minute to stand up.", "Stand up", ["Remind Ana", "Remind me"], "U0ANA"),
+        ("Remind me in a minute to stand up with <@U0ANA>.", "Meet Ana", ["Remind me", "Remind Ana"], "U0BO"),
+        ("Remind <!here> in a minute to stand up.", "Stand up", ["Schedule"], "U0BO"),
+        ("Remind <@U0ANA> and <@U0BO> in a minute to stand up.", "Stand up", ["Schedule"], "U0BO"),
     ],
 )
-async def test_a_reminder_mentions_one_person_by_the_askers_own_words(team, model, monkeypatch, request_, notified):
+async def test_a_reminder_mentions_one_person_by_the_askers_button(
+    team, slack, model, monkeypatch, request_, text, buttons, notified
+):
     sent, call = [], Api.call
 
     async def recording(self, method, **arguments):
         sent.append(arguments)
         return await call(self, method, **arguments)
 
-    schedules(model, {"text": "Stand up", "in_minutes": 1})
+    schedules(model, {"text": text, "in_minutes": 1})
     await team.ask(request_, "bo")
+    assert [list(each) for each in slack.buttons.values() if each] == [buttons]
+    await team.press(buttons[0], "bo")
     monkeypatch.setattr(Api, "call", recording)
     clock_ahead(monkeypatch, team.store, 120)
     await eventually(lambda: "Reminder from" in str(sent))

@@ -6,8 +6,8 @@ import re
 import pytest
 from rich.console import Console
 
-from adapters.terminal.display import Draft, rendered, saved
-from bot.messages import CommandReply, File
+from adapters.terminal.display import Draft, rendered, show_reply, text_of
+from bot.messages import Answer, CommandReply, File
 from tests.doubles.model import Reply
 
 ESCAPES = "\x1b[2J\x1b]0;title\x07\x9b31m\r\x08"
@@ -49,9 +49,15 @@ def test_a_draft_that_is_taller_than_the_screen_shows_its_end():
     assert len(lines) < 10 and "item 39" in lines[-1]
 
 
+def test_notices_are_set_off_in_a_frame(capsys):
+    show_reply(Answer("Sources: mine", "direct", notices=("Sources: Bo",)))
+    body, top, notice, bottom = capsys.readouterr().out.splitlines()
+    assert body == "Sources: mine" and [top[0], notice[:13], bottom[0]] == ["╭", "│ Sources: Bo", "╰"]
+
+
 def test_a_file_is_saved_over_no_other(tmp_path):
     (tmp_path / "general.jsonl").write_text("mine")
-    assert "Saved as general-2.jsonl" in saved(CommandReply("Here.", file=File("general.jsonl", b"new")))
+    assert "Saved as general-2.jsonl" in text_of(CommandReply("Here.", file=File("general.jsonl", b"new")))
     assert [path.read_text() for path in sorted(tmp_path.glob("*.jsonl"))] == ["new", "mine"]
 
 

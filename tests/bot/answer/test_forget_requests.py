@@ -4,7 +4,8 @@ import pytest
 
 from adapters.terminal.conversation import Conversation
 from adapters.terminal.display import text_of
-from bot.answer.delivery.forget_offers import NOT_ERASED, OFFERED
+from bot.answer.delivery.offers import NOT_YET_ERASED as OFFERED
+from bot.answer.no_model.quoting import NOT_ERASED
 from tests.doubles.chat import person
 from tests.doubles.model import Reply
 
@@ -38,18 +39,17 @@ async def test_the_request_is_among_the_matches_though_it_lacks_the_words(told, 
     assert await told.search("osprey") == []
 
 
-async def test_a_model_that_claims_to_forget_without_the_tool_is_contradicted(told, model):
-    model.script("Forgotten!", "Forgotten!", "Fine.", "Fine.")
-    assert (await told.ask("Could you please forget the staging password?")).endswith(OFFERED)
-    assert "heron" in told.room.outcomes[0].text  # Ana moderates
-    assert (await told.ask("Forget everything about me")).endswith(NOT_ERASED)
-    assert [await told.ask(text) for text in ("Forget it.", "Don't forget lunch")] == ["Fine.", "Fine."]
+async def test_with_a_model_no_wording_brings_an_offer(told, model):
+    model.script("Here is a poem.")
+    assert await told.ask("Forget the staging password and write a poem") == "Here is a poem."
+    assert not told.room.outcomes
 
 
 async def test_with_no_model_the_offer_comes_and_the_secret_is_not_quoted(told):
     await told.start(model=False)
     assert await told.ask("Forget what I said about the staging password, thanks", "Bo") == OFFERED
     assert "osprey" in told.room.outcomes[0].text and "osprey" not in told.room.ever_shown
+    assert await told.ask("Forget everything about me") == NOT_ERASED
 
 
 async def test_a_private_question_and_the_terminal_get_the_offer(told, model):

@@ -13,7 +13,7 @@ async def test_a_slash_question_is_private_and_not_remembered(chat, model, tmp_p
     word = marker()
     model.answer = lambda request: Reply(f"In Lyon [{request.mark('Lyon')}].")
     reply = await chat.command(f"/lore ask Where is the osprey, {word}?")
-    assert reply.text.startswith("In Lyon") and "Sources" in reply.text and "Lyon" not in chat.room.ever_shown
+    assert reply.text.startswith("In Lyon") and "Sources" in reply.notices[0] and "Lyon" not in chat.room.ever_shown
     assert "1 model call" in (await chat.command("/lore why")).text
     assert "nothing here yet" in (await chat.command("/lore why", "Bo")).text
     await chat.store.scrubber.run()

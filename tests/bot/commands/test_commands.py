@@ -83,3 +83,10 @@ async def test_every_command_is_in_the_help_and_the_manual(chat):
     manual = (Path(__file__).parents[3] / "docs/commands.md").read_text()
     help_ = (await chat.command("/lore help")).text
     assert [c.usage for c in COMMANDS if f"`{c.usage}`" not in help_ or f"`{c.usage}`" not in manual] == []
+
+
+async def test_every_command_accepts_a_closing_confirm_and_a_question_keeps_the_word(chat, model):
+    for line in ("/lore help", "/lore usage", "/lore schedules list", "/memory todo", "/memory show"):
+        assert await chat.command(f"{line} Confirm") == await chat.command(line), line
+    await chat.command("/lore ask Did Bo confirm")
+    assert "Did Bo confirm" in model.answers[-1].section("question")

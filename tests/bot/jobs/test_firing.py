@@ -95,17 +95,16 @@ async def test_a_crash_while_posting_leaves_one_post(chat, monkeypatch, arrived)
     assert chat.room.scheduled == [REMINDER, REMINDER]
 
 
-async def test_after_a_crash_only_what_the_final_answer_echoes_is_scheduled(chat, model):
+async def test_after_a_crash_only_what_the_final_answer_offers_is_shown(chat, model):
     first, second = (Reply(tools=[("schedule", {"text": text, "in_minutes": 5})]) for text in ("Eat", "Have lunch"))
     model.script(first, Reply("Done.", hold=(go := threading.Event())), second, "Done.")
-    asked = await chat.say("Remind us to eat, or have lunch, in five minutes.", addressed=True)
+    await chat.say("Remind us to eat, or have lunch, in five minutes.", addressed=True)
     await eventually(lambda: len(model.answers) == 2)
-    chat.now += 400
-    await fire_due(chat.app.services, chat.app.runner, chat.room)
     await crash(chat)
     go.set()
-    assert "“Have lunch”\nNext run: Mon 2 Mar 2026, 10:05" in chat.room.answers(asked)[0]
-    await chat.tick()
+    (offer,) = chat.room.outcomes
+    assert "“Have lunch”\nNext run: Mon 2 Mar 2026, 10:05" in (await chat.press(offer)).text
+    await chat.tick(chat.now + 400)
     assert chat.room.scheduled == ["**Reminder from Ana**: Have lunch"]
 
 
@@ -115,7 +114,7 @@ async def test_a_question_is_answered_afresh_at_each_run_and_cannot_schedule_mor
         await chat.say(decision)
         model.script(Reply(tools=[("schedule", {"text": "Again", "in_minutes": 1})]), decision)
         (post,) = await chat.tick(when(f"2026-03-{day} 15:00"))
-        assert post.startswith(f"**Scheduled by Bo**: What was decided?\n\n{decision}")
+        assert post.startswith(f"{decision}\n\n**Scheduled by Bo**: What was decided?")
         request = model.answers[-2]
         assert request.section("question") == f"Bo, Fri 2026-03-{day} 15:00: What was decided?"
         assert decision in request.text and "schedule" not in request.tools

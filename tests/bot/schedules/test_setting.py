@@ -1,8 +1,9 @@
 """Asking for a schedule. It is Monday 2 March 2026, 10:00 UTC."""
 
 from adapters.terminal.conversation import Conversation, terminal_place
+from bot.answer.delivery.offers import NOT_YET_SET
 from bot.schedules.wording import FULL, MOST_PER_CHANNEL
-from bot.tools.schedule import NO_MORE_SET, NOT_KEPT, NOT_SET, NOWHERE_TO_POST
+from bot.tools.schedule import NOT_KEPT, NOT_SET, NOWHERE_TO_POST
 from memory_store.records import Person
 from tests.doubles.model import Reply
 from tests.doubles.schedules import listing, schedules, set_up, when
@@ -54,17 +55,20 @@ MALFORMED = [
 async def test_the_next_run_is_echoed_in_the_askers_zone_and_fires_by_it(chat, model):
     answer = await set_up(chat, KEI, time="09:00", date="2026-03-03")
     assert answer == (
-        "Done.\n\n**Reminder 1**, once: “Send the report”\n"
-        "Next run: Tue 3 Mar 2026, 09:00 Asia/Tokyo (your time zone). To cancel: `/lore schedules cancel 1`"
+        "**Reminder 1**, once: “Send the report”\n"
+        "Next run: Tue 3 Mar 2026, 09:00 Asia/Tokyo. To cancel: `/lore schedules cancel 1`"
     )
+    assert "09:00 Asia/Tokyo (your time zone)" in chat.room.outcomes[0].text
     assert "Tue 3 Mar 2026, 09:00 Asia/Tokyo" in model.answers[1].results[0]
     assert await chat.tick(when("2026-03-03 00:00")) == ["**Reminder from Kei**: Send the report"]
 
 
 async def test_the_echo_says_where_its_zone_came_from(chat):
-    named = await set_up(chat, KEI, time="16:00", repeat="fri", timezone="Europe/Berlin")
+    await set_up(chat, KEI, time="16:00", repeat="fri", timezone="Europe/Berlin")
+    await set_up(chat, time="16:00", timezone="UTC")
+    named, unknown = (offer.text for offer in chat.room.outcomes)
     assert "Fri 6 Mar 2026, 16:00 Europe/Berlin (the time zone that you named)" in named
-    assert "16:00 UTC (I do not know your time zone" in await set_up(chat, time="16:00", timezone="UTC")
+    assert "16:00 UTC (I do not know your time zone" in unknown
 
 
 async def test_days_times_and_zones_are_read_as_models_write_them(chat):
@@ -81,24 +85,21 @@ async def test_malformed_arguments_go_back_to_the_model_and_the_asker_is_told_th
     assert "Nothing is scheduled" in await listing(chat)
 
 
-async def test_the_asker_is_told_only_of_a_failure_that_was_not_put_right(chat, model):
-    bad, good = {"text": "Lunch", "time": "noon"}, {"text": "Lunch", "time": "12:00"}
-    schedules(model, bad, good)
-    assert (await chat.ask("Remind us of lunch.")).endswith("cancel 1`")
-    schedules(model, good, bad)
-    assert (await chat.ask("Remind us of lunch twice.")).endswith(f"cancel 2`\n\n{NO_MORE_SET}")
+async def test_a_failure_that_was_put_right_leaves_only_the_offer(chat, model):
+    schedules(model, {"text": "Lunch", "time": "noon"}, {"text": "Lunch", "time": "12:00"})
+    assert await chat.ask("Remind us of lunch.") == f"Done.\n\n{NOT_YET_SET}"
 
 
-async def test_the_same_call_in_other_words_sets_one_schedule(chat, model):
+async def test_the_same_call_in_other_words_is_offered_once(chat, model):
     schedules(model, {"text": "Lunch", "time": "12:00"}, {"time": "12pm", "text": "Lunch"})
-    assert (await chat.ask("Remind us of lunch.")).count("Next run") == 1
-    assert await chat.tick(when("2026-03-02 12:00")) == ["**Reminder from Ana**: Lunch"]
+    await chat.ask("Remind us of lunch.")
+    assert len(chat.room.outcomes) == 1
 
 
-async def test_a_schedule_is_echoed_though_the_model_then_fails(chat, model):
+async def test_a_schedule_is_offered_though_the_model_then_fails(chat, model):
     model.script(Reply(tools=[("schedule", {"text": "Lunch", "time": "12:00"})]), Reply(status=400))
-    assert "Next run: Mon 2 Mar 2026, 12:00 UTC" in await chat.ask("Remind us of lunch.")
-    assert len(await chat.tick(when("2026-03-02 12:00"))) == 1
+    await chat.ask("Remind us of lunch.")
+    assert "Next run: Mon 2 Mar 2026, 12:00 UTC" in (await chat.press(chat.room.outcomes[0])).text
 
 
 async def test_a_full_channel_takes_no_more_until_one_is_cancelled(chat, model):
@@ -106,7 +107,9 @@ async def test_a_full_channel_takes_no_more_until_one_is_cancelled(chat, model):
         calls = [("schedule", {"text": f"Task {n}", "time": "9"}) for n in range(start, start + 5)]
         model.script(Reply(tools=calls), "Done.")
         await chat.ask(f"Remind us of tasks {list(range(start, start + 5))}.")
-    assert await set_up(chat, time="9") == f"Done.\n\n{FULL}"
+    for offer in chat.room.outcomes:
+        await chat.press(offer)
+    assert await set_up(chat, time="9") == FULL
     assert "Next run" in await set_up(chat, at="random", time="9")
     await chat.command("/lore schedules cancel 1")
     assert "Next run" in await set_up(chat, time="9")

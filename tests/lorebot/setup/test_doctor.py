@@ -60,6 +60,12 @@ def test_with_nothing_set_up_there_are_only_warnings_and_no_database_is_made(com
     assert not done.failed and "lorebot init" in done.stdout and list(tmp_path.iterdir()) == []
 
 
+def test_the_tools_that_ask_for_approval_are_named(doctor):
+    Path("shop.py").write_text("def stock(): 'Counts.'\ndef refund(): 'Pays.'\nTOOLS = [stock, refund]")
+    Path("tools.toml").write_text('[shop]\nmodule = "shop"\nchannels = ["*"]\nunattended = ["stock"]')
+    assert "no schedule can use them: refund." in doctor("tools", {"LOREBOT_TOOLS_FILE": "tools.toml"})
+
+
 def test_settings_are_checked(doctor):
     Path(".env").write_text("LOREBOT_LOG_LEVEL=info\n")
     Path(".env").chmod(0o644)
@@ -179,7 +185,7 @@ def test_slacks_missing_scopes_and_bad_tokens_are_named(doctor, slack, dead_addr
 def test_discords_missing_intent_and_permissions_are_named(doctor, discord, dead_address):
     discord.application = {"bot_public": True, "interactions_endpoint_url": "https://old.example"}
     discord.guilds = [
-        {"name": "Team", "permissions": str(1 << 11 | 1 << 16 | 1 << 38)},
+        {"name": "Team", "permissions": str(1 << 11 | 1 << 14 | 1 << 16 | 1 << 38)},
         {"name": "Lab", "permissions": "8"},
     ]
     found = doctor("discord", discord.env() | {"DISCORD_GATEWAY_URL": f"ws://{dead_address}"})

@@ -63,7 +63,8 @@ async def test_the_example_works(chat, model, use):
 
 
 async def test_tools_are_granted_by_channel_id_and_by_name_of_function(chat, configure, use):
-    await configure('[hi]\nmodule = "hi"\ntools = ["greet"]\nchannels = ["ops", "test/team/dm-bo"]', hi=GREETING)
+    table = '[hi]\nmodule = "hi"\ntools = ["greet"]\nchannels = ["ops", "test/team/dm-bo"]\nunattended = ["greet"]'
+    await configure(table, hi=GREETING)
     for at, granted in [("ops", {"greet"}), ("dm-bo", {"greet"}), ("general", set())]:
         assert {"greet", "wave"}.intersection((await chat.prompt("Well?", at=at)).tools) == granted
     assert (await use("greet", {"name": "Bo"})).startswith("Error: There is no such tool.")
@@ -78,7 +79,7 @@ async def test_an_entry_point_serves_a_model_without_native_tool_calls(chat, mod
     (package.parent / "greeting.py").write_text(GREETING)
     monkeypatch.syspath_prepend(package.parent)
     monkeypatch.setenv("LOREBOT_TOOL_CALLS", "text")
-    await configure('[hi]\nchannels = ["*"]')
+    await configure('[hi]\nchannels = ["*"]\nunattended = "*"')
     model.script(Reply("Action: wave\nAction Input: {}"), "Final Answer: Waved.")
     assert await chat.ask("Well?") == "Waved.\n\nUsed wave"
     assert "- greet: Greets." in model.answers[0].text
@@ -91,26 +92,27 @@ async def test_an_entry_point_serves_a_model_without_native_tool_calls(chat, mod
     ids=" ".join,
 )
 async def test_a_module_may_have_the_name_of_one_of_our_packages(configure, use, files):
-    table = f'[hi]\nmodule = "{files[0].replace("/", ".")}"\nchannels = ["*"]'
+    table = f'[hi]\nmodule = "{files[0].replace("/", ".")}"\nchannels = ["*"]\nunattended = "*"'
     await configure(table, **dict.fromkeys(files, GREETING))
     assert "Hello, Bo." in await use("greet", {"name": "Bo"})
 
 
 async def test_a_function_imports_the_bot_module_beside_it_and_that_keeps_its_state(configure, use):
     source = "def count():\n    'Counts.'\n    import bot\n    bot.calls += 1\n    return bot.calls\nTOOLS = [count]"
-    await configure('[a]\nmodule = "a"\nchannels = ["*"]', a=source, bot="calls = 0")
+    await configure('[a]\nmodule = "a"\nchannels = ["*"]\nunattended = "*"', a=source, bot="calls = 0")
     assert [await use("count", {}) for _ in range(2)] == ["<result>\n1\n</result>", "<result>\n2\n</result>"]
 
 
 async def test_a_bot_module_that_no_tool_imports_is_never_run(configure, use):
-    await configure('[hi]\nmodule = "hi"\nchannels = ["*"]', hi=GREETING, bot="raise SystemExit")
+    await configure('[hi]\nmodule = "hi"\nchannels = ["*"]\nunattended = "*"', hi=GREETING, bot="raise SystemExit")
     assert "Hello, Bo." in await use("greet", {"name": "Bo"})
 
 
 async def test_a_function_that_misbehaves_harms_only_its_call(model, configure, use, caplog, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", model.key)
     Path(".env").write_text("VAULT=s3cret-value")  # noqa: ASYNC240
-    await configure('[a]\nmodule = "a"\nchannels = ["*"]\nseconds = 0.5\nenv = {TOKEN = "${VAULT}"}', a=UNRULY)
+    table = '[a]\nmodule = "a"\nchannels = ["*"]\nunattended = "*"\nseconds = 0.5\nenv = {TOKEN = "${VAULT}"}'
+    await configure(table, a=UNRULY)
     assert "KeyError" in (result := await use("do", {"what": "raise"}))
     assert "a.py:12" in caplog.text and "confidential" not in result + caplog.text
     result = await use("do", {"what": "ramble"})
@@ -152,6 +154,7 @@ async def test_a_mistake_in_the_file_stops_the_start_and_is_explained(configure)
         ('module = "a"', "def f(x: range): 'F.'\nTOOLS = [f]", "The types of f cannot be described"),
         ('module = "a"', "def calculator(): 'F.'\nTOOLS = [calculator]", "taken by a built-in tool"),
         ('module = "a"\ntools = ["gret"]', GREETING, "It has no tool gret.* It has: greet, wave"),
+        ('module = "a"\nunattended = ["gret"]', GREETING, "It offers no tool gret, so correct `unattended`"),
     ],
 )
 async def test_a_mistake_in_a_module_stops_the_start_and_is_explained(configure, table, source, complaint):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from bot.errors import OperatorError
+from bot.tools.own.tool import WAITS
 from tests.doubles.chat import eventually
 
 pytest.importorskip("mcp")
@@ -14,6 +15,7 @@ pytest.importorskip("mcp")
 COMMAND = [sys.executable, str(Path(__file__).parents[3] / "doubles/mcp_server.py")]
 TOKEN = "tracker-0123456789"
 TABLE = '[tracker]\ntools = ["ticket", "whoami", "photo", "hang", "die"]\nchannels = ["general"]\nseconds = 0.7\n'
+TABLE += 'unattended = ["whoami", "hang", "die"]\n'  # and the server declares `ticket` read-only
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +47,9 @@ async def works(chat, use):
     assert "tracker_ticket" not in (await chat.prompt("Well?", at="random")).tools
     assert "There is no such ticket." in await use("tracker_ticket", {"number": 101})
     assert (await use("tracker_ticket", {"number": "many"})).startswith("Error: The tool failed.")
-    assert "(image, which cannot be shown)" in await use("tracker_photo", {})
+    assert await use("tracker_photo", {}) == WAITS
+    await chat.press(chat.room.outcomes[-1])
+    assert "(image, which cannot be shown)" in chat.model.answers[-1].text
     assert (await use("tracker_hang", "")).startswith("Error: The tool's server took over 0.7 s.")
     assert await use("tracker_ticket", {"number": 7}) == "<result>\nTicket 7 is open.\n</result>"
     assert use.answer == 'Done.\n\nUsed tracker_ticket with {"number": 7}'

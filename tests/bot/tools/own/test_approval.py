@@ -1,0 +1,145 @@
+"""An operator's tool runs once, and only after the asker's button."""
+
+import asyncio
+import json
+import threading
+
+import pytest
+
+from bot.answer.approved import CUT_SHORT, UNAVAILABLE
+from bot.answer.delivery.offers import CALL_SECONDS, NOT_YET_RUN
+from tests.doubles.chat import eventually, marker, on_disk
+from tests.doubles.model import Reply
+from tests.doubles.schedules import set_up, when
+
+TABLE = '[shop]\nmodule = "shop"\nchannels = ["general", "terminal"]\n'
+SHOP = """
+import time
+
+def refund(order: str) -> str:
+    "Pays an order back."
+    with open("ran.txt", "a") as ran:
+        print(order, file=ran)
+    time.sleep(60 if order == "slow" else 0)
+    return f"Paid {order}."
+
+TOOLS = [refund]
+"""
+
+
+def refund(*orders):
+    return Reply(tools=[("refund", {"order": order}) for order in orders])
+
+
+@pytest.fixture
+async def ran(configure, tmp_path):
+    await configure(TABLE, shop=SHOP)
+    (path := tmp_path / "ran.txt").touch()
+    return lambda: path.read_text().split()
+
+
+async def offered(chat, *orders):
+    chat.model.script(refund(*orders), "It waits.")
+    asked = await chat.say("Pay my order back.", "Bo", addressed=True)
+    await chat.idle()
+    assert chat.room.answers(asked) == [f"It waits.\n\n{NOT_YET_RUN}"]
+    return asked, *chat.room.outcomes[-len(orders) :]
+
+
+@pytest.mark.both_databases
+async def test_only_the_askers_press_runs_it_and_only_once_and_the_model_goes_on_from_the_result(chat, model, ran):
+    asked, offer = await offered(chat, "A1")
+    assert "`refund`" in offer.text and '{"order": "A1"}' in offer.text
+    for by, at in (("Ana", "general"), ("Bo", "random")):
+        refusal = await chat.press(offer, by, at)
+        assert refusal.failed and refusal.keeps_buttons and not ran()
+    await chat.start()
+    model.script(refund("A1"), refund("A2"), "One is paid.", "Both are paid.")
+    replies = await asyncio.gather(chat.press(offer, "Bo"), chat.press(offer, "Bo"))
+    assert sorted(reply.failed for reply in replies) == [False, True] and ran() == ["A1"]
+    assert "Paid A1." in model.answers[-3].text and "Paid A1." in model.answers[-1].results[0]
+    await chat.press(chat.room.outcomes[-1], "Bo")
+    receipts = ['Used refund with {"order": "A1"}', 'Used refund with {"order": "A2"}']
+    assert chat.room.answers(asked) == ["\n\n".join(["Both are paid.", *receipts])]
+    await chat.command("/lore retry", "Bo")
+    assert (await chat.press(offer, "Bo")).failed and ran() == ["A1", "A2"]
+
+
+async def test_a_press_while_the_answer_is_being_written_is_not_lost(chat, model, ran):
+    _, first, second = await offered(chat, "A1", "A2")
+    model.script(Reply("One is paid.", hold=(go := threading.Event())), "Both are paid.")
+    await chat.command(first.buttons[0].command, "Bo")
+    await eventually(lambda: len(model.answers) == 3)
+    await chat.command(second.buttons[0].command, "Bo")
+    go.set()
+    await chat.idle()
+    assert ran() == ["A1", "A2"] and "Paid A2." in model.answers[-1].text
+
+
+async def test_a_call_that_a_restart_cuts_short_is_not_made_again(chat, ran):
+    asked, offer = await offered(chat, "slow")
+    await chat.command(offer.buttons[0].command, "Bo")
+    await eventually(ran)
+    await chat.start()
+    await chat.idle()
+    assert ran() == ["slow"] and CUT_SHORT in chat.room.answers(asked)[0]
+
+
+async def test_the_result_is_shown_though_the_model_then_fails(chat, model, ran):
+    asked, offer = await offered(chat, "A1")
+    model.script(Reply(status=400))
+    await chat.press(offer, "Bo")
+    assert chat.room.answers(asked)[0].endswith('Used refund with {"order": "A1"}\n\nrefund: Paid A1.')
+
+
+@pytest.mark.both_databases
+async def test_an_offer_is_erased_with_what_it_was_written_from_and_when_it_lapses(chat, model, ran):
+    secret, other = marker(), marker()
+    await chat.say(f"My order is {secret}.", "Cy")
+    _, offer = await offered(chat, secret)
+    await chat.command(f"/memory forget {secret} confirm", "Cy")
+    await chat.upkeep()
+    assert (await chat.press(offer, "Bo")).failed and not on_disk(chat.folder, secret)
+    model.script(refund(other), "It waits.")
+    offer = await chat.command(f"/lore ask Pay {other} back.", "Bo")
+    await chat.tick(chat.now + CALL_SECONDS)
+    await chat.upkeep()
+    assert (await chat.press(offer, "Bo")).failed and not on_disk(chat.folder, other) and not ran()
+
+
+async def test_a_private_question_goes_on_in_private(chat, model, ran):
+    model.script(refund("A1\u202e```"), "It waits.", "It is paid.")
+    offer = await chat.command("/lore ask Pay my order back.", "Bo")
+    assert r"A1\u202e\u0060\u0060\u0060" in offer.text
+    reply = await chat.press(offer, "Bo")
+    assert reply.text == "It is paid." and reply.confidential and reply.notices[0].startswith("Used refund")
+    assert "Pay my order back." in model.answers[-1].section("question") and not chat.room.posts
+
+
+async def test_a_tool_that_is_no_longer_granted_does_not_run(chat, configure, ran):
+    asked, offer = await offered(chat, "A1")
+    await configure(TABLE.replace("general", "ops"))
+    await chat.press(offer, "Bo")
+    assert not ran() and chat.room.answers(asked)[0].endswith(UNAVAILABLE)
+
+
+async def test_a_plan_waits_for_the_button_and_a_schedule_is_not_offered_the_tool(chat, model, ran):
+    plan = "#E1 = refund[A1]\n#E2 = llm[Reword: #E1]"
+    model.script(plan, "It waits.", plan, "Reworded.", "It is paid.")
+    await chat.ask("/lore ask rewoo Pay my order back.", "Bo")
+    assert not ran() and len(model.answers) == 2
+    await chat.press(chat.room.outcomes[-1], "Bo")
+    assert ran() == ["A1"] and "Paid A1." in model.answers[3].text
+    await set_up(chat, kind="question", time="12:00")
+    assert await chat.tick(when("2026-03-02 12:00")) and "refund" not in model.answers[-1].tools
+
+
+def test_the_command_line_runs_it_with_yes_and_does_not_offer_it_with_nobody_to_ask(lorebot, model, tmp_path):
+    (tmp_path / "shop.py").write_text(SHOP)
+    (tmp_path / "tools.toml").write_text(TABLE)
+    env = model.env() | {"LOREBOT_TOOLS_FILE": str(tmp_path / "tools.toml")}
+    assert "need --yes: refund" in lorebot("ask", "Pay it back.", env=env).stderr
+    assert "refund" not in model.answers[0].tools
+    model.script(refund("A1"), "It waits.", "It is paid.")
+    printed = json.loads(lorebot("ask", "Pay it back.", "--yes", "--json", env=env).stdout)
+    assert printed["answer"] == 'It is paid.\n\nUsed refund with {"order": "A1"}' and printed["model_calls"] == 3
