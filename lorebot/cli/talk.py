@@ -129,6 +129,8 @@ async def _after_approvals(
             if isinstance(reply, Answer):
                 calls, tokens = before.model_calls + reply.model_calls, before.tokens + reply.tokens
                 reply = replace(reply, model_calls=calls, tokens=tokens)
+    if isinstance(reply, Answer):
+        return replace(reply, offers=tuple(offer for offer in reply.offers if offer.text not in seen))
     return reply
 
 

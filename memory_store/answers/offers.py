@@ -177,4 +177,4 @@ class Offers(Repository):
     @writes
     def _erase_lapsed(self, db: Database) -> None:
         db.execute(f"DELETE FROM offers WHERE {_LAPSED}", [self._clock()])
-        counters.count_discarded_question(db)
+        counters.count_erasure(db)

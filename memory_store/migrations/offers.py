@@ -42,6 +42,9 @@ SQLITE = f"""
     CREATE TRIGGER offer_source_erased AFTER DELETE ON offer_sources BEGIN
         DELETE FROM offers WHERE id = old.offer_id;
     END;
+    CREATE TRIGGER offer_source_edited AFTER UPDATE OF text ON messages WHEN new.text <> old.text BEGIN
+        DELETE FROM offer_sources WHERE message_id = old.id;
+    END;
     DROP TRIGGER question_attempted;
 """
 
@@ -51,5 +54,9 @@ POSTGRES = f"""
         AS $$ BEGIN DELETE FROM offers WHERE id = old.offer_id; RETURN old; END $$;
     CREATE TRIGGER offer_source_erased AFTER DELETE ON offer_sources
         FOR EACH ROW WHEN (true) EXECUTE FUNCTION offer_source_erased();
+    CREATE FUNCTION offer_source_edited() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN DELETE FROM offer_sources WHERE message_id = old.id; RETURN old; END $$;
+    CREATE TRIGGER offer_source_edited AFTER UPDATE OF text ON messages
+        FOR EACH ROW WHEN (new.text <> old.text) EXECUTE FUNCTION offer_source_edited();
     DROP FUNCTION question_attempted CASCADE;
 """

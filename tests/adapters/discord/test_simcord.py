@@ -50,7 +50,8 @@ async def test_a_long_answer_to_a_direct_message_is_accepted(model):
     async with simulated(model) as env:
         env.create_guild().add_member(bo := env.create_user("bo"))
         await bo.send_dm("Count.")
-        assert " ".join(message.content for message in bo.dm_channel.history()[1:]).split() == f"{text} {OFFER}".split()
+        assert " ".join(message.content for message in bo.dm_channel.history()[1:]).split() == text.split()
+        assert [embed.description for embed in bo.dm_channel.history()[-1].embeds] == [OFFER]
     assert "Count." in model.answers[0].text
 
 

@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from adapters.terminal.conversation import Conversation
-from tests.doubles.chat import eventually, marker, on_disk, person
+from bot.commands import parse
+from tests.doubles.chat import eventually, marker, on_disk, person, place
 from tests.doubles.model import Reply
 
 
@@ -19,6 +20,19 @@ async def test_a_slash_question_is_private_and_not_remembered(chat, model, tmp_p
     await chat.store.scrubber.run()
     assert not on_disk(tmp_path, word)
     assert "Add your question" in (await chat.command("/lore ask gist")).text
+
+
+async def test_a_slow_private_question_reports_its_progress_to_the_asker(chat, model, monkeypatch):
+    monkeypatch.setattr("bot.answer.delivery.private_reply._QUIET_SECONDS", 0.01)
+    model.script("#E1 = llm[Think]", Reply("Thought.", hold=(go := threading.Event())), "Done.")
+    told = []
+
+    async def tell(reply):
+        told.append(reply.text)
+        go.set()
+
+    reply = await chat.inbox.run_command(chat.room, parse(place("general"), person("Bo"), "/lore ask rewoo Hm?"), tell)
+    assert reply.text == "Done." and 0 < len(told) <= 3 and told[0].startswith("I am ") and not chat.room.posts
 
 
 async def test_only_its_asker_stops_a_long_run(chat, model):

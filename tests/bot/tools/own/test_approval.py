@@ -107,6 +107,13 @@ async def test_an_offer_is_erased_with_what_it_was_written_from_and_when_it_laps
     assert (await chat.press(offer, "Bo")).failed and not on_disk(chat.folder, other) and not ran()
 
 
+@pytest.mark.both_databases
+async def test_the_smallest_edit_of_the_question_takes_its_offer(chat, ran):
+    asked, offer = await offered(chat, "A1")
+    await chat.edit(asked, "Pay my orders back.")
+    assert (await chat.press(offer, "Bo")).failed and not ran()
+
+
 async def test_a_private_question_goes_on_in_private(chat, model, ran):
     model.script(refund("A1\u202e```"), "It waits.", "It is paid.")
     offer = await chat.command("/lore ask Pay my order back.", "Bo")
