@@ -2,10 +2,11 @@
 
 import time
 
+from bot.answer.delivery.private_reply import PrivateReply
 from bot.answer.delivery.reply import LiveReply
 from bot.context.quotation import Quotation
 from bot.context.recording import Record
-from bot.messages import Answer
+from bot.messages import Answer, Tell
 from bot.platform import Platform
 from bot.services import Services
 from memory_store.evidence import Evidence
@@ -17,20 +18,25 @@ GAVE_UP = "Sorry, I could not answer this. Please ask again."
 class Attempt:
     """One attempt at an answer. `record` has all that its models were sent, and `trace` what `/lore why` will show."""
 
-    def __init__(self, services: Services, platform: Platform, question: Question) -> None:
+    def __init__(self, services: Services, platform: Platform, question: Question, tell: Tell | None = None) -> None:
         self.services = services
         self.platform = platform
         self.question = question
         self.text = question.text or ""
         self.asker_id = question.asker.person_id if question.asker else None
-        self.reply = LiveReply(services.store, platform, question)
+        self.is_awaited = question.origin not in ("schedule", "unasked")
+        self.reply = PrivateReply(tell) if tell else LiveReply(services.store, platform, question)
         self.record = Record()
         self.written = ""  # of the model's answer so far
+        self.receipts: list[str] = []  # of all that was sent to the web or to an operator's tool
+        self.results: list[str] = []  # of the approved calls, for the asker if no model reports them
+        self.may_be_approved = False  # a call of this question has been offered
         self.trace = Trace()
         self._started = time.monotonic()
 
     def start(self) -> None:
-        self.reply.start(self.still_valid)
+        if self.is_awaited:
+            self.reply.start(self.still_valid)
 
     async def still_valid(self) -> bool:
         """Whether the question, and all that was sent to a model so far, still exist."""
@@ -43,7 +49,7 @@ class Attempt:
 
     def record_trace(self, answer: Answer) -> None:
         """Note the answer's time in the metrics, and its route, cost and sources in the trace."""
-        if self.question.origin == "unasked" and not answer.text:  # silence is no answer
+        if self.question.origin == "unasked" and not answer.body:  # silence is no answer
             return
         self.services.metrics.answers.labels(answer.route).observe(time.monotonic() - self._started)
         self.trace.route, self.trace.model_calls, self.trace.tokens = answer.route, answer.model_calls, answer.tokens
@@ -53,7 +59,8 @@ class Attempt:
     async def store(self, answer: Answer) -> None:
         """Mark the question answered. The reply is stored at its question's time, so that the two are read together."""
         question, posts, reply = self.question, self.reply.posts, None
-        if (text := answer.remembered) and posts:
+        if answer.remembered and posts:  # its queries stay with it, for a follow-up
+            text = "\n".join([answer.remembered, *(f"(My query on {q.source}: {q.sql})" for q in answer.queries)])
             reply = NewMessage(posts[0], Person(""), text, question.time, question.thread, question.external_id)
         await self.services.store.questions.finish(
             question, reply, self.record.evidence, self.services.waiting, self.trace

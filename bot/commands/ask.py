@@ -1,9 +1,9 @@
 """`/lore ask`, `/lore stop` and `/lore why`: asking in a chosen mode, cancelling an answer, and explaining one."""
 
+from dataclasses import replace
 from typing import get_args
 
 from bot import engine
-from bot.answer.delivery.private_reply import PrivateReply
 from bot.commands.command import Argument, Call, Command, Prefix
 from bot.config.modes import Mode
 from bot.context.attribution import attribution
@@ -12,6 +12,7 @@ from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.router import mode_and_question
 from bot.text.markdown import counted, plain
+from memory_store.records import Question
 
 _ROUTES = {
     "direct": "directly, with no tool",
@@ -29,10 +30,18 @@ async def _ask(call: Call) -> CommandReply:
     if not text:
         raise ChatError("Add your question, as in `/lore ask gist What does the handbook say about leave?`")
     question = await call.services.store.questions.add_private(call.channel, call.person, text, mode)
-    answer = await engine.turn_while_waiting(call.services, PrivateReply(call.platform, call.tell), question)
+    return await answer_in_reply(call, question)
+
+
+async def answer_in_reply(call: Call, question: Question) -> CommandReply:
+    """Answer a question while its asker waits, as the reply to their command."""
+    in_chat = call.platform.is_chat_service
+    answer = await engine.turn_while_waiting(call.services, call.platform, question, call.tell if in_chat else None)
     file = answer.files[-1] if answer.files else None
-    reply = CommandReply(answer.text or "Stopped.", answer.buttons, file, confidential=True)
-    *earlier, last = reply, *answer.offers
+    text = answer.body if answer.text else engine.STOPPED
+    reply = CommandReply(text, answer.buttons, file, confidential=True, answer=answer)
+    offers = answer.offers if in_chat else ()  # the terminal takes them from the answer
+    *earlier, last = reply, *(replace(each, keeps_buttons=True) for each in offers)  # so none takes the answer's place
     for each in earlier:
         await call.tell(each)
     return last
@@ -69,7 +78,7 @@ async def _why(call: Call) -> CommandReply:
     return CommandReply("\n\n".join(parts), confidential=private)
 
 
-_QUESTION = Argument("question", "Your question", prefix=Prefix("mode", "How to answer", get_args(Mode)))
+_QUESTION = Argument("question", "Your question", is_prose=True, prefix=Prefix("mode", "How to answer", get_args(Mode)))
 ASK = Command("lore", "ask", "Ask me in private, or in a mode of your choice", _ask, _QUESTION)
 STOP = Command("lore", "stop", "Stop working on your question", _stop)
 WHY = Command("lore", "why", "How I came to my last answer: tools, sources and tokens", _why)

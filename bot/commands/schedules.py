@@ -4,7 +4,9 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from bot.commands.approve import NO_OFFER
 from bot.commands.command import Argument, Call, Command, Suggestion, suggested
 from bot.context.attribution import place
 from bot.errors import ChatError
@@ -14,16 +16,16 @@ from bot.schedules import wording
 from bot.schedules.presence import reviewed
 from bot.schedules.timing import next_run
 from bot.text.markdown import counted
-from memory_store.answers.schedules import Schedule
+from memory_store.answers.schedules import NewSchedule, Schedule
 
 _CANCEL = re.compile(r"(?:cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
-_ACCEPT = re.compile(r"accept #?(\d{1,9})", re.IGNORECASE | re.ASCII)
+_ACCEPT = re.compile(r"accept #?(\d+)( me)?", re.IGNORECASE | re.ASCII)
 _PAUSES = {"left": "its creator has left", "unreachable": "I cannot reach this channel"}
 
 
 async def _schedules(call: Call) -> CommandReply:
     if accept := _ACCEPT.fullmatch(call.argument):
-        return await _accept(call, int(accept[1]))
+        return await _accept(call, accept[1], for_self=bool(accept[2]))
     schedules = await call.services.store.schedules.of(call.channel.id)
     if call.argument.lower() in ("", "list"):
         current = await asyncio.gather(*(_with_current_state(call, each) for each in schedules))
@@ -40,20 +42,20 @@ async def _schedules(call: Call) -> CommandReply:
     return CommandReply(f"Cancelled {wording.described(schedule)}")
 
 
-async def _accept(call: Call, number: int) -> CommandReply:
+async def _accept(call: Call, number: str, *, for_self: bool) -> CommandReply:
     """Set a schedule that was offered to this person. Nobody else can, since it runs with their name and rights."""
-    schedules, now = call.services.store.schedules, call.services.clock()
-    offer = await schedules.get(number)
-    if offer is None or (offer.channel.id, offer.creator.id) != (call.channel.id, call.person.id):
-        raise ChatError("I have no such offer for you here. An offer lapses after a day, so ask me again.")
-    if offer.paused != "offered":
-        return CommandReply(wording.confirmation(offer))
-    due = offer.due if offer.due and offer.due > now else next_run(offer.rule, now)
-    if due is None:
-        raise ChatError("That time has passed, so nothing was scheduled. Ask me again.")
-    if not (schedule := await schedules.accept(offer, due, wording.MOST_PER_CHANNEL)):
-        raise ChatError(wording.FULL)
-    return CommandReply(wording.confirmation(schedule))
+    store, now = call.services.store, call.services.clock()
+    offer = await store.offers.waiting(number, call.platform.name, call.channel, call.person.id)
+    if not (offer and isinstance(offer.change, NewSchedule)):
+        return NO_OFFER
+    new = replace(offer.change, addressee_id=None) if for_self else offer.change
+    if (due := new.due if new.due > now else next_run(new.rule, now)) is None:
+        return CommandReply("That time has passed, so nothing was scheduled. Ask me again.", failed=True)
+    most = wording.MOST_PER_CHANNEL
+    if schedule := await store.offers.set_schedule(offer, replace(new, due=due), call.person, most):
+        return CommandReply(wording.confirmation(schedule))
+    is_full = len(await store.schedules.of(call.channel.id)) >= most
+    return replace(NO_OFFER, text=wording.FULL) if is_full else NO_OFFER
 
 
 async def _with_current_state(call: Call, schedule: Schedule) -> Schedule:

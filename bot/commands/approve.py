@@ -1,0 +1,33 @@
+"""`/lore approve`, which the button on an offered tool call runs. It works for the asker alone."""
+
+from bot.answer.delivery.offers import CALL_SECONDS
+from bot.commands.ask import answer_in_reply
+from bot.commands.command import Argument, Call, Command
+from bot.messages import CommandReply
+from memory_store.answers.offers import NewCall
+
+# The button stays, since whoever pressed it may not be its owner.
+NO_OFFER = CommandReply(
+    "No such offer waits for you here. It is somebody else's, or has been used, or has lapsed.",
+    failed=True,
+    keeps_buttons=True,
+)
+
+
+async def _approve(call: Call) -> CommandReply:
+    """Have the offer's question answered again. That turn makes the call, and shows the model its result."""
+    store = call.services.store
+    offer = await store.offers.waiting(call.argument, call.platform.name, call.channel, call.person.id)
+    if not (offer and isinstance(offer.change, NewCall)):
+        return NO_OFFER
+    if (reopened := await store.offers.approve(offer, CALL_SECONDS)) is None:
+        return NO_OFFER
+    if reopened and (question := await store.questions.unanswered(offer.question_id)):
+        if question.origin == "private":
+            return await answer_in_reply(call, question)
+        call.submit(question)
+    return CommandReply(f"Approved. I am running `{offer.change.tool}`, and will update my answer.")
+
+
+_OFFER = Argument("offer", "The button on my offer fills this in")
+APPROVE = Command("lore", "approve", "What the button on an offered tool call runs", _approve, _OFFER)
