@@ -32,12 +32,18 @@ def _pdf(path: Path) -> Reading:
     return pdf.read(path)
 
 
+def _html(path: Path) -> Reading:
+    from bot.documents.formats import html
+
+    return html.read(html.parse(path))
+
+
 READERS: dict[str, Callable[[Path], Reading]] = {
     ".pdf": _pdf,
     ".docx": word.read,
     ".pptx": slides.read,
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), sheets.sheets),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), text.html),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
     **dict.fromkeys((".md", ".markdown", ".mdx"), text.markdown),
     **dict.fromkeys(("", ".txt", ".text", ".rst", ".adoc", ".org", ".tex", ".srt", ".vtt"), text.plain),
     **dict.fromkeys(_CODE.split(), text.code),

@@ -1,4 +1,4 @@
-"""Markdown, HTML, plain text and code."""
+"""Markdown, plain text and code."""
 
 import re
 from pathlib import Path
@@ -19,12 +19,6 @@ def markdown(path: Path) -> Reading:
     return Reading(
         [Block(front[0].strip("-\n")), *markdown_blocks(text[front.end() :])] if front else markdown_blocks(text)
     )
-
-
-def html(path: Path) -> Reading:
-    from bot.documents.formats import html
-
-    return html.read(html.parse(path))
 
 
 def plain(path: Path) -> Reading:
