@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from bot.text.markdown import plain, without_links
 from memory_store.records import Passage
 from memory_store.search import analyser
+from memory_store.search.sentences import split
 
 SHORT = 160  # characters
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\n|\n(?=[^\S\n]*[-*•|])")
 _ANY_QUOTE = "['\"’‘“”]"
 
 
@@ -27,7 +27,7 @@ class Quotation:
         if len(claimed) > 3 and (found := re.search(r"\s+".join(words), titled, re.IGNORECASE)):
             return cls(passage, _window(found[0], set(), length))
         wanted = set(analyser.terms(about))
-        sentences = [sentence for sentence in _SENTENCE_END.split(text) if analyser.words(sentence)]
+        sentences = [sentence for sentence in split(text) if analyser.words(sentence)]
         shared = [wanted.intersection(analyser.terms(sentence)) for sentence in sentences]
 
         def worth(n: int) -> float:

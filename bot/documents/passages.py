@@ -7,17 +7,14 @@ from dataclasses import dataclass, replace
 from bot.documents.blocks import Block
 from bot.llm import tokens
 from bot.text.decoding import tidy
+from memory_store.search import sentences
 
 TOKENS = 280  # about what the embedding model reads
 _TINY = 30  # tokens; a passage this short is joined to the next part, however long that is
 _TABLE_TOKENS = 500
 _LONGEST_TITLE = 200
 _TITLE_DEPTH = 3
-_BREAKS = (
-    re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n(?=[^\S\n]*(?:[-*•]|\d+\.) )"),
-    re.compile(r"\n"),
-    re.compile(r" "),
-)
+_BREAKS = (sentences.END, re.compile(r"\n"), re.compile(r" "))
 
 
 @dataclass(frozen=True)
