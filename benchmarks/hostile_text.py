@@ -60,7 +60,7 @@ CASES = (
     Case("search terms: stacked marks", analyser.terms, "a", "\u0301\u0316"),
     Case("search terms: half-width marks", analyser.terms, "a", "\uff9e\u0301"),
     Case("tidying: stacked marks", decoding.tidy, "a", "\u0301\u0316"),
-    Case("dates: resolving", lambda text: dates.resolve(text, _NOW.date()), "", "today "),
+    Case("dates: annotating", lambda text: dates.annotate(text, _NOW.date()), "", "today "),
     Case("dates: spans", lambda text: dates.spans_in(text, _NOW, [2026]), "", "1 may "),
     Case("Markdown: escaping", lambda text: markdown.plain(text, len(text)), "", "_*["),
     Case("Markdown: splitting", lambda text: markdown.split(text, 8 * len(text)), "a\n", " "),

@@ -54,7 +54,7 @@ def _ids_of(row: Row) -> list[tuple[str, int | None]]:
             table = "messages" if isinstance(row, Message) else "summaries"
             return [(table, row.id), *(("channels", id_) for id_ in (row.channel_id, *row.drawn_from))]
         case Fact():
-            return [("facts", row.id), *_ids_of(row.statement)]
+            return [("facts", row.id), *_ids_of(row.statement), *(_ids_of(row.closed_by) if row.closed_by else ())]
         case Item():
             return [("items", row.id), ("channels", row.scope.channel_id)]
         case Passage() | Relation():

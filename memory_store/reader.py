@@ -130,13 +130,14 @@ class Reader:
         return await self._store.facts.matching(self.access, text, limit)
 
     async def best_facts(self, postings: Iterable[Sequence[int]], limit: int) -> list[Fact]:
-        return self._stated(await self._store.facts.best(postings, limit))
+        return await self._store.facts.best(self.access, postings, limit)
 
     async def latest_facts(self, channel_id: int, limit: int) -> list[Fact]:
-        return self._stated(await self._store.facts.latest(channel_id, limit))
+        is_open = channel_id in self.access.by_id
+        return await self._store.facts.latest(channel_id, limit, self.access.channel_ids) if is_open else []
 
     async def history(self, facts: Sequence[Fact], depth: int) -> dict[int, list[Fact]]:
-        return {id_: self._stated(each) for id_, each in (await self._store.facts.history(facts, depth)).items()}
+        return await self._store.facts.history(self.access, facts, depth)
 
     async def decisions(self, terms: Collection[str], limit: int) -> list[Fact]:
         return await self._store.tracking.decisions(self.access, terms, limit)
@@ -207,6 +208,3 @@ class Reader:
     def _open(self, rows: Iterable[Said]) -> list[Said]:
         here = (row for row in rows if row.channel_id in self.access.by_id)
         return [row for row in here if isinstance(row, Attachment) or self.access.may_show(row)]
-
-    def _stated(self, facts: Iterable[Fact]) -> list[Fact]:
-        return [fact for fact in facts if fact.statement.channel_id in self.access.by_id]

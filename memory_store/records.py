@@ -17,8 +17,9 @@ ChannelKind = Literal["public", "private", "external", "direct"]
 
 # What a message waits for before it is summarised: a full batch, nothing, a model, or somebody's request.
 Waiting = Literal["batch", "now", "model", "request"]
-# A task is an action item: its subject is its owner. A "done" replaces the task that it closes.
+# A task is an action item: its subject is its owner. A "done" serves only to close one, and is never shown.
 FactKind = Literal["fact", "decision", "task", "done"]
+LinkKind = Literal["replaces", "repeats", "closes"]
 
 
 class StoreError(Exception):
@@ -300,32 +301,45 @@ class Entity:
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NewFact:
     subject: Entity
     relation: str
     object: Entity
     sentence: str
-    statement: Message  # the message that states it
-    support: tuple[int, ...] = ()  # other messages that it needs, such as the one that names its "he"
-    replaces: "int | NewFact | None" = None
+    quotations: Mapping[int, str]  # by the id of each message or passage that it rests on, in their order
     kind: FactKind = "fact"
     due: date | None = None
 
+    @property
+    def source_id(self) -> int:
+        """The message or passage that states it, which is the last that it rests on."""
+        return list(self.quotations)[-1]
+
 
 @dataclass(frozen=True)
+class Link:
+    kind: LinkKind
+    ends: tuple[int, int]  # two facts, in any order
+
+
+@dataclass(frozen=True, kw_only=True)
 class Fact:
+    """A fact as one reader sees it. Whether it is current or closed depends on the channels that they may read."""
+
     id: int
     subject: Entity
     relation: str
     object: Entity
     sentence: str
+    kind: FactKind
+    due: date | None
+    quotations: tuple[str, ...]
     statement: Message
-    replaces: int | None
     current: bool
-    kind: FactKind = "fact"
-    due: date | None = None
-    closed: bool = False  # a task, by its button
+    has_history: bool  # it replaced others, which may not be readable
+    closed: bool  # a task, by its button or by a message
+    closed_by: Message | None
 
     @property
     def is_open(self) -> bool:

@@ -151,9 +151,16 @@ async def _summarise(store: Store, channel: Channel) -> None:
             if len(peers) < FAN_OUT:
                 break
             await store.summaries.add_parent(channel.id, peers, peers[0].text)
+    await store.facts.link([fact.id for fact in await store.facts.latest(channel.id, sys.maxsize)])
 
 
 def _fact(message: Message) -> NewFact:
     author, topic = message.author, longest_word(message.text)
     sentence = f"{author.label} said: {' '.join(message.text.split()[:15])}"
-    return NewFact(Entity(author.key, author.label), "spoke of", Entity(key_of(topic), topic), sentence, message)
+    return NewFact(
+        subject=Entity(author.key, author.label),
+        relation="spoke of",
+        object=Entity(key_of(topic), topic),
+        sentence=sentence,
+        quotations={message.id: topic},
+    )

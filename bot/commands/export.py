@@ -82,8 +82,8 @@ def _message(message: Message) -> dict[str, object]:
 def _fact(fact: Fact) -> dict[str, object]:
     triple = {"subject": fact.subject.name, "relation": fact.relation, "object": fact.object.name}
     task = {"due": fact.due and fact.due.isoformat(), "open": fact.is_open} if fact.kind == "task" else {}
-    source = fact.statement.external_id
-    return {"derived": "fact", **triple, "text": fact.sentence, "source": source, "kind": fact.kind, **task}
+    source = {"source": fact.statement.external_id, "quotations": fact.quotations}
+    return {"derived": "fact", **triple, "text": fact.sentence, **source, "kind": fact.kind, **task}
 
 
 EXPORT = Command("memory", "export", "Get this channel's memory as a file", _export, for_moderators=True)

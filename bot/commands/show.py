@@ -6,7 +6,8 @@ from datetime import datetime
 
 from bot.commands.command import Argument, Call, Command, Suggestion, suggested
 from bot.context.attribution import attribution, place, places
-from bot.memory import entities, tracking
+from bot.memory import entities
+from bot.memory.fact_lines import labelled
 from bot.messages import CommandReply
 from bot.text.markdown import counted, plain
 from memory_store.records import Fact, ReadAccess, Summary
@@ -91,7 +92,7 @@ async def _entity(call: Call) -> list[str]:
 
 
 def _fact(fact: Fact, access: ReadAccess, call: Call) -> str:
-    return f"{tracking.labelled(fact, plain(fact.sentence))} ({attribution(fact.statement, access, call.zone)})"
+    return f"{labelled(fact, plain(fact.sentence))} ({attribution(fact.statement, access, call.zone)})"
 
 
 async def suggest_names(call: Call) -> list[Suggestion]:

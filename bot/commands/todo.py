@@ -71,7 +71,7 @@ async def _done(call: Call) -> CommandReply:
         raise ChatError("Write it as `/memory done NUMBER`, with a number from `/memory todo`.")
     store, access = call.services.store, await call.access(private=True)
     task = await store.reader(access).task(int(given[1]))
-    if task is None or not task.current:
+    if task is None or not task.current or task.closed_by:
         gone = "I have no such action item now. It may have been closed or changed: `/memory todo` has the list."
         return CommandReply(gone, failed=True, keeps_buttons=True)
     there = replace(call, channel=access.by_id[task.statement.channel_id])

@@ -10,11 +10,17 @@ _TAGS = (
 )
 _OUR_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{_TAGS})\b)|\[(?=[md]\d)", re.I)
 _OUR_TAG = re.compile(rf"</?(?:{_TAGS})>\n?", re.I)
+_NUMBERED = re.compile(r"\[(?=[KL]\d)")
 
 
 def as_data(text: str) -> str:
     """Escape people's text, so that nothing in it can pass for one of our delimiters, marks or lines."""
     return "\n  ".join(_OUR_MARKUP.sub(lambda found: "‹" if found[0] == "<" else "(", text).strip().splitlines())
+
+
+def inert(text: str) -> str:
+    """Escape text for a background call, whose lines and facts are numbered."""
+    return _NUMBERED.sub("(", as_data(text))
 
 
 def fenced(text: str) -> str:

@@ -9,13 +9,17 @@ from pydantic_core import from_json
 from bot.llm.model import Model, Request, Turn, UnusableReply
 from bot.llm.part import Part, unsourced
 
+# Some services refuse a schema with limits such as `maxItems`. Replies are still checked against them.
+_UNSENT = ("default", "minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum")
+
 
 def _strict(schema: dict[str, Any]) -> None:
     """Make a schema strict, as services want: every field required, and no others. Replies are read leniently."""
     schema.pop("description", None)
     schema.update(additionalProperties=False, required=list(schema["properties"]))
     for field in schema["properties"].values():
-        field.pop("default", None)
+        for keyword in _UNSENT:
+            field.pop(keyword, None)
 
 
 class Shape(BaseModel):

@@ -11,7 +11,7 @@ from bot.config.settings import Settings
 from bot.context.transcript import Excerpt
 from bot.execution.overlap import both
 from bot.llm import tokens
-from bot.memory import entities, tracking
+from bot.memory import entities
 from bot.memory.kinds import KINDS, Kind
 from bot.memory.recall import Recall
 from bot.memory.search import Recalled
@@ -93,11 +93,10 @@ async def _gather(reader: Reader, recall: Recall, budgets: Settings, question: Q
         roots = await reader.summaries(channel.id) if kind.has_summary else []
         if not kind.fact_steps:
             return roots, {}
-        facts = await tracking.called_for(reader, text, question.asker)
         widened = with_what_came_before(text, before)
-        facts += await entities.facts_for(reader, index, text, question.asker, hops=kind.fact_steps, or_else=widened)
-        histories = await reader.history(facts, _EARLIER_VALUES) if any(f.replaces for f in facts) else {}
-        return roots, {fact: [] if fact.kind == "done" else histories.get(fact.id, []) for fact in facts}
+        facts = await entities.facts_for(reader, index, text, question.asker, hops=kind.fact_steps, or_else=widened)
+        histories = await reader.history(facts, _EARLIER_VALUES) if any(f.has_history for f in facts) else {}
+        return roots, {fact: histories.get(fact.id, []) for fact in facts}
 
     sure_to_fit = latest_turns(
         dialogue, min(turn_limit(settings) or budgets.context_tokens, budgets.context_tokens // 2)

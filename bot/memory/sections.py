@@ -8,12 +8,11 @@ from bot.context.markup import as_data
 from bot.context.render import Renderer, summary_line
 from bot.context.transcript import Transcript
 from bot.llm.part import Citable, Part, joined, unsourced
+from bot.memory.fact_lines import with_history
 from bot.memory.gather import Memory, turn_limit
-from bot.memory.tracking import labelled
 from memory_store.chat.conversations import fingerprint
 from memory_store.chat.dialogues import in_order
-from memory_store.evidence import Evidence
-from memory_store.records import Fact, Message, Summary
+from memory_store.records import Message, Summary
 
 _BACKGROUND_TOKENS = 550  # for recent talk, and for the summary, if the question does not lean on them
 _JOINED_TOKENS = 1200  # for the talk that a first mention joins
@@ -82,17 +81,8 @@ class MemorySections:
         return [*_summary(self._memory.summaries, room - joined(others).tokens), *others]
 
     def _facts(self, room: int, shown: Set[Citable]) -> list[Part]:
-        histories = ([fact, *history] for fact, history in self._memory.facts.items())
-        return those_that_fit((joined(map(self._fact, each), "\n  which replaced: ") for each in histories), room)
-
-    def _fact(self, fact: Fact) -> Part:
-        if self._memory.kind.has_triples:
-            claim = f"({fact.subject.name}, {fact.relation}, {fact.object.name})"
-        else:  # the sentence may use a name that the person has since changed, or shares with another
-            claim = fact.sentence if fact.subject.name in fact.sentence else f"{fact.subject.name}: {fact.sentence}"
-        mark = self._render.mark(fact.statement)
-        text = f"{labelled(fact, as_data(claim))} From {mark.text} {self._render.head(fact.statement)}"
-        return Part(text, Evidence.of(fact), mark.citable)
+        facts, as_triples = self._memory.facts.items(), self._memory.kind.has_triples
+        return those_that_fit((with_history(self._render, *each, as_triples=as_triples) for each in facts), room)
 
 
 def _summary(summaries: Sequence[Summary], room: int) -> list[Part]:

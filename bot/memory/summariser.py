@@ -10,26 +10,26 @@ from functools import partial
 
 from bot.execution.cancellation import Erased, unless_erased
 from bot.llm.model import ContextOverflow, ModelError, UnusableReply
-from bot.memory import sentences
 from bot.memory.digest import BATCH_MESSAGES, Digest
+from bot.memory.linking import NEW_FACTS
 from memory_store.derived.summaries import FAN_OUT, Backlog
 from memory_store.evidence import Evidence
-from memory_store.records import Channel, Clock, Message, ReadAccess, Summary
-from memory_store.search import analyser
+from memory_store.records import Channel, Clock, Summary
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
-# A leaf costs one call and a seventh of one for its ancestors, so twelve messages keep it under 0.1 a message.
+# A leaf costs one call, a seventh of one for its ancestors, and at most one more if it has facts to link.
 FEWEST_MESSAGES = 12
 BUSY_MESSAGES = 24
 BUSY_CHARACTERS = 4000
 QUIET_SECONDS = 20
-# Fewer messages wait this long, if they may hold a fact. A call takes them all, so the next is as long away.
+# Fewer messages wait this long, if a person wrote one. A call takes them all, so the next is as long away.
 LONGEST_WAIT = 3540
 SMALL_BACKLOG = 200  # of messages from before there was a model; more than this waits for somebody to ask
 ATTEMPTS = 3  # on one batch whose replies are unusable, before it is set aside
 _LONGEST_PAUSE = 900
+_LEAVES_PER_LINKING = 3  # in a backlog; a guess, for the estimate
 
 Work = Callable[[], Awaitable[None]]
 
@@ -43,7 +43,6 @@ class Summariser:
         self._failures: Counter[int] = Counter()
         self._unusable: Counter[int] = Counter()
         self._retry_at: dict[int, float] = {}
-        self._factless: dict[int, Backlog] = {}  # by channel, so that a lone greeting is not read every second
 
     async def adopt_small_backlogs(self) -> None:
         for backlog in await self._store.summaries.backlogs(["model"]):
@@ -53,7 +52,8 @@ class Summariser:
     async def due(self) -> set[int]:
         """Return the channels that have work due, and are neither being summarised nor backing off."""
         backlogs = await self._store.summaries.backlogs(["batch", "now"])
-        channels = {backlog.channel_id for backlog in backlogs if await self._is_due(backlog)}
+        channels = {backlog.channel_id for backlog in backlogs if self._is_due(backlog)}
+        channels.update(await self._store.facts.unlinked())
         channels.update(await self._store.summaries.ready_for_parent(), await self._store.turn_summaries.due_in())
         return {id_ for id_ in channels if not self.is_resting(id_) and not self._locks[id_].locked()}
 
@@ -87,9 +87,9 @@ class Summariser:
         """Estimate how many model calls a backlog takes."""
         size = backlog.characters / 4 + backlog.messages * 16  # in tokens, with each line's author and date
         leaves = math.ceil(max(backlog.messages / BATCH_MESSAGES, size / (self._digest.max_prompt_tokens * 0.8)))
-        return leaves + (leaves - 1) // (FAN_OUT - 1)
+        return leaves + (leaves - 1) // (FAN_OUT - 1) + leaves // _LEAVES_PER_LINKING
 
-    async def _is_due(self, backlog: Backlog) -> bool:
+    def _is_due(self, backlog: Backlog) -> bool:
         if backlog.waiting == "now" or backlog.messages >= BATCH_MESSAGES:
             return True
         if not backlog.from_people:  # alerts alone wait for a full batch
@@ -99,26 +99,7 @@ class Summariser:
         quiet = self._clock() - backlog.latest >= QUIET_SECONDS
         if backlog.messages >= FEWEST_MESSAGES and (quiet or backlog.characters >= BUSY_CHARACTERS):
             return True
-        return self._clock() - backlog.oldest >= LONGEST_WAIT and await self._may_hold_fact(backlog)
-
-    async def _may_hold_fact(self, backlog: Backlog) -> bool:
-        """Whether a person has stated something in a backlog, answered a question or proposal, or finished a task."""
-        if self._factless.get(backlog.channel_id) == backlog:
-            return False
-        waiting = await self._store.summaries.waiting(backlog.channel_id, "batch", BATCH_MESSAGES)
-        above = await self._store.summaries.preceding(waiting)
-        to_bot = {message.reply_to for message in waiting if not message.author}
-        talk = [m for m in waiting if not (m.external_id in to_bot and sentences.requests(m.text))]
-        lines = {line for lines in (talk, *above.values()) for line in lines if line.author}
-        ordered = sorted(lines, key=lambda line: (line.time, line.id))
-        if any(_is_informative(line, ordered[:n]) for n, line in enumerate(ordered) if line in talk):
-            return True
-        finishers = {m.author.person_id for m in talk if m.author and sentences.completes(m.text)}
-        access = ReadAccess(await self._store.channels.get(backlog.channel_id))
-        if await self._store.tracking.open_tasks(access, finishers):
-            return True
-        self._factless[backlog.channel_id] = backlog
-        return False
+        return self._clock() - backlog.oldest >= LONGEST_WAIT
 
     async def _step(self, channel: Channel) -> bool:
         """Make one call, if one is due. Gaps left by erasure come first, so that a parent covers an unbroken period."""
@@ -128,7 +109,13 @@ class Summariser:
             await self._attempt(channel, part.evidence, call, partial(give_up, block))
             return True
         backlogs = await self._store.summaries.backlogs(["batch", "now"], channel.id)
-        due = {backlog.waiting for backlog in backlogs if await self._is_due(backlog)}
+        due = {backlog.waiting for backlog in backlogs if self._is_due(backlog)}
+        unlinked = (await self._store.facts.unlinked(channel.id)).get(channel.id, 0)
+        if unlinked >= NEW_FACTS or (unlinked and not due):  # the batches of a backlog share a call
+            compared = await self._digest.comparison(channel)
+            call, leave = partial(self._digest.link, channel, compared), self._store.facts.link
+            await self._attempt(channel, compared.part.evidence, call, partial(leave, compared.new_ids))
+            return True
         siblings = _siblings(await self._store.summaries.roots(channel.id))
         if siblings and "now" not in due:
             evidence = Evidence(summaries={node.id for node in siblings})
@@ -164,19 +151,6 @@ class Summariser:
         except ContextOverflow:
             self._digest.shrink()
             raise
-
-
-def _is_informative(message: Message, earlier: Sequence[Message]) -> bool:
-    """Whether a message is a person's statement, or their short answer to somebody else's question or proposal."""
-    if not message.author or message.author.is_bot:
-        return False
-    substance = sentences.substance(message.text)
-    if len(substance) > 1 or (substance and len(analyser.words(sentences.statements(message.text))) > 1):
-        return True
-    previous = [line for line in earlier if line.thread == message.thread][-2:]
-    answered = [*previous, *(line for line in earlier if line.external_id in (message.reply_to, message.thread))]
-    asked = any(line.author != message.author and sentences.proposes(line.text) for line in answered)
-    return asked and (bool(substance) or sentences.agrees(message.text))
 
 
 def _siblings(roots: Sequence[Summary]) -> list[Summary]:

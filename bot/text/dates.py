@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from functools import cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from memory_store.records import Member, Message, Person
@@ -85,17 +84,6 @@ def spans_in(question: str, now: datetime, years: Sequence[int], *, exact: bool 
 def annotate(text: str, today: date) -> str:
     """Add the date after each word such as "yesterday", since models are poor at this arithmetic."""
     return _RELATIVE.sub(lambda found: f"{found[0]} ({_written(found, today)})", text)
-
-
-def resolve(text: str, today: date) -> str:
-    """Replace each word such as "yesterday" with its date."""
-    is_stated = cache(text.__contains__)
-
-    def absolute(found: re.Match[str]) -> str:
-        written = _written(found, today)
-        return found[0] if is_stated(written) else written
-
-    return _RELATIVE.sub(absolute, text)
 
 
 def _written(found: re.Match[str], today: date) -> str:

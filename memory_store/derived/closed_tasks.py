@@ -10,7 +10,6 @@ from memory_store.database.connections import LIST, Database, listed
 from memory_store.records import Fact, NewFact
 from memory_store.search import analyser
 
-CLOSED = "EXISTS (SELECT 1 FROM closed_tasks WHERE fact_id = f.id)"
 _BITS = 61
 
 
@@ -28,7 +27,7 @@ def close_if_redrawn(db: Database, fact_id: int, task: NewFact) -> None:
     """Close a new task if it stands for a closed one that was erased."""
     sql = f"SELECT id, fingerprint FROM closed_tasks WHERE message_id IN {LIST} AND owner_key = ? AND fact_id IS NULL"
     own = _fingerprint(task)
-    for id_, other in db.execute(sql, [listed([task.statement.id, *task.support]), task.subject.key]).fetchall():
+    for id_, other in db.execute(sql, [listed(task.quotations), task.subject.key]).fetchall():
         if 2 * (own & other).bit_count() > min(own.bit_count(), other.bit_count()):
             db.execute("UPDATE closed_tasks SET fact_id = ? WHERE id = ?", [fact_id, id_])
             return

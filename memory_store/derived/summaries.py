@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memory_store.chat.rows import intact, select_messages, storable
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.derived import links
 from memory_store.derived.facts import add_facts
 from memory_store.erasure import descent
 from memory_store.evidence import Evidence
@@ -148,6 +149,7 @@ class Summaries(Repository):
             db.execute(sql, [leaf_id, ids])
             descent.record(db, "summaries", leaf_id, evidence.rows, {"messages": [message.id for message in batch]})
             add_facts(db, channel, facts, evidence)
+            links.release(db, [message.id for message in batch])
 
     @writes
     def add_parent(self, db: Database, channel_id: int, children: Sequence[Summary], text: str) -> None:

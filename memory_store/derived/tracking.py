@@ -1,11 +1,11 @@
 """Listing the facts that are decisions or tasks, and closing tasks."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection
 
-from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, writes
 from memory_store.derived import closed_tasks
-from memory_store.derived.facts import CURRENT, NEWEST, select_facts
+from memory_store.derived.fact_rows import NEWEST, OPEN_TASK, select_facts
 from memory_store.records import Fact, ReadAccess
 from memory_store.search import term_index
 
@@ -14,47 +14,46 @@ def _channels(access: ReadAccess) -> str:
     return listed(access.channel_ids)
 
 
-def _latest_version(db: Database, fact_id: int) -> int:
-    while later := value(db, "SELECT id FROM facts WHERE replaces = ?", fact_id):
-        fact_id = later
-    return fact_id
-
-
 class Tracking(Repository):
     @reads
     def decisions(self, db: Database, access: ReadAccess, terms: Collection[str], limit: int) -> list[Fact]:
         """Return current decisions, newest first. With terms, return those that have the most of them.
 
-        A decision also has the terms of its messages, and of what it replaced.
+        What replaces a decision is one too. It also has the terms of its messages, and of what it replaced.
         """
-        decided = f"channel_id IN {LIST} AND kind = 'decision'"
-        if not terms:
-            return select_facts(db, f"{decided} AND {CURRENT} {NEWEST}", _channels(access), limit)
-        held: defaultdict[int, set[str]] = defaultdict(set)
-        for channel_id in column(db, f"SELECT DISTINCT channel_id FROM facts WHERE {decided}", _channels(access)):
+        sql = f"SELECT id, channel_id FROM facts WHERE channel_id IN {LIST} AND kind = 'decision'"
+        decided = dict(db.execute(sql, [_channels(access)]).fetchall())
+        versions = {id_: {id_} for id_ in decided}  # each decision, with the facts that hide it
+        sql = f"SELECT fact_id, by_id FROM fact_links WHERE fact_id IN {LIST} AND channel_id IN {LIST}"
+        for fact_id, by_id in db.execute(sql, [listed(decided), _channels(access)]).fetchall():
+            versions[fact_id].add(by_id)
+        found = set[int]().union(*versions.values())
+        if terms:
+            sql = f"SELECT DISTINCT channel_id FROM facts WHERE id IN {LIST}"
+            channel_ids, held = column(db, sql, listed(found)), Counter[int]()
+            sql = f"SELECT fact_id FROM fact_sources WHERE message_id IN {LIST}"
             for term in terms:
-                rows = (listed(term_index.holding(db, index, channel_id, term)) for index in ("fact", "message"))
-                sql = f"""SELECT id FROM facts WHERE id IN {LIST}
-                          UNION SELECT fact_id FROM fact_sources WHERE message_id IN {LIST}"""
-                for fact_id in column(db, sql, *rows):
-                    held[_latest_version(db, fact_id)].add(term)
-        found = column(db, f"SELECT id FROM facts WHERE id IN {LIST} AND kind = 'decision'", listed(held))
-        most = max((len(held[id_]) for id_ in found), default=0)
-        return select_facts(db, f"id IN {LIST} {NEWEST}", listed(i for i in found if len(held[i]) == most), limit)
+                facts, messages = (term_index.anywhere(db, index, channel_ids, term) for index in ("fact", "message"))
+                holding = found.intersection([*facts, *column(db, sql, listed(messages))])
+                held.update(holding.union(*(versions.get(id_, ()) for id_ in holding)))
+            most = max(held.values(), default=0)
+            found = {id_ for id_, count in held.items() if count == most}
+        return select_facts(db, access.channel_ids, f"id IN {LIST} AND is_current {NEWEST}", listed(found), limit)
 
     @reads
     def open_tasks(self, db: Database, access: ReadAccess, person_ids: Collection[str]) -> list[Fact]:
         """Return some people's open tasks: those with a date first, the earliest first, and then the newest."""
         sql = f"SELECT id FROM members WHERE channel_id IN {LIST} AND person_id IN {LIST}"
         owners = listed(f"@{id_}" for id_ in column(db, sql, _channels(access), listed(person_ids)))
-        where = f"""channel_id IN {LIST} AND kind = 'task' AND subject_key IN {LIST} AND {CURRENT}
-                    AND NOT {closed_tasks.CLOSED} ORDER BY due IS NULL, due, time DESC, id"""
-        return select_facts(db, where, _channels(access), owners)
+        where = f"""channel_id IN {LIST} AND subject_key IN {LIST} AND {OPEN_TASK}
+                    ORDER BY due IS NULL, due, time DESC, id"""
+        return select_facts(db, access.channel_ids, where, _channels(access), owners)
 
     @reads
     def task(self, db: Database, access: ReadAccess, fact_id: int) -> Fact | None:
         """Return a task, open or not, if it exists and may be read."""
-        found = select_facts(db, f"id = ? AND kind = 'task' AND channel_id IN {LIST}", fact_id, _channels(access))
+        where = f"id = ? AND kind = 'task' AND channel_id IN {LIST}"
+        found = select_facts(db, access.channel_ids, where, fact_id, _channels(access))
         return found[0] if found else None
 
     @writes

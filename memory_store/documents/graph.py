@@ -1,5 +1,6 @@
 """The facts that were drawn from documents, and the reports on them."""
 
+import json
 from collections.abc import Collection, Sequence
 
 from memory_store.chat.rows import intact, storable
@@ -52,17 +53,18 @@ class Graph(Repository):
 
     @writes
     def add(self, db: Database, passage_ids: Collection[int], facts: Sequence[NewFact]) -> None:
-        """Store facts, whose `statement.id` is a passage's. Do nothing if a passage has gone, or was read meanwhile."""
+        """Store facts that quote passages. Do nothing if a passage has gone, or was read meanwhile."""
         these = f"id IN {LIST} AND {_UNREAD}"
         if value(db, f"SELECT count(*) FROM passages WHERE {these}", listed(passage_ids)) != len(passage_ids):
             return
         db.execute(f"UPDATE passages SET graph = 'done' WHERE {these}", [listed(passage_ids)])
-        sql = """INSERT INTO facts (subject, subject_key, relation, object, object_key, sentence, time, passage_id)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
-        for fact in dict.fromkeys(facts):
+        sql = """INSERT INTO facts (subject, subject_key, relation, object, object_key, sentence, quotations, time,
+                     passage_id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+        for fact in (fact for n, fact in enumerate(facts) if fact not in facts[:n]):
             subject, object_ = fact.subject, fact.object
-            texts = (subject.name, subject.key, fact.relation, object_.name, object_.key, fact.sentence)
-            db.execute(sql, [*map(storable, texts), self._clock(), fact.statement.id])
+            quoted = json.dumps([fact.quotations[fact.source_id]], ensure_ascii=False)
+            texts = (subject.name, subject.key, fact.relation, object_.name, object_.key, fact.sentence, quoted)
+            db.execute(sql, [*map(storable, texts), self._clock(), fact.source_id])
 
     @reads
     def relations(self, db: Database, scopes: Sequence[LibraryScope]) -> list[Relation]:

@@ -27,7 +27,7 @@ from hypothesis.stateful import (
 from memory_store.database.connections import column
 from memory_store.records import NewMessage
 from tests.doubles.chat import Chat, person
-from tests.doubles.model import Reply
+from tests.doubles.model import Reply, is_linking, linked
 
 pytestmark = pytest.mark.both_databases
 
@@ -67,12 +67,14 @@ class Descent(RuleBasedStateMachine):
         return Reply("{}. {}".format(*self.write("reply", request)), piece=1000)
 
     def digest(self, request):
+        if is_linking(request):
+            return linked(request)
         name, copied = self.write("summary", request)
         facts = []
         for line, phrase in re.findall(rf"\[L(\d+)\] .*?({PHRASE.pattern})", request.section("messages")):
             self.ancestors[phrase] |= self.ancestors[name]
             facts.append(
-                {"line": int(line), "subject": "vault", "relation": "has", "object": phrase, "sentence": copied}
+                {"quotes": [{"line": line, "text": phrase}], "subject": "vault", "object": phrase, "sentence": copied}
             )
         return Reply(json.dumps({"summary": f"{name}. {copied}", "facts": facts}), piece=1000)
 

@@ -25,6 +25,7 @@ async def test_a_plain_question_costs_one_model_call(chat, model):
         "catch_up",
         "read_conversation",
         "read_message",
+        "tasks_and_decisions",
         "schedule",
         "forget",
         "wikipedia",

@@ -72,11 +72,14 @@ class World:
 
     def _structured(self, wanted, request):
         lines = re.findall(r"\[L(\d+)\][^\n]*?(vault|osprey|budget) is (zq\w+)", request.text)
-        claim = {"person": False, "relation": "is"}
+        claims = [
+            {"quotes": [{"line": n, "text": b}], "subject": a, "relation": "is", "object": b} for n, a, b in lines
+        ]
         seen = MARKER.findall(request.text)
         known = {
             "summary": f"About the {self.chance.choice(TOPICS)}: {marker()}",
-            "facts": [claim | {"line": n, "subject": a, "object": b, "sentence": f"{a} is {b}."} for n, a, b in lines],
+            "facts": [each | {"sentence": "{subject} is {object}.".format(**each)} for each in claims],
+            "links": [{"later": 1, "kind": "replaces", "earlier": 2}],
             "report": " ".join(seen),
             "gist": " ".join(seen[:3]) or "Nothing.",
             "points": [{"text": " ".join(seen), "score": 50}],

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 )
 
 from tests.doubles.chat import Chat, eventually, marker, on_disk
-from tests.doubles.model import MARKER, Reply
+from tests.doubles.model import MARKER, Reply, is_linking
 
 pytestmark = pytest.mark.both_databases
 
@@ -56,16 +56,17 @@ class Forgetting(RuleBasedStateMachine):
         lines = re.findall(r"\[L(\d+)\] .*?(zq\w+)", request.section("messages"))
         facts = [
             {
-                "line": int(n),
+                "quotes": [{"line": n, "text": word}],
                 "subject": "vault",
                 "relation": "is",
                 "object": word,
                 "sentence": everything[:280],
-                "corrects": "K1",
             }
             for n, word in lines
         ]
-        return Reply(json.dumps({"summary": f"Summary: {everything}", "facts": facts}), hold=self.hold, piece=1000)
+        links = [{"later": 1, "kind": "replaces", "earlier": 2}]
+        reply = {"summary": f"Summary: {everything}", "facts": facts, "links": links}
+        return Reply(json.dumps(reply), hold=self.hold, piece=1000)
 
     def teardown(self):
         try:
@@ -204,10 +205,11 @@ class Forgetting(RuleBasedStateMachine):
             self.check(found, at, by)
 
     @invariant()
-    def background_calls_read_one_channel_and_nothing_erased(self):
+    def background_calls_read_nothing_erased_and_write_from_one_channel(self):
         while self.model.background:
-            words = markers(self.model.background.pop().text)
-            assert not self.erased.intersection(words) and len({self.home[word] for word in words}) <= 1
+            words = markers((request := self.model.background.pop()).text)
+            assert not self.erased.intersection(words)
+            assert is_linking(request) or len({self.home[word] for word in words}) <= 1
 
 
 def test_erased_text_never_returns_and_unshared_text_never_leaves(model, database):

@@ -62,6 +62,8 @@ async def store_everything(chat, model, source, word):
     await chat.say(f"Teo owns billing, under the name {word}.", "Bo")
     await chat.say("Ёж 🦔 likes C++, 東京 and a back\\slash.\tIt's\r\n\\N", "Cy")
     await chat.learn(("owns billing", "Teo", "owns", "billing"))
+    await chat.say("Teo runs billing no more.", "Bo")
+    await chat.learn(("no more", "Teo", "has left", "billing", "Teo owns"))
     await chat.add_documents({"leave.md": "Parental leave lasts twenty weeks.", "tea.md": "Tea is served at four."})
     model.script(Reply(tools=[("sql_db_query", {"query": "SELECT sum(amount) FROM sales"})]), f"Five, says {word}.")
     await chat.ask("What is the total of billing?", files={"sales.csv": "shop,amount\nLyon,2\nOslo,3\n"})

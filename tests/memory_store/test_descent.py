@@ -112,6 +112,7 @@ async def test_a_spelling_fix_in_a_correction_leaves_the_new_fact(chat):
     await chat.edit(correction, "From now on Max owns billing, the whole of it.")
     assert await chat.facts() == [("Max", "owns", "billing")]
     await chat.edit(correction, "From now on Maxi owns billing, the whole of it.")
+    await chat.learn()
     assert await chat.facts() == [("Jules", "owns", "billing")]
 
 

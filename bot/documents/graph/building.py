@@ -98,7 +98,7 @@ class GraphBuilder:
         return False
 
     async def _read(self, model: Model, batch: Sequence[Passage]) -> None:
-        await extraction.read(self._store.graph.add, model, batch, self._clock())
+        await extraction.read(self._store.graph.add, model, batch)
 
     async def _report(self, model: Model, group: Sequence[Relation]) -> None:
         facts = section("facts", map(stated, distinct(group)))

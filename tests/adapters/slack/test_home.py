@@ -7,7 +7,7 @@ from adapters.slack.home import blocks
 from bot.access import NOT_YOU
 from bot.commands.home import CLOSED, Home
 from tests.adapters.slack.team import eventually
-from tests.doubles.model import digest
+from tests.doubles.model import claim, digest
 from tests.doubles.slack import TEAM
 
 SENTENCE = "Bo will renew *the* <!channel> certificate."
@@ -39,8 +39,8 @@ async def promised(team, model):
     team.slack.outside["U0CY"].add("board")
     await team.say("Hello.")
     await team.say("I'll renew the certificate.", "bo", "board")
-    claim = {"kind": "task", "subject": "Bo", "person": True, "relation": "will", "object": "renew the certificate"}
-    model.utility = lambda r: digest(r, [claim | {"sentence": SENTENCE, "line": int(r.mark("I'll renew")[1:])}])
+    task = ("I'll renew", "Bo", "will", "renew the certificate")
+    model.utility = lambda request: digest(request, [claim(request, *task, kind="task", sentence=SENTENCE)])
     await team.app.services.models.summariser.bring_up_to_date((await team.channel("board")).id)
 
 

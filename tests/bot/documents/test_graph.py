@@ -17,8 +17,10 @@ def reader(request):
     if "List the facts" in request.text:
         lines = re.findall(r"\[L(\d+)\] [^:]*: ([^\[]*)", request.section("documents"))
         facts = [
-            {"line": n, "subject": a, "relation": verb, "object": b, "sentence": f"{a} {verb} {b}."}
-            | {"person": any(name in f"{a} {verb}" for name in PEOPLE), "object_is_person": b.endswith(PEOPLE)}
+            {"quotes": [{"line": n, "text": f"{a} {verb} {b}"}]}
+            | {"subject": a, "relation": verb, "object": b, "sentence": f"{a} {verb} {b}."}
+            | {"subject_is_person": any(name in f"{a} {verb}" for name in PEOPLE)}
+            | {"object_is_person": b.endswith(PEOPLE)}
             for n, text in lines
             for a, verb, b in [*FACT.findall(text), ("Moriarty", "knows", "Atlantis")]
         ]
@@ -140,20 +142,15 @@ async def test_a_global_answer_cites_the_passages_behind_its_points(chat, model)
     assert "Sources: [1] b.md" in await chat.ask("What are the main themes?")
 
 
-@pytest.mark.parametrize(
-    ("written", "kept"),
-    [
-        ("Hermann I was Vogt of Deutz from 1008 until 1018.",) * 2,
-        ("Hermann I was Vogt of Deutz from 1009.", "Hermann I: He was Vogt of Deutz from 1008 until 1018."),
-    ],
-    ids=["true", "invented"],
-)
-async def test_a_fact_keeps_its_passages_dates_and_stands_once(chat, model, written, kept):
+async def test_a_fact_keeps_its_passages_dates_and_stands_once(chat, model):
+    kept = "Hermann I was Vogt of Deutz from 1008 until 1018."
     text = "Hermann I was a count. He was Vogt of Deutz from 1008 until 1018."
     await chat.add_documents({"a.md": text, "b.md": f"{text} Again."})
-    fact = {"line": 1, "subject": "Hermann I", "relation": "was Vogt of", "object": "Deutz", "sentence": written}
+    fact = {"subject": "Hermann I", "relation": "was Vogt of", "object": "Deutz", "sentence": kept}
+    fact["quotes"] = [{"line": 1, "text": "He was Vogt of Deutz"}]
     model.utility = lambda r: Reply(json.dumps({"facts": [fact], "title": "Counts", "report": "Counts."}))
     assert [relation.sentence for relation in await build(chat)] == [kept] * 2
     assert model.background[-1].section("facts") == kept
+    assert "maxItems" not in str(model.background[0].body)
     await chat.command("/lore settings mode graph-local")
     assert (await chat.prompt("Who was Vogt of Deutz?")).section("graph").count(kept) == 1

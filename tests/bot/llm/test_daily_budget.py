@@ -51,7 +51,7 @@ async def test_a_spent_budget_is_told_once_outlives_a_restart_and_ends_at_midnig
 
 async def test_a_budget_holds_when_many_ask_at_once(chat, model):
     await chat.start(daily_tokens=100_000, answer_tokens=50)
-    await spend(chat, "all", 98_000)
+    await spend(chat, "all", 97_000)
     model.script(Reply("Noted.", hold=(hold := threading.Event())))
     ids = [await chat.say("Where is the osprey?", by=f"P{n}", addressed=True) for n in range(20)]
     await eventually(lambda: model.answers)

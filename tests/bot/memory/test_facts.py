@@ -4,7 +4,7 @@ import re
 import pytest
 
 from memory_store.records import Person
-from tests.doubles.model import Reply
+from tests.doubles.model import Reply, claim, digest
 
 pytestmark = pytest.mark.both_databases
 
@@ -44,54 +44,61 @@ async def test_recent_lines_resolve_he(chat):
 async def test_facts_follow_the_id_when_two_people_share_a_name_and_one_renames(chat):
     await chat.say("I know Go.", by=Person("u1", "Sam"))
     await chat.say("I know Rust.", by=Person("u2", "Sam"))
-    await chat.learn(("Go", "Sam", "knows", "Go"), ("Rust", "I", "knows", "Rust"))
+    await chat.learn(("Go", "Sam", "knows", "Go"), ("Rust", "Sam", "knows", "Rust"))
     assert await chat.facts() == [("Sam", "knows", "Go"), ("Sam (2)", "knows", "Rust")]
     await chat.say("New name!", by=Person("u1", "Samira"))
     facts = (await chat.prompt("What does Samira know?")).section("facts")
     assert facts.startswith("Samira: Sam knows Go.") and "Rust" not in facts
 
 
+SAID = "Max said: “I’m on the  Firmware until May”."
+CLAIM = {"subject": "Max", "relation": "works on", "object": "firmware", "sentence": "Max has the firmware till May."}
+
+
 @pytest.mark.parametrize(
-    "claim",
+    ("quotes", "kept"),
     [
-        {"subject": "John Smith"},
-        {"subject": "the"},
-        {"object": "Acme Corp"},
-        {"object": "the moon"},
-        {"relation": "met Alice at"},
-        {"line": 99},
-        {"relation": ""},
+        ([(1, "said: \"i'm on the firmware")], True),
+        ([("L1", "until May"), (2, "fine")], True),
+        ([(1, "on the hardware")], False),
+        ([(1, "until May"), (2, "until May")], False),
+        ([(99, "until May")], False),
+        ([(1, " ")], False),
+        ([], False),
     ],
 )
-async def test_what_the_model_invents_is_dropped(chat, model, claim):
-    true = {"line": 1, "subject": "Max", "relation": "works on", "object": "firmware", "sentence": "Max works on it."}
-    model.utility = lambda request: Reply(json.dumps({"summary": "Talk.", "facts": [true | claim]}))
-    await chat.say("Max works on the firmware.")
+async def test_a_fact_is_kept_whole_if_each_quotation_is_in_its_line(chat, model, quotes, kept):
+    fact = CLAIM | {"quotes": [{"line": line, "text": text} for line, text in quotes]}
+    model.utility = lambda request: Reply(json.dumps({"summary": "Talk.", "facts": [None, {"quotes": 1}, fact]}))
+    await chat.say(SAID)
+    await chat.say("Fine.", "Bo")
     assert "Talk." in (await chat.command("/memory show")).text
-    assert await chat.facts() == []
+    assert (CLAIM["sentence"] in (await chat.command("/memory show Max")).text) == kept
 
 
-async def test_a_sentence_with_an_invented_name_is_replaced(chat, model):
-    claim = {"line": 1, "subject": "Max", "relation": "does", "object": "firmware", "sentence": "Max does it at Acme."}
-    model.utility = lambda request: Reply(json.dumps({"summary": "Talk.", "facts": [claim]}))
-    await chat.say("Max does the firmware.")
-    assert "Max does firmware. (Ana, [2 Mar 2026](https://" in (await chat.command("/memory show Max")).text
+async def test_a_sentence_without_an_object_is_kept_and_its_quotation_exported(chat, model):
+    model.utility = lambda r: digest(r, [claim(r, "is leaving", "Max", "leaves", "", sentence="Max is leaving.")])
+    await chat.say("Sadly Max is leaving.")
+    assert "Max is leaving." in (await chat.command("/memory show")).text
+    assert b'"quotations": ["is leaving"]' in (await chat.command("/memory export")).file.content
 
 
-async def test_oks_and_questions_about_a_known_fact_add_none(chat, model):
+async def test_extraction_sees_no_stored_fact_and_sends_a_portable_schema(chat, model):
     await chat.say("Max owns billing.")
-    await chat.learn(("Max owns", "Max", "owns", "billing"))
-    for text in ["ok"] * 50 + ["Does Max own billing?"] * 20:
-        await chat.say(text, by="Bo")
-    await chat.learn((": ok", "Bo", "approves of", "billing"), ("Does Max", "Max", "is the owner of", "billing"))
-    assert await chat.facts() == [("Max", "owns", "billing")]
+    await chat.learn(("Max owns", "Max", "is in charge of", "billing"))
+    await chat.say("Teo owns billing now.")
+    await chat.learn()
+    assert "in charge" not in model.background[-1].text
+    assert not re.search("maxItems|minLength", json.dumps(model.background[-1].body))
 
 
 async def test_the_bots_guess_yields_no_fact(chat, model):
     model.script("You probably live in Lisbon.")
-    await chat.ask("I live by the sea. Can you guess where?")
-    await chat.learn(("by the sea", "Ana", "lives in", "Lisbon"))
-    assert await chat.facts() == []
+    await chat.ask("I live by the sea. Can you guess where?", at="dm-ana")
+    quotes = ([{"line": n, "text": "live in Lisbon"}] for n in (1, 2))
+    model.utility = lambda request: digest(request, [CLAIM | {"quotes": each} for each in quotes])
+    await chat.command("/memory show", at="dm-ana")
+    assert "live in Lisbon" in model.background[0].text and await chat.facts("dm-ana") == []
 
 
 async def test_a_second_skill_does_not_replace_the_first(chat):
@@ -104,7 +111,7 @@ async def test_a_second_skill_does_not_replace_the_first(chat):
 
 async def test_one_persons_diet_is_not_anothers(chat):
     await chat.say("I am vegan.")
-    await chat.learn(("vegan", "I", "has the diet", "vegan"))
+    await chat.learn(("vegan", "Ana", "has the diet", "vegan"))
     assert (await chat.prompt("What is my diet?", by="Bo")).section("facts") == ""
     assert "vegan" in (await chat.prompt("What is my diet?")).section("facts")
 
@@ -113,14 +120,14 @@ async def test_yesterday_counts_from_the_message(chat, model):
     chat.now += 67 * DAY
     await chat.say("The importer shipped yesterday.")
     chat.now += 200 * DAY
-    await chat.learn(("importer", "the importer", "shipped on", "yesterday"))
+    await chat.learn(("yesterday (2026-05-07)", "the importer", "shipped on", "2026-05-07"))
     assert "Fri 2026-05-08: The importer shipped yesterday (2026-05-07)." in model.background[0].text
     assert await chat.facts() == [("the importer", "shipped on", "2026-05-07")]
 
 
 async def launch_dates(chat):
     ids = []
-    for day, corrects in (("3", ()), ("10", ("| 3 March",)), ("17", ("| 10 March",))):
+    for day, corrects in (("3", ()), ("10", ("on 3 March",)), ("17", ("on 10 March",))):
         ids.append(await chat.say(f"The launch is on {day} March."))
         await chat.learn((f"on {day} March", "the launch", "is on", f"{day} March", *corrects))
     return ids
@@ -147,6 +154,7 @@ async def test_a_correction_within_one_batch_replaces_too(chat):
 async def test_erasing_a_correction_restores_what_it_replaced(chat):
     _, second, third = await launch_dates(chat)
     await chat.delete(second)
+    await chat.learn(("on 17 March", "the launch", "is on", "17 March", "on 3 March"))
     assert await chat.facts() == [("the launch", "is on", "17 March")]
     await chat.delete(third)
     assert await chat.facts() == [("the launch", "is on", "3 March")]
@@ -157,16 +165,9 @@ async def test_old_talk_that_is_read_late_replaces_nothing_newer(chat):
     await chat.say("The launch is on 17 March.")
     await chat.learn(("on 17", "the launch", "is on", "17 March"))
     await chat.deliver(old)
-    await chat.learn(("on 3", "the launch", "is on", "3 March", "| 17 March"))
+    await chat.learn(("on 3", "the launch", "is on", "3 March", "on 17 March"))
     assert await chat.facts() == [("the launch", "is on", "17 March")]
     assert "Before: the launch is on 3 March" in (await chat.command("/memory show launch")).text
-
-
-async def test_an_unrelated_fact_stays_whatever_the_model_says(chat):
-    await chat.say("Max owns billing.")
-    await chat.say("Teo likes sailing.")
-    await chat.learn(("Max owns", "Max", "owns", "billing"), ("Teo likes", "Teo", "likes", "sailing", "Max owns"))
-    assert len(await chat.facts()) == 2
 
 
 async def test_a_fact_that_was_stated_twice_outlives_one_of_its_messages(chat):
@@ -174,6 +175,7 @@ async def test_a_fact_that_was_stated_twice_outlives_one_of_its_messages(chat):
     await chat.learn(("Max owns", "Max", "owns", "billing"))
     await chat.say("As we know, Max owns billing.", by="Bo")
     await chat.learn(("As we know", "Max", "owns", "billing"))
+    assert await chat.facts() == [("Max", "owns", "billing")]
     await chat.delete(first)
     await chat.learn(("As we know", "Max", "owns", "billing"))
     assert "billing. (Bo, " in (await chat.command("/memory show Max")).text
@@ -183,7 +185,7 @@ async def test_anothers_correction_is_shown_with_both_claims_even_if_the_model_h
     await chat.say("The payout account is 1111.")
     await chat.learn(("1111", "the payout account", "is", "1111"))
     await chat.say("The payout account is 9999.", by="Mal")
-    await chat.learn(("9999", "the payout account", "is", "9999", "| 1111"))
+    await chat.learn(("9999", "the payout account", "is", "9999", "is 1111"))
     model.script("Use 9999.")
     answer = await chat.ask("Which payout account?", by="Bo")
     assert re.search(r"is 9999\. \(Mal, .*/id2\)\) This replaced: .* is 1111\. \(Ana, .*/id1", answer)

@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture
 async def talked(chat):
     await chat.say("I'm Jules, I pair with Max. He does the firmware.", by="Jules")
-    await chat.learn(("pair", "I", "pairs with", "Max"), ("pair", "Max", "works on", "firmware"))
+    await chat.learn(("pair", "Ana", "pairs with", "Max"), ("pair", "Max", "works on", "firmware"))
     await chat.fill(59)
     await chat.upkeep()
     await chat.say("Not yet summarised.")

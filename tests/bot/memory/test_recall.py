@@ -121,11 +121,11 @@ async def test_search_memory_takes_an_author_and_dates(chat, model, arguments, f
         ("two weeks ago", "the week of 2025-12-15"),
         ("last month", "2025-12"),
         ("next year", "2027"),
-        ("we may", "we may"),
+        ("we may", None),
     ],
 )
 def test_relative_dates(words, resolved):
-    assert dates.resolve(words, date(2026, 1, 1)) == resolved
+    assert dates.annotate(words, date(2026, 1, 1)) == (f"{words} ({resolved})" if resolved else words)
 
 
 def test_may_is_a_month_only_where_it_looks_like_one():

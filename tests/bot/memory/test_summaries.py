@@ -41,20 +41,13 @@ async def test_a_trickle_is_read_within_an_hour_and_costs_about_a_call_an_hour(c
     assert "Thought number 17" in model.background[-1].section("messages")
 
 
-async def test_greetings_questions_and_alerts_alone_cost_no_call(chat, model):
-    for n, text in enumerate(["hi", "Good morning everyone!", "ok", "thanks a lot 🎉", "What about Redis?"]):
-        await chat.say(text, at=f"quiet{n}")
-    await chat.ask("Who owns billing?")
-    await chat.ask("tell me who owns billing")
+async def test_alerts_alone_cost_no_call_and_a_persons_word_in_any_language_is_read(chat, model):
     for n in range(30):
         await chat.say(f"Disk {n} is nearly full.", "alertbot", "alerts")
+    await chat.say("tehty", "Bo")
     chat.now += 86_400
     await chat.upkeep()
-    assert model.background == []
-    await chat.ask("Remember that Max owns billing.")
-    await chat.say("ok", "Bo", "quiet4")
-    await chat.upkeep()
-    assert len(model.background) == 2
+    assert [job.section("messages").endswith("tehty") for job in model.background] == [True]
 
 
 async def test_a_failure_and_then_an_empty_reply_change_nothing(chat, model):
@@ -129,7 +122,7 @@ async def test_a_large_backlog_from_before_the_model_waits_for_a_request(chat, m
     assert "leaves out 600 earlier messages" in (await chat.command("/memory show")).text
     assert len(model.background) == 1
     offer = await chat.command("/memory summarise")
-    assert offer.text == "Summarising 600 earlier messages takes about 11 model calls."
+    assert offer.text == "Summarising 600 earlier messages takes about 14 model calls."
     await chat.command(offer.buttons[0].command)
     await chat.upkeep()
     assert len(model.background) == 1 + 11

@@ -1,12 +1,13 @@
 """Decisions and action items."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
 from tests.doubles.chat import marker, on_disk, person
-from tests.doubles.model import Reply, digest
+from tests.doubles.model import Reply, claim, digest, is_linking, linked
 
 pytestmark = pytest.mark.both_databases
 
@@ -15,31 +16,28 @@ WORK = "renew the TLS certificate"
 
 
 def task(words=PROMISE, work=WORK, owner="Bo", **more):
-    claim = {"subject": owner, "person": True, "relation": "will", "object": work, "sentence": f"{owner} will {work}."}
-    return {"line": words, "kind": "task"} | claim | more
+    return (words, owner, "will", work), {"kind": "task"} | more
 
 
-def done(words, of=WORK):
-    return {"line": words, "kind": "done", "corrects": of}
+def done(words="done", by="Bo"):
+    return (words, by, "finished", "something"), {"kind": "done"}
 
 
 def decision(words, choice, **more):
-    claim = {"subject": "we", "relation": "use", "object": choice, "sentence": f"The team uses {choice}."}
-    return {"line": words, "kind": "decision"} | claim | more
+    return (words, "the team", "uses", choice), {"kind": "decision", "sentence": f"The team uses {choice}."} | more
 
 
-async def draw(chat, *claims, at="general"):
-    """Summarise with a model that makes these claims, whose lines are given by their words."""
+CLOSES = ("finished something", "closes", WORK)
+
+
+async def draw(chat, *facts, links=(), at="general"):
+    """Summarise with a model that finds these facts in the lines that hold their words, and then these links."""
 
     def reply(request):
-        marked = [
-            each
-            | {"line": int(request.mark(each["line"])[1:])}
-            | ({"corrects": request.mark(each["corrects"])} if "corrects" in each else {})
-            for each in claims
-            if each["line"] in request.section("messages")
-        ]
-        return digest(request, marked)
+        if is_linking(request):
+            return linked(request, links)
+        found = [claim(request, *fact, **more) for fact, more in facts if fact[0] in request.section("messages")]
+        return digest(request, found)
 
     chat.model.utility = reply
     assert await chat.app.services.models.summariser.bring_up_to_date((await chat.channel(at)).id)
@@ -50,6 +48,13 @@ async def todo(chat, by="Bo", at="general"):
     """Return the list, with only its items' buttons."""
     reply = await chat.command("/memory todo", by, at)
     return replace(reply, buttons=[each for each in reply.buttons if each.label.startswith("Done")])
+
+
+async def looked_up(chat, by, at, **arguments):
+    """Return what the tool gives the model."""
+    chat.model.script(Reply(tools=[("tasks_and_decisions", arguments)]), "Bitte.")
+    await chat.ask("Was steht an?", by, at)
+    return chat.model.answers[-1].results[0]
 
 
 async def test_an_item_is_listed_for_its_owner_with_its_date_and_link(chat):
@@ -87,45 +92,57 @@ async def test_a_later_done_closes_an_item_and_erasing_it_reopens_it_once(chat, 
     if not same_batch:
         await draw(chat, task())
     closing = await chat.say("done", "Bo")
-    await draw(chat, task(), done(": done"))
+    await draw(chat, task(), done(), links=[CLOSES])
     assert not (await todo(chat)).buttons
+    assert re.search(r"Closed: Bo will .* closed by \[m", (await chat.prompt("Is TLS renewed?")).section("facts"))
     await chat.delete(closing)
     await draw(chat, task(work="renew the certificate"))
     assert len((await todo(chat)).buttons) == 1
 
 
-async def test_a_lone_done_is_read_with_its_speakers_items(chat, model):
+async def test_a_bare_done_is_compared_with_its_speakers_items_of_any_channel(chat):
     await chat.say(PROMISE, "Bo")
     await draw(chat, task())
-    await chat.fill(30)
+    await chat.say("tehty", "Bo", "random")
+    await draw(chat, done("tehty", "somebody"), links=[CLOSES], at="random")
+    assert (await todo(chat)).buttons, "the link shows to somebody who cannot read its other end"
+    await chat.command("/lore settings shared on", at="random")
+    assert not (await todo(chat)).buttons
+
+
+async def test_an_item_that_is_read_again_is_closed_again_by_a_later_done(chat):
+    await chat.say("Lunch is at Luigi's.", "Bo")
+    await chat.say(PROMISE, "Bo")
+    await draw(chat, task())
+    await chat.fill(8)
     await draw(chat)
     await chat.say("done", "Bo")
-    chat.now += 3600
-    await chat.upkeep()
-    assert model.background[-1].section("messages").endswith(": done")
-    assert f"Open task: Bo | will | {WORK}" in model.background[-1].section("facts")
+    await draw(chat, done(), links=[CLOSES])
+    await chat.edit("id2", PROMISE.replace("Friday", "Monday"))
+    await draw(chat, task("by Monday"), links=[CLOSES])
+    assert await chat.facts() == [("Bo", "will", WORK)] and not (await todo(chat)).buttons
 
 
-@pytest.mark.parametrize(("text", "by"), [("Lunch is here.", "Cy"), ("Is it done?", "Bo"), ("TLS done", "cibot")])
-async def test_a_line_that_cannot_mean_done_closes_nothing(chat, text, by):
+async def test_a_fact_that_only_changes_an_items_circumstances_leaves_it_open(chat):
     await chat.say(PROMISE, "Bo")
-    await chat.say(text, by)
-    await draw(chat, task(), done(text))
+    await chat.say("The certificate lasts a month longer.")
+    longer = ("lasts", "the certificate", "lasts", "longer"), {}
+    await draw(chat, task(), longer, links=[("lasts longer", "replaces", WORK)])
     assert (await todo(chat)).buttons
 
 
-async def test_an_ok_takes_on_what_was_asked_of_its_speaker_without_a_question(chat):
-    await chat.say("@Bo I need one slide on no-show rates, by the 4th")
-    await chat.say("ok", "Bo")
-    await draw(chat, task(": ok", "make one slide on no-show rates"))
-    assert "one slide" in (await todo(chat)).text
+async def test_a_bots_done_closes_nothing(chat):
+    await chat.say(PROMISE, "Bo")
+    await chat.say("TLS done", "cibot")
+    await draw(chat, task(), done("TLS done"), links=[CLOSES])
+    assert (await todo(chat)).buttons
 
 
 async def test_a_new_date_replaces_the_old(chat):
     await chat.say(PROMISE, "Bo")
     await draw(chat, task(due="2026-03-06"))
     await chat.say("I'll renew the TLS certificate on the 10th instead.", "Bo")
-    await draw(chat, task("instead", due="2026-03-10", corrects=WORK))
+    await draw(chat, task("instead", due="2026-03-10"), links=[("due 2026-03-10", "replaces", "due 2026-03-06")])
     listed = await todo(chat)
     assert len(listed.buttons) == 1
     assert "due 10 Mar" in listed.text
@@ -166,13 +183,13 @@ async def test_a_closed_item_stays_closed_when_it_is_drawn_again(chat):
 
 
 @pytest.mark.parametrize("asked", [False, True])
-async def test_erasing_an_item_reaches_its_done(chat, asked):
+async def test_erasing_a_closed_item_leaves_nothing_of_it(chat, asked):
     word = marker()
     said = await chat.say(f"I'll renew {word} by Friday.", "Bo")
     await draw(chat, task(word, f"renew {word}"))
     await chat.command((await todo(chat)).buttons[0].command, "Bo")
     await chat.say("done", "Bo")
-    await draw(chat, done(": done", word))
+    await draw(chat, done(), links=[("finished something", "closes", word)])
     await (chat.command(f"/memory forget {word} confirm", "Bo") if asked else chat.delete(said))
     await chat.upkeep()
     assert await chat.facts() == []
@@ -185,7 +202,7 @@ async def test_decisions_are_listed_with_what_they_replaced(chat):
     await chat.say("We use Stripe for payments.")
     await draw(chat, decision("Datadog", "Datadog"), decision("Stripe", "Stripe"))
     change = await chat.say("Change of plan: we use Grafana.", "Bo")
-    await draw(chat, decision("Grafana", "Grafana", corrects="Datadog", kind="fact"))
+    await draw(chat, decision("Grafana", "Grafana", kind="fact"), links=[("Grafana", "replaces", "Datadog")])
     lines = (await chat.command("/memory decisions")).text.splitlines()[1:]
     assert [line.partition(" (")[0] for line in lines] == [
         "- The team uses Grafana.",
@@ -193,20 +210,21 @@ async def test_decisions_are_listed_with_what_they_replaced(chat):
         "- The team uses Stripe.",
     ]
     assert (await chat.command("/memory decisions monitoring")).text.splitlines()[1:] == lines[:2]
-    facts = (await chat.prompt("What did we decide about monitoring?")).section("facts")
-    assert facts.startswith("Decision: the team: The team uses Grafana.")
+    listed = await looked_up(chat, "Ana", "general", kind="decisions", about="monitoring")
+    assert re.search("uses Grafana.*\n  which replaced: .*uses Datadog", listed) and "Stripe" not in listed
     await chat.delete(change)
     assert "- The team uses Datadog" in (await chat.command("/memory decisions monitoring")).text
 
 
-async def test_open_items_reach_the_prompt_of_a_question_that_calls_for_them(chat):
+async def test_the_model_can_list_open_items_whatever_the_questions_language(chat):
     await chat.say(PROMISE, "Bo")
     await draw(chat, task(due="2026-03-06"))
     await chat.command("/lore settings shared on")
     assert WORK not in (await chat.prompt("Where is lunch?", "Bo", "dm-bo")).section("facts")
-    for question, by in [("What is still on my plate?", "Bo"), ("Any open items?", "Bo"), ("Bo's tasks?", "Cy")]:
-        facts = (await chat.prompt(question, by, f"dm-{by}")).section("facts")
-        assert f"Open task, due 2026-03-06: Bo will {WORK}. From [m" in facts
+    for by, about in [("Bo", ""), ("Cy", "bo")]:
+        listed = await looked_up(chat, by, f"dm-{by}", kind="tasks", about=about)
+        assert f"Open task, due 2026-03-06: Bo will {WORK}. From [m" in listed
+    assert "None is on record" in await looked_up(chat, "Cy", "general", kind="tasks")
 
 
 @pytest.mark.parametrize("line", ["/memory todo", "/memory decisions"])
@@ -235,8 +253,8 @@ async def test_in_private_the_lists_cover_the_askers_own_channels_once_they_turn
     listed, decided = await todo(chat, at="dm-bo"), await chat.command("/memory decisions", "Bo", "dm-bo")
     assert listed.confidential and "said in #general" in listed.text
     assert decided.confidential and "Stripe. (Bo in #random" in decided.text
-    assert WORK in (await chat.prompt("What is still on my plate?", "Bo", "dm-bo")).section("facts")
-    assert WORK not in (await chat.prompt("What is still on my plate?", "Bo", "random")).text
+    assert WORK in await looked_up(chat, "Bo", "dm-bo", kind="tasks")
+    assert WORK not in await looked_up(chat, "Bo", "random", kind="tasks")
     assert not (await chat.command(listed.buttons[0].command, "Bo", "dm-bo")).failed
 
 

@@ -85,8 +85,8 @@ def test_normalising_in_pieces_changes_nothing_for_real_text(text, form):
 
 @given(DAYS, st.integers(0, 999), st.sampled_from(dates.WEEKDAYS))
 def test_relative_dates_resolve_to_the_day_that_is_meant(today, back, weekday):
-    assert dates.resolve(f"{back} days ago", today) == str(today - timedelta(back))
-    last = date.fromisoformat(dates.resolve(f"last {weekday}", today))
+    assert dates.annotate(f"{back} days ago", today).endswith(f"({today - timedelta(back)})")
+    last = date.fromisoformat(dates.annotate(f"last {weekday}", today)[-11:-1])
     assert dates.WEEKDAYS[last.weekday()] == weekday and 1 <= (today - last).days <= 7
 
 

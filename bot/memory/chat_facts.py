@@ -1,0 +1,61 @@
+"""Turning the verified claims about a batch of chat into facts, whose people are the channel's members."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+
+from bot.memory.claims import Claim, verified
+from bot.memory.entities import key_of
+from bot.text import dates
+from memory_store.records import Entity, Member, Message, NewFact
+
+_EARLIEST_DUE, _LATEST_DUE = timedelta(-1), timedelta(730)  # from the day on which it was said
+
+
+def facts_from(
+    claims: Sequence[Claim],
+    lines: Mapping[int, Message],
+    shown: Mapping[int, str],
+    unread: Collection[Message],
+    named: Sequence[Member],
+) -> Iterator[NewFact]:
+    """Yield the facts that pass the check and rest on an `unread` message. `lines` and `shown` are by line number."""
+    members = list({m.id: m for m in [*named, *(line.author for line in lines.values() if line.author)]}.values())
+    people = {member.key for member in members if not member.is_bot}
+    for claim in claims:
+        quoted = {lines[number]: text for number, text in verified(claim, shown).items()}
+        if not any(message in unread for message in quoted):
+            continue
+        in_order = sorted(quoted, key=lambda message: (message.time, message.id))
+        speakers = [message.author for message in reversed(in_order) if message.author]
+        subject, object_ = (
+            _member(end, speakers, members) if is_person else end  # Jordan the country is not Jordan in payroll
+            for end, is_person in zip(claim.ends, (claim.subject_is_person, claim.object_is_person), strict=True)
+        )
+        kind = "fact" if claim.kind == "task" and subject.key not in people else claim.kind
+        yield NewFact(
+            subject=subject,
+            relation=" ".join(claim.relation.lower().split()),
+            object=object_,
+            sentence=claim.sentence,
+            quotations={message.id: quoted[message] for message in in_order},
+            kind=kind,
+            due=_due_date(claim.due or "", dates.said_at(in_order[-1]).date()) if kind == "task" else None,
+        )
+
+
+def _member(entity: Entity, speakers: Sequence[Member], members: Sequence[Member]) -> Entity:
+    """Resolve a name to a member if it fits just one. Among namesakes, prefer who was quoted."""
+    fitting = (
+        [speaker for speaker in speakers if key_of(speaker.name) == entity.key][:1]
+        or [member for member in members if key_of(member.label) == entity.key]
+        or [member for member in members if key_of(member.name.split()[0]) == entity.key]
+    )
+    return Entity(fitting[0].key, fitting[0].label) if len(fitting) == 1 else entity
+
+
+def _due_date(written: str, said: date) -> date | None:
+    try:
+        due = date.fromisoformat(written[:10])
+    except ValueError:
+        return None
+    return due if _EARLIEST_DUE <= due - said <= _LATEST_DUE else None
