@@ -161,7 +161,7 @@ async def _graph(context: ToolContext, question: str) -> Graph:
         context.progress.work_on("drawing facts from the documents", long=True)
         if context.budget.affords(STEPS):
             with suppress(UnusableReply, ContextOverflow):
-                await extraction.read(context.keep_relations, model, batch, context.clock())
+                await extraction.read(context.keep_relations, model, batch)
     relations = await reader.relations()
     return await asyncio.to_thread(Graph, relations, question)
 

@@ -11,8 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from bot.datasets.profile import Example, Profile
 from bot.errors import InputError
 from bot.text.decoding import text_of
-
-_SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
+from memory_store.search import sentences
 
 
 class _Strict(BaseModel):
@@ -57,7 +56,8 @@ class Notes(_Strict):
         naming = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, missing)) or '(?!)'})(?!\w)", re.IGNORECASE)
 
         def usable(text: str) -> str:
-            return "".join(each for each in _SENTENCE_END.split(text) if not naming.search(each)).strip()
+            pieces = (each for line in text.splitlines(keepends=True) for each in sentences.split(line))
+            return "".join(each for each in pieces if not naming.search(each)).strip()
 
         profile.description, profile.guidance = usable(self.description), usable(self.guidance)
         profile.examples = [Example(each.question, each.sql) for each in self.examples if not naming.search(each.sql)]

@@ -19,7 +19,7 @@ from bot.text import markdown
 from bot.text.file_marks import file_mark
 from lorebot.app import open_app
 from memory_store.records import NewMessage, Person, Place, PostedFile
-from tests.doubles.model import digest
+from tests.doubles.model import claim, digest, is_linking, linked
 from tests.doubles.postgres import databases
 
 START = 1_772_445_600.0  # Monday 2 March 2026, 10:00 UTC
@@ -296,20 +296,13 @@ class Chat:
         Each is (words of the line, subject, relation, object), and then perhaps words of what it corrects.
         """
 
-        def claims(request):
-            for words, subject, relation, object_, *corrects in facts:
-                if words in request.section("messages"):
-                    yield {
-                        "line": int(request.mark(words)[1:]),
-                        "subject": subject,
-                        "person": not subject.startswith("the "),
-                        "relation": relation,
-                        "object": object_,
-                        "sentence": f"{subject} {relation} {object_}.",
-                        "corrects": request.mark(corrects[0]) if corrects else None,
-                    }
+        def reply(request):
+            if is_linking(request):
+                corrections = [fact for fact in facts if fact[4:]]
+                return linked(request, [(" ".join(f[1:4]), "replaces", f[4].removeprefix("| ")) for f in corrections])
+            return digest(request, [claim(request, *f[:4]) for f in facts if f[0] in request.section("messages")])
 
-        self.model.utility = lambda request: digest(request, claims(request))
+        self.model.utility = reply
         assert await self.app.services.models.summariser.bring_up_to_date((await self.channel(at)).id)
         self.model.utility = digest
 

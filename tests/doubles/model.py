@@ -72,8 +72,36 @@ class Request:
 
 def digest(request, facts=()):
     """Summarise as a model would: keep the notable words, which here are the markers."""
+    if is_linking(request):
+        return linked(request)
     summary = " ".join(["Summary:", *dict.fromkeys(MARKER.findall(request.text))])
     return Reply(json.dumps({"summary": summary, "facts": list(facts)}))
+
+
+def claim(request, words, subject, relation, object_, **more):
+    """Return a fact that quotes some words of a line, or of each of several."""
+    shown = f"{request.section('messages')}\n{request.section('earlier')}"
+    lines = re.findall(r"^\[L(\d+)\] (.*(?:\n  .*)*)", shown, re.MULTILINE)
+    quoted = [words] if isinstance(words, str) else words
+    quotes = [{"line": next(int(n) for n, line in lines if each in line), "text": each} for each in quoted]
+    people = {"subject_is_person": not subject.startswith("the "), "object_is_person": object_[:1].isupper()}
+    triple = {"subject": subject, "relation": relation, "object": object_}
+    return {"quotes": quotes, "sentence": f"{subject} {relation} {object_}."} | triple | people | more
+
+
+def is_linking(request):
+    return '{"links":' in request.text
+
+
+def linked(request, links=()):
+    """Link facts. Each link is (words of one fact, its kind, words of the other), and counts if both are shown."""
+    shown = f"{request.section('facts')}\n{request.section('earlier')}"
+    found = [
+        {"later": request.mark(later), "kind": kind, "earlier": request.mark(earlier)}
+        for later, kind, earlier in links
+        if later in shown and earlier in shown
+    ]
+    return Reply(json.dumps({"links": found}))
 
 
 def unpaired(turns):
@@ -208,5 +236,4 @@ class ModelService(Server):
 
 def finding_task(owner, work):
     """Return a model that draws one task from the line that names the work."""
-    claim = {"subject": owner, "person": True, "relation": "will", "object": work, "sentence": f"{owner} will {work}."}
-    return lambda request: digest(request, [claim | {"kind": "task", "line": int(request.mark(work)[1:])}])
+    return lambda r: digest(r, [] if is_linking(r) else [claim(r, work, owner, "will", work, kind="task")])
