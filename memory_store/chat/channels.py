@@ -104,7 +104,7 @@ class Channels(Repository):
         return await self._record(place) if has_changed else known
 
     @functools.cached_property
-    def _finding(self) -> Batches[list[Channel]]:
+    def _finding(self) -> Batches[Database, list[Channel]]:
         return Batches(lambda job: self._connections.read(job))
 
     async def find(self, place: Place) -> Channel | None:

@@ -6,28 +6,26 @@ Nothing waits for others to join it: a batch stays open only until its turn come
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from memory_store.records import StoreError
 
-if TYPE_CHECKING:
-    from memory_store.database.connections import Database
-
+D = TypeVar("D")  # a connection
 R = TypeVar("R")
 
 _MOST = 200  # jobs, so that other writes get their turn
 
-Job = Callable[["Database"], R]
+Job = Callable[[D], R]
 
 
-class Batches(Generic[R]):
-    def __init__(self, transact: Callable[[Job[list[R]]], Coroutine[Any, Any, list[R]]]) -> None:
+class Batches(Generic[D, R]):
+    def __init__(self, transact: Callable[[Job[D, list[R]]], Coroutine[Any, Any, list[R]]]) -> None:
         self._transact = transact
         self._lock = threading.Lock()
-        self._open: tuple[list[Job[R]], asyncio.Task[list[R]]] | None = None
+        self._open: tuple[list[Job[D, R]], asyncio.Task[list[R]]] | None = None
         self.waiting = 0  # jobs
 
-    async def run(self, job: Job[R]) -> R:
+    async def run(self, job: Job[D, R]) -> R:
         """Run a job, and return once it is committed. A job that raises does not fail the others in its batch."""
         self.waiting += 1
         try:
@@ -35,10 +33,10 @@ class Batches(Generic[R]):
         finally:
             self.waiting -= 1
 
-    async def _run(self, job: Job[R]) -> R:
+    async def _run(self, job: Job[D, R]) -> R:
         with self._lock:
             if self._open is None or len(self._open[0]) >= _MOST or self._open[1].done():
-                jobs: list[Job[R]] = []
+                jobs: list[Job[D, R]] = []
                 self._open = jobs, asyncio.create_task(self._transact(lambda db: self._do(db, jobs)))
             joined, task = self._open
             position = len(joined)
@@ -50,7 +48,7 @@ class Batches(Generic[R]):
                 raise
         return (await self._transact(lambda db: [job(db)]))[0]
 
-    def _do(self, db: "Database", jobs: list[Job[R]]) -> list[R]:
+    def _do(self, db: D, jobs: list[Job[D, R]]) -> list[R]:
         with self._lock:
             if self._open and self._open[0] is jobs:
                 self._open = None

@@ -57,7 +57,7 @@ class Database(Executor, Protocol):
 
 
 class Connections(Protocol):
-    batches: Batches[Any]  # of writes
+    batches: Batches[Database, Any]  # of writes
 
     @property
     def folder(self) -> Path:

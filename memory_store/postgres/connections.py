@@ -38,7 +38,7 @@ class PostgresConnections:
         self.url = url
         digest = sha256(str(url).encode()).hexdigest()[:16]
         self.folder = user_cache_path("lorebot", appauthor=False) / f"files-{digest}"
-        self.batches: Batches[Any] = Batches(lambda job: self.write(job))
+        self.batches: Batches[Any, Any] = Batches(lambda job: self.write(job))
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._databases: dict[int, PostgresDatabase] = {}  # by thread

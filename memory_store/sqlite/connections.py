@@ -21,7 +21,7 @@ class SqliteConnections:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.folder = folder_beside(path)
-        self.batches: Batches[Any] = Batches(lambda job: self.write(job))
+        self.batches: Batches[Any, Any] = Batches(lambda job: self.write(job))
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
         self._local = threading.local()
