@@ -21,6 +21,7 @@ from memory_store.evidence import Evidence
 from memory_store.records import Member, Message, Passage
 
 NO_REPLY = "(Your reply to this is not shown.)"
+WITHDRAWN = "(Your reply to this was withdrawn, since something that it was written from was erased or changed.)"
 CUT = "This conversation has more old messages than are shown or counted above. search_memory finds them."
 
 _READ = "read_message has each in full."
@@ -79,6 +80,7 @@ class Turns:
         self._by_id = {message.external_id: message for message in messages}
         replies = [message for message in messages if not message.author]
         self._unanswered = dialogue.asked - {reply.reply_to for reply in replies}
+        self._withdrawn = dialogue.withdrawn
         self._last_exchange = [m for r in replies[-1:] for m in messages if m == r or m.external_id == r.reply_to]
         self._whole, self._short = cache(self._as_written), cache(self._shortened)
         for message in messages:  # in order, so that each has the same mark in every prompt
@@ -220,12 +222,17 @@ class Turns:
         lines = [f"{render.head(message, self._parent(message))}: {words}", *render.extras(message)]
         files = self._files.get(message.external_id, Files())
         parts = [render.showing(message, "\n".join(lines)), *(file_part(render, each) for each in files.texts)]
-        parts += [unsourced(NO_REPLY)] if message.external_id in self._unanswered else []
-        return Turn("user", replace(joined(parts), pictures=tuple(files.pictures)))
+        return Turn("user", replace(joined([*parts, self._missing_reply(message)]), pictures=tuple(files.pictures)))
+
+    def _missing_reply(self, message: Message) -> Part:
+        if message.external_id not in self._unanswered:
+            return NOTHING
+        return unsourced(WITHDRAWN if message.external_id in self._withdrawn else NO_REPLY)
 
     def _shortened(self, message: Message) -> Turn:
         """Return a turn's opening. A reply is then only quoted, or the model would learn to break off as well."""
         line = self._render.line(message, _SHORT, self._parent(message))
+        line = joined([line, self._missing_reply(message)]) if message.external_id in self._withdrawn else line
         return Turn("user", replace(line, pictures=self._pictures(message)))
 
     def _parent(self, message: Message) -> Message | None:

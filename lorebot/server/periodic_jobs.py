@@ -59,6 +59,7 @@ class PeriodicJobs:
         """Yield each job with the interval, in seconds, at which to check whether it is due."""
         services, store = self._services, self._services.store
         yield 600, simple("tidy", self._tidy)
+        yield 10, simple("expire descendants", store.erasure.old_descendants, store.erasure.has_old_descendants)
         yield 10, simple("expire limits", store.usage.tidy, store.usage.has_expired)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
         sync, due = partial(syncing.on_schedule, store, services.settings), self._origins_due
@@ -66,7 +67,8 @@ class PeriodicJobs:
         yield 5, simple("index conversations", self._index_conversations, store.conversations.has_backlog)
         if services.models:
             summariser, builder = services.models.summariser, services.models.graph_builder
-            yield 1, BackgroundJob("summarise", partial(self._summarise, summariser), summariser.due)
+            to_summarise = partial(self._summaries_due, summariser)
+            yield 1, BackgroundJob("summarise", partial(self._summarise, summariser), to_summarise)
             build = partial(builder.keep_building, self._runner.worker.wait_until_idle)
             yield 5, simple("build graphs", build, store.graph.requested)
         if embedder := services.embedder:
@@ -84,6 +86,7 @@ class PeriodicJobs:
 
     async def run_once(self, channel_id: int) -> None:
         """Embed new messages and summarise one channel now, for a command that is about to exit."""
+        await self._services.store.erasure.old_descendants()
         await self._services.store.conversations.index_backlog()
         if embedder := self._services.embedder:
             for _ in range(_BATCHES_BEFORE_EXIT):
@@ -108,6 +111,10 @@ class PeriodicJobs:
     async def _fire_schedules(self, connection: Connection) -> None:
         if await connection.is_ready():
             await fire_due(self._services, self._runner, connection.platform)
+
+    async def _summaries_due(self, summariser: Summariser) -> set[int]:
+        due = await summariser.due()
+        return due.difference(await self._services.store.messages.being_edited()) if due else due
 
     async def _summarise(self, summariser: Summariser, channel_id: int) -> None:
         async with self._summarising:

@@ -22,7 +22,7 @@ from memory_store.database.connections import (
     writes,
     writes_in_batches,
 )
-from memory_store.erasure import cascade, descent
+from memory_store.erasure import cascade, descent, outdated
 from memory_store.erasure.requests import drop_unkept_questions
 from memory_store.evidence import Evidence
 from memory_store.records import (
@@ -64,12 +64,26 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
 def _still_valid(db: Database, question: Question, evidence: Evidence, *, if_stopped: bool) -> bool:
     sql = """SELECT 1 FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
              WHERE q.id = ? AND NOT done AND (? OR NOT stopped) AND (m.id IS NOT NULL OR unkept_text IS NOT NULL)"""
-    return bool(value(db, sql, question.id, if_stopped)) and intact(db, evidence)
+    return bool(value(db, sql, question.id, if_stopped)) and (
+        intact(db, evidence) or intact(db, evidence, outdated.taken(db, question.id))
+    )
 
 
 def _reply_to(db: Database, question: Question) -> list[Message]:
     where = "m.channel_id = ? AND m.reply_to = ? AND +m.author_id IS NULL"
     return select_messages(db, where, question.channel.id, question.external_id)
+
+
+def _apply_edits(db: Database, question: Question) -> None:
+    """Erase what the small edits that came during an answer would have taken of it: its reply, and its gists."""
+    if not (edits := outdated.edits(db, question.id)):
+        return
+    db.execute(f"DELETE FROM gist_sources WHERE message_id IN {LIST}", [listed(edits)])
+    replies = {reply.id for reply in _reply_to(db, question)}
+    for message_id, words in edits.items():
+        if reached := cascade.reached_by_edit(db, message_id, words, replies):
+            cascade.withdraw(db, reached & descent.descendants(db, {"messages": [message_id]})["messages"])
+    outdated.release(db, "question_id = ?", question.id)
 
 
 def _ensure_latest(db: Database, attempt: Question) -> None:
@@ -90,7 +104,7 @@ class Questions(Repository):
         addressee_id: str | None = None,
     ) -> Question | None:
         """Store a question and mark it unanswered. Return None if it is known already, or was erased."""
-        outcome = admit(db, channel, message, waiting)
+        outcome = admit(db, channel, message, waiting, self._clock())
         if outcome == "erased":
             return None
         # An edit may put to the bot what was asked of the channel, and met with silence.
@@ -177,6 +191,7 @@ class Questions(Repository):
     def attempt(self, db: Database, question_id: int) -> Question | None:
         """Count an attempt to answer. None if the question has been answered."""
         db.execute("UPDATE questions SET attempts = attempts + 1 WHERE id = ? AND NOT done", [question_id])
+        outdated.release(db, "question_id = ?", question_id)
         return next(iter(_select(db, "q.id = ?", question_id)), None)
 
     @writes
@@ -190,6 +205,7 @@ class Questions(Repository):
         """Close the questions of askers who are no longer there to be answered."""
         drop_unkept_questions(db, "venue = ? AND time < ? AND NOT done", venue, before)
         db.execute("UPDATE questions SET done = TRUE WHERE venue = ? AND time < ? AND NOT done", [venue, before])
+        outdated.release(db, "(SELECT done FROM questions WHERE id = question_id)")
 
     @reads
     def still_valid(self, db: Database, question: Question, evidence: Evidence) -> bool:
@@ -237,10 +253,12 @@ class Questions(Repository):
                 db.execute(sql, [reply_id, json.dumps(arguments, ensure_ascii=False)])
             cited = {"messages": trace.messages, "passages": trace.passages} if trace else None
             descent.record(db, "messages", reply_id, evidence.rows, cited)
+            db.execute("UPDATE questions SET withdrawn = FALSE WHERE id = ? AND withdrawn", [question.id])
+        _apply_edits(db, question)
         unkept = "NOT kept AND channel_id = ? AND message_id = ?"
         attachments.erase(db, unkept, question.channel.id, question.external_id)
         sql = "UPDATE questions SET unkept_text = NULL WHERE id = ? AND unkept_text IS NOT NULL"
         if db.execute(sql, [question.id]).rowcount:
-            counters.count_discarded_question(db)
+            counters.count_discarded_text(db)
         sql = "UPDATE questions SET done = TRUE, addressee_id = NULL, trace = ? WHERE id = ?"
         db.execute(sql, [trace and json.dumps(counts), question.id])

@@ -1,5 +1,7 @@
 """What a stored message has besides its words: link previews, reactions and files. A change to these is no edit."""
 
+import json
+
 from memory_store.answers import feedback
 from memory_store.chat import admission, attachments, conversations, reactions
 from memory_store.chat.rows import storable
@@ -23,6 +25,7 @@ def carry_over(db: Database, channel: Channel, old: Message, successor: int, mes
     attachments.note(db, channel, message)
     reactions.hand_over(db, old.id, successor)
     feedback.hand_over(db, old.id, successor)
+    _hand_over_citations(db, old, successor)
     if preview := old.preview if message.preview is None else storable(message.preview):
         _set_preview(db, channel.id, successor, storable(message.text), preview)
 
@@ -43,6 +46,17 @@ def update(db: Database, channel: Channel, stored: Message, message: NewMessage)
     if message.fetched and keeps:
         attachments.note(db, channel, message)
         reactions.replace_all(db, channel, stored.id, message)
+
+
+def _hand_over_citations(db: Database, old: Message, successor: int) -> None:
+    """Name the new version in the traces of the posts that cited the old, so that those can still be found."""
+    sql = """SELECT id, trace FROM questions
+             WHERE channel_id IN (SELECT id FROM channels) AND time >= ? AND instr(trace, ?) > 0"""
+    for question_id, stored in db.execute(sql, [old.time, str(old.id)]).fetchall():
+        trace = json.loads(stored)
+        if old.id in trace.get("messages", ()):
+            trace["messages"] = [successor if id_ == old.id else id_ for id_ in trace["messages"]]
+            db.execute("UPDATE questions SET trace = ? WHERE id = ?", [json.dumps(trace), question_id])
 
 
 def _set_preview(db: Database, channel_id: int, message_id: int, text: str, preview: str) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memory_store.answers.schedules import run_of
+from memory_store.chat.channels import select_channels
 from memory_store.chat.rows import select_messages
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.derived import turn_summaries
@@ -20,6 +21,7 @@ from memory_store.records import TERMINAL, Channel, Message, Question
 HOUR, WEEK = 3600, 7 * 86_400
 
 _LAST_TIME = 1e12
+_WHOLE = 1_000_000  # messages; more than any conversation has
 _ANSWERED = "(NOT q.unasked OR q.posts != '[]')"
 
 
@@ -30,6 +32,7 @@ class Dialogue:
     messages: Sequence[Message] = ()  # oldest first, each reply after its question
     above: Set[int] = frozenset()  # the ids of those in the question's own thread or chain of replies
     asked: Set[str] = frozenset()  # the platform's ids of those that were put to the bot
+    withdrawn: Set[str] = frozenset()  # and of those among them whose reply was erased
     summaries: Sequence[TurnSummary] = ()
     is_cut: bool = False  # it is longer than could be read
     closed_at: float = -math.inf  # the time of the asker's last question before their last fresh start
@@ -78,15 +81,28 @@ def _exchanges(db: Database, channel: Channel, venue: str, last: _Link, most: in
 class _Walk:
     """Collects a question's conversation, going back in time until it has `most` messages."""
 
-    def __init__(self, db: Database, question: Question, most: int) -> None:
+    def __init__(self, db: Database, channel: Channel, venue: str, question: _Link, most: int) -> None:
         self._db = db
+        self._channel = channel
+        self._venue = venue
         self._question = question
-        self._channel_id = question.channel.id
+        self._channel_id = channel.id
         self._most = most
         self._visited: set[str] = set()
         self.found: set[Message] = set()
+        self.above: set[int] = set()  # the ids of those in the question's own thread or chain of replies
+        self.closed_at = _closed_at(db, question.asker_id, question.time)
 
-    def climb(self, link: _Link) -> _Link:
+    def run(self) -> "_Walk":
+        top = self._climb(self._question)
+        self.above = {message.id for message in self.found}
+        if self._channel.kind == "direct":
+            self._collect_direct()
+        else:
+            self._continue_from(top)
+        return self
+
+    def _climb(self, link: _Link) -> _Link:
         """Collect the threads and chains of replies that a message stands under, and return the topmost message."""
         top, waiting = link, [link]
         while waiting:
@@ -99,11 +115,11 @@ class _Walk:
                 waiting += self._collect_chain(link.reply_to)
         return top
 
-    def continue_from(self, link: _Link) -> None:
+    def _continue_from(self, link: _Link) -> None:
         """Collect the conversation of the asker's last exchange before a mention that stands under nothing."""
         while link.asker_id and not (link.thread or link.reply_to) and len(self.found) < self._most:
             run, most = list[_Link](), (self._most - len(self.found)) // 2 + 1
-            for each in _exchanges(self._db, self._question.channel, self._question.venue, link, most):
+            for each in _exchanges(self._db, self._channel, self._venue, link, most):
                 run.append(each)
                 if each.thread or each.reply_to or not each.asker_id:
                     break
@@ -111,13 +127,13 @@ class _Walk:
                 return
             self._collect_exchanges([each.external_id for each in run])
             self._collect_threads_under([each.external_id for each in run])
-            if (link := self.climb(run[-1])) == run[-1]:
+            if (link := self._climb(run[-1])) == run[-1]:
                 return
 
-    def collect_direct(self, closed_at: float) -> None:
+    def _collect_direct(self) -> None:
         where = "m.channel_id = ? AND m.time > ? AND m.time <= ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
         later = self._question.time
-        for message in select_messages(self._db, where, self._channel_id, closed_at, later, self._most):
+        for message in select_messages(self._db, where, self._channel_id, self.closed_at, later, self._most):
             if later - message.time >= WEEK:
                 return
             self.found.add(message)
@@ -176,23 +192,39 @@ def _asker_id(db: Database, channel_id: int, person_id: str) -> int | None:
     return found
 
 
+def replies_after(db: Database, channel_id: int, message_ids: Collection[int], reply_ids: Collection[int]) -> set[int]:
+    """Return those of some replies that come later in a conversation where one of some messages was put to the bot."""
+    sql = f"""SELECT m.id FROM messages m JOIN questions q USING (channel_id, external_id)
+              WHERE m.id IN {LIST} AND {_ANSWERED}"""
+    if not (reply_ids and (asked := set(column(db, sql, listed(message_ids))))):
+        return set()
+    [channel], later, seen = select_channels(db, "id = ?", channel_id), set[int](), set[int]()
+    sql = f"""SELECT r.id, venue, q.external_id, q.thread, q.reply_to, q.time, asker_id FROM messages r
+              JOIN questions q ON q.channel_id = r.channel_id AND q.external_id = r.reply_to
+              WHERE r.id IN {LIST} AND +r.channel_id = ? AND NOT unasked ORDER BY q.time DESC"""
+    for reply_id, venue, *place in db.execute(sql, [listed(reply_ids), channel_id]).fetchall():
+        if reply_id not in seen and not run_of(place[0]):  # a conversation is walked once, from its last reply
+            turns = _Walk(db, channel, venue, _Link(*place), _WHOLE).run().found
+            seen.update(m.id for m in turns)
+            if times := [m.time for m in turns if m.id in asked]:
+                later.update([reply_id], (m.id for m in turns if m.time >= min(times)))
+    return later.intersection(reply_ids)
+
+
 class Dialogues(Repository):
     @reads
     def before(self, db: Database, question: Question, most: int) -> Dialogue:
         """Return a question's conversation: about its latest `most` messages, and its thread's opening."""
-        asker_id, walk = question.asker.id if question.asker else None, _Walk(db, question, most)
-        closed_at = _closed_at(db, asker_id, question.time)
-        top = walk.climb(_Link(question.external_id, question.thread, question.reply_to, question.time, asker_id))
-        above = {message.id for message in walk.found}
-        if question.channel.kind == "direct":
-            walk.collect_direct(closed_at)
-        else:
-            walk.continue_from(top)
+        asker_id = question.asker.id if question.asker else None
+        link = _Link(question.external_id, question.thread, question.reply_to, question.time, asker_id)
+        walk = _Walk(db, question.channel, question.venue, link, most).run()
         # The reply is there if the question is being answered again.
         own = {m for m in walk.found if question.external_id == (m.external_id if m.author else m.reply_to)}
         messages = in_order(walk.found - own)
-        sql = f"SELECT external_id FROM questions q WHERE channel_id = ? AND external_id IN {LIST} AND {_ANSWERED}"
-        asked = column(db, sql, question.channel.id, listed(m.external_id for m in messages)) if messages else []
+        sql = f"""SELECT external_id, withdrawn FROM questions q
+                  WHERE channel_id = ? AND external_id IN {LIST} AND {_ANSWERED}"""
+        place = [question.channel.id, listed(m.external_id for m in messages)]
+        asked = dict(db.execute(sql, place).fetchall() if messages else ())
         summaries = turn_summaries.covering(db, messages)
         if (
             is_cut := len(walk.found) >= most
@@ -200,7 +232,13 @@ class Dialogues(Repository):
             oldest = summaries[0]
             messages = [m for m in messages if m.id not in oldest.covers or m.time == oldest.summary.end]
         return Dialogue(
-            messages=messages, above=above, asked=set(asked), summaries=summaries, is_cut=is_cut, closed_at=closed_at
+            messages=messages,
+            above=walk.above,
+            asked=set(asked),
+            withdrawn=set(filter(asked.get, asked)),
+            summaries=summaries,
+            is_cut=is_cut,
+            closed_at=walk.closed_at,
         )
 
     @writes

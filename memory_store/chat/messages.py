@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Literal
 
 from memory_store.answers import schedules
-from memory_store.chat import admission, attachments, conversations, details, edits
+from memory_store.chat import admission, attachments, conversations, details
 from memory_store.chat.channels import enrol
+from memory_store.chat.edits import Edit
 from memory_store.chat.rows import insert_message, select_messages, storable
 from memory_store.database.connections import (
     LIST,
@@ -21,15 +22,17 @@ from memory_store.database.connections import (
     writes_in_batches,
 )
 from memory_store.erasure import cascade
+from memory_store.erasure.expiring import NOT_EXPIRING
 from memory_store.records import Channel, Message, NewMessage, Person, ReadAccess, Waiting
-from memory_store.search import analyser, term_index
+from memory_store.search import term_index
 
 AddResult = Literal["added", "changed", "known", "withheld", "erased"]
 
 _NAMED = "m.channel_id = ? AND m.external_id = ?"
+_MOMENT = 10  # seconds that summaries wait after an edit, so that several edits share a call
 
 
-def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> AddResult:
+def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting, now: float) -> AddResult:
     """Store a person's new, repeated or edited message, if it may be stored. All of them pass through here."""
     stored = next(iter(select_messages(db, _NAMED, channel.id, message.id)), None)
     if stored and (stored.author is None or not _is_newer(db, message, stored)):
@@ -37,27 +40,30 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting)
             details.update(db, channel, stored, message)
         return "known"
     verdict = admission.verdict(db, channel, message)
-    taken_out = _taken_out(db, stored, message) if stored else None
-    if stored and taken_out is None and verdict != "erased":
-        # While nothing may be kept, a correction is applied only if it adds nothing.
-        if verdict == "keep" or _taken_out(db, replace(stored, text=message.text), stored) is None:
-            _correct(db, stored, message)
-        return "changed" if verdict == "keep" else verdict
     if verdict != "keep":
         if stored or message.edited:
             admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
         if stored:
             attachments.erase(db, "NOT wanted AND channel_id = ? AND message_id = ?", channel.id, message.id)
-            cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"})
+            cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"}, now)
         return verdict
+    if stored and stored.summarised:
+        waiting = "now"  # with the rest of its batch
+        sql = "UPDATE channels SET rewrite_at = ? WHERE id = ? AND rewrite_at <= ?"
+        db.execute(sql, [now + _MOMENT, channel.id, now])
+    if stored and (edit := Edit.between(stored.text, storable(message.text))).is_small:
+        _enrol_mentioned(db, channel, message)
+        _correct(db, stored, message)
+        cascade.revise(db, stored.id, edit.words)
+        return "changed"
     author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names
     _enrol_mentioned(db, channel, message)
-    # A changed message gets a new id, by which caches and answers under way notice that the old text is gone.
+    # After a larger edit it gets a new id, by which caches and answers under way notice that the old text is gone.
     message_id = insert_message(db, channel.id, replace(message, id="") if stored else message, author_id, waiting)
     if stored:
         details.carry_over(db, channel, stored, message_id, message)
-        schedules.erase_repeating(db, stored, taken_out or "")
-        cascade.delete(db, channel.id, {stored.id: taken_out or ""}, successor=message_id)
+        schedules.erase_repeating(db, stored, " ".join(edit.words))
+        cascade.delete(db, channel.id, {stored.id: stored.text}, now, successor=message_id)
         db.execute("UPDATE messages SET external_id = ? WHERE id = ?", [message.id, message_id])
     else:
         details.add(db, channel, message_id, message)
@@ -79,13 +85,8 @@ def _is_newer(db: Database, message: NewMessage, stored: Message) -> bool:
     return (message.edited or 0) > (edited or 0) and storable(message.text) != stored.text
 
 
-def _taken_out(db: Database, before: Message, after: Message | NewMessage) -> str | None:
-    names = column(db, "SELECT name FROM members WHERE channel_id = ?", before.channel_id)
-    return edits.taken_out(before.text, storable(after.text), set(analyser.words(" ".join(names))))
-
-
 def _correct(db: Database, stored: Message, message: NewMessage) -> None:
-    """Replace a message's text and index it again, leaving all that was written from it."""
+    """Replace a message's text and index it again."""
     text = storable(message.text)
     db.execute("UPDATE messages SET text = ?, edited = ? WHERE id = ?", [text, message.edited, stored.id])
     db.execute("DELETE FROM message_terms WHERE rowid = ?", [stored.id])
@@ -102,16 +103,21 @@ class Messages(Repository):
 
     @writes_in_batches
     def add(self, db: Database, channel: Channel, messages: Sequence[NewMessage], waiting: Waiting) -> list[AddResult]:
-        return [admit(db, channel, message, waiting) for message in messages]
+        return [admit(db, channel, message, waiting, self._clock()) for message in messages]
 
     @writes
     def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:
         """Apply an edit to a message that is stored, or would have been. The edit may arrive before the original."""
         listening = channel.listening_since is not None and message.time >= channel.listening_since
         if listening or select_messages(db, _NAMED, channel.id, message.id):
-            admit(db, channel, message, waiting)
+            admit(db, channel, message, waiting, self._clock())
             for stored in select_messages(db, f"{_NAMED} AND a.id IS NOT NULL", channel.id, message.id):
                 details.update(db, channel, stored, message)
+
+    @reads
+    def being_edited(self, db: Database) -> list[int]:
+        """Return the channels whose summaries wait a moment for further edits."""
+        return column(db, "SELECT id FROM channels WHERE rewrite_at > ?", self._clock())
 
     @reads
     def has(self, db: Database, channel_id: int, external_id: str) -> bool:
@@ -146,8 +152,8 @@ class Messages(Repository):
 
     @reads
     def latest(self, db: Database, channel_id: int, until: float, limit: int) -> list[Message]:
-        """Return the messages up to a time, newest first."""
-        where = "m.channel_id = ? AND m.time <= ? ORDER BY m.time DESC, m.id DESC LIMIT ?"
+        """Return the messages up to a time, newest first, but for the replies that are kept to their conversation."""
+        where = f"m.channel_id = ? AND m.time <= ? AND {NOT_EXPIRING} ORDER BY m.time DESC, m.id DESC LIMIT ?"
         return select_messages(db, where, channel_id, until, limit)
 
     @reads

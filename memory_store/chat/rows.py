@@ -1,7 +1,7 @@
 """Reading and writing message rows, for all the repositories that need them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from memory_store.database.connections import LIST, Database, listed, value
@@ -54,10 +54,17 @@ def insert_message(db: Database, channel_id: int, message: NewMessage, author_id
     return message_id
 
 
-def intact(db: Database, evidence: Evidence) -> bool:
-    """Whether all of the evidence still exists."""
-    for table, ids in evidence.rows.items():
+def intact(db: Database, evidence: Evidence, excused: Mapping[str, Collection[int]] | None = None) -> bool:
+    """Whether all of the evidence still exists, but for any rows that are excused."""
+    for table, read in evidence.rows.items():
+        ids = set(read).difference((excused or {}).get(table, ()))
         sql = f"SELECT count(*) FROM {table} WHERE id IN {LIST}"
         if ids and value(db, sql, listed(ids)) != len(ids):
             return False
     return True
+
+
+def unedited(db: Database, messages: Collection[Message]) -> bool:
+    """Whether messages still have the text that was read. A small edit leaves a message its id."""
+    sql = f"SELECT id, text FROM messages WHERE id IN {LIST}"
+    return dict(db.execute(sql, [listed(m.id for m in messages)]).fetchall()) == {m.id: m.text for m in messages}

@@ -22,8 +22,8 @@ def count_erasure(db: Executor) -> None:
     increase(db, "erasures")
 
 
-def count_discarded_question(db: Executor) -> None:
-    """Note that a question which may not be remembered has been answered, and its text overwritten."""
+def count_discarded_text(db: Executor) -> None:
+    """Note that text was overwritten whose remains may wait for a day: an unkept question, or a small edit's."""
     increase(db, "discarded questions")
 
 

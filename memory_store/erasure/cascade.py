@@ -1,13 +1,14 @@
 """Erasing rows together with what was written from them. What does not descend from them is never touched."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 
+from memory_store.chat import dialogues
 from memory_store.database import counters
 from memory_store.database.connections import LIST, Database, column, listed
 from memory_store.derived import closed_tasks
-from memory_store.erasure import descent
+from memory_store.erasure import descent, expiring, outdated
 from memory_store.erasure.descent import Rows
-from memory_store.erasure.repetition import ErasedText
+from memory_store.erasure.repetition import ErasedText, words_in
 from memory_store.records import Receipt
 
 _TEXTS = {
@@ -19,6 +20,7 @@ _TEXTS = {
 
 def forget(db: Database, rows: Rows) -> Receipt:
     """Erase every descendant of some rows, and those of the rows that are messages, summaries or facts."""
+    outdated.release(db, "TRUE")
     found = descent.descendants(db, rows)
     return _erase(db, descent.merged(rows, found), found, whole=True)
 
@@ -27,33 +29,43 @@ def forget_channel(db: Database, channel_id: int) -> Receipt:
     """Erase all of a channel's conversation, and what was written from it in other channels."""
     tables = (*descent.DERIVED, "members")
     own = {table: column(db, f"SELECT id FROM {table} WHERE channel_id = ?", channel_id) for table in tables}
-    found = descent.descendants(db, own | {"channels": [channel_id]})
+    outdated.release(db, "TRUE")
+    found = descent.descendants(db, own)
     facts = db.execute("DELETE FROM facts WHERE channel_id = ?", [channel_id]).rowcount
     summaries = db.execute("DELETE FROM summaries WHERE channel_id = ?", [channel_id]).rowcount
     replies = db.execute("DELETE FROM messages WHERE channel_id = ? AND author_id IS NULL", [channel_id]).rowcount
     messages = db.execute("DELETE FROM messages WHERE channel_id = ?", [channel_id]).rowcount
     db.execute("DELETE FROM members WHERE channel_id = ?", [channel_id])
-    _count_erasure(db, [channel_id])
+    _tell_caches(db, [channel_id])
+    counters.count_erasure(db)
     elsewhere = _erase(db, found, found, whole=True)
     descent.discard(db, own)
     return Receipt(messages, replies, summaries, facts) + elsewhere
 
 
-def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successor: int | None = None) -> Receipt:
-    """Erase messages with their facts and summaries, and each other descendant that cites, answers or repeats one.
+def delete(
+    db: Database, channel_id: int, texts: Mapping[int, str], now: float, successor: int | None = None
+) -> Receipt:
+    """Erase deleted or expired messages, with what read or repeats them. Their other descendants are left to expire.
 
-    `taken_out` gives the text that goes with each message. After an edit that is a part of it, and `successor` is the
-    new version. Asking to forget that, or else the author, still reaches the descendants that are spared here.
+    `texts` has each message's text by its id. After an edit, `successor` is the new version. Asking to forget that, or
+    else the author, still reaches the descendants that are spared here.
     """
-    if not taken_out:
+    if not texts:
         return Receipt()
-    rows, ids = {"messages": list(taken_out)}, listed(taken_out)
+    outdated.release(db, "TRUE")
+    rows, ids = {"messages": list(texts)}, listed(texts)
     found = descent.descendants(db, rows)
     db.execute(f"DELETE FROM message_terms WHERE rowid IN {LIST}", [ids])
+    own = _facts_and_summaries(db, rows)
     sql = f"""SELECT r.id FROM messages m JOIN messages r ON r.channel_id = m.channel_id AND r.reply_to = m.external_id
               WHERE m.id IN {LIST} AND +r.author_id IS NULL"""
-    answers = {"messages": column(db, sql, ids)}
-    doomed = descent.merged(rows, answers, _affected(db, rows, found, ErasedText(db, channel_id, taken_out.values())))
+    readers = {*column(db, sql, ids), *descent.written_from(db, {**rows, "facts": own["facts"]}, "messages")}
+    expiring.add(db, found)
+    doomed = descent.merged(rows, own, {"messages": readers}, _expired(db, now - expiring.WEEK))
+    doomed["messages"] |= dialogues.replies_after(db, channel_id, texts, found["messages"] - doomed["messages"])
+    others = {kind: each - doomed[kind] for kind, each in found.items()}
+    doomed = descent.merged(doomed, _repeating(db, others, ErasedText(db, channel_id, texts.values())))
     sql = f"SELECT id, author_id FROM messages WHERE id IN {LIST} AND author_id IS NOT NULL"
     for message_id, author_id in db.execute(sql, [ids]).fetchall() if any(found.values()) else ():
         descent.hand_over(
@@ -64,56 +76,108 @@ def delete(db: Database, channel_id: int, taken_out: Mapping[int, str], successo
     return _erase(db, doomed, found)
 
 
+def expire(db: Database, until: float) -> Receipt:
+    """Erase the spared descendants of deleted messages, up to a time."""
+    return _erase(db, _expired(db, until), {})
+
+
+def revise(db: Database, message_id: int, words: Set[str]) -> None:
+    """After a small edit, erase a message's facts and summaries, and the replies that cite it or hold a changed word.
+
+    Answers under way go on, and the database file is not rewritten for it.
+    """
+    rows = {"messages": [message_id]}
+    found = descent.descendants(db, rows)
+    replies = reached_by_edit(db, message_id, words, found["messages"])
+    erased = _with_summaries(db, {**_facts_and_summaries(db, rows), "messages": replies}, found)
+    outdated.add(db, message_id, words, erased)
+    db.execute("DELETE FROM gist_sources WHERE message_id = ?", [message_id])
+    db.execute("UPDATE messages SET mined = FALSE WHERE id = ?", [message_id])
+    _remove(db, erased)
+    counters.count_discarded_text(db)
+
+
+def reached_by_edit(db: Database, message_id: int, words: Set[str], reply_ids: Set[int]) -> set[int]:
+    """Return those of some replies that cite a message, or hold a word that an edit of it changed."""
+    holding = {id_ for id_, text in _texts(db, "messages", reply_ids if words else ()) if words & words_in(text)}
+    return holding | descent.citing(db, {"messages": [message_id]}, "messages").intersection(reply_ids)
+
+
 def withdraw(db: Database, reply_ids: Collection[int]) -> None:
     """Erase replies, with the summaries that cover them."""
     if reply_ids:
+        outdated.release(db, f"kind = 'messages' AND row_id IN {LIST}", listed(reply_ids))
         _erase(db, {"messages": reply_ids}, {})
 
 
 def delete_passages(db: Database, item_id: int, passage_ids: Collection[int]) -> Receipt:
     """Erase the descendants that cite or repeat the passages which a new version of a document lacks."""
+    outdated.release(db, "TRUE")
     rows = {"items": [item_id], "passages": list(passage_ids)}
     found = descent.descendants(db, rows)
     texts = column(db, f"SELECT text FROM passages WHERE id IN {LIST}", listed(passage_ids)) if found else []
-    return _erase(db, _affected(db, rows, found, ErasedText(db, None, texts)), found)
+    citing = {kind: descent.citing(db, rows, kind) for kind in descent.DERIVED}
+    return _erase(db, descent.merged(citing, _repeating(db, found, ErasedText(db, None, texts))), found)
 
 
-def _affected(db: Database, rows: Rows, descendants: Rows, text: ErasedText) -> Rows:
-    """Return the descendants that cite some rows or repeat their text."""
-    affected = {}
-    for kind, words in _TEXTS.items():
-        sql = f"SELECT id, {words} FROM {kind} WHERE id IN {LIST}"
-        candidates = db.execute(sql, [listed(descendants.get(kind, ()))]).fetchall()
-        affected[kind] = descent.citing(db, rows, kind) | {id_ for id_, each in candidates if text.is_repeated_in(each)}
-    return affected
+def _facts_and_summaries(db: Database, rows: Rows) -> Rows:
+    """Return the facts that rest on some messages, and the summaries whose prompt held one."""
+    return {"facts": descent.citing(db, rows, "facts"), "summaries": descent.written_from(db, rows, "summaries")}
+
+
+def _expired(db: Database, until: float) -> Rows:
+    """Return the spared descendants up to a time. A fact is drawn again with its batch, so that leaf goes too."""
+    rows = expiring.take(db, until)
+    sql = f"SELECT leaf_id FROM facts f JOIN messages m ON m.id = f.message_id WHERE f.id IN {LIST}"
+    rows["summaries"].update(filter(None, column(db, sql, listed(rows["facts"]))))
+    return rows
+
+
+def _texts(db: Database, kind: str, ids: Collection[int]) -> list[tuple[int, str]]:
+    return db.execute(f"SELECT id, {_TEXTS[kind]} FROM {kind} WHERE id IN {LIST}", [listed(ids)]).fetchall()
+
+
+def _repeating(db: Database, rows: Rows, text: ErasedText) -> Rows:
+    return {
+        kind: {id_ for id_, each in _texts(db, kind, rows.get(kind, ())) if text.is_repeated_in(each)}
+        for kind in _TEXTS
+    }
 
 
 def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False) -> Receipt:
-    """Delete rows, with the summaries that were written from them directly and all that are above those.
+    """Delete rows, with the summaries that cover them.
 
     `whole` if they include all their descendants, so that no chain through them need be kept.
     """
-    message_ids, fact_ids = listed(doomed.get("messages", ())), doomed.get("facts", ())
+    receipt = _remove(db, _with_summaries(db, doomed, descendants))
+    if whole:
+        descent.discard(db, doomed)
+    if receipt != Receipt():
+        counters.count_erasure(db)
+    return receipt
+
+
+def _with_summaries(db: Database, doomed: Rows, descendants: Rows) -> Rows:
+    """Return rows that are going, with the summaries that cover them and all that are above those."""
     leaves = {*doomed.get("summaries", ()), *descent.citing(db, {"messages": doomed.get("messages", ())}, "summaries")}
-    sql = f"SELECT leaf_id FROM messages WHERE id IN {LIST} AND leaf_id <= ?"
-    leaves.update(column(db, sql, message_ids, descent.last_unrecorded(db, "summaries")))
     # Another message may state an erased fact in its own right, so facts are drawn from it again.
     stating = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
     sql = f"UPDATE messages SET mined = FALSE WHERE id IN ({stating}) RETURNING leaf_id"
-    leaves.update(set(column(db, sql, listed(fact_ids))).intersection(descendants.get("summaries", ())))
-    erased = descent.merged(doomed, {"summaries": descent.with_ancestors(db, descent.with_extensions(db, leaves))})
-    descent.keep_chains_through(db, erased)
+    leaves.update(set(column(db, sql, listed(doomed.get("facts", ())))).intersection(descendants.get("summaries", ())))
+    return descent.merged(doomed, {"summaries": descent.with_ancestors(db, descent.with_extensions(db, leaves))})
 
-    facts = [channel_id for fact_id in fact_ids for channel_id in _erase_fact(db, fact_id)]
-    summaries = db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(erased["summaries"])]).rowcount
+
+def _remove(db: Database, rows: Rows) -> Receipt:
+    message_ids = listed(rows.get("messages", ()))
+    facts = [channel_id for fact_id in rows.get("facts", ()) for channel_id in _erase_fact(db, fact_id)]
+    summaries = db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(rows["summaries"])]).rowcount
     db.execute(f"DELETE FROM fact_sources WHERE message_id IN {LIST}", [message_ids])
+    answered = f"SELECT channel_id, reply_to FROM messages WHERE id IN {LIST} AND +author_id IS NULL"
+    db.execute(f"UPDATE questions SET withdrawn = TRUE WHERE (channel_id, external_id) IN ({answered})", [message_ids])
     sql = f"DELETE FROM messages WHERE id IN {LIST} RETURNING channel_id, author_id"
     messages = db.execute(sql, [message_ids]).fetchall()
-    if whole:
-        descent.discard(db, doomed)
-    descent.prune(db, erased)
-    if facts or summaries or messages:
-        _count_erasure(db, {*filter(None, facts), *(channel_id for channel_id, _ in messages)})
+    descent.prune(db, rows)
+    _tell_caches(db, {*filter(None, facts), *(channel_id for channel_id, _ in messages)})
     replies = sum(author_id is None for _, author_id in messages)
     return Receipt(messages=len(messages) - replies, replies=replies, summaries=summaries, facts=len(facts))
 
@@ -125,6 +189,5 @@ def _erase_fact(db: Database, fact_id: int) -> list[int | None]:
     return column(db, "DELETE FROM facts WHERE id = ? RETURNING channel_id", fact_id)
 
 
-def _count_erasure(db: Database, channel_ids: Collection[int]) -> None:
+def _tell_caches(db: Database, channel_ids: Collection[int]) -> None:
     db.execute(f"UPDATE channels SET erasures = erasures + 1 WHERE id IN {LIST}", [listed(channel_ids)])
-    counters.count_erasure(db)

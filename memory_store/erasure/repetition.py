@@ -13,6 +13,11 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。！？\n]")
 _ENOUGH = 4  # terms of one sentence, however long it is
 
 
+def words_in(text: str) -> set[str]:
+    """Return a text's folded words, even the commonest, and their terms, which also split scripts without spaces."""
+    return {*analyser.words(text), *analyser.terms(text)}
+
+
 class ErasedText:
     """Text that one channel has lost. The keyword index must no longer hold it.
 

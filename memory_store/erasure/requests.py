@@ -11,9 +11,11 @@ from memory_store.chat.rows import TEXT_AND_PREVIEW
 from memory_store.database import counters
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.documents import library
-from memory_store.erasure import cascade
+from memory_store.erasure import cascade, expiring
 from memory_store.records import Channel, Member, Receipt
 from memory_store.search import analyser, term_index
+
+_PORTION = 1000  # rows in one transaction, so that other writes get their turn
 
 
 def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
@@ -27,7 +29,9 @@ def _channels_in(db: Database, scope: Scope) -> list[Channel]:
     return select_channels(db, where, scope.platform, scope.workspace, scope.channel_id)
 
 
-def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str], *, asked: bool = False) -> Receipt:
+def _erase_messages(
+    db: Database, channel_id: int, external_ids: Collection[str], now: float, *, asked: bool = False
+) -> Receipt:
     """Erase messages with their files and schedules. If somebody `asked` to forget them, every descendant goes."""
     admission.add_tombstones(db, channel_id, external_ids)
     these, ids = f"channel_id = ? AND external_id IN {LIST}", listed(external_ids)
@@ -36,7 +40,7 @@ def _erase_messages(db: Database, channel_id: int, external_ids: Collection[str]
     files = attachments.erase(db, f"channel_id = ? AND message_id IN {LIST}", channel_id, ids)
     sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE {these}"
     texts = dict(db.execute(sql, [channel_id, ids]).fetchall())
-    return files + (cascade.forget(db, {"messages": texts}) if asked else cascade.delete(db, channel_id, texts))
+    return files + (cascade.forget(db, {"messages": texts}) if asked else cascade.delete(db, channel_id, texts, now))
 
 
 def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
@@ -99,19 +103,19 @@ class Erasure(Repository):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
         """Erase messages that were deleted on their platform."""
-        return _erase_messages(db, channel_id, external_ids)
+        return _erase_messages(db, channel_id, external_ids, self._clock())
 
     @writes
     def forget(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
         """Erase messages on request, with everything that was written from them."""
-        return _erase_messages(db, channel_id, external_ids, asked=True)
+        return _erase_messages(db, channel_id, external_ids, self._clock(), asked=True)
 
     @writes
     def thread(self, db: Database, channel_id: int, thread: str) -> Receipt:
         sql = """SELECT external_id FROM messages WHERE channel_id = ? AND thread = ?
                  UNION SELECT message_id FROM attachments WHERE channel_id = ? AND thread = ?
                  UNION SELECT message_id FROM schedules WHERE channel_id = ? AND thread = ?"""
-        return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 3))
+        return _erase_messages(db, channel_id, column(db, sql, *[channel_id, thread] * 3), self._clock())
 
     @writes
     def forget_thread(self, db: Database, channel_id: int, thread: str, unstored: Collection[str]) -> Receipt:
@@ -139,10 +143,30 @@ class Erasure(Repository):
     @writes
     def _expired(self, db: Database, channel: Channel, before: float) -> Receipt | None:
         admission.cut_off(db, "retention", Scope.of(channel), before)
-        sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT 1000"
-        texts = dict(db.execute(sql, [channel.id, before]).fetchall())
+        sql = f"SELECT id, {TEXT_AND_PREVIEW} FROM messages WHERE channel_id = ? AND time < ? ORDER BY time LIMIT ?"
+        texts = dict(db.execute(sql, [channel.id, before, _PORTION]).fetchall())
         files = attachments.erase(db, "channel_id = ? AND time < ?", channel.id, before)
-        return files + cascade.delete(db, channel.id, texts) if texts or files.files else None
+        return files + cascade.delete(db, channel.id, texts, self._clock()) if texts or files.files else None
+
+    @reads
+    def has_old_descendants(self, db: Database) -> bool:
+        """Whether a spared descendant of a deleted message is a week old."""
+        oldest = expiring.oldest(db)
+        return oldest is not None and oldest <= self._clock() - expiring.WEEK
+
+    async def old_descendants(self) -> Receipt:
+        """Erase those, and all that would follow within a day, since each erasure rewrites summaries and the file."""
+        receipt, until = Receipt(), self._clock() - expiring.WEEK + expiring.DAY
+        if await self.has_old_descendants():
+            while portion := await self._old_descendants(until):
+                receipt += portion
+        return receipt
+
+    @writes
+    def _old_descendants(self, db: Database, until: float) -> Receipt | None:
+        if (oldest := expiring.oldest(db)) is None or oldest > until:
+            return None
+        return cascade.expire(db, min(until, expiring.oldest(db, _PORTION) or until))
 
     @writes
     def conversation(self, db: Database, scope: Scope) -> Receipt:

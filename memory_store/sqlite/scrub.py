@@ -56,7 +56,7 @@ class Scrubber:
         small = value(db, "PRAGMA page_count") * value(db, "PRAGMA page_size") <= VACUUM_ALWAYS_BYTES
         daily = self._clock() - count("vacuum time") > _DAY
         vacuum = (small or daily) and erasures != count("erasures vacuumed")
-        # A discarded question was in no index and was stored for seconds, so its VACUUM can wait for a day.
+        # A discarded question was stored for seconds, and a small edit takes out little, so their VACUUM can wait.
         vacuum = vacuum or 0 < count("discarded since") < self._clock() - _DAY
         erased = vacuum or erasures != count("erasures scrubbed")
         return _Due(erasures, discarded, erased, vacuum) if erased or discarded != count("discarded scrubbed") else None
