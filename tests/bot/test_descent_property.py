@@ -1,5 +1,8 @@
 """Erasure follows descent: nothing erased returns, and what does not descend from it survives.
 
+A forget command takes every descendant. A deletion takes every reply and summary that read the message, and the other
+descendants once they are a week old.
+
 Every word is used by many messages, so only a whole phrase identifies one. The model copies phrases from its prompt
 into replies, summaries and facts, and numbers what it writes so that the test can follow each chain by itself.
 """
@@ -25,6 +28,7 @@ from hypothesis.stateful import (
 )
 
 from memory_store.database.connections import column
+from memory_store.erasure.expiring import WEEK
 from memory_store.records import NewMessage
 from tests.doubles.chat import Chat, person
 from tests.doubles.model import Reply
@@ -48,7 +52,8 @@ class Descent(RuleBasedStateMachine):
         self.live, self.erased, self.returned = {}, set(), set()  # the first holds each message's phrase by its id
         self.ancestors = defaultdict(set)  # phrases, people and channels, for each reply, summary and fact
         self.read = defaultdict(set)  # only the phrases that certainly led to each reply and summary
-        self.said_by = defaultdict(set)
+        self.held = defaultdict(set)  # the phrases whose own message was in the prompt
+        self.said_by, self.deleted = defaultdict(set), set()
         self.numbers = itertools.count()
         model.answer, model.utility = self.answer, self.digest
 
@@ -57,6 +62,7 @@ class Descent(RuleBasedStateMachine):
         phrases = list(dict.fromkeys(PHRASE.findall(request.text)))
         self.returned |= self.erased.intersection(phrases)
         name = f"{kind}{(number := next(self.numbers))}"
+        self.held[name] = set(re.findall(rf"(?:Teh|The) vault ({PHRASE.pattern})", request.text))
         seen = [*phrases, *WRITTEN.findall(request.text)]
         self.ancestors[name] = {*phrases}.union(*(self.ancestors[each] for each in seen))
         self.read[name] = {*phrases}.union(*(self.read[each] for each in seen))
@@ -85,19 +91,21 @@ class Descent(RuleBasedStateMachine):
             self.chat.store.channels._connections.read(lambda db: [r for q in queries for r in column(db, q)])
         )
 
-    def erase(self, erasure, matches, origin=None, *, asked=True):
-        def names():
-            rows = (row.split(" ", 1) for row in self.stored())
-            return {name for at, text in rows if at != origin for name in WRITTEN.findall(text)}
+    def names(self, besides=None):
+        rows = (row.split(" ", 1) for row in self.stored())
+        return {name for at, text in rows if at != besides for name in WRITTEN.findall(text)}
 
-        before = names()
+    def erase(self, erasure, matches, origin=None, *, asked=True):
+        before = self.names(origin)
         self.run(erasure)
         gone = {self.live.pop(id_) for id_ in list(self.live) if matches(self.chat.room.said[id_])}
         self.erased |= gone
         descendants = {name for name in before if self.ancestors[name] & {*gone, origin}}
-        after, forgotten = names(), gone | self.said_by[origin] if asked else set()
+        after, forgotten = self.names(origin), gone | self.said_by[origin] if asked else set()
         assert before - descendants <= after, "a row went that does not descend from the erased text"
         assert not [name for name in after if self.read[name] & forgotten], "a descendant was not forgotten"
+        assert not [name for name in after if self.held[name] & gone], "a reader of the erased text stayed"
+        self.deleted |= gone
 
     def teardown(self):
         self.run(self.chat.stop())
@@ -149,9 +157,18 @@ class Descent(RuleBasedStateMachine):
     @precondition(lambda self: self.live)
     @rule(n=PICK)
     def fix_the_spelling(self, n):
-        message, before = self.pick(n).message, self.stored()
+        message, before = self.pick(n).message, self.names()
         self.run(self.chat.edit(message.id, message.text.replace("Teh", "The")))
-        assert self.stored() == before
+        after, phrase = self.names(), self.live[message.id]
+        assert all(phrase in self.ancestors[name] for name in before - after), "a row went that does not descend"
+        if "Teh" in message.text:
+            assert not [name for name in after if "summary" in name and phrase in self.held[name]]
+
+    @rule()
+    def a_week_passes(self):
+        self.chat.now += WEEK
+        self.run(self.chat.store.erasure.old_descendants())
+        assert not [name for name in self.names() if self.read[name] & self.deleted], "a descendant outlived its week"
 
     @rule(by=PEOPLE)
     def forget_me(self, by):
@@ -175,8 +192,8 @@ def test_erasure_reaches_every_copy_and_spares_the_rest(model, database):
 
 
 @pytest.mark.parametrize("memory", ["summary-buffer", "window"])
-@pytest.mark.parametrize("deleted_first", [False, True])
-def test_a_chain_through_summaries_or_replies_alone_is_followed(model, memory, deleted_first):
+@pytest.mark.parametrize("ending", ["forgotten", "deleted and forgotten", "deleted a week ago"])
+def test_a_chain_through_summaries_or_replies_alone_is_followed(model, memory, ending):
     """Random steps seldom push a message out of every prompt, which these do."""
     steps = Descent(model)
     try:
@@ -191,10 +208,13 @@ def test_a_chain_through_summaries_or_replies_alone_is_followed(model, memory, d
         for _ in range(4):
             steps.say("general", "Ana", addressed=True)
         assert steps.read[max(steps.read, key=lambda name: len(steps.read[name]))] & steps.said_by["Bo"]
-        if deleted_first:
+        if "deleted" in ending:
             steps.delete(1)
             steps.nothing_erased_is_stored_or_sent()
-        steps.forget_me("Bo")
+        if "forgotten" in ending:
+            steps.forget_me("Bo")
+        else:
+            steps.a_week_passes()
         steps.nothing_erased_is_stored_or_sent()
     finally:
         steps.teardown()

@@ -22,6 +22,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from memory_store.erasure.expiring import WEEK
 from tests.doubles.chat import Chat, eventually, marker, on_disk
 from tests.doubles.model import MARKER, Reply
 
@@ -192,6 +193,11 @@ class Forgetting(RuleBasedStateMachine):
     def background_work(self, at):
         self.run(self.chat.upkeep())
         self.check(self.run(self.chat.command("/memory show", at=at)).text, at, "Gus")
+
+    @rule()
+    def a_week_passes(self):
+        self.chat.now += WEEK
+        self.run(self.chat.store.erasure.old_descendants())
 
     @rule()
     def restart(self):

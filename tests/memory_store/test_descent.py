@@ -1,13 +1,14 @@
 """What each kind of erasure reaches, and what it spares."""
 
 import json
-import random
 import threading
 
 import pytest
 
+from bot.context.turns import WITHDRAWN
 from memory_store.database.connections import column
-from tests.doubles.chat import Chat, eventually
+from memory_store.erasure.expiring import DAY, WEEK
+from tests.doubles.chat import eventually
 from tests.doubles.files import image
 from tests.doubles.model import Reply
 
@@ -64,15 +65,80 @@ async def test_no_record_is_left_when_all_is_erased(chat, told):
     assert await texts(chat, "descent", "kind") == []
 
 
-async def test_a_deletion_takes_the_replies_that_cite_or_answer_it(chat, model):
-    cited = await chat.say("The launch is in spring.", by="Bo")
-    model.script("Soon [m1].", "Yes.", "No.")
+async def test_a_deletion_takes_every_reply_that_read_it_and_the_prompt_says_so(chat, model):
+    model.script("Before.", "Soon.", "Fine.")
+    await chat.ask("Hello?")
+    read = await chat.say("The launch is in spring.", by="Bo")
     await chat.ask("When?")
-    asked = await chat.say("Really?", addressed=True)
+    await chat.delete(read)
+    assert await texts(chat) == ["Before."]
+    assert (await chat.prompt("And?")).text.count(WITHDRAWN) == 1
+
+
+async def test_a_deletion_takes_the_reply_that_read_its_fact(chat, model):
+    said = await chat.say("Jules owns billing.", by="Bo")
+    await chat.learn(("Jules owns", "Jules", "owns", "billing"))
+    await chat.fill(30)
+    await chat.command("/lore settings recall off")
+    await chat.learn()
+    chat.now += 2 * DAY
+    model.script("Him.")
+    assert "Jules owns billing" in (await chat.prompt("Who owns billing?")).text
+    await chat.delete(said)
+    assert await texts(chat) == [] and await chat.facts() == []
+
+
+@pytest.mark.parametrize("at", ["general", "dm-ana"])
+async def test_deleting_a_question_takes_the_later_replies_of_its_conversation_alone(chat, model, at):
+    for setting in ("memory window", "window 1", "recall off"):
+        await chat.command(f"/lore settings {setting}", at=at)
+    model.script("Zero.", "One.", "Two.", "Three.", "Elsewhere.")
+    await chat.ask("Hello?", at=at)
+    asked = await chat.say("Plan my leave", at=at, addressed=True)
     await chat.idle()
-    await chat.ask("Lunch?")
-    await chat.delete(cited, asked)
-    assert await texts(chat) == ["No."]
+    await chat.ask("Go on", at=at)
+    assert "my leave" not in (await chat.prompt("More", at=at)).text
+    await chat.ask("What is new?", by="Cy")
+    await chat.delete(asked)
+    assert await texts(chat) == ["Elsewhere.", "Zero."]
+
+
+async def test_a_spared_reply_reaches_only_its_own_conversation(chat, model, told):
+    await chat.delete(told)
+    assert "avoids sugar" not in (await chat.prompt("News?", by="Cy")).text
+    assert "avoids sugar" in (await chat.prompt("Again?")).text
+
+
+async def test_spared_replies_and_those_written_from_them_go_when_a_week_old(chat, model, told):
+    await chat.delete(told)
+    model.script("Unrelated.", "Derived.")
+    await chat.ask("News?", by="Cy")
+    chat.now += 2 * DAY
+    await chat.ask("Again?", thread="id135")
+    assert "Somebody avoids sugar." in model.answers[-1].text
+    chat.now += WEEK - 2 * DAY - 100
+    assert not (await chat.store.erasure.old_descendants()).replies
+    chat.now += 100
+    assert await chat.store.erasure.has_old_descendants()
+    await chat.store.erasure.old_descendants()
+    assert await texts(chat) == ["Derived.", "Unrelated."]
+    chat.now += 2 * DAY
+    await chat.store.erasure.old_descendants()
+    assert await texts(chat) == ["Unrelated."] and await texts(chat, "expiring", "kind") == []
+
+
+async def test_a_descendant_that_is_a_week_old_goes_at_once(chat, told):
+    chat.now += WEEK
+    await chat.delete(told)
+    assert await texts(chat) == []
+
+
+async def test_a_post_is_still_known_by_what_it_cited_after_its_text_has_gone(chat, model):
+    said = await chat.say("The launch is in spring.", by="Bo")
+    model.script("Soon [m1].")
+    await chat.ask("When?")
+    await chat.edit(said, "The launch is off.")
+    assert await texts(chat) == [] and f"general/{said}" in (await chat.command("/lore why")).text
 
 
 async def test_posting_and_deleting_touches_nothing_that_was_written_before(chat, model):
@@ -105,31 +171,67 @@ async def test_only_a_direct_conversation_is_summarised_with_the_bots_replies(ch
     assert ("reply0001" in model.background[-1].text) == read
 
 
-async def test_a_spelling_fix_in_a_correction_leaves_the_new_fact(chat):
-    await chat.say("Jules owns billing.")
-    correction = await chat.say("From now on Max owns billing, teh whole of it.")
-    await chat.learn(("Jules owns", "Jules", "owns", "billing"), ("Max owns", "Max", "owns", "billing", "Jules owns"))
-    await chat.edit(correction, "From now on Max owns billing, the whole of it.")
-    assert await chat.facts() == [("Max", "owns", "billing")]
-    await chat.edit(correction, "From now on Maxi owns billing, the whole of it.")
-    assert await chat.facts() == [("Jules", "owns", "billing")]
+@pytest.mark.parametrize("new", ["I cant come.", "I stay."])
+async def test_any_edit_has_its_facts_and_summary_written_again_after_a_moment(chat, model, new):
+    said, other = await chat.say("I can come.", by="Bo"), await chat.say("Teh end.")
+    await chat.learn(("can come", "Bo", "can", "come"))
+    await chat.edit(said, new)
+    await chat.edit(other, "The end.")
+    assert await chat.facts() == [] and await texts(chat, "summaries") == []
+    assert await chat.store.messages.being_edited() == [(await chat.channel()).id]
+    chat.now, calls = chat.now + 10, len(model.background)
+    assert await chat.store.messages.being_edited() == []
+    await chat.upkeep()
+    [rewrite] = model.background[calls:]
+    assert new in rewrite.text and "The end." in rewrite.text
 
 
-async def test_during_a_pause_a_spelling_fix_is_applied_and_an_addition_is_not(chat):
-    message = await chat.say("teh vault is open")
+async def test_an_edit_during_a_pause_erases_the_old_text_and_keeps_no_new(chat):
+    message = await chat.say("the vault is open")
     await chat.command("/memory pause")
-    await chat.edit(message, "the vault is open")
-    await chat.edit(message, "the vault is open and empty")
-    assert await chat.search("vault") == ["the vault is open"]
+    await chat.edit(message, "the vault is not open")
+    assert await chat.search("vault") == []
 
 
-async def test_an_edit_erases_what_repeats_the_old_value_and_spares_the_rest(chat, model):
+@pytest.mark.parametrize(("new", "left"), [("room 15 after lunch", ["Bring a pen."]), ("room 14", [])])
+async def test_a_small_edit_takes_the_replies_that_cite_or_hold_it_and_a_larger_all_readers(chat, model, new, left):
     message = await chat.say("We meet in room 14 after lunch.", by="Bo")
-    model.script("It is 14, I think, though I may well be quite wrong.", "Bring a pen.")
-    await chat.ask("Where?")
-    await chat.ask("Anything else?")
-    await chat.edit(message, "We meet in room 15 after lunch.")
-    assert await texts(chat) == ["Bring a pen."]
+    model.script("Upstairs [m1].", "It is 14, I think.", "Bring a pen.")
+    for question in ("Where?", "Which?", "Anything else?"):
+        await chat.ask(question)
+    await chat.edit(message, f"We meet in {new}.")
+    assert await texts(chat) == left
+
+
+async def answering_from_an_edited_summary(chat, model, told, reply):
+    """Edit the secret while an answer that has read only its summary is held. Return what lets that go on."""
+    model.answer, calls = lambda _: Reply(reply, hold=release), len(model.answers)
+    release = threading.Event()
+    chat.now += 2 * DAY
+    await chat.say("Any news?", by="Cy", addressed=True)
+    await eventually(lambda: model.answers[calls:])
+    assert "Bo has diabetes." in model.answers[-1].text and "I have" not in model.answers[-1].text
+    await chat.edit(told, "I had diabetes")
+    assert "Bo has diabetes." not in await texts(chat, "summaries")
+    return release
+
+
+@pytest.mark.parametrize(("reply", "is_kept"), [("Mind the cake.", True), ("They have it.", False)])
+async def test_a_small_edit_stops_no_answer_and_then_treats_it_like_a_stored_one(chat, model, told, reply, is_kept):
+    (await answering_from_an_edited_summary(chat, model, told, reply)).set()
+    await chat.idle()
+    assert len(model.answers) == 4 and reply in chat.room.ever_shown and (reply in await texts(chat)) == is_kept
+    assert await texts(chat, "outdated", "kind") == []
+    await chat.command("/memory forget-me confirm", by="Bo")
+    assert await texts(chat) == []
+
+
+async def test_a_deletion_after_a_small_edit_stops_the_answer(chat, model, told):
+    release = await answering_from_an_edited_summary(chat, model, told, "Mind the cake.")
+    await chat.delete(told)
+    release.set()
+    await chat.idle()
+    assert len(model.answers) == 5 and "Bo has diabetes." not in model.answers[-1].text
 
 
 async def test_spelling_fixes_restart_no_answer_and_deletions_use_up_no_attempts(chat, model):
@@ -148,30 +250,6 @@ async def test_spelling_fixes_restart_no_answer_and_deletions_use_up_no_attempts
     release.set()
     await chat.idle()
     assert chat.room.answers(question) == ["A lock."] and len(model.answers) == len(talk)
-
-
-async def test_fixing_the_spelling_of_one_message_in_twenty_costs_nothing(tmp_path, model):
-    async def run(folder, share):
-        (tmp_path / folder).mkdir()
-        chat, chance, said = await Chat(tmp_path / folder, model).start(), random.Random(1), []
-        calls, edits = len(model.background), 0
-        for n in range(160):
-            word = chance.choice(["teh", "recieve", "tomorow", "wiht"])
-            said.append(await chat.say(f"Note {n} on {word} plan", by="Bo", addressed=not n % 20))
-            chat.now += 1
-            if chance.random() < 0.05 and (earlier := chat.room.said[chance.choice(said)].message) and share:
-                right = {"teh": "the", "recieve": "receive", "tomorow": "tomorrow", "wiht": "with"}
-                chat.now, edits = chat.now - 1, edits + 1
-                await chat.edit(earlier.id, " ".join(right.get(each, each) for each in earlier.text.split()))
-            await chat.idle()
-            if not n % 10:
-                await chat.upkeep()
-        outcome = len(model.background) - calls, len(await texts(chat))
-        await chat.stop()
-        return edits, outcome
-
-    (_, plain), (edits, edited) = await run("plain", False), await run("edited", True)
-    assert edits >= 6 and edited == plain and plain[0] > 4 and plain[1] == 8
 
 
 async def test_removing_a_document_reaches_a_reply_that_only_names_it(chat, model):
