@@ -1,4 +1,4 @@
-"""What the last release stored opens whole, and its rows are erased although they have no record of descent.
+"""What each release stored opens whole, and its rows are erased although 8ae847f kept no record of descent.
 
 The release's own code wrote the fixtures: see `released/write.py`. In #general, in this order:
 
@@ -8,7 +8,7 @@ The release's own code wrote the fixtures: see `released/write.py`. In #general,
 - the bot answers from travel.md, and Dee restates who owns billing (id139).
 
 #ops has a corrected fact, sales.csv, rack.png, two schedules and three settings. All channels have the data source
-"stock", and Flo has opted out.
+"stock", and Flo has opted out. 793a983 also has #eng and #books, with the kinds of rows that it added.
 """
 
 import asyncio
@@ -21,6 +21,7 @@ from pathlib import Path
 import pytest
 
 from memory_store.database.connections import column
+from memory_store.erasure.expiring import WEEK
 from memory_store.records import NewMessage
 from tests.doubles import postgres
 from tests.doubles.chat import START, Chat, on_disk, person
@@ -39,36 +40,45 @@ def empty_server(folder):
     return postgres.databases.made[folder]
 
 
-def unpack(folder):
-    with zipfile.ZipFile(RELEASED / "database.zip") as archive:
+def unpack(folder, release):
+    with zipfile.ZipFile(RELEASED / release / "database.zip") as archive:
         archive.extractall(folder)
     return folder / "memory.db"
 
 
-def in_place(folder, lorebot):
+def in_place(folder, lorebot, release):
     if postgres.databases.made is None:
-        unpack(folder)
+        unpack(folder, release)
     else:
-        dump = gzip.decompress((RELEASED / "postgres.sql.gz").read_bytes()).decode()
+        dump = gzip.decompress((RELEASED / release / "postgres.sql.gz").read_bytes()).decode()
         postgres.execute(empty_server(folder), re.sub(r"(?m)^\\(un)?restrict .*", "", dump))  # those are for psql
 
 
-def restored(folder, lorebot):
-    lorebot("restore", RELEASED / "backup.zip")
+def restored(folder, lorebot, release):
+    lorebot("restore", RELEASED / release / "backup.zip")
 
 
-def copied(folder, lorebot):
-    lorebot("copy", unpack(folder / "old"), env={"LOREBOT_DATABASE": empty_server(folder)})
+def copied(folder, lorebot, release):
+    lorebot("copy", unpack(folder / "old", release), env={"LOREBOT_DATABASE": empty_server(folder)})
 
 
-def restored_and_copied(folder, lorebot):
-    lorebot("restore", RELEASED / "backup.zip", env={"LOREBOT_DATABASE": str(path := folder / "old" / "memory.db")})
+def restored_and_copied(folder, lorebot, release):
+    lorebot(
+        "restore",
+        RELEASED / release / "backup.zip",
+        env={"LOREBOT_DATABASE": str(path := folder / "old" / "memory.db")},
+    )
     lorebot("copy", path, env={"LOREBOT_DATABASE": empty_server(folder)})
 
 
 @pytest.fixture
-async def chat(request, tmp_path, model, database, lorebot):
-    await asyncio.to_thread(getattr(request, "param", in_place), tmp_path, lorebot)
+def release():
+    return "8ae847f"
+
+
+@pytest.fixture
+async def chat(request, tmp_path, model, database, lorebot, release):
+    await asyncio.to_thread(getattr(request, "param", in_place), tmp_path, lorebot, release)
     chat = Chat(tmp_path, model)
     chat.now, chat._ids = START + 1000, iter(range(1000, 2000))
     yield await chat.start()
@@ -148,18 +158,41 @@ async def edit(chat, text):
     await chat.store.messages.revise(await chat.channel(), message, "batch")
 
 
+async def assert_what_793a983_added_is_there(chat):
+    assert "example/eng/" in (await chat.command("/lore why", at="eng")).text
+    assert "Postgres" in (await chat.command("/memory decisions", at="eng")).text
+    assert "TLS certificate" in (await chat.command("/memory todo", "Bo", "eng")).text
+    assert "cables" not in (await chat.command("/memory todo", "Cy", "eng")).text
+    prompt = (await chat.prompt("What about elephants?", at="eng")).text
+    assert all(each in prompt for each in ("Elephants never forget", "👍", "Be brief."))
+    eng = await chat.channel("eng")
+    assert [vote.helped for vote in await chat.store.feedback.votes(eng.id)] == [True]
+    assert await chat.store.people.wants_my_channels("test", "cy")
+    assert len(await chat.store.graph.relations(await chat.store.library.scopes_around([eng]))) == 3
+    [story] = await chat.store.library.items(
+        "document", scopes := [await chat.store.library.scope_of(await chat.channel("books"))]
+    )
+    passages = await chat.store.passages.of(scopes, story.id, 100, 0)
+    assert len(await chat.store.gists.of("passage", [each.id for each in passages])) == len(passages)
+
+
 @pytest.mark.parametrize(
-    ("database", "chat"),
+    ("release", "database", "chat"),
     [
-        ("sqlite", in_place),
-        ("sqlite", restored),
-        ("postgres", in_place),
-        ("postgres", copied),
-        ("postgres", restored_and_copied),
+        ("8ae847f", "sqlite", in_place),
+        ("8ae847f", "sqlite", restored),
+        ("8ae847f", "postgres", in_place),
+        ("8ae847f", "postgres", copied),
+        ("8ae847f", "postgres", restored_and_copied),
+        ("793a983", "sqlite", in_place),
+        ("793a983", "postgres", in_place),
+        ("793a983", "postgres", restored_and_copied),
     ],
-    indirect=True,
+    indirect=["database", "chat"],
 )
-async def test_it_opens_whole(chat):
+async def test_it_opens_whole(chat, release):
+    if release != "8ae847f":
+        await assert_what_793a983_added_is_there(chat)
     await assert_messages_are_found(chat)
     await assert_summaries_and_facts_are_shown(chat)
     await assert_documents_are_read(chat)
@@ -179,8 +212,9 @@ async def test_its_vectors_are_searched_and_not_made_again(chat, model):
     assert "I have diabetes" in await chat.search("illness")
 
 
-def test_its_export_imports(lorebot):
-    report = json.loads(lorebot("import", RELEASED / "export.jsonl", "--channel", "ops", "--json").stdout)
+@pytest.mark.parametrize("release", ["8ae847f", "793a983"])
+def test_its_export_imports(lorebot, release):
+    report = json.loads(lorebot("import", RELEASED / release / "export.jsonl", "--channel", "ops", "--json").stdout)
     assert (report["added"], report["bad"]) == (5, 0)
     first = json.loads(lorebot("search", "Zoë", "--channel", "ops", "--json").stdout)["results"][0]
     assert first == {
@@ -217,6 +251,17 @@ async def test_a_deletion_or_edit_takes_what_repeats_it_and_forget_me_then_the_p
     assert replies == [REPLIES[0], *REPLIES[2:]] and summaries == [SUMMARIES[0], *SUMMARIES[2:5]] and facts == FACTS[1:]
     await chat.command("/memory forget-me confirm", by="Bo")
     assert await derived(chat) == (REPLIES[:1], SUMMARIES[:1], FACTS[1:])
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("release", ["8ae847f", "793a983"])
+async def test_a_week_after_a_deletion_its_paraphrase_has_gone(chat):
+    await delete(chat, "id5")
+    assert REPLIES[2] in (await derived(chat))[0]
+    chat.now += WEEK
+    await chat.store.erasure.old_descendants()
+    replies, summaries, facts = await derived(chat)
+    assert (replies, summaries[:1], facts) == (REPLIES[:1], SUMMARIES[:1], FACTS[1:])
 
 
 @pytest.mark.both_databases

@@ -1,6 +1,6 @@
-"""Writes the fixtures in this folder with the code and test doubles of the release, commit 8ae847f. In its checkout:
+"""Writes a folder of fixtures with the code and test doubles of a release. In the checkout of its commit:
 
-    PYTHONPATH=. .ci/with-databases python PATH/TO/write.py
+    PYTHONPATH=. .ci/with-databases python PATH/TO/write.py COMMIT
 
 The same history goes into a SQLite store and a PostgreSQL one, which yield:
 
@@ -25,7 +25,7 @@ from tests.doubles.files import image
 from tests.doubles.model import ModelService, Reply
 from tests.doubles.schedules import set_up
 
-HERE = Path(__file__).resolve().parent
+HERE = Path(__file__).resolve().with_name(sys.argv[1])
 
 
 async def summarise(chat, summaries, *facts, at="general"):
@@ -81,11 +81,43 @@ async def ops(chat):
     await chat.command("/memory opt-out", "Flo", "ops")
 
 
+async def since_8ae847f(chat):
+    """Write a decision, an open and a closed task, a preview, a reaction, a vote, defaults, a graph and a gist."""
+    from memory_store.records import Reaction
+    from tests.bot.agents.test_gist import STORY, looking_for, shortener
+    from tests.bot.documents.test_graph import reader
+    from tests.bot.memory.test_tasks import PROMISE, decision, draw, task, todo
+
+    await chat.say("Let us use Postgres.", at="eng", preview="Elephants never forget", reactions=(Reaction("👍", 3),))
+    await chat.say(PROMISE, "Bo", "eng")
+    await chat.say("I'll order the cables.", "Cy", "eng")
+    claims = decision("use Postgres", "Postgres"), task(due="2026-03-06"), task("the cables", "order the cables", "Cy")
+    await draw(chat, *claims, at="eng")
+    await chat.command((await todo(chat, "Cy", "eng")).buttons[0].command, "Cy", "eng")
+    chat.model.script("Postgres [m1].")
+    await chat.ask("Which database?", at="eng")
+    eng = await chat.channel("eng")
+    sql = "SELECT max(id) FROM questions"
+    [(question_id,)] = await chat.store.channels._connections.read(lambda db: db.execute(sql).fetchall())
+    assert await chat.store.feedback.vote(eng, question_id, "ana", True)
+    await chat.store.channels.set_defaults({"instructions": "Be brief."}, "test", "team")
+    await chat.store.people.set_my_channels("test", "cy", True)
+    await chat.add_documents({"story.md": STORY}, at="books")
+    chat.model.utility, chat.model.answer = shortener, looking_for("Scene17")
+    await chat.ask("/lore ask gist What happens in story.md?", at="books")
+    await chat.add_documents({"trade.md": "Acme exports Bolts! Acme exports Nuts! Acme audits Zed!"}, at="eng")
+    chat.model.utility = reader
+    await chat.command("/lore docs graph confirm", at="eng")
+    await chat.app.services.models.graph_builder.keep_building(chat.idle)
+
+
 async def write(folder):
     model = ModelService()
     chat = await Chat(folder, model).start(embedding_model="service:small", questions_per_minute=1000)
     await general(chat)
     await ops(chat)
+    if HERE.name != "8ae847f":
+        await since_8ae847f(chat)
     while await chat.app.services.embedder.work():
         pass
     await chat.store.scrubber.run()
