@@ -213,7 +213,7 @@ class Message:
     reply_to: str | None
     link: str | None
     summarised: bool
-    mined: bool  # its facts have been extracted
+    facts_extracted: bool
     preview: str = ""  # of its links, and so not its author's words
     reactions: tuple[Reaction, ...] = ()  # the commonest first, without their people
     drawn_from: tuple[int, ...] = ()  # for a reply, the other channels that it drew on

@@ -150,7 +150,7 @@ class Digest:
     async def leaf(self, channel: Channel, batch: Batch) -> None:
         reply = await ask_for(_Leaf, self._charged(channel), self._leaf_prompt, batch.part)
         members = await self._store.channels.members_named([channel], batch.part.text) if reply.facts else []
-        unread = {message for message in batch.messages if not message.mined}
+        unread = {message for message in batch.messages if not message.facts_extracted}
         facts = list(facts_from(reply.facts, batch.lines, batch.shown, unread, members))
         summary = tokens.clip(reply.summary, SUMMARY_TOKENS)
         await self._store.summaries.add_leaf(channel, batch.messages, summary, facts, batch.part.evidence)

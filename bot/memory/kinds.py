@@ -29,7 +29,7 @@ def _unsummarised(messages: Sequence[Message], settings: ChannelSettings, now: f
 
 
 def _last_few(messages: Sequence[Message], settings: ChannelSettings, now: float) -> Sequence[Message]:
-    return [message for n, message in enumerate(messages) if n < _LINES_FOR_PRONOUNS or not message.mined]
+    return [message for n, message in enumerate(messages) if n < _LINES_FOR_PRONOUNS or not message.facts_extracted]
 
 
 def _still_current(messages: Sequence[Message], settings: ChannelSettings, now: float) -> Sequence[Message]:

@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 from bot.context.fit import those_that_fit
 from bot.context.markup import section
 from bot.errors import ToolError
-from bot.llm.part import Part, joined, unsourced
+from bot.llm.part import joined, unsourced
 from bot.memory.fact_lines import with_history
-from bot.tools.tool import Tool, ToolContext
+from bot.tools.tool import Tool, ToolContext, ToolOutput
 from memory_store.records import Fact
 from memory_store.search import analyser
 
@@ -22,17 +22,19 @@ class _Arguments(BaseModel):
     about: str = Field("", max_length=200, description="Whose tasks, if not the asker's; or the decisions' topic")
 
 
-async def _list(arguments: _Arguments, context: ToolContext) -> Part:
+async def _list(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     if arguments.kind == "tasks":
         facts = await _tasks(arguments.about, context)
     else:
         facts = await context.reader.decisions(analyser.terms(arguments.about), _MOST + 1)
     if not facts:
-        return unsourced(f"None is on record in {context.render.places}. The latest talk may not have been read yet.")
+        none = f"None is on record in {context.render.places}. The latest talk may not have been read yet."
+        return ToolOutput(unsourced(none))
     histories = await context.reader.history(facts[:_MOST], _EARLIER_VALUES)
     every = (with_history(context.render, fact, histories[fact.id]) for fact in facts[:_MOST])
     lines = those_that_fit(every, context.reading_tokens // 2)
-    return joined([section("facts", lines), unsourced("There are more." if len(lines) < len(facts) else "")])
+    more = unsourced("There are more." if len(lines) < len(facts) else "")
+    return ToolOutput(joined([section("facts", lines), more]))
 
 
 async def _tasks(name: str, context: ToolContext) -> list[Fact]:

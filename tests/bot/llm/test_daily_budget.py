@@ -88,7 +88,7 @@ async def test_usage_shows_this_channel_by_purpose_with_its_cost(chat):
     await chat.ask("Well?")
     await chat.command("/memory show")
     text = (await chat.command("/lore usage")).text
-    assert "Your budget: 200 of 500,000" in text and "My budget: 300 of 5,000,000" in text
+    assert "Your budget: 200 of 1,500,000" in text and "My budget: 300 of 5,000,000" in text
     assert text.endswith("- Answers: 100 tokens in 1 call, costing 0.19 EUR\n- Memory: 100 tokens in 1 call")
 
 
