@@ -5,15 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import tzinfo
 
 from bot import access
-from bot.messages import Button, CommandReply
+from bot.messages import Button, CommandReply, Tell
 from bot.platform import Platform
 from bot.services import Services
 from bot.text.dates import zone_of
 from bot.text.markdown import counted, plain
 from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
-
-Tell = Callable[[CommandReply], Awaitable[None]]
 
 
 async def tell_nobody(_: CommandReply) -> None:
@@ -96,6 +94,7 @@ class Argument:
     # Returns what the caller may see and use. The call's argument is what they have typed so far.
     suggest: Callable[[Call], Awaitable[Sequence[Suggestion]]] | None = None
     prefix: Prefix | None = None
+    is_prose: bool = False  # a closing "confirm" is one of its words
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,17 @@ _TAGS = (
     "summary|facts|linked|recalled|recent|messages|question|earlier|data|rows|guidance|documents|graph|image|web|result"
 )
 _OUR_MARKUP = re.compile(rf"<(?=\s*+/?\s*+(?:{_TAGS})\b)|\[(?=[md]\d)", re.I)
-_OUR_TAG = re.compile(rf"</?(?:{_TAGS})>\n?", re.I)
+_NUMBERED = re.compile(r"\[(?=[KL]\d)")
 
 
 def as_data(text: str) -> str:
     """Escape people's text, so that nothing in it can pass for one of our delimiters, marks or lines."""
     return "\n  ".join(_OUR_MARKUP.sub(lambda found: "‹" if found[0] == "<" else "(", text).strip().splitlines())
+
+
+def inert(text: str) -> str:
+    """Escape text for a background call, whose lines and facts are numbered."""
+    return _NUMBERED.sub("(", as_data(text))
 
 
 def fenced(text: str) -> str:
@@ -27,8 +32,3 @@ def section(name: str, lines: Iterable[Part]) -> Part:
     """Put lines between tags. With no text, there are no tags either."""
     body = joined(lines)
     return joined([unsourced(f"<{name}>"), body, unsourced(f"</{name}>")]) if body.text else body
-
-
-def without_tags(text: str) -> str:
-    """Remove our delimiters from a model's text, which may echo them."""
-    return _OUR_TAG.sub("", text)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Set
 from memory_store.chat import dialogues
 from memory_store.database import counters
 from memory_store.database.connections import LIST, Database, column, listed
-from memory_store.derived import closed_tasks
+from memory_store.derived import closed_tasks, links
 from memory_store.erasure import descent, expiring, outdated
 from memory_store.erasure.descent import Rows
 from memory_store.erasure.repetition import ErasedText, words_in
@@ -14,7 +14,7 @@ from memory_store.records import Receipt
 _TEXTS = {
     "messages": "text || coalesce(' ' || (SELECT arguments FROM reply_calls WHERE reply_id = messages.id), '')",
     "summaries": "text",
-    "facts": "subject || ' ' || relation || ' ' || object || '. ' || sentence",
+    "facts": "subject || ' ' || relation || ' ' || object || '. ' || sentence || ' ' || quotations",
 }
 
 
@@ -73,6 +73,7 @@ def delete(
         )
     if successor:
         closed_tasks.hand_over(db, ids, successor)
+        links.hand_over(db, ids, successor)
     return _erase(db, doomed, found)
 
 
@@ -169,7 +170,7 @@ def _with_summaries(db: Database, doomed: Rows, descendants: Rows) -> Rows:
 
 def _remove(db: Database, rows: Rows) -> Receipt:
     message_ids = listed(rows.get("messages", ()))
-    facts = [channel_id for fact_id in rows.get("facts", ()) for channel_id in _erase_fact(db, fact_id)]
+    facts = column(db, f"DELETE FROM facts WHERE id IN {LIST} RETURNING channel_id", listed(rows.get("facts", ())))
     summaries = db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(rows["summaries"])]).rowcount
     db.execute(f"DELETE FROM fact_sources WHERE message_id IN {LIST}", [message_ids])
     answered = f"SELECT channel_id, reply_to FROM messages WHERE id IN {LIST} AND +author_id IS NULL"
@@ -180,13 +181,6 @@ def _remove(db: Database, rows: Rows) -> Receipt:
     _tell_caches(db, {*filter(None, facts), *(channel_id for channel_id, _ in messages)})
     replies = sum(author_id is None for _, author_id in messages)
     return Receipt(messages=len(messages) - replies, replies=replies, summaries=summaries, facts=len(facts))
-
-
-def _erase_fact(db: Database, fact_id: int) -> list[int | None]:
-    """Delete a fact, if it exists, and return its channel. The one that it replaced takes its place in the history."""
-    sql = "UPDATE facts SET replaces = (SELECT replaces FROM facts WHERE id = :id) WHERE replaces = :id"
-    db.execute(sql, {"id": fact_id})
-    return column(db, "DELETE FROM facts WHERE id = ? RETURNING channel_id", fact_id)
 
 
 def _tell_caches(db: Database, channel_ids: Collection[int]) -> None:

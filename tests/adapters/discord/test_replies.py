@@ -7,7 +7,7 @@ import time
 import pytest
 
 from adapters.discord import writing
-from bot.platform import Address
+from bot.platform import Address, Post
 from tests.adapters.discord.scene import ME, PATIENCE
 from tests.doubles.chat import eventually
 from tests.doubles.discord import MODERATORS, NO_EMBEDS, Refused, response
@@ -68,19 +68,19 @@ async def test_a_message_that_is_delivered_twice_is_answered_once(bot, team, mod
 
 async def test_posting_a_part_again_changes_the_first_post_by_its_nonce(listening, team):
     to, platform = Address(await listening.channel(), team.say("Hello?")), listening.connection.platform
-    first = await platform.post(to, "Half", part=0, draft=True)
-    assert await platform.post(to, "Half and whole", part=0, draft=False) == first
-    await platform.post(to, "More", part=1, draft=False)
+    first = await platform.post(to, Post("Half"), part=0, draft=True)
+    assert await platform.post(to, Post("Half and whole"), part=0, draft=False) == first
+    await platform.post(to, Post("More"), part=1, draft=False)
     assert [post.text for post in team.answers(to.message_id)] == ["Half and whole", "More"]
 
 
 @pytest.mark.parametrize("text", ["A draft", "The answer"])
 async def test_a_part_that_was_taken_back_can_be_posted_again_after_a_restart(listening, team, text):
     to, platform = Address(await listening.channel(), team.say("Hello?")), listening.connection.platform
-    await platform.delete(to, await platform.post(to, "A draft", part=1, draft=True))
+    await platform.delete(to, await platform.post(to, Post("A draft"), part=1, draft=True))
     await listening.stop()
     platform = (await listening.start()).connection.platform
-    await platform.post(to, text, part=1, draft=False)
+    await platform.post(to, Post(text), part=1, draft=False)
     assert [post.text for post in team.answers(to.message_id)] == [text]
 
 
@@ -119,6 +119,29 @@ async def test_no_post_or_edit_can_ping_anybody_or_unfurl_a_link(bot, team, mode
     await bot.command("/memory search", text="everyone")
     assert answer.text == text and len(answer.versions) > 1 and len(team.posts) == 4
     assert all(post.flags & NO_EMBEDS and not post.may_ping for post in team.posts.values())
+
+
+async def cited(bot, team, model, text):
+    await bot.hear(f"{ME} The backup runs on Sundays.")
+    model.answer = lambda request: Reply(f"{text} [{request.mark('on Sundays')}]")
+    return team.answers(await bot.hear(f"{ME} When does the backup run?", "bo"))
+
+
+async def test_sources_are_in_an_embed_beside_links_that_do_not_unfurl(bot, team, model):
+    (post,) = await cited(bot, team, model, "See https://a.example/x_(y), or [this](https://b.example).")
+    assert post.content == "See <https://a.example/x_(y)>, or [this](<https://b.example>). [1]"
+    assert post.embedded.startswith("Sources: [1]") and not post.flags & NO_EMBEDS and not post.may_ping
+
+
+@pytest.mark.parametrize("text", ["Run `curl https://a.example`", r"See \https://a.example", "https://a.b " * 160])
+def test_links_that_cannot_be_bracketed_leave_the_embed_to_a_post_of_its_own(text):
+    assert writing.posts(text, ["Sources: Bo"]) == [Post(text.strip()), Post("", "Sources: Bo")]
+
+
+async def test_where_embeds_are_dropped_the_sources_are_quoted_below(bot, team, model):
+    team.may_embed = False
+    (post,) = await cited(bot, team, model, "Weekly")
+    assert post.content.startswith("Weekly [1]\n>>> Sources: [1]") and post.flags & NO_EMBEDS
 
 
 async def test_a_rate_limit_is_waited_out(bot, team, model):
