@@ -47,7 +47,7 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting,
             attachments.erase(db, "NOT wanted AND channel_id = ? AND message_id = ?", channel.id, message.id)
             cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"}, now)
         return verdict
-    if stored and stored.summarised:
+    if stored and (stored.summarised or value(db, "SELECT waiting = 'now' FROM messages WHERE id = ?", stored.id)):
         waiting = "now"  # with the rest of its batch
         sql = "UPDATE channels SET rewrite_at = ? WHERE id = ? AND rewrite_at <= ?"
         db.execute(sql, [now + _MOMENT, channel.id, now])

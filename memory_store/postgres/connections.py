@@ -1,4 +1,7 @@
-"""PostgreSQL on its own threads. Like SQLite it gets one writer at a time, among all processes."""
+"""PostgreSQL on its own threads. Like SQLite it gets one writer at a time, among all processes.
+
+Each thread keeps one connection. psycopg-pool would hide why a connection fails, which the operator must be told.
+"""
 
 import asyncio
 import re
