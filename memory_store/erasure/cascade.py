@@ -14,7 +14,7 @@ from memory_store.records import Receipt
 _TEXTS = {
     "messages": "text || coalesce(' ' || (SELECT arguments FROM reply_calls WHERE reply_id = messages.id), '')",
     "summaries": "text",
-    "facts": "subject || ' ' || relation || ' ' || object || '. ' || sentence",
+    "facts": "subject || ' ' || relation || ' ' || object || '. ' || sentence || ' ' || quotations",
 }
 
 

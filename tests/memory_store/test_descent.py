@@ -186,6 +186,16 @@ async def test_any_edit_has_its_facts_and_summary_written_again_after_a_moment(c
     assert new in rewrite.text and "The end." in rewrite.text
 
 
+async def test_a_spelling_fix_in_a_correction_does_not_bring_the_old_fact_back(chat):
+    await chat.say("Jules owns billing.")
+    correction = await chat.say("From now on Max owns billing, teh whole of it.")
+    await chat.learn(("Jules owns", "Jules", "owns", "billing"), ("Max owns", "Max", "owns", "billing", "Jules owns"))
+    await chat.edit(correction, "From now on Max owns billing, the whole of it.")
+    assert await chat.facts() == []
+    await chat.learn(("Max owns", "Max", "owns", "billing", "Jules owns"))
+    assert await chat.facts() == [("Max", "owns", "billing")]
+
+
 async def test_an_edit_during_a_pause_erases_the_old_text_and_keeps_no_new(chat):
     message = await chat.say("the vault is open")
     await chat.command("/memory pause")

@@ -191,8 +191,6 @@ async def assert_what_793a983_added_is_there(chat):
     indirect=["database", "chat"],
 )
 async def test_it_opens_whole(chat, release):
-    if release != "8ae847f":
-        await assert_what_793a983_added_is_there(chat)
     await assert_messages_are_found(chat)
     await assert_summaries_and_facts_are_shown(chat)
     await assert_documents_are_read(chat)
@@ -200,6 +198,8 @@ async def test_it_opens_whole(chat, release):
     await assert_settings_apply(chat)
     await assert_schedules_fire(chat)
     await assert_what_was_kept_out_stays_out(chat)
+    if release != "8ae847f":
+        await assert_what_793a983_added_is_there(chat)
 
 
 @pytest.mark.both_databases
