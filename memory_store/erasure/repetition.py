@@ -2,14 +2,12 @@
 
 import functools
 import itertools
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from memory_store.database.connections import Database
-from memory_store.search import analyser, term_index
+from memory_store.search import analyser, sentences, term_index
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。！？\n]")
 _ENOUGH = 4  # terms of one sentence, however long it is
 
 
@@ -28,13 +26,13 @@ class ErasedText:
         self._db = db
         self._channel_id = channel_id
         self._terms = functools.cache(analyser.terms)
-        sentences = list({tuple(terms) for text in texts for terms in self._sentences(text)})
-        self._enough = [min(len(terms) // 2 + 1, _ENOUGH) for terms in sentences]
+        erased = list({tuple(terms) for text in texts for terms in self._sentences(text)})
+        self._enough = [min(len(terms) // 2 + 1, _ENOUGH) for terms in erased]
         self._holders = defaultdict(list)
-        for n, terms in enumerate(sentences):
+        for n, terms in enumerate(erased):
             for term in terms:
                 self._holders[term].append(n)
-        self._pairs = {pair for terms in sentences for way in (terms, terms[::-1]) for pair in itertools.pairwise(way)}
+        self._pairs = {pair for terms in erased for way in (terms, terms[::-1]) for pair in itertools.pairwise(way)}
         self._is_still_said = functools.cache(self._look_up)
         self._has_most_of_one = functools.cache(self._count)
 
@@ -60,6 +58,6 @@ class ErasedText:
 
     def _sentences(self, text: str) -> Iterator[Collection[str]]:
         """Yield each sentence's distinct terms, in order."""
-        for sentence in _SENTENCE_END.split(text):
+        for sentence in itertools.chain.from_iterable(map(sentences.split, text.splitlines())):
             if terms := dict.fromkeys(itertools.chain.from_iterable(map(self._terms, sentence.split()))):
                 yield terms
