@@ -1,6 +1,6 @@
 """How often a colleague's deletion takes a reply out of a conversation that is under way.
 
-The messages of `team/` are replayed in order, with recall by keywords and a model on loopback. After every tenth
+The messages of `team/` are replayed in order, with recall by keywords and a model on loopback. After every fourth
 message its author asks one of the set's questions there, and follows it up in its thread after each of the next three
 messages. A conversation is live for an hour after its last reply, which is how long a mention would continue it.
 
@@ -66,7 +66,7 @@ async def replay(chat: Chat, seed: int) -> dict[str, Counter[str]]:
             last.last = chat.now
         if not line["bot"]:
             said[at].append(ids[line["id"]])
-            if n % 10 == 5:
+            if n % 4 == 1:
                 asked = await chat.say(next(questions)["question"], by, at, addressed=True)
                 conversations.append(Conversation(channel=at, asker=by, questions=[asked], last=chat.now))
         await chat.idle()
