@@ -126,8 +126,6 @@ class Inbox:
 
     async def receive(self, platform: Platform, incoming: Incoming) -> None:
         """Handle a new message, or one that is delivered again."""
-        if incoming.place.parent:  # an earlier release stored private threads without it
-            await self.described(incoming.place)
         if not incoming.addressed and incoming.message.thread and command_in(incoming.message.text):
             known = await self._store.channels.find(incoming.place)  # where no mention is needed, a command needs none
             incoming = replace(

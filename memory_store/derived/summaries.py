@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from memory_store.chat.rows import intact, select_messages, storable
+from memory_store.chat.rows import intact, select_messages, storable, unedited
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.derived import links
 from memory_store.derived.facts import add_facts
@@ -143,7 +143,7 @@ class Summaries(Repository):
         """Store a batch's summary and facts, unless what the model read was erased or summarised meanwhile."""
         ids = listed(message.id for message in batch)
         free = value(db, f"SELECT count(*) FROM messages WHERE id IN {LIST} AND leaf_id IS NULL", ids)
-        if free == len(batch) and intact(db, evidence):
+        if free == len(batch) and intact(db, evidence) and unedited(db, batch):
             leaf_id = insert_summary(db, channel.id, 0, text, [message.time for message in batch])
             sql = f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}"
             db.execute(sql, [leaf_id, ids])

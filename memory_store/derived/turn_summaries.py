@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
-from memory_store.chat.rows import intact, select_messages
+from memory_store.chat.rows import intact, select_messages, unedited
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, writes
 from memory_store.derived.summaries import insert_summary
 from memory_store.erasure import descent
@@ -87,6 +87,8 @@ class TurnSummaries(Repository):
     def add(self, db: Database, block: Block, text: str, evidence: Evidence) -> None:
         """Store the summary of those of a block's turns that were read, unless one was erased. The rest wait on."""
         first, extends = block.messages[0], block.extends
+        if not unedited(db, block.messages):
+            return
         if not (intact(db, evidence) and db.execute("DELETE FROM due_turns WHERE first_id = ?", [first.id]).rowcount):
             return
         times = [message.time for message in block.messages if message.id in evidence.messages]

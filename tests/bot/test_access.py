@@ -41,6 +41,7 @@ async def test_a_denied_channel_stores_nothing_even_later_and_can_still_be_erase
 async def test_a_denied_person_is_told_once_and_their_schedule_does_not_run(chat, model):
     await set_up(chat, time="09:00", repeat="daily")
     await chat.start(deny="person:bo")
+    chat.room.outcomes.clear()
     for _ in range(3):
         await chat.ask("Well?", "Bo")
     assert [outcome.text for outcome in chat.room.outcomes] == [NOT_YOU]

@@ -1,5 +1,6 @@
 """What each kind of erasure reaches, and what it spares."""
 
+import asyncio
 import json
 import threading
 
@@ -194,6 +195,17 @@ async def test_a_spelling_fix_in_a_correction_does_not_bring_the_old_fact_back(c
     assert await chat.facts() == []
     await chat.learn(("Max owns", "Max", "owns", "billing", "Jules owns"))
     assert await chat.facts() == [("Max", "owns", "billing")]
+
+
+async def test_a_summary_that_was_begun_before_a_small_edit_is_written_again(chat, model):
+    said, release = await chat.say("I can come.", by="Bo"), threading.Event()
+    model.utility = lambda r: Reply(json.dumps({"summary": "No." if "cant come" in r.text else "Yes."}), hold=release)
+    work = asyncio.create_task(chat.app.services.models.summariser.bring_up_to_date((await chat.channel()).id))
+    await eventually(lambda: model.background)
+    await chat.edit(said, "I cant come.")
+    release.set()
+    await work
+    assert await texts(chat, "summaries") == ["No."]
 
 
 async def test_an_edit_during_a_pause_erases_the_old_text_and_keeps_no_new(chat):

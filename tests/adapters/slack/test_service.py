@@ -7,6 +7,7 @@ import pytest
 from aiohttp import web
 
 from adapters.slack import writing
+from bot.platform import Post
 from tests.doubles.slack import BOT, TEAM
 
 
@@ -23,9 +24,9 @@ def test_mrkdwn_keeps_links_and_code_and_makes_no_link_of_peoples_text():
 
 async def test_an_edit_that_may_not_replace_rich_text_sends_rich_text(team, slack):
     call = partial(team.connection.platform._api.call, channel="C0GENERAL")
-    ts = (await writing.send(partial(call, "chat.postMessage"), "Draft"))["ts"]
+    ts = (await writing.send(partial(call, "chat.postMessage"), Post("Draft")))["ts"]
     slack.faults["chat.update"] = ["invalid_blocks", "block_mismatch"]
-    await writing.send(partial(call, "chat.update", ts=ts), "Final")
+    await writing.send(partial(call, "chat.update", ts=ts), Post("Final"))
     assert slack.posts[ts].text == "Final" and slack.calls["chat.update"][-1]["blocks"][0]["type"] == "rich_text"
 
 

@@ -53,7 +53,8 @@ async def synced(chat, name, **settings):
 
 
 async def passages(chat):
-    return [p for item in await chat.store.library.every("document") for p in await chat.store.passages.of(item.id, 99)]
+    items = await chat.store.library.every("document")
+    return [p for item in items for p in await chat.store.passages.of([item.scope], item.id, 99, 0)]
 
 
 @pytest.mark.both_databases

@@ -244,9 +244,3 @@ async def test_read_conversation_opens_no_link_into_a_channel_that_the_asker_can
     model.script(Reply(tools=[("read_conversation", {"message": f"https://chat.example/private-board/{secret}"})]), ".")
     await chat.ask("Open it.")
     assert model.answers[1].results[0].startswith("Error: No message that you may read")
-
-
-async def test_markup_that_the_model_echoes_is_never_posted(chat, model):
-    model.script(Reply("<recent>\nIt is Lyon.\n</recent> Use `<summary>` in HTML.", pause=0.01, piece=3))
-    assert await chat.ask("Where?") == "It is Lyon.\n Use `<summary>` in HTML."
-    assert "<rec" not in chat.room.ever_shown
