@@ -123,6 +123,15 @@ async def test_a_private_question_goes_on_in_private(chat, model, ran):
     assert "Pay my order back." in model.answers[-1].section("question") and not chat.room.posts
 
 
+async def test_the_offer_of_a_private_question_is_erased_with_its_asker(chat, model, ran):
+    secret = marker()
+    model.script(refund(secret), "It waits.")
+    offer = await chat.command(f"/lore ask Pay {secret} back.", "Bo")
+    await chat.command("/memory forget-me confirm", "Bo")
+    await chat.upkeep()
+    assert not on_disk(chat.folder, secret) and (await chat.press(offer, "Bo")).failed and not ran()
+
+
 async def test_a_tool_that_is_no_longer_granted_does_not_run(chat, configure, ran):
     asked, offer = await offered(chat, "A1")
     await configure(TABLE.replace("general", "ops"))
