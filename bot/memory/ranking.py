@@ -35,11 +35,12 @@ _CONTEXT_MESSAGES = 6  # on each side
 _WELL_DISCUSSED = 6  # messages
 _SEEDS_PER_FINGERPRINT = 3
 _RELATED, _SIMILAR = 0.25, 0.45  # cosines
-# Cosines, with a bonus for the question's words. `benchmarks/chat_relevance.py` scores these.
+# A closeness is a cosine plus half the share of the question's words. `benchmarks/chat_relevance.py` scores these.
 _POSSIBLE, _SURE = 0.35, 0.5
-_BY_CHANCE, _LONG_HISTORY = 0.37, 3000  # what an unrelated question reaches among so many messages
+_BY_CHANCE, _LONG_HISTORY = 0.4, 3000  # what an unrelated question reaches among so many messages
 _PER_TENFOLD = 0.1  # how much less it reaches among fewer
-_CLEARLY_MORE = 0.1  # than by chance
+_CLEARLY_MORE = 0.12  # than by chance
+_WORDS_BY_CHANCE = 0.4  # of their usual weight, since some message has a few words of nearly any request
 _COVERED = 0.25  # of the question's words, which is all that is asked of a message that has no vector
 _SPECIFIC = 2  # words that no message holds, or more of commoner ones
 
@@ -124,12 +125,8 @@ class Ranking:
         return found | (self._similarity[rows] >= _SIMILAR)
 
     def relevance(self, rows: Rows) -> float:
-        """Estimate from 0 to 1 how sure it is that memory bears on the question, given its best rows.
-
-        The scores cannot tell, since they only compare messages with each other.
-        """
-        coverage = self._coverage(rows)
-        return float(self._between(rows, coverage, coverage.max() / 2, _POSSIBLE, _SURE).max())
+        """Estimate from 0 to 1 how sure it is that memory bears on the question, given its best rows."""
+        return float(self._between(rows, _POSSIBLE, _SURE).max(initial=0))
 
     def selects(self, rows: Rows) -> bool:
         """Whether the question picks its best rows by their author or date, and so need not resemble them."""
@@ -138,13 +135,11 @@ class Ranking:
     def above_chance(self, rows: Rows) -> NDArray[np.float64]:
         """Return from 0 to 1 how far each row is closer than the best of so many messages would be to any question.
 
-        Some message holds half the words of most questions, and all those of "tell me more". So the words count
-        with the square of their share, and as far as the question is specific.
+        Holding all the words of "tell me more" proves little, so they count as far as the question is specific.
         """
         chance = _BY_CHANCE + _PER_TENFOLD * math.log10(min(len(self.index.ids) / _LONG_HISTORY, 1))
-        coverage = self._coverage(rows)
-        bonus = coverage.max() ** 2 * math.sqrt(min(self.specificity, 1)) / 4
-        return self._between(rows, coverage, bonus, chance, chance + _CLEARLY_MORE)
+        words = _WORDS_BY_CHANCE * math.sqrt(min(self.specificity, 1))
+        return self._between(rows, chance, chance + _CLEARLY_MORE, words)
 
     @property
     def shares_no_word(self) -> bool:
@@ -168,15 +163,13 @@ class Ranking:
         coverage, share = self._rarity @ held / (self._rarity.sum() or 1), held.sum(axis=0) / max(len(held), 2)
         return list((np.where(np.isnan(cosines), share, cosines) + coverage / 2).tolist())
 
-    def _coverage(self, rows: Rows) -> NDArray[np.float64]:
-        """Return the share of the question's words, by their rarity, that is in or near each row."""
-        return np.asarray(self._rarity @ (self._words_near(rows) > 0) / (self._rarity.sum() or 1), np.float64)
+    def _between(self, rows: Rows, low: float, high: float, words: float = 1) -> NDArray[np.float64]:
+        """Place each row's closeness between two values, from 0 to 1. Its words count as those of the best row do.
 
-    def _between(
-        self, rows: Rows, coverage: NDArray[np.float64], bonus: float, low: float, high: float
-    ) -> NDArray[np.float64]:
-        """Place each row's cosine, plus a bonus, between two values, from 0 to 1."""
-        placed = (self._similarity[rows] + bonus - low) / (high - low)
+        The scores cannot serve for this, since they only compare messages with each other.
+        """
+        coverage = self._rarity @ (self._words_near(rows) > 0) / (self._rarity.sum() or 1)
+        placed = (self._similarity[rows] + words * coverage.max(initial=0) / 2 - low) / (high - low)
         # What was said a moment ago has no vector yet, and only its words can speak for it.
         return np.asarray(np.where(np.isnan(placed), coverage / _COVERED, placed).clip(0, 1), np.float64)
 

@@ -33,7 +33,7 @@ _WITH_CONTEXT, _WITH_ENDS = 8, 2  # of the longer ones, how many get their neigh
 _FROM_ROUNDS = 10  # lines of standups that do not match, unless the question is about a person
 _LEAST_OF_THE_BEST = 0.3  # a hit with a smaller share of the best score is not worth its room
 _FOR_A_CLEAR_MATCH = 6000  # tokens, of which a weaker match gets a share
-_LEAST_SHARE = 0.07  # enough for the best few conversations
+_BY_ONE_SIGN = 0.07  # the least share if only words or only meaning can match, as in or across other languages
 _SUBSTANTIAL = 60  # bytes, which say about as much in any script. A match on "thanks" says little about a subject
 _SPARE = 1.25  # tokens are only estimated here, and the prompt may hold some of the messages already
 
@@ -71,8 +71,8 @@ class Search:
         seeds = await self._threads.run(self._ranking.seeds, _SEEDS)
         hits = await self._varied_hits(seeds, _FIRST_SEEDS, {})
         relevance, worth = self._judge(hits)
-        if relevance == 1 or any(hit.matches for hit in hits) or self._ranking.shares_no_word:
-            worth = max(worth, _LEAST_SHARE)  # meaning is faint for a rare name, and across languages
+        if self._ranking.shares_no_word or any(hit.matches for hit in hits):
+            worth = max(worth, _BY_ONE_SIGN)
         if not hits or not (worth or however_weak):
             return Recalled()
         if relevance:
@@ -86,11 +86,11 @@ class Search:
         return Recalled(await self._excerpts(chosen), relevance)
 
     async def first_excerpts(self, room: float) -> Recalled:
-        """Search once, which is quicker, and fill a small room as far as the matches seem relevant."""
+        """Search once, which is quicker. This is for a small room, so weak matches lose less of it."""
         seeds = await self._threads.run(self._ranking.seeds, _FIRST_SEEDS)
         hits = await self._varied_hits(seeds, _FIRST_SEEDS, {})
         relevance, worth = self._judge(hits)
-        return Recalled(await self._excerpts(self._choose(hits, room * max(relevance, worth))), relevance)
+        return Recalled(await self._excerpts(self._choose(hits, room * math.sqrt(worth))), relevance)
 
     def _judge(self, hits: Sequence[Hit]) -> tuple[float, float]:
         """Return how sure it is that the best hits bear on the question, and how much room they are worth, up to 1.
