@@ -1,6 +1,7 @@
 """The only way to stored content for answers, commands and tools. It returns nothing beyond one `ReadAccess`.
 
-Whatever channel or id a caller names, the rows are checked here, so no caller can forget to.
+Whatever channel or id a caller names, the rows are checked here, so no caller can forget to. A method that takes a
+row, and not its id, is given one that was read so.
 """
 
 from collections.abc import Collection, Iterable, Sequence

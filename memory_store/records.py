@@ -257,6 +257,7 @@ class Question:
     posting: bool  # a post may exist whose id was not recorded
     mode: str | None  # how its asker wants it answered
     stopped: bool  # by its asker
+    ran: tuple[str, ...] = ()  # the tools that were run for it after approval
 
     @property
     def stands_alone(self) -> bool:

@@ -17,9 +17,7 @@ PART_LIMIT = 2000
 ANYBODY = "*"  # as a button's owner
 _LONGEST_ID = 100
 _EMBED_LIMIT = 4096
-_LINK = re.compile(r"<https?://[^\s<>]+>|(https?://(?:[^\s<>\[\]()`]|\([^\s<>\[\]()`]*\))+)", re.IGNORECASE)
-_QUIET_LINK = re.compile(r"(?<!\\)<https?://[^\s<>]+>", re.IGNORECASE)
-_PUNCTUATION = ".,:;!?\"'*_~|"
+_LINK = re.compile(r"https?://", re.IGNORECASE)
 
 
 def layout(text: str) -> list[str]:
@@ -29,20 +27,10 @@ def layout(text: str) -> list[str]:
 def posts(text: str, notices: Sequence[str]) -> list[Post]:
     """Split a text and its notices into posts, none of whose links unfurls.
 
-    The flag against previews would hide our embed too, so a post with notices has its links in angle brackets. If that
-    cannot be done for every link, as in code, the notices get a post of their own.
+    The flag against previews would hide our embed too, so after a text with a link the notices get a post of their own.
     """
     texts, embeds = layout(text), markdown.split(without_tables("\n\n".join(notices)), _EMBED_LIMIT)
-    if texts and embeds:
-        quiet = markdown.outside_code(texts[-1], lambda prose: _LINK.sub(_bracketed, prose))
-        is_safe = len(quiet) <= PART_LIMIT and not _LINK.search(_QUIET_LINK.sub("", quiet))
-        texts = [*texts[:-1], quiet] if is_safe else [*texts, ""]
-    return posts_of(texts, embeds)
-
-
-def _bracketed(found: re.Match[str]) -> str:
-    link = (found[1] or "").rstrip(_PUNCTUATION)
-    return f"<{link}>{found[0][len(link) :]}" if link else found[0]
+    return posts_of([*texts, ""] if texts and embeds and _LINK.search(texts[-1]) else texts, embeds)
 
 
 def embeds_of(post: Post) -> list[discord.Embed]:

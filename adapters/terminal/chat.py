@@ -5,7 +5,7 @@ import io
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
@@ -78,8 +78,8 @@ async def chat(conversation: Conversation, earlier: Sequence[str]) -> None:
             await _exchange(conversation, text)
 
 
-async def _exchange(conversation: Conversation, text: str) -> None:
-    """Send one message, and then run the commands of the buttons that are chosen."""
+async def _exchange(conversation: Conversation, text: str, pending: Set[str] = frozenset()) -> None:
+    """Send one message, and then run the commands of the buttons that are chosen, but for offers `pending` already."""
     with _without_echo(), Live(Draft("_…_"), transient=True, refresh_per_second=12) as live:
         saying = asyncio.create_task(conversation.say(text, lambda draft: live.update(Draft(draft))))
         with _interrupt_stops(conversation, saying):
@@ -89,11 +89,12 @@ async def _exchange(conversation: Conversation, text: str) -> None:
         show_reply(reply)
     except OperatorError as error:
         show(plain(str(error)))
-    for offer in reply.offers if isinstance(reply, Answer) else [reply]:
+    offers = [each for each in reply.offers if each.text not in pending] if isinstance(reply, Answer) else [reply]
+    for offer in offers:
         if offer is not reply:
             show(offer.text)
         for button in await _choose(offer.buttons) if offer.buttons else ():
-            await _exchange(conversation, button.command)
+            await _exchange(conversation, button.command, pending | {each.text for each in offers})
 
 
 @contextmanager

@@ -59,8 +59,8 @@ class Toolset:
             log.exception("The tool %s failed", name)
             raise ToolError(f"The tool failed ({type(error).__name__}).") from error
         for offer in output.offers:
-            if isinstance(offer, CallOffer) and offer.call in self._made:
-                return ToolOutput(self._made[offer.call].clipped(OBSERVATION_TOKENS))
+            if isinstance(offer, CallOffer) and (made := self._made.get(offer.call) or self._made.get(NewCall(name))):
+                return ToolOutput(made.clipped(OBSERVATION_TOKENS))
         if len(offers := [*dict.fromkeys([*self.offers, *output.offers])]) > MOST_OFFERS:
             raise ToolError("That was not done, since too much waits for the asker's button already.")
         self.notices, self.offers = [*self.notices, *output.notices], offers

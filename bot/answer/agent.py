@@ -148,7 +148,7 @@ def _wrap_models(attempt: Attempt, models: Models, budget: QuestionBudget, pictu
 def _route(run: AgentRun, result: Result) -> Route:
     if run.mode not in ("auto", "react") and not result.handed_over:
         return run.mode
-    calls = len(run.tools.calls)
+    calls = len(run.tools.calls) or len(run.context.made)
     return "direct" if not calls else "tool" if calls == 1 else "react"
 
 

@@ -1,6 +1,7 @@
 """Running the calls that a question's asker has approved. The question is then answered again, with their results."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Mapping
 
 from bot.answer.attempt import Attempt
@@ -16,12 +17,17 @@ from memory_store.records import ReadAccess
 MADE = "The asker approved these calls for the question below, and they were made. Go on from their results."
 CUT_SHORT = "The call was cut short, so it may or may not have had its effect. It is not repeated."
 UNAVAILABLE = "An approved call was not made, since its tool is no longer available here."
+RAN_BEFORE = "{tool} has already run for this question, and is not run again. Its result is no longer kept."
 
 
 async def run_approved(attempt: Attempt, access: ReadAccess) -> dict[NewCall, Part]:
-    """Make the approved calls that have not been started, and return the results of all."""
+    """Make the approved calls that have not been started, and return the results of all.
+
+    A call whose offer has since lapsed or been erased is known by its tool alone.
+    """
     tools = {tool.name: tool for tool in attempt.services.tools if isinstance(tool, OwnTool)}
     made: dict[NewCall, Part] = {}
+    unknown = Counter(attempt.question.ran)
     for each in await attempt.services.store.offers.start_calls(attempt.question.id) if tools else ():
         attempt.may_be_approved = True
         tool, may_read = tools.get(each.call.tool), each.evidence.channels <= access.by_id.keys()
@@ -32,7 +38,9 @@ async def run_approved(attempt: Attempt, access: ReadAccess) -> dict[NewCall, Pa
             continue
         result = Part("", each.evidence)
         attempt.record.passed_on(result)
+        attempt.receipts += each.receipts
         if each.result != UNAVAILABLE:
+            unknown[tool.name] -= not each.is_due
             attempt.receipts.append(tool.receipt(each.call))
         text = await _run(attempt, tool, each) if each.is_due else each.result
         attempt.results.append(f"{plain(tool.name)}: {plain(text or CUT_SHORT, 1000)}")
@@ -40,6 +48,9 @@ async def run_approved(attempt: Attempt, access: ReadAccess) -> dict[NewCall, Pa
             attempt.receipts.append(attempt.results[-1])
         called = f"{each.call.tool} {each.call.arguments}\n{text or CUT_SHORT}"
         made[each.call] = section("result", [result.saying(as_data(called))])
+    for name in +unknown:
+        attempt.receipts.append(RAN_BEFORE.format(tool=plain(name)))
+        made[NewCall(name)] = unsourced(RAN_BEFORE.format(tool=name))
     return made
 
 
@@ -53,6 +64,7 @@ def _may_run(tool: OwnTool, approved: ApprovedCall, access: ReadAccess) -> bool:
 
 async def _run(attempt: Attempt, tool: OwnTool, approved: ApprovedCall) -> str:
     attempt.reply.work_on(tool.activity)
+    await attempt.services.store.offers.note_run(attempt.question.id, tool.name)
     try:
         result = await asyncio.wait_for(tool.run(approved.call), tool.seconds) or "It ran, and returned nothing."
     except ToolError as error:

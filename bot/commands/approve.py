@@ -1,14 +1,17 @@
 """`/lore approve`, which the button on an offered tool call runs. It works for the asker alone."""
 
+from bot.answer.approved import UNAVAILABLE
 from bot.answer.delivery.offers import CALL_SECONDS
 from bot.commands.ask import answer_in_reply
 from bot.commands.command import Argument, Call, Command
 from bot.messages import CommandReply
+from bot.tools.own.tool import OwnTool
 from memory_store.answers.offers import NewCall
 
 # The button stays, since whoever pressed it may not be its owner.
 NO_OFFER = CommandReply(
-    "No such offer waits for you here. It is somebody else's, or has been used, or has lapsed.",
+    "No such offer waits for you here. It is somebody else's, or was used, or has lapsed, or a message that I had read "
+    "for it was changed. If it was yours, ask me again.",
     failed=True,
     keeps_buttons=True,
 )
@@ -20,6 +23,8 @@ async def _approve(call: Call) -> CommandReply:
     offer = await store.offers.waiting(call.argument, call.platform.name, call.channel, call.person.id)
     if not (offer and isinstance(offer.change, NewCall)):
         return NO_OFFER
+    if not any(isinstance(tool, OwnTool) for tool in call.services.tools):
+        return CommandReply(UNAVAILABLE, failed=True)
     if (reopened := await store.offers.approve(offer, CALL_SECONDS)) is None:
         return NO_OFFER
     if reopened and (question := await store.questions.unanswered(offer.question_id)):

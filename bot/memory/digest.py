@@ -153,7 +153,8 @@ class Digest:
         unread = {message for message in batch.messages if not message.facts_extracted}
         facts = list(facts_from(reply.facts, batch.lines, batch.shown, unread, members))
         summary = tokens.clip(reply.summary, SUMMARY_TOKENS)
-        await self._store.summaries.add_leaf(channel, batch.messages, summary, facts, batch.part.evidence)
+        lines = batch.lines.values()
+        await self._store.summaries.add_leaf(channel, batch.messages, summary, facts, batch.part.evidence, lines)
 
     async def comparison(self, channel: Channel) -> linking.Comparison:
         """Return as many of the facts that wait to be linked as one call can read, with their nearest ones."""

@@ -6,16 +6,19 @@ one transaction, so it runs at most once.
 
 import json
 import secrets
+from collections.abc import Collection, Sequence, Set
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from memory_store.answers import schedules
 from memory_store.answers.schedules import NewSchedule, Rule, Schedule
+from memory_store.chat import dialogues
 from memory_store.chat.rows import intact, storable
 from memory_store.database import counters
-from memory_store.database.connections import LIST, Database, Repository, listed, reads, value, writes
+from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.erasure.repetition import words_in
 from memory_store.evidence import Evidence
-from memory_store.records import Channel, Person, Question
+from memory_store.records import Channel, Message, Person, Question
 
 _COLUMNS = {
     "messages": "message_id",
@@ -34,7 +37,7 @@ class NewCall:
     """A call of an operator's tool."""
 
     tool: str
-    arguments: str  # as JSON, which is the same text for the same arguments
+    arguments: str = ""  # as JSON, which is the same text for the same arguments. Empty if they are no longer known
 
 
 Change = NewSchedule | NewCall
@@ -52,6 +55,7 @@ class ApprovedCall:
     offer_id: str
     call: NewCall
     evidence: Evidence  # that its arguments were written from
+    receipts: Sequence[str]  # of what the answer had sent out before it offered this
     is_due: bool  # whoever got this must run it, and nobody else will
     result: str | None  # None until it has ended
 
@@ -73,10 +77,33 @@ def _evidence(db: Database, offer_id: str, channels: str) -> Evidence:
 def _reopen(db: Database, question_id: int) -> bool:
     """Mark an answered question unanswered if a call of it is approved. Return whether that was done."""
     sql = "SELECT unkept_text FROM offers WHERE question_id = ? AND state = 'approved'"
-    if not (approved := db.execute(sql, [question_id]).fetchall()):
+    if not ((unkept := column(db, sql, question_id)) and dialogues.reopen(db, question_id)):
         return False
-    sql = "UPDATE questions SET done = FALSE, stopped = FALSE, attempts = 0, unkept_text = ? WHERE id = ? AND done"
-    return bool(db.execute(sql, [approved[0][0], question_id]).rowcount)
+    db.execute("UPDATE questions SET unkept_text = ? WHERE id = ?", [unkept[0], question_id])
+    return True
+
+
+def detach(db: Database, reply_ids: Collection[int]) -> list[str]:
+    """Free the offers that read some replies, which are about to be written again. Return those offers."""
+    sql = f"UPDATE offer_sources SET message_id = NULL WHERE message_id IN {LIST} RETURNING offer_id"
+    return column(db, sql, listed(reply_ids)) if reply_ids else []
+
+
+def attach(db: Database, offer_ids: Collection[str], reply_id: int) -> None:
+    """Have offers go with the reply that took the place of the one that they read."""
+    for id_ in offer_ids:
+        sql = "INSERT INTO offer_sources (offer_id, message_id) SELECT id, ? FROM offers WHERE id = ?"
+        db.execute(sql, [reply_id, id_])
+
+
+def erase_edited(db: Database, message: Message, words: Set[str]) -> None:
+    """After a small edit, erase the offers that the message asked for, and those that hold a word which it changed."""
+    sql = """SELECT o.id, q.channel_id, q.external_id, details || receipts || coalesce(result, '')
+             FROM offer_sources s JOIN offers o ON o.id = offer_id JOIN questions q ON q.id = question_id
+             WHERE s.message_id = ?"""
+    for id_, channel_id, asked_in, text in db.execute(sql, [message.id]).fetchall():
+        if (channel_id, asked_in) == (message.channel_id, message.external_id) or words & words_in(text):
+            db.execute("DELETE FROM offers WHERE id = ?", [id_])
 
 
 def erase_by(db: Database, member_id: int) -> None:
@@ -88,7 +115,14 @@ def erase_by(db: Database, member_id: int) -> None:
 class Offers(Repository):
     @writes
     def add(
-        self, db: Database, question: Question, change: Change, evidence: Evidence, platform: str, seconds: float
+        self,
+        db: Database,
+        question: Question,
+        change: Change,
+        evidence: Evidence,
+        receipts: Sequence[str],
+        platform: str,
+        seconds: float,
     ) -> Offer | None:
         """Store an offer, unless its question has the same one. None if what it was written from is gone."""
         evidence |= Evidence({question.message_id} if question.message_id else set())
@@ -101,9 +135,11 @@ class Offers(Repository):
             return Offer(same, question.id, change)
         id_, unkept = str(secrets.randbelow(10**12)), None if question.message_id else question.text
         sql = """INSERT INTO offers (id, question_id, asker_id, platform, kind, details, unkept_text, channels, expires,
-                     state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'offered')"""
+                     receipts, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'offered')"""
         about = (platform, kind, details, unkept, json.dumps(sorted(evidence.channels)), expires)
-        db.execute(sql, [id_, question.id, question.asker.id, *about])
+        db.execute(
+            sql, [id_, question.id, question.asker.id, *about, storable(json.dumps(receipts, ensure_ascii=False))]
+        )
         for table, name in _COLUMNS.items():
             sql = f"INSERT INTO offer_sources (offer_id, {name}) SELECT ?, id FROM {table} WHERE id IN {LIST}"
             db.execute(sql, [id_, listed(evidence.rows[table])])
@@ -146,7 +182,7 @@ class Offers(Repository):
     @writes
     def start_calls(self, db: Database, question_id: int) -> list[ApprovedCall]:
         """Return all of a question's approved calls, and mark them started."""
-        sql = f"""SELECT id, details, channels, state, result FROM offers
+        sql = f"""SELECT id, details, channels, receipts, state, result FROM offers
                   WHERE question_id = ? AND state != 'offered' AND NOT {_LAPSED} ORDER BY expires, details"""
         rows = db.execute(sql, [question_id, self._clock()]).fetchall()
         db.execute("UPDATE offers SET state = 'started' WHERE question_id = ? AND state = 'approved'", [question_id])
@@ -155,11 +191,17 @@ class Offers(Repository):
                 offer_id=id_,
                 call=NewCall(**json.loads(details)),
                 evidence=_evidence(db, id_, channels),
+                receipts=json.loads(receipts),
                 is_due=state == "approved",
                 result=result,
             )
-            for id_, details, channels, state, result in rows
+            for id_, details, channels, receipts, state, result in rows
         ]
+
+    @writes
+    def note_run(self, db: Database, question_id: int, tool: str) -> None:
+        """Record that a tool runs for a question. The name alone is kept, since it must outlast any erasure."""
+        db.execute("UPDATE questions SET ran = ran || ? WHERE id = ?", [f"{tool}\n", question_id])
 
     @writes
     def end_call(self, db: Database, offer_id: str, result: str) -> None:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
 
+from memory_store.answers import offers
 from memory_store.answers.schedules import run_of
 from memory_store.chat import attachments
 from memory_store.chat.channels import enrol, select_channels, select_members
@@ -42,7 +43,7 @@ from memory_store.records import (
 def _select(db: Database, where: str, *parameters: object) -> list[Question]:
     sql = f"""SELECT q.id, q.channel_id, q.external_id, q.venue, q.asker_id, coalesce(m.text, q.unkept_text) AS text,
                   m.id AS message_id, q.time, q.thread, q.reply_to, q.attempts, q.posts, q.posting, q.mode,
-                  q.stopped, q.unasked
+                  q.stopped, q.unasked, q.ran
               FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
               WHERE NOT done AND {where} ORDER BY q.time, q.id"""
     if not (rows := list(db.query(sql, parameters))):
@@ -54,6 +55,7 @@ def _select(db: Database, where: str, *parameters: object) -> list[Question]:
         row.update(channel=channels[row.pop("channel_id")], asker=askers.get(row.pop("asker_id")))
         row.update(posts=tuple(json.loads(row["posts"])), posting=bool(row["posting"]), stopped=bool(row["stopped"]))
         run = run_of(row["external_id"])
+        row.update(ran=tuple(row["ran"].split()))
         row.update(run=run, origin="schedule" if run else "private" if row["venue"] == TERMINAL else "message")
         if row.pop("unasked"):
             row.update(origin="unasked")
@@ -244,8 +246,11 @@ class Questions(Repository):
         counts = asdict(trace) if trace else {}
         arguments = list(map(storable, counts.pop("arguments", ())))
         if reply and is_valid:
-            cascade.withdraw(db, [earlier.id for earlier in _reply_to(db, question)])
+            earlier = [each.id for each in _reply_to(db, question)]
+            later_offers = offers.detach(db, earlier)
+            cascade.withdraw(db, earlier)
             reply_id = insert_message(db, question.channel.id, reply, None, waiting)
+            offers.attach(db, later_offers, reply_id)
             if others := evidence.channels_besides(question.channel.id):
                 db.execute("UPDATE messages SET drawn_from = ? WHERE id = ?", [json.dumps(others), reply_id])
             if arguments:

@@ -211,6 +211,19 @@ def replies_after(db: Database, channel_id: int, message_ids: Collection[int], r
     return later.intersection(reply_ids)
 
 
+def reopen(db: Database, question_id: int) -> bool:
+    """Mark a question unanswered, if it was answered. Its posts are written again, or anew where one was deleted."""
+    sql = "SELECT channel_id, posts FROM questions WHERE id = ? AND done"
+    for channel_id, recorded in db.execute(sql, [question_id]).fetchall():
+        posts = json.loads(recorded)
+        sql = f"SELECT external_id FROM tombstones WHERE channel_id = ? AND external_id IN {LIST}"
+        deleted = column(db, sql, channel_id, listed(posts))
+        sql = "UPDATE questions SET done = FALSE, stopped = FALSE, attempts = 0, posts = ? WHERE id = ?"
+        db.execute(sql, [json.dumps([id_ for id_ in posts if id_ not in deleted]), question_id])
+        return True
+    return False
+
+
 class Dialogues(Repository):
     @reads
     def before(self, db: Database, question: Question, most: int) -> Dialogue:
@@ -257,16 +270,10 @@ class Dialogues(Repository):
         """
         asker_id = _asker_id(db, channel.id, person_id)
         since = 0 if thread else max(_closed_at(db, asker_id, _LAST_TIME), self._clock() - _pause(channel, venue))
-        sql = """SELECT q.id, external_id, posts, done AND NOT unasked AND m.id IS NOT NULL
+        sql = """SELECT q.id, external_id, done AND NOT unasked AND m.id IS NOT NULL
                  FROM questions q LEFT JOIN messages m USING (channel_id, external_id)
                  WHERE asker_id = ? AND venue = ? AND q.time > ? AND (posts != '[]' OR NOT done)
                      AND coalesce(?, external_id) IN (q.thread, external_id) ORDER BY q.time DESC"""
         asked = db.execute(sql, [asker_id, venue, since, thread]).fetchall()
-        question_id, _, posts, is_kept = next((row for row in asked if not run_of(row[1])), (0, "", "", False))
-        if not is_kept:
-            return None
-        sql = f"SELECT external_id FROM tombstones WHERE channel_id = ? AND external_id IN {LIST}"
-        deleted = column(db, sql, channel.id, listed(json.loads(posts)))
-        sql = "UPDATE questions SET done = FALSE, stopped = FALSE, attempts = 0, posts = ? WHERE id = ?"
-        db.execute(sql, [json.dumps([id_ for id_ in json.loads(posts) if id_ not in deleted]), question_id])
-        return int(question_id)
+        question_id, _, is_kept = next((row for row in asked if not run_of(row[1])), (0, "", False))
+        return int(question_id) if is_kept and reopen(db, question_id) else None

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from memory_store.answers import schedules
+from memory_store.answers import offers, schedules
 from memory_store.chat import admission, attachments, conversations, details
 from memory_store.chat.channels import enrol
 from memory_store.chat.edits import Edit
@@ -54,6 +54,7 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting,
     if stored and (edit := Edit.between(stored.text, storable(message.text))).is_small:
         _enrol_mentioned(db, channel, message)
         _correct(db, stored, message)
+        offers.erase_edited(db, stored, edit.words)
         cascade.revise(db, stored.id, edit.words)
         return "changed"
     author_id = enrol(db, channel.id, message.author, rename=waiting != "request")  # history has old names

@@ -57,11 +57,12 @@ def nearest(db: Database, channel: Channel, new: Sequence[Fact]) -> dict[Fact, l
         return select(where, listed(channel_ids), owners, fact.statement.time, fact.statement.id, _OPEN_TASKS)
 
     def closings(task: Fact) -> list[Fact]:
-        """Return what may have closed a task that is read late or again: each later "done" that closes nothing."""
+        """Return what may have closed a task that is read late or again: each later "done" of no current task."""
         sql = "SELECT person_id FROM members WHERE id = ?"
         owner = "".join(column(db, sql, int(task.subject.key.removeprefix("@"))))
         where = f"""channel_id IN {LIST} AND kind = 'done' AND time > ? AND (subject_key IN {LIST} OR channel_id = ?)
-                    AND NOT EXISTS (SELECT 1 FROM fact_links WHERE by_id = f.id)
+                    AND NOT EXISTS (SELECT 1 FROM fact_links c WHERE c.by_id = f.id AND NOT EXISTS (
+                        SELECT 1 FROM fact_links h WHERE h.fact_id = c.fact_id AND h.kind != 'closes'))
                     ORDER BY subject_key IN {LIST} DESC, time LIMIT ?"""
         keys = keys_of(owner)
         return select(where, listed(channel_ids), task.statement.time, keys, channel.id, keys, _CLOSINGS)

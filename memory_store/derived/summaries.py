@@ -139,11 +139,12 @@ class Summaries(Repository):
         text: str,
         facts: Sequence[NewFact],
         evidence: Evidence,
+        earlier: Collection[Message] = (),
     ) -> None:
-        """Store a batch's summary and facts, unless what the model read was erased or summarised meanwhile."""
+        """Store a batch's summary and facts, unless it or the `earlier` lines that were read with it have changed."""
         ids = listed(message.id for message in batch)
         free = value(db, f"SELECT count(*) FROM messages WHERE id IN {LIST} AND leaf_id IS NULL", ids)
-        if free == len(batch) and intact(db, evidence) and unedited(db, batch):
+        if free == len(batch) and intact(db, evidence) and unedited(db, [*batch, *earlier]):
             leaf_id = insert_summary(db, channel.id, 0, text, [message.time for message in batch])
             sql = f"UPDATE messages SET leaf_id = ?, waiting = NULL, mined = TRUE WHERE id IN {LIST}"
             db.execute(sql, [leaf_id, ids])

@@ -83,14 +83,15 @@ def expire(db: Database, until: float) -> Receipt:
 
 
 def revise(db: Database, message_id: int, words: Set[str]) -> None:
-    """After a small edit, erase a message's facts and summaries, and the replies that cite it or hold a changed word.
+    """After a small edit, erase a message's facts and summaries, replies that cite it, and what holds a changed word.
 
     Answers under way go on, and the database file is not rewritten for it.
     """
     rows = {"messages": [message_id]}
     found = descent.descendants(db, rows)
     replies = reached_by_edit(db, message_id, words, found["messages"])
-    erased = _with_summaries(db, {**_facts_and_summaries(db, rows), "messages": replies}, found)
+    reached = {"messages": replies, "facts": _holding(db, "facts", found["facts"], words)}
+    erased = _with_summaries(db, descent.merged(_facts_and_summaries(db, rows), reached), found)
     outdated.add(db, message_id, words, erased)
     db.execute("DELETE FROM gist_sources WHERE message_id = ?", [message_id])
     db.execute("UPDATE messages SET mined = FALSE WHERE id = ?", [message_id])
@@ -100,8 +101,8 @@ def revise(db: Database, message_id: int, words: Set[str]) -> None:
 
 def reached_by_edit(db: Database, message_id: int, words: Set[str], reply_ids: Set[int]) -> set[int]:
     """Return those of some replies that cite a message, or hold a word that an edit of it changed."""
-    holding = {id_ for id_, text in _texts(db, "messages", reply_ids if words else ()) if words & words_in(text)}
-    return holding | descent.citing(db, {"messages": [message_id]}, "messages").intersection(reply_ids)
+    citing = descent.citing(db, {"messages": [message_id]}, "messages").intersection(reply_ids)
+    return citing | _holding(db, "messages", reply_ids, words)
 
 
 def withdraw(db: Database, reply_ids: Collection[int]) -> None:
@@ -138,6 +139,10 @@ def _texts(db: Database, kind: str, ids: Collection[int]) -> list[tuple[int, str
     return db.execute(f"SELECT id, {_TEXTS[kind]} FROM {kind} WHERE id IN {LIST}", [listed(ids)]).fetchall()
 
 
+def _holding(db: Database, kind: str, ids: Collection[int], words: Set[str]) -> set[int]:
+    return {id_ for id_, text in _texts(db, kind, ids if words else ()) if words & words_in(text)}
+
+
 def _repeating(db: Database, rows: Rows, text: ErasedText) -> Rows:
     return {
         kind: {id_ for id_, each in _texts(db, kind, rows.get(kind, ())) if text.is_repeated_in(each)}
@@ -161,7 +166,10 @@ def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False
 def _with_summaries(db: Database, doomed: Rows, descendants: Rows) -> Rows:
     """Return rows that are going, with the summaries that cover them and all that are above those."""
     leaves = {*doomed.get("summaries", ()), *descent.citing(db, {"messages": doomed.get("messages", ())}, "summaries")}
-    # Another message may state an erased fact in its own right, so facts are drawn from it again.
+    # Another message may state an erased fact in its own right, so all its facts are drawn from it again.
+    sql = f"SELECT id FROM facts WHERE message_id IN (SELECT message_id FROM facts WHERE id IN {LIST})"
+    siblings = set(column(db, sql, listed(doomed.get("facts", ())))).intersection(descendants.get("facts", ()))
+    doomed = descent.merged(doomed, {"facts": siblings})
     stating = f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}"
     sql = f"UPDATE messages SET mined = FALSE WHERE id IN ({stating}) RETURNING leaf_id"
     leaves.update(set(column(db, sql, listed(doomed.get("facts", ())))).intersection(descendants.get("summaries", ())))

@@ -10,6 +10,7 @@ from memory_store.chat.channels import select_channels, select_members
 from memory_store.chat.rows import TEXT_AND_PREVIEW
 from memory_store.database import counters
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
+from memory_store.derived import links
 from memory_store.documents import library
 from memory_store.erasure import cascade, expiring
 from memory_store.records import Channel, Member, Receipt
@@ -50,7 +51,9 @@ def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
     keys = listed([member.key, " ".join(analyser.words(member.name))])
     sql = f"SELECT id FROM facts WHERE channel_id = ? AND (subject_key IN {LIST} OR object_key IN {LIST})"
     about_them = column(db, sql, channel_id, keys, keys)
+    stating = column(db, f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}", listed(about_them))
     receipt = cascade.forget(db, {"members": [member.id], "messages": written, "facts": about_them})
+    links.release(db, stating)  # since those facts are not drawn again
     # While others' messages name them, the membership stays, so that no fact about them is drawn from those.
     if term_index.unsaid(db, channel_id, name := analyser.terms(member.name)) == set(name):
         db.execute("DELETE FROM members WHERE id = ?", [member.id])

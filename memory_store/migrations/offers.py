@@ -24,6 +24,7 @@ def _tables(integer: str, real: str) -> str:
             channels TEXT NOT NULL,  -- that its sources come from, as JSON
             expires {real} NOT NULL,
             state TEXT NOT NULL,  -- offered; a call is then approved, and then started
+            receipts TEXT NOT NULL,  -- of what its answer had sent out before, as JSON
             result TEXT
         );
         CREATE INDEX offers_by_question ON offers (question_id);
@@ -32,6 +33,9 @@ def _tables(integer: str, real: str) -> str:
         -- The rows that an offer was written from. It goes with any one of them.
         CREATE TABLE offer_sources (offer_id TEXT NOT NULL REFERENCES offers ON DELETE CASCADE, {", ".join(sources)});
         {" ".join(indexes)}
+
+        -- The tools that have run after approval, one name to a line. This outlasts their offers.
+        ALTER TABLE questions ADD COLUMN ran TEXT NOT NULL DEFAULT '';
 
         DELETE FROM schedules WHERE paused = 'offered';
     """
@@ -42,9 +46,6 @@ SQLITE = f"""
     CREATE TRIGGER offer_source_erased AFTER DELETE ON offer_sources BEGIN
         DELETE FROM offers WHERE id = old.offer_id;
     END;
-    CREATE TRIGGER offer_source_edited AFTER UPDATE OF text ON messages WHEN new.text <> old.text BEGIN
-        DELETE FROM offer_sources WHERE message_id = old.id;
-    END;
     DROP TRIGGER question_attempted;
 """
 
@@ -54,9 +55,5 @@ POSTGRES = f"""
         AS $$ BEGIN DELETE FROM offers WHERE id = old.offer_id; RETURN old; END $$;
     CREATE TRIGGER offer_source_erased AFTER DELETE ON offer_sources
         FOR EACH ROW WHEN (true) EXECUTE FUNCTION offer_source_erased();
-    CREATE FUNCTION offer_source_edited() RETURNS trigger LANGUAGE plpgsql
-        AS $$ BEGIN DELETE FROM offer_sources WHERE message_id = old.id; RETURN old; END $$;
-    CREATE TRIGGER offer_source_edited AFTER UPDATE OF text ON messages
-        FOR EACH ROW WHEN (new.text <> old.text) EXECUTE FUNCTION offer_source_edited();
     DROP FUNCTION question_attempted CASCADE;
 """

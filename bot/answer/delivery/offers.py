@@ -44,7 +44,8 @@ async def with_offers(attempt: Attempt, answer: Answer, notices: Sequence[str], 
 async def _stored(attempt: Attempt, change: Change, seconds: float) -> str:
     """Store an offer, and return its id."""
     offers, evidence = attempt.services.store.offers, attempt.record.evidence
-    if not (offer := await offers.add(attempt.question, change, evidence, attempt.platform.name, seconds)):
+    offer = await offers.add(attempt.question, change, evidence, attempt.receipts, attempt.platform.name, seconds)
+    if not offer:
         raise Erased
     return offer.id
 
@@ -66,7 +67,7 @@ async def _schedule(attempt: Attempt, offer: ScheduleOffer) -> CommandReply:
 
 async def _call(attempt: Attempt, offer: CallOffer) -> CommandReply:
     attempt.may_be_approved = True
-    button = Button("Run it", f"/lore approve {await _stored(attempt, offer.call, CALL_SECONDS)}")
+    button = Button(f"Run {offer.call.tool}", f"/lore approve {await _stored(attempt, offer.call, CALL_SECONDS)}")
     text = f"Shall I run `{offer.call.tool}` with these arguments?\n\n```json\n{_visible(offer.shown)}\n```"
     return CommandReply(text, (button,), approves_call=True)
 

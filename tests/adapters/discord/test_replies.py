@@ -127,14 +127,14 @@ async def cited(bot, team, model, text):
     return team.answers(await bot.hear(f"{ME} When does the backup run?", "bo"))
 
 
-async def test_sources_are_in_an_embed_beside_links_that_do_not_unfurl(bot, team, model):
-    (post,) = await cited(bot, team, model, "See https://a.example/x_(y), or [this](https://b.example).")
-    assert post.content == "See <https://a.example/x_(y)>, or [this](<https://b.example>). [1]"
-    assert post.embedded.startswith("Sources: [1]") and not post.flags & NO_EMBEDS and not post.may_ping
+async def test_sources_are_in_an_embed_below_links_that_are_unchanged_and_do_not_unfurl(bot, team, model):
+    text, sources = await cited(bot, team, model, "See https://a.example/x_, or [this](https://b.example).")
+    assert text.content == "See https://a.example/x_, or [this](https://b.example). [1]" and text.flags & NO_EMBEDS
+    assert sources.embedded.startswith("Sources: [1]") and not sources.flags & NO_EMBEDS and not text.may_ping
 
 
-@pytest.mark.parametrize("text", ["Run `curl https://a.example`", r"See \https://a.example", "https://a.b " * 160])
-def test_links_that_cannot_be_bracketed_leave_the_embed_to_a_post_of_its_own(text):
+@pytest.mark.parametrize("text", ["Run `curl https://a.example`", r"See \https://a.example", "HTTP://a.b/?id[]=1"])
+def test_any_link_leaves_the_embed_to_a_post_of_its_own(text):
     assert writing.posts(text, ["Sources: Bo"]) == [Post(text.strip()), Post("", "Sources: Bo")]
 
 

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from bot.answer.approved import CUT_SHORT, UNAVAILABLE
+from bot.answer.approved import CUT_SHORT, RAN_BEFORE, UNAVAILABLE
 from bot.answer.delivery.offers import CALL_SECONDS, NOT_YET_RUN
 from tests.doubles.chat import eventually, marker, on_disk
 from tests.doubles.model import Reply
@@ -112,6 +112,63 @@ async def test_the_smallest_edit_of_the_question_takes_its_offer(chat, ran):
     asked, offer = await offered(chat, "A1")
     await chat.edit(asked, "Pay my orders back.")
     assert (await chat.press(offer, "Bo")).failed and not ran()
+
+
+@pytest.mark.both_databases
+async def test_a_colleagues_small_edit_takes_only_an_offer_that_holds_the_old_word(chat, ran):
+    lunch, order = await chat.say("Lunch is at teh usual place.", "Cy"), await chat.say("The other order is B27.", "Cy")
+    _, kept, taken = await offered(chat, "A1", "B27")
+    await chat.edit(lunch, "Lunch is at the usual place.")
+    await chat.edit(order, "The other order is B28.")
+    assert (await chat.press(taken, "Bo")).failed and not (await chat.press(kept, "Bo")).failed and ran() == ["A1"]
+
+
+@pytest.mark.both_databases
+async def test_a_call_is_not_offered_again_when_a_deletion_restarts_its_answer(chat, model, ran):
+    lunch = await chat.say("Lunch is soon.", "Cy")
+    asked, offer = await offered(chat, "A1")
+    model.script(Reply("It is paid.", hold=(go := threading.Event())), refund("A1"), "It was done.")
+    await chat.command(offer.buttons[0].command, "Bo")
+    await eventually(lambda: len(model.answers) == 3)
+    await chat.delete(lunch)
+    go.set()
+    await chat.idle()
+    [answer] = chat.room.answers(asked)
+    assert RAN_BEFORE.format(tool="refund") in answer and NOT_YET_RUN not in answer and ran() == ["A1"]
+    assert RAN_BEFORE.format(tool="refund") in model.answers[-1].results[0]
+
+
+@pytest.mark.both_databases
+async def test_approving_one_call_leaves_the_later_offers_that_read_its_answer(chat, ran):
+    (_, first), (_, second) = await offered(chat, "A1"), await offered(chat, "B2")
+    await chat.press(first, "Bo")
+    await chat.press(second, "Bo")
+    assert ran() == ["A1", "B2"]
+
+
+async def test_the_result_gets_a_new_post_if_the_first_answer_was_deleted(chat, model, ran):
+    _, offer = await offered(chat, "A1")
+    [post] = [id_ for id_, each in chat.room.posts.items() if "It waits." in each.text]
+    await chat.delete(post)
+    model.script("It is paid.")
+    await chat.press(offer, "Bo")
+    assert [id_ != post for id_, each in chat.room.posts.items() if "It is paid." in each.text] == [True]
+
+
+async def test_the_receipts_from_before_the_press_stay(chat, model, configure):
+    look = "def look(who: str) -> str:\n    'Looks.'\n    return who\nTOOLS.append(look)"
+    await configure(TABLE + 'unattended = ["look"]', shop=SHOP + look)
+    model.script(Reply(tools=[("look", {"who": "Cy"})]), refund("A1"), "It waits.", "It is paid.")
+    asked = await chat.say("Pay Cy back.", "Bo", addressed=True)
+    await chat.idle()
+    await chat.press(chat.room.outcomes[-1], "Bo")
+    assert chat.room.answers(asked)[0].endswith('Used look with {"who": "Cy"}\n\nUsed refund with {"order": "A1"}')
+
+
+async def test_a_press_says_so_if_the_operator_has_removed_every_tool(chat, configure, ran):
+    _, offer = await offered(chat, "A1")
+    await configure("")
+    assert (await chat.press(offer, "Bo")).text == UNAVAILABLE and not ran()
 
 
 async def test_a_private_question_goes_on_in_private(chat, model, ran):
