@@ -147,12 +147,12 @@ async def test_approving_one_call_leaves_the_later_offers_that_read_its_answer(c
 
 
 async def test_the_result_gets_a_new_post_if_the_first_answer_was_deleted(chat, model, ran):
-    _, offer = await offered(chat, "A1")
-    [post] = [id_ for id_, each in chat.room.posts.items() if "It waits." in each.text]
+    asked, offer = await offered(chat, "A1")
+    [post] = [id_ for id_, each in chat.room.posts.items() if each.to.message_id == asked]
     await chat.delete(post)
     model.script("It is paid.")
     await chat.press(offer, "Bo")
-    assert [id_ != post for id_, each in chat.room.posts.items() if "It is paid." in each.text] == [True]
+    assert [id_ != post for id_, each in chat.room.posts.items() if "It is paid." in each.versions[-1]] == [True]
 
 
 async def test_the_receipts_from_before_the_press_stay(chat, model, configure):
