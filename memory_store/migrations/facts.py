@@ -1,18 +1,18 @@
 """Quotations, and links between facts in place of the column `replaces`."""
 
 _TABLES = """
-    ALTER TABLE facts ADD COLUMN quotations text NOT NULL DEFAULT '[]';  -- as JSON
-    ALTER TABLE facts ADD COLUMN unlinked boolean NOT NULL DEFAULT FALSE;  -- it waits to be compared with the others
+    ALTER TABLE facts ADD COLUMN quotations TEXT NOT NULL DEFAULT '[]';  -- as JSON
+    ALTER TABLE facts ADD COLUMN unlinked {boolean} NOT NULL DEFAULT FALSE;  -- it waits to be compared
     CREATE INDEX facts_unlinked ON facts (channel_id, time) WHERE unlinked;
 
     -- The fact `by_id` replaces, repeats or closes the fact `fact_id`. A link has a row for each message that `by_id`
     -- rests on, and goes with any one of them. It outlives `by_id` while those messages wait to be read again.
     CREATE TABLE fact_links (
-        fact_id bigint NOT NULL REFERENCES facts ON DELETE CASCADE,
-        by_id bigint NOT NULL,
-        message_id bigint NOT NULL REFERENCES messages ON DELETE CASCADE,
-        channel_id bigint NOT NULL,  -- of that message
-        kind text NOT NULL,
+        fact_id {integer} NOT NULL REFERENCES facts ON DELETE CASCADE,
+        by_id {integer} NOT NULL,
+        message_id {integer} NOT NULL REFERENCES messages ON DELETE CASCADE,
+        channel_id {integer} NOT NULL,  -- of that message
+        kind TEXT NOT NULL,
         PRIMARY KEY (fact_id, by_id, message_id)
     );
     CREATE INDEX fact_links_by_successor ON fact_links (by_id);
@@ -38,12 +38,14 @@ _TRIGGERS = {
     "repeated_fact_erased AFTER DELETE ON facts": "DELETE FROM fact_links WHERE by_id = old.id AND kind = 'repeats';",
 }
 
-SQLITE = f"""{_TABLES}
+SQLITE = f"""{_TABLES.format(integer="INTEGER", boolean="INTEGER")}
     DROP INDEX facts_by_predecessor;
     ALTER TABLE facts DROP COLUMN replaces;
 """ + "".join(f"CREATE TRIGGER {event} BEGIN {action} END;\n" for event, action in _TRIGGERS.items())
 
-POSTGRES = f"{_TABLES} ALTER TABLE facts DROP COLUMN replaces;" + "".join(
+POSTGRES = f"""{_TABLES.format(integer="bigint", boolean="boolean")}
+    ALTER TABLE facts DROP COLUMN replaces;
+""" + "".join(
     f"""CREATE FUNCTION {event.split()[0]}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {action} RETURN old; END $$;
         CREATE TRIGGER {event} FOR EACH ROW EXECUTE FUNCTION {event.split()[0]}();"""
     for event, action in _TRIGGERS.items()

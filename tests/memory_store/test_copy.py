@@ -82,7 +82,7 @@ async def store_everything(chat, model, source, word):
         "INSERT INTO unindexed VALUES (1)",
         "DELETE FROM conversation_index WHERE message_id = 1",
         "INSERT INTO notices VALUES ('budget', 0)",
-        "INSERT INTO offers VALUES ('7', 1, 1, 'test', 'call', '{}', NULL, '[]', 0, 'offered', NULL)",
+        "INSERT INTO offers VALUES ('7', 1, 1, 'test', 'call', '{}', NULL, '[]', 0, 'offered', '[]', NULL)",
         "INSERT INTO offer_sources (offer_id, message_id) VALUES ('7', 1)",
         "INSERT INTO closed_tasks VALUES (1, NULL, 1, 'teo', 7)",
         "INSERT INTO reactions VALUES (1, 'eyes', 'cy', 1, 0)",

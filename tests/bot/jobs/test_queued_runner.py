@@ -17,7 +17,7 @@ from memory_store.evidence import Evidence
 from memory_store.postgres import queue
 from memory_store.records import Superseded, Trace
 from tests.doubles import postgres
-from tests.doubles.chat import Chat, eventually, marker
+from tests.doubles.chat import Chat, eventually, marker, person
 from tests.doubles.model import Reply
 
 pytestmark = pytest.mark.parametrize("database", ["postgres"], indirect=True)
@@ -194,7 +194,9 @@ async def test_a_schedule_fires_once(pair):
     await pair.start()
     await pair.say("Remind us to water the ferns.", addressed=True)
     (question,) = await pair.store.questions.open([pair.room.name])
-    await pair.store.schedules.add(question, NewSchedule("reminder", "Water the ferns", Rule("UTC"), pair.now), 5)
+    new = NewSchedule("reminder", "Water the ferns", Rule("UTC"), pair.now)
+    offer = await pair.store.offers.add(question, new, Evidence(), (), pair.room.name, 60)
+    await pair.store.offers.set_schedule(offer, new, person("Ana"), 5)
     await pair.store.questions.finish(question, None, Evidence(), "batch")
     pair.work(0, 1)
     await eventually(lambda: pair.room.scheduled)

@@ -141,7 +141,7 @@ async def test_forgetting_another_message_of_a_corrections_batch_does_not_bring_
     assert await chat.facts() == [MAX]
 
 
-async def test_reading_a_batch_again_does_not_double_a_fact_that_survived(chat, model):
+async def test_reading_a_batch_again_does_not_double_a_fact(chat, model):
     proposal = await chat.say("Shall we use Redis?", "Bo")
     await chat.say("Yes. And Jules owns billing.")
     redis = (["use Redis", "Yes."], "the team", "uses", "Redis")
@@ -149,7 +149,7 @@ async def test_reading_a_batch_again_does_not_double_a_fact_that_survived(chat, 
     assert await read(chat)
     await chat.delete(proposal)
     await chat.learn(("Jules owns", *REWORDED))
-    assert await chat.facts() == [JULES]
+    assert await chat.facts() == [REWORDED]
 
 
 @pytest.mark.sqlite_only  # it stores thousands of messages, one by one

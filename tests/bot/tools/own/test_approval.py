@@ -149,7 +149,7 @@ async def test_approving_one_call_leaves_the_later_offers_that_read_its_answer(c
 async def test_the_result_gets_a_new_post_if_the_first_answer_was_deleted(chat, model, ran):
     asked, offer = await offered(chat, "A1")
     [post] = [id_ for id_, each in chat.room.posts.items() if each.to.message_id == asked]
-    await chat.delete(post)
+    await chat.inbox.deleted(chat.room.said[asked].place, [post])
     model.script("It is paid.")
     await chat.press(offer, "Bo")
     assert [id_ != post for id_, each in chat.room.posts.items() if "It is paid." in each.versions[-1]] == [True]
