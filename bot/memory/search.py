@@ -85,12 +85,13 @@ class Search:
             chosen[after:after] = await self._reports(chosen[ranks[0]][0])
         return Recalled(await self._excerpts(chosen), relevance)
 
-    async def first_excerpts(self, room: float) -> Recalled:
-        """Search once, which is quicker. This is for a small room, so weak matches lose less of it."""
+    async def first_excerpts(self, room: float, need: float) -> Recalled:
+        """Search once, which is quicker, for a small room. The greater the `need`, the more a weak match gets of it."""
         seeds = await self._threads.run(self._ranking.seeds, _FIRST_SEEDS)
         hits = await self._varied_hits(seeds, _FIRST_SEEDS, {})
         relevance, worth = self._judge(hits)
-        return Recalled(await self._excerpts(self._choose(hits, room * math.sqrt(worth))), relevance)
+        share = max(math.sqrt(worth), need * relevance)
+        return Recalled(await self._excerpts(self._choose(hits, room * share)), relevance)
 
     def _judge(self, hits: Sequence[Hit]) -> tuple[float, float]:
         """Return how sure it is that the best hits bear on the question, and how much room they are worth, up to 1.
