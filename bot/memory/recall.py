@@ -118,7 +118,8 @@ class Recall:
             weight = min(_weight(meaning), sum(each for _, each in context))  # the text has had a search of its own
             vector = blend(context if vector is None else [(vector, weight), *context])
         need = 1 / (1 + search.specificity)  # of the context, which is all that "why?" has
-        with_context = await (await self._start(index, wider, vector)).first_excerpts(room * _CONTEXT_SHARE * need, need)
+        second = await self._start(index, wider, vector)
+        with_context = await second.first_excerpts(room * _CONTEXT_SHARE * need, need)
         return _merged(alone, with_context, search.specificity)
 
     async def around(self, access: ReadAccess, message: Message, room: int) -> Excerpt | None:
