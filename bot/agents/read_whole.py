@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.agents import gist
-from bot.context.markup import as_data, section
+from bot.context.markup import as_question
 from bot.llm.part import unsourced
 from bot.tools.tool import Tool, ToolContext, ToolOutput
 
@@ -14,7 +14,7 @@ class _Arguments(BaseModel):
 
 
 async def _read(arguments: _Arguments, context: ToolContext) -> ToolOutput:
-    asked = section("question", [unsourced(as_data(arguments.question))])
+    asked = as_question(arguments.question)
     within, caveats = await gist.read(context, arguments.question, asked, arguments.file)
     part = within(context.reading_tokens) or unsourced("There is nothing to read.")
     return ToolOutput(part, tuple(f"_{caveat}_" for caveat in caveats))

@@ -11,7 +11,7 @@ from bot.answer.links import follow_links
 from bot.attachments import Read
 from bot.config.channel_settings import ChannelSettings
 from bot.context.markup import as_data, section
-from bot.context.render import Renderer
+from bot.context.render import Renderer, turn_line
 from bot.context.turns import Turns
 from bot.datasets.session import DataSession
 from bot.llm.part import Part, joined
@@ -53,7 +53,7 @@ class Context:
     def in_context(self) -> Part:
         """The question after the few turns that it may refer to, for a call that is not shown the conversation."""
         turns = in_order(self.memory.before) if self.memory.dialogue.messages else []
-        earlier = (Part(as_data(f"{m.speaker}: {m.text}"), Evidence.of(m)).clipped(_TURN_TOKENS) for m in turns)
+        earlier = (turn_line(m).clipped(_TURN_TOKENS) for m in turns)
         question = Part(as_data(self.question.text or ""), self.asked)
         return joined([section("earlier", earlier), section("question", [question])], "\n\n")
 

@@ -32,3 +32,8 @@ def section(name: str, lines: Iterable[Part]) -> Part:
     """Put lines between tags. With no text, there are no tags either."""
     body = joined(lines)
     return joined([unsourced(f"<{name}>"), body, unsourced(f"</{name}>")]) if body.text else body
+
+
+def as_question(text: str) -> Part:
+    """Delimit a question that the model has put to a tool."""
+    return section("question", [unsourced(as_data(text))])

@@ -24,6 +24,11 @@ def summary_line(summary: Summary, limit: int) -> Part:
     return Part(f"{' to '.join(days)}: {as_data(summary.text)}", Evidence.of(summary)).clipped(limit)
 
 
+def turn_line(message: Message) -> Part:
+    """Return a message after its speaker's name, for a call that cites nothing."""
+    return Part(as_data(f"{message.speaker}: {message.text}"), Evidence.of(message))
+
+
 def _name(label: str) -> str:
     return as_data(label).translate(_BRACES)
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from pydantic import Field
 
 from bot.context.markup import as_data, inert, section
-from bot.context.render import summary_line
+from bot.context.render import summary_line, turn_line
 from bot.llm import tokens
 from bot.llm.daily_budget import DailyBudget
 from bot.llm.model import Model, NamedModel
@@ -176,10 +176,9 @@ class Digest:
         limit = left = self.max_prompt_tokens - joined(before).tokens
         lines: list[Part] = []
         for message in block.messages:
-            line = Part(as_data(f"{message.speaker}: {message.text}"), Evidence.of(message))
             files = await self._store.passages.posted_with(message, _PASSAGES_OF_A_FILE)
             lines_of_files = (Part(as_data(f"From {p.document}: {p.text}"), Evidence.of(p)) for p in files)
-            line = joined([line, *lines_of_files]).clipped(limit)
+            line = joined([turn_line(message), *lines_of_files]).clipped(limit)
             if (left := left - line.tokens - 1) < 0 and lines:
                 if not message.author and lines[1:]:  # a question alone would be summarised as still open
                     lines.pop()

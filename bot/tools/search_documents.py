@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.context.fit import those_that_fit
-from bot.context.markup import as_data, section
+from bot.context.markup import as_data, as_question, section
 from bot.errors import ToolError
 from bot.llm.part import Part, joined, unsourced
 from bot.text.markdown import counted
@@ -29,7 +29,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> ToolOutput:
         names = those_that_fit((Part(as_data(item.name), Evidence.of(item)) for item in latest[:_NAMES]), _TOKENS)
         heading = unsourced(f"The latest {len(names)} of {counted(len(within), 'file')}:")
         return ToolOutput(joined([heading, section("documents", names)]))
-    asked = section("question", [unsourced(as_data(query))])
+    asked = as_question(query)
     passages = await documents.search(query, asked, [item.id for item in within])
     await documents.add_page_images(passages)
     return ToolOutput(section("documents", documents.fitted(passages, _TOKENS)) or unsourced("No passage matches."))

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from bot.context.fit import those_that_fit
-from bot.context.markup import as_data, section
+from bot.context.markup import as_question, section
 from bot.documents.graph.search import search_globally
 from bot.llm.part import unsourced
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_documents
@@ -16,7 +16,7 @@ class _Arguments(BaseModel):
 
 
 async def _survey(arguments: _Arguments, context: ToolContext) -> ToolOutput:
-    asked = section("question", [unsourced(as_data(arguments.question))])
+    asked = as_question(arguments.question)
     found = await search_globally(context.reader, context.render, asked, context.utility, context.budget)
     part = section("graph", those_that_fit(found.lines, _TOKENS)) or unsourced("The graph has nothing on that.")
     return ToolOutput(part, tuple(f"_{caveat}_" for caveat in found.caveats))

@@ -239,9 +239,8 @@ class Dialogues(Repository):
         place = [question.channel.id, listed(m.external_id for m in messages)]
         asked = dict(db.execute(sql, place).fetchall() if messages else ())
         summaries = turn_summaries.covering(db, messages)
-        if (
-            is_cut := len(walk.found) >= most
-        ) and summaries:  # start where a summary ends, which does not move with each turn
+        is_cut = len(walk.found) >= most
+        if is_cut and summaries:  # start where a summary ends, which does not move with each turn
             oldest = summaries[0]
             messages = [m for m in messages if m.id not in oldest.covers or m.time == oldest.summary.end]
         return Dialogue(

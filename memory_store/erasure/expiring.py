@@ -1,7 +1,7 @@
 """The descendants of a deleted message that neither read nor repeat it. They stay until they are a week old.
 
 Nearly every reply descends from every older message through a summary, so erasing these at once would end every
-conversation in the channel. Meanwhile such a reply is shown only in its own conversation.
+conversation in the channel. Meanwhile such a reply is shown only in its own conversation, and a DM's summaries.
 """
 
 from collections import defaultdict
