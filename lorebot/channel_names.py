@@ -5,13 +5,11 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from adapters.terminal.conversation import terminal_place
 from adapters.terminal.platform import printable
 from bot.access import serves
 from bot.config.settings import Settings
 from bot.errors import OperatorError
 from bot.platform import PlatformError
-from lorebot.server.serve import platforms_in
 from memory_store.records import Channel, Place
 from memory_store.store import Store
 
@@ -52,6 +50,8 @@ async def channel_named(store: Store, name: str) -> Channel:
         return found
     if bare != DEFAULT_CHANNEL:
         print(printable(f"Made the new terminal channel {bare}.{_near(channels, bare)}"), file=sys.stderr)
+    from adapters.terminal.conversation import terminal_place  # which imports the engine
+
     return await store.channels.ensure(terminal_place(bare))
 
 
@@ -60,6 +60,8 @@ async def look_up(store: Store, settings: Settings, name: str) -> None:
     wanted = name.strip().removeprefix("#").casefold()
     if wanted == DEFAULT_CHANNEL or _find(await store.channels.all(), wanted):
         return
+    from lorebot.server.serve import platforms_in  # which imports the whole application
+
     for platform in platforms_in(settings):
         adapter = importlib.import_module(f"adapters.{platform}.live")  # only its SDK is loaded
         try:

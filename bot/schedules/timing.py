@@ -4,14 +4,15 @@ import itertools
 import re
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo, available_timezones
-
-from apscheduler.triggers.combining import OrTrigger
-from apscheduler.triggers.cron import CronTrigger
 
 from bot.errors import ToolError
 from bot.text.dates import WEEKDAYS
 from memory_store.answers.schedules import Interval, Rule, Unit
+
+if TYPE_CHECKING:
+    from apscheduler.triggers.cron import CronTrigger
 
 WEEK = tuple(day[:3] for day in WEEKDAYS)
 DAY_GROUPS = {"day": WEEK, "weekday": WEEK[:5], "weekend": WEEK[5:]}
@@ -51,6 +52,8 @@ def next_run(rule: Rule, after: float) -> float | None:
     """
     if not rule.days:
         return None
+    from apscheduler.triggers.combining import OrTrigger
+
     trigger = OrTrigger([each for day in rule.days for at in rule.times for each in _triggers(day, at)])
     wall = datetime.fromtimestamp(after, ZoneInfo(rule.zone)).replace(tzinfo=UTC) - _LONGEST_CLOCK_CHANGE
     while wall := trigger.get_next_fire_time(None, wall + timedelta(seconds=1)):
@@ -84,11 +87,13 @@ def read_repeat(text: str, start: date) -> tuple[tuple[str, ...], Interval | Non
     return days, Interval(length, unit, start.isoformat()) if length > 1 else None
 
 
-def _triggers(day: str, at: str) -> list[CronTrigger]:
+def _triggers(day: str, at: str) -> "list[CronTrigger]":
     """In a month that is too short for a day, its last day stands in."""
     clock, days = time.fromisoformat(at), [{"day_of_week" if day in WEEK else "day": day}]
     if months := MONTHS_WITHOUT.get(day):
         days.append({"day": "last", "month": months})
+    from apscheduler.triggers.cron import CronTrigger
+
     return [CronTrigger(**each, hour=clock.hour, minute=clock.minute, timezone=UTC) for each in days]
 
 

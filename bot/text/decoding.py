@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import chardet
-
 from bot.errors import InputError
 from memory_store.search.analyser import normalise
 
@@ -21,6 +19,8 @@ _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\ud800-\udfff
 
 def encoding_of(data: bytes, among: Iterable[str] | None = _COMMON) -> str:
     """Return the name of the likeliest codec, reporting ASCII as UTF-8. `among=None` allows every encoding."""
+    import chardet
+
     encoding = chardet.detect(
         data, max_bytes=len(data) or 1, include_encodings=among, no_match_encoding="utf-8", compat_names=False
     )["encoding"]

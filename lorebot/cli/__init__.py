@@ -1,1 +1,1 @@
-"""The command line, with a module for each group of commands. `main.py` lists them all."""
+"""The command line, with a module for each group of commands. `overview.py` lists them all."""

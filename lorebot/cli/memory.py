@@ -19,7 +19,7 @@ from lorebot.app import open_app
 from lorebot.channel_names import channel_named, known_channel
 from lorebot.cli.options import AsJson, ChannelName, Limit, Query, Yes, blocking, queries, start
 from lorebot.cli.people import selected
-from lorebot.cli.talk import as_source
+from lorebot.cli.sources import as_source
 from lorebot.embedding import searching
 from lorebot.printing import confirm
 from memory_store.opening import open_store

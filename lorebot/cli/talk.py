@@ -10,28 +10,25 @@ from typing import Annotated
 
 import typer
 
-from adapters.terminal.chat import chat as interactive_chat
-from adapters.terminal.chat import chat_from_pipe
 from adapters.terminal.conversation import Conversation, local_person, terminal_place
 from adapters.terminal.display import show, show_reply, text_of
 from bot.agents.plan import MAX_STEPS
 from bot.config.modes import Mode
 from bot.config.settings import Settings
 from bot.context.attribution import place
-from bot.context.quotation import Quotation
 from bot.errors import OperatorError
 from bot.messages import Answer, CommandReply
 from bot.text.control_codes import printable
-from bot.text.dates import iso
 from bot.text.markdown import plain
 from bot.tools.own.tool import OwnTool
 from lorebot import demo_history
 from lorebot.app import App, open_app
 from lorebot.channel_names import channel_named
 from lorebot.cli.options import AsJson, ChannelName, blocking, start
+from lorebot.cli.sources import as_source
 from lorebot.embedding import embed_all, load_briefly
 from lorebot.server.serve import ADD_A_MODEL
-from memory_store.records import Channel, Message
+from memory_store.records import Channel
 
 _EMBEDDED_FIRST = 100  # texts. The rest follow in the background
 
@@ -69,6 +66,8 @@ async def _embed_newest(app: App) -> None:
 
 
 async def _chat(app: App, channel: Channel, user: str | None, introduction: str, *, is_kept: bool = True) -> None:
+    from adapters.terminal import chat as terminal  # `ask` has no use for a line editor
+
     conversation = Conversation(app.inbox, channel, local_person(user), app.services.clock)
     greeting = introduction if app.services.models else f"{introduction}\n\n{ADD_A_MODEL}"
     await _embed_newest(app)
@@ -77,10 +76,10 @@ async def _chat(app: App, channel: Channel, user: str | None, introduction: str,
         show(f"**lorebot** · `/lore help` lists the commands, and Ctrl-D leaves.\n\n{greeting}")
         latest = await app.services.store.messages.latest(channel.id, math.inf, 200)
         own = [m.text for m in reversed(latest) if m.author and m.author.person_id == conversation.person.id]
-        await interactive_chat(conversation, own)
+        await terminal.chat(conversation, own)
     else:
         print(greeting, file=sys.stderr)
-        await chat_from_pipe(conversation)
+        await terminal.chat_from_pipe(conversation)
         if is_kept:
             await app.periodic_jobs.run_once(channel.id)
 
@@ -139,16 +138,3 @@ async def _after_approvals(
     if isinstance(reply, Answer):
         return replace(reply, offers=tuple(offer for offer in reply.offers if offer.text not in seen))
     return reply
-
-
-def as_source(source: Message | Quotation) -> dict[str, object]:
-    if isinstance(source, Quotation):
-        passage = source.passage
-        return {"document": passage.document, "page": passage.page, "text": source.words, "link": passage.link}
-    return {
-        "id": source.external_id,
-        "author": source.speaker,
-        "time": iso(source.time),
-        "text": source.text,
-        "link": source.link,
-    }

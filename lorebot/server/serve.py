@@ -12,7 +12,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from bot.config.settings import Settings
 from bot.platform import Connection
 from lorebot.app import App, open_app
-from lorebot.server.health import health_routes
 from lorebot.server.mcp_extra import require_sdk
 
 log = logging.getLogger(__name__)
@@ -35,6 +34,8 @@ def platforms_in(settings: Settings) -> list[str]:
 
 @asynccontextmanager
 async def serving(app: App, *, events: bool = True) -> AsyncIterator[list[Connection]]:
+    from lorebot.server.health import health_routes  # the terminal has no use for a web server
+
     settings = app.services.settings
     async with AsyncExitStack() as stack:
         made: dict[str, Connection | None] = dict.fromkeys(platforms_in(settings))

@@ -9,7 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["lorebot.app", "lorebot.cli.main", "bot.llm.connect"])
+_FORKS.set_forkserver_preload(
+    ["lorebot.cli.talk", "lorebot.cli.parser", "memory_store.sqlite.opening", "bot.llm.connect"]
+)
 
 
 def _main(arguments, env, cwd, streams):

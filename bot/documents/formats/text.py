@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from markdown_it import MarkdownIt
-
 from bot.documents.blocks import Block, Reading
 from bot.text.decoding import text_of, tidy
 
@@ -49,6 +47,8 @@ def read_with(blocks_in: Callable[[str], list[Block]], path: Path) -> Reading:
 
 def markdown_blocks(text: str) -> list[Block]:
     """Split Markdown into blocks of its source, keeping lines that the parser skips, such as link definitions."""
+    from markdown_it import MarkdownIt
+
     lines, tokens = text.split("\n"), MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
     blocks, end = [], 0
     for n, token in enumerate(tokens):

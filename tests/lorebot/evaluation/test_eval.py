@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lorebot import logs
-from lorebot.cli.main import app_for
+from lorebot.cli.parser import app_for
 from lorebot.evaluation import scoring
 from tests.doubles.chat import marker, on_disk, place
 from tests.doubles.model import Reply

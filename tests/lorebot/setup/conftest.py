@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from adapters.slack.manifest import ALL_SCOPES
 from bot.errors import OperatorError
-from lorebot.cli.main import app_for
+from lorebot.cli.parser import app_for
 from tests.doubles.discord import GUILD, MEMBER_RIGHTS, Discord
 from tests.doubles.model import Reply
 from tests.doubles.slack import APP_TOKEN, BOT_TOKEN, Slack
