@@ -15,10 +15,13 @@ from statistics import median
 from platformdirs import user_cache_path
 
 from benchmarks.speed import answers, command_line, importing, load, over_mcp
-from benchmarks.speed.databases import Databases
 from benchmarks.speed.talk import Talk
+from benchmarks.speed.versions import Comparison, Version
 
-ROWS = ("relay", "empty", "private", "langchain", "import", "growth", "neighbours", "mcp", "flood", "memory", "help")
+ROWS = (
+    *("public", "empty", "private", "million", "postgres", "start", "flood", "help", "memory"),
+    *("langchain", "import", "growth", "neighbours", "mcp"),
+)
 
 
 def arguments() -> argparse.Namespace:
@@ -26,12 +29,20 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("logs", type=Path, help="a folder of IRC logs")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--langchain", default=sys.executable, metavar="PYTHON", help="a Python that has LangChain")
-    parser.add_argument("--earlier", type=Path, metavar="FOLDER", help="a checkout to compare the import's rate with")
+    parser.add_argument("--earlier", type=Path, metavar="FOLDER", help="a checkout with a .venv, to compare with")
+    parser.add_argument("--questions", type=int, default=200, help="for each bot, in a row of added time")
+    parser.add_argument("--seconds", type=int, default=60, help="of the flood. `memory` takes half as long")
     cache = user_cache_path("lorebot-speed", appauthor=False)
     parser.add_argument("--cache", type=Path, default=cache, help=f"where the databases are kept (default: {cache})")
     given = parser.parse_args()
     if not given.logs.is_dir():
         parser.error(f"{given.logs} is not a folder. docs/benchmarks.md says where to get logs.")
+    if given.earlier and not (given.earlier / ".venv/bin/python").exists():
+        parser.error(f"{given.earlier} has no .venv. Make one there, and install that checkout with its dev extra.")
+    if min(given.questions, given.seconds) < 1:
+        parser.error("--questions and --seconds must be at least 1.")
+    if "postgres" in given.rows and "TEST_POSTGRES_URL" not in os.environ:
+        parser.error("The row `postgres` needs a server. Run under .ci/with-databases, or leave it out of --rows.")
     if "langchain" in given.rows:
         python = shutil.which(given.langchain)
         if not python or subprocess.run([python, "-c", "import langchain_classic"], capture_output=True).returncode:
@@ -50,19 +61,24 @@ def fixed_loop() -> float:
 
 def main() -> int:
     given = arguments()
-    databases = Databases(Talk(given.logs), given.cache.absolute())
+    talk, cache, checkout = Talk(given.logs), given.cache.absolute(), given.earlier and given.earlier.absolute()
+    ours, earlier = Version.ours(talk, cache), checkout and Version.earlier(talk, cache, checkout)
+    run = Comparison(talk=talk, ours=ours, earlier=earlier, questions=given.questions, seconds=given.seconds)
     rows = {
-        "relay": partial(answers.beside_relay, databases),
-        "empty": partial(answers.with_little_memory, databases),
-        "private": partial(answers.in_private, databases),
-        "langchain": partial(answers.beside_langchain, databases, given.langchain),
-        "import": partial(importing.rate, databases.talk, given.earlier and given.earlier.absolute()),
-        "growth": partial(command_line.growth, databases),
-        "neighbours": partial(command_line.neighbours, databases),
-        "mcp": partial(over_mcp.search, databases),
-        "flood": partial(load.flood, databases),
-        "memory": partial(load.memory, databases),
-        "help": command_line.start_up,
+        "public": partial(answers.in_public, run),
+        "empty": partial(answers.with_little_memory, run),
+        "private": partial(answers.in_private, run),
+        "million": partial(answers.with_a_million, run),
+        "postgres": partial(answers.on_postgres, run),
+        "start": partial(answers.after_start, run),
+        "flood": partial(load.flood, run),
+        "help": partial(command_line.start_up, run),
+        "memory": partial(load.memory, run),
+        "langchain": partial(answers.beside_langchain, run, given.langchain),
+        "import": partial(importing.rate, talk, checkout),
+        "growth": partial(command_line.growth, ours.databases),
+        "neighbours": partial(command_line.neighbours, ours.databases),
+        "mcp": partial(over_mcp.search, ours.databases),
     }
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
     missed = False

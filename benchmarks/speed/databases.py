@@ -33,6 +33,7 @@ ROOMS = [f"room{n}" for n in range(50)]
 ASKER = "U0ANA"  # who is in all the rooms, and lets the bot read them in private
 SMALL_MESSAGES = 1000
 STORED = 100_000  # the most that goes through the store; a larger database repeats these in SQL
+MILLION = 1_000_000
 
 _PORTION = 10_000
 _SECONDS_APART = 30

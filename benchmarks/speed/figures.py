@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -16,6 +17,13 @@ class Figure:
     def __str__(self) -> str:
         verdict = f" [{'met' if self.met else 'MISSED'}: {self.target}]" if self.target else ""
         return f"{self.measure}: {self.result}{verdict}"
+
+
+def share(measure: str, ours: float, earlier: float, most: Fraction) -> Figure:
+    """Compare a cost of ours with the earlier version's."""
+    return Figure(
+        f"{measure} ÷ the earlier version's", f"{ours / earlier:.2f}", f"at most {most}", ours <= most * earlier
+    )
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,6 +28,7 @@ PATIENCE = 120  # for one answer
 ROOT = Path(__file__).parents[2]
 LOREBOT = (sys.executable, "-m", "lorebot")
 
+_IDLE_CORES = 0.05
 _END = "That is all."
 _ANSWER = (
     "It came up here before, and the advice was to update the package lists first, then install the package again "
@@ -45,7 +47,7 @@ _SETTINGS = {
 
 def environment(**more: str) -> dict[str, str]:
     """Return an environment with default settings, whatever the caller's shell has."""
-    ours = re.compile(r"(LOREBOT|OPENAI|SLACK|DISCORD|LANGCHAIN|LANGSMITH)_|.*_PROXY$", re.IGNORECASE)
+    ours = re.compile(r"(LOREBOT|OPENAI|SLACK|DISCORD|LANGCHAIN|LANGSMITH)_|.*_PROXY$|PYTHONDONTWRITE", re.I)
     inherited = {name: value for name, value in os.environ.items() if not ours.match(name)}
     return inherited | {"PYTHONPATH": str(ROOT)} | _SETTINGS | more
 
@@ -57,6 +59,7 @@ class SlowModel(ModelService):
         super().__init__()
         self.calls = 0
         self.answered_at = 0.0
+        self.prompts: list[int] = []  # the characters of each request for an answer
         self.answer = lambda _: Reply(_ANSWER)
         self.utility = lambda _: Reply(json.dumps({"summary": _SUMMARY, "facts": []}))
 
@@ -66,9 +69,12 @@ class SlowModel(ModelService):
         self.calls += 1
         self.answers.clear()  # there are thousands, and nothing reads them
         self.background.clear()
-        await asyncio.sleep(MODEL_SECONDS)
+        due = time.perf_counter() + MODEL_SECONDS  # reading a long prompt is part of that time
         request = Request(http.path, await http.json())
-        if request.body["model"] == "answer":
+        if answering := request.body["model"] == "answer":
+            self.prompts.append(len(request.text))
+        await asyncio.sleep(due - time.perf_counter())
+        if answering:
             self.answered_at = time.perf_counter()
         if request.body.get("stream"):
             return await super().handle(http)
@@ -157,12 +163,25 @@ class TimedSlack(Slack):
         return result
 
 
+@dataclass(eq=False, kw_only=True)
 class Stage:
-    def __init__(self, slack: TimedSlack, model: SlowModel, process: subprocess.Popen, database: Path) -> None:
-        self.slack, self.model, self.process, self.database = slack, model, process, database
+    slack: TimedSlack
+    model: SlowModel
+    process: subprocess.Popen
+    database: Path
+    started_at: float
 
     def ask(self, line: Line, channel: str) -> float:
         return self.slack.run(self.slack.ask(line, channel))
+
+    def settle(self) -> None:
+        """Wait until the bot has been idle for a second."""
+        for _ in range(PATIENCE):
+            before = self.processor_seconds()
+            time.sleep(1)
+            if self.processor_seconds() - before <= _IDLE_CORES:
+                return
+        raise SystemExit(f"The bot was still busy after {PATIENCE} s.")
 
     def processor_seconds(self) -> float:
         """Return the bot's CPU time so far, which other work on the machine affects less than wall time."""
@@ -176,25 +195,32 @@ class Stage:
 
 
 @contextmanager
+def copied(database: Path) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        copy = shutil.copy(database, Path(folder, "lorebot.db"))
+        with copy.open("rb") as written:
+            os.fsync(written)  # or the bot's first commit would wait for all of it
+        yield copy
+
+
+@contextmanager
 def staged(talk: Talk, command: Sequence[str], database: Path | None = None, **settings: str) -> Iterator[Stage]:
     """Start a bot, on a copy of a database. Its log is shown if the run fails, and its warnings in any case."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         slack, model = stack.enter_context(closing(TimedSlack(talk))), stack.enter_context(closing(SlowModel()))
-        copy, log = folder / "lorebot.db", folder / "log"
-        if database:
-            shutil.copy(database, copy)
-            with copy.open("rb") as written:
-                os.fsync(written)  # or the bot's first commit would wait for all of it
-        env = environment(**slack.env(), **model.env(), LOREBOT_DATABASE=str(copy), **settings)
-        output = stack.enter_context(log.open("w"))
+        copy, log = stack.enter_context(copied(database)) if database else folder / "lorebot.db", folder / "log"
+        env = environment(**slack.env(), **model.env(), LOREBOT_DATABASE=str(copy)) | settings
+        output, start = stack.enter_context(log.open("w")), time.perf_counter()
         process = subprocess.Popen(command, env=env, cwd=folder, stdout=output, stderr=output)
         worth_showing = ""
         try:
             until(lambda: slack.sockets or process.poll() is not None, "the bot to connect", PATIENCE)
             if process.poll() is not None:
                 raise SystemExit(f"`{' '.join(command)}` stopped at start-up.")
-            yield Stage(slack, model, process, copy)
+            yield Stage(
+                slack=slack, model=model, process=process, database=Path(env["LOREBOT_DATABASE"]), started_at=start
+            )
             worth_showing = "WARNING|ERROR"
         finally:
             process.terminate()

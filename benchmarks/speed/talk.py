@@ -22,6 +22,7 @@ class Line:
 
 class Talk:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
         logs = [path.read_text("utf-8", "replace") for path in sorted(folder.iterdir()) if path.is_file()]
         matches = [_LINE.fullmatch(line.strip()) for log in logs for line in log.splitlines()]
         self.lines = [Line(*found.groups()) for found in matches if found and not found[2].startswith("/")]
