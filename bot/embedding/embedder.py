@@ -69,10 +69,10 @@ class Embedder:
                     self._failed(error)
                 else:
                     self._loaded = True
-            if self._loaded and not self._calibration and not self._backing_off:
+            if self._is_ready and not self._calibration:
                 with suppress(TimeoutError):  # the next call tries again
                     await self._calibrate()
-        return self._loaded and not self._backing_off
+        return self._is_ready
 
     async def wait_while_loading(self) -> None:
         """Wait for a load that is under way, for as long as reading the model from disk may take."""
@@ -82,7 +82,7 @@ class Embedder:
 
     async def query(self, text: str) -> NDArray[np.int8] | None:
         """Embed a query. Return None rather than wait for a download or a slow service."""
-        if not self._loaded or self._backing_off:
+        if not self._is_ready:
             return None
         if (vector := await self._query(mask(text)[:LONGEST_TEXT].strip())) is None:
             self._query.cache_clear()
@@ -90,11 +90,11 @@ class Embedder:
 
     async def passages(self, texts: Sequence[str]) -> NDArray[np.int8] | None:
         """Embed texts as stored messages are, and keep nothing. Return None rather than wait for a download."""
-        return await self._vectors(passages=texts) if self._loaded and not self._backing_off else None
+        return await self._vectors(passages=texts) if self._is_ready else None
 
     async def nearest(self, text: str, choices: Sequence[str], limit: int) -> list[str]:
         """Return the choices that are closest to a text in meaning. None of their vectors is kept."""
-        vectors = await self._vectors([text], choices) if choices and self._loaded and not self._backing_off else None
+        vectors = await self._vectors([text], choices) if choices and self._is_ready else None
         if vectors is None:
             return []
         unit = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
@@ -116,6 +116,10 @@ class Embedder:
         if missing:
             await self._store.vectors.add(self.model, dict(zip(missing, map(encoded.__getitem__, texts), strict=True)))
         return len(missing)
+
+    @property
+    def _is_ready(self) -> bool:
+        return self._loaded and not self._backing_off
 
     @property
     def _backing_off(self) -> bool:

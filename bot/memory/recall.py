@@ -48,6 +48,13 @@ class Recall:
         self._threads = Threads(_AT_ONCE, "recall")
         self._indexes = IndexCache(store, self._threads, embedder.model if embedder else None)
         self._turns = asyncio.Semaphore(_AT_ONCE_WITH_A_SERVICE if embedder and embedder.remote else _AT_ONCE)
+        self._preparing: set[asyncio.Task[Vector | None]] = set()
+
+    def prepare(self, text: str) -> None:
+        """Begin to embed a question, for a search that follows. This needs no access, so no service is sent it."""
+        if self._embedder and not self._embedder.remote:
+            self._preparing.add(task := asyncio.create_task(self._encode(text[:_LONGEST_QUESTION])))
+            task.add_done_callback(self._preparing.discard)
 
     async def warm(self) -> None:
         """Load the most recently active channels, so that the first question there does not wait for it."""
