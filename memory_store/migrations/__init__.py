@@ -12,6 +12,7 @@ from memory_store.migrations import (
     erasure_log,
     facts,
     former_ids,
+    hidden,
     keywords,
     notes,
     offers,
@@ -39,6 +40,7 @@ MIGRATIONS = {
     "m030_choices": choices,
     "m031_schedule_intervals": schedule_intervals,
     "m032_tokens": tokens,
+    "m033_hidden": hidden,
 }
 # What some of them do in Python, after their SQL.
 REWRITES = {"m029_keywords": keywords.rewrite}
