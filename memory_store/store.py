@@ -69,6 +69,7 @@ class Store:
         queue: Queue | None = None,
     ) -> None:
         self.files, self.scrubber, self.serving_lock, self.queue = files, scrubber, serving_lock, queue
+        self.sync = connections.sync
         self.admission = Admission(connections, clock)
         self.attachments = Attachments(connections, clock)
         self.channels = Channels(connections, clock)

@@ -208,17 +208,17 @@ class Inbox:
         if question := await self._store.questions.add(channel, message, platform.name, waiting, mode, addressee_id):
             self._runner.submit(platform, question)
             self.tell_of_secrets(platform, channel, message)
+        await self._store.sync()
 
     def tell_of_secrets(self, platform: Platform, channel: Channel, message: NewMessage) -> None:
         if kinds := _masked_in(channel, message):
             self.start(tell_author(self._store, platform, _address(channel, message), kinds))
 
     def _embed_early(self, question: str) -> None:
-        """Embed a question while it is being stored, if this process will answer it and has a core to spare."""
-        services, worker = self._services, self._runner.worker
-        is_calm = worker.is_idle and self._store.messages.arriving < _FEW_MESSAGES
-        if (embedder := services.embedder) and not embedder.remote and services.settings.single_process and is_calm:
-            worker.spawn(embedder.query(question), awaited=False)
+        """Embed a question while it is being stored, if this process may answer it and has a core to spare."""
+        is_calm = self._runner.worker.is_idle and self._store.messages.arriving < _FEW_MESSAGES
+        if self._services.settings.questions_at_once and is_calm:
+            self._services.recall.prepare(question)
 
     async def _submit_unasked(self, platform: Platform, channel: Channel, incoming: Incoming) -> None:
         """Submit a top-level message to the whole channel. The turn decides whether it is a question to answer."""

@@ -22,6 +22,7 @@ from memory_store.database.connections import (
     value,
     writes,
     writes_in_batches,
+    writes_unsynced,
 )
 from memory_store.erasure import cascade, descent, outdated
 from memory_store.erasure.posts import settle
@@ -103,7 +104,7 @@ def _ensure_latest(db: Database, attempt: Question) -> None:
 
 
 class Questions(Repository):
-    @writes_in_batches
+    @writes_unsynced
     def add(
         self,
         db: Database,
@@ -114,7 +115,10 @@ class Questions(Repository):
         mode: str | None = None,
         addressee_id: str | None = None,
     ) -> Question | None:
-        """Store a question and mark it unanswered. Return None if it is known already, or was erased."""
+        """Store a question and mark it unanswered. Return None if it is known already, or was erased.
+
+        Its answer may begin at once. Await `Store.sync` before its event is acknowledged.
+        """
         outcome = admit(db, channel, message, waiting, self._clock())
         if outcome == "erased":
             return None
@@ -198,7 +202,7 @@ class Questions(Repository):
                             OR last.thread IN (q.thread, q.external_id)))"""
         return _select(db, where, question_id)
 
-    @writes
+    @writes_unsynced
     def attempt(self, db: Database, question_id: int) -> Question | None:
         """Count an attempt to answer. None if the question has been answered."""
         db.execute("UPDATE questions SET attempts = attempts + 1 WHERE id = ? AND NOT done", [question_id])
@@ -224,7 +228,7 @@ class Questions(Repository):
         _ensure_latest(db, question)
         return _still_valid(db, question, evidence, if_stopped=question.stopped)
 
-    @writes
+    @writes_in_batches
     def record_posts(self, db: Database, question: Question, posts: Sequence[str], *, posting: bool) -> None:
         """Record the ids of a reply's posts. Raise `Superseded` if a later attempt has begun."""
         sql = "UPDATE questions SET posts = ?, posting = ? WHERE id = ? AND attempts = ?"
@@ -238,7 +242,7 @@ class Questions(Repository):
         recorded = column(db, sql, question.channel.id, question.time - 86_400)
         return {id_ for posts in recorded for id_ in json.loads(posts)}
 
-    @writes
+    @writes_in_batches
     def finish(
         self,
         db: Database,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from memory_store.database.connections import Database, Repository, reads, value, writes
+from memory_store.database.connections import Database, Repository, reads, value, writes, writes_unsynced
 from memory_store.records import Member, Question
 
 DAY = 86_400
@@ -45,7 +45,7 @@ class Usage(Repository):
     def _today(self) -> int:
         return int(self._clock() // DAY)
 
-    @writes
+    @writes_unsynced
     def hold(
         self, db: Database, call: str, budgets: Mapping[str, float], least: int, most: int, seconds: float
     ) -> Shortfall | None:
@@ -66,7 +66,7 @@ class Usage(Repository):
     def renew(self, db: Database, call: str, seconds: float) -> None:
         db.execute("UPDATE holds SET until = ? WHERE call = ?", [self._clock() + seconds, call])
 
-    @writes
+    @writes_unsynced
     def settle(self, db: Database, call: str, payers: list[str], use: Use | None) -> None:
         db.execute("DELETE FROM holds WHERE call = ?", [call])
         if use is None:
@@ -98,7 +98,7 @@ class Usage(Repository):
                  ORDER BY sum(tokens_read + tokens_written) DESC"""
         return [Use(*row) for row in db.execute(sql, [self._today - days])]
 
-    @writes
+    @writes_unsynced
     def count_question(self, db: Database, question: Question, asker: Member, seconds: float) -> int:
         """Count a question for `seconds`, and return how many its asker put in the `seconds` before, on its platform.
 

@@ -58,7 +58,7 @@ class Database(Executor, Protocol):
 
 
 class Connections(Protocol):
-    batches: Batches[Database, Any]  # of writes
+    batches: Batches[Database, Any]  # of writes, which may be unsynced
     deferred: Deferred[Database]
 
     @property
@@ -70,6 +70,9 @@ class Connections(Protocol):
 
     async def write(self, work: Callable[[Database], R]) -> R:
         """Run `work` in one transaction, with no other write at the same time."""
+
+    async def sync(self) -> None:
+        """Wait until all batches that have been committed are safe from a power failure."""
 
 
 class Repository:
@@ -99,14 +102,32 @@ def writes(method: Callable[Concatenate[A, Database, P], R]) -> Callable[Concate
     return write
 
 
-def writes_in_batches(
+def writes_unsynced(
     method: Callable[Concatenate[A, Database, P], R],
 ) -> Callable[Concatenate[A, P], Coroutine[Any, Any, R]]:
-    """Like `writes`, for what an event's acknowledgement waits for. It must be safe to run again after a rollback."""
+    """Like `writes`, for a small write that may share its transaction. It must be safe to run again after a rollback.
+
+    It survives a kill at once, and a power failure after the next `sync`.
+    """
 
     @functools.wraps(method)
     async def write(repository: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
         result: R = await repository._connections.batches.run(lambda db: method(repository, db, *args, **kwargs))
+        return result
+
+    return write
+
+
+def writes_in_batches(
+    method: Callable[Concatenate[A, Database, P], R],
+) -> Callable[Concatenate[A, P], Coroutine[Any, Any, R]]:
+    """Like `writes_unsynced`, and then waits for the disk. The next writes need not wait for that."""
+    unsynced = writes_unsynced(method)
+
+    @functools.wraps(method)
+    async def write(repository: A, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        result = await unsynced(repository, *args, **kwargs)
+        await repository._connections.sync()
         return result
 
     return write

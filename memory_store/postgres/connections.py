@@ -56,6 +56,9 @@ class PostgresConnections:
     async def write(self, work: Callable[[PostgresDatabase], R]) -> R:
         return await self.deferred.before(work, lambda job: self._run(self._writer, job, BEGIN_WRITE))
 
+    async def sync(self) -> None:
+        """Do nothing, since every commit is synced. After a lost connection, a later sync could prove nothing."""
+
     def close(self) -> None:
         self._closing.set()
         self._readers.shutdown()

@@ -1,4 +1,7 @@
 import asyncio
+import os
+import sqlite3
+from contextlib import closing
 
 from bot.access import read_access
 from memory_store.opening import open_store
@@ -63,3 +66,29 @@ async def test_a_question_lets_a_flood_of_messages_be_stored_first(chat):
     async with services.recall.turn(access):
         assert chat.store.messages.arriving == 0
     await storing
+
+
+async def test_an_event_is_acknowledged_only_once_its_message_is_on_the_disk(chat, monkeypatch):
+    stored_when_synced, fsync = [], os.fsync
+
+    def note(log):
+        with closing(sqlite3.connect(log.name.removesuffix("-wal"))) as db:
+            texts = [text for (text,) in db.execute("SELECT text FROM messages")]
+        fsync(log)
+        stored_when_synced.extend(texts)
+
+    await chat.ask("Hello")
+    monkeypatch.setattr(os, "fsync", note)
+    await chat.say("We ship on Friday.")
+    assert "We ship on Friday." in stored_when_synced
+    await chat.say("When do we ship?", addressed=True)
+    assert "When do we ship?" in stored_when_synced
+
+
+async def test_a_database_without_a_log_takes_messages(tmp_path):
+    async with open_store(path := tmp_path / "memory.db") as store:
+        channel = await store.channels.ensure(Place("test", "team", "general"))
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA journal_mode = DELETE")
+    async with open_store(path) as store:
+        assert await store.messages.add(channel, [message(1)], "batch") == ["added"]
