@@ -35,7 +35,7 @@ from bot.answer.steps import (
 )
 from bot.attachments import Read
 from bot.errors import ChatError
-from bot.execution.cancellation import Erased, ensure, unless_erased
+from bot.execution.cancellation import Erased, ensure, until_erased
 from bot.execution.overlap import both
 from bot.llm.model import LimitReached, ModelError
 from bot.messages import Answer, Tell
@@ -73,7 +73,7 @@ async def turn(services: Services, platform: Platform, question_id: int, tell: T
         try:
             if not (answer := await _written_so_far(attempt, interrupted) or _ended_early(question)):
                 attempt.start()  # from here on, drafts are streamed to the platform
-                answer = await unless_erased(attempt.still_valid, partial(steps, attempt, restarts))
+                answer = await until_erased(attempt.still_valid, partial(steps, attempt, restarts))
                 if answer.route == "quote":
                     await ensure(partial(attempt.may_show, answer))
                 attempt.record_trace(answer)

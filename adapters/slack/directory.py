@@ -117,10 +117,11 @@ class Directory:
     async def _reader(self, place: Place, markup: str, author: str | None, wait_for_limit: bool) -> reading.Reader:
         people = [*filter(None, [author]), *reading.mentioned(markup)[:_MOST_MENTIONS]]
         channels = re.findall(r"<#(\w+)\|?>", markup)[:_MOST_MENTIONS]
-        found = await asyncio.gather(
+        lookups = [
             *(self.user(id_, wait_for_limit=wait_for_limit) for id_ in people),
             *(self.conversation(id_, wait_for_limit=wait_for_limit) for id_ in channels),
-        )
+        ]
+        found = [await lookups[0]] if len(lookups) == 1 else await asyncio.gather(*lookups)  # which starts a task each
         known = dict(zip([*people, *channels], found, strict=True))
         users, creator = [known[id_] for id_ in people], self._creators.get(place.id)
         return reading.Reader(
@@ -135,9 +136,10 @@ class Directory:
         )
 
     async def _look_up(self, method: str, key: str, id_: str, wait_for_limit: bool) -> Json:
-        with suppress(TimeoutError):  # shielded, so that a slow answer still fills the cache
-            lookup = asyncio.shield(self._cached(method, key, id_))
-            return await asyncio.wait_for(lookup, None if wait_for_limit else _TIMEOUT_SECONDS)
+        is_first, lookup = not self._cached.cache_contains(id_), self._cached(method, key, id_)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if wait_for_limit else _TIMEOUT_SECONDS):
+                return await (asyncio.shield(lookup) if is_first else lookup)  # a slow answer still fills the cache
         return {}
 
     async def _fetch(self, method: str, key: str, id_: str) -> Json:

@@ -22,6 +22,11 @@ async def ensure(intact: Check) -> None:
 
 async def unless_erased(intact: Check, work: Callable[[], Awaitable[T]]) -> T:
     await ensure(intact)
+    return await until_erased(intact, work)
+
+
+async def until_erased(intact: Check, work: Callable[[], Awaitable[T]]) -> T:
+    """Like `unless_erased`, for work that has read nothing yet."""
     task = asyncio.ensure_future(work())
     try:
         while not (await asyncio.wait([task], timeout=_CHECK_SECONDS))[0]:

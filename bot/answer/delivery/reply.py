@@ -24,6 +24,7 @@ from memory_store.store import Store
 log = logging.getLogger(__name__)
 
 _FIRST_DRAFT = 0.3  # in draft intervals; an answer that is complete by then takes one post and no edit
+_FIRST_SIGNAL = 0.1  # in draft intervals; by then the model has its request, so that the signal delays nothing
 _SIGNAL_SECONDS = 8  # Discord's typing indicator lapses after ten
 _CLOCK_SKEW = 300  # seconds by which the platform's clock may be behind ours
 _HALF_A_WORD = re.compile(r"[!-~]{1,80}\Z")  # which may yet become a ping or a citation
@@ -111,6 +112,7 @@ class LiveReply:
         """Send drafts until stopped. Whatever is written while one is being sent goes out as the next."""
         signalled, signalled_at, understood = self._activity, -math.inf, False
         pause = self._platform.draft_interval * _FIRST_DRAFT
+        await _wait(self._over, self._platform.draft_interval * _FIRST_SIGNAL)
         while not self._over.is_set():
             self._changed.clear()
             try:
@@ -159,7 +161,8 @@ class LiveReply:
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:
     with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 async def announce(platform: Platform, to: Address, markdown: str) -> None:
