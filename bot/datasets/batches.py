@@ -3,9 +3,9 @@
 import itertools
 import marshal
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import IO
 
+from bot.datasets.converters import joined
 from bot.datasets.grids import Cell, too_large
 from bot.datasets.layout import Layout
 from bot.datasets.results import MOST_BYTES
@@ -33,7 +33,7 @@ class Batches:
             if not numbers:
                 return
             columns: Columns = [cells[n::width] for n in range(width)]
-            packed = marshal.dumps(list(map(_packed, columns)))
+            packed = marshal.dumps([joined(column, "\0") or column for column in columns])  # one text is faster
             for column in columns if len(packed) > MOST_BYTES else ():
                 _check_sizes(column, numbers)
             self._places.append((self._spool.tell(), self._spool.write(packed)))
@@ -45,14 +45,6 @@ class Batches:
             self._spool.seek(start)
             packed = marshal.loads(self._spool.read(size))
             yield [column.split("\0") if isinstance(column, str) else column for column in packed]
-
-
-def _packed(cells: Sequence[Cell]) -> str | Sequence[Cell]:
-    """Join a column into one text, which is faster to store, if it can be split again."""
-    with suppress(TypeError):  # it has numbers
-        if (joined := "\0".join(cells)).count("\0") < len(cells):  # type: ignore[arg-type]
-            return joined
-    return cells
 
 
 def _check_sizes(cells: Sequence[Cell], numbers: Sequence[int]) -> None:

@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress, count, filterfalse, repeat
+from operator import is_, is_not, not_
+from typing import Any
 
 from bot.datasets import converters, value_parsing
-from bot.datasets.converters import OFFSET, READINGS, Converter, Value, read
+from bot.datasets.converters import OFFSET, READINGS, Converter, Value, read_all, shapes_of
 from bot.datasets.grids import Cell
 
 CHOICES = {"decimal": ("point", "comma"), "dates": ("day-first", "month-first")}  # by the option that states one
@@ -29,7 +32,7 @@ _NAMES_AN_AMOUNT = re.compile(
 )
 _FEW_WORDS = 3
 _MOST_KEPT = 10_000  # of a column's values
-_AT_ONCE = 500
+_FORGIVEN = 20  # values that a reading may fail on, beyond its share
 _TOLERATED = 0.2  # of values that fit no reading; with more, the column is plainly text
 
 
@@ -45,6 +48,22 @@ class Verdict:
 def is_missing(cell: Cell) -> bool:
     text = str(cell).strip()
     return text in _MISSING or _NO_VALUE.fullmatch(text) is not None
+
+
+@dataclass
+class _Batch:
+    """Some rows of a column. Most batches are never asked where a cell stands, or how often."""
+
+    cells: Sequence[Cell]
+    numbers: Sequence[int]
+
+    @cached_property
+    def counts(self) -> Mapping[Cell, int]:
+        return Counter(self.cells)
+
+    @cached_property
+    def rows(self) -> Mapping[Cell, int]:
+        return dict(zip(reversed(self.cells), reversed(self.numbers), strict=True))
 
 
 class Survey:
@@ -68,64 +87,28 @@ class Survey:
         self._word_misfits = 0
         self._words = Counter[str]()  # what is neither a number nor a date, such as "Unknown"
         self._dotted: set[str] = set()
-        self._fitted: set[Cell] = set()  # dates that fit every reading, so that seeing them again tells nothing new
         self._largest_unmarked = 0.0  # of the numbers that both conventions read alike
 
     def add(self, cells: Sequence[Cell], row_numbers: Sequence[int]) -> None:
         if self._is_text:
             return
-        counts = Counter(cells)
+        batch, start = _Batch(cells, row_numbers), 0
         distinct = list(dict.fromkeys(reversed(cells)))
-        rows: dict[Cell, int] = {}
-        for start in range(0, len(distinct), _AT_ONCE):  # in parts, since the readings that remain become fewer
-            part, at = distinct[start : start + _AT_ONCE], 0
-            for numbers in self._plain_runs(part):
-                run = part[at : at + len(numbers or [None])]
-                at += len(run)
-                if numbers:
-                    self._read_plain(run, numbers, sum(map(counts.__getitem__, run)))
-                elif run[0] in self._fitted:
-                    self._seen += 1
-                    self._cells += counts[run[0]]
-                else:
-                    rows = rows or dict(zip(reversed(cells), reversed(row_numbers), strict=True))
-                    self._add(run[0], rows[run[0]], counts[run[0]])
-                if self._is_text:
-                    return
+        self._cells += len(cells)
+        while start < len(distinct) and not self._is_text:
+            # So many are read together that only the last of them can rule out a reading.
+            size = int(self._most_misfits - max(self._misfits.values())) + 1 if self._misfits else len(distinct)
+            self._read(distinct[start : start + size], batch)
+            start += size
 
-    def _add(self, cell: Cell, row: int, count: int) -> None:
-        text = cell.strip() if isinstance(cell, str) else str(cell)
-        self.filled |= bool(text)
-        if not is_missing(text):
-            self._only_codes = self._only_codes and _CODE.fullmatch(text) is not None
-            self._read(cell, text, row, count)
+    @property
+    def _most_misfits(self) -> float:
+        return _FORGIVEN + self._seen * _TOLERATED
 
     @property
     def _is_text(self) -> bool:
         """Whether no further value can change the verdict."""
         return not self._misfits and not self._only_codes
-
-    def _plain_runs(self, cells: Sequence[Cell]) -> Iterable[list[float] | None]:
-        """Find the plain numbers that fit every remaining reading alike."""
-        readings = list(self._misfits)
-        if not readings or not set(readings) <= set(CHOICES["decimal"]):
-            return [None] * len(cells)
-        return value_parsing.plain_runs(cells, readings[0] if len(readings) == 1 else "both")
-
-    def _read_plain(self, texts: Sequence[Cell], numbers: Sequence[float], count: int) -> None:
-        """Do for many plain numbers at once what `_read` does for each."""
-        self.filled, self._only_codes = True, False
-        self._seen += len(texts)
-        self._cells += count
-        self._unitless = self._unitless or any(numbers)
-        if not all(map(float.is_integer, numbers)):
-            self._fractional.update(self._misfits)
-        if len(self._misfits) == 2:
-            self._largest_unmarked = max(self._largest_unmarked, *map(abs, numbers))
-        elif "point" in self._misfits and len(self._dotted) < _MOST_KEPT:
-            for text in filter(_DOTTED.fullmatch, map(str, texts)):
-                if len(self._dotted) < _MOST_KEPT:
-                    self._dotted.add(text)
 
     @property
     def proven(self) -> set[str]:
@@ -151,8 +134,8 @@ class Survey:
         """Decide the column's type and converter. `conventions` settle what its own values leave ambiguous."""
         verdict = self._verdict(conventions)
         meant = verdict.convert([text])[0] if guessed and (text := self.doubtful_number) else None
-        if isinstance(meant, int) and abs(meant) >= 1000:
-            guess = f"{self.name} seems to have thousands marks: {text!r} was read as {meant}."
+        if isinstance(meant, int | float) and not _is_real(meant) and abs(meant) >= 1000:
+            guess = f"{self.name} seems to have thousands marks: {text!r} was read as {int(meant)}."
             verdict = replace(verdict, remark=" ".join(filter(None, (verdict.remark, guess))), unsettled="decimal")
         if verdict.type == "TEXT" or not self._words:
             return verdict
@@ -166,7 +149,7 @@ class Survey:
         if "point" in fitting and (code := self._dotted_code()):
             return self._as_text(f"{code!r} looks like a version or a code, which would lose its last 0 as a number")
         if "serial" in fitting:
-            return Verdict("DATE", _each(read, "serial"), f"{self.name} was read as spreadsheet day numbers.")
+            return Verdict("DATE", partial(read_all, "serial"), f"{self.name} was read as spreadsheet day numbers.")
         for option, pair in CHOICES.items():
             readings = [reading for reading in pair if reading in fitting]
             if len(readings) == 2 and pair[0] in self._disputed:
@@ -184,42 +167,85 @@ class Survey:
                 return self._as_text(f"{text[:40]!r} in row {row:,} is no {kind} like the others. Correct or empty it")
         return self._as_text(None)
 
-    def _read(self, cell: Cell, text: str, row: int, count: int) -> None:
-        self._seen += 1
-        self._cells += count
-        if isinstance(cell, float):
-            self._misfits.pop("comma", None)  # text among a spreadsheet's floats uses a decimal point too
-        values = {reading: read(reading, cell) for reading in self._misfits}
-        if len(self._fitted) < _MOST_KEPT and values and all(isinstance(value, str) for value in values.values()):
-            self._fitted.add(cell)
-        is_word = text.endswith("+") or not _NUMBER_LIKE.fullmatch(text[:50])
-        if is_word and values and all(value is None for value in values.values()):
-            self._word_misfits += 1
-            self._words[text] += count
-        elif isinstance(cell, str) and len(self._dotted) < _MOST_KEPT and _DOTTED.fullmatch(text):
-            self._dotted.add(text)
-        for reading, value in values.items():
-            if value is None:
-                self._misfits[reading] += 1
-                self._first_misfit[reading] = min(self._first_misfit.get(reading, (row, text)), (row, text))
-                if self._misfits[reading] > 20 + self._seen * _TOLERATED:
-                    del self._misfits[reading]
-            elif isinstance(value, float):
-                self._fractional.add(reading)
-            elif isinstance(value, str):
-                self._times |= len(value) > len("2000-01-01")
-                self._offsets.update(OFFSET.findall(value))
-                if not _FULL_YEAR.search(text):
-                    self._short_year[reading] = max(self._short_year.get(reading, (value, text)), (value, text))
+    def _read(self, cells: Sequence[Cell], batch: _Batch) -> None:
+        """Try every remaining reading on some distinct cells."""
+        texts = list(map(str.strip, map(str, cells)))
+        shapes = shapes_of(texts)
+        self.filled = self.filled or any(shapes)
+        if any(map(is_missing, shapes)):
+            missing = {*_MISSING.intersection(texts), *filter(_NO_VALUE.fullmatch, texts)}
+            present = [text not in missing for text in texts]
+            self._cells -= sum(batch.counts[cell] for cell in compress(cells, map(not_, present)))
+            cells, texts = list(compress(cells, present)), list(compress(texts, present))
+            shapes = set(filterfalse(is_missing, shapes))
+        self._seen += len(cells)
+        self._only_codes = self._only_codes and all(map(_CODE.fullmatch, texts))
+        if "comma" in self._misfits and float in set(map(type, cells)):
+            del self._misfits["comma"]  # text among a spreadsheet's floats uses a decimal point too
+        values = {reading: read_all(reading, cells) for reading in self._misfits}
+        unread = {name: _unread(own) for name, own in values.items()}
+        if any(unread.values()):
+            self._note_misfits(cells, texts, unread, batch)
+        if "point" in values and len(self._dotted) < _MOST_KEPT and any(map(_DOTTED.fullmatch, shapes)):
+            for cell, text in zip(cells, texts, strict=True):
+                if isinstance(cell, str) and len(self._dotted) < _MOST_KEPT and _DOTTED.fullmatch(text):
+                    self._dotted.add(text)
+        self._compare(texts, values)
+        for reading, own in values.items():
+            note = self._note_numbers if reading in CHOICES["decimal"] else self._note_dates
+            if unread[reading]:
+                fits = list(map(is_not, own, repeat(None)))
+                note(reading, fitting := list(compress(texts, fits)), shapes_of(fitting), list(compress(own, fits)))
+            else:
+                note(reading, texts, shapes, own)
+
+    def _note_misfits(
+        self, cells: Sequence[Cell], texts: Sequence[str], unread: Mapping[str, set[int]], batch: _Batch
+    ) -> None:
+        """Count the cells that each reading fails on, and rule it out if they are too many."""
+        for n in sorted(set.intersection(*unread.values())):
+            if texts[n].endswith("+") or not _NUMBER_LIKE.fullmatch(texts[n][:50]):
+                self._word_misfits += 1
+                self._words[texts[n]] += batch.counts[cells[n]]
+        for reading, places in unread.items():
+            self._misfits[reading] += len(places)
+            known = self._first_misfit.get(reading)
+            if places and not (known and known[0] < batch.numbers[0]):
+                first = min((batch.rows[cells[n]], texts[n]) for n in places)
+                self._first_misfit[reading] = min(known or first, first)
+            if self._misfits[reading] > self._most_misfits:
+                del self._misfits[reading]
+
+    def _compare(self, texts: Sequence[str], values: Mapping[str, Sequence[Any]]) -> None:
+        """Note where the two readings of a pair disagree, and the numbers on which they agree."""
         for first, second in _AMBIGUOUS:
-            one, other = values.get(first), values.get(second)
-            if one is not None and other is not None and one != other:
-                self._disputed.setdefault(first, text)
-        if isinstance(number := values.get("point"), int) and number == values.get("comma"):
-            self._largest_unmarked = max(self._largest_unmarked, abs(number))
-        if values.get("point") is not None or values.get("comma") is not None:
-            self._units.update(units := value_parsing.UNIT.findall(text))
-            self._unitless = self._unitless or (not units and any(values.values()))
+            if first not in values or second not in values:
+                continue
+            agreed = values[first]
+            if agreed != values[second]:
+                triples = list(zip(texts, agreed, values[second], strict=True))
+                agreed = [one for _, one, other in triples if one == other]
+                if differing := [text for text, one, other in triples if one != other and None not in (one, other)]:
+                    self._disputed.setdefault(first, differing[0])
+            if first == "point" and self._largest_unmarked < 1000:
+                whole = [abs(number) for number in agreed if number and not _is_real(number)]
+                self._largest_unmarked = max([self._largest_unmarked, *whole])
+
+    def _note_numbers(self, reading: str, texts: Sequence[str], shapes: Set[str], numbers: Sequence[Any]) -> None:
+        if reading not in self._fractional and float in set(map(type, numbers)) and any(map(_is_real, numbers)):
+            self._fractional.add(reading)
+        self._units.update(value_parsing.UNIT.findall("\n".join(shapes)))
+        if not self._unitless and not all(map(value_parsing.UNIT.search, shapes)):
+            self._unitless = not all(map(value_parsing.UNIT.search, compress(texts, numbers)))  # 0 needs none
+
+    def _note_dates(self, reading: str, texts: Sequence[str], shapes: Set[str], dates: Sequence[str]) -> None:
+        longest = max(map(len, dates), default=0)
+        self._times |= longest > len("2000-01-01")
+        if longest > len("2000-01-01 00:00:00"):
+            self._offsets.update(OFFSET.findall("\n".join(dates)))
+        if not all(map(_FULL_YEAR.search, shapes)):
+            latest = max(pair for pair in zip(dates, texts, strict=True) if not _FULL_YEAR.search(pair[1]))
+            self._short_year[reading] = max(self._short_year.get(reading, latest), latest)
 
     def _fitting(self) -> set[str]:
         """Return the readings that fit every value, apart from a few stray words."""
@@ -249,17 +275,15 @@ class Survey:
         if len(self._units) > 1:
             return self._as_text(f"it mixes {' and '.join(sorted(self._units))}. Give the unit a column of its own")
         remark = next((f"{self.name} is in {unit}." for unit in self._units), None)
-        return Verdict(
-            "REAL" if reading in self._fractional else "INTEGER", partial(converters.numbers, reading), remark
-        )
+        return Verdict("REAL" if reading in self._fractional else "INTEGER", partial(read_all, reading), remark)
 
     def _dated(self, reading: str) -> Verdict:
         if len(self._offsets) > 1:  # as text, they would sort by local time
             remark = f"{self.name} has several offsets from UTC, so its times were turned into UTC."
-            return Verdict("DATETIME", _each(converters.in_utc, reading), remark)
+            return Verdict("DATETIME", partial(converters.each, partial(converters.in_utc, reading)), remark)
         short = self._short_year.get(reading)
         guess = f"{self.name} has years of two digits: {short[1]!r} was read as {short[0]}." if short else None
-        return Verdict("DATETIME" if self._times else "DATE", _each(read, reading), guess)
+        return Verdict("DATETIME" if self._times else "DATE", partial(read_all, reading), guess)
 
     def _as_text(self, cause: str | None) -> Verdict:
         # Among other codes, NA is Namibia or North America.
@@ -267,8 +291,13 @@ class Survey:
         return Verdict("TEXT", partial(converters.texts, missing), cause and f"{self.name} stays text, since {cause}.")
 
 
-def _each(convert: Callable[[str, Cell], Value], reading: str) -> Converter:
-    return partial(converters.each, partial(convert, reading))
+def _unread(values: Sequence[Value]) -> set[int]:
+    return set(compress(count(), map(is_, values, repeat(None))))
+
+
+def _is_real(number: float) -> bool:
+    """Return whether a number cannot be stored as an integer."""
+    return isinstance(number, float) and not (number.is_integer() and abs(number) < 2**53)
 
 
 def _words(convert: Converter, cells: Sequence[Cell]) -> list[Value]:

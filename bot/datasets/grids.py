@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from zipfile import BadZipFile
 
 from bot.datasets import xlsx
@@ -58,14 +58,18 @@ def too_large(row: int) -> str:
     return f"Row {row:,} has a cell larger than the limit of {MOST_BYTES / 1e6:.0f} MB. Shorten it."
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
-    with path.open(encoding=encoding, errors="replace", newline="") as file:
-        yield from file
+def _opened(path: Path, encoding: str) -> TextIO:
+    return path.open(encoding=encoding, errors="replace", newline="")
+
+
+def _first_lines(path: Path, encoding: str, count: int) -> list[str]:
+    with _opened(path, encoding) as file:
+        return list(itertools.islice(file, count))
 
 
 def _separator(path: Path, encoding: str) -> str:
     """Return the separator that splits most rows evenly. A comma loses ties, since numbers have commas too."""
-    lines = list(itertools.islice(_lines(path, encoding), 300))
+    lines = _first_lines(path, encoding, 300)
     if lines and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)):
         return stated[1]
 
@@ -90,22 +94,21 @@ def _has_quoted_cells(path: Path, encoding: str) -> bool:
     try:
         return sum(1 for _ in _delimited(path, encoding, "\t", quoted=True)) > 0
     except InputError:
-        return next(_lines(path, encoding)).startswith('"')
+        return _first_lines(path, encoding, 1)[0].startswith('"')
 
 
 def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Iterator[Row]:
     quote = '"' if quoted else None
-    reader = csv.reader(
-        _lines(path, encoding), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
-    )
     line = 1
     csv.field_size_limit(MOST_BYTES)
     try:
-        for cells in reader:
-            is_fence = len(cells) == 1 and cells[0].startswith("```")
-            if not is_fence and not (line == 1 and cells and cells[0].lower()[:4] == "sep="):
-                yield line, cells  # type: ignore[misc]
-            line = reader.line_num + 1
+        with _opened(path, encoding) as file:
+            reader = csv.reader(file, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+            for cells in reader:
+                is_fence = len(cells) == 1 and cells[0].startswith("```")
+                if not is_fence and not (line == 1 and cells and cells[0].lower()[:4] == "sep="):
+                    yield line, cells  # type: ignore[misc]
+                line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
             raise InputError(f"{too_large(line)} Or it has a quotation mark that is never closed.") from None

@@ -3,7 +3,6 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
@@ -13,15 +12,11 @@ Order = Literal["day-first", "month-first"]
 
 DECIMALS: tuple[Decimal, ...] = ("point", "comma")
 UNIT = re.compile(r"[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
-# The numbers that `float` reads as `number` does: by convention, and those that both conventions read alike.
-_WHOLE = r"(?:-?[1-9][0-9]{0,14}|0|-0(?=[.,]0{0,19}[1-9]))"
-_PLAIN = {"point": _WHOLE + r"(?:\.[0-9]{1,20})?", "comma": _WHOLE + r"(?:,[0-9]{1,20})?", "both": _WHOLE}
-_PLAIN_NUMBER = re.compile(_WHOLE)
-_PLAIN_LINES = {name: re.compile(rf"(?:{pattern}\n)*") for name, pattern in _PLAIN.items()}
+_PLAIN_NUMBER = re.compile(r"-?[1-9][0-9]{0,14}|0")
 _MARKS = {"point": (".", ","), "comma": (",", ".")}  # before the fraction, and between groups of digits
 _LOCALES = {"point": ("en", "en_IN"), "comma": ("de",)}  # one for each way to group digits
 _SIGNS = str.maketrans("−–’ʼ٬٪", "--'''%")
-_SHAPE = bytes.maketrans(b"23456789", b"11111111")
+SHAPE = bytes.maketrans(b"23456789", b"11111111")  # numbers of one shape are read alike
 _NUMBER = re.compile(
     r"(?P<whole>0|[1-9](?:[\d, ']*\d)?|(?=\.\d))(?:\.\d+)?(?:[eE][-+]\d{1,3})?|\d\.\d+[eE]\d{1,3}", re.ASCII
 )
@@ -49,32 +44,13 @@ def number(text: str, decimal: Decimal) -> int | float | None:
     sign = -1 if bare[:1] == "-" or bare[-1:] == "-" or (bare[:1], bare[-1:]) == ("(", ")") else 1
     digits = bare[1:-1] if bare[:1] == "(" and sign < 0 else bare[1:] if bare[:1] in "+-" else bare.removesuffix("-")
     digits = digits.strip()
-    if not (digits.isascii() and _is_number(digits.encode().translate(_SHAPE), decimal)):
+    if not (digits.isascii() and _is_number(digits.encode().translate(SHAPE), decimal)):
         return None
     digits = digits.replace(group, "").replace(" ", "").replace("'", "").replace(mark, ".")
     if not digits.isdigit():
         value = sign * float(digits)
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
     return sign * int(digits) if len(digits) <= (_LONGEST_SIGNED if bare[0] == "+" else _LONGEST_INTEGER) else None
-
-
-def plain_runs(cells: Sequence[object], decimal: str) -> Iterator[list[float] | None]:
-    """Go through cells in order. Yield the values of each run of plain numbers, and None for each other cell."""
-    try:
-        text = "\n".join(cells) + "\n"  # type: ignore[arg-type]
-    except TypeError:  # a spreadsheet's numbers
-        text = ""
-    if text.count("\n") != len(cells):
-        yield from [None] * len(cells)
-        return
-    at, match = 0, _PLAIN_LINES[decimal].match
-    while at < len(text):
-        if (found := match(text, at)) and (run := found[0]):
-            yield list(map(float, run.replace(",", ".").split()))
-            at += len(run)
-        else:
-            yield None
-            at = text.index("\n", at) + 1
 
 
 def _in_ascii(text: str) -> str:
@@ -109,7 +85,7 @@ def moment(text: str, order: Order) -> str | None:
         return None
     try:
         if _ISO_DATE.fullmatch(text):
-            text = re.sub(r" (?:UTC|GMT)$", "Z", text)
+            text = text[:-4] + "Z" if text.endswith((" UTC", " GMT")) else text
             return str(datetime.fromisoformat(text) if len(text) > 10 else date.fromisoformat(text))
         text = unicodedata.normalize("NFKC", text).replace("–", "-")
         clock = _CLOCK.search(text)
@@ -127,6 +103,7 @@ def serial_day(text: str) -> str | None:
     return str(_SERIAL_ZERO + timedelta(int(text))) if re.fullmatch(r"[345][0-9]{4}", text) else None
 
 
+@functools.lru_cache(maxsize=20_000)
 def _day(text: str, order: Order) -> date | None:
     if found := _YEAR_FIRST.fullmatch(text):
         return date(*map(int, found.groups()))
