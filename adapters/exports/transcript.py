@@ -5,7 +5,7 @@ from pathlib import Path
 from adapters.exports.rows import YEAR_3000, timestamp
 from bot.documents.formats import captions
 from bot.errors import InputError, OperatorError
-from memory_store.chat.meetings import Turn
+from memory_store.chat.turn_ids import Turn
 
 
 def is_transcript(path: Path) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import compress, count, filterfalse, repeat
 from operator import is_, is_not, not_
 from typing import Any
@@ -182,7 +182,10 @@ class Survey:
         self._only_codes = self._only_codes and all(map(_CODE.fullmatch, texts))
         if "comma" in self._misfits and float in set(map(type, cells)):
             del self._misfits["comma"]  # text among a spreadsheet's floats uses a decimal point too
-        values = {reading: read_all(reading, cells) for reading in self._misfits}
+        # Bare digits are the same number in both conventions.
+        alike = {"comma": "point"} if all(map(str.isdecimal, shapes)) else {}
+        read = cache(partial(read_all, cells=cells))
+        values = {reading: read(alike.get(reading, reading)) for reading in self._misfits}
         unread = {name: _unread(own) for name, own in values.items()}
         if any(unread.values()):
             self._note_misfits(cells, texts, unread, batch)

@@ -24,7 +24,7 @@ READINGS: Mapping[str, Callable[[str], Value]] = {
 }
 OFFSET = re.compile(r"[-+]\d\d:\d\d$", re.MULTILINE)
 
-_TIMED_LINES = re.compile(r"(?:(?:.*[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])?\n)*+")
+_TIMED_LINES = re.compile(r"(?:\n|.++(?<=[ T](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9])\n)*+")
 # For `bytes.translate`: they leave a number's digits, with its sign and decimal mark as Python writes them.
 _BARE = {
     reading: (bytes.maketrans(b"(" + mark, b"-."), bytes(set(range(256)) - set(b"0123456789(-\n" + mark)))
@@ -83,8 +83,11 @@ def _numbers(reading: str, cells: Sequence[str], lines: bytes) -> list[Value]:
     parse = float if b"." in digits else int
     if not (odd := {shape for shape in set(shapes) if not _is_plain(reading, shape)}):
         return list(map(parse, digits.split(b"\n")))
+    unread = {shape for shape in odd if read(reading, shape.decode()) is None}
     other, triples = cache(partial(read, reading)), zip(cells, shapes, digits.split(b"\n"), strict=True)
-    return [other(cell) if shape in odd else parse(bare) for cell, shape, bare in triples]
+    return [
+        parse(bare) if shape not in odd else None if shape in unread else other(cell) for cell, shape, bare in triples
+    ]
 
 
 @lru_cache(maxsize=20_000)
@@ -95,11 +98,13 @@ def _is_plain(reading: str, shape: bytes) -> bool:
     return False
 
 
-def _times(reading: str, cells: Sequence[str]) -> list[Value]:
+def _times(reading: str, cells: Sequence[str]) -> Sequence[Value]:
     """Parse each day once, since the clock after it is already written as it is stored."""
     days = [cell[:-8] for cell in cells]
     midnights = {day: read(reading, day + "00:00:00") for day in set(days)}
     starts = {day: midnight and str(midnight)[:-8] for day, midnight in midnights.items()}
+    if all(day == start for day, start in starts.items()):
+        return cells
     return [(start := starts[day]) and f"{start}{cell[-8:]}" for day, cell in zip(days, cells, strict=True)]
 
 

@@ -44,15 +44,18 @@ class Layout:
 
     def rows(self) -> Iterator[Row]:
         """Yield the data rows, each as wide as `names`."""
+        return itertools.chain.from_iterable(self._runs_of_rows())
+
+    def _runs_of_rows(self) -> Iterator[list[Row]]:
         body, end = self._body(), list[Row]()
         while more := list(itertools.islice(body, _ROWS_AT_ONCE)):
             end += more
-            yield from self._kept(end[:-_FOOTER_ROWS])
+            yield self._kept(end[:-_FOOTER_ROWS])
             del end[:-_FOOTER_ROWS]
         footer = next((n for n in range(1, len(end)) if self._is_footer(end[n:], end[n - 1])), len(end))
         for number, _ in end[footer:]:
             self.remarks[f"Row {number:,} was left out, as a total or a note below the table."] = None
-        yield from self._kept(end[:footer])
+        yield self._kept(end[:footer])
 
     @property
     def adds_up_in(self) -> set[Decimal]:
@@ -81,7 +84,7 @@ class Layout:
 
     def _kept(self, rows: list[Row]) -> list[Row]:
         """Return rows, with a remark if one looks like a total. It is kept, since "Total" may be a name."""
-        if self._total is not None or not totals.LABEL.search(" ".join([str(cells[0]) for _, cells in rows])):
+        if self._total is not None or not any(map(totals.LABEL.match, [str(cells[0]) for _, cells in rows])):
             return rows
         for number, (first, *others) in rows:
             named = totals.LABEL.fullmatch(str(first).partition(" ")[0])

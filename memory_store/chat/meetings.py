@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from memory_store.chat import matching, speakers, turn_ids
 from memory_store.chat.messages import AddResult, admit
 from memory_store.chat.rows import select_messages
-from memory_store.chat.turn_ids import TurnId, turn_id
+from memory_store.chat.turn_ids import Turn, TurnId, turn_id
 from memory_store.database.connections import Database, Repository, reads, value, writes
 from memory_store.erasure import log
 from memory_store.erasure.expiring import WEEK
@@ -15,12 +14,6 @@ from memory_store.records import Attachment, Channel, NewMessage, Person, Waitin
 
 _PORTION = 500  # turns in one transaction, so that other writes get their turn
 _STEP = 1e-4  # seconds between the turns of a posted transcript
-
-
-class Turn(NamedTuple):
-    start: float  # seconds into the recording
-    speaker: str | None
-    text: str
 
 
 def _transcript(turns: Sequence[Turn]) -> str:

@@ -1,4 +1,4 @@
-"""The ids of a meeting's turns. A turn is a message that no platform knows, and its meeting is its thread."""
+"""A meeting's turns and their ids. A turn is a message that no platform knows, and its meeting is its thread."""
 
 import re
 from typing import NamedTuple
@@ -9,6 +9,12 @@ POSTED_AS = f"'{PREFIX}' || a.message_id || ':' || a.file_id"  # `posted_as`, fo
 IS_ITS_TURN = f"m.channel_id = a.channel_id AND m.thread = {POSTED_AS}"
 TURNS_OF = f"SELECT m.id FROM attachments a JOIN messages m ON {IS_ITS_TURN}"
 _ID = re.compile(rf"({PREFIX}.+)/([0-9a-f]{{16}})-(\d{{1,9}})-(\d{{1,9}})s")
+
+
+class Turn(NamedTuple):
+    start: float  # seconds into the recording
+    speaker: str | None
+    text: str
 
 
 class TurnId(NamedTuple):

@@ -5,7 +5,7 @@ import pytest
 
 from bot.jobs.withdrawing import WITHDRAWN, withdraw_posts
 from memory_store.chat.admission import Scope
-from memory_store.chat.meetings import Turn
+from memory_store.chat.turn_ids import Turn
 from memory_store.records import Person, ReadAccess
 from tests.doubles.chat import marker
 from tests.doubles.model import Reply, claim, digest, is_linking

@@ -12,7 +12,7 @@ from bot.documents.formats.speaker_labels import Said
 from bot.documents.formats.text import paragraphs, read_with
 from bot.documents.formats.turns import Cue, turns_of
 from bot.text.decoding import text_of, tidy
-from memory_store.chat.meetings import Turn
+from memory_store.chat.turn_ids import Turn
 
 SUFFIXES = (".vtt", ".srt")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")

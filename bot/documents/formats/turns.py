@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from memory_store.chat.meetings import Turn
+from memory_store.chat.turn_ids import Turn
 from memory_store.search import sentences
 
 _PAUSE = 60  # seconds of silence that end a turn
