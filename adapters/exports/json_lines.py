@@ -9,6 +9,7 @@ from adapters.exports.limits import LONGEST_ROW, TooLarge
 from adapters.exports.rows import History, Row, as_text, checked, timestamp
 from memory_store.records import NewMessage, Person
 
+_DECODER = json.JSONDecoder(strict=False)
 _LINK = re.compile(r"https://[^\s()<>]+")
 
 
@@ -50,7 +51,7 @@ def _values(lines: IO[str]) -> Iterator[tuple[int, Any]]:
 
 def _parsed(line: str) -> Any:
     try:
-        return json.loads(line.strip().lstrip("\ufeff").removesuffix(","), strict=False)
+        return _DECODER.decode(line.strip().lstrip("\ufeff").removesuffix(","))
     except (ValueError, RecursionError) as error:
         return ValueError(
             f"it is not JSON ({getattr(error, 'msg', 'too deep or too long')}); write one object per line"
@@ -58,18 +59,20 @@ def _parsed(line: str) -> Any:
 
 
 def _message(row: dict[str, Any]) -> NewMessage:
-    def text(key: str) -> str:
-        if not isinstance(row[key], str | int | float) or not (key == "text" or str(row[key]).strip()):
-            raise ValueError(f'its "{key}" is empty, or is not text')
-        return str(row[key]).strip()
-
-    def other_message(key: str) -> str | None:
-        return None if row.get(key) in (None, "") or text(key) == text("id") else text(key)
-
-    id_, name = text("id"), text("author")
+    id_, name = _text(row, "id"), _text(row, "author")
     if row.get("bot") not in (None, True, False):
         raise ValueError('its "bot" is not true or false')
-    author = Person(text("author_id") if row.get("author_id") else name.casefold(), name, bool(row.get("bot")))
-    thread, reply_to = other_message("thread"), other_message("reply_to")
-    link = row["link"] if _LINK.fullmatch(str(row.get("link"))) else None
-    return NewMessage(id_, author, text("text"), timestamp(text("time")), thread, reply_to, link)
+    author = Person(_text(row, "author_id") if row.get("author_id") else name.casefold(), name, bool(row.get("bot")))
+    thread, reply_to = _other_id(row, "thread", id_), _other_id(row, "reply_to", id_)
+    link = row["link"] if "link" in row and _LINK.fullmatch(str(row["link"])) else None
+    return NewMessage(id_, author, _text(row, "text"), timestamp(_text(row, "time")), thread, reply_to, link)
+
+
+def _text(row: dict[str, Any], key: str) -> str:
+    if isinstance(value := row[key], (str, int, float)) and ((text := str(value).strip()) or key == "text"):
+        return text
+    raise ValueError(f'its "{key}" is empty, or is not text')
+
+
+def _other_id(row: dict[str, Any], key: str, own_id: str) -> str | None:
+    return None if row.get(key) in (None, "") or (id_ := _text(row, key)) == own_id else id_

@@ -17,6 +17,7 @@ from memory_store.records import NewMessage, Place
 Folder = Path | zipfile.Path
 
 INVALID_UTF8 = re.compile("[\udc80-\udcff]")  # as `as_text` decodes it
+_DIGITS_OF_A_DATE = re.compile(r"20\d{10}(\d\d)?")
 _LONGEST_REASON = 200  # it may quote a value
 YEAR_3000 = 32_503_680_000
 
@@ -73,17 +74,14 @@ def checked(file: str, line: int, value: Any, convert: Callable[[Any], NewMessag
             raise ValueError("its time is not between 1970 and 2999")
         if len(message.text) > LONGEST_TEXT:
             raise ValueError(f"its text is over {LONGEST_TEXT:,} characters")
-        fields = (message.id, message.author.id, message.author.name, message.thread, message.reply_to, message.link)
-        if not all(0 <= each.count < 2**31 for each in message.reactions):
-            raise ValueError("one of its reactions has an impossible count")
-        if not all(isinstance(file.size, int) and 0 <= file.size < 2**63 for file in message.files):
-            raise ValueError("one of its files has an impossible size")
-        ids = [*(file.id for file in message.files), *(id_ for each in message.reactions for id_ in each.people)]
-        "".join(ids).encode()
-        if any(len(str(field)) > LONGEST_FIELD for field in (*fields, *ids)):
+        fields = [message.id, message.author.id, message.author.name, message.thread, message.reply_to, message.link]
+        if message.reactions or message.files:
+            fields += _ids_of_extras(message)
+        written = "".join(map(str, fields))
+        if len(written) > LONGEST_FIELD and any(len(str(field)) > LONGEST_FIELD for field in fields):
             raise ValueError(f"one of its ids, names or links is over {LONGEST_FIELD:,} characters")
-        "".join(map(str, fields)).encode()
-        if INVALID_UTF8.search(message.text):
+        written.encode()
+        if not message.text.isascii() and INVALID_UTF8.search(message.text):
             raise UnicodeError
         yield message
     except UnicodeError:
@@ -98,11 +96,22 @@ def checked(file: str, line: int, value: Any, convert: Callable[[Any], NewMessag
         yield BadRow(file, line, "one of its fields has the wrong type")
 
 
+def _ids_of_extras(message: NewMessage) -> list[str]:
+    """Check a message's reactions and files, and return the ids in them."""
+    if not all(0 <= each.count < 2**31 for each in message.reactions):
+        raise ValueError("one of its reactions has an impossible count")
+    if not all(isinstance(file.size, int) and 0 <= file.size < 2**63 for file in message.files):
+        raise ValueError("one of its files has an impossible size")
+    ids = [*(file.id for file in message.files), *(id_ for each in message.reactions for id_ in each.people)]
+    "".join(ids).encode()
+    return ids
+
+
 def timestamp(value: object) -> float:
     """Parse ISO 8601, in UTC unless it says otherwise, or Unix time in seconds or milliseconds."""
     written = str(value).strip()
     try:
-        if re.fullmatch(r"20\d{10}(\d\d)?", written):  # 202603010930 is not Unix time
+        if _DIGITS_OF_A_DATE.fullmatch(written):  # 202603010930 is not Unix time
             raise ValueError
         if written.replace(".", "", 1).isdecimal() and len(written) > 8 and math.isfinite(number := float(written)):
             return number / 1000 if number > YEAR_3000 else number

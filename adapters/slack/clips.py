@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from adapters.slack.api import Api, SlackError
 from memory_store.chat import transcripts
+
+if TYPE_CHECKING:
+    from adapters.slack.api import Api
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +39,10 @@ def transcript(file: Json) -> str:
     return words and transcripts.line(words[:_LONGEST], is_whole=not is_cut(file) and len(words) <= _LONGEST)
 
 
-async def complete(api: Api, file: Json, seconds: float | None) -> None:
+async def complete(api: "Api", file: Json, seconds: float | None) -> None:
     """Replace a cut preview by the words of the clip's captions. If those are too slow, the clip is still awaited."""
+    from adapters.slack.api import SlackError  # reading an export needs no SDK
+
     try:
         async with asyncio.timeout(seconds):
             url = file.get("vtt") or (await api.call("files.info", file=file["id"]))["file"].get("vtt")

@@ -5,6 +5,8 @@ import sys
 
 from lorebot.cli.overview import print_help
 
+_NEW_OBJECTS = 10_000  # between collections. Most of what an answer or a portion of an import makes is freed by then
+
 
 def main() -> None:
     if sys.argv[1:] == ["--help"] and print_help():
@@ -16,6 +18,7 @@ def main() -> None:
 
     app = app_for(sys.argv[1:])
     gc.freeze()
+    gc.set_threshold(_NEW_OBJECTS)
     gc.enable()
     try:
         app()

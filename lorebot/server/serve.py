@@ -17,7 +17,6 @@ from lorebot.server.mcp_extra import require_sdk
 log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 7  # Docker kills a process ten seconds after asking it to stop
-_NEW_OBJECTS = 10_000  # between collections. Most of what an answer makes is freed by then
 ADD_A_MODEL = (
     "No language model is set up, so I answer by quoting what I remember. To add one, put OPENAI_API_KEY in .env, "
     "or OPENAI_BASE_URL for a local server such as Ollama."
@@ -80,7 +79,6 @@ async def _serve(settings: Settings, events: bool) -> None:
     ):
         sys.setswitchinterval(0.0005)  # the store's writer must win the GIL back after each statement
         gc.freeze()  # or each full collection would scan the SDKs' objects, and delay an answer
-        gc.set_threshold(_NEW_OBJECTS)
         log.info("Memory is in %s", settings.database)
         if app.services.models is None:
             log.warning(ADD_A_MODEL)

@@ -3,13 +3,23 @@
 import json
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
 from typing import Literal
 
 from memory_store.chat.personas import account_behind
-from memory_store.database.connections import Connections, Database, Executor, Repository, value, writes
+from memory_store.database.connections import (
+    LIST,
+    Connections,
+    Database,
+    Executor,
+    Repository,
+    column,
+    listed,
+    value,
+    writes,
+)
 from memory_store.erasure import log
 from memory_store.erasure.log import Entry, Extent
 from memory_store.records import Channel, Clock, NewMessage, StoreError
@@ -61,8 +71,12 @@ def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
     sql = """SELECT 1 FROM tombstones WHERE channel_id = :channel AND external_id = :id
              UNION ALL SELECT 1 FROM erasure_log WHERE key = :key AND version > :edited
                  AND NOT EXISTS (SELECT 1 FROM messages WHERE channel_id = :channel AND external_id = :id)"""
-    edit = Entry.of("edit", log.Where(channel.platform, channel.workspace, channel.external_id), message.id)
-    known = {"channel": channel.id, "id": message.id, "key": edit.key, "edited": message.edited or 0}
+    known = {
+        "channel": channel.id,
+        "id": message.id,
+        "key": _edit_key(channel, message.id),
+        "edited": message.edited or 0,
+    }
     if db.execute(sql, known).fetchall():
         return "erased"
     reasons = blackouts(db, channel, message.author.id, message.time)
@@ -71,6 +85,34 @@ def verdict(db: Database, channel: Channel, message: NewMessage) -> Verdict:
     if {"erasure", "retention"}.intersection(reasons):
         return "erased"
     return "withheld" if reasons else "keep"
+
+
+def in_doubt(db: Database, channel: Channel, messages: Sequence[NewMessage]) -> set[str]:
+    """Return the ids of the messages that a tombstone, an edit or a blackout may concern. The rest may be kept."""
+    ids = [message.id for message in messages]
+    sql = f"SELECT external_id FROM tombstones WHERE channel_id = ? AND external_id IN {LIST}"
+    found = set(column(db, sql, channel.id, listed(ids)))
+    if value(db, "SELECT 1 FROM erasure_log LIMIT 1"):
+        keys = {_edit_key(channel, id_): id_ for id_ in ids}
+        found.update(keys[key] for key in column(db, f"SELECT key FROM erasure_log WHERE key IN {LIST}", listed(keys)))
+    accounts = {id_: account_behind(id_) for id_ in {message.author.id for message in messages}}
+    sql = f"""SELECT person_id, since, until FROM blackouts
+              WHERE (channel_id = ? OR channel_id IS NULL) AND platform = ? AND coalesce(workspace, ?) = ?
+                AND (person_id IS NULL OR person_id IN {LIST}) AND (until IS NULL OR until > ?)"""
+    people = listed([*accounts, *filter(None, accounts.values())])
+    earliest = min(min(message.time, message.edited or math.inf) for message in messages)
+    scope = [channel.id, channel.platform, channel.workspace, channel.workspace, people, earliest]
+    for person_id, since, until in db.execute(sql, scope).fetchall():
+        for message in messages:
+            if person_id in (None, message.author.id, accounts[message.author.id]):
+                times = (message.time, message.edited or message.time)
+                if (since is None or since <= max(times)) and (until is None or min(times) < until):
+                    found.add(message.id)
+    return found
+
+
+def _edit_key(channel: Channel, external_id: str) -> str:
+    return Entry.of("edit", log.Where(channel.platform, channel.workspace, channel.external_id), external_id).key
 
 
 def is_open(db: Database, channel: Channel, person_id: str) -> bool:

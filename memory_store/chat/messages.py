@@ -1,15 +1,16 @@
 """Storing messages, and reading them back in order."""
 
+import itertools
 import json
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from memory_store.answers import offers, schedules
-from memory_store.chat import admission, attachments, conversations, details, dialogues, transcripts
-from memory_store.chat.channels import enrol
+from memory_store.chat import admission, attachments, conversations, details, dialogues, new_messages, transcripts
 from memory_store.chat.edits import Edit
+from memory_store.chat.new_messages import Analysed
 from memory_store.chat.people import enrol_author
 from memory_store.chat.personas import account_behind
 from memory_store.chat.rows import insert_message, masked_in, select_messages, storable
@@ -26,7 +27,7 @@ from memory_store.database.connections import (
 )
 from memory_store.erasure import cascade, log
 from memory_store.erasure.expiring import NOT_EXPIRING
-from memory_store.records import Channel, Message, NewMessage, Person, ReadAccess, Waiting
+from memory_store.records import Channel, Message, NewMessage, ReadAccess, Waiting
 from memory_store.search import term_index
 from memory_store.secrets.setting import unmasked_for
 from memory_store.secrets.showing import shown
@@ -43,12 +44,14 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting,
     stored = next(iter(select_messages(db, _NAMED, channel.id, message.id)), None)
     if transcripts.is_in(message.text) or (stored and transcripts.is_in(stored.text)):
         stored, message = _with_transcripts(db, channel, stored, message, waiting, now)
+    if stored is None:
+        return _admit_new(db, channel, message, waiting)
     # An import or a backfill gives a message that is stored under a webhook's account to its persona.
-    author = stored.author if stored and waiting == "request" else None
+    author = stored.author if waiting == "request" else None
     is_misattributed = author is not None and author.person_id == account_behind(message.author.id)
-    is_unchanged = stored and storable(message.text) == stored.text  # which may have been stored with its secrets
+    is_unchanged = storable(message.text) == stored.text  # which may have been stored with its secrets
     message = replace(message, text=masked_in(channel, message.text))
-    if stored and (stored.author is None or is_unchanged or not _is_newer(db, message, stored)):
+    if stored.author is None or is_unchanged or not _is_newer(db, message, stored):
         if not is_misattributed:
             if stored.author and message.fetched:
                 details.update(db, channel, stored, message)
@@ -56,39 +59,56 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting,
         message = replace(message, text=stored.text, edited=_edited(db, stored))
     verdict = admission.verdict(db, channel, message)
     if verdict != "keep":
-        if stored or message.edited:
-            admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
-        if stored:
-            attachments.erase(db, "NOT wanted AND channel_id = ? AND message_id = ?", channel.id, message.id)
-            cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"}, now)
+        admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
+        attachments.erase(db, "NOT wanted AND channel_id = ? AND message_id = ?", channel.id, message.id)
+        cascade.delete(db, channel.id, {stored.id: f"{stored.text}\n{stored.preview}"}, now)
         return verdict
-    if message.edited and (stored or waiting != "request"):  # a backup may have the old version
+    if message.edited:  # a backup may have the old version
         log.record(db, "edit", channel.id, message.id, version=message.edited)
-    if stored and (stored.summarised or value(db, "SELECT waiting = 'now' FROM messages WHERE id = ?", stored.id)):
+    if stored.summarised or value(db, "SELECT waiting = 'now' FROM messages WHERE id = ?", stored.id):
         waiting = "now"  # with the rest of its batch
         sql = "UPDATE channels SET rewrite_at = ? WHERE id = ? AND rewrite_at <= ?"
         db.execute(sql, [now + _MOMENT, channel.id, now])
-    if stored and (edit := Edit.between(stored.text, storable(message.text))).is_small and not is_misattributed:
-        _enrol_mentioned(db, channel, message)
+    if (edit := Edit.between(stored.text, storable(message.text))).is_small and not is_misattributed:
+        new_messages.enrol_mentioned(db, channel, message)
         _correct(db, stored, message)
         offers.erase_edited(db, stored, edit.words)
         cascade.revise(db, stored.id, edit.words)
         return "changed"
     author_id = enrol_author(db, channel.id, message.author, rename=waiting != "request")  # history has old names
-    _enrol_mentioned(db, channel, message)
+    new_messages.enrol_mentioned(db, channel, message)
     # After a larger edit it gets a new id, by which caches and answers under way notice that the old text is gone.
-    message_id = insert_message(db, channel.id, replace(message, id="") if stored else message, author_id, waiting)
-    if stored:
-        details.carry_over(db, channel, stored, message_id, message)
-        schedules.erase_repeating(db, stored, " ".join(edit.words))
-        cascade.delete(db, channel.id, {stored.id: stored.text}, now, successor=message_id)
-        db.execute("UPDATE messages SET external_id = ? WHERE id = ?", [message.id, message_id])
-    else:
-        details.add(db, channel, message_id, message)
+    message_id = insert_message(db, channel.id, replace(message, id=""), author_id, waiting)
+    details.carry_over(db, channel, stored, message_id, message)
+    schedules.erase_repeating(db, stored, " ".join(edit.words))
+    cascade.delete(db, channel.id, {stored.id: stored.text}, now, successor=message_id)
+    db.execute("UPDATE messages SET external_id = ? WHERE id = ?", [message.id, message_id])
     if is_misattributed:
         attachments.reattribute(db, channel.id, message)
     conversations.add(db, select_messages(db, "m.id = ?", message_id)[0])
-    return "changed" if stored else "added"
+    return "changed"
+
+
+def _admit_new(db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> AddResult:
+    verdict = admission.verdict(db, channel, message)
+    if verdict != "keep":
+        if message.edited:
+            admission.add_tombstones(db, channel.id, [message.id])  # or a late copy would bring the old text back
+        return verdict
+    if message.edited and waiting != "request":  # a backup may have the old version
+        log.record(db, "edit", channel.id, message.id, version=message.edited)
+    new_messages.insert(db, channel, [new_messages.analyse(channel, message)], waiting)
+    return "added"
+
+
+def _unstored(db: Database, channel: Channel, messages: Sequence[NewMessage]) -> list[bool]:
+    """Tell for each message whether it is the first with its id."""
+    sql = f"SELECT external_id FROM messages WHERE channel_id = ? AND external_id IN {LIST}"
+    seen, found = set(column(db, sql, channel.id, listed(message.id for message in messages))), []
+    for message in messages:
+        found.append(message.id not in seen and "\0" not in message.id)  # a list of ids cannot hold a NUL
+        seen.add(message.id)
+    return found
 
 
 def _with_transcripts(
@@ -123,15 +143,6 @@ def _reopen_unheard(db: Database, clip: Message, now: float) -> None:
         dialogues.reopen(db, id_)
 
 
-def _enrol_mentioned(db: Database, channel: Channel, message: NewMessage) -> None:
-    """Note the ids and names of those whom a message mentions, so that they can own a task before they write here."""
-    if channel.kind == "direct":  # its only member is the person whose conversation it is
-        return
-    for person in message.mentions:
-        if person.name and not person.is_bot and not admission.was_barred_since(db, channel, person.id, message.time):
-            enrol(db, channel.id, Person(person.id, person.name), rename=False)
-
-
 def _edited(db: Database, stored: Message) -> float | None:
     edited: float | None = value(db, "SELECT edited FROM messages WHERE id = ?", stored.id)
     return edited
@@ -157,9 +168,44 @@ class Messages(Repository):
         """How many of this process's messages and questions are waiting for a commit."""
         return self._connections.batches.waiting
 
+    async def add(self, channel: Channel, messages: Sequence[NewMessage], waiting: Waiting) -> list[AddResult]:
+        """Admit messages in one transaction. Several are analysed before it begins, so that it is short."""
+        analysed = await self._analyse(channel, messages, waiting) if len(messages) > 1 else {}
+        return await self._add(channel, messages, analysed, waiting)
+
+    @reads
+    def _analyse(
+        self, db: Database, channel: Channel, messages: Sequence[NewMessage], waiting: Waiting
+    ) -> dict[int, Analysed]:
+        """Analyse the messages that need only be inserted if they are admitted, and return them by their places."""
+        return {
+            place: new_messages.analyse(channel, message)
+            for place, message in itertools.compress(enumerate(messages), _unstored(db, channel, messages))
+            if not (transcripts.is_in(message.text) or (message.edited and waiting != "request"))
+        }
+
     @writes_in_batches
-    def add(self, db: Database, channel: Channel, messages: Sequence[NewMessage], waiting: Waiting) -> list[AddResult]:
-        return [admit(db, channel, message, waiting, self._clock()) for message in messages]
+    def _add(
+        self,
+        db: Database,
+        channel: Channel,
+        messages: Sequence[NewMessage],
+        analysed: Mapping[int, Analysed],
+        waiting: Waiting,
+    ) -> list[AddResult]:
+        """Insert each run of new messages that nothing bars at once, and admit the others one by one."""
+        clear: set[int] = set()
+        if analysed:
+            unstored, doubtful = _unstored(db, channel, messages), admission.in_doubt(db, channel, messages)
+            clear = {place for place in analysed if unstored[place] and messages[place].id not in doubtful}
+        results: list[AddResult] = []
+        for is_clear, run in itertools.groupby(range(len(messages)), clear.__contains__):
+            if is_clear:
+                new_messages.insert(db, channel, new := [analysed[place] for place in run], waiting)
+                results += itertools.repeat("added", len(new))
+            else:
+                results += [admit(db, channel, messages[place], waiting, self._clock()) for place in run]
+        return results
 
     @writes
     def revise(self, db: Database, channel: Channel, message: NewMessage, waiting: Waiting) -> None:

@@ -1,12 +1,13 @@
 """Reading and writing message rows, for all the repositories that need them."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
 from memory_store.chat import turn_ids
 from memory_store.database.connections import LIST, Database, listed, value
+from memory_store.database.inserting import insert_all
 from memory_store.evidence import Evidence
 from memory_store.records import Channel, Member, Message, NewMessage, Reaction, Waiting
 from memory_store.search import term_index
@@ -62,14 +63,23 @@ def masked_in(channel: Channel, text: str) -> str:
     return mask(storable(text)) if masks_secrets(channel) else storable(text)
 
 
-def insert_message(db: Database, channel_id: int, message: NewMessage, author_id: int | None, waiting: Waiting) -> int:
-    text = storable(message.text)
+def insert_messages(
+    db: Database, channel_id: int, messages: Iterable[tuple[NewMessage, int | None]], waiting: Waiting
+) -> list[int]:
+    """Insert messages, each with its author's id, and return their ids. It indexes none of them."""
     sql = """INSERT INTO messages (channel_id, external_id, author_id, text, time, edited, thread, reply_to, link,
-                 waiting) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"""
-    details = (message.time, message.edited, message.thread, message.reply_to, message.link)
-    message_id: int = value(db, sql, channel_id, message.id, author_id, text, *details, waiting)
+                 waiting) VALUES {} RETURNING id"""
+    rows = [
+        (channel_id, m.id, author_id, storable(m.text), m.time, m.edited, m.thread, m.reply_to, m.link, waiting)
+        for m, author_id in messages
+    ]
+    return sorted(id_ for (id_,) in insert_all(db, sql, rows))
+
+
+def insert_message(db: Database, channel_id: int, message: NewMessage, author_id: int | None, waiting: Waiting) -> int:
+    (message_id,) = insert_messages(db, channel_id, [(message, author_id)], waiting)
     if author_id:
-        term_index.add(db, "message", message_id, channel_id, text)
+        term_index.add(db, "message", message_id, channel_id, storable(message.text))
     return message_id
 
 

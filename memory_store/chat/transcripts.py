@@ -16,7 +16,7 @@ def line(words: str, *, is_whole: bool) -> str:
 
 
 def is_in(text: str) -> bool:
-    return bool(_MARK.search(text))
+    return "]\n" in text and bool(_MARK.search(text))
 
 
 def is_awaited(text: str) -> bool:

@@ -39,7 +39,8 @@ class Database(Executor, Protocol):
 
     def query(self, sql: str, parameters: Any = ..., /) -> Iterator[dict[str, Any]]: ...
 
-    def index(self, table: str, row: int, terms: Sequence[str]) -> None: ...
+    def index(self, table: str, terms: Mapping[int, Sequence[str]]) -> None:
+        """Index rows, given the terms of each by its id."""
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
         """Return the ids of the rows that hold all of the terms, in ascending order."""

@@ -13,6 +13,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 
 from memory_store.database.connections import LIST, Cursor, Listed, Parameters, column, listed
+from memory_store.database.inserting import insert_all
 
 CHUNK_BYTES = 1 << 20
 
@@ -68,9 +69,10 @@ class PostgresDatabase:
         names = [each.name for each in cursor.description or ()]
         return (dict(zip(names, row, strict=True)) for row in cursor)
 
-    def index(self, table: str, row: int, terms: Sequence[str]) -> None:
-        """Index a row by the analyser's terms, bypassing PostgreSQL's own parser and stemmer."""
-        self.execute(f"INSERT INTO {table} VALUES (?, array_to_tsvector(?::text[]))", [row, listed(terms)])
+    def index(self, table: str, terms: Mapping[int, Sequence[str]]) -> None:
+        """Index rows by the analyser's terms, bypassing PostgreSQL's own parser and stemmer."""
+        rows = [(id_, listed(its)) for id_, its in terms.items()]
+        insert_all(self, f"INSERT INTO {table} VALUES {{}}", rows, "?, array_to_tsvector(?::text[])")
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
         sql = f"SELECT array(SELECT rowid FROM {table} WHERE terms @@ ?::tsquery ORDER BY rowid + 0)"

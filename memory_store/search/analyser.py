@@ -16,6 +16,7 @@ UNSPACED = (
 )
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # their vowel signs are marks, which `\w` leaves out
 _WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{_INDIC}])+(?:\+\+|(?<=\b[cf])#)?|[\U0001f300-\U0001faff]")
+_ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|(?<=\b[cf])#)?")  # the same for folded ASCII, in half the time
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _HAN = re.compile("[\u3400-\u9fff]")
 _CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|re|ve|ll)\b|\b\w+n't\b")
@@ -71,7 +72,9 @@ def plain(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Split a text into folded words. A run of a script without spaces counts as one."""
-    return _WORD.findall(_CLITIC.sub("", fold(text)))
+    if "'" in (folded := fold(text)):
+        folded = _CLITIC.sub("", folded)
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def terms(text: str) -> list[str]:
@@ -83,10 +86,12 @@ def terms_of(folded: Iterable[str]) -> list[str]:
     """Return the distinct terms of some of a text's `words`."""
     found: list[str] = []
     for word in folded:
-        if _UNSPACED.match(word):
+        if word in STOP_WORDS:
+            continue
+        if not word.isascii() and _UNSPACED.match(word):
             found += [word[i : i + 2] for i in range(max(len(word) - 1, 1))]
             found += _HAN.findall(word)  # each can be a word
-        elif word not in STOP_WORDS:
+        else:
             found.append(_stem(word[:_LONGEST_TERM]))
     return list(dict.fromkeys(found))
 

@@ -18,8 +18,14 @@ _KOREAN = re.compile(f"([\uac00-\ud7af]+?)(?:{'|'.join(_PARTICLES)}){{0,2}}")
 
 
 def of_text(text: str) -> list[str]:
+    terms, short = in_parts(text)
+    return terms + short
+
+
+def in_parts(text: str) -> tuple[list[str], list[str]]:
+    """Return a text's `analyser.terms` and its `short_words`."""
     words = analyser.words(text)
-    return [*analyser.terms_of(words), *_short_words(text, words)]
+    return analyser.terms_of(words), _short_words(text, words)
 
 
 def short_words(text: str) -> list[str]:

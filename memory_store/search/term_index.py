@@ -3,7 +3,7 @@
 Each term carries its channel's id, or for a passage its scope's, so a search never reads other channels' lists.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
 from memory_store.database.connections import Database
@@ -18,7 +18,11 @@ def add(db: Database, index: Index, row_id: int, channel_id: int, text: str) -> 
 
 
 def add_terms(db: Database, index: Index, row_id: int, owner_id: int, terms: Iterable[str]) -> None:
-    db.index(f"{index}_terms", row_id, _prefixed(owner_id, terms))
+    add_all(db, index, owner_id, {row_id: terms})
+
+
+def add_all(db: Database, index: Index, owner_id: int, terms: Mapping[int, Iterable[str]]) -> None:
+    db.index(f"{index}_terms", {row_id: _prefixed(owner_id, its) for row_id, its in terms.items()})
 
 
 def holding(db: Database, index: Index, channel_id: int, *terms: str) -> list[int]:
@@ -50,7 +54,8 @@ def move(db: Database, index: Index, row_ids: Collection[int], owner_id: int, ne
 
 
 def _prefixed(owner_id: int, terms: Iterable[str]) -> list[str]:
-    return [f"{owner_id}_{term}" for term in terms]
+    prefix = f"{owner_id}_"
+    return [prefix + term for term in terms]
 
 
 def _bare(terms: Iterable[str]) -> set[str]:

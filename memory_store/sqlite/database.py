@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -11,8 +11,10 @@ from memory_store.database.connections import LIST, listed, value
 
 
 class SqliteDatabase(Database):
-    def index(self, table: str, row: int, terms: Sequence[str]) -> None:
-        self.execute(f"INSERT INTO {table} (rowid, terms) VALUES (?, ?)", [row, " ".join(terms)])
+    def index(self, table: str, terms: Mapping[int, Sequence[str]]) -> None:
+        """Use one statement, since FTS5 writes a segment for each, which it must later merge."""
+        sql = f"INSERT INTO {table} (rowid, terms) SELECT CAST(key AS INTEGER), value FROM json_each(?)"
+        self.execute(sql, [json.dumps({id_: " ".join(its) for id_, its in terms.items()}, ensure_ascii=False)])
 
     def rows_with(self, table: str, terms: Sequence[str]) -> list[int]:
         """Fetch the matching ids as one JSON value, since the driver releases the GIL for each row."""
