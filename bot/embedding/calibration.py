@@ -32,12 +32,14 @@ _HIGHEST_BASELINE = 0.95  # above it, the mapping would magnify only noise
 class Calibration:
     baseline: float = _SCALE_BASELINE  # the model's cosine for unrelated texts
 
+    @property
+    def stretch(self) -> float:
+        """The factor by which differences between cosines grow."""
+        return max((1 - _SCALE_BASELINE) / (1 - min(self.baseline, _HIGHEST_BASELINE)), 1)
+
     def apply(self, cosines: NDArray[Float]) -> NDArray[Float]:
         """Map cosines linearly, so that the baseline becomes the scale's and 1 stays 1."""
-        if self.baseline <= _SCALE_BASELINE:
-            return cosines
-        stretch = (1 - _SCALE_BASELINE) / (1 - min(self.baseline, _HIGHEST_BASELINE))
-        return np.asarray(1 - (1 - cosines) * stretch, cosines.dtype)
+        return cosines if self.stretch == 1 else np.asarray(1 - (1 - cosines) * self.stretch, cosines.dtype)
 
 
 UNCHANGED = Calibration()

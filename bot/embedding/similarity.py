@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Vector = NDArray[np.int8]
 
-_LEAST_SPREAD = 0.05
+LEAST_SPREAD = 0.05
 
 
 def quantised(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -56,13 +56,13 @@ def standardised(similarity: NDArray[np.float32]) -> NDArray[np.float32]:
     scores = np.where(unknown, np.float32(0), similarity)
     scores -= scores.sum() / known
     scores[unknown] = 0
-    scores /= max(math.sqrt(np.square(scores).sum() / known), _LEAST_SPREAD)
+    scores /= max(math.sqrt(np.square(scores).sum() / known), LEAST_SPREAD)
     return scores
 
 
 def rows_of(rising: NDArray[np.int64], ids: Sequence[int]) -> NDArray[np.intp]:
     """Return the positions of ids in a sorted array, leaving out those that it lacks."""
-    wanted = np.asarray(ids, np.int64)
+    wanted = np.asarray(ids if len(rising) else [], np.int64)
     rows = rising.searchsorted(wanted)
     found: NDArray[np.intp] = rows[rising.take(rows, mode="clip") == wanted]
     return found

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.embedding.similarity import inverse_lengths, rows_among
+from bot.memory.order import Order
 from bot.memory.postings import Postings
 from bot.text.vocabulary import Vocabulary
 from memory_store.search import analyser
@@ -26,7 +27,7 @@ _STORED = {
     "asks_the_bot": np.bool_,
 }
 _DERIVED = {
-    "conversations": np.int64,
+    "conversations": np.int64,  # even once placed and odd before, and either way greater for newer ones
     "fingerprints": np.int64,
     "to_parent": np.int32,
     "repeats": np.int32,
@@ -46,9 +47,7 @@ class Snapshot:
     """A channel at one moment. Later changes move none of its rows, and at most renew their vectors and repeats."""
 
     columns: Mapping[str, NDArray[Any]]  # sorted by id
-    order: NDArray[np.int32]  # the rows by conversation, and then by time
-    places: NDArray[np.int32]  # of each row in `order`
-    starts: NDArray[np.intp]  # the places at which conversations begin
+    order: Order
     vectors: NDArray[np.int8]
     terms: Postings
     vocabulary: Vocabulary  # of its messages and facts
@@ -72,6 +71,8 @@ class ChannelIndex:
         self._facts = FactIndex(np.zeros(0, np.int64), np.zeros(0, np.intp), Postings())
         self._names = Postings()
         self._uncounted: list[NDArray[np.int64]] = []  # the fingerprints whose `repeats` are out of date
+        self._order = Order()
+        self._moved: list[NDArray[np.intp]] = []  # the rows whose place in it is out of date
         self._snapshot: Snapshot | None = None
         self._shared = 0  # rows, which a question may be reading
 
@@ -114,15 +115,15 @@ class ChannelIndex:
                 stale = slice(None) if is_all else rows_among(columns["fingerprints"], np.concatenate(self._uncounted))
                 _, groups, counts = np.unique(columns["fingerprints"][stale], return_inverse=True, return_counts=True)
                 columns["repeats"][stale], self._uncounted = counts[groups], []
-            order = np.lexsort((columns["times"], columns["conversations"]))
-            places, ordered = np.empty(len(order), np.int32), columns["conversations"][order]
-            places[order] = np.arange(len(order), dtype=np.int32)
+            if self._moved:
+                self._order = self._order.renewed(
+                    columns["conversations"], columns["times"], np.concatenate(self._moved)
+                )
+                self._moved = []
             self._shared = self._count
             self._snapshot = Snapshot(
                 columns=columns,
-                order=order.astype(np.int32),
-                places=places,
-                starts=np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(order)]),
+                order=self._order,
                 vectors=self._vectors[: self._count],
                 terms=self._terms,
                 vocabulary=self._vocabulary,
@@ -143,6 +144,7 @@ class ChannelIndex:
         self._columns = {name: column[kept] for name, column in columns.items()}
         self._vectors, self._terms = self._vectors[: self._count][kept], self._terms.keeping(kept, renumber=True)
         self._count = len(self._vectors)
+        self._order, self._moved = Order(), [np.arange(self._count)]
 
         facts, left = self._facts, np.isin(self._facts.ids, facts_left)
         statements = numbers[facts.statements[left]]
@@ -158,15 +160,17 @@ class ChannelIndex:
         for name, values in zip(_STORED, zip(*messages, strict=True), strict=True):
             columns[name][new] = values
         # Until it is placed, a message is a conversation of its own and repeats no other.
-        columns["conversations"][new] = columns["fingerprints"][new] = -columns["ids"][new]
+        columns["conversations"][new], columns["fingerprints"][new] = 2 * columns["ids"][new] + 1, -columns["ids"][new]
         columns["repeats"][new], columns["scales"][new] = 1, np.nan
         self._count = new.stop
+        self._moved.append(np.arange(new.start, new.stop))
 
     def _place(self, placements: Sequence[Sequence[int]]) -> None:
         ids, conversations, fingerprints, parents = np.array(placements, np.int64).T
         rows, columns = self._rows(ids), self._columns
         self._uncounted += [columns["fingerprints"][rows], fingerprints]
-        columns["conversations"][rows] = conversations
+        columns["conversations"][rows] = 2 * conversations
+        self._moved.append(rows)
         to_parent = np.where(parents > 0, self._rows(parents) - rows, 0)
         for name, values in (("fingerprints", fingerprints), ("to_parent", to_parent)):
             if rows.min() < self._shared:

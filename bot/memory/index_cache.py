@@ -32,7 +32,7 @@ class IndexCache:
     def __init__(self, store: Store, threads: Threads, model: str | None) -> None:
         self._store = store
         self._threads = threads
-        self._model = None if store.search.compares_vectors else model
+        self._model = model
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
         self._size = 0
 

@@ -1,15 +1,16 @@
 """All the messages that one question may read, as arrays that it can scan. A place in them is called a row."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bot.embedding.similarity import cosines, rows_among, rows_of
+from bot.embedding.similarity import cosines, rows_of
 from bot.memory.channel_index import Snapshot, name_keys
 from bot.memory.postings import hashes_of
 from bot.text import vocabulary
@@ -27,7 +28,8 @@ class MessageIndex:
     def __init__(self, access: ReadAccess, channels: Sequence[Snapshot]) -> None:
         self.access = access
         self._channels = channels
-        self._offsets = [0, *accumulate(len(each.order) for each in channels)][:-1]
+        self._forms = defaultdict[str, dict[str, Mapping[str, float]]](dict)  # by text. A question asks several times
+        self._offsets = [0, *accumulate(len(each.vectors) for each in channels)][:-1]
         self.ids: NDArray[np.int64] = self._column("ids")
         self.times: NDArray[np.float64] = self._column("times")
         self.authors: NDArray[np.int64] = self._column("authors")
@@ -38,9 +40,10 @@ class MessageIndex:
         self.fingerprints: NDArray[np.int64] = self._column("fingerprints")
         self.repeats: NDArray[np.int32] = self._column("repeats")  # how many messages have its fingerprint
         self.to_parent: NDArray[np.int32] = self._column("to_parent")  # the rows to what it replies to, or 0
-        self.order: NDArray[np.int32] = self._shifted([each.order for each in channels])
-        self.places: NDArray[np.int32] = self._shifted([each.places for each in channels])
-        self.starts: NDArray[np.intp] = np.append(self._shifted([each.starts for each in channels]), len(self.ids))
+        self.order: NDArray[np.int32] = self._shifted([each.order.rows for each in channels])
+        self.places: NDArray[np.int32] = self._shifted([each.order.places for each in channels])
+        starts = self._shifted([each.order.starts for each in channels])
+        self.starts: NDArray[np.intp] = np.append(starts, len(self.ids))
 
     @property
     def years(self) -> range:
@@ -49,7 +52,12 @@ class MessageIndex:
 
     def rows(self, ids: Collection[int]) -> Rows:
         """Return the rows of some messages, in the order of the rows."""
-        return rows_among(self.ids, list(ids))
+        wanted = sorted(set(ids))
+        return self._shifted([rows_of(channel.columns["ids"], wanted) for channel in self._channels])
+
+    @cached_property
+    def log_repeats(self) -> NDArray[np.float32]:
+        return np.log(self.repeats.astype(np.float32))
 
     def following(self, row: int, count: int) -> Rows:
         """Return the next rows of a row's channel."""
@@ -64,15 +72,16 @@ class MessageIndex:
         hashes, found = hashes_of(terms), [list[Rows]([np.zeros(0, np.intp)]) for _ in terms]
         for offset, channel in zip(self._offsets, self._channels, strict=True):
             for n, rows in channel.terms.find(hashes):
-                found[n].append(rows + offset)
+                found[n].append(rows + offset if offset else rows)
             for n, facts in channel.facts.terms.find(hashes) if by_facts else ():
                 found[n].append(channel.facts.statements[facts] + offset)
         return list(map(np.concatenate, found))
 
     def forms(self, terms: Sequence[str], text: str) -> vocabulary.Forms:
         """Return the other forms that these channels have of each term of a text, with what each counts for."""
-        vocabularies = [channel.vocabulary for channel in self._channels]
-        return vocabulary.forms(vocabulary.open_to_forms(terms, text), text, vocabularies)
+        wanted, known = vocabulary.open_to_forms(terms, text), self._forms[text]
+        known |= vocabulary.forms(wanted.difference(known), text, [channel.vocabulary for channel in self._channels])
+        return {term: known[term] for term in wanted}
 
     def matching(self, terms: Sequence[str], text: str) -> list[vocabulary.Matches]:
         """Return the rows that hold each term of a text or another form of it, themselves or by a fact.
@@ -116,12 +125,6 @@ class MessageIndex:
     def similarity(self, question: NDArray[np.int8] | None) -> NDArray[np.float32]:
         """Return each row's cosine to a question, or NaN where either has no vector in memory."""
         return _joined([cosines(question, each.vectors, each.columns["scales"]) for each in self._channels])
-
-    def scattered(self, ids: Sequence[int], values: Sequence[float]) -> NDArray[np.float32]:
-        """Return a column that has each value at its message's row, and NaN elsewhere."""
-        by_id, column = np.argsort(self.ids, kind="stable"), np.full(len(self.ids), np.nan, np.float32)
-        column[by_id[rows_of(self.ids[by_id], ids)]] = np.asarray(values, np.float32)[np.isin(ids, self.ids)]
-        return column
 
     def _column(self, name: str) -> NDArray[Any]:
         return _joined([channel.columns[name] for channel in self._channels])

@@ -4,6 +4,7 @@ Facts in English are left out. Their terms are stems already, and "rate" must no
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from bot.context.query import keywords_in
 from bot.memory.message_index import MessageIndex
@@ -20,19 +21,25 @@ class OtherForms:
     """The subjects and objects of some facts, against the forms of a text's words."""
 
     def __init__(self, index: MessageIndex, text: str, facts: Sequence[Fact]) -> None:
-        self._facts = _not_english(facts, text)
-        self._ends = {end: _terms_of(end) for fact in self._facts for end in (fact.subject, fact.object)}
-        self._terms = keywords_in(text) if self._facts else []
+        self._facts, self._text = facts, text
+        self._terms = keywords_in(text) if facts else []
         self._forms = index.forms(self._terms, text) if self._terms else {}
+        self._terms_of = cache(_terms_of)
 
     def inflected(self, named: Collection[str]) -> list[Entity]:
         """Return those that the text names in full."""
         said = self._those(FORM, named).union(self._terms)
-        return [end for end, terms in self._ends.items() if terms and terms <= said]
+
+        def in_full(fact: Fact) -> list[Entity]:
+            return [end for end in (fact.subject, fact.object) if set() < self._terms_of(end) <= said]
+
+        facts = _not_english(list(filter(in_full, self._facts)), self._text)
+        return [end for fact in facts for end in in_full(fact)]
 
     def partly_named(self, named: Collection[str]) -> list[Fact]:
         forms = self._those(_RELATED, named)
-        return [fact for fact in self._facts if forms & (self._ends[fact.subject] | self._ends[fact.object])]
+        facts = [f for f in self._facts if forms and forms & (self._terms_of(f.subject) | self._terms_of(f.object))]
+        return _not_english(facts, self._text)
 
     def _those(self, least: float, named: Collection[str]) -> set[str]:
         """Return the forms of the words that are not among the keys `named`, so that Anna does not find Anne."""

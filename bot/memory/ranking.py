@@ -4,7 +4,7 @@ The weights are round values. `benchmarks/evidence.py` and `benchmarks/recall.py
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.context.query import Only, Query
-from bot.embedding.similarity import rows_among, standardised
+from bot.embedding.similarity import rows_among
 from bot.memory.conversations import Conversations
+from bot.memory.meaning import Meaning
 from bot.memory.message_index import MessageIndex, Rows
 from bot.text.language import with_english
 from bot.text.phrases import Phrases, folded
+from bot.text.vocabulary import distinct
 
 WORDS = 3.0  # for the question's words, by their rarity, in the message or near it
 EXACT = 4.0  # for having all of them itself, which puts a rare word's message before its neighbours
@@ -36,6 +38,7 @@ _FULLY = 100
 _CONTEXT_MESSAGES = 6  # on each side
 _WELL_DISCUSSED = 6  # messages
 _SEEDS_PER_FINGERPRINT = 3
+_SAMPLED = 32  # rows for each that is wanted
 _RELATED, _SIMILAR = 0.25, 0.45  # cosines
 _IF_VAGUE = 0.25  # how much more similar, since "why?" resembles many a short message
 # A closeness is a cosine plus half the share of the question's words. `benchmarks/chat_relevance.py` scores these.
@@ -68,57 +71,53 @@ FOR_MESSAGES = Weights(meaning=0.8, context=1.0, asks=-2.0, exactness=12)
 
 
 class Ranking:
-    def __init__(self, query: Query, index: MessageIndex, similarity: NDArray[np.float32], weights: Weights) -> None:
+    def __init__(self, query: Query, index: MessageIndex, meaning: Meaning, weights: Weights) -> None:
         self.weights = weights
         self.query, self.index, self.conversations = query, index, Conversations(index)
-        count, skipped = len(index.ids), index.rows(query.skip)
+        count, skipped = len(index.ids), meaning.skipped
         self.allowed = self._filter()
         self.allowed[skipped] = False
-        self._similarity = similarity
-        self._similarity[skipped] = np.nan
-        self._meaning = standardised(self._similarity)
+        self._meaning = meaning
 
-        names = [term for term in (query.asker_term, *(author.term for author in query.authors)) if term]
-        by_term = dict(zip(names, np.zeros((len(names), count), np.bool_), strict=True))
-        for name, rows in zip(names, index.holding(names, by_facts=True), strict=True):
-            by_term[name][rows], by_term[name][skipped] = True, False
         found = index.matching(query.terms, query.text)
         self._held = np.zeros((len(found), count), np.uint8)  # how fully each row holds each term, up to _FULLY
-        for held, (rows, shares) in zip(self._held, found, strict=True):
-            held[rows] = np.rint(shares * _FULLY)
+        holders = np.zeros(len(found))
+        for n, (rows, shares) in enumerate(found):
+            self._held[n][rows] = fully = np.rint(shares * _FULLY).astype(np.uint8)
+            holders[n] = fully.sum()
+        holders = (holders - self._held[:, skipped].sum(axis=1)) / _FULLY
         self._held[:, skipped] = 0
-        holders = np.array([held.take(rows).sum() / _FULLY for held, (rows, _) in zip(self._held, found, strict=True)])
         self._rarity = np.log1p((count - holders + 0.5) / (holders + 0.5))
         self._weights = (self._rarity * (holders > 0)).astype(np.float32)
         self._weights /= np.linalg.norm(self._weights) or 1
-        self._words, exact = np.zeros((2, count), np.float32)
+        self._words, exact = np.zeros(count, np.float32), np.zeros(count, np.float32)
         for (rows, shares), weight in zip(found, self._weights, strict=True):
             np.add.at(self._words, rows, weight * shares)
             np.add.at(exact, rows, weight**2 * shares)
         self._words[skipped] = 0
 
         self._askers = self._written_by([member.id for member in query.asker])
-        if query.asker_term:
-            self._askers |= by_term[query.asker_term]
+        self._askers[self._naming(query.asker_term)] = True
         self._in_period = np.zeros(count, np.bool_)
         for start, end in query.spans:
             self._in_period |= (index.times >= start) & (index.times < end)
-        self.literal = REPEATED * np.log(index.repeats, dtype=np.float32)  # depends on neither meaning nor neighbours
+        self.literal = REPEATED * index.log_repeats  # depends on neither meaning nor neighbours
         exact = exact[rows := np.flatnonzero(exact > 0)]
         self.literal[rows] = EXACT * exact**weights.exactness + self.literal[rows] * (1 - exact)
-        self.literal += self._boosts(by_term)
+        self._add_boosts()
 
     def seeds(self, count: int) -> Rows:
         """Return the best rows by a rough score, the best first, or none if nothing matches the query."""
         pointed = self.query.authors or self.query.spans or self.query.only != Only()  # these select without words
-        if not (pointed or self._words.max() > 0 or (self._similarity >= _RELATED).any()):
+        if not (pointed or self._words.max() > 0 or self._meaning.reaches(_RELATED)):
             return np.zeros(0, np.intp)
         by_words_alone = not (pointed or self.has_meaning)
         eligible = self.allowed & (self._words > 0) if by_words_alone else self.allowed
-        rough, most = WORDS * self._words + self.weights.meaning * self._meaning + self.literal, 4 * count
+        rough, most = self._meaning.scaled(self.weights.meaning), 4 * count
+        rough += self.literal
+        rough += WORDS * self._words
         rough[~eligible] = -np.inf
-        least = np.partition(rough, -most)[-most] if len(rough) > most else -np.inf
-        rows = np.flatnonzero(eligible & (rough >= least))
+        rows = _highest(rough, most)
         rows = rows[np.lexsort((self.index.ids[rows], rough[rows]))[::-1][:most]]  # of equals, the newest
         order = np.argsort(fingerprints := self.index.fingerprints[rows], kind="stable")
         better_copies = np.arange(len(rows)) - fingerprints[order].searchsorted(fingerprints[order])
@@ -127,14 +126,14 @@ class Ranking:
     def scores(self, seeds: Rows) -> tuple[Rows, NDArray[np.float64]]:
         """Score the seeds, their neighbours and the replies to them. Return those rows and their scores."""
         conversations = self.conversations
-        rows = np.union1d(conversations.windows(seeds, len(NEAR) // 2), conversations.replies(seeds))
+        rows = distinct(conversations.windows(seeds, len(NEAR) // 2), conversations.replies(seeds))
         rows = rows[(rows >= 0) & self.allowed[rows]]
         context = conversations.windows(rows, _CONTEXT_MESSAGES)
         discussed = np.log(np.minimum(conversations.sizes(rows), _WELL_DISCUSSED)) * (1 + self._in_period[rows])
         return rows, (
             WORDS * self._weights @ self._words_near(rows)
-            + self.weights.meaning * self._meaning[rows]
-            + self.weights.context * (self._meaning[context] * (context >= 0)).max(axis=1, initial=0)
+            + self.weights.meaning * self._meaning.scores(rows)
+            + self.weights.context * (self._meaning.scores(context) * (context >= 0)).max(axis=1, initial=0)
             + ASKER * (self._askers[context] & (context >= 0)).any(axis=1)
             + LENGTH * np.log1p(np.minimum(self.index.lengths[rows] / 5, 40))
             + DISCUSSED * discussed
@@ -144,7 +143,7 @@ class Ranking:
     def matches(self, rows: Rows) -> NDArray[np.bool_]:
         """Whether each row matches by its own words or meaning, and not merely by its author, date or neighbours."""
         found: NDArray[np.bool_] = 3 * self._holds(rows).sum(axis=0) > len(self._held)
-        return found | (self._similarity[rows] >= _SIMILAR + _IF_VAGUE * max(1 - self.specificity, 0))
+        return found | (self._meaning.cosines(rows) >= _SIMILAR + _IF_VAGUE * max(1 - self.specificity, 0))
 
     def relevance(self, rows: Rows) -> float:
         """Estimate from 0 to 1 how sure it is that memory bears on the question, given its best rows."""
@@ -164,12 +163,12 @@ class Ranking:
         words = _WORDS_BY_CHANCE * math.sqrt(min(self.specificity, 1))
         low = chance + _IF_SHORT * (1 - substance)
         placed = self._between(rows, low, low + _CLEARLY_MORE, words)
-        return np.where(np.isnan(self._similarity[rows]), placed * np.sqrt(substance), placed)
+        return np.where(np.isnan(self._meaning.cosines(rows)), placed * np.sqrt(substance), placed)
 
-    @cached_property
+    @property
     def has_meaning(self) -> bool:
         """Whether vectors take part, and not words alone."""
-        return bool((self._meaning != 0).any())
+        return self._meaning.varies
 
     @property
     def shares_no_word(self) -> bool:
@@ -195,7 +194,7 @@ class Ranking:
         """
         rows, starts = np.concatenate(groups), np.cumsum([0, *map(len, groups)])[:-1]
         held = np.maximum.reduceat(self._holds(rows) * self.allowed[rows], starts, axis=1)
-        cosines = np.fmax.reduceat(np.where(self.allowed[rows], self._similarity[rows], np.nan), starts)
+        cosines = np.fmax.reduceat(np.where(self.allowed[rows], self._meaning.cosines(rows), np.nan), starts)
         coverage, share = self._rarity @ held / (self._rarity.sum() or 1), held.sum(axis=0) / max(len(held), 2)
         return list((np.where(np.isnan(cosines), share, cosines) + coverage / 2).tolist())
 
@@ -204,9 +203,9 @@ class Ranking:
 
         It is measured from the question's mean cosine, since in some languages any two texts resemble each other.
         """
-        if not len(known := self._similarity[~np.isnan(self._similarity)]):
+        if not (known := self._meaning.known):
             return [None] * len(closeness)
-        mean = (float(known.sum()) + _USUAL * _USUAL_MESSAGES) / (len(known) + _USUAL_MESSAGES)
+        mean = (self._meaning.mean * known + _USUAL * _USUAL_MESSAGES) / (known + _USUAL_MESSAGES)
         return [each - mean >= _STANDS_OUT for each in closeness]
 
     def _between(self, rows: Rows, low: _Bound, high: _Bound, words: float = 1) -> NDArray[np.float64]:
@@ -215,7 +214,7 @@ class Ranking:
         The scores cannot serve for this, since they only compare messages with each other.
         """
         coverage = self._rarity @ self._words_near(rows, np.ones_like(NEAR)) / (self._rarity.sum() or 1)
-        placed = (self._similarity[rows] + words * coverage.max(initial=0) / 2 - low) / (high - low)
+        placed = (self._meaning.cosines(rows) + words * coverage.max(initial=0) / 2 - low) / (high - low)
         # What was said a moment ago has no vector yet, and only its words can speak for it.
         return np.asarray(np.where(np.isnan(placed), coverage / _COVERED, placed).clip(0, 1), np.float64)
 
@@ -243,20 +242,38 @@ class Ranking:
             allowed &= (index.times >= only.span[0]) & (index.times < only.span[1])
         return allowed
 
-    def _boosts(self, holds: Mapping[str, NDArray[np.bool_]]) -> NDArray[np.float32]:
+    def _naming(self, name: str | None) -> Rows:
+        """Return the rows that hold the term of somebody's name, themselves or by a fact."""
+        rows = self.index.holding([name], by_facts=True)[0] if name else np.zeros(0, np.intp)
+        return rows[~np.isin(rows, self._meaning.skipped)]
+
+    def _add_boosts(self) -> None:
         index = self.index
-        boosts = np.zeros(len(index.ids), np.float32)
-        for author in self.query.authors:
-            theirs = self._written_by(author.member_ids)
-            rarity = math.log(len(theirs) / (int(np.count_nonzero(theirs)) or 1))
-            if author.term:
-                boosts[holds[author.term] & ~theirs] += MENTION * rarity
-            boosts[theirs] = AUTHOR + rarity
+        if self.query.authors:
+            boosts = np.zeros(len(index.ids), np.float32)
+            for author in self.query.authors:
+                theirs = rows_among(index.authors, author.member_ids)
+                rarity = math.log(len(boosts) / (len(theirs) or 1))
+                boosts[self._naming(author.term)] += MENTION * rarity
+                boosts[theirs] = AUTHOR + rarity
+            self.literal += boosts
         for mask, weight in (
             (self._askers, ASKER),
             (self._in_period, DATE),
             (index.by_bot, BY_A_BOT),
             (index.asks_the_bot, ASKS_THE_BOT),
         ):
-            np.add(boosts, weight, out=boosts, where=mask)
-        return boosts
+            self.literal[np.flatnonzero(mask)] += weight
+
+
+def _highest(scores: NDArray[np.float32], count: int) -> Rows:
+    """Return the rows of the highest finite scores, and of all that equal the last of them."""
+    # What so many rows of a sample reach, as many of all rows do. That spares a partition of them all.
+    sample = scores[:: max(len(scores) // (_SAMPLED * count), 1)]
+    rows = np.flatnonzero(scores >= _least(sample, count))
+    return rows[scores[rows] >= _least(scores[rows], count)]
+
+
+def _least(scores: NDArray[np.float32], count: int) -> np.float32:
+    lowest = np.finfo(np.float32).min
+    return max(np.partition(scores, -count)[-count], lowest) if len(scores) > count else lowest

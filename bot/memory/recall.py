@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
-from functools import partial
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from bot.execution.threads import Threads
 from bot.memory.entities import members_named
 from bot.memory.hits import Hit
 from bot.memory.index_cache import IndexCache
+from bot.memory.meaning import Meaning
 from bot.memory.message_index import MessageIndex
 from bot.memory.ranking import FOR_CONVERSATIONS, FOR_MESSAGES, Ranking, Weights
 from bot.memory.search import Recalled, Search, excerpt_around
@@ -110,21 +110,15 @@ class Recall:
         if not len(index.ids):
             return Recalled()
         query, meaning = await self._understand(index, text, zone, asker, only, skip)
-        vector, context = await both(self._encode(meaning), self._meanings(after))
-        search = await self._start(index, query, vector)
-        alone = await search.excerpts(room, however_weak=however_weak)
+
+        async def by_itself() -> tuple[Search, Recalled]:
+            search = await self._start(index, query, await self._encode(meaning))
+            return search, await search.excerpts(room, however_weak=however_weak)
+
         if not after:
-            return alone
-        wider = replace(
-            query,
-            terms=keywords_in(" ".join([meaning, *(each.text[:_CONTEXT_LENGTH] for each in after)])),
-            skip=query.skip.union(each.id for each in after),  # they would be their own best matches
-        )
-        if context:
-            weight = min(_weight(meaning), sum(each for _, each in context)) / 2  # it has had a search of its own
-            vector = blend(context if vector is None else [(vector, weight), *context])
+            return (await by_itself())[1]
+        (search, alone), second = await both(by_itself(), self._start_in_context(index, query, meaning, after))
         need = 1 / (1 + 2 * search.specificity)  # of the context, which is all that "why?" has
-        second = await self._start(index, wider, vector)
         second.reuse_messages(search)
         with_context = await second.first_excerpts(room * min(need**2, _CONTEXT_SHARE), need)
         return _merged(alone, with_context, search.specificity)
@@ -186,15 +180,27 @@ class Recall:
         self, index: MessageIndex, query: Query, vector: Vector | None, weights: Weights = FOR_CONVERSATIONS
     ) -> Search:
         """Score all messages roughly, by a query and the vector of its meaning."""
-        store, embedder = self._store, self._embedder
-        if embedder and vector is not None and store.search.compares_vectors:
-            found = await store.search.similarities(index.access.channel_ids, embedder.model, vector.tobytes())
-            scan = partial(index.scattered, *found)
-        else:
-            scan = partial(index.similarity, vector)
-        calibration = embedder.calibration if embedder else UNCHANGED
-        ranking = await self._threads.run(lambda: Ranking(query, index, calibration.apply(scan()), weights))
-        return Search(store, self._threads, ranking)
+        calibration = self._embedder.calibration if self._embedder else UNCHANGED
+
+        def rank() -> Ranking:
+            return Ranking(query, index, Meaning(index, vector, calibration, index.rows(query.skip)), weights)
+
+        return Search(self._store, self._threads, await self._threads.run(rank))
+
+    async def _start_in_context(
+        self, index: MessageIndex, query: Query, meaning: str, after: Sequence[Message]
+    ) -> Search:
+        """Start a search for a question together with the messages that it comes after."""
+        vector, context = await both(self._encode(meaning), self._meanings(after))
+        wider = replace(
+            query,
+            terms=keywords_in(" ".join([meaning, *(each.text[:_CONTEXT_LENGTH] for each in after)])),
+            skip=query.skip.union(each.id for each in after),  # they would be their own best matches
+        )
+        if context:
+            weight = min(_weight(meaning), sum(each for _, each in context)) / 2  # it has had a search of its own
+            vector = blend(context if vector is None else [(vector, weight), *context])
+        return await self._start(index, wider, vector)
 
     async def _authors_in(self, index: MessageIndex, text: str) -> tuple[list[Author], list[Member]]:
         """Return the people that a text names as authors, and a membership of each."""

@@ -15,6 +15,7 @@ from bot.memory.conversations import Conversations
 from bot.memory.hits import Hit, best_rows, hits_of, other_reports, with_routine_last
 from bot.memory.message_index import MessageIndex, Rows
 from bot.memory.ranking import Ranking
+from bot.text.vocabulary import distinct
 from memory_store.records import Message
 from memory_store.search import analyser
 from memory_store.store import Store
@@ -137,7 +138,7 @@ class Search:
         ]
 
     def _best(self, seeds: Rows, count: int, bonuses: Mapping[int, float]) -> dict[int, tuple[float, Repeats | None]]:
-        rows, scores = self._ranking.scores(np.union1d(seeds[:count], np.array(list(bonuses), np.intp)))
+        rows, scores = self._ranking.scores(distinct(seeds[:count], np.array(list(bonuses), np.intp)))
         if bonuses:
             scores += [bonuses.get(row, 0) for row in rows.tolist()]
         return best_rows(self._ranking, rows, scores, count)

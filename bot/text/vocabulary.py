@@ -94,7 +94,7 @@ def open_to_forms(terms: Sequence[str], text: str) -> set[str]:
 def matches(term: str, forms: Forms, postings: Mapping[str, Rows]) -> Matches:
     """Return the rows that hold a term or its forms. Several forms add up, but never to as much as the term."""
     others = forms.get(term, {})
-    each = [_distinct(postings[word]) for word in (term, *others)]
+    each = [distinct(postings[word]) for word in (term, *others)]
     if not others:
         return each[0], np.ones(len(each[0]), np.float32)
     rows, places = np.unique(np.concatenate(each), return_inverse=True)
@@ -103,8 +103,12 @@ def matches(term: str, forms: Forms, postings: Mapping[str, Rows]) -> Matches:
     return rows, shares.astype(np.float32)
 
 
-def _distinct(rows: Rows) -> Rows:
-    return rows if (rows[1:] > rows[:-1]).all() else np.unique(rows)
+def distinct(*parts: Rows) -> Rows:
+    """Return the rows of some arrays, each once and in order. `np.unique` gains nothing from those that are sorted."""
+    rows = np.sort(np.concatenate(parts, axis=None), kind="stable")
+    is_first = np.ones(len(rows), np.bool_)
+    is_first[1:] = rows[1:] != rows[:-1]
+    return rows.compress(is_first)
 
 
 def _forms(term: str, codes: Sequence[str], vocabularies: Sequence[Vocabulary]) -> dict[str, float]:

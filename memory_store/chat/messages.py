@@ -250,7 +250,7 @@ class Messages(Repository):
     def get(self, db: Database, access: ReadAccess, ids: Collection[int]) -> list[Message]:
         """Return those of the messages that exist and may be read, in the order given."""
         found = {m.id: m for m in select_messages(db, f"m.id IN {LIST}", listed(ids)) if m.channel_id in access.by_id}
-        return [shown(found[id_], unmasked_for(access)) for id_ in ids if id_ in found]
+        return shown([found[id_] for id_ in ids if id_ in found], unmasked_for(access))
 
     @reads
     def addressed(self, db: Database, ids: Collection[int]) -> set[int]:

@@ -15,7 +15,6 @@ from memory_store.postgres.database import PostgresDatabase
 from memory_store.postgres.files import CachedFiles
 from memory_store.postgres.queue import ProcrastinateQueue
 from memory_store.postgres.scrub import Scrubber
-from memory_store.postgres.search import PostgresSearch
 from memory_store.records import Clock, PostgresUrl
 from memory_store.store import Store
 
@@ -33,7 +32,6 @@ async def open_postgres(url: PostgresUrl, clock: Clock) -> AsyncIterator[Store]:
         await _repeat_erasures(connections, log_file, clock)
         copies, queue = CachedFiles(connections), ProcrastinateQueue(url)
         store = Store(connections, clock, copies, Scrubber(connections, clock, copies, log_file), nullcontext, queue)
-        store.search = PostgresSearch(connections, clock)
         try:
             yield store
             await connections.read(log_file.keep_up)  # a command runs no scrubber

@@ -69,15 +69,7 @@ class Changes:
     complete: bool
 
 
-Similarities = tuple[Sequence[int], Sequence[float]]  # messages, and the cosine of each
-
-
 class Search(Repository):
-    compares_vectors = False  # if not, `changes` returns the vectors for the caller to compare
-
-    async def similarities(self, channel_ids: Sequence[int], model: str, vector: bytes) -> Similarities:
-        return [], []
-
     @reads
     def versions(self, db: Database, channel_ids: Sequence[int]) -> dict[int, Cursor]:
         """Return, for each channel, a value that differs whenever `changes` may have something new."""
