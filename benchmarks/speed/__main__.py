@@ -14,13 +14,13 @@ from statistics import median
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import answers, command_line, importing, load, over_mcp
+from benchmarks.speed import answers, command_line, features, importing, load, over_mcp
 from benchmarks.speed.talk import Talk
 from benchmarks.speed.versions import Comparison, Version
 
 ROWS = (
     *("public", "empty", "private", "million", "postgres", "start", "flood", "help", "memory"),
-    *("langchain", "import", "growth", "neighbours", "mcp"),
+    *("langchain", "import", "growth", "neighbours", "mcp", "features"),
 )
 
 
@@ -79,6 +79,7 @@ def main() -> int:
         "growth": partial(command_line.growth, ours.databases),
         "neighbours": partial(command_line.neighbours, ours.databases),
         "mcp": partial(over_mcp.search, ours.databases),
+        "features": partial(features.times, ours.databases),
     }
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}")
     missed = False

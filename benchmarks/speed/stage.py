@@ -61,7 +61,7 @@ class SlowModel(ModelService):
         self.answered_at = 0.0
         self.prompts: list[int] = []  # the characters of each request for an answer
         self.answer = lambda _: Reply(_ANSWER)
-        self.utility = lambda _: Reply(json.dumps({"summary": _SUMMARY, "facts": []}))
+        self.utility = lambda _: Reply(json.dumps({"summary": _SUMMARY, "facts": [], "links": []}))
 
     async def handle(self, http):
         if http.method != "POST":
@@ -117,11 +117,11 @@ class TimedSlack(Slack):
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result()
 
     async def say(self, line: Line, channel: str) -> None:
-        await self._send(self._message(line, channel))
+        await self._send(self.message(line, channel))
 
     async def mention(self, line: Line, channel: str, **fields: object) -> asyncio.Future[float]:
         """Mention the bot, and return a future of the time when its answer is complete and no longer streaming."""
-        message = self._message(line, channel, f"<@{BOT}> ") | fields
+        message = self.message(line, channel, f"<@{BOT}> ") | fields
         answered = self._asked[message["ts"]] = self.loop.create_future()
         await self._send(message | {"type": "app_mention"})
         await self._send(message)  # Slack tells of a mention twice
@@ -136,10 +136,10 @@ class TimedSlack(Slack):
         """Send the bot a direct message, and return the seconds until its answer is complete."""
         answered = self._asked[channel] = self.loop.create_future()
         start = time.perf_counter()
-        await self._send(self._message(line, channel) | {"user": ASKER, "channel_type": "im"})
+        await self._send(self.message(line, channel) | {"user": ASKER, "channel_type": "im"})
         return await asyncio.wait_for(answered, PATIENCE) - start
 
-    def _message(self, line: Line, channel: str, prefix: str = "") -> dict:
+    def message(self, line: Line, channel: str, prefix: str = "") -> dict:
         self.said.add(ts := self.ts())
         where = {"channel": self.channels[channel]["id"], "channel_type": "channel"}
         text = prefix + html.escape(line.text, quote=False)
@@ -174,12 +174,12 @@ class Stage:
     def ask(self, line: Line, channel: str) -> float:
         return self.slack.run(self.slack.ask(line, channel))
 
-    def settle(self) -> None:
-        """Wait until the bot has been idle for a second."""
-        for _ in range(PATIENCE):
+    def settle(self, seconds: float = 1) -> None:
+        """Wait until the bot has been idle for a while."""
+        for _ in range(int(PATIENCE / seconds)):
             before = self.processor_seconds()
-            time.sleep(1)
-            if self.processor_seconds() - before <= _IDLE_CORES:
+            time.sleep(seconds)
+            if self.processor_seconds() - before <= _IDLE_CORES * seconds:
                 return
         raise SystemExit(f"The bot was still busy after {PATIENCE} s.")
 
