@@ -31,4 +31,5 @@ async def open_store(database: Path | PostgresUrl, clock: Clock = time.time) -> 
         try:
             yield store
         finally:
+            await store.erasure.remove_hidden()
             await store.scrubber.run()

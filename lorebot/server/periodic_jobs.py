@@ -28,7 +28,8 @@ from memory_store.records import TERMINAL
 
 _CHANNELS_AT_ONCE = 4
 _BATCHES_BEFORE_EXIT = 4
-_SCRUB_REST_SECONDS = 5  # with the wait for the next check, erased bytes still go within 10 s
+_BURST_PAUSE_SECONDS = 1
+_BURST_SECONDS = 4  # with the wait for the next check, erased bytes still go within 10 s
 _TERMINAL_QUESTION_SECONDS = 3600
 
 Job = Callable[[], Awaitable[object]]
@@ -41,6 +42,7 @@ class PeriodicJobs:
         self._inbox = inbox
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
         self._summarising = asyncio.Semaphore(_CHANNELS_AT_ONCE)
+        self._erasures: dict[Job, float | None] = {}  # their count, when each scrub last looked
 
     def start(self, connections: Sequence[Connection] = (), grace: float = 0) -> None:
         """Start the jobs. `grace` is the seconds that queued answers get to finish at shutdown."""
@@ -67,6 +69,7 @@ class PeriodicJobs:
         """Yield each job with the interval, in seconds, at which to check whether it is due."""
         services, store = self._services, self._services.store
         yield 600, simple("tidy", self._tidy)
+        yield 2, simple("remove erased rows", store.erasure.remove_hidden, store.erasure.has_hidden)
         yield 10, simple("expire descendants", store.erasure.old_descendants, store.erasure.has_old_descendants)
         yield 10, simple("expire limits", store.usage.tidy, store.usage.has_expired)
         yield 60, simple("refresh data", services.catalogue.keep_fresh)
@@ -146,11 +149,17 @@ class PeriodicJobs:
             await self._runner.worker.wait_until_idle(seconds=3)
 
     async def _scrub(self, run: Job) -> None:
+        """Scrub once erasures have paused, so that a burst of them shares the work."""
+        end = time.monotonic() + _BURST_SECONDS
+        while (erasures := await self._services.store.counters.get("erasures")) != self._erasures.get(run, erasures):
+            self._erasures[run] = erasures
+            if time.monotonic() >= end:
+                break
+            await asyncio.sleep(_BURST_PAUSE_SECONDS)
+        self._erasures[run] = erasures
         started = time.monotonic()
-        if await run():
-            # Writes wait for it, so give them their turn. A run of erasures then shares the next rewrite of the file.
-            took = time.monotonic() - started
-            await asyncio.sleep(max(2 * took, min(40 * took, _SCRUB_REST_SECONDS - took)))
+        if await run():  # a long read can make it hold up writes, and fail again
+            await asyncio.sleep(time.monotonic() - started)
 
     async def _tidy(self) -> None:
         await self._services.store.questions.abandon(TERMINAL, self._services.clock() - _TERMINAL_QUESTION_SECONDS)

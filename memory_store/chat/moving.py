@@ -13,7 +13,7 @@ from memory_store.chat.channels import channel_at, configure, enrol, select_memb
 from memory_store.chat.rows import select_messages
 from memory_store.database.connections import LIST, Database, Repository, column, listed, value, writes
 from memory_store.documents import library
-from memory_store.erasure import cascade, log
+from memory_store.erasure import cascade, log, removal
 from memory_store.erasure.requests import erase_conversation, erase_everything, erase_messages
 from memory_store.records import Channel, NewMessage, Person, Place
 from memory_store.search import term_index
@@ -57,8 +57,10 @@ def change_id(db: Database, old: Place, new_id: str, now: float) -> None:
 
 
 def _merge(db: Database, duplicate: Channel, channel: Channel, now: float) -> None:
+    removal.finish(db)  # a hidden message would clash with its copy
     _drop_what_is_barred(db, duplicate, channel)
     _repeat_erasures(db, duplicate, channel, now)
+    removal.finish(db)
     _merge_members(db, duplicate, channel)
     _merge_library(db, duplicate, channel)
     _merge_usage(db, duplicate, channel)

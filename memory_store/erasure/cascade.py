@@ -30,24 +30,6 @@ def forget_notes(db: Database, note_ids: Collection[int]) -> Receipt:
     return forget(db, {"notes": note_ids}) if note_ids else Receipt()
 
 
-def forget_channel(db: Database, channel_id: int) -> Receipt:
-    """Erase all of a channel's conversation, and what was written from it in other channels."""
-    tables = (*descent.DERIVED, "members")
-    own = {table: column(db, f"SELECT id FROM {table} WHERE channel_id = ?", channel_id) for table in tables}
-    outdated.release(db, "TRUE")
-    found = descent.descendants(db, own)
-    facts = db.execute("DELETE FROM facts WHERE channel_id = ?", [channel_id]).rowcount
-    summaries = db.execute("DELETE FROM summaries WHERE channel_id = ?", [channel_id]).rowcount
-    replies = db.execute("DELETE FROM messages WHERE channel_id = ? AND author_id IS NULL", [channel_id]).rowcount
-    messages = db.execute("DELETE FROM messages WHERE channel_id = ?", [channel_id]).rowcount
-    db.execute("DELETE FROM members WHERE channel_id = ?", [channel_id])
-    _tell_caches(db, [channel_id])
-    counters.count_erasure(db)
-    elsewhere = _erase(db, found, found, whole=True)
-    descent.discard(db, own)
-    return Receipt(messages, replies, summaries, facts) + elsewhere
-
-
 def delete(
     db: Database, channel_id: int, texts: Mapping[int, str], now: float, successor: int | None = None
 ) -> Receipt:
@@ -98,7 +80,7 @@ def revise(db: Database, message_id: int, words: Set[str]) -> None:
     found = descent.descendants(db, rows)
     replies = reached_by_edit(db, message_id, words, found["messages"])
     reached = {"messages": replies, "facts": _holding(db, "facts", found["facts"], words)}
-    erased = _with_summaries(db, descent.merged(_facts_and_summaries(db, rows), reached), found)
+    erased = with_summaries(db, descent.merged(_facts_and_summaries(db, rows), reached), found)
     outdated.add(db, message_id, words, erased)
     db.execute("DELETE FROM gist_sources WHERE message_id = ?", [message_id])
     db.execute("UPDATE messages SET mined = FALSE WHERE id = ?", [message_id])
@@ -162,7 +144,7 @@ def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False
 
     `whole` if they include all their descendants, so that no chain through them need be kept.
     """
-    receipt = _remove(db, _with_summaries(db, doomed, descendants))
+    receipt = _remove(db, with_summaries(db, doomed, descendants))
     if whole:
         descent.discard(db, doomed)
     if receipt != Receipt():
@@ -170,7 +152,7 @@ def _erase(db: Database, doomed: Rows, descendants: Rows, *, whole: bool = False
     return receipt
 
 
-def _with_summaries(db: Database, doomed: Rows, descendants: Rows) -> Rows:
+def with_summaries(db: Database, doomed: Rows, descendants: Rows) -> Rows:
     """Return rows that are going, with the summaries that cover them and all that are above those."""
     leaves = {*doomed.get("summaries", ()), *descent.citing(db, {"messages": doomed.get("messages", ())}, "summaries")}
     # Another message may state an erased fact in its own right, so all its facts are drawn from it again.
@@ -184,20 +166,35 @@ def _with_summaries(db: Database, doomed: Rows, descendants: Rows) -> Rows:
 
 
 def _remove(db: Database, rows: Rows) -> Receipt:
-    message_ids = listed(rows.get("messages", ()))
-    facts = column(db, f"DELETE FROM facts WHERE id IN {LIST} RETURNING channel_id", listed(rows.get("facts", ())))
-    summaries = db.execute(f"DELETE FROM summaries WHERE id IN {LIST}", [listed(rows["summaries"])]).rowcount
-    db.execute(f"DELETE FROM fact_sources WHERE message_id IN {LIST}", [message_ids])
-    answered = f"SELECT channel_id, reply_to FROM messages WHERE id IN {LIST} AND +author_id IS NULL"
-    db.execute(f"UPDATE questions SET withdrawn = TRUE WHERE (channel_id, external_id) IN ({answered})", [message_ids])
-    sql = f"DELETE FROM messages WHERE id IN {LIST} RETURNING channel_id, author_id"
-    messages = db.execute(sql, [message_ids]).fetchall()
-    notes = db.execute(f"DELETE FROM notes WHERE id IN {LIST}", [listed(rows.get("notes", ()))]).rowcount
+    def values(name: str, kind: str) -> list[int | None]:
+        """Read before deleting, since a row that is hidden is on an earlier receipt."""
+        ids = rows.get(kind)
+        return column(db, f"SELECT {name} FROM {kind} WHERE id IN {LIST}", listed(ids)) if ids else []
+
+    authors, facts = values("author_id", "messages"), values("channel_id", "facts")
+    replies, summaries, notes = authors.count(None), values("id", "summaries"), values("id", "notes")
+    tell_caches(db, set(filter(None, (*facts, *values("channel_id", "messages")))))
+    mark_withdrawn(db, rows.get("messages", ()))
+    for kind in ("facts", "summaries", "messages", "notes"):
+        if rows.get(kind):
+            delete_rows(db, kind, rows[kind])
     descent.prune(db, rows)
-    _tell_caches(db, {*filter(None, facts), *(channel_id for channel_id, _ in messages)})
-    replies = sum(author_id is None for _, author_id in messages)
-    return Receipt(len(messages) - replies, replies, summaries, len(facts), notes=notes)
+    return Receipt(len(authors) - replies, replies, len(summaries), len(facts), notes=len(notes))
 
 
-def _tell_caches(db: Database, channel_ids: Collection[int]) -> None:
+def mark_withdrawn(db: Database, message_ids: Collection[int]) -> None:
+    """Mark the questions whose replies are among some messages."""
+    answered = f"SELECT channel_id, reply_to FROM messages WHERE id IN {LIST} AND +author_id IS NULL"
+    sql = f"UPDATE questions SET withdrawn = TRUE WHERE (channel_id, external_id) IN ({answered})"
+    db.execute(sql, [listed(message_ids)])
+
+
+def delete_rows(db: Database, kind: str, ids: Collection[int]) -> None:
+    if kind == "messages":
+        for table in ("facts", "fact_sources"):  # only a hidden fact is left by now
+            db.execute(f"DELETE FROM {table} WHERE message_id IN {LIST}", [listed(ids)])
+    db.execute(f"DELETE FROM {kind} WHERE id IN {LIST}", [listed(ids)])
+
+
+def tell_caches(db: Database, channel_ids: Collection[int]) -> None:
     db.execute(f"UPDATE channels SET erasures = erasures + 1 WHERE id IN {LIST}", [listed(channel_ids)])

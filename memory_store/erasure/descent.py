@@ -12,6 +12,7 @@ from memory_store.erasure import expiring
 # Ids by the name of their table. Besides what a prompt can hold, a member stands for their messages that are gone.
 # The kind "earlier" has no table: it stands for all of a channel's messages up to the one with its id.
 Rows = Mapping[str, Collection[int]]
+Selection = Mapping[str, tuple[str, object]]  # by table, a condition with its one parameter
 
 DERIVED = ("messages", "summaries", "facts")
 
@@ -30,14 +31,23 @@ def record(db: Database, kind: str, row_id: int, sources: Rows, cited: Rows | No
 
 def descendants(db: Database, sources: Rows) -> defaultdict[str, set[int]]:
     """Return all that descends from some rows, in any channel. Some of it may have been erased already."""
-    found, kinds = merged(), [kind for kind, ids in sources.items() if ids]
-    first = f"SELECT kind, row_id FROM descent WHERE source_kind = ? AND source_id IN {LIST}"
+    return _reached(db, {kind: (LIST, listed(ids)) for kind, ids in sources.items() if ids})
+
+
+def descendants_of(db: Database, selection: Selection) -> defaultdict[str, set[int]]:
+    """Like `descendants`, for rows that may be too many to list."""
+    return _reached(db, {k: (f"(SELECT id FROM {k} WHERE {where})", given) for k, (where, given) in selection.items()})
+
+
+def _reached(db: Database, sources: Mapping[str, tuple[str, object]]) -> defaultdict[str, set[int]]:
+    first = "SELECT kind, row_id FROM descent WHERE source_kind = ? AND source_id IN {}"
     sql = f"""WITH RECURSIVE reached (kind, id) AS (
-                  {" UNION ".join(first for _ in kinds)}
+                  {" UNION ".join(first.format(ids) for ids, _ in sources.values())}
                   UNION SELECT d.kind, d.row_id FROM reached r
                       JOIN descent d ON source_kind = r.kind AND source_id = r.id)
               SELECT kind, id FROM reached"""
-    for kind, id_ in db.execute(sql, [each for k in kinds for each in (k, listed(sources[k]))]) if kinds else ():
+    found, parameters = merged(), [each for kind, (_, given) in sources.items() for each in (kind, given)]
+    for kind, id_ in db.execute(sql, parameters) if sources else ():
         found[kind].add(id_)
     return found
 

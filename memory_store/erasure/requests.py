@@ -1,7 +1,11 @@
 """The ways to forget. Each erases, keeps the same messages from being stored again, and returns a receipt."""
 
+import asyncio
 import json
-from collections.abc import Collection
+import math
+import time
+from collections.abc import Awaitable, Callable, Collection
+from typing import TypeVar
 
 from memory_store.answers import feedback, offers, schedules
 from memory_store.chat import admission, attachments, matching, reactions, speakers, tokens
@@ -10,16 +14,18 @@ from memory_store.chat.channels import select_channels, select_members
 from memory_store.chat.people import personas_of
 from memory_store.chat.rows import TEXT_AND_PREVIEW
 from memory_store.chat.turn_ids import TURNS_OF
-from memory_store.database import counters
+from memory_store.database import counters, hidden
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
-from memory_store.derived import links
 from memory_store.documents import library, notes
-from memory_store.erasure import cascade, expiring, log, posts
+from memory_store.erasure import cascade, expiring, hiding, log, posts, removal
 from memory_store.erasure.log import Entry, Extent
 from memory_store.records import Channel, Member, Receipt
-from memory_store.search import analyser, term_index
+from memory_store.search import analyser
 
-_PORTION = 1000  # rows in one transaction, so that other writes get their turn
+R = TypeVar("R")
+
+_PORTION = 100  # rows in one transaction, so that other writes get their turn
+_RECEIPT_SECONDS = 1  # that a receipt waits for hidden rows to be deleted. A background job deletes the rest
 
 
 def drop_unkept_questions(db: Database, where: str, *parameters: object) -> None:
@@ -94,16 +100,7 @@ def facts_about(db: Database, channel_id: int, member: Member) -> list[int]:
 def _erase_member(db: Database, channel_id: int, member: Member) -> Receipt:
     drop_unkept_questions(db, "asker_id = ?", member.id)
     offers.erase_by(db, member.id)
-    written = column(db, "SELECT id FROM messages WHERE author_id = ?", member.id)
-    about_them = facts_about(db, channel_id, member)
-    stating = column(db, f"SELECT message_id FROM fact_sources WHERE fact_id IN {LIST}", listed(about_them))
-    receipt = cascade.forget(db, {"members": [member.id], "messages": written, "facts": about_them})
-    links.release(db, stating)  # since those facts are not drawn again
-    # While others' messages name them, the membership stays, so that no fact about them is drawn from those.
-    if term_index.unsaid(db, channel_id, name := analyser.terms(member.name)) == set(name):
-        db.execute("DELETE FROM members WHERE id = ?", [member.id])
-        counters.count_erasure(db)
-    return receipt
+    return hiding.forget_member(db, channel_id, member, facts_about(db, channel_id, member))
 
 
 def erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
@@ -118,7 +115,7 @@ def erase_conversation(db: Database, scope: Scope, now: float) -> Receipt:
         attachments.erase(db, unread, channel.id, scope.person_id)
         if scope.person_id is None:
             drop_unkept_questions(db, "channel_id = ?", channel.id)
-            receipt += cascade.forget_channel(db, channel.id)
+            receipt += hiding.forget_channel(db, channel.id)
         else:
             reactions.erase_by(db, channel.id, scope.person_id)
             feedback.erase_by(db, channel.id, scope.person_id)
@@ -178,13 +175,14 @@ def erase_until(db: Database, scope: Scope, until: float, *, everything: bool) -
     sql = """SELECT external_id, time FROM messages m JOIN members a ON a.id = m.author_id
              WHERE m.channel_id = ? AND a.person_id = coalesce(?, a.person_id)"""
     said = {c.id: db.execute(sql, [c.id, scope.person_id]).fetchall() for c in channels_in(db, scope)}
-    if not any(time > until for rows in said.values() for _, time in rows):
+    if not any(at > until for rows in said.values() for _, at in rows):
         (erase_everything if everything else erase_conversation)(db, scope, until)
+        removal.finish(db)
         return
     if everything:
         cascade.forget_notes(db, _taught_in(db, scope, until))
     for channel_id, rows in said.items():
-        earlier = [id_ for id_, time in rows if time <= until]
+        earlier = [id_ for id_, at in rows if at <= until]
         if everything:
             erase_messages(db, channel_id, earlier, until, asked=True)
         else:
@@ -218,6 +216,14 @@ def reset_thread(db: Database, channel_id: int, thread: str, unstored: Collectio
     return reset_messages(db, channel_id, {*_said_in_thread(db, channel_id, thread), *unstored})
 
 
+async def _paced(portion: Callable[[], Awaitable[R]]) -> R:
+    """Write a portion, and then rest, since a write of another process has no place in this one's queue."""
+    started = time.monotonic()
+    if more := await portion():
+        await asyncio.sleep((time.monotonic() - started) / 2)
+    return more
+
+
 class Erasure(Repository):
     @writes
     def messages(self, db: Database, channel_id: int, external_ids: Collection[str]) -> Receipt:
@@ -248,7 +254,7 @@ class Erasure(Repository):
     async def expired(self, channel: Channel, before: float) -> Receipt:
         """Erase what is older than a time, in batches so that other writes get their turn."""
         receipt = Receipt()
-        while portion := await self._expired(channel, before):
+        while portion := await _paced(lambda: self._expired(channel, before)):
             receipt += portion
         return receipt
 
@@ -266,7 +272,7 @@ class Erasure(Repository):
         """Erase those, and all that would follow within a day, since each erasure rewrites summaries and the file."""
         receipt, until = Receipt(), self._clock() - expiring.WEEK + expiring.DAY
         if await self.has_old_descendants():
-            while portion := await self._old_descendants(until):
+            while portion := await _paced(lambda: self._old_descendants(until)):
                 receipt += portion
         return receipt
 
@@ -276,14 +282,34 @@ class Erasure(Repository):
             return None
         return cascade.expire(db, min(until, expiring.oldest(db, _PORTION) or until))
 
-    @writes
-    def conversation(self, db: Database, scope: Scope) -> Receipt:
+    async def conversation(self, scope: Scope) -> Receipt:
         """Erase all that was said in a scope so far. For a person, the facts about them go too."""
-        return sum((erase_conversation(db, each, self._clock()) for each in with_aliases(db, scope)), Receipt())
+        receipt = await self._conversation(scope)
+        await self.remove_hidden(_RECEIPT_SECONDS)
+        return receipt
 
     @writes
-    def everything(self, db: Database, scope: Scope) -> Receipt:
+    def _conversation(self, db: Database, scope: Scope) -> Receipt:
+        return sum((erase_conversation(db, each, self._clock()) for each in with_aliases(db, scope)), Receipt())
+
+    async def everything(self, scope: Scope) -> Receipt:
         """Erase a scope's conversation, documents, data and schedules. For a person, those that came from them."""
+        receipt = await self._everything(scope)
+        await self.remove_hidden(_RECEIPT_SECONDS)
+        return receipt
+
+    @reads
+    def has_hidden(self, db: Database) -> bool:
+        return hidden.has_any(db)
+
+    async def remove_hidden(self, seconds: float = math.inf) -> None:
+        """Delete the rows that large erasures have hidden, also those of a process that was killed."""
+        end, is_left = time.monotonic() + seconds, await self.has_hidden()
+        while is_left and time.monotonic() < end:
+            is_left = await _paced(lambda: self._connections.write(removal.portion))
+
+    @writes
+    def _everything(self, db: Database, scope: Scope) -> Receipt:
         now = self._clock()
         shown = posts.withdraw(db, posts.citing(db, *_from_person(db, scope)), now) if scope.person_id else 0
         return Receipt(posts=shown) + erase_everything(db, scope, now)
@@ -297,10 +323,10 @@ class Erasure(Repository):
             return taught + Receipt(len(written), files=len(items), posts=len(posts.citing(db, written, items)))
         channels = listed(channel.id for channel in channels_in(db, scope))
         tables = (
-            "messages WHERE author_id IS NOT NULL AND",
-            "messages WHERE author_id IS NULL AND",
-            "summaries WHERE",
-            "facts WHERE",
+            "FROM messages WHERE author_id IS NOT NULL AND",
+            "FROM messages WHERE author_id IS NULL AND",
+            "FROM summaries WHERE",
+            "FROM facts WHERE",
         )
-        counts = (value(db, f"SELECT count(*) FROM {table} channel_id IN {LIST}", channels) for table in tables)
+        counts = (value(db, f"SELECT count(*) {table} channel_id IN {LIST}", channels) for table in tables)
         return taught + Receipt(files=len(_items_in(db, scope))) + Receipt(*counts)

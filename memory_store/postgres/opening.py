@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, closing, nullcontext
 from memory_store.chat import sweeps
 from memory_store.database import counters
 from memory_store.database.connections import value
+from memory_store.database.hidden import hiding
 from memory_store.erasure import log, replay
 from memory_store.erasure.log_file import INSTALLATION, LogFile
 from memory_store.postgres import schema
@@ -31,7 +32,8 @@ async def open_postgres(url: PostgresUrl, clock: Clock) -> AsyncIterator[Store]:
         log_file = LogFile(connections.folder.with_name(f"{connections.folder.name}-erasures"), installation)
         await _repeat_erasures(connections, log_file, clock)
         copies, queue = CachedFiles(connections), ProcrastinateQueue(url)
-        store = Store(connections, clock, copies, Scrubber(connections, clock, copies, log_file), nullcontext, queue)
+        scrubber = Scrubber(connections, clock, copies, log_file)
+        store = Store(hiding(connections), clock, copies, scrubber, nullcontext, queue)
         try:
             yield store
             await connections.read(log_file.keep_up)  # a command runs no scrubber

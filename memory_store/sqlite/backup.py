@@ -13,8 +13,10 @@ from sqlite_utils import Database
 
 from memory_store.database import atomic_files, counters
 from memory_store.database.connections import column, value
+from memory_store.erasure import removal
 from memory_store.records import StoreError
 from memory_store.sqlite import files, version
+from memory_store.sqlite.database import SqliteDatabase
 
 DATABASE, FILES = "lorebot.db", "files/"  # names in the archive
 
@@ -113,6 +115,10 @@ def _link_or_copy(path: Path, copy: Path) -> bool:
 
 def drop_erased_text(copy: Database) -> None:
     """Scrub a copy of the erased text that the live database has not yet cleaned up."""
+    if copy["hidden"].exists():
+        copy.execute("PRAGMA foreign_keys = ON")
+        with copy.atomic():
+            removal.finish(SqliteDatabase(copy.conn, recursive_triggers=False, execute_plugins=False))
     if counters.get(copy, "erasures") != counters.get(copy, "erasures vacuumed"):
         with copy.atomic():
             for index in copy.table_names(fts5=True):  # an older release has fewer

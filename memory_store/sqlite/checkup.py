@@ -11,6 +11,7 @@ from sqlite_utils import Database
 
 from memory_store.chat import sweeps
 from memory_store.database.connections import column, value
+from memory_store.database.hidden import filtered
 from memory_store.records import StoreError
 from memory_store.sqlite import version
 from memory_store.sqlite.files import folder_beside
@@ -46,7 +47,7 @@ def examine(path: Path) -> Condition:
             is_private = os.name != "posix" or not stat.st_mode & 0o077
             if pending:
                 return Condition(free, stat.st_size, is_private, pending)
-            messages = value(db, "SELECT count(*) FROM messages")
+            messages = value(db, filtered("SELECT count(*) FROM messages"))
             lost, schemes = _lost_items(db, path), _source_schemes(db)
             return Condition(free, stat.st_size, is_private, 0, messages, lost, schemes, sweeps.progress(db))
     except OSError as error:

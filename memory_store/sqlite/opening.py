@@ -6,12 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from memory_store.database.files import Files
+from memory_store.database.hidden import hiding
 from memory_store.erasure.log_file import LogFile
 from memory_store.records import Clock, StoreError
 from memory_store.sqlite import files, lock, replaying, version
 from memory_store.sqlite.connections import SqliteConnections
 from memory_store.sqlite.database import SqliteDatabase
 from memory_store.sqlite.scrub import Scrubber
+from memory_store.sqlite.unused_space import UnusedSpace
 from memory_store.sqlite.upgrade import upgrade
 from memory_store.store import Store
 
@@ -20,12 +22,13 @@ from memory_store.store import Store
 async def open_sqlite(path: Path, clock: Clock) -> AsyncIterator[Store]:
     version.require_recent_sqlite()
     _create(path)
-    with closing(SqliteConnections(path)) as connections:
+    with closing(UnusedSpace(path)) as unused, closing(SqliteConnections(path)) as connections:
         await upgrade(connections, clock)
         connections.log_file = await connections.read(partial(_log_file, path))
-        stored, scrubber = Files(connections.folder, partial(files.is_own, database=path)), Scrubber(connections, clock)
+        stored = Files(connections.folder, partial(files.is_own, database=path))
+        scrubber = Scrubber(connections, unused, clock)
         try:
-            yield Store(connections, clock, stored, scrubber, partial(lock.serving, path))
+            yield Store(hiding(connections), clock, stored, scrubber, partial(lock.serving, path))
         finally:
             await scrubber.run_slow()
 

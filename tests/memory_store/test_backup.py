@@ -76,9 +76,8 @@ async def test_a_backup_is_of_one_moment_while_files_come_and_go(chat, database,
         link(path, copy)
 
     monkeypatch.setattr(os, "link", interrupted)
-    monkeypatch.setattr(
-        "memory_store.sqlite.scrub.Scrubber._scrub", lambda *_: None
-    )  # it would wait 1 s for the reader
+    for step in ("unused_space.UnusedSpace.clear", "scrub.Scrubber._empty_log"):
+        monkeypatch.setattr(f"memory_store.sqlite.{step}", lambda *_, **__: None)  # it would wait 1 s for the reader
     assert await asyncio.to_thread(back_up, database, tmp_path / "b.zip") == Contents(0, 1, 0)
     assert put_back(tmp_path / "b.zip", tmp_path / "new/lore.db") is None
     async with open_store(tmp_path / "new/lore.db") as store:
