@@ -76,7 +76,9 @@ def beside_idle(name: str, stage: Stage, talk: Talk, channel: str, work: Callabl
     for what, before, during in zip(("answers", "acknowledgements"), idle, busy, strict=True):
         yield Figure(f"{name}, {what}", f"{during}; when idle, {before}")
     ratio, is_ours = busy[0].worst / idle[0].median, name == "lorebot"
-    yield Figure(f"{name}, worst answer ÷ idle median", f"{ratio:.2f}", "at most 2" * is_ours, ratio <= 2 or not is_ours)
+    yield Figure(
+        f"{name}, worst answer ÷ idle median", f"{ratio:.2f}", "at most 2" * is_ours, ratio <= 2 or not is_ours
+    )
     yield Figure(f"{name}, median acknowledgement ÷ idle median", f"{busy[1].median / idle[1].median:.2f}")
 
 

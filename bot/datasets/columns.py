@@ -185,7 +185,7 @@ class Survey:
         # Bare digits are the same number in both conventions.
         alike = {"comma": "point"} if all(map(str.isdecimal, shapes)) else {}
         read = cache(partial(read_all, cells=cells))
-        values = {reading: read(alike.get(reading, reading)) for reading in self._misfits}
+        values: dict[str, Sequence[Any]] = {reading: read(alike.get(reading, reading)) for reading in self._misfits}
         unread = {name: _unread(own) for name, own in values.items()}
         if any(unread.values()):
             self._note_misfits(cells, texts, unread, batch)
