@@ -92,6 +92,7 @@ async def open_app(
             models=models,
             intents=intent_classifier(embedder),
         )
+        stack.push_async_callback(services.recall.close)
         await retention.enforce(services)
         await store.offers.expire()
         runner: Runner = QueuedRunner(services, store.queue) if serving and store.queue else LocalRunner(services)

@@ -82,15 +82,18 @@ def as_shown(dialogue: Dialogue, access: ReadAccess, now: float) -> Dialogue:
 
 
 async def gather(reader: Reader, recall: Recall, budgets: Settings, question: Question, dialogue: Dialogue) -> Memory:
-    async with recall.turn(reader.access):
-        return await _gather(reader, recall, budgets, question, dialogue)
+    searched = with_what_came_before(question.text or "", _before(question, dialogue, ()))
+    async with recall.turn(reader.access, searched) as index:
+        return await _gather(reader, recall, index, budgets, question, dialogue)
 
 
-async def _gather(reader: Reader, recall: Recall, budgets: Settings, question: Question, dialogue: Dialogue) -> Memory:
+async def _gather(
+    reader: Reader, recall: Recall, index: MessageIndex, budgets: Settings, question: Question, dialogue: Dialogue
+) -> Memory:
     access = reader.access
     channel, settings, text = access.home, ChannelSettings.of(access.home), question.text or ""
     kind = KINDS[settings.memory]
-    index, recent = await both(recall.index(access), _recent(reader, question, dialogue))
+    recent = await _recent(reader, question, dialogue)
     before = _before(question, dialogue, recent)
 
     async def derived() -> tuple[list[Summary], list[Fact]]:

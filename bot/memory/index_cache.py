@@ -13,10 +13,11 @@ from bot.execution.threads import Threads
 from bot.memory.channel_index import ChannelIndex
 from bot.memory.message_index import MessageIndex
 from memory_store.records import Channel, ReadAccess
-from memory_store.search.message_search import Cursor
+from memory_store.search.message_search import Changes, Cursor
 from memory_store.store import Store
 
 CACHE_BYTES = 150_000_000  # channels that were not asked in lately are dropped past this
+WAITED_FOR = 200_000  # messages, the most that an answer waits to have loaded, which takes seconds
 
 
 @dataclass
@@ -35,6 +36,7 @@ class IndexCache:
         self._model = model
         self._entries: OrderedDict[int, _Entry] = OrderedDict()
         self._size = 0
+        self._loading: set[asyncio.Task[None]] = set()
 
     @property
     def half_full(self) -> bool:
@@ -42,12 +44,35 @@ class IndexCache:
 
     async def load(self, channels: Sequence[Channel]) -> None:
         """Load the channels that are not in the cache."""
-        if missing := [c for c in channels if c.id not in self._entries or self._entries[c.id].version is None]:
+        if missing := self._missing(channels):
             await asyncio.shield(self._load(missing))
+
+    async def load_unless_large(self, channels: Sequence[Channel]) -> bool:
+        """Load the missing channels and return True, or if that would take long, only begin to."""
+        missing = self._missing(channels)
+        if not (missing and await self._store.search.has_over([each.id for each in missing], WAITED_FOR)):
+            await self.load(missing)
+            return True
+        self._loading.add(task := asyncio.create_task(self._load(missing)))
+        task.add_done_callback(self._loading.discard)
+        return False
+
+    async def close(self) -> None:
+        for task in self._loading:
+            task.cancel()
+        await asyncio.gather(*self._loading, return_exceptions=True)
+
+    async def shortlist(self, access: ReadAccess, terms: Sequence[str]) -> MessageIndex:
+        """Return an index of only the messages that the store's keyword search offers."""
+        found = await self._store.search.shortlisted(sorted(access.channel_ids), terms, self._model)
+        return await self._threads.run(lambda: _joined(access, list(map(_index_of, found))))
 
     async def of(self, access: ReadAccess) -> MessageIndex:
         # Shielded, since a thread cannot be cancelled and must keep the channels' locks to the end.
         return await asyncio.shield(self._updated(access))
+
+    def _missing(self, channels: Sequence[Channel]) -> list[Channel]:
+        return [c for c in channels if c.id not in self._entries or self._entries[c.id].version is None]
 
     async def _load(self, channels: Sequence[Channel]) -> None:
         versions = await self._store.search.versions([channel.id for channel in channels])
@@ -95,6 +120,12 @@ class IndexCache:
         if self._entries.get(channel_id) is entry:  # another question may have pushed it out
             self._size += size - entry.size
         entry.version, entry.size = version, size
+
+
+def _index_of(changes: Changes) -> ChannelIndex:
+    index = ChannelIndex()
+    index.apply(changes)
+    return index
 
 
 def _joined(access: ReadAccess, channels: Sequence[ChannelIndex]) -> MessageIndex:

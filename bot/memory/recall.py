@@ -65,16 +65,23 @@ class Recall:
                 return
             await self._indexes.load([channel])
 
-    @asynccontextmanager
-    async def turn(self, access: ReadAccess) -> AsyncIterator[None]:
-        """Wait for a turn to read memory, so that only a few questions do so at a time.
+    async def close(self) -> None:
+        await self._indexes.close()
 
-        All at once they would finish no sooner, and new messages would queue behind them for the store's threads.
+    @asynccontextmanager
+    async def turn(self, access: ReadAccess, text: str) -> AsyncIterator[MessageIndex]:
+        """Wait for a turn to read memory, and yield the index to search for a text.
+
+        Only a few questions do so at a time. All at once they would finish no sooner, and new messages would queue
+        behind them for the store's threads. While very large channels load, the index has only a shortlist.
         """
-        await self._indexes.load(access.channels)  # this may take seconds, so it is done outside the semaphore
+        is_loaded = await self._indexes.load_unless_large(access.channels)  # which may take seconds, so before the turn
         async with self._turns:
             await let_messages_pass(self._store)
-            yield
+            if is_loaded:
+                yield await self.index(access)
+            else:
+                yield await self._indexes.shortlist(access, keywords_in(text[:_LONGEST_QUESTION]))
 
     async def index(self, access: ReadAccess) -> MessageIndex:
         """Return all that may be read, as it is now. It serves any number of searches."""

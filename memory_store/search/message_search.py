@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from memory_store.chat.channels import RENAMES
 from memory_store.chat.rows import select_messages
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value
 from memory_store.records import Message
-from memory_store.search import term_index
+from memory_store.search import shortlist, term_index
 
 _PAGE = 2000  # rows. The memory that a larger page takes would stay with the process
 _ASKS = """(text LIKE '%?' OR text LIKE '%？' OR lower(substr(text, 1, instr(text || ' ', ' ') - 1))
@@ -17,20 +18,18 @@ _MESSAGES = f"""
         CASE WHEN EXISTS (SELECT 1 FROM questions q WHERE q.channel_id = m.channel_id AND q.external_id = m.external_id
                           AND NOT unasked)
             THEN {_ASKS} ELSE FALSE END
-    FROM messages m JOIN members a ON a.id = +author_id WHERE m.channel_id = ? AND m.id > ? ORDER BY m.id LIMIT ?"""
+    FROM messages m JOIN members a ON a.id = +author_id WHERE {{}}"""
 _PLACEMENTS = """
     SELECT c.id, message_id, conversation, fingerprint, coalesce(parent.id, 0)
     FROM conversation_index c JOIN messages m ON m.id = message_id
         LEFT JOIN messages parent ON parent.channel_id = m.channel_id AND parent.external_id = m.reply_to
             AND parent.author_id IS NOT NULL
-    WHERE c.channel_id = ? AND c.id > ? ORDER BY c.id LIMIT ?"""
-_VECTORS = (
-    "SELECT id, message_id, vector FROM vectors WHERE channel_id = ? AND id > ? AND model = ? ORDER BY id LIMIT ?"
-)
+    WHERE {}"""
+_VECTORS = "SELECT v.id, message_id, vector FROM vectors v WHERE model = ? AND {}"
 _COUNTS = f"erasures, coalesce((SELECT CAST(value AS BIGINT) FROM marks WHERE name = '{RENAMES}' || c.id), 0)"
 _FACTS = """SELECT f.id, message_id FROM facts f JOIN messages m ON m.id = message_id
-    WHERE f.channel_id = ? AND f.id > ? AND m.channel_id + 0 = f.channel_id AND author_id IS NOT NULL
-    ORDER BY f.id LIMIT ?"""
+    WHERE m.channel_id + 0 = f.channel_id AND author_id IS NOT NULL AND {}"""
+_MEMBERS = "SELECT id, name FROM members WHERE channel_id = ? AND id > ? ORDER BY id"
 
 
 @dataclass(frozen=True)
@@ -69,6 +68,30 @@ class Changes:
     complete: bool
 
 
+def _with_terms(db: Database, channel_id: int, facts: Sequence[Any]) -> list[tuple[int, int, Sequence[str]]]:
+    terms = term_index.terms_by_row(db, "fact", channel_id, [id_ for id_, _ in facts])
+    return [(id_, message_id, terms.get(id_, ())) for id_, message_id in facts]
+
+
+def _only(db: Database, channel_id: int, ids: Collection[int], model: str | None) -> Changes:
+    """Return the changes that make an index of some messages of a channel."""
+
+    def rows(sql: str, id_: str, *first: object) -> list[Any]:
+        return db.execute(sql.format(f"{id_} IN {LIST} ORDER BY 1"), [*first, listed(ids)]).fetchall()
+
+    return Changes(
+        cursor=Cursor(),
+        remaining=None,
+        messages=rows(_MESSAGES, "m.id"),
+        placements=[(m, c, f, up if up in ids else 0) for _, m, c, f, up in rows(_PLACEMENTS, "message_id")],
+        terms=term_index.terms_by_row(db, "message", channel_id, ids),
+        vectors=[row[1:] for row in rows(_VECTORS, "message_id", model)],
+        facts=_with_terms(db, channel_id, rows(_FACTS, "message_id")),
+        members=db.execute(_MEMBERS, [channel_id, 0]).fetchall(),
+        complete=True,
+    )
+
+
 class Search(Repository):
     @reads
     def versions(self, db: Database, channel_ids: Sequence[int]) -> dict[int, Cursor]:
@@ -89,17 +112,20 @@ class Search(Repository):
         elif erasures != since.erasures:
             ids = (column(db, f"SELECT id FROM {t} WHERE channel_id = ?", channel_id) for t in ("messages", "facts"))
             remaining = Remaining(*ids)
-        messages = db.execute(_MESSAGES, [channel_id, since.message, _PAGE]).fetchall()
+
+        def page(sql: str, table: str, after: int, *first: object) -> list[Any]:
+            where = f"{table}.channel_id = ? AND {table}.id > ? ORDER BY {table}.id LIMIT ?"
+            return db.execute(sql.format(where), [*first, channel_id, after, _PAGE]).fetchall()
+
+        messages = page(_MESSAGES, "m", since.message)
         placements, vectors, facts = [], [], []
         if len(messages) < _PAGE:  # these refer to messages, so those come first
-            placements = db.execute(_PLACEMENTS, [channel_id, since.placement, _PAGE]).fetchall()
-            vectors = db.execute(_VECTORS, [channel_id, since.vector, model, _PAGE]).fetchall() if model else []
-            facts = db.execute(_FACTS, [channel_id, since.fact, _PAGE]).fetchall()
+            placements = page(_PLACEMENTS, "c", since.placement)
+            vectors = page(_VECTORS, "v", since.vector, model) if model else []
+            facts = page(_FACTS, "f", since.fact)
         with_terms = {row[0] for row in messages} | {row[1] for row in placements if row[0] > since.first_placement}
-        fact_terms = term_index.terms_by_row(db, "fact", channel_id, [id_ for id_, _ in facts])
-        sql = "SELECT id, name FROM members WHERE channel_id = ? AND id > ? ORDER BY id"
         all_members = (erasures, renames) != (since.erasures, since.renames)
-        members = db.execute(sql, [channel_id, 0 if all_members else since.member]).fetchall()
+        members = db.execute(_MEMBERS, [channel_id, 0 if all_members else since.member]).fetchall()
         return Changes(
             cursor=Cursor(
                 erasures=erasures,
@@ -116,10 +142,24 @@ class Search(Repository):
             placements=[row[1:] for row in placements],
             terms=term_index.terms_by_row(db, "message", channel_id, with_terms),
             vectors=[row[1:] for row in vectors],
-            facts=[(id_, message_id, fact_terms.get(id_, ())) for id_, message_id in facts],
+            facts=_with_terms(db, channel_id, facts),
             members=members,
             complete=all(len(page) < _PAGE for page in (messages, placements, vectors, facts)),
         )
+
+    @reads
+    def has_over(self, db: Database, channel_ids: Sequence[int], count: int) -> bool:
+        """Whether some channels have more than a number of messages."""
+        sql = f"SELECT 1 FROM messages WHERE channel_id IN {LIST} LIMIT 1 OFFSET ?"
+        return bool(value(db, sql, listed(channel_ids), count))
+
+    @reads
+    def shortlisted(
+        self, db: Database, channel_ids: Sequence[int], terms: Sequence[str], model: str | None
+    ) -> list[Changes]:
+        """Return, for each channel, the rows of the few messages that the keyword index offers for some terms."""
+        found = shortlist.by_channel(db, channel_ids, terms)
+        return [_only(db, id_, found.get(id_, set()), model) for id_ in channel_ids]
 
     @reads
     def holding_all(

@@ -57,13 +57,13 @@ async def test_a_caller_that_gives_up_takes_no_other_with_it(tmp_path):
 async def test_a_question_lets_a_flood_of_messages_be_stored_first(chat):
     services, channel = chat.app.services, await chat.channel()
     access = await read_access(services.settings, chat.store, chat.room, channel, "ana")
-    async with services.recall.turn(access):
+    async with services.recall.turn(access, ""):
         pass
     talk = [NewMessage(f"m{n}", Person("bo"), "Hello.", chat.now) for n in range(100)]
     storing = asyncio.gather(*(chat.store.messages.add(channel, [message], "batch") for message in talk))
     await asyncio.sleep(0)
     assert chat.store.messages.arriving == 100
-    async with services.recall.turn(access):
+    async with services.recall.turn(access, ""):
         assert chat.store.messages.arriving == 0
     await storing
 

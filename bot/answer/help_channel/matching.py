@@ -33,8 +33,7 @@ async def find_match(services: Services, access: ReadAccess, question: Message) 
     named = await services.store.reader(access).members_named(text, [access.home])
     if is_put_to(text, [member.name for member in named]):
         return None
-    async with services.recall.turn(access):
-        index = await services.recall.index(access)
+    async with services.recall.turn(access, text) as index:
         recalled = await services.recall.conversations(index, text, _ROOM, skip=[question.id])
     close = [each for each in recalled.excerpts[:_CANDIDATES] if _is_close(each)]
     earlier = await Questions.among(services, (message for each in close for message in each.messages))

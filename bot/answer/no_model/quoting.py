@@ -15,6 +15,7 @@ from bot.context.attribution import listing, place, places
 from bot.context.query import keywords_in
 from bot.context.quotation import Quotation, place_of
 from bot.context.render import Renderer
+from bot.memory.gather import with_what_came_before
 from bot.memory.search import Recalled
 from bot.messages import Answer
 from bot.text.markdown import counted, plain
@@ -107,10 +108,11 @@ async def _found(attempt: Attempt, context: Context) -> tuple[list[Exchange], li
 
 async def _search(attempt: Attempt, render: Renderer, after: Sequence[Message]) -> Recalled:
     recall, room, question = attempt.services.recall, attempt.services.settings.memory_tokens, attempt.question
-    index, skip = await recall.index(render.access), [question.message_id] if question.message_id else []
-    return await recall.conversations(
-        index, attempt.text, room, zone=render.zone, asker=question.asker, skip=skip, after=after
-    )
+    text, skip = attempt.text, [question.message_id] if question.message_id else []
+    async with recall.turn(render.access, with_what_came_before(text, after)) as index:
+        return await recall.conversations(
+            index, text, room, zone=render.zone, asker=question.asker, skip=skip, after=after
+        )
 
 
 async def _catch_up(attempt: Attempt, context: Context) -> Answer:

@@ -1,8 +1,11 @@
 import asyncio
 
+import pytest
+
 from bot.documents import passage_index
 from bot.memory import index_cache
 from memory_store.records import ReadAccess
+from memory_store.search import shortlist
 
 
 def spy(monkeypatch, repository, method):
@@ -62,7 +65,7 @@ async def test_a_channel_that_is_slow_to_read_in_holds_up_no_other(chat, monkeyp
         return await real(channel_id, *rest)
 
     async def take_turn(channel):
-        async with chat.app.services.recall.turn(ReadAccess(channel)):
+        async with chat.app.services.recall.turn(ReadAccess(channel), ""):
             return channel.name
 
     monkeypatch.setattr(chat.store.search, "changes", changes)
@@ -72,14 +75,44 @@ async def test_a_channel_that_is_slow_to_read_in_holds_up_no_other(chat, monkeyp
     assert await waiting == ["slow"] * 20
 
 
+@pytest.mark.both_databases
+async def test_a_very_large_channel_answers_by_keywords_until_it_has_loaded(chat, model, monkeypatch):
+    model.synonyms = {"snapshots": "backups"}
+    await chat.start(embedding_model="service:small")
+    await chat.say("Snapshots.", "Cy")
+    chat.now += 86_400
+    root = await chat.say("Which region hosts the backups?", "Cy")
+    await chat.say("The backups are in Lima.", at="private-ops")
+    await chat.fill(30)
+    await chat.say("Frankfurt.", thread=root)
+    await chat.delete(await chat.say("Or the backups are in Oslo.", thread=root))
+    chat.now += 86_400
+    await chat.fill(250)
+    await chat.upkeep()
+    real, released = chat.store.search.changes, asyncio.Event()
+
+    async def changes(*arguments):
+        await released.wait()
+        return await real(*arguments)
+
+    monkeypatch.setattr(index_cache, "WAITED_FOR", 100)
+    monkeypatch.setattr(shortlist, "_LATEST", 20)
+    monkeypatch.setattr(chat.store.search, "changes", changes)
+    recalled = (await chat.prompt("Where are the backups?", "Di")).section("recalled")
+    assert [word in recalled for word in ("Frankfurt", "Snapshots", "Lima", "Oslo")] == [True, False, False, False]
+    released.set()
+    await chat.search("backups")  # which waits for the channel
+    assert "Snapshots" in (await chat.prompt("Where are the backups?", "Ed")).section("recalled")
+
+
 async def test_loading_many_channels_measures_each_once_and_asks_for_their_versions_together(chat, monkeypatch):
     for n in range(20):
         await chat.say("Planned for March.", at=f"room{n}")
     channels, measured = await chat.store.channels.all(), []
     monkeypatch.setattr(index_cache.ChannelIndex, "size", property(lambda index: measured.append(index) or 1))
     versions = spy(monkeypatch, chat.store.search, "versions")
-    async with chat.app.services.recall.turn(ReadAccess(channels[0], own=tuple(channels[1:]))):
-        assert (len(measured), len(versions)) == (20, 1)
+    async with chat.app.services.recall.turn(ReadAccess(channels[0], own=tuple(channels[1:])), ""):
+        assert (len(measured), len(versions)) == (20, 2)  # to load them, and to see that they are current
 
 
 async def test_the_words_of_a_replaced_document_leave_the_vocabulary(chat):
