@@ -126,7 +126,7 @@ async def test_a_store_with_every_kind_of_content_behaves_the_same_after_the_cop
     erased = await store_everything(chat, model, source, word := marker())
     before, counts = fingerprint(source), await copy(source, target)
     assert fingerprint(source) == before
-    assert [table for table, rows in counts.items() if not rows] == []
+    assert [table for table, rows in counts.items() if not rows] == ["hidden"]  # which has rows only during an erasure
     with closing(copying.connect(PostgresUrl(target))) as connection:
         db = PostgresDatabase(connection)
         for table in counts.keys() - {"file_chunks"}:

@@ -19,7 +19,7 @@ from tests.doubles.chat import eventually, marker, on_disk
 from tests.doubles.model import MARKER, Reply
 
 ERASURES = pytest.mark.parametrize("command", ["/memory forget-me confirm", "/memory reset confirm"])
-_NAME = re.compile(rf"(\S*)\s*(?<![\w'.])({'|'.join(hidden.FILTERED)})(?![\w'.])(?:\s+(?:AS\s+)?(\w+))?")
+_NAME = re.compile(rf"(\S*)\s*(?<![\w'.])({'|'.join(hidden.FILTERED)})(?![\w'.])(?=(?:\s+(?:AS\s+)?(\w+))?)")
 _CLAUSES = {None, "WHERE", "JOIN", "LEFT", "CROSS", "ON", "USING", "ORDER", "GROUP", "LIMIT", "UNION", "EXCEPT"}
 
 
@@ -136,6 +136,7 @@ async def test_a_backup_and_an_export_lack_hidden_rows(chat, lorebot, database, 
     with zipfile.ZipFile(chat.folder / "backup.zip") as archive:
         assert secret[5:].encode() not in archive.read("lorebot.db")
     assert await chat.store.erasure.has_hidden()
+    await chat.say("Back again.", "Bo")
     assert secret not in lorebot("export", "-", "--channel", "general").stdout
 
 

@@ -218,7 +218,7 @@ async def test_the_backup_before_an_upgrade_loses_erased_text_and_keeps_its_tabl
 
 
 async def test_a_large_automatic_backup_is_rewritten_daily(chat, monkeypatch):
-    monkeypatch.setattr("memory_store.sqlite.scrub.VACUUM_ALWAYS_BYTES", 0)
+    monkeypatch.setattr("memory_store.sqlite.scrub._ALWAYS_BYTES", 0)
     id_ = await chat.say(word := marker())
     _, kept = await put_back(chat, save(chat))
     await chat.start()
