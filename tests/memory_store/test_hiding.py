@@ -28,7 +28,7 @@ def escaping(sql):
     return [
         found[2]
         for found in _NAME.finditer(sql)
-        if found[1] not in ("INTO", "UPDATE", "AS")
+        if found[1] not in ("INTO", "UPDATE", "AS", "SET")
         and not (found[1] in ("FROM", "JOIN") and (found[3] in _CLAUSES or found[3][0].islower()))
     ] + re.findall(rf"\b(?:main|public)\.({'|'.join(hidden.FILTERED)})\b", sql)
 
