@@ -168,7 +168,10 @@ class Recall:
         return await self._embedder.query(text) if self._embedder and text.strip() else None
 
     async def _meanings(self, newest_first: Sequence[Message]) -> list[tuple[Vector, float]]:
-        """Return the vectors of people's messages, with weights. The bot's replies are too long to encode each time."""
+        """Return the vectors of people's messages, with weights. The bot's replies are too long to encode each time.
+
+        What was said a moment ago has none yet. It is encoded in a talk with the bot, and else goes by its words.
+        """
         said = [message for message in newest_first if message.author]
         if not (self._embedder and said):
             return []
@@ -177,7 +180,7 @@ class Recall:
         async def vector_of(message: Message) -> Vector | None:
             if message.id in stored:
                 return np.frombuffer(stored[message.id], np.int8)
-            return await self._encode(message.text[:_CONTEXT_LENGTH])
+            return await self._encode(message.text[:_CONTEXT_LENGTH]) if len(said) < len(newest_first) else None
 
         vectors = await asyncio.gather(*map(vector_of, said))
         weights = (_weight(message.text) * _FADING**n for n, message in enumerate(said))

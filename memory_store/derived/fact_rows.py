@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 
 from memory_store.chat.rows import select_messages
-from memory_store.database.connections import LIST, Database, listed
+from memory_store.database.connections import LIST, Database, column, listed
 from memory_store.records import Entity, Fact
 
 NEWEST = "ORDER BY time DESC, id DESC LIMIT ?"
@@ -56,6 +56,12 @@ def select_facts(db: Database, readable: Collection[int], where: str, *parameter
         )
         for row in rows
     ]
+
+
+def current_among(db: Database, readable: Collection[int], ids: Collection[int]) -> set[int]:
+    """Return those of some facts that are in the readable channels, and current there."""
+    sql = f"SELECT id FROM ({_FACTS}) f WHERE id IN {LIST} AND channel_id + 0 IN {LIST} AND is_current"
+    return set(column(db, sql, *[listed(readable)] * 3, listed(ids), listed(readable)))
 
 
 def ranked(postings: Iterable[Sequence[int]]) -> list[int]:

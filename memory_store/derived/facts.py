@@ -8,7 +8,7 @@ from memory_store.chat import admission
 from memory_store.chat.rows import storable
 from memory_store.database.connections import LIST, Database, Repository, column, listed, reads, value, writes
 from memory_store.derived import closed_tasks, links
-from memory_store.derived.fact_rows import NEWEST, ranked, select_facts
+from memory_store.derived.fact_rows import NEWEST, current_among, ranked, select_facts
 from memory_store.derived.nearest import nearest, source_vectors
 from memory_store.erasure import descent
 from memory_store.evidence import Evidence
@@ -73,13 +73,12 @@ def _insert(db: Database, channel_id: int, fact: NewFact) -> int:
 
 
 def _first_current(db: Database, access: ReadAccess, best: Sequence[int], limit: int) -> list[Fact]:
-    channels = access.channel_ids
-    where = f"id IN {LIST} AND channel_id + 0 IN {LIST} AND is_current"
-    found: dict[int, Fact] = {}
+    channels, current = access.channel_ids, list[int]()
     for ids in (best[:limit], best[limit : limit * 4], best[limit * 4 : limit * 25]):
-        if ids and len(found) < limit:  # the rest are read only to stand in for those that are hidden
-            found |= {fact.id: fact for fact in select_facts(db, channels, where, listed(ids), listed(channels))}
-    return [found[id_] for id_ in best[: limit * 25] if id_ in found][:limit]
+        if ids and len(current) < limit:  # the rest are read only to stand in for those that are hidden
+            current += filter(current_among(db, channels, ids).__contains__, ids)
+    found = {fact.id: fact for fact in select_facts(db, channels, f"id IN {LIST}", listed(current[:limit]))}
+    return [found[id_] for id_ in current[:limit]]
 
 
 class Facts(Repository):

@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -11,6 +12,12 @@ from memory_store.database.connections import LIST, listed, value
 
 
 class SqliteDatabase(Database):
+    def query(self, sql: str, params: Any = None) -> Generator[dict[str, Any], None, None]:
+        """Skip the savepoint and checks of the inherited method, which take longer than most queries."""
+        cursor = self.execute(sql, params)
+        names = [each[0] for each in cursor.description]
+        return (dict(zip(names, row, strict=True)) for row in cursor.fetchall())
+
     def index(self, table: str, terms: Mapping[int, Sequence[str]]) -> None:
         """Use one statement, since FTS5 writes a segment for each, which it must later merge."""
         sql = f"INSERT INTO {table} (rowid, terms) SELECT CAST(key AS INTEGER), value FROM json_each(?)"
