@@ -9,6 +9,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from bot import language_choice
 from bot.access import NARROWED
 from bot.answer.agent import AgentRun, build_prompt, cite, run_agent, with_cost, without_moderators_notes
 from bot.answer.approved import run_approved
@@ -43,6 +44,7 @@ from bot.platform import Platform
 from bot.services import Models, Services
 from bot.tools.schedule import without_superseded
 from bot.tools.tool import ForgetOffer
+from bot.translation import speaking
 from memory_store.chat import transcripts
 from memory_store.chat.dialogues import Dialogue
 from memory_store.evidence import Evidence
@@ -70,23 +72,24 @@ async def turn(services: Services, platform: Platform, question_id: int, tell: T
     while question := await services.store.questions.attempt(question_id):
         attempt = Attempt(services, platform, question, tell)
         steps = _answer_unasked if question.origin == "unasked" else _answer
-        try:
-            if not (answer := await _written_so_far(attempt, interrupted) or _ended_early(question)):
-                attempt.start()  # from here on, drafts are streamed to the platform
-                answer = await until_erased(attempt.still_valid, partial(steps, attempt, restarts))
-                if answer.route == "quote":
-                    await ensure(partial(attempt.may_show, answer))
-                attempt.record_trace(answer)
-        except Erased:  # it was stopped, or something that it had read was erased, so start again without that
-            await attempt.reply.stop()
-            await services.store.questions.refund(question.id, question.attempts)
-            attempt.receipts += [SENT_BEFORE] if interrupted and interrupted.receipts else []
-            restarts, interrupted = restarts + 1, attempt
-            continue
-        finally:
-            await attempt.reply.stop()
-        answer = _with_receipts(attempt, await _or_the_earlier_answer(attempt, answer), interrupted)
-        await attempt.reply.finish(answer)
+        with speaking(await language_choice.for_question(services.store, platform, question)):
+            try:
+                if not (answer := await _written_so_far(attempt, interrupted) or _ended_early(question)):
+                    attempt.start()  # from here on, drafts are streamed to the platform
+                    answer = await until_erased(attempt.still_valid, partial(steps, attempt, restarts))
+                    if answer.route == "quote":
+                        await ensure(partial(attempt.may_show, answer))
+                    attempt.record_trace(answer)
+            except Erased:  # it was stopped, or something that it had read was erased, so start again without that
+                await attempt.reply.stop()
+                await services.store.questions.refund(question.id, question.attempts)
+                attempt.receipts += [SENT_BEFORE] if interrupted and interrupted.receipts else []
+                restarts, interrupted = restarts + 1, attempt
+                continue
+            finally:
+                await attempt.reply.stop()
+            answer = _with_receipts(attempt, await _or_the_earlier_answer(attempt, answer), interrupted)
+            await attempt.reply.finish(answer)
         await attempt.store(answer)
         may_be_open = attempt.may_be_approved or transcripts.is_in(attempt.text)
         if not (may_be_open and await services.store.offers.reopen(question.id)):

@@ -182,6 +182,9 @@ class Platform(Protocol):
     def links_in(self, text: str) -> list[MessageLink]:
         """Return the messages of this platform that a text links to."""
 
+    async def locale(self, channel: Channel, person_id: str) -> str | None:
+        """Return the locale in which somebody uses the platform, such as "pt-BR", if that is known."""
+
     async def is_guest(self, person_id: str) -> bool:
         """Whether somebody is less than a full member of the workspace. Raises `PlatformError` if unknown."""
 

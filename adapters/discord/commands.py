@@ -51,6 +51,7 @@ class Commands:
     async def admits(self, interaction: discord.Interaction) -> bool:
         """Whether an interaction is no stranger's. A stranger is told so."""
         if await self._strangers.admits(interaction.guild_id, interaction.channel_id or 0, interaction.user.id):
+            self._platform.locales[str(interaction.user.id)] = interaction.locale.value
             return True
         if interaction.type != discord.InteractionType.autocomplete:
             await interaction.response.send_message(NOT_HERE if interaction.guild_id else NOT_A_MEMBER, ephemeral=True)

@@ -61,6 +61,7 @@ class DiscordPlatform:
         self.servers = Servers(client)
         self._rights = Rights(self.servers)
         self._asked_in: dict[int, int] = {}  # by forum, the post in which the bot was last addressed
+        self.locales: dict[str, str] = {}  # by person. Only an interaction tells theirs
         self._typing: dict[int, asyncio.Task[None]] = {}
 
     @property
@@ -268,6 +269,13 @@ class DiscordPlatform:
 
     async def guests_in(self, channel: Channel, versions: Versions) -> set[str]:
         return set()
+
+    async def locale(self, channel: Channel, person_id: str) -> str | None:
+        if known := self.locales.get(person_id):
+            return known
+        server = self.client.get_guild(int(channel.workspace)) if channel.workspace.isdecimal() else None
+        is_chosen = server and server.preferred_locale != discord.Locale.american_english  # which is the default
+        return server.preferred_locale.value if server and is_chosen else None
 
     async def is_guest(self, person_id: str) -> bool:
         return False  # a channel is public only if every member of the server can read it

@@ -143,8 +143,9 @@ class Directory:
         return {}
 
     async def _fetch(self, method: str, key: str, id_: str) -> Json:
+        arguments = {key: id_} | ({"include_locale": "true"} if key == "user" else {})
         try:
-            found: Json = (await self._api.call(method, wait_for_limit=True, **{key: id_}))[key]
+            found: Json = (await self._api.call(method, wait_for_limit=True, **arguments))[key]
         except SlackError as error:
             if _is_direct(id_) and error.code == "channel_not_found":  # people's own DM, where commands work too
                 return {"is_private": True}

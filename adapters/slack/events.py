@@ -86,7 +86,7 @@ class Events:
                 await self._message(place, event)
             case {"type": "member_joined_channel", "user": self._identity.user_id, "channel": channel_id}:
                 directory.forget(channel_id)  # until now a private channel could not be looked up
-                await inbox.channels.joined(self._platform, await directory.place(channel_id))
+                await inbox.channels.joined(self._platform, await directory.place(channel_id), event.get("inviter"))
             case {"type": "channel_left" | "group_left", "channel": channel_id} | {
                 "type": "member_left_channel",
                 "user": self._identity.user_id,

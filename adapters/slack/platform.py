@@ -269,6 +269,10 @@ class SlackPlatform:
     def links_in(self, text: str) -> list[MessageLink]:
         return [MessageLink(f"{seconds}.{rest}", channel) for channel, seconds, rest in _LINK.findall(text)]
 
+    async def locale(self, channel: Channel, person_id: str) -> str | None:
+        locale: str | None = (await self._directory.user(person_id)).get("locale")
+        return locale
+
     async def is_guest(self, person_id: str) -> bool:
         return self.membership.is_guest(await self._asker(person_id, wait_for_limit=False))
 

@@ -85,6 +85,9 @@ class TerminalPlatform:
     async def guests_in(self, channel: Channel, versions: Versions) -> set[str]:
         return set()
 
+    async def locale(self, channel: Channel, person_id: str) -> str | None:
+        return None
+
     async def is_guest(self, person_id: str) -> bool:
         return False
 

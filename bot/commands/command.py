@@ -1,16 +1,18 @@
 """The definition of a chat command, and the context in which it runs."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import tzinfo
 
-from bot import access
+from bot import access, language_choice
 from bot.access import Audience
 from bot.messages import Button, CommandReply, Tell
 from bot.platform import Platform
 from bot.services import Services
 from bot.text.dates import zone_of
 from bot.text.markdown import counted, plain
+from bot.translation import speaking
 from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
 
@@ -44,6 +46,10 @@ class Call:
     @property
     def zone(self) -> tzinfo:
         return zone_of(self.person)
+
+    def in_public(self) -> AbstractContextManager[None]:
+        """Translate into the channel's language within a block, for an announcement."""
+        return speaking(language_choice.for_channel(self.platform, self.channel))
 
     async def member(self) -> Member | None:
         return await self.services.store.channels.member(self.channel.id, self.person.id)

@@ -17,6 +17,7 @@ from typing import Self, TypeVar, cast
 from bot.errors import InputError
 from bot.execution import limits
 from bot.execution.failures import cause_of
+from bot.translation import current_language, speaking
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class ChildProcess:
         """
         try:
             async with asyncio.timeout(seconds) as timeout:
-                await self._send(pickle.dumps((job, seconds)))
+                await self._send(pickle.dumps((job, seconds, current_language())))
                 while isinstance(reply := await self._receive(), int):
                     seconds += reply
                     timeout.reschedule(cast(float, timeout.when()) + reply)
@@ -118,9 +119,10 @@ def serve(megabytes: int) -> None:
 
     limits.CURRENT.set(limits.Limits(megabytes, extend))
     while requests.peek(1):
-        job, seconds = pickle.load(requests)
+        job, seconds, language = pickle.load(requests)
         _die_after(seconds + 5)  # should the parent be killed meanwhile
-        outcome = _outcome(job, megabytes)
+        with speaking(language):
+            outcome = _outcome(job, megabytes)
         _die_after(0)
         send(outcome)
 

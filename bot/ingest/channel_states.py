@@ -2,7 +2,7 @@
 
 import logging
 
-from bot import access
+from bot import access, language_choice
 from bot.config.access_list import AccessList
 from bot.ingest.gate import Gate
 from bot.ingest.notice import notice, post_once
@@ -10,6 +10,7 @@ from bot.jobs.lease import announcing, lease
 from bot.jobs.worker import Worker
 from bot.platform import Platform, PlatformError
 from bot.services import Services
+from bot.translation import speaking
 from memory_store.chat.admission import Scope
 from memory_store.records import Channel, Place
 
@@ -24,13 +25,13 @@ class ChannelStates:
         self.gate = Gate(services)
         self._announcing: set[int] = set()
 
-    async def joined(self, platform: Platform, place: Place) -> None:
+    async def joined(self, platform: Platform, place: Place, inviter_id: str | None = None) -> None:
         if not await access.serves_place(self._services.settings, self._store, place):
             return
         channel = await self._store.channels.ensure(place)
         await self._store.admission.release("removal", Scope.of(channel))
         await self.members_changed(platform, place)  # no event told of them while the bot was out
-        await self.listen(platform, channel, self._services.clock())
+        await self.listen(platform, channel, self._services.clock(), inviter_id)
 
     async def described(self, place: Place) -> None:
         """Update a known channel's name and visibility."""
@@ -83,21 +84,23 @@ class ChannelStates:
         elif channel.paused:
             await self._store.admission.release("denial", Scope.of(channel))
 
-    async def listen(self, platform: Platform, channel: Channel, since: float) -> None:
+    async def listen(self, platform: Platform, channel: Channel, since: float, inviter_id: str | None = None) -> None:
         """Keep the channel's other talk from now on, and say so once."""
         if channel.listening_since is None:
             await self._store.channels.listen(channel.id, since)
         if not channel.announced and channel.kind != "direct" and channel.id not in self._announcing:
             self._announcing.add(channel.id)
-            self._worker.spawn(self._announce(platform, channel))
+            self._worker.spawn(self._announce(platform, channel, inviter_id))
 
-    async def _announce(self, platform: Platform, channel: Channel) -> None:
+    async def _announce(self, platform: Platform, channel: Channel, inviter_id: str | None) -> None:
         async with lease(self._services, announcing(channel.id)) as is_ours:
             if not is_ours:
                 self._announcing.discard(channel.id)  # another process is at it, and may fail
             elif not (await self._store.channels.get(channel.id)).announced:
+                with speaking(await language_choice.for_notice(platform, channel, inviter_id)):
+                    text = notice(self._services.settings)
                 try:
-                    await post_once(self._services, platform, channel, notice(self._services.settings))
+                    await post_once(self._services, platform, channel, text)
                 except PlatformError as error:
                     if not error.permanent:
                         self._announcing.discard(channel.id)  # the next message tries again

@@ -177,7 +177,8 @@ class Inbox:
             if not asks and ChannelSettings.of(channel).auto_answer:
                 await self._submit_unasked(platform, channel, incoming)
         if listening:
-            await self.channels.listen(platform, channel, message.time)
+            inviter_id = None if platform.invited_by_membership else message.author.id
+            await self.channels.listen(platform, channel, message.time, inviter_id)
 
     def start(self, work: Coroutine[object, None, None]) -> None:
         """Run work that must not delay an acknowledgement. Shutting down waits for it, as for a command."""

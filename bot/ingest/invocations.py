@@ -1,9 +1,10 @@
 """Running the commands that people give, however they reach the bot."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from bot import access, commands
+from bot import access, commands, language_choice
 from bot.answer.delivery.reply import announce
 from bot.commands.command import Call, Suggestion, tell_nobody
 from bot.commands.forget_text import FORGET
@@ -16,6 +17,7 @@ from bot.messages import CommandReply, Invocation, Tell
 from bot.platform import Address, Platform
 from bot.secret_notice import notice
 from bot.services import Services
+from bot.translation import speaking
 from memory_store.records import Channel, Person, Place, StoreError
 from memory_store.secrets.masking import kinds_in, mask
 from memory_store.secrets.setting import masks_secrets
@@ -38,16 +40,30 @@ class Invocations:
         """Start a command. It waits for no question, and nothing of it is stored."""
 
         async def run_and_reply() -> None:
-            reply = await self.run(platform, invocation, respond)
-            try:
-                await respond(reply)
-            finally:
-                if reply.announcement:
-                    await self._announce(platform, invocation.place, reply.announcement)
+            with speaking(await self.language(platform, invocation)):
+                reply = await self._run(platform, invocation, respond)
+                try:
+                    await respond(reply)
+                finally:
+                    if reply.announcement:
+                        await self._announce(platform, invocation, reply.announcement)
 
         self._runner.worker.spawn(run_and_reply())
 
     async def run(self, platform: Platform, invocation: Invocation, tell: Tell = tell_nobody) -> CommandReply:
+        with speaking(await self.language(platform, invocation)):
+            return await self._run(platform, invocation, tell)
+
+    async def language(self, platform: Platform, invocation: Invocation) -> str:
+        """Return the language of the reply to a command."""
+        channel = Channel.unstored(invocation.place)
+        with suppress(StoreError):
+            channel = await self._store.channels.find(invocation.place) or channel
+        if invocation.message_id and not platform.replies_in_private and channel.kind != "direct":
+            return language_choice.for_channel(platform, channel)
+        return await language_choice.for_person(self._store, platform, channel, invocation.person.id)
+
+    async def _run(self, platform: Platform, invocation: Invocation, tell: Tell) -> CommandReply:
         try:
             call = await self._call(platform, invocation, tell)
         except StoreError as error:
@@ -64,17 +80,18 @@ class Invocations:
 
     async def suggest(self, platform: Platform, invocation: Invocation) -> list[Suggestion]:
         """Return the suggestions for a command whose argument is still being typed. Only its caller may see them."""
-        return await commands.suggest(await self._call(platform, invocation), invocation)
+        with speaking(await self.language(platform, invocation)):
+            return await commands.suggest(await self._call(platform, invocation), invocation)
 
     async def home(self, platform: Platform, direct: Place, person: Person, press: Press | None) -> Home:
         """Return a person's home page, after running the button that they pressed on it, if any."""
         return await home_of(Call(self._services, platform, await self._store.channels.ensure(direct), person), press)
 
-    async def _announce(self, platform: Platform, place: Place, announcement: str) -> None:
+    async def _announce(self, platform: Platform, invocation: Invocation, announcement: str) -> None:
         """Tell a channel what a command did, which may be that it began the remembering."""
-        channel = await self._store.channels.ensure(place)
+        channel = await self._store.channels.ensure(invocation.place)
         if access.serves(self._services.settings, channel) and channel.listening_since is not None:
-            await self._channels.listen(platform, channel, channel.listening_since)
+            await self._channels.listen(platform, channel, channel.listening_since, invocation.person.id)
         if channel.kind != "direct":
             await announce(platform, Address(channel), announcement)
 

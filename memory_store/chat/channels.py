@@ -195,6 +195,12 @@ class Channels(Repository):
         return list(dict.fromkeys(member.name for member in members))
 
     @reads
+    def directs_of(self, db: Database, platform: str, person_id: str) -> list[Channel]:
+        """Return the direct conversations that a person is a member of."""
+        where = "id IN (SELECT channel_id FROM members WHERE person_id = ?) AND platform = ? AND kind = 'direct'"
+        return select_channels(db, where, person_id, platform)
+
+    @reads
     def correspondents(self, db: Database) -> dict[int, str]:
         """Return the name of the person in each direct conversation, by channel."""
         sql = """SELECT channel_id, m.name FROM members m JOIN channels c ON c.id = channel_id

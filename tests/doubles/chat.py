@@ -85,6 +85,7 @@ class Room:
 
     def __init__(self):
         self.posts, self.signals, self.outcomes, self.said = {}, [], [], {}
+        self.locales = {}  # by person's id
         self.members = {}  # people's ids, by the name of their channel
         self.files, self.uploads, self.gone = {}, [], set()
         self.deleted = set()  # the ids of messages whose deletion the bot was not told of
@@ -184,6 +185,9 @@ class Room:
 
     async def guests_in(self, channel, versions):
         return {"gus"} & set(self.members.get(channel.name, ()))
+
+    async def locale(self, channel, person_id):
+        return self.locales.get(person_id)
 
     async def is_guest(self, person_id):
         return person_id == "gus"

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from bot import language_choice
 from bot.ingest.catch_up import begin_checkpoint
 from bot.ingest.notice import notice, post_once
 from bot.ingest.rollout.plan import Marks, unread_since, unsummarised, why_left_alone
@@ -12,10 +13,11 @@ from bot.jobs.lease import announcing, lease, rolling_out, summarising
 from bot.memory.summariser import ATTEMPTS, Summariser
 from bot.platform import ListedChannel, MayNotJoin, RolloutTarget
 from bot.services import Services
+from bot.translation import speaking, tr, tr_later
 from memory_store.records import Channel
 
 _POLL_SECONDS = 0.2
-_NEWS = (
+_NEWS = tr_later(
     "Whoever runs me has me read this channel's earlier history. Its memory is shared with the rest of the workspace, "
     "guests excepted, unless a moderator sets `/lore settings shared off`."
 )
@@ -61,10 +63,11 @@ async def bring_in(
 async def _tell(services: Services, target: RolloutTarget, channel: Channel) -> None:
     """Post the notice, or in a channel that has had it, only what is new."""
     store, told = services.store, Marks.of(channel).told
-    if not channel.announced:
-        await post_once(services, target.platform, channel, notice(services.settings, _NEWS))
-    elif not await store.counters.get(told):
-        await post_once(services, target.platform, channel, _NEWS, "rollout")
+    with speaking(language_choice.for_channel(target.platform, channel)):
+        if not channel.announced:
+            await post_once(services, target.platform, channel, notice(services.settings, tr(_NEWS)))
+        elif not await store.counters.get(told):
+            await post_once(services, target.platform, channel, tr(_NEWS), "rollout")
     await store.counters.put(told, services.clock())
     await store.channels.set_announced(channel.id, True)
 
