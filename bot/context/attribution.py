@@ -4,10 +4,15 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from bot.text.markdown import plain, said
+from bot.translation import tr
 from memory_store.chat.turn_ids import turn_id
 from memory_store.records import Channel, Message, ReadAccess
 
 _MOST_NAMED = 12  # channels
+
+
+def channel_label(channel: Channel) -> str:
+    return tr("this conversation") if channel.kind == "direct" else channel.label
 
 
 def attribution(message: Message, access: ReadAccess, zone: tzinfo) -> str:
