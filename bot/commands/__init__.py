@@ -35,11 +35,17 @@ from bot.messages import CommandReply, Invocation
 from bot.outage import cause_of
 from bot.platform import PlatformError
 from bot.text.markdown import plain
+from bot.translation import tr, tr_later, tr_n
 from memory_store.records import Person, Place, StoreError
 
 log = logging.getLogger(__name__)
 
-GROUPS = {"memory": "See or erase what I remember", "lore": "Ask, documents, data, schedules, settings and help"}
+GROUPS = {
+    # Translators: at most 100 characters.
+    "memory": tr_later("See or erase what I remember"),
+    # Translators: at most 100 characters.
+    "lore": tr_later("Ask, documents, data, schedules, settings and help"),
+}
 _LONGEST_LINE = 1000
 
 
@@ -47,7 +53,8 @@ async def _help(call: Call) -> CommandReply:
     return CommandReply(help_text(COMMANDS))
 
 
-HELP = Command("lore", "help", "What I can do", _help)
+# Translators: at most 100 characters.
+HELP = Command("lore", "help", tr_later("What I can do"), _help)
 
 COMMANDS = (
     *(SHOW, SEARCH, BRIEF, DECISIONS, TODO, DONE, GRAPH),
@@ -99,14 +106,14 @@ async def _run(call: Call, invocation: Invocation) -> CommandReply:
     except Exception:
         log.exception("A command failed")
         return CommandReply(
-            "Sorry, that failed on my side. Whoever runs me will find the cause in my log.", failed=True
+            tr("Sorry, that failed on my side. Whoever runs me will find the cause in my log."), failed=True
         )
 
 
 def unstored(error: StoreError) -> CommandReply:
     """Return the reply to a command that failed for want of the database."""
     log.error("A command failed. %s", error)
-    return CommandReply(f"{cause_of(error)} Give this command again once that is mended.", failed=True)
+    return CommandReply(" ".join([cause_of(error), tr("Give this command again once that is mended.")]), failed=True)
 
 
 async def suggest(call: Call, invocation: Invocation) -> list[Suggestion]:
@@ -135,7 +142,7 @@ async def _check_rights(call: Call, command: Command) -> None:
     if command not in _ALWAYS_ALLOWED and (refusal := await call.refusal()):
         raise ChatError(refusal)
     if command.for_moderators and not await call.moderates():
-        raise ChatError(f"Only a moderator of this channel can use `{command.full_name}`.")
+        raise ChatError(tr("Only a moderator of this channel can use `{command}`.", command=command.full_name))
 
 
 def _command_for(invocation: Invocation) -> Command:
@@ -144,14 +151,16 @@ def _command_for(invocation: Invocation) -> Command:
     # A form's answers come as JSON, in which one character can take six.
     longest = _LONGEST_LINE * (6 if name == SETTINGS.full_name and argument.startswith("{") else 1)
     if len(f"{name} {argument}") > longest:
-        raise ChatError(f"A command can have at most {longest:,} characters.")
+        raise ChatError(
+            tr_n("A command can have at most {n} character.", "A command can have at most {n} characters.", longest)
+        )
     if not (command := _BY_NAME.get(name)):
         in_other_group = [each for each in _BY_NAME if each.split()[1] == name.split()[1]]
         near = in_other_group or difflib.get_close_matches(name, _BY_NAME, 1, 0.8)
         if argument and not (near and _BY_NAME[near[0]].argument) and (" " in argument or argument.endswith("?")):
             near = [f"/lore ask {name.split()[1]} {argument}".replace("`", "'")]  # a sentence, so likely a question
-        hint = f"Did you mean `{near[0]}`?" if near else "`/lore help` lists my commands."
-        raise ChatError(f"I have no command {plain(name, 40)}. {hint}")
+        hint = tr("Did you mean `{command}`?", command=near[0]) if near else tr("`/lore help` lists my commands.")
+        raise ChatError(" ".join([tr("I have no command {name}.", name=plain(name, 40)), hint]))
     if (argument and not command.argument) or (not argument and command.argument and command.argument.required):
-        raise ChatError(f"Write it as `{command.usage}`.")
+        raise ChatError(tr("Write it as `{command}`.", command=command.usage))
     return command

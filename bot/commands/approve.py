@@ -9,16 +9,17 @@ from bot.commands.command import Argument, Call, Command
 from bot.commands.teaching import teach
 from bot.messages import CommandReply
 from bot.tools.own.tool import OwnTool
+from bot.translation import tr, tr_later
 from memory_store.answers.offers import NewCall
 from memory_store.records import NewNote
 
-# The button stays, since whoever pressed it may not be its owner.
-NO_OFFER = CommandReply(
-    "No such offer waits for you here. It is somebody else's, or was used, or has lapsed, or a message that I had read "
-    "for it was changed. If it was yours, ask me again.",
-    failed=True,
-    keeps_buttons=True,
-)
+
+def no_offer() -> CommandReply:
+    text = tr(
+        "No such offer waits for you here. It is somebody else's, or was used, or has lapsed, or a message "
+        "that I had read for it was changed. If it was yours, ask me again."
+    )
+    return CommandReply(text, failed=True, keeps_buttons=True)  # whoever pressed the button may not be its owner
 
 
 async def _approve(call: Call) -> CommandReply:
@@ -31,17 +32,19 @@ async def _approve(call: Call) -> CommandReply:
             if item.id == offer.change.item_id:
                 return replace(await teach(call, reader, item, offer.change, offer), confidential=True)
     if not (offer and isinstance(offer.change, NewCall)):
-        return NO_OFFER
+        return no_offer()
     if not any(isinstance(tool, OwnTool) for tool in call.services.tools):
-        return CommandReply(UNAVAILABLE, failed=True)
+        return CommandReply(tr(UNAVAILABLE), failed=True)
     if (reopened := await store.offers.approve(offer, CALL_SECONDS)) is None:
-        return NO_OFFER
+        return no_offer()
     if reopened and (question := await store.questions.unanswered(offer.question_id)):
         if question.origin == "private":
             return await answer_in_reply(call, question)
         call.submit(question)
-    return CommandReply(f"Approved. I am running `{offer.change.tool}`, and will update my answer.")
+    return CommandReply(tr("Approved. I am running `{tool}`, and will update my answer.", tool=offer.change.tool))
 
 
-_OFFER = Argument("offer", "The button on my offer fills this in")
-APPROVE = Command("lore", "approve", "What the button on an offered tool call or note runs", _approve, _OFFER)
+# Translators: at most 100 characters.
+_OFFER = Argument("offer", tr_later("The button on my offer fills this in"))
+# Translators: at most 100 characters.
+APPROVE = Command("lore", "approve", tr_later("What the button on an offered tool call or note runs"), _approve, _OFFER)

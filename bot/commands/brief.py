@@ -9,7 +9,8 @@ from bot.memory.brief.assemble import assemble
 from bot.memory.brief.page import Line, Section, within
 from bot.memory.fact_lines import labelled
 from bot.messages import CommandReply
-from bot.text.markdown import plain
+from bot.text.markdown import bold, plain
+from bot.translation import day, tr, tr_later, tr_n
 from memory_store.records import Fact, Message, ReadAccess
 
 _CHARACTERS = 240  # of a sentence or quotation
@@ -21,10 +22,20 @@ async def _brief(call: Call) -> CommandReply:
     access, topic = reader.access, plain(call.argument, 80)
     brief = await assemble(reader, call.services.recall, call.argument, call.zone)
     if not brief:
-        return await empty_list(call, f"I know nothing about {topic or 'any subject'} in {places(access)}.", [])
+        nothing = (
+            tr("I know nothing about {topic} in {channels}.", topic=topic, channels=places(access))
+            if topic
+            else tr("I know nothing about any subject in {channels}.", channels=places(access))
+        )
+        return await empty_list(call, nothing, [])
     brief = within(brief, _PAGE, lambda each: len(_section(each, access, call.zone)))
     sections = [_section(each, access, call.zone) for each in brief]
-    page = [f"**Brief: {topic}**", *sections] if topic else [*sections, "`/memory brief TOPIC` gives a page on one."]
+    page = (
+        # Translators: the title of a page that sums up a topic.
+        [bold(tr("Brief: {topic}", topic=topic)), *sections]
+        if topic
+        else [*sections, tr("`/memory brief TOPIC` gives a page on one.")]
+    )
     return CommandReply("\n\n".join(page), confidential=True)
 
 
@@ -32,10 +43,13 @@ def _section(section: Section, access: ReadAccess, zone: tzinfo) -> str:
     lines = [_line(each, access, zone, is_dated=section.is_chronological) for each in section.lines]
     if section.people:
         people = (f"{plain(each.speaker)} ({dated(each, zone)})" for each in section.people)
-        lines.append(f"Most heard on it: {', '.join(people)}")
+        # Translators: the people who wrote most on a topic.
+        lines.append(tr("Most heard on it: {people}", people=", ".join(people)))
     if section.left_out:
-        lines.append(f"And {section.left_out:,} more{section.listed_by and f': `{section.listed_by}`'}.")
-    return "\n- ".join([f"**{section.heading}**", *lines])
+        # Translators: further lines of a list.
+        more = tr_n("And {n} more", "And {n} more", section.left_out)
+        lines.append(f"{more}: `{section.listed_by}`." if section.listed_by else f"{more}.")
+    return "\n- ".join([bold(tr(section.heading)), *lines])
 
 
 def _line(line: Line, access: ReadAccess, zone: tzinfo, *, is_dated: bool) -> str:
@@ -50,8 +64,12 @@ def _line(line: Line, access: ReadAccess, zone: tzinfo, *, is_dated: bool) -> st
     if line.subject:
         text = f"**{plain(line.subject, 80)}**: {text}"
     if line.people:
-        text += f" Ask {', '.join(plain(each.speaker) for each in line.people)}."
-    return "\n  - ".join([text, *map(cited, line.details), *(f"Replaced: {cited(each)}" for each in line.replaced)])
+        # Translators: tells the reader whom to ask about a subject.
+        text += " " + tr("Ask {people}.", people=", ".join(plain(each.speaker) for each in line.people))
+    return "\n  - ".join(
+        # Translators: {fact} is the earlier one, which no longer holds.
+        [text, *map(cited, line.details), *(tr("Replaced: {fact}", fact=cited(each)) for each in line.replaced)]
+    )
 
 
 def _text(source: Fact | Message) -> str:
@@ -59,9 +77,11 @@ def _text(source: Fact | Message) -> str:
         return f"“{plain(source.text, _CHARACTERS)}”"
     text = plain(source.sentence, _CHARACTERS)
     if source.is_open and source.due:
-        return f"{text} Due {source.due.day} {source.due:%b %Y}."
+        return f"{text} " + tr("Due {date}.", date=day(source.due))
     return labelled(source, text) if source.closed else text
 
 
-_TOPIC = Argument("topic", "A project, customer, system or person", required=False, is_prose=True)
-BRIEF = Command("memory", "brief", "Where a subject stands, or the main subjects", _brief, _TOPIC)
+# Translators: at most 100 characters.
+_TOPIC = Argument("topic", tr_later("A project, customer, system or person"), required=False, is_prose=True)
+# Translators: at most 100 characters.
+BRIEF = Command("memory", "brief", tr_later("Where a subject stands, or the main subjects"), _brief, _TOPIC)

@@ -11,10 +11,11 @@ from bot.messages import Button, CommandReply, Tell
 from bot.platform import Platform
 from bot.services import Services
 from bot.text.dates import zone_of
-from bot.text.markdown import counted, plain
-from bot.translation import speaking
+from bot.text.markdown import plain
+from bot.translation import joined, speaking, tr, tr_n
 from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
+from memory_store.store import Store
 
 
 async def tell_nobody(_: CommandReply) -> None:
@@ -41,7 +42,8 @@ class Call:
 
     @property
     def name(self) -> str:
-        return plain(self.person.name or "A moderator")
+        # Translators: stands for an unknown name, at the start of a sentence.
+        return plain(self.person.name or tr("A moderator"))
 
     @property
     def zone(self) -> tzinfo:
@@ -79,7 +81,7 @@ class Call:
         settings, store = self.services.settings, self.services.store
         found = await access.read_access(settings, store, self.platform, self.channel, self.person.id, audience)
         if found.is_narrowed:
-            self.notes.add(access.NARROWED)
+            self.notes.add(tr(access.NARROWED))
         return found
 
 
@@ -117,7 +119,7 @@ class Argument:
 class Command:
     group: str
     name: str
-    description: str  # at most 100 characters, which is Discord's limit
+    description: str  # marked with `tr_later`, and at most 100 characters, which is Discord's limit
     run: Callable[[Call], Awaitable[CommandReply]]
     argument: Argument | None = None
     for_moderators: bool = False
@@ -135,6 +137,15 @@ class Command:
         return f"{self.full_name} {argument if self.argument.required else f'[{argument}]'}"
 
 
+async def reply_language(
+    store: Store, platform: Platform, channel: Channel, person_id: str, message_id: str | None
+) -> str:
+    """Return the language of the reply to a command, which has a `message_id` if it was given in a message."""
+    if message_id and not platform.replies_in_private and channel.kind != "direct":
+        return language_choice.for_channel(platform, channel)
+    return await language_choice.for_person(store, platform, channel, person_id)
+
+
 def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> CommandReply:
     return CommandReply(question, (Button(label, f"{line} confirm", dangerous),))
 
@@ -146,11 +157,11 @@ def suggested(values: Iterable[str]) -> list[Suggestion]:
 
 def itemised(receipt: Receipt) -> str:
     derived = (
-        (receipt.replies, "reply of mine", "replies of mine"),
-        (receipt.summaries, "summary", "summaries"),
-        (receipt.facts, "fact", "facts"),
-        (receipt.files, "file", "files"),
-        (receipt.notes, "note on data", "notes on data"),
+        (receipt.replies, tr_n("{n} reply of mine", "{n} replies of mine", receipt.replies)),
+        (receipt.summaries, tr_n("{n} summary", "{n} summaries", receipt.summaries)),
+        (receipt.facts, tr_n("{n} fact", "{n} facts", receipt.facts)),
+        (receipt.files, tr_n("{n} file", "{n} files", receipt.files)),
+        # Translators: what somebody taught the bot about a table or database.
+        (receipt.notes, tr_n("{n} note on data", "{n} notes on data", receipt.notes)),
     )
-    *most, last = [counted(receipt.messages, "message"), *(counted(*item) for item in derived if item[0])]
-    return f"{', '.join(most)} and {last}" if most else last
+    return joined([tr_n("{n} message", "{n} messages", receipt.messages), *(text for n, text in derived if n)])

@@ -6,7 +6,8 @@ from bot.context.attribution import attribution, places
 from bot.memory.histories import once_each
 from bot.memory.other_forms import decisions_about
 from bot.messages import CommandReply
-from bot.text.markdown import plain
+from bot.text.markdown import bold, plain
+from bot.translation import tr, tr_later
 from memory_store.records import Fact, ReadAccess
 
 _SHOWN = 15
@@ -18,23 +19,36 @@ async def _decisions(call: Call) -> CommandReply:
     access = reader.access
     notes = await read_latest_talk(call, access)
     found = await decisions_about(reader, await call.services.recall.index(access), call.argument, _SHOWN + 1)
-    about = f" about {plain(call.argument, 80)}" if call.argument else ""
+    topic = plain(call.argument, 80)
     if not found:
-        nothing = f"I know of no decisions{about} in {places(access)}."
+        nothing = (
+            tr("I know of no decisions about {topic} in {channels}.", topic=topic, channels=places(access))
+            if topic
+            else tr("I know of no decisions in {channels}.", channels=places(access))
+        )
         return await empty_list(call, nothing, notes)
     histories = once_each(found[:_SHOWN], await reader.history(found[:_SHOWN], _EARLIER))
-    lines = [
-        "\n  - Replaced: ".join(_line(each, access, call) for each in [fact, *histories[fact.id]])
-        for fact in found[:_SHOWN]
-    ]
+    lines = []
+    for fact in found[:_SHOWN]:
+        replaced = (tr("Replaced: {fact}", fact=_line(each, access, call)) for each in histories[fact.id])
+        lines.append("\n  - ".join([_line(fact, access, call), *replaced]))
     if len(found) > _SHOWN:
-        notes.insert(0, f"These are the latest {_SHOWN}. `/memory decisions TOPIC` narrows the list.")
-    return CommandReply("\n\n".join(["\n- ".join([f"**Decisions{about}**", *lines]), *notes]), confidential=True)
+        notes.insert(0, tr("These are the latest {count}. `/memory decisions TOPIC` narrows the list.", count=_SHOWN))
+    heading = tr("Decisions about {topic}", topic=topic) if topic else tr("Decisions")
+    return CommandReply("\n\n".join(["\n- ".join([bold(heading), *lines]), *notes]), confidential=True)
 
 
 def _line(fact: Fact, access: ReadAccess, call: Call) -> str:
     return f"{plain(fact.sentence)} ({attribution(fact.statement, access, call.zone)})"
 
 
-_TOPIC = Argument("topic", "Words that the decision is about", required=False)
-DECISIONS = Command("memory", "decisions", "What was decided, by whom, and what it replaced", _decisions, _TOPIC)
+# Translators: at most 100 characters.
+_TOPIC = Argument("topic", tr_later("Words that the decision is about"), required=False)
+DECISIONS = Command(
+    # Translators: at most 100 characters.
+    "memory",
+    "decisions",
+    tr_later("What was decided, by whom, and what it replaced"),
+    _decisions,
+    _TOPIC,
+)

@@ -13,7 +13,7 @@ from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import CommandReply, File
 from bot.text.dates import iso
-from bot.text.markdown import counted
+from bot.translation import tr, tr_later, tr_n
 from memory_store.answers.schedules import Schedule
 from memory_store.reader import Reader
 from memory_store.records import Fact, Message, Summary
@@ -27,16 +27,23 @@ _MOST_BYTES = 200_000_000
 async def _export(call: Call) -> CommandReply:
     file = await as_file(call, file_name(call.channel.name), lines(call.own_reader), "lorebot export")
     if not file.content:
-        raise ChatError(f"I remember nothing of {place(call.channel)}.")
+        raise ChatError(tr("I remember nothing of {channel}.", channel=place(call.channel)))
     count, _ = await call.services.store.messages.tally(call.channel.id)
-    text = f"My memory of {place(call.channel)}: {counted(count, 'message')}, with the current facts and summaries."
+    text = tr_n(
+        "My memory of {channel}: {n} message, with the current facts and summaries.",
+        "My memory of {channel}: {n} messages, with the current facts and summaries.",
+        count,
+        channel=place(call.channel),
+    )
     return CommandReply(text, file=file, confidential=True)
 
 
 async def as_file(call: Call, name: str, exported: AsyncIterator[bytes], without_limit: str) -> File:
     """Gather lines into a file that the platform takes, or name the command that has no limit."""
     content, in_chat = bytearray(), call.platform.is_chat_service
-    too_large = ChatError(f"That is too much to send here. Whoever runs me can get it with `{without_limit}`.")
+    too_large = ChatError(
+        tr("That is too much to send here. Whoever runs me can get it with `{command}`.", command=without_limit)
+    )
     async for line in exported:
         content += line
         if in_chat and len(content) > _MOST_BYTES:
@@ -114,4 +121,5 @@ def fact_record(fact: Fact) -> Record:
     return {"derived": "fact", **triple, "text": fact.sentence, **source, "kind": fact.kind, **task}
 
 
-EXPORT = Command("memory", "export", "Get this channel's memory as a file", _export, for_moderators=True)
+# Translators: at most 100 characters.
+EXPORT = Command("memory", "export", tr_later("Get this channel's memory as a file"), _export, for_moderators=True)

@@ -8,6 +8,7 @@ from bot.commands.export import Record, as_file, as_line, fact_record, message_r
 from bot.errors import ChatError
 from bot.messages import CommandReply
 from bot.text.dates import iso
+from bot.translation import tr, tr_later
 from memory_store.chat.admission import Scope
 from memory_store.erasure import holdings
 from memory_store.records import ReadAccess
@@ -21,12 +22,12 @@ async def _export_me(call: Call) -> CommandReply:
     others = [each for each in await store.holdings.channels(scope) if each.id != call.channel.id]
     own, in_doubt = await access.own_among(call.services.settings, store, call.platform, call.person.id, others)
     if in_doubt:
-        call.notes.add(access.NARROWED)
+        call.notes.add(tr(access.NARROWED))
     readable = {call.channel.id, *(each.id for each in own), *await store.holdings.conversations(scope)}
     file = await as_file(call, "my-data.jsonl", lines_on(store, scope, readable), "lorebot export --person")
     if not file.content:
-        raise ChatError("I hold nothing on you.")
-    text = "This is what I hold on you. It has facts, and my replies, only from channels that I may show you here."
+        raise ChatError(tr("I hold nothing on you."))
+    text = tr("This is what I hold on you. It has facts, and my replies, only from channels that I may show you here.")
     return CommandReply(text, file=file, confidential=True)
 
 
@@ -59,4 +60,10 @@ def _plain_record(record: holdings.Record) -> Record:
     return {"derived": kind, **row, **{name: iso(row[name]) for name in _TIMES if row.get(name)}}
 
 
-EXPORT_ME = Command("memory", "export-me", "Get all that I hold on you, as a file that only you see", _export_me)
+EXPORT_ME = Command(
+    # Translators: at most 100 characters.
+    "memory",
+    "export-me",
+    tr_later("Get all that I hold on you, as a file that only you see"),
+    _export_me,
+)

@@ -4,6 +4,7 @@ from bot.commands.command import Argument, Call, Command, itemised
 from bot.errors import ChatError
 from bot.memory.erasable import CHOSEN, MOST, erasable, erasable_notes, listing, no_match, withdrawal
 from bot.messages import CommandReply
+from bot.translation import tr, tr_later
 
 
 async def _forget(call: Call) -> CommandReply:
@@ -16,13 +17,21 @@ async def _forget(call: Call) -> CommandReply:
         receipt = await call.services.store.erasure.forget(call.channel.id, [m.external_id for m in matches])
         for note in notes:
             receipt += await call.services.store.notes.remove(note)
-        more = " More may match, so run it again." if len(matches) >= MOST else ""
-        said = f"Erased {itemised(receipt)}.{withdrawal(receipt.posts)}{more}"
+        said = tr("Erased {items}.", items=itemised(receipt)) + withdrawal(receipt.posts)
+        if len(matches) >= MOST:
+            said += " " + tr("More may match, so run it again.")
         return CommandReply(said, keeps_buttons=bool(CHOSEN.fullmatch(call.argument)))
     return await listing(call.services.store, matches, notes, call.argument, call.channel, call.zone)
 
 
-_TEXT = Argument("text", "Words that the messages contain")
+# Translators: at most 100 characters.
+_TEXT = Argument("text", tr_later("Words that the messages contain"))
 FORGET = Command(
-    "memory", "forget", "Find messages of yours, or about you, and erase them", _forget, _TEXT, confirms=True
+    # Translators: at most 100 characters.
+    "memory",
+    "forget",
+    tr_later("Find messages of yours, or about you, and erase them"),
+    _forget,
+    _TEXT,
+    confirms=True,
 )

@@ -9,10 +9,11 @@ from bot.commands.command import Call
 from bot.commands.todo import DONE, done_button
 from bot.messages import CommandReply
 from bot.platform import PlatformError
+from bot.translation import tr, tr_later
 from memory_store.records import Channel, Fact, ReadAccess
 
-UNCHECKED = "I could not check your rights just now. Open this page again in a while."
-CLOSED = "I cannot read that channel for you now, so I changed nothing."
+UNCHECKED = tr_later("I could not check your rights just now. Open this page again in a while.")
+CLOSED = tr_later("I cannot read that channel for you now, so I changed nothing.")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ async def home_of(call: Call, press: Press | None = None) -> Home:
         if refusal := await call.refusal():
             return Home(refusal=refusal)
     except PlatformError:
-        return Home(refusal=UNCHECKED)
+        return Home(refusal=tr(UNCHECKED))
     settings, store, person_id = call.services.settings, call.services.store, call.person.id
     remembered = await store.channels.remembered_on(call.platform.name)
     own, is_narrowed = await own_among(settings, store, call.platform, person_id, remembered)
@@ -74,7 +75,7 @@ async def home_of(call: Call, press: Press | None = None) -> Home:
 async def _pressed(call: Call, access: ReadAccess, press: Press) -> Home:
     channel = access.by_id.get(press.channel_id or call.channel.id)
     if channel is None:  # the page may be older than the person's leaving
-        return Home(reply=CommandReply(CLOSED, failed=True))
+        return Home(reply=CommandReply(tr(CLOSED), failed=True))
     invocation = commands.parse(channel.place, call.person, press.command)
     reply = await commands.run(replace(call, channel=channel), invocation)
     if reply.failed:

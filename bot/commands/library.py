@@ -10,14 +10,13 @@ from bot.commands.reread import REREAD, reread
 from bot.context.attribution import place
 from bot.errors import ChatError, InputError
 from bot.messages import CommandReply
-from bot.text.markdown import counted, plain
+from bot.text.markdown import plain
+from bot.translation import tr, tr_later, tr_n
 from memory_store.records import Item, ItemKind, NewNote
 
 _LISTED = 40
-_NOUNS = {"data": "data source", "document": "document"}
 _CHANGE = re.compile(r"(?:remove|delete)\s++(.+)", re.IGNORECASE)
 _TEACHING = re.compile(r"(teach|unteach|notes)(?: (\S+))?(?: (.+))?", re.IGNORECASE)
-_TEACHING_USAGE = "`/lore data teach NAME TEXT`, `/lore data notes [NAME]` or `/lore data unteach NUMBER`"
 _REPLACEMENT = re.compile(r"replace (item:\d+) (item:\d+)")
 
 
@@ -30,42 +29,54 @@ async def _list_or_remove(kind: ItemKind, command: str, call: Call) -> CommandRe
     if call.argument.lower() in ("", "list"):
         return CommandReply(_listing(kind, command, call, items))
     if pair := _REPLACEMENT.fullmatch(call.argument):
-        return await _replace(call, [await _changeable(kind, command, call, items, name) for name in pair.groups()])
+        return await _replace(call, [await _changeable(kind, call, items, name) for name in pair.groups()])
     change = _CHANGE.fullmatch(call.argument)
     if not change:
-        raise ChatError(f"Write it as `{command}` or `{command} remove NAME`.")
-    item = await _changeable(kind, command, call, items, change[1])
+        raise ChatError(tr("Write it as `{command}` or `{command} remove NAME`.", command=command))
+    item = await _changeable(kind, call, items, change[1])
     if not call.confirmed:
-        question = f"This erases {plain(item.name)} and all that I drew from it."
-        return ask_first(question, "Erase", f"{command} remove item:{item.id}")
+        question = tr("This erases {name} and all that I drew from it.", name=plain(item.name))
+        return ask_first(question, tr("Erase"), f"{command} remove item:{item.id}")
     await call.services.store.library.remove([item.id])
-    return CommandReply(f"Removed {plain(item.name)}.")
+    return CommandReply(tr("Removed {name}.", name=plain(item.name)))
 
 
 async def _replace(call: Call, items: Sequence[Item]) -> CommandReply:
     """Run the button that is offered with a file whose poster has sent one of that name before."""
     old, new = items
     if not (renamed := await call.services.store.library.replace(old, new)):
-        raise ChatError("One of the two has just been removed.")
-    said = f"Erased the earlier {plain(old.name)}. The newer now has its name."
+        raise ChatError(tr("One of the two has just been removed."))
+    said = tr("Erased the earlier {name}. The newer now has its name.", name=plain(old.name))
     attachment = await call.services.store.attachments.get(renamed.attachment_id or 0)
     if attachment and renamed.kind == "data":  # its table is named as it is loaded, and kept queries use that name
         try:
             await call.services.attachment_reader.load_again(call.platform, call.channel, attachment, renamed, {})
         except InputError as error:
-            said += f" I could not rename its table, so reports and examples on it may fail. {plain(str(error))}"
+            said += " " + tr(
+                "I could not rename its table, so reports and examples on it may fail. {error}", error=plain(str(error))
+            )
     return CommandReply(said, keeps_buttons=True)
 
 
-async def _changeable(kind: ItemKind, command: str, call: Call, items: Sequence[Item], name: str) -> Item:
+async def _changeable(kind: ItemKind, call: Call, items: Sequence[Item], name: str) -> Item:
     item = _named(items, name.strip("`\"'"), call)
     if item is None:
-        raise ChatError(f"There is no {_NOUNS[kind]} {plain(name, 80)} here. `{command}` lists them.")
+        raise _not_found(kind, name)
     if item.scope.channel_id != call.channel.id:
-        raise ChatError(f"{plain(item.name)} serves other channels too, so only whoever runs me can change it.")
+        raise ChatError(
+            tr("{name} serves other channels too, so only whoever runs me can change it.", name=plain(item.name))
+        )
     if item.posted_by != call.person.id and not await call.moderates():
-        raise ChatError(f"Only a moderator of this channel, or whoever posted it, can change {plain(item.name)}.")
+        raise ChatError(
+            tr("Only a moderator of this channel, or whoever posted it, can change {name}.", name=plain(item.name))
+        )
     return item
+
+
+def _not_found(kind: ItemKind, name: str) -> ChatError:
+    if kind == "data":
+        return ChatError(tr("There is no data source {name} here. `/lore data` lists them.", name=plain(name, 80)))
+    return ChatError(tr("There is no document {name} here. `/lore docs` lists them.", name=plain(name, 80)))
 
 
 def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:
@@ -76,23 +87,36 @@ def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:
 
 def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) -> str:
     def line(item: Item) -> str:
-        shared = ", for this workspace" if item.scope.workspace else ", for all channels"
-        return f"- {plain(item.name)}: {plain(item.details['contents'])}{'' if item.scope.channel_id else shared}"
+        text = f"- {plain(item.name)}: {plain(item.details['contents'])}"
+        if item.scope.channel_id:
+            return text
+        # Translators: where a document or data source can be used.
+        return f"{text}, " + (tr("for this workspace") if item.scope.workspace else tr("for all channels"))
 
+    channel = place(call.channel)
+    if not items and kind == "data":
+        return tr("There is no data source in {channel}. To add one, attach it to a message to me.", channel=channel)
     if not items:
-        return f"There is no {_NOUNS[kind]} in {place(call.channel)}. To add one, attach it to a message to me."
+        return tr("There is no document in {channel}. To add one, attach it to a message to me.", channel=channel)
     newest = sorted(items, key=lambda item: item.time, reverse=True)[:_LISTED]
     lines = [line(item) for item in items if item in newest]
-    heading = f"{counted(len(items), _NOUNS[kind])} in {place(call.channel)}"
+    closing = tr("`{command} remove NAME` erases one.", command=command)
+    if kind == "data":
+        heading = tr_n("{n} data source in {channel}", "{n} data sources in {channel}", len(items), channel=channel)
+        closing += " " + tr(
+            "For what I am taught about them: `/lore data teach NAME TEXT`, `/lore data notes [NAME]` or `/lore "
+            "data unteach NUMBER`."
+        )
+    else:
+        heading = tr_n("{n} document in {channel}", "{n} documents in {channel}", len(items), channel=channel)
     if len(items) > _LISTED:
-        heading += f"; these are the latest {_LISTED}"
-    notes = f" For what I am taught about them: {_TEACHING_USAGE}." if kind == "data" else ""
-    return "\n".join([f"{heading}:", "", *lines, "", f"`{command} remove NAME` erases one.{notes}"])
+        heading += "; " + tr("these are the latest {count}", count=_LISTED)
+    return "\n".join([f"{heading}:", "", *lines, "", closing])
 
 
 async def _data(call: Call) -> CommandReply:
     if chosen := REREAD.fullmatch(call.argument):
-        item = await _changeable("data", "/lore data", call, await _readable("data", call), chosen[1])
+        item = await _changeable("data", call, await _readable("data", call), chosen[1])
         return await reread(call, item, chosen[2].lower())
     if not (given := _TEACHING.fullmatch(call.argument)):
         return await _list_or_remove("data", "/lore data", call)
@@ -106,16 +130,20 @@ async def _data(call: Call) -> CommandReply:
             return await teaching.listing(call, reader, only)
         case "unteach", str(number), None if number.isdecimal():
             return await teaching.unteach(call, reader, int(number))
-    raise ChatError(f"Write it as {_TEACHING_USAGE}.")
+    raise ChatError(
+        tr("Write it as `/lore data teach NAME TEXT`, `/lore data notes [NAME]` or `/lore data unteach NUMBER`.")
+    )
 
 
 def _source(items: Sequence[Item], name: str, call: Call) -> Item:
     """Find a data source by name. Of several that belong elsewhere, none is guessed, since their readers differ."""
     if (item := _named(items, name.strip("`\"':"), call)) is None:
-        raise ChatError(f"There is no data source {plain(name, 80)} here. `/lore data` lists them.")
+        raise _not_found("data", name)
     namesakes = [each for each in items if each.name == item.name and each.scope.channel_id]
     if item.scope.channel_id != call.channel.id and any(each.id != item.id for each in namesakes):
-        raise ChatError(f"Several sources are called {plain(item.name)}. Give this command in the channel of yours.")
+        raise ChatError(
+            tr("Several sources are called {name}. Give this command in the channel of yours.", name=plain(item.name))
+        )
     return item
 
 
@@ -126,17 +154,22 @@ async def _docs(call: Call) -> CommandReply:
 async def _graph(call: Call) -> CommandReply:
     models, store = call.services.models, call.services.store
     if not await call.moderates():
-        raise ChatError("Only a moderator of this channel can have the graph built.")
+        raise ChatError(tr("Only a moderator of this channel can have the graph built."))
     if models is None:
-        raise ChatError("The graph needs a language model, and none is set up.")
+        raise ChatError(tr("The graph needs a language model, and none is set up."))
     scope = await store.library.scope_of(call.channel)
     if not (calls := await models.graph_builder.calls_for(scope)):
-        return CommandReply("This channel's own documents add nothing more to the graph.")
+        return CommandReply(tr("This channel's own documents add nothing more to the graph."))
     if not call.confirmed:
-        question = f"Building the graph of this channel's documents takes about {counted(calls, 'model call')}."
-        return ask_first(question, "Build", "/lore docs graph", dangerous=False)
+        question = tr_n(
+            "Building the graph of this channel's documents takes about {n} model call.",
+            "Building the graph of this channel's documents takes about {n} model calls.",
+            calls,
+        )
+        # Translators: a button, of at most 75 characters, that builds a graph.
+        return ask_first(question, tr("Build"), "/lore docs graph", dangerous=False)
     await store.graph.request(scope)
-    return CommandReply("I am building the graph in the background.")
+    return CommandReply(tr("I am building the graph in the background."))
 
 
 async def _suggest(kind: ItemKind, call: Call) -> list[Suggestion]:
@@ -151,19 +184,33 @@ async def _suggest(kind: ItemKind, call: Call) -> list[Suggestion]:
 
 _DATA_CHANGE = Argument(
     "change",
-    "Write: teach NAME TEXT, notes, unteach NUMBER or remove NAME",
+    # Translators: at most 100 characters.
+    tr_later("Write: teach NAME TEXT, notes, unteach NUMBER or remove NAME"),
     required=False,
     suggest=partial(_suggest, "data"),
 )
 _REMOVAL_OR_GRAPH = Argument(
     "change",
-    "To erase one, write: remove NAME. To build the graph, write: graph",
+    # Translators: at most 100 characters.
+    tr_later("To erase one, write: remove NAME. To build the graph, write: graph"),
     required=False,
     suggest=partial(_suggest, "document"),
 )
 DOCS = Command(
-    "lore", "docs", "List the documents here, remove one, or build their graph", _docs, _REMOVAL_OR_GRAPH, confirms=True
+    "lore",
+    "docs",
+    # Translators: at most 100 characters.
+    tr_later("List the documents here, remove one, or build their graph"),
+    _docs,
+    _REMOVAL_OR_GRAPH,
+    confirms=True,
 )
 DATA = Command(
-    "lore", "data", "List the data sources here, teach me about one, or remove one", _data, _DATA_CHANGE, confirms=True
+    "lore",
+    "data",
+    # Translators: at most 100 characters.
+    tr_later("List the data sources here, teach me about one, or remove one"),
+    _data,
+    _DATA_CHANGE,
+    confirms=True,
 )

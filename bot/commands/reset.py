@@ -9,12 +9,12 @@ from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.messages import Button, CommandReply
 from bot.platform import Address, PlatformError
+from bot.translation import tr, tr_later
 from memory_store.chat.admission import Scope
 
 log = logging.getLogger(__name__)
 
 _LINE = "/memory reset"
-_AFTER_RESET = "Its past cannot be backfilled or imported again. Documents, data and schedules stay."
 # A button names its thread, so that it erases what was counted wherever its press seems to come from.
 _THREAD = re.compile(r"thread(?::([\w.-]{1,40}))?", re.IGNORECASE | re.ASCII)
 
@@ -23,9 +23,9 @@ async def _reset(call: Call) -> CommandReply:
     if not call.argument:
         return await _reset_channel(call)
     if not (given := _THREAD.fullmatch(call.argument)):
-        raise ChatError(f"Write it as `{_LINE}`, or in a thread as `{_LINE} thread`.")
+        raise ChatError(tr("Write it as `/memory reset`, or in a thread as `/memory reset thread`."))
     if not (thread := given[1] or call.thread):
-        raise ChatError("This is not a thread. Give that command in the thread that I should forget.")
+        raise ChatError(tr("This is not a thread. Give that command in the thread that I should forget."))
     return await (_reset_channel(call) if thread == call.channel.external_id else _reset_thread(call, thread))
 
 
@@ -38,34 +38,53 @@ async def _reset_channel(call: Call) -> CommandReply:
     erasure, scope = call.services.store.erasure, Scope.of(call.channel)
     if call.confirmed:
         erased = itemised(await erasure.conversation(scope))
-        return CommandReply(f"Erased {erased}.", announcement=f"{call.name} erased my memory of this channel.")
+        with call.in_public():
+            news = tr("{name} erased my memory of this channel.", name=call.name)
+        return CommandReply(tr("Erased {items}.", items=erased), announcement=news)
     extent = itemised(replace(await erasure.extent(scope), files=0))
     if not (thread := _thread_within_channel(call)):
-        question = f"This erases my memory of {place(call.channel)} for good: {extent}. {_AFTER_RESET}"
-        return ask_first(question, "Erase", _LINE)
-    question = (
-        f"This erases my memory of the whole of {place(call.channel)} for good, and not only this thread: {extent}. "
-        f"{_AFTER_RESET}\n\nOr I can erase this thread alone: {await _thread_extent(call, thread)}."
+        question = tr(
+            "This erases my memory of {channel} for good: {items}.", channel=place(call.channel), items=extent
+        )
+        return ask_first(_with_consequences(question), tr("Erase"), _LINE)
+    question = tr(
+        "This erases my memory of the whole of {channel} for good, and not only this thread: {items}.",
+        channel=place(call.channel),
+        items=extent,
     )
-    whole = Button("Erase the whole channel", f"{_LINE} confirm")
-    return CommandReply(question, (whole, Button("Erase this thread", f"{_LINE} thread:{thread} confirm")))
+    alone = tr(
+        "Or I can erase this thread alone: {items}, and all that I drew from it.",
+        items=await _thread_extent(call, thread),
+    )
+    question = f"{_with_consequences(question)}\n\n{alone}"
+    # Translators: a button, of at most 75 characters.
+    whole = Button(tr("Erase the whole channel"), f"{_LINE} confirm")
+    # Translators: a button, of at most 75 characters.
+    return CommandReply(question, (whole, Button(tr("Erase this thread"), f"{_LINE} thread:{thread} confirm")))
 
 
 async def _reset_thread(call: Call, thread: str) -> CommandReply:
     if not call.confirmed:
-        question = f"This erases my memory of this thread for good: {await _thread_extent(call, thread)}. "
-        return ask_first(question + _AFTER_RESET, "Erase this thread", f"{_LINE} thread:{thread}")
+        question = tr(
+            "This erases my memory of this thread for good: {items}, and all that I drew from it.",
+            items=await _thread_extent(call, thread),
+        )
+        return ask_first(_with_consequences(question), tr("Erase this thread"), f"{_LINE} thread:{thread}")
     erasure = call.services.store.erasure
     # An id can be typed, and must not have me read a thread of another channel.
     is_here = thread == call.thread or (await erasure.thread_extent(call.channel.id, thread)).messages
     receipt = await erasure.forget_thread(call.channel.id, thread, await _on_platform(call, thread) if is_here else ())
-    news = f"{call.name} erased my memory of a thread in this channel." if receipt.messages else None
-    return CommandReply(f"Erased {itemised(receipt)}.", announcement=news)
+    with call.in_public():
+        news = tr("{name} erased my memory of a thread in this channel.", name=call.name) if receipt.messages else None
+    return CommandReply(tr("Erased {items}.", items=itemised(receipt)), announcement=news)
 
 
 async def _thread_extent(call: Call, thread: str) -> str:
-    extent = await call.services.store.erasure.thread_extent(call.channel.id, thread)
-    return f"{itemised(extent)}, and all that I drew from it"
+    return itemised(await call.services.store.erasure.thread_extent(call.channel.id, thread))
+
+
+def _with_consequences(question: str) -> str:
+    return f"{question} " + tr("Its past cannot be backfilled or imported again. Documents, data and schedules stay.")
 
 
 async def _on_platform(call: Call, thread: str) -> list[str]:
@@ -81,11 +100,18 @@ async def _suggest(call: Call) -> list[Suggestion]:
     return suggested(["thread"] if _thread_within_channel(call) else [])
 
 
-_ONLY = Argument("thread", "To erase only the thread that you are in, write: thread", required=False, suggest=_suggest)
+_ONLY = Argument(
+    # Translators: at most 100 characters.
+    "thread",
+    tr_later("To erase only the thread that you are in, write: thread"),
+    required=False,
+    suggest=_suggest,
+)
 RESET = Command(
     "memory",
     "reset",
-    "Erase all that I remember of this channel, or of this thread",
+    # Translators: at most 100 characters.
+    tr_later("Erase all that I remember of this channel, or of this thread"),
     _reset,
     _ONLY,
     for_moderators=True,

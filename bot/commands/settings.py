@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, itemised, suggested
+from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, itemised, reply_language, suggested
 from bot.config import forms, setting_values
 from bot.config.channel_settings import ChannelSettings, defaults_for, inherited_by, why_not_inherited
 from bot.config.forms import Field, Form
@@ -14,11 +14,12 @@ from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.jobs import retention
 from bot.messages import Button, CommandReply
-from bot.text.markdown import counted, plain
+from bot.text.markdown import plain
+from bot.translation import speaking, tr, tr_later, tr_n
 
 _LINE = "/lore settings"
 _TYPED = re.compile(r"([\w-]+)(?: ?= ?| )(.+)")
-_SHOWN = 200  # characters of a text, so that the listing fits one message
+_SHOWN = 200  # characters of a text, so that the listing stays short
 
 
 async def _settings(call: Call) -> CommandReply:
@@ -33,23 +34,24 @@ async def _settings(call: Call) -> CommandReply:
     answers = forms.answers_in(call.argument)
     values = _typed(call.argument) if answers is None else answers
     if list(values or ()) != ["my_channels"] and not await call.moderates():
-        raise ChatError("Only a moderator of this channel can change its settings.")
+        raise ChatError(tr("Only a moderator of this channel can change its settings."))
     if values is None or not values.keys() <= fields.keys():
         names = ", ".join(f"`{name}`" for name in fields)
-        raise ChatError(f"Give a setting and its value, as in `{_LINE} language French`. There are {names}.")
+        raise ChatError(
+            tr("Give a setting and its value, as in `/lore settings language French`. There are {names}.", names=names)
+        )
     if values.get("escalate_to") and len(named := _mentioned(call)) == 1:
         values = {**values, "escalate_to": named[0]}
     if problems := dict(setting_values.problems(fields, values, call.channel)):
-        lines = [
-            f"`{name}` cannot be {plain(values[name] or '', 40) or 'empty'}. {plain(remedy, len(remedy))}"
-            for name, remedy in problems.items()
-        ]
+        lines = [f"{_refused(name, values[name])} {plain(remedy, len(remedy))}" for name, remedy in problems.items()]
         return CommandReply("\n\n".join(lines), failed=True, problems=problems)
-    reply = await _change(call, fields, values)
-    if call.confirmed and answers is None and any(fields[name].kind == "text" for name in values):
-        note = "If `confirm` was the last word of your text, send it again with a full stop after it."
-        return replace(reply, text=f"{reply.text}\n\n{note}")
-    return reply
+    return await _change(call, fields, values, is_typed=answers is None)
+
+
+def _refused(name: str, value: str | None) -> str:
+    if shown := plain(value or "", 40):
+        return tr("`{name}` cannot be {value}.", name=name, value=shown)
+    return tr("`{name}` cannot be empty.", name=name)
 
 
 def _fields_of(call: Call, settings: ChannelSettings) -> dict[str, Field]:
@@ -74,24 +76,31 @@ async def _show(call: Call, fields: Mapping[str, Field]) -> CommandReply:
     everyday = [_listed(field, field.name in inherited) for field in fields.values() if not field.advanced]
     advanced = [_listed(field, field.name in inherited) for field in fields.values() if field.advanced]
     how = "".join(f"{why}\n\n" for why in why_not_inherited(call.channel).values())
-    how += f"A moderator changes one with `{_LINE} NAME VALUE`. "
+    how += tr("A moderator changes one with `/lore settings NAME VALUE`.") + " "
     if call.channel.defaults:
-        how += f"Whoever runs me has set defaults, and `{_LINE} NAME default` inherits one again. "
-    how += f"Kinds of memory: {', '.join(fields['memory'].choices)}."
-    text = "\n".join([f"Settings of {place(call.channel)}:", "", *everyday, "", "Advanced:", "", *advanced, "", how])
+        how += tr("Whoever runs me has set defaults, and `/lore settings NAME default` inherits one again.") + " "
+    how += tr("Kinds of memory: {kinds}.", kinds=", ".join(fields["memory"].choices))
+    heading = tr("Settings of {channel}:", channel=place(call.channel))
+    text = "\n".join([heading, "", *everyday, "", tr("Advanced:"), "", *advanced, "", how])
     if not call.platform.is_chat_service or not await call.moderates():  # a terminal has no forms to open
         return CommandReply(text)
-    form = Form("Channel settings", _LINE, tuple(fields.values()))
-    return CommandReply(text, (Button("Change settings", form.command, dangerous=False),), form=form)
+    # Translators: a form's title, of at most 24 characters.
+    form = Form(tr("Channel settings"), _LINE, tuple(fields.values()))
+    # Translators: a button, of at most 75 characters.
+    return CommandReply(text, (Button(tr("Change settings"), form.command, dangerous=False),), form=form)
 
 
 def _listed(field: Field, inherited: bool) -> str:
-    origin = " (inherited)" if inherited else ""
-    return f"- `{field.name}` is **{_shown(field)}**{origin}." + (f" {field.hint}." if field.hint else "")
+    if inherited:
+        text = tr("`{name}` is **{value}** (inherited).", name=field.name, value=_shown(field))
+    else:
+        text = tr("`{name}` is **{value}**.", name=field.name, value=_shown(field))
+    return f"- {text} {field.hint}." if field.hint else f"- {text}"
 
 
 def _shown(field: Field) -> str:
-    return plain(field.value, _SHOWN) or "not set"
+    # Translators: the value of an empty setting.
+    return plain(field.value, _SHOWN) or tr("not set")
 
 
 def _typed(argument: str) -> Values | None:
@@ -99,7 +108,7 @@ def _typed(argument: str) -> Values | None:
     return setting_values.typed(found[1], found[2]) if found and found[2] != "=" else None
 
 
-async def _change(call: Call, before: Mapping[str, Field], values: Values) -> CommandReply:
+async def _change(call: Call, before: Mapping[str, Field], values: Values, *, is_typed: bool) -> CommandReply:
     """Apply the changes at once, except a shorter retention, which needs confirmation."""
     channel, inherited = call.channel, inherited_by(call.channel)
     wanted = setting_values.validated(before, values, defaults_for(channel))
@@ -109,7 +118,7 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values) -> Co
     pinned = {name for name, value in values.items() if value is not None and name in inherited}
     # A value that is given is stored even if it was shown already, since it may have been a default or out of date.
     confirmed = {field.name for field in given if field.name not in changes and values[field.name] is not None}
-    lines = [f"`{field.name}` is already {_shown(field)}." for field in given if field.name not in changes]
+    unchanged = [field for field in given if field.name not in changes]
     kept = int(before["retention_days"].value) or math.inf
     days = wanted.retention_days if "retention_days" in changes and wanted.retention_days < kept else 0
     if days and not call.confirmed:
@@ -119,50 +128,99 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values) -> Co
         await call.services.store.people.set_my_channels(channel.platform, call.person.id, stored.pop("my_channels"))
     if stored:
         await call.services.store.channels.configure(channel.id, stored)
-    lines += [f"`{field.name}` is now {_shown(field)}".removesuffix(".") + "." for field in changes.values()]
-    lines += [f"`{name}` is inherited again." for name in restored if name in defaults_for(channel)]
-    lines += [f"`{name}` is no longer inherited." for name in sorted(pinned)]
-    if "my_channels" in changes and wanted.my_channels:
-        lines.append("When you ask me in private, I also read the channels that you can read. Ask again.")
-    news = "\n\n".join(f"{call.name} {each}" for name in changes if (each := _news(name, wanted))) or None
+    if "language" in stored:
+        call = await _with_new_language(call)
+    with call.in_public():
+        news = "\n\n".join(filter(None, (_news(call, name, wanted) for name in changes))) or None
+    language = await reply_language(call.services.store, call.platform, call.channel, call.person.id, call.message_id)
+    with speaking(language):
+        lines = [tr("`{name}` is already {value}.", name=field.name, value=_shown(field)) for field in unchanged]
+        lines += [
+            tr("`{name}` is now {value}.", name=field.name, value=_shown(field).removesuffix("."))
+            for field in changes.values()
+        ]
+        lines += [tr("`{name}` is inherited again.", name=name) for name in restored if name in defaults_for(channel)]
+        lines += [tr("`{name}` is no longer inherited.", name=name) for name in sorted(pinned)]
+        if "my_channels" in changes and wanted.my_channels:
+            lines.append(tr("When you ask me in private, I also read the channels that you can read. Ask again."))
+        reply = await _with_retention(call, lines, days)
+        if call.confirmed and is_typed and any(before[name].kind == "text" for name in values):
+            note = tr("If `confirm` was the last word of your text, send it again with a full stop after it.")
+            reply = replace(reply, text=f"{reply.text}\n\n{note}")
+    return replace(reply, announcement=news)
+
+
+async def _with_new_language(call: Call) -> Call:
+    """Return the call with its channel's settings as stored. In a direct message, the language becomes the caller's."""
+    store, channel = call.services.store, call.channel
+    channel = replace(channel, settings=(await store.channels.get(channel.id)).settings)
+    if channel.kind == "direct" and channel.settings.get("language") and not call.platform.is_operator:
+        await store.people.enrol(channel, call.person)  # it is found by membership, and they may never write here
+    return replace(call, channel=channel)
+
+
+async def _with_retention(call: Call, lines: list[str], days: int) -> CommandReply:
+    """Reply with some lines. If the retention is shortened to `days`, ask for confirmation, or with it erase."""
     if days and not call.confirmed:
-        lines.append(
-            f"This erases all that I remember here from more than {counted(days, 'day')} ago, now and from now on."
+        question = tr_n(
+            "This erases all that I remember here from more than {n} day ago, now and from now on.",
+            "This erases all that I remember here from more than {n} days ago, now and from now on.",
+            days,
         )
-        return replace(ask_first("\n\n".join(lines), "Erase", f"{_LINE} retention_days {days}"), announcement=news)
+        return ask_first("\n\n".join([*lines, question]), tr("Erase"), f"{_LINE} retention_days {days}")
     if days:
-        lines.append(f"Erased {itemised(await retention.expire(call.services, call.channel, days))}.")
-    return CommandReply("\n\n".join(lines) or "Nothing was changed.", announcement=news)
+        erased = await retention.expire(call.services, call.channel, days)
+        lines = [*lines, tr("Erased {items}.", items=itemised(erased))]
+    return CommandReply("\n\n".join(lines) or tr("Nothing was changed."))
 
 
-def _news(name: str, settings: ChannelSettings) -> str | None:
+def _news(call: Call, name: str, settings: ChannelSettings) -> str | None:
     """Return the announcement for a change that concerns the whole channel, or None."""
     match name:
         case "instructions" if settings.instructions:
-            whole = plain(settings.instructions, len(settings.instructions))
-            return f"changed my instructions for this channel to: {whole}"
+            instructions = plain(settings.instructions, len(settings.instructions))
+            return tr(
+                "{name} changed my instructions for this channel to: {instructions}",
+                name=call.name,
+                instructions=instructions,
+            )
         case "instructions":
-            return "removed my instructions for this channel."
+            return tr("{name} removed my instructions for this channel.", name=call.name)
         case "auto_answer" if settings.auto_answer:
-            return "has me answer new questions here without a mention, when I have a source."
+            return tr(
+                "{name} has me answer new questions here without a mention, when I have a source.", name=call.name
+            )
         case "auto_answer":
-            return "has me answer here only when I am asked."
+            return tr("{name} has me answer here only when I am asked.", name=call.name)
         case "shared" if settings.shared:
-            return "shares this channel's memory with the rest of the workspace, guests excepted."
+            return tr(
+                "{name} shares this channel's memory with the rest of the workspace, guests excepted.", name=call.name
+            )
         case "shared":
-            return "has stopped sharing this channel's memory."
+            return tr("{name} has stopped sharing this channel's memory.", name=call.name)
         case "member_search" if settings.member_search:
-            return "lets this channel's members read its memory when they ask me in private."
+            return tr("{name} lets this channel's members read its memory when they ask me in private.", name=call.name)
         case "member_search":
-            return "keeps this channel's memory out of the questions that its members ask me elsewhere."
+            return tr(
+                "{name} keeps this channel's memory out of the questions that its members ask me elsewhere.",
+                name=call.name,
+            )
         case "mask_secrets" if settings.mask_secrets:
-            return "has me mask the keys and passwords that are pasted here."
+            return tr("{name} has me mask the keys and passwords that are pasted here.", name=call.name)
         case "mask_secrets":
-            return "has me keep the keys and passwords that are pasted here, and send them to my model."
+            return tr(
+                "{name} has me keep the keys and passwords that are pasted here, and send them to my model.",
+                name=call.name,
+            )
         case "retention_days" if settings.retention_days:
-            return f"has me forget what is said here after {counted(settings.retention_days, 'day')}."
+            return tr_n(
+                "{name} has me forget what is said here after {n} day.",
+                "{name} has me forget what is said here after {n} days.",
+                settings.retention_days,
+                name=call.name,
+            )
         case "retention_days":
-            return "has me keep what is said here with no time limit."
+            return tr("{name} has me keep what is said here with no time limit.", name=call.name)
     return None
 
 
@@ -178,10 +236,17 @@ async def _suggest(call: Call) -> list[Suggestion]:
 
 _SETTING = Argument(
     "change",
-    "A setting and its value, such as: language French. Leave it out for the form",
+    # Translators: at most 100 characters.
+    tr_later("A setting and its value, such as: language French. Leave it out for the form"),
     required=False,
     suggest=_suggest,
 )
 SETTINGS = Command(
-    "lore", "settings", "See this channel's settings, or as a moderator change them", _settings, _SETTING, confirms=True
+    "lore",
+    "settings",
+    # Translators: at most 100 characters.
+    tr_later("See this channel's settings, or as a moderator change them"),
+    _settings,
+    _SETTING,
+    confirms=True,
 )

@@ -10,8 +10,9 @@ from bot.context.attribution import dated, elsewhere, places
 from bot.errors import ChatError
 from bot.messages import Button, CommandReply
 from bot.text.language import all_languages
-from bot.text.markdown import plain
+from bot.text.markdown import bold, plain
 from bot.text.phrases import folded
+from bot.translation import day, tr, tr_later, tr_n
 from memory_store.records import Fact, Person, ReadAccess
 
 _SHOWN = 20  # Slack and Discord take 25 buttons
@@ -24,16 +25,39 @@ async def _todo(call: Call) -> CommandReply:
     notes = await read_latest_talk(call, access)
     tasks = await call.services.store.reader(access).open_tasks([owner.id] if owner else None)
     is_own = owner is not None and owner.id == call.person.id
-    whom = "you" if is_own else plain(owner.name or owner.id) if owner else "the team"
+    heading, nothing = _headings(owner, access, is_own=is_own)
     if not tasks:
-        nothing = f"I know of no open action items for {whom} in {places(access)}."
         return await empty_list(call, nothing, notes)
     if len(tasks) > _SHOWN:
-        notes.insert(0, f"There are {len(tasks) - _SHOWN:,} more, which show as these are closed.")
+        notes.insert(
+            0,
+            tr_n(
+                "There are {n} more, which show as these are closed.",
+                "There are {n} more, which show as these are closed.",
+                len(tasks) - _SHOWN,
+            ),
+        )
     lines = [task_line(task, access, call.zone, call.services.clock()) for task in tasks[:_SHOWN]]
-    text = "\n\n".join(["\n- ".join([f"**Open action items for {whom}**", *lines]), *notes])
+    text = "\n\n".join(["\n- ".join([bold(heading), *lines]), *notes])
     buttons = tuple(map(done_button, tasks[:_SHOWN])) if is_own or await call.moderates() else ()
     return CommandReply(text, buttons, confidential=True)
+
+
+def _headings(owner: Person | None, access: ReadAccess, *, is_own: bool) -> tuple[str, str]:
+    """Return the heading of somebody's list, and what is said if it is empty."""
+    channels = places(access)
+    if owner is None:
+        return tr("Open action items for the team"), tr(
+            "I know of no open action items for the team in {channels}.", channels=channels
+        )
+    if is_own:
+        return tr("Open action items for you"), tr(
+            "I know of no open action items for you in {channels}.", channels=channels
+        )
+    name = plain(owner.name or owner.id)
+    return tr("Open action items for {name}", name=name), tr(
+        "I know of no open action items for {name} in {channels}.", name=name, channels=channels
+    )
 
 
 def task_line(task: Fact, access: ReadAccess, zone: tzinfo, now: float) -> str:
@@ -41,20 +65,27 @@ def task_line(task: Fact, access: ReadAccess, zone: tzinfo, now: float) -> str:
     details = [plain(task.subject.name)]
     if task.due:
         is_late = task.due < datetime.fromtimestamp(now, zone).date()
-        details.append(f"**{'was due' if is_late else 'due'} {task.due.day} {task.due:%b %Y}**")
-    where = elsewhere(task.statement, access)
-    details.append(f"said {where and f'in {where} '}on {dated(task.statement, zone)}")
+        due = day(task.due)
+        # Translators: of a task.
+        details.append(bold(tr("was due {date}", date=due) if is_late else tr("due {date}", date=due)))
+    said = dated(task.statement, zone)
+    if where := elsewhere(task.statement, access):
+        # Translators: of a task.
+        details.append(tr("said in {channel} on {date}", channel=where, date=said))
+    else:
+        details.append(tr("said on {date}", date=said))
     return f"`{task.id}` {plain(task.sentence)} ({', '.join(details)})"
 
 
 def done_button(task: Fact) -> Button:
-    return Button(f"Done {task.id}", f"/memory done {task.id}", dangerous=False)
+    # Translators: a button, of at most 75 characters, that closes the task of that number.
+    return Button(tr("Done {id}", id=task.id), f"/memory done {task.id}", dangerous=False)
 
 
 async def _owner(call: Call, access: ReadAccess) -> Person:
     """Return the person whom the argument mentions or names, or else the caller."""
     if len(call.mentions) > 1:
-        raise ChatError("Name one person at a time.")
+        raise ChatError(tr("Name one person at a time."))
     if call.mentions or call.argument.lower() in ("", "me"):
         return call.mentions[0] if call.mentions else call.person
     reader = call.services.store.reader(access)
@@ -65,30 +96,38 @@ async def _owner(call: Call, access: ReadAccess) -> Person:
     if not people and any(each["me"].after(folded(call.argument)) == "" for each in all_languages()):
         return call.person
     if not people:
-        raise ChatError(f"I know nobody called {plain(call.argument, 80)}. Mention the person that you mean.")
+        raise ChatError(
+            tr("I know nobody called {name}. Mention the person that you mean.", name=plain(call.argument, 80))
+        )
     if len(people) > 1:
-        raise ChatError(f"More than one person is called {plain(call.argument, 80)}. Mention the one that you mean.")
+        raise ChatError(
+            tr("More than one person is called {name}. Mention the one that you mean.", name=plain(call.argument, 80))
+        )
     return Person(*people.popitem())
 
 
 async def _done(call: Call) -> CommandReply:
     if not (given := _NUMBER.fullmatch(call.argument)):
-        raise ChatError("Write it as `/memory done NUMBER`, with a number from `/memory todo`.")
+        raise ChatError(tr("Write it as `/memory done NUMBER`, with a number from `/memory todo`."))
     store, access = call.services.store, await call.access(private=True)
     task = await store.reader(access).task(int(given[1]))
     if task is None or not task.current or task.closed_by:
-        gone = "I have no such action item now. It may have been closed or changed: `/memory todo` has the list."
+        gone = tr("I have no such action item now. It may have been closed or changed: `/memory todo` has the list.")
         return CommandReply(gone, failed=True, keeps_buttons=True)
     there = replace(call, channel=access.by_id[task.statement.channel_id])
     if refusal := await there.refusal():
         raise ChatError(refusal)
     member = await there.member()
     if not (member and member.key == task.subject.key) and not await there.moderates():
-        refusal = "Only its owner, or a moderator of its channel, can close or reopen that."
+        refusal = tr("Only its owner, or a moderator of its channel, can close or reopen that.")
         return CommandReply(refusal, failed=True, keeps_buttons=True)
     await store.tracking.set_closed(task, closed=not given[2])
     work = plain(task.object.name)
-    text = f"Reopened: {work}." if given[2] else f"Done: {work}. `/memory done {task.id} undo` reopens it."
+    text = (
+        tr("Reopened: {task}.", task=work)
+        if given[2]
+        else tr("Done: {task}. `/memory done {id} undo` reopens it.", task=work, id=task.id)
+    )
     return CommandReply(text, confidential=True, keeps_buttons=True)
 
 
@@ -97,8 +136,17 @@ async def _suggest_own_items(call: Call) -> list[Suggestion]:
     return [Suggestion(str(task.id), f"{task.id}: {task.sentence}") for task in tasks]
 
 
-_ALL = Prefix("team", "Everybody's items", ("all",))
-_PERSON = Argument("person", "Whose items; yours by default", required=False, is_person=True, prefix=_ALL)
-_ITEM = Argument("number", "The item's number in /memory todo; add undo to reopen it", suggest=_suggest_own_items)
-TODO = Command("memory", "todo", "Your open action items, or somebody else's", _todo, _PERSON)
-DONE = Command("memory", "done", "Close an action item", _done, _ITEM)
+# Translators: at most 100 characters.
+_ALL = Prefix("team", tr_later("Everybody's items"), ("all",))
+# Translators: at most 100 characters.
+_PERSON = Argument("person", tr_later("Whose items; yours by default"), required=False, is_person=True, prefix=_ALL)
+_ITEM = Argument(
+    # Translators: at most 100 characters.
+    "number",
+    tr_later("The item's number in /memory todo; add undo to reopen it"),
+    suggest=_suggest_own_items,
+)
+# Translators: at most 100 characters.
+TODO = Command("memory", "todo", tr_later("Your open action items, or somebody else's"), _todo, _PERSON)
+# Translators: at most 100 characters.
+DONE = Command("memory", "done", tr_later("Close an action item"), _done, _ITEM)

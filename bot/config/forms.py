@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, JsonValue
 
+from bot.translation import number, tr, tr_n
+
 ADVANCED: dict[str, JsonValue] = {"advanced": True}  # as `json_schema_extra`, it puts a field after the everyday ones
 
 _LONGEST_SINGLE_LINE = 100
@@ -41,11 +43,18 @@ class Field:
     def wanted(self) -> str:
         """What the field takes, in words."""
         if self.kind == "choice":
-            return f"one of {', '.join(self.choices)}"
+            # Translators: fills "Give {wanted}".
+            return tr("one of {choices}", choices=", ".join(self.choices))
         if self.kind == "text":
-            return "text" if self.most is None else f"at most {self.most:,} characters"
-        bounds = (("from", self.least), ("to" if self.least is not None else "up to", self.most))
-        return " ".join(["a whole number", *(f"{word} {bound:,}" for word, bound in bounds if bound is not None)])
+            return (
+                # Translators: fills "Give {wanted}".
+                tr("text") if self.most is None else tr_n("at most {n} character", "at most {n} characters", self.most)
+            )
+        if self.least is not None and self.most is not None:
+            return tr("a whole number from {least} to {most}", least=number(self.least), most=number(self.most))
+        if self.least is not None:
+            return tr("a whole number from {least}", least=number(self.least))
+        return tr("a whole number") if self.most is None else tr("a whole number up to {most}", most=number(self.most))
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class Form:
 
 
 def fields_of(model: BaseModel) -> dict[str, Field]:
-    """Return a model's fields by name, with the advanced ones last."""
+    """Return a model's fields by name, with the advanced ones last, and their titles and descriptions translated."""
     schemas = model.model_json_schema()["properties"]
     fields = [_field(name, schema, getattr(model, name)) for name, schema in schemas.items()]
     return {field.name: field for field in sorted(fields, key=lambda field: field.advanced)}
@@ -66,8 +75,8 @@ def _field(name: str, schema: Mapping[str, Any], value: object) -> Field:
     choices = _choices(schema)
     return Field(
         name,
-        label=schema.get("title", name),
-        hint=schema.get("description", ""),
+        label=tr(schema.get("title", name)),
+        hint=tr(schema["description"]) if "description" in schema else "",
         kind="choice" if choices else "number" if schema.get("type") == "integer" else "text",
         value=("on" if value else "off") if isinstance(value, bool) else "" if value is None else str(value),
         advanced=schema.get("advanced", False),

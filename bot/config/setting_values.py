@@ -7,8 +7,9 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from bot.config import forms
-from bot.config.channel_settings import ChannelSettings
+from bot.config.channel_settings import OWN_RULE, ChannelSettings
 from bot.config.forms import Field
+from bot.translation import tr
 from memory_store.records import Channel
 
 Values = Mapping[str, str | None]  # by name; None means the default
@@ -40,13 +41,17 @@ def problems(fields: Mapping[str, Field], values: Values, channel: Channel | Non
             settings = validated(fields, {name: value}, {})
         except ValidationError as error:
             first = error.errors()[0]
-            own_rule = first["type"] in ("value_error", "string_pattern_mismatch")
-            yield name, f"{first['msg']}." if own_rule else f"Give {fields[name].wanted}."
+            yield name, f"{first['msg']}." if first["type"] == OWN_RULE else _give(fields[name])
         else:
             if name == "model" and value is not None and settings.model not in fields[name].choices:
-                yield name, f"Give {fields[name].wanted}." if fields[name].choices else "There is no model to choose."
+                yield name, _give(fields[name]) if fields[name].choices else tr("There is no model to choose.")
             if name == "shared" and settings.shared and channel and channel.kind != "public":
-                yield name, "Only a public channel with no outsiders in it can share its memory. Leave this off."
+                yield name, tr("Only a public channel with no outsiders in it can share its memory. Leave this off.")
+
+
+def _give(field: Field) -> str:
+    # Translators: {wanted} is such as "a whole number from 1 to 9" or "one of on, off".
+    return tr("Give {wanted}.", wanted=field.wanted)
 
 
 def _spelt(field: Field, value: str) -> str:

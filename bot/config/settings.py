@@ -22,6 +22,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from bot.config.access_list import AccessList
 from bot.config.prices import Prices
 from bot.errors import InputError
+from bot.translation import tr
 from memory_store.records import PostgresUrl
 
 EMBEDDING_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
@@ -223,7 +224,12 @@ class Settings(BaseSettings):
     @property
     def provider(self) -> str:
         """The model provider's name, as shown to people in chat."""
-        return "OpenAI" if self.uses_openai else f"the model service at `{urlsplit(self.openai_base_url).hostname}`"
+        return (
+            "OpenAI"
+            if self.uses_openai
+            # Translators: fills "Messages are sent to {provider}".
+            else tr("the model service at `{host}`", host=urlsplit(self.openai_base_url).hostname)
+        )
 
     @property
     def mcp_address(self) -> str:
@@ -237,7 +243,13 @@ class Settings(BaseSettings):
 
     def check_file_size(self, size: int) -> None:
         if size > self.file_mb * 1e6:
-            raise InputError(f"It has {size / 1e6:,.1f} MB, and LOREBOT_FILE_MB allows {self.file_mb:g}. Split it.")
+            raise InputError(
+                tr(
+                    "It has {size} MB, and LOREBOT_FILE_MB allows {most}. Split it.",
+                    size=f"{size / 1e6:,.1f}",
+                    most=f"{self.file_mb:g}",
+                )
+            )
 
     def redact(self, text: str) -> str:
         secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]

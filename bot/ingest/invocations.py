@@ -6,7 +6,7 @@ from functools import partial
 
 from bot import access, commands, language_choice
 from bot.answer.delivery.reply import announce
-from bot.commands.command import Call, Suggestion, tell_nobody
+from bot.commands.command import Call, Suggestion, reply_language, tell_nobody
 from bot.commands.forget_text import FORGET
 from bot.commands.home import Home, Press, home_of
 from bot.commands.withholding import OPT_OUT
@@ -59,9 +59,7 @@ class Invocations:
         channel = Channel.unstored(invocation.place)
         with suppress(StoreError):
             channel = await self._store.channels.find(invocation.place) or channel
-        if invocation.message_id and not platform.replies_in_private and channel.kind != "direct":
-            return language_choice.for_channel(platform, channel)
-        return await language_choice.for_person(self._store, platform, channel, invocation.person.id)
+        return await reply_language(self._store, platform, channel, invocation.person.id, invocation.message_id)
 
     async def _run(self, platform: Platform, invocation: Invocation, tell: Tell) -> CommandReply:
         try:
@@ -85,7 +83,9 @@ class Invocations:
 
     async def home(self, platform: Platform, direct: Place, person: Person, press: Press | None) -> Home:
         """Return a person's home page, after running the button that they pressed on it, if any."""
-        return await home_of(Call(self._services, platform, await self._store.channels.ensure(direct), person), press)
+        channel = await self._store.channels.ensure(direct)
+        with speaking(await language_choice.for_person(self._store, platform, channel, person.id)):
+            return await home_of(Call(self._services, platform, channel, person), press)
 
     async def _announce(self, platform: Platform, invocation: Invocation, announcement: str) -> None:
         """Tell a channel what a command did, which may be that it began the remembering."""

@@ -12,6 +12,7 @@ from bot.mcp.calls import Caller
 from bot.platform import Connection, Platform, PlatformError
 from bot.services import Services
 from bot.text.dates import zone_of
+from bot.translation import tr
 from memory_store.chat.tokens import Token
 from memory_store.records import Channel, Member, Place
 
@@ -40,7 +41,7 @@ async def admit(services: Services, platform: Platform, workspace: str, person_i
     try:
         async with asyncio.timeout(CHECK_SECONDS):
             if await platform.is_guest(person_id) or not await platform.roles(home, person_id):
-                raise NotAMember("Tokens are only for full members of a workspace or server, and not for guests.")
+                raise NotAMember(tr("Tokens are only for full members of a workspace or server, and not for guests."))
             if why := await refusal(for_members, store, platform, home, person_id):
                 raise ChatError(why)
     except TimeoutError:

@@ -6,7 +6,8 @@ from datetime import tzinfo
 
 from bot.context.attribution import attribution, place
 from bot.messages import Button, CommandReply
-from bot.text.markdown import counted, plain
+from bot.text.markdown import plain
+from bot.translation import joined, tr, tr_n
 from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Message, Note, ReadAccess
 from memory_store.search import analyser
@@ -52,13 +53,28 @@ async def erasable_notes(reader: Reader, person_id: str, argument: str, *, moder
 
 
 def no_match(channel: Channel, *, moderator: bool, other: bool = False) -> str:
-    whose = "" if moderator else " of yours, or about you,"
-    return f"I remember no {'other ' if other else ''}message{whose} with those words in {place(channel)}."
+    where = place(channel)
+    if moderator and other:
+        return tr("I remember no other message with those words in {channel}.", channel=where)
+    if moderator:
+        return tr("I remember no message with those words in {channel}.", channel=where)
+    if other:
+        return tr("I remember no other message of yours, or about you, with those words in {channel}.", channel=where)
+    return tr("I remember no message of yours, or about you, with those words in {channel}.", channel=where)
 
 
 def withdrawal(posts: int) -> str:
     """Return the sentence, after a space, that says how many of the bot's posts go with an erasure."""
-    return f" I also withdraw {counted(posts, 'answer')} of mine from the chat." if posts else ""
+    return (
+        " "
+        + tr_n(
+            "I also withdraw {n} answer of mine from the chat.",
+            "I also withdraw {n} answers of mine from the chat.",
+            posts,
+        )
+        if posts
+        else ""
+    )
 
 
 async def listing(
@@ -67,15 +83,21 @@ async def listing(
     """List the matches of `/memory forget ARGUMENT`, with a button for each and one for all."""
     posts = await store.posts.count_showing(channel.id, [message.external_id for message in matches])
     access = ReadAccess(channel)
-    entries = [(f"note:{n.id}", n.text, f"{plain(n.person_name)}'s note on {plain(n.source)}") for n in notes]
+    entries = [
+        (f"note:{n.id}", n.text, tr("{name}'s note on {source}", name=plain(n.person_name), source=plain(n.source)))
+        for n in notes
+    ]
     entries += [(f"message:{m.id}", m.text, attribution(m, access, zone)) for m in matches]
     listed = list(enumerate(entries[:_LISTED], 1))
     lines = [f"{n}. {plain(text, 150)} ({whose})" for n, (_, text, whose) in listed]
-    buttons = [Button(f"Erase {n}", f"/memory forget {key} confirm") for n, (key, _, _) in listed]
+    # Translators: a button, of at most 75 characters.
+    buttons = [Button(tr("Erase {number}", number=n), f"/memory forget {key} confirm") for n, (key, _, _) in listed]
     if len(entries) > 1:
-        buttons.append(Button("Erase all", f"/memory forget {argument} confirm"))
-    counts = " and ".join(counted(len(found), noun) for found, noun in ((notes, "note"), (matches, "message")) if found)
-    heading = f"I can erase {counts}, with all that I drew from each.{withdrawal(posts)}"
+        # Translators: a button, of at most 75 characters.
+        buttons.append(Button(tr("Erase all"), f"/memory forget {argument} confirm"))
+    counts = [tr_n("{n} note", "{n} notes", len(notes))] if notes else []
+    counts += [tr_n("{n} message", "{n} messages", len(matches))] if matches else []
+    heading = tr("I can erase {items}, with all that I drew from each.", items=joined(counts)) + withdrawal(posts)
     if len(entries) > _LISTED:
-        heading += f" These are the latest {_LISTED}."
+        heading += " " + tr("These are the latest {count}.", count=_LISTED)
     return CommandReply("\n".join([heading, "", *lines]), tuple(buttons), confidential=True)

@@ -15,7 +15,7 @@ from bot.context.render import Renderer, summary_line
 from bot.embedding.embedder import Embedder
 from bot.llm.part import Part, joined, unsourced
 from bot.memory.activity import mentions_of
-from bot.memory.fact_lines import labelled
+from bot.memory.fact_lines import labelled_for_model
 from bot.memory.importance import rank
 from bot.text.markdown import counted
 from memory_store.chat.periods import Tree
@@ -118,7 +118,8 @@ async def _facts(reader: Reader, render: Renderer, channel_ids: Collection[int],
 def _fact_line(render: Renderer, fact: Fact) -> Part:
     """Leave out the speaker, channel and hour, which would take as much room as the fact."""
     mark, day = render.mark(fact.statement), datetime.fromtimestamp(fact.statement.time, render.zone).date()
-    text = labelled(fact, as_data(fact.sentence)) if fact.current else f"Since replaced: {as_data(fact.sentence)}"
+    sentence = as_data(fact.sentence)
+    text = labelled_for_model(fact, sentence) if fact.current else f"Since replaced: {sentence}"
     return Part(f"{mark.text} {day} {text}", Evidence.of(fact), mark.citable)
 
 

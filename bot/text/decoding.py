@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bot.errors import InputError
+from bot.translation import tr
 from memory_store.search.analyser import normalise
 
 UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
@@ -26,14 +27,14 @@ def encoding_of(data: bytes, among: Iterable[str] | None = _COMMON) -> str:
     )["encoding"]
     # chardet also names no encoding for text that starts like a magic number ("BMI,age"), or has many colour codes.
     if encoding is None and b"\0" in data:
-        raise InputError("It is not a text file.")
+        raise InputError(tr("It is not a text file."))
     return encoding if encoding and encoding != "ascii" else "utf-8"
 
 
 def decoded(data: bytes, cautions: list[str], among: Iterable[str] | None = _COMMON) -> tuple[str, str]:
     """Return a file's text and encoding. Unless it is valid Unicode, add to `cautions` what was assumed."""
     text = data.decode(encoding := encoding_of(data, among), "replace")
-    caution = f"It was read as {encoding}. If its letters look wrong, save it as UTF-8."
+    caution = tr("It was read as {encoding}. If its letters look wrong, save it as UTF-8.", encoding=encoding)
     if (not encoding.startswith("utf") or "\N{REPLACEMENT CHARACTER}" in text) and caution not in cautions:
         cautions.append(caution)
     return text, encoding

@@ -29,6 +29,10 @@ def said(text: str, limit: int = 400) -> str:
     return plain(outside_code(text, lambda piece: _EMPHASIS.sub(r"\2", piece)), limit)
 
 
+def bold(markdown: str) -> str:
+    return f"**{markdown}**"
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -2,6 +2,7 @@
 
 import json
 
+from memory_store.chat import admission
 from memory_store.chat.channels import enrol, select_members
 from memory_store.chat.personas import account_behind
 from memory_store.database.connections import Database, Repository, reads, value, writes
@@ -33,6 +34,12 @@ def set_my_channels(db: Database, platform: str, person_id: str, on: bool | None
 
 
 class People(Repository):
+    @writes
+    def enrol(self, db: Database, channel: Channel, person: Person) -> None:
+        """Make a person a member of a channel, by their id alone if a pause or opt-out bars their name."""
+        may_name = admission.is_open(db, channel, person.id)
+        enrol(db, channel.id, person if may_name else Person(person.id, person.id), rename=False)
+
     @reads
     def my_channels_choice(self, db: Database, platform: str, person_id: str) -> bool | None:
         sql = "SELECT my_channels FROM people WHERE platform = ? AND person_id = ? AND has_chosen"

@@ -9,9 +9,10 @@ from bot.memory.brief.talk import also_said, talk_on, what_was_said
 from bot.memory.brief.topic import Topic
 from bot.memory.message_index import MessageIndex
 from bot.memory.recall import Recall
+from bot.translation import tr_later
 from memory_store.reader import Reader
 
-_NOT_NAMED = "Nothing has just those words, so this is the closest that I found"
+_NOT_NAMED = tr_later("Nothing has just those words, so this is the closest that I found")
 
 
 async def assemble(reader: Reader, recall: Recall, topic: str, zone: tzinfo) -> list[Section]:

@@ -10,6 +10,7 @@ from bot.memory.brief.topic import Bearing, Topic
 from bot.memory.histories import once_each
 from bot.memory.message_index import MessageIndex
 from bot.memory.other_forms import decisions_about
+from bot.translation import tr_later
 from memory_store.reader import Reader
 from memory_store.records import Fact
 from memory_store.search import analyser
@@ -88,14 +89,15 @@ def sections_of(known: Known, topic: Topic, talk: Talk) -> list[Section]:
         return [Line(source=each, replaced=histories[each.id]) for each in facts]
 
     heard = [] if topic.members else most_heard([*talk.named, *(each.statement for each in known.facts)])
-    timeline = _listing("Timeline", _with_incidents_whole(lines(left)))
+    timeline = _listing(tr_later("Timeline"), _with_incidents_whole(lines(left)))
     return [
-        Section(heading="Where it stands", lines=lines(state)),
-        Section(heading="Who to ask", lines=lines(owners), people=heard),
-        _listing("Decisions", lines(decisions), "/memory decisions TOPIC"),
-        _listing("Open tasks", lines(tasks), "/memory todo all"),
+        # Translators: the headings of a page on a topic. This one is its present state.
+        Section(heading=tr_later("Where it stands"), lines=lines(state)),
+        Section(heading=tr_later("Who to ask"), lines=lines(owners), people=heard),
+        _listing(tr_later("Decisions"), lines(decisions), "/memory decisions TOPIC"),
+        _listing(tr_later("Open tasks"), lines(tasks), "/memory todo all"),
         replace(timeline, lines=sorted(timeline.lines, key=lambda each: each.message.time), is_chronological=True),
-        _listing("Open questions", lines(questions)),
+        _listing(tr_later("Open questions"), lines(questions)),
     ]
 
 

@@ -26,7 +26,7 @@ class Line:
 
 @dataclass(frozen=True, kw_only=True)
 class Section:
-    heading: str
+    heading: str  # marked with `tr_later`: the model reads it in English
     lines: Sequence[Line] = ()
     people: Sequence[Message] = ()  # a message by each of those who say most about the topic
     is_chronological: bool = False  # oldest first. In any other, the most telling line is first

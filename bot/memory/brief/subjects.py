@@ -10,6 +10,7 @@ from bot.memory import entities
 from bot.memory.brief.page import Line, Section, most_heard, person_of
 from bot.memory.conversations import Conversations
 from bot.memory.message_index import MessageIndex
+from bot.translation import tr_later
 from memory_store.reader import Reader
 from memory_store.records import Fact
 from memory_store.search import analyser
@@ -29,7 +30,10 @@ async def map_of(reader: Reader, index: MessageIndex) -> list[Section]:
     subjects = await asyncio.to_thread(_subjects, every, await reader.history(every, 1))
     bare = [id_ for id_, each in facts.items() if not each]
     talk = await _liveliest(reader, index, bare, _SUBJECTS - len(subjects) // 2) if bare else []
-    return [Section(heading="Main subjects", lines=subjects), Section(heading="Most discussed lately", lines=talk)]
+    return [
+        Section(heading=tr_later("Main subjects"), lines=subjects),
+        Section(heading=tr_later("Most discussed lately"), lines=talk),
+    ]
 
 
 def _subjects(facts: Sequence[Fact], histories: Mapping[int, Sequence[Fact]]) -> list[Line]:

@@ -13,6 +13,7 @@ from bot.memory.conversations import Conversations
 from bot.memory.message_index import MessageIndex
 from bot.memory.recall import Recall
 from bot.memory.routine import repetition
+from bot.translation import tr_later
 from memory_store.reader import Reader
 from memory_store.records import Message
 
@@ -71,7 +72,7 @@ def also_said(talk: Talk, stated: Set[Message]) -> Section:
     others = [each for each in talk.named if each not in stated]
     unread = newest_first(each for each in others if not each.facts_extracted)
     lines = _quotes([*unread, *others[: max(_LATEST - len(stated), 0)]], _LATEST)
-    return Section(heading="Also said", lines=lines, is_chronological=True)
+    return Section(heading=tr_later("Also said"), lines=lines, is_chronological=True)
 
 
 async def what_was_said(talk: Talk, reader: Reader, recall: Recall) -> Section:
@@ -85,7 +86,7 @@ async def what_was_said(talk: Talk, reader: Reader, recall: Recall) -> Section:
             below = [m for m in around.messages if line.message.external_id in (m.thread, m.reply_to)]
             replies = [each for each in below if person_of(each) and each.id not in quoted][-min(room, _REPLIES) :]
             lines[n], room = replace(line, details=replies), room - len(replies)
-    return Section(heading="What was said", lines=lines, is_chronological=True)
+    return Section(heading=tr_later("What was said"), lines=lines, is_chronological=True)
 
 
 def _quotes(best_first: Iterable[Message], most: int) -> list[Line]:
