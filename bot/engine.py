@@ -44,7 +44,7 @@ from bot.platform import Platform
 from bot.services import Models, Services
 from bot.tools.schedule import without_superseded
 from bot.tools.tool import ForgetOffer
-from bot.translation import speaking
+from bot.translation import speaking, tr, tr_later
 from memory_store.chat import transcripts
 from memory_store.chat.dialogues import Dialogue
 from memory_store.evidence import Evidence
@@ -54,12 +54,12 @@ log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
 MAX_RESTARTS = 8
-KEEPS_CHANGING = "Messages kept being erased while I was answering from them."
-STOPPED = "Stopped."
-SENT_BEFORE = "I had to start again. My first try had already used the web or one of your team's tools."
-NOT_AGAIN = "I could not come up with a new answer, so I kept this one. Try again later."
-NO_MODEL = "No language model is set up."
-NO_MODEL_FOR_DATA = "No language model is set up, and querying the data takes one."
+KEEPS_CHANGING = tr_later("Messages kept being erased while I was answering from them.")
+STOPPED = tr_later("Stopped.")
+SENT_BEFORE = tr_later("I had to start again. My first try had already used the web or one of your team's tools.")
+NOT_AGAIN = tr_later("I could not come up with a new answer, so I kept this one. Try again later.")
+NO_MODEL = tr_later("No language model is set up.")
+NO_MODEL_FOR_DATA = tr_later("No language model is set up, and querying the data takes one.")
 
 
 async def turn(services: Services, platform: Platform, question_id: int, tell: Tell | None = None) -> Answer | None:
@@ -83,7 +83,7 @@ async def turn(services: Services, platform: Platform, question_id: int, tell: T
             except Erased:  # it was stopped, or something that it had read was erased, so start again without that
                 await attempt.reply.stop()
                 await services.store.questions.refund(question.id, question.attempts)
-                attempt.receipts += [SENT_BEFORE] if interrupted and interrupted.receipts else []
+                attempt.receipts += [tr(SENT_BEFORE)] if interrupted and interrupted.receipts else []
                 restarts, interrupted = restarts + 1, attempt
                 continue
             finally:
@@ -103,7 +103,7 @@ async def turn_while_waiting(
 ) -> Answer:
     """Answer an asker who is waiting in this process. If that fails, the question is not tried again later."""
     try:
-        return await turn(services, platform, question.id, tell) or Answer(GAVE_UP, "refused")
+        return await turn(services, platform, question.id, tell) or Answer(tr(GAVE_UP), "refused")
     except BaseException:
         await services.store.questions.finish(question, None, Evidence(), services.waiting)
         raise
@@ -118,14 +118,14 @@ async def _written_so_far(attempt: Attempt, interrupted: Attempt | None) -> Answ
         return None
     attempt.receipts, attempt.results, interrupted.receipts = interrupted.receipts, interrupted.results, []
     text = citations.without_marks(interrupted.written)
-    return Answer(text, "refused", notices=(f"_{STOPPED}_",), remembered=text) if text else None
+    return Answer(text, "refused", notices=(f"_{tr(STOPPED)}_",), remembered=text) if text else None
 
 
 async def _or_the_earlier_answer(attempt: Attempt, answer: Answer) -> Answer:
     """Show the earlier answer again, if one that was to take its place has come to nothing."""
     is_retry = attempt.question.posts and not (answer.remembered or attempt.results)
     if is_retry and (earlier := await attempt.services.store.questions.earlier_reply(attempt.question)):
-        return Answer(earlier.text, "refused", notices=(f"_{NOT_AGAIN}_",))
+        return Answer(earlier.text, "refused", notices=(f"_{tr(NOT_AGAIN)}_",))
     return answer
 
 
@@ -133,7 +133,7 @@ def _with_receipts(attempt: Attempt, answer: Answer, interrupted: Attempt | None
     """Show what left the bot, however the answer ended. An erased attempt's receipts could repeat what was erased."""
     if attempt.question.text is None:
         return answer
-    earlier = [SENT_BEFORE] if interrupted and interrupted.receipts else []
+    earlier = [tr(SENT_BEFORE)] if interrupted and interrupted.receipts else []
     return answer.noting(*dict.fromkeys([*earlier, *attempt.receipts, *([] if answer.remembered else attempt.results)]))
 
 
@@ -145,7 +145,7 @@ def _ended_early(question: Question) -> Answer | None:
         return None
     if question.origin == "unasked":
         return unasked.SILENCE
-    return Answer(STOPPED if question.stopped else GAVE_UP, "refused")
+    return Answer(tr(STOPPED if question.stopped else GAVE_UP), "refused")
 
 
 async def _answer(attempt: Attempt, restarts: int) -> Answer:
@@ -169,10 +169,10 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
         answer = await _ask_model(attempt, context, models)
     else:
         no_model = NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL
-        answer = await quote_instead(attempt, context, KEEPS_CHANGING if keeps_changing else no_model)
+        answer = await quote_instead(attempt, context, tr(KEEPS_CHANGING if keeps_changing else no_model))
     answer = await with_offer_of_more(attempt, context, await with_offer_of_my_channels(attempt, answer))
-    answer = answer.noting(f"_{NARROWED}_") if reader.access.is_narrowed and answer.body else answer
-    answer = answer.noting(WRITTEN_AFRESH) if schedule and answer.queries else answer
+    answer = answer.noting(f"_{tr(NARROWED)}_") if reader.access.is_narrowed and answer.body else answer
+    answer = answer.noting(tr(WRITTEN_AFRESH)) if schedule and answer.queries else answer
     return replace(answer.noting(*files.reports), buttons=(*files.buttons, *answer.buttons))
 
 

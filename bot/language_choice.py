@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bot.config.channel_settings import ChannelSettings
-from bot.platform import Platform
+from bot.platform import Address, Platform
 from bot.translation import ENGLISH, language_named
 from memory_store.records import Channel, Question, StoreError
 from memory_store.store import Store
@@ -38,3 +38,13 @@ async def for_question(store: Store, platform: Platform, question: Question) -> 
     if question.is_private and question.asker:
         return await for_person(store, platform, question.channel, question.asker.person_id)
     return for_channel(platform, question.channel)
+
+
+async def for_response(store: Store, platform: Platform, to: Address, *, confidential: bool = False) -> str:
+    """Return the language of what `Platform.respond` shows, which on some platforms the whole channel sees."""
+    channel = to.channel
+    with suppress(StoreError):
+        channel = channel if channel.id else await store.channels.find(channel.place) or channel
+    if to.person_id and (confidential or platform.replies_in_private or channel.kind == "direct"):
+        return await for_person(store, platform, channel, to.person_id)
+    return for_channel(platform, channel)

@@ -1,16 +1,20 @@
 """Telling people that their question or command waits for the database."""
 
+from bot import language_choice
 from bot.messages import CommandReply
 from bot.platform import Address, Platform
+from bot.translation import speaking, tr
 from memory_store.records import DiskFull, StoreError
+from memory_store.store import Store
 
 _REMEMBERED = 1000
 
 
 def cause_of(error: StoreError) -> str:
     """Return what people in chat are told. The error's own text is for the operator."""
-    problem = "My disk is full" if isinstance(error, DiskFull) else "I cannot use my database"
-    return f"{problem}, so I can store nothing for now. Please tell whoever runs me."
+    if isinstance(error, DiskFull):
+        return tr("My disk is full, so I can store nothing for now. Please tell whoever runs me.")
+    return tr("I cannot use my database, so I can store nothing for now. Please tell whoever runs me.")
 
 
 class Delays:
@@ -28,5 +32,7 @@ class Delays:
         return True
 
 
-async def report_delay(platform: Platform, to: Address, error: StoreError) -> None:
-    await platform.respond(to, CommandReply(f"{cause_of(error)} I will take this up once that is mended.", failed=True))
+async def report_delay(store: Store, platform: Platform, to: Address, error: StoreError) -> None:
+    with speaking(await language_choice.for_response(store, platform, to)):
+        text = " ".join([cause_of(error), tr("I will take this up once that is mended.")])
+        await platform.respond(to, CommandReply(text, failed=True))

@@ -10,7 +10,17 @@ from bot.access.reading import (
     showable,
     with_home_scope,
 )
-from bot.access.serving import NOT_A_MEMBER, NOT_HERE, NOT_YOU, moderates, refusal, served_roles, serves, serves_place
+from bot.access.serving import (
+    NOT_A_MEMBER,
+    NOT_HERE,
+    NOT_YOU,
+    moderates,
+    refusal,
+    served_roles,
+    serves,
+    serves_place,
+    untranslated_refusal,
+)
 
 __all__ = [
     "NARROWED",
@@ -28,5 +38,6 @@ __all__ = [
     "serves",
     "serves_place",
     "showable",
+    "untranslated_refusal",
     "with_home_scope",
 ]

@@ -11,6 +11,7 @@ from bot.access.serving import served_roles, serves
 from bot.config.channel_settings import ChannelSettings, inherited_by
 from bot.config.settings import Settings
 from bot.platform import PartlyChecked, Platform, PlatformError, Versions
+from bot.translation import tr_later
 from memory_store.records import Channel, ChannelKind, ReadAccess
 from memory_store.store import Store
 
@@ -22,7 +23,7 @@ CHECK_SECONDS = 5  # for the platform to say what kind a channel is now, or who 
 # Who will see a result: all who can read the channel, or the asker. With "asker's channels", those are read too.
 Audience = Literal["room", "asker", "asker's channels"]
 
-NARROWED = "I could not check which channels you can read, so this may leave some out. Try again in a minute."
+NARROWED = tr_later("I could not check which channels you can read, so this may leave some out. Try again in a minute.")
 
 
 async def read_access(

@@ -2,12 +2,13 @@
 
 from bot.config.settings import Settings
 from bot.platform import Platform
+from bot.translation import tr, tr_later
 from memory_store.records import TERMINAL, Channel, Place
 from memory_store.store import Store
 
-NOT_HERE = "I am not set up to serve here."
-NOT_YOU = "Whoever runs me has not let you use me."
-NOT_A_MEMBER = "I answer direct messages only from members of a workspace or server that I serve."
+NOT_HERE = tr_later("I am not set up to serve here.")
+NOT_YOU = tr_later("Whoever runs me has not let you use me.")
+NOT_A_MEMBER = tr_later("I answer direct messages only from members of a workspace or server that I serve.")
 
 
 def serves(settings: Settings, place: Place | Channel) -> bool:
@@ -30,6 +31,14 @@ async def serves_place(settings: Settings, store: Store, place: Place) -> bool:
 
 async def refusal(settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str) -> str | None:
     """Return why a person may not ask here, or None. Raise PlatformError if their roles cannot be fetched."""
+    why = await untranslated_refusal(settings, store, platform, channel, person_id)
+    return tr(why) if why else None
+
+
+async def untranslated_refusal(
+    settings: Settings, store: Store, platform: Platform, channel: Channel, person_id: str
+) -> str | None:
+    """Like `refusal`, for a caller that has yet to choose a language."""
     allow, deny = settings.allow, settings.deny
     if platform.is_operator:
         return None

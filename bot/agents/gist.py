@@ -16,8 +16,8 @@ from bot.llm import tokens
 from bot.llm.model import ContextOverflow, UnusableReply
 from bot.llm.part import NOTHING, Citable, Part, joined, unsourced
 from bot.llm.structured import Shape, ask_for
-from bot.text.markdown import counted
 from bot.tools.tool import ToolContext
+from bot.translation import tr, tr_n
 from memory_store.evidence import Evidence
 from memory_store.search import analyser
 
@@ -98,9 +98,15 @@ async def read(
         lines = [full.get(n, gist) for n, gist in enumerate(_gists(pages, room, skip=full))]
         return section("result", [pages[0].saying(heading), *lines] if pages else [])
 
-    caveats = [f"I read only {text.extent}."] if text.extent else []
+    caveats = [text.caveat] if text.caveat else []
     if unread := sum(not page.gist and n not in wanted for n, page in enumerate(pages)):
-        caveats.append(f"I only skimmed {counted(unread, 'page')}. Ask again, and I will read on.")
+        caveats.append(
+            tr_n(
+                "I only skimmed {n} page. Ask again, and I will read on.",
+                "I only skimmed {n} pages. Ask again, and I will read on.",
+                unread,
+            )
+        )
     return within, caveats
 
 
@@ -113,7 +119,7 @@ async def _pages(context: ToolContext, text: LongText) -> list[Page]:
         if stored:
             pages.append(Page(pieces, stored[1]))
         while pieces and not stored:
-            context.progress.work_on(f"reading page {len(pages) + 1}", long=True)
+            context.progress.work_on(tr("reading page {page}", page=len(pages) + 1), long=True)
             end = await _page_end(context, pieces)
             page, pieces = Page(pieces[:end], None), pieces[end:]
             # A thread's last page may yet grow.
@@ -152,7 +158,7 @@ async def _shortened(context: ToolContext, text: LongText, page: Page) -> Page:
 async def _look_up(context: ToolContext, pages: Sequence[Page], question: str, asked: Part) -> list[int]:
     """Ask the model which pages to read in full. If it names none, take those with most of the question's words."""
     if len(pages) > 2 and context.budget.affords():
-        context.progress.work_on("choosing pages", long=True)
+        context.progress.work_on(tr("choosing pages"), long=True)
         gists = _gists(pages, context.reading_tokens - tokens.count(LOOK_UP) - asked.tokens)
         with suppress(UnusableReply, ContextOverflow):
             shown = section("result", gists)

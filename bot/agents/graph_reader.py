@@ -25,6 +25,7 @@ from bot.llm.part import NOTHING, Part, joined, unsourced
 from bot.llm.structured import Shape, ask_for
 from bot.memory import entities
 from bot.tools.tool import ToolContext
+from bot.translation import tr, tr_later
 from memory_store.evidence import Evidence
 from memory_store.records import Passage, Relation
 from memory_store.search import analyser
@@ -49,7 +50,7 @@ Write the notebook again with what you learn here, and choose one action:
 NOTES = """\
 These are your notebooks from exploring the documents, then the facts and chunks that they rest on. Weigh them against \
 each other. After each claim, put the mark of its fact or chunk, like [d2]."""
-NO_GRAPH = "I have no graph to explore here yet. `/lore docs graph` builds one from the documents."
+NO_GRAPH = tr_later("I have no graph to explore here yet. `/lore docs graph` builds one from the documents.")
 
 _CHUNKS_TO_READ = 24  # for facts, of those that have not been read yet
 _CANDIDATES, _FACTS, _NEIGHBOURS = 60, 25, 30
@@ -126,9 +127,9 @@ async def graph_reader(task: Task) -> Result:
     context, asked = task.context, task.asked
     graph = await _graph(context, task.text)
     if not graph.facts:
-        return await task.conclude(lambda _: NOTHING, [NO_GRAPH])
+        return await task.conclude(lambda _: NOTHING, [tr(NO_GRAPH)])
 
-    context.progress.work_on("planning", long=True)
+    context.progress.work_on(tr("planning"), long=True)
     planned = await _ask(context, _Plan, PLAN, [], asked)
     plan = unsourced(as_data(f"Plan: {planned.plan}")).clipped(_NOTEBOOK_TOKENS) if planned else NOTHING
 
@@ -149,7 +150,7 @@ async def graph_reader(task: Task) -> Result:
         chunks = list(dict.fromkeys(chunk for each in explorations for chunk in reversed(each.read)))
         return section("result", [written, *context.documents.fitted(chunks, room - written.tokens)])
 
-    return await task.conclude(findings, [] if context.budget.affords() else [UNFINISHED])
+    return await task.conclude(findings, [] if context.budget.affords() else [tr(UNFINISHED)])
 
 
 async def _graph(context: ToolContext, question: str) -> Graph:
@@ -158,7 +159,7 @@ async def _graph(context: ToolContext, question: str) -> Graph:
     nearest = await context.documents.nearest_passages(question, _CHUNKS_TO_READ)
     unread = await reader.without_relations(nearest)
     for batch in extraction.batches(unread, model):
-        context.progress.work_on("drawing facts from the documents", long=True)
+        context.progress.work_on(tr("drawing facts from the documents"), long=True)
         if context.budget.affords(STEPS):
             with suppress(UnusableReply, ContextOverflow):
                 await extraction.read(context.keep_relations, model, batch)
@@ -169,7 +170,7 @@ async def _graph(context: ToolContext, question: str) -> Graph:
 async def _explore(context: ToolContext, graph: Graph, plan: Part, asked: Part, at: Exploration) -> None:
     """Walk the graph from one node, until the model stops, makes an impossible move or revisits a place."""
     for step in range(1, STEPS + 1):
-        context.progress.work_on(f"exploring the documents (step {step})", long=True)
+        context.progress.work_on(tr("exploring the documents (step {step})", step=step), long=True)
         at.visited.add(at.chunk.id if at.chunk else at.node)
         neighbours = [name for name in graph.neighbours[at.node] if name not in at.visited][:_NEIGHBOURS]
         at.seen += (facts := graph.facts[at.node][:_FACTS])

@@ -1,12 +1,13 @@
 """Choosing the long text that a question is about: a document, a meeting, its thread, or the latest messages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from bot.context.render import Renderer
 from bot.errors import ToolError
 from bot.llm.part import Citable, Part
 from bot.tools.tool import ToolContext
+from bot.translation import tr_n
 from memory_store.chat.turn_ids import posted_as
 from memory_store.documents.gists import Kind
 from memory_store.records import Attachment, Item, Passage
@@ -21,7 +22,9 @@ class LongText:
     name: str
     kind: Kind
     pieces: Sequence[Citable]
-    extent: str = ""  # which of its pieces these are, if not all
+    _: KW_ONLY
+    extent: str = ""  # which of its pieces these are, if not all, for the model
+    caveat: str = ""  # the same, for the asker
 
 
 def plain_text(piece: Citable) -> str:
@@ -51,20 +54,30 @@ async def choose(context: ToolContext, question: str, file: str = "") -> LongTex
     if meant:
         found = await reader.passages_of(meant[0], _MOST_PIECES + 1)
         passages = found[:_MOST_PIECES]
-        extent = f"the first {_MOST_PIECES:,} passages" if len(found) > _MOST_PIECES else ""
-        return LongText(passages[0].document if passages else "", "passage", passages, extent)
+        text = LongText(passages[0].document if passages else "", "passage", passages)
+        if len(found) <= _MOST_PIECES:
+            return text
+        caveat = tr_n("I read only the first {n} passage.", "I read only the first {n} passages.", _MOST_PIECES)
+        return replace(text, extent=f"the first {_MOST_PIECES:,} passages", caveat=caveat)
     in_thread = len(talk) >= _LONG_THREAD
     most = _MOST_PIECES if in_thread else _MOST_PIECES // 4
     talk = talk if in_thread else await reader.latest(asked.time, most)
     said = sorted((m for m in talk if m.author and m.id != asked.message_id), key=lambda m: (m.time, m.id))
-    extent = f"the latest {most:,} messages" if len(talk) >= most else ""
-    return LongText("this thread" if in_thread else "the talk here", "message", said, extent)
+    text = LongText("this thread" if in_thread else "the talk here", "message", said)
+    if len(talk) < most:
+        return text
+    caveat = tr_n("I read only the latest {n} message.", "I read only the latest {n} messages.", most)
+    return replace(text, extent=f"the latest {most:,} messages", caveat=caveat)
 
 
 async def _meeting(context: ToolContext, transcript: Attachment) -> LongText:
     turns = await context.reader.thread(posted_as(transcript.message_id, transcript.file.id), None, _MOST_PIECES)
-    extent = f"the last {_MOST_PIECES:,} turns" if len(turns) >= _MOST_PIECES else ""
-    return LongText(transcript.file.name, "message", sorted(turns, key=lambda turn: turn.time), extent)
+    text = LongText(transcript.file.name, "message", sorted(turns, key=lambda turn: turn.time))
+    if len(turns) < _MOST_PIECES:
+        return text
+    # Translators: a turn is what one speaker says at a time in a meeting.
+    caveat = tr_n("I read only the last {n} turn.", "I read only the last {n} turns.", _MOST_PIECES)
+    return replace(text, extent=f"the last {_MOST_PIECES:,} turns", caveat=caveat)
 
 
 async def _named(context: ToolContext, question: str, file: str) -> list[int]:

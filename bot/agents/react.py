@@ -7,6 +7,7 @@ from bot.agents.task import OVERFLOW_RETRIES, TRUNCATED, UNFINISHED, Result, Tas
 from bot.errors import ChatError, ToolError
 from bot.llm.model import Completion, ContextOverflow, Request, ToolCall, Turn, UnusableReply, tokens_in
 from bot.llm.part import Part, unsourced
+from bot.translation import tr, tr_n
 
 MAX_STEPS = 6
 MAX_CALLS_PER_STEP = 8
@@ -33,13 +34,14 @@ class _Loop:
                 break
             completion = await self._think(with_tools=True)
             if not completion.turn.calls:
-                return Result(completion.turn.text, [TRUNCATED] if completion.truncated else [])
+                return Result(completion.turn.text, [tr(TRUNCATED)] if completion.truncated else [])
             await self._act(completion.turn)
         self._steps += [Turn("assistant", unsourced(RESULTS_READ)), Turn("user", unsourced(LAST_STEP))]
         completion = await self._think(with_tools=False)
         if not completion.turn.text:
-            raise UnusableReply("The model kept calling tools", f"I found no answer within {MAX_STEPS} steps.")
-        return Result(completion.turn.text, [UNFINISHED])
+            told = tr_n("I found no answer within {n} step.", "I found no answer within {n} steps.", MAX_STEPS)
+            raise UnusableReply("The model kept calling tools", told)
+        return Result(completion.turn.text, [tr(UNFINISHED)])
 
     async def _think(self, *, with_tools: bool) -> Completion:
         model, retries = self._task.model, OVERFLOW_RETRIES

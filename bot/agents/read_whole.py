@@ -7,6 +7,7 @@ from bot.context.markup import as_question
 from bot.documents.formats import captions
 from bot.llm.part import unsourced
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 
 
 class _Arguments(BaseModel):
@@ -29,7 +30,7 @@ def _has_long_text(context: ToolContext) -> bool:
 READ_WHOLE = Tool(
     "read_whole",
     "Reads all of a long file or thread. It is slow: use it when the answer is spread over the whole.",
-    "reading it all",
+    tr_later("reading it all"),
     _Arguments,
     _read,
     _has_long_text,

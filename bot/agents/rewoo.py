@@ -15,6 +15,7 @@ from bot.llm import tokens
 from bot.llm.model import ContextOverflow, Request, ToolSpec, Turn, UnusableReply
 from bot.llm.part import Part, joined, unsourced
 from bot.llm.text_tools import described
+from bot.translation import tr
 from memory_store.evidence import Evidence
 
 PLANNER = """\
@@ -65,7 +66,7 @@ async def rewoo(task: Task) -> Result:
 
 async def _plan(task: Task) -> dict[int, Step] | None:
     """Ask the model for a plan, and once for a repair if it is bad. Return None if that fails too."""
-    task.context.progress.work_on("planning")
+    task.context.progress.work_on(tr("planning"))
     limit = task.model.max_prompt_tokens
     _, *opening = task.opening(max(limit - _planner(task.tools.specs()).tokens, limit // 2))
     specs = task.tools.specs(opening)
@@ -100,7 +101,7 @@ async def _work(task: Task, plan: Mapping[int, Step]) -> dict[int, Part]:
         try:
             if step.needs & failed:
                 raise ToolError("It was not run, since a step that it needs failed, or waits for the asker.")
-            progress = f" (step {list(plan).index(number) + 1} of {len(plan)})"
+            progress = (list(plan).index(number) + 1, len(plan))
             arguments = step.arguments(lambda needed: tokens.clip(results[needed].text, _INPUT_TOKENS))
             given = Evidence.union(results[needed].evidence for needed in step.needs)
             output = await task.tools.use(step.tool.name, Part(arguments, given), progress)

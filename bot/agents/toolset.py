@@ -10,6 +10,7 @@ from bot.execution.cancellation import Erased
 from bot.llm.model import ModelError, ToolSpec, Turn
 from bot.llm.part import Part
 from bot.tools.tool import AnyTool, CallOffer, Offer, Tool, ToolContext, ToolOutput
+from bot.translation import tr
 from memory_store.answers.offers import NewCall
 from memory_store.evidence import Evidence
 from memory_store.secrets.setting import masks_secrets
@@ -39,14 +40,17 @@ class Toolset:
         """Return the tools to offer with some turns."""
         return [tool.spec for tool in self._tools(Evidence.union(turn.part.evidence for turn in turns)).values()]
 
-    async def use(self, name: str, arguments: Part, step: str = "") -> ToolOutput:
-        """Call a tool, and raise ToolError however it fails. `step` is added to the progress line."""
+    async def use(self, name: str, arguments: Part, step: tuple[int, int] | None = None) -> ToolOutput:
+        """Call a tool, and raise ToolError however it fails. `step` is which of how many in a plan this is."""
         self._context.record.passed_on(arguments)
         tool = (tools := self._tools(Evidence())).get(name)
         if tool is None:
             raise ToolError(f"There is no such tool. There are: {', '.join(tools)}.")
         self.calls.append((name, arguments.text))
-        self._context.progress.work_on(tool.activity + step, long=bool(step))
+        activity = tool.activity
+        if step:
+            activity = tr("{activity} (step {step} of {steps})", activity=activity, step=step[0], steps=step[1])
+        self._context.progress.work_on(activity, long=bool(step))
         try:
             output = await asyncio.wait_for(tool.call(arguments.text, self._context), tool.seconds)
         except (ToolError, Erased):

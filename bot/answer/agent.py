@@ -29,12 +29,13 @@ from bot.messages import Answer, Route
 from bot.platform import PlatformError
 from bot.services import Models
 from bot.tools.tool import ToolContext
+from bot.translation import tr
 
 # Any other mode is ReAct, with more or less in its first request.
 _AGENTS: dict[Mode, Callable[[Task], Awaitable[Result]]] = {"rewoo": rewoo, "gist": gist, "graphreader": graph_reader}
 
 _TRACED_CHARACTERS = 300
-_FOR_MODERATORS = {f"_{note}_" for note in (NO_GRAPH, NOT_BUILT)}  # only they can build a graph
+_FOR_MODERATORS = (NO_GRAPH, NOT_BUILT)  # only they can build a graph
 
 
 class AgentRun:
@@ -82,7 +83,7 @@ async def build_prompt(run: AgentRun) -> Prompt:
     documents, graph, share = tools.documents, None, None
     passages = await documents.passages_for(context.in_context, [text, context.widened], context.attached.documents)
     if run.mode == "graph-global":
-        tools.progress.work_on("reading the graph", long=True)
+        tools.progress.work_on(tr("reading the graph"), long=True)
         graph = await search_globally(context.reader, context.render, context.in_context, tools.utility, run.budget)
     elif run.mode == "graph-local" and documents.count:
         graph = await search_locally(context.reader, context.render, context.widened, passages)
@@ -107,7 +108,7 @@ async def cite(run: AgentRun, result: Result) -> Answer:
     caveats = [f"_{caveat}_" for caveat in (*result.caveats, run.models.vision.caveat, *run.caveats) if caveat]
     cited = citations.with_sources(result.text, run.context, run.attempt.record)
     answer = Answer(
-        cited.text if cited.text.strip() else GAVE_UP,
+        cited.text if cited.text.strip() else tr(GAVE_UP),
         _route(run, result),
         cited.sources,
         notices=(*caveats, *cited.notices),
@@ -118,14 +119,15 @@ async def cite(run: AgentRun, result: Result) -> Answer:
 
 async def without_moderators_notes(attempt: Attempt, answer: Answer) -> Answer:
     """Drop the notes that only a moderator can act on, unless a moderator asked."""
-    if _FOR_MODERATORS.isdisjoint(answer.notices):
+    theirs = {f"_{tr(note)}_" for note in _FOR_MODERATORS}
+    if theirs.isdisjoint(answer.notices):
         return answer
     with suppress(PlatformError):
         if await moderates(
             attempt.services.settings, attempt.platform, attempt.question.channel, attempt.asker_id or ""
         ):
             return answer
-    return replace(answer, notices=tuple(note for note in answer.notices if note not in _FOR_MODERATORS))
+    return replace(answer, notices=tuple(note for note in answer.notices if note not in theirs))
 
 
 def with_cost(run: AgentRun, answer: Answer) -> Answer:
@@ -178,7 +180,7 @@ class _Progress:
 
     def work_on(self, activity: str, *, long: bool = False) -> None:
         self.attempt.written = ""
-        self.attempt.reply.work_on(f"{activity}; /lore stop ends it" if long else activity)
+        self.attempt.reply.work_on(tr("{activity}; /lore stop ends it", activity=activity) if long else activity)
 
     def disclose(self, receipt: str) -> None:
         self.attempt.receipts.append(receipt)

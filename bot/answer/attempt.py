@@ -9,10 +9,11 @@ from bot.context.recording import Record
 from bot.messages import Answer, Tell
 from bot.platform import Platform
 from bot.services import Services
+from bot.translation import tr_later
 from memory_store.evidence import Evidence
 from memory_store.records import Message, NewMessage, Person, Question, Trace
 
-GAVE_UP = "Sorry, I could not answer this. Please ask again."
+GAVE_UP = tr_later("Sorry, I could not answer this. Please ask again.")
 
 
 class Attempt:

@@ -4,6 +4,7 @@ import asyncio
 
 from bot.answer.attempt import Attempt
 from bot.execution.cancellation import Erased
+from bot.translation import tr
 from memory_store.chat import transcripts
 
 WAIT_SECONDS = 10.0  # after that the bot says that it did not listen, and answers again if the transcript comes
@@ -14,7 +15,7 @@ async def wait_for_transcript(attempt: Attempt) -> None:
     """Start the turn again as soon as an awaited transcript is stored."""
     if not transcripts.is_awaited(attempt.text):
         return
-    attempt.reply.work_on("waiting for the transcript")
+    attempt.reply.work_on(tr("waiting for the transcript"))
     for _ in range(round(WAIT_SECONDS / _POLL_SECONDS)):
         await asyncio.sleep(_POLL_SECONDS)
         question = await attempt.services.store.questions.unanswered(attempt.question.id)

@@ -16,6 +16,7 @@ from bot.llm import tokens
 from bot.llm.model import TOKENS_PER_TURN, Turn, alternating
 from bot.llm.part import NOTHING, Part, joined, unsourced
 from bot.memory.sections import MemorySections
+from bot.translation import tr_n
 from memory_store.derived.turn_summaries import Block
 
 INSTRUCTIONS = """\
@@ -41,7 +42,6 @@ LANGUAGE = "Whatever the question's language, answer in this one: {language}"
 HOUSE_RULES = "This channel's moderators ask of you: {instructions}"
 CLOSED_LINK = "The question links to a message that you do not remember, or may not show here. Say so; do not guess."
 
-TOO_LONG = "That message is too long for me to answer. Please shorten it to about {words:,} words."
 
 _BEFORE_THE_QUESTION = ("summary", "facts", "recalled", "recent", "linked", "graph", "documents", "data")
 _ROOM_FOR_GUIDANCE = 1200  # a smaller prompt needs all its tokens for memory
@@ -75,7 +75,7 @@ class Prompt:
         room = budget - system.tokens - TOKENS_PER_TURN - note.tokens - self._question.tokens
         if room < 0:
             words = tokens.words_within(room + self._question.tokens, self._question.text)
-            raise ChatError(TOO_LONG.format(words=max(words // 10 * 10, 10)))
+            raise ChatError(_too_long(max(words // 10 * 10, 10)))
         own = self._context.attached.files.get(self._context.question.external_id, Files())
         files = joined(those_that_fit((file_part(self._context.render, each) for each in own.texts), room * 2 // 3))
         turns, found = self._divide(room - files.tokens, budget, system.tokens, files)
@@ -117,6 +117,14 @@ class Prompt:
         render, settings = self._context.render, self._context.memory.settings
         yield f"Your memory covers {as_data(render.places)}. Times are in {render.zone}."
         yield from channel_rules(settings)
+
+
+def _too_long(words: int) -> str:
+    return tr_n(
+        "That message is too long for me to answer. Please shorten it to about {n} word.",
+        "That message is too long for me to answer. Please shorten it to about {n} words.",
+        words,
+    )
 
 
 def channel_rules(settings: ChannelSettings) -> Iterator[str]:

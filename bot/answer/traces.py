@@ -2,22 +2,31 @@
 
 from itertools import zip_longest
 
-from bot.text.markdown import counted
+from bot.translation import tr, tr_later, tr_n
 from memory_store.records import Trace
 
 _ROUTES = {
-    "direct": "directly, with no tool",
-    "tool": "with one tool",
-    "react": "step by step, with tools",
-    "quote": "by quoting, with no answer from the model",
-    "command": "with a report on its files",
-    "refused": "with a refusal",
+    # Translators: how the bot gave an answer.
+    "direct": tr_later("directly, with no tool"),
+    # Translators: how the bot gave an answer.
+    "tool": tr_later("with one tool"),
+    # Translators: how the bot gave an answer.
+    "react": tr_later("step by step, with tools"),
+    # Translators: how the bot gave an answer.
+    "quote": tr_later("by quoting, with no answer from the model"),
+    # Translators: how the bot gave an answer.
+    "command": tr_later("with a report on its files"),
+    # Translators: how the bot gave an answer.
+    "refused": tr_later("with a refusal"),
 }
 
 
 def how_answered(trace: Trace) -> str:
-    how = _ROUTES.get(trace.route, f"in the mode {trace.route}")
-    return f"{how}: {counted(trace.model_calls, 'model call')}, {counted(trace.tokens, 'token')}"
+    # Translators: how the bot gave an answer. {mode} is a name such as rewoo.
+    how = tr(_ROUTES[trace.route]) if trace.route in _ROUTES else tr("in the mode {mode}", mode=trace.route)
+    calls = tr_n("{n} model call", "{n} model calls", trace.model_calls)
+    tokens = tr_n("{n} token", "{n} tokens", trace.tokens)
+    return f"{how}: {calls}, {tokens}"
 
 
 def tool_calls(trace: Trace) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from bot.text.markdown import plain, said
-from bot.translation import tr
+from bot.translation import ENGLISH, day, speaking, tr, tr_n
 from memory_store.chat.turn_ids import turn_id
 from memory_store.records import Channel, Message, ReadAccess
 
@@ -20,18 +20,20 @@ def attribution(message: Message, access: ReadAccess, zone: tzinfo) -> str:
 
 
 def speaker_and_place(message: Message, access: ReadAccess) -> str:
-    where = elsewhere(message, access)
-    return f"{plain(message.speaker)}{where and f' in {where}'}"
+    name, where = plain(message.speaker), elsewhere(message, access)
+    return tr("{name} in {channel}", name=name, channel=where) if where else name
 
 
 def dated(message: Message, zone: tzinfo) -> str:
     """Return a message's day, and a turn's minute, as a link to it if it has one. A transcript's poster follows."""
-    day = datetime.fromtimestamp(message.time, zone)
-    when = f"{day.day} {day:%b %Y}"
+    when = day(datetime.fromtimestamp(message.time, zone))
     if turn := turn_id(message.external_id):
-        when += f", transcript at {turn.second // 60}:{turn.second % 60:02}"
-    poster = message.posted_by and f", from a file that {plain(message.posted_by)} posted"
-    return (f"[{when}]({message.link})" if message.link else when) + poster
+        # Translators: {time} is the minute and second of a recording.
+        when = tr("{date}, transcript at {time}", date=when, time=f"{turn.second // 60}:{turn.second % 60:02}")
+    when = f"[{when}]({message.link})" if message.link else when
+    if message.posted_by:
+        return tr("{date}, from a file that {name} posted", date=when, name=plain(message.posted_by))
+    return when
 
 
 def elsewhere(message: Message, access: ReadAccess) -> str:
@@ -44,7 +46,7 @@ def quotation(message: Message, access: ReadAccess, zone: tzinfo) -> str:
 
 
 def place(channel: Channel) -> str:
-    return plain(channel.label).removeprefix("\\")
+    return plain(channel_label(channel)).removeprefix("\\")
 
 
 def places(access: ReadAccess) -> str:
@@ -52,5 +54,12 @@ def places(access: ReadAccess) -> str:
 
 
 def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more channels" if len(names) > _MOST_NAMED + 1 else ""
-    return ", ".join(names[:_MOST_NAMED] if more else names) + more
+    if len(names) <= _MOST_NAMED + 1:
+        return ", ".join(names)
+    named, more = ", ".join(names[:_MOST_NAMED]), len(names) - _MOST_NAMED
+    return tr_n("{channels} and {n} more channel", "{channels} and {n} more channels", more, channels=named)
+
+
+def listing_for_model(channels: Sequence[Channel]) -> str:
+    with speaking(ENGLISH):
+        return listing([channel.label for channel in channels])

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bot.text.markdown import plain, without_links
+from bot.translation import tr
 from memory_store.records import Passage
 from memory_store.search import analyser
 from memory_store.search.sentences import split
@@ -47,7 +48,7 @@ def place_of(passage: Passage) -> str:
     """Return a passage's document and page, as a link if it has one. A site's page goes by its headings."""
     is_address = passage.document.startswith(("http://", "https://"))
     name = (passage.title or passage.document.partition("://")[2]) if is_address else passage.document
-    place = plain(name) + (f", page {passage.page}" if passage.page else "")
+    place = tr("{document}, page {page}", document=plain(name), page=passage.page) if passage.page else plain(name)
     return f"[{place}]({passage.link})" if passage.link else place
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
-from bot.context.attribution import listing
+from bot.context.attribution import listing_for_model
 from bot.context.markup import as_data
 from bot.context.shortening import where_it_matches
 from bot.llm import tokens
@@ -49,7 +49,7 @@ class Renderer:
 
     @property
     def places(self) -> str:
-        return listing([channel.label for channel in self.access.channels])
+        return listing_for_model(self.access.channels)
 
     def when(self, time: float) -> str:
         return f"{datetime.fromtimestamp(time, self.zone):%a %Y-%m-%d %H:%M}"

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from bot import access, commands, engine
+from bot import access, commands, engine, language_choice
 from bot.answer.attempt import GAVE_UP
 from bot.answer.help_channel.open_questions import topic_terms
 from bot.commands.command import itemised
@@ -30,6 +30,7 @@ from bot.router import command_in, decide, is_talk
 from bot.secret_notice import notice, tell_author
 from bot.services import Services
 from bot.text.file_marks import is_recording
+from bot.translation import ENGLISH, speaking, tr
 from memory_store.answers.usage import DAY
 from memory_store.chat import transcripts
 from memory_store.chat.admission import Scope
@@ -140,7 +141,7 @@ class Inbox:
         if decision.action == "command" and invocation.command in (OPT_OUT.full_name, PAUSE.full_name):
             self.commands.start(platform, invocation, partial(platform.respond, to))
         elif isinstance(error, DiskFull):  # other outages mostly pass by themselves
-            self.start(report_delay(platform, to, error))
+            self.start(report_delay(self._store, platform, to, error))
 
     async def _receive(self, platform: Platform, incoming: Incoming) -> None:
         if not incoming.addressed and incoming.message.thread and command_in(incoming.message.text):
@@ -188,7 +189,7 @@ class Inbox:
         """Store and answer a question whose asker is waiting in this process."""
         question = await self._store.questions.add(channel, message, platform.name, self._services.waiting, mode)
         if question is None:
-            return Answer(GAVE_UP, "refused")
+            return Answer(tr(GAVE_UP), "refused")
         answer = await engine.turn_while_waiting(self._services, platform, question)
         return answer.noting(notice(kinds, "your message")) if (kinds := _masked_in(channel, message)) else answer
 
@@ -240,12 +241,16 @@ class Inbox:
         services, author, why = self._services, message.author.id, None
         with suppress(TimeoutError, PlatformError):
             async with asyncio.timeout(_RIGHTS_SECONDS):
-                why = await access.refusal(services.settings, self._store, platform, channel, author)
+                why = await access.untranslated_refusal(services.settings, self._store, platform, channel, author)
         if why and channel.kind == "direct":
             await self._store.erasure.messages(channel.id, [message.id])
         if why and await self._store.notices.claim(f"refused {author} in {channel.id}", services.clock() + DAY):
-            self.start(platform.respond(_address(channel, message), CommandReply(why, failed=True)))
+            self.start(self._tell_refused(platform, _address(channel, message), why))
         return bool(why)
+
+    async def _tell_refused(self, platform: Platform, to: Address, why: str) -> None:
+        with speaking(await language_choice.for_response(self._store, platform, to)):
+            await platform.respond(to, CommandReply(tr(why), failed=True))
 
 
 def _address(channel: Channel, message: NewMessage) -> Address:
@@ -265,4 +270,5 @@ def _invocation(incoming: Incoming, line: str) -> Invocation:
 def _log_erasure(channel: Channel, receipt: Receipt) -> None:
     """Log what a deletion on the platform erased, since nobody gets a reply to it."""
     if receipt != Receipt():
-        log.info("Erased from channel %d: %s", channel.id, itemised(receipt))
+        with speaking(ENGLISH):
+            log.info("Erased from channel %d: %s", channel.id, itemised(receipt))

@@ -1,9 +1,11 @@
 """Posting a reminder, which takes no model."""
 
+from bot import language_choice
 from bot.answer.delivery.reply import LiveReply
 from bot.messages import Answer
 from bot.platform import Platform
 from bot.services import Services
+from bot.translation import speaking
 from memory_store.evidence import Evidence
 from memory_store.records import Question
 
@@ -20,5 +22,6 @@ async def remind(services: Services, platform: Platform, question_id: int) -> No
     if question := await questions.attempt(question_id):
         schedule = await services.store.schedules.get(question.run.schedule_id) if question.run else None
         reply = LiveReply(services.store, platform, question, schedule.notified_id if schedule else None)
-        await reply.finish(Answer("", "command"))  # a run's heading holds its text
+        with speaking(await language_choice.for_question(services.store, platform, question)):
+            await reply.finish(Answer("", "command"))  # a run's heading holds its text
         await questions.finish(question, None, Evidence(), services.waiting)

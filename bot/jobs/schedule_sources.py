@@ -2,16 +2,23 @@
 
 import logging
 
+from bot import language_choice
 from bot.access import read_access, showable
 from bot.config.settings import Settings
 from bot.messages import CommandReply
 from bot.platform import Address, Platform, PlatformError
+from bot.schedules.wording import name_of
+from bot.translation import speaking, tr, tr_later
 from memory_store.answers.schedules import Schedule
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
-ENDED = "{} {} has ended: it was worded from a channel that may no longer be read where it posts. Ask me for a new one."
+# Translators: {schedule} is such as "Reminder 3".
+ENDED = tr_later(
+    "{schedule} has ended: it was worded from a channel that may no longer be read where it posts. "
+    "Ask me for a new one."
+)
 
 
 async def end_if_closed(settings: Settings, store: Store, platform: Platform, schedule: Schedule) -> bool:
@@ -30,9 +37,11 @@ async def end_if_closed(settings: Settings, store: Store, platform: Platform, sc
         raise PlatformError("A channel that it was worded from could not be checked", permanent=False)
     await store.schedules.remove(schedule.id)
     log.info("Schedule %d has ended, since a channel that it was worded from is closed", schedule.id)
-    told = CommandReply(ENDED.format(schedule.kind.capitalize(), schedule.id), confidential=True, unasked=True)
+    to = Address(here, schedule.message_id, schedule.thread, person_id=creator_id)
     try:
-        await platform.respond(Address(here, schedule.message_id, schedule.thread, person_id=creator_id), told)
+        with speaking(await language_choice.for_response(store, platform, to, confidential=True)):
+            told = CommandReply(tr(ENDED, schedule=name_of(schedule)), confidential=True, unasked=True)
+            await platform.respond(to, told)
     except PlatformError as error:
         log.warning("The creator of schedule %d was not told of its end. %s", schedule.id, error)
     return True

@@ -2,14 +2,16 @@
 
 import logging
 
+from bot import language_choice
 from bot.platform import Address, Platform, PlatformError
+from bot.translation import speaking, tr, tr_later
 from memory_store.answers.schedules import run_of
 from memory_store.erasure.posts import Withdrawal
 from memory_store.store import Store
 
 log = logging.getLogger(__name__)
 
-WITHDRAWN = "_I withdrew this answer, since I was asked to forget what it drew on._"
+WITHDRAWN = tr_later("_I withdrew this answer, since I was asked to forget what it drew on._")
 
 
 async def withdraw_posts(store: Store, platform: Platform) -> None:
@@ -35,7 +37,8 @@ async def _withdraw(platform: Platform, answer: Withdrawal) -> None:
     for post_id in others:
         await platform.delete(to, post_id)
     try:
-        await platform.edit(to, first, platform.layout(WITHDRAWN, draft=False)[0], draft=False)
+        with speaking(language_choice.for_channel(platform, answer.channel)):
+            await platform.edit(to, first, platform.layout(tr(WITHDRAWN), draft=False)[0], draft=False)
     except PlatformError as error:
         if not error.permanent:
             raise

@@ -128,7 +128,7 @@ class Worker:
         if isinstance(error, DiskFull) and question.origin == "message" and question.asker:
             to = Address(question.channel, question.external_id, question.thread, person_id=question.asker.person_id)
             if self.delays.is_new(to):
-                self.spawn(report_delay(platform, to, error))
+                self.spawn(report_delay(self._services.store, platform, to, error))
 
     async def drop_if_stale(self, question: Question) -> None:
         if self._services.clock() - question.time > _STALE_SECONDS:

@@ -7,6 +7,7 @@ from typing import Any
 from bot.llm.deltas import CALL_FIELDS, MESSAGE_FIELDS, Json, StreamedMessage
 from bot.llm.model import Completion, ModelError, OnText, Request, Turn
 from bot.llm.service import CUT, EXPLICIT, Failure, ServiceModel, completed
+from bot.translation import tr
 
 _REASONING_WITH_TOOLS = "reasoning with tools"
 _UNNAMED = re.compile(r"(?:extra|unknown|unrecognized|unexpected|additional) (?:input|field|param|propert|key)")
@@ -33,7 +34,7 @@ class ChatCompletionsModel(ServiceModel):
                 if len(message.text) > before:
                     on_text(message.text)
         if finish in (None, "error", "content_filter"):
-            raise ModelError(f"The stream from {self.name} ended with finish_reason {finish}", CUT)
+            raise ModelError(f"The stream from {self.name} ended with finish_reason {finish}", tr(CUT))
         truncated = finish == "length"
         return completed(message.turn(), usage, "completion_tokens", "prompt_tokens_details", truncated=truncated)
 

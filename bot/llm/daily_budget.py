@@ -10,6 +10,7 @@ from bot.config.settings import Settings
 from bot.llm import tokens
 from bot.llm.model import Completion, LimitReached, Model, ModelError, NamedModel, OnText, Request, UnusableReply
 from bot.metrics import Metrics
+from bot.translation import tr, tr_later, tr_n
 from memory_store.answers.usage import DAY, Use
 from memory_store.records import TERMINAL, Channel, Clock, Question, StoreError
 from memory_store.secrets.setting import masks_secrets
@@ -17,16 +18,24 @@ from memory_store.store import Store
 
 Purpose = Literal["answers", "memory", "graph"]
 
+Whose = Literal["My", "This channel's", "Your"]
 _BACKGROUND_SHARE = 0.8  # of a budget, so that a backlog cannot take all from the questions
 _MINUTE = 60
 _HOLD_SECONDS, _RENEWAL_SECONDS = 30, 10
 _POLL_SECONDS = 0.1  # between checks for tokens that the calls under way have released
+_USED_UP: dict[Whose, str] = {
+    "My": tr_later("My budget of tokens for today is used up, so I write no answers until midnight UTC."),
+    "This channel's": tr_later(
+        "This channel's budget of tokens for today is used up, so I write no answers until midnight UTC."
+    ),
+    "Your": tr_later("Your budget of tokens for today is used up, so I write no answers until midnight UTC."),
+}
 
 
 @dataclass(frozen=True)
 class Allowance:
     payer: str
-    whose: str
+    whose: Whose
     setting: str
     tokens: int
 
@@ -70,7 +79,11 @@ class DailyBudget:
         if question.asker and await self._store.usage.count_question(question, question.asker, _MINUTE) >= most:
             raise LimitReached(
                 "Its asker reached LOREBOT_QUESTIONS_PER_MINUTE.",
-                f"You have asked more than {most} questions in a minute, so I write no answers until you slow down.",
+                tr_n(
+                    "You have asked more than {n} question in a minute, so I write no answers until you slow down.",
+                    "You have asked more than {n} questions in a minute, so I write no answers until you slow down.",
+                    most,
+                ),
                 f"rate {question.asker.person_id}",
                 self._clock() + _MINUTE,
             )
@@ -127,7 +140,7 @@ class DailyBudget:
                 budget = next(budget for budget in charged.budgets if budget.payer == short.payer)
                 self.limits_met[charged.channel_id] = LimitReached(
                     f"{budget.setting} leaves nothing for {charged.purpose} until midnight UTC.",
-                    f"{budget.whose} budget of tokens for today is used up, so I write no answers until midnight UTC.",
+                    tr(_USED_UP[budget.whose]),
                     budget.payer,
                     (self._clock() // DAY + 1) * DAY,
                 )

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 from bot.llm import tokens
 from bot.llm.part import Part, joined
+from bot.translation import tr, tr_later
 
 TOKENS_PER_TURN = 6
 _MOST_BREAKPOINTS = 4  # that OpenAI writes for one request
@@ -118,29 +119,29 @@ class NamedModel(Model, Protocol):
 
 
 class ModelError(Exception):
-    """A model call failed. The text is for the log, and `plain` is one sentence for the person in chat."""
+    """A model call failed. The text is for the log, and `plain` is a translated sentence for the person in chat."""
 
-    plain = "The model service failed."
+    plain = tr_later("The model service failed.")
 
     def __init__(self, detail: str, plain: str | None = None) -> None:
         super().__init__(detail)
-        self.plain = plain or self.plain
+        self.plain = plain or tr(self.plain)
 
 
 class ContextOverflow(ModelError):
-    plain = "That is more than the model can read at once."
+    plain = tr_later("That is more than the model can read at once.")
 
 
 class ToolsRefused(ModelError):
-    plain = "The model service does not accept tools."
+    plain = tr_later("The model service does not accept tools.")
 
 
 class ImagesRefused(ModelError):
-    plain = "The model cannot see images."
+    plain = tr_later("The model cannot see images.")
 
 
 class UnusableReply(ModelError):
-    plain = "The model gave no usable answer."
+    plain = tr_later("The model gave no usable answer.")
 
     def __init__(self, detail: str, plain: str | None = None, *, truncated: bool = False) -> None:
         super().__init__(detail, plain)

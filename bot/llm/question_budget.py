@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from bot.config.settings import Settings
 from bot.llm.model import Completion, LimitReached, Model, ModelError, OnText, Request
+from bot.translation import tr_later
 
 _KEPT_FOR_THE_ANSWER = 0.2
 
 
 class OverBudget(ModelError):
-    plain = "That took more than one question may."
+    plain = tr_later("That took more than one question may.")
 
 
 class QuestionBudget:

@@ -9,6 +9,7 @@ from bot.llm.deltas import Json
 from bot.llm.model import Completion, ModelError, OnText, Request, ToolCall, Turn
 from bot.llm.part import unsourced
 from bot.llm.service import CUT, EXPLICIT, Failure, ServiceModel, completed
+from bot.translation import tr
 
 _SIGNS = {
     "include": re.compile(r"encrypted|['\"`]include['\"`]|parameter: include"),
@@ -43,7 +44,7 @@ class ResponsesModel(ServiceModel):
                     raise Failure(f"{error.get('code')}: {error.get('message')}" if error else "no reason given")
         stopped = ((ending or {}).get("incomplete_details") or {}).get("reason")
         if ending is None or stopped == "content_filter":
-            raise ModelError(f"The stream from {self.name} ended early: {stopped or 'no reason given'}", CUT)
+            raise ModelError(f"The stream from {self.name} ended early: {stopped or 'no reason given'}", tr(CUT))
         calls = tuple(ToolCall(i["call_id"], i["name"], i["arguments"]) for i in items if i["type"] == "function_call")
         turn = Turn("assistant", unsourced(texts.answer or texts.whole), calls, replay=tuple(items))
         usage = ending.get("usage") or {}

@@ -28,10 +28,11 @@ from bot.llm.model import (
 from bot.llm.part import unsourced
 from bot.llm.profiles import Api, Profile
 from bot.llm.window import Window
+from bot.translation import tr, tr_later
 
 log = logging.getLogger(__name__)
 
-CUT = "The model's answer was cut off."
+CUT = tr_later("The model's answer was cut off.")
 EXPLICIT = {"mode": "explicit"}  # otherwise OpenAI writes the whole prompt to its cache, and charges extra for that
 _LONGEST_CALL = 10  # in timeouts; a stream that sends only keep-alives must end too
 _OVERFLOW = re.compile(
@@ -174,10 +175,10 @@ class ServiceModel(ABC):
                 return completion
             except (TimeoutError, openai.APITimeoutError) as error:
                 detail = f"{self.name} did not answer within LOREBOT_MODEL_TIMEOUT"
-                raise ModelError(detail, "The model took too long to answer.") from error
+                raise ModelError(detail, tr("The model took too long to answer.")) from error
             except openai.APIConnectionError as error:
                 detail = f"Cannot reach OPENAI_BASE_URL: {error.__cause__!r}"
-                raise ModelError(detail, "I could not reach the model service.") from error
+                raise ModelError(detail, tr("I could not reach the model service.")) from error
             except (openai.APIError, Failure) as error:
                 complaint = f"{error} {getattr(error, 'body', '')}".lower()
                 status = getattr(error, "status_code", None)
@@ -195,7 +196,7 @@ class ServiceModel(ABC):
             except ModelError:
                 raise
             except Exception as error:  # the SDK lets transport and parsing errors out once the stream has begun
-                raise ModelError(f"The stream from {self.name} broke: {type(error).__name__}", CUT) from None
+                raise ModelError(f"The stream from {self.name} broke: {type(error).__name__}", tr(CUT)) from None
 
     def _objections(self, status: int | None, complaint: str, request: Request, refused: Set[str]) -> set[str]:
         """Return what to leave out of the next try, which is nothing if no try could help."""
@@ -223,7 +224,7 @@ class ServiceModel(ABC):
         if (status == 413 and re.search("rate.limit|per min", complaint)) or (
             status == 429 and "too large" in complaint
         ):
-            return ContextOverflow(detail, "The bot's plan at the model service allows too few tokens a minute.")
+            return ContextOverflow(detail, tr("The bot's plan at the model service allows too few tokens a minute."))
         if status == 413 or (status not in (402, 429) and _OVERFLOW.search(complaint)):
             return ContextOverflow(detail)
         if request.has_pictures and not _NO_TOOLS.search(complaint):
@@ -234,13 +235,13 @@ class ServiceModel(ABC):
         if request.tools and _NO_TOOLS.search(complaint):
             return ToolsRefused(detail)
         if status in (401, 403):
-            return ModelError(f"{detail} Check OPENAI_API_KEY.", "The model service did not accept the bot's key.")
+            return ModelError(f"{detail} Check OPENAI_API_KEY.", tr("The model service did not accept the bot's key."))
         if status == 404:
-            return ModelError(f"{detail} Check LOREBOT_MODEL and OPENAI_BASE_URL.", "The model was not found.")
+            return ModelError(f"{detail} Check LOREBOT_MODEL and OPENAI_BASE_URL.", tr("The model was not found."))
         if "content_filter" in complaint:
-            return ModelError(detail, "The model service's content filter refused the request.")
+            return ModelError(detail, tr("The model service's content filter refused the request."))
         if status in (402, 429):
-            return ModelError(detail, "The model service is busy, or the bot's quota there is used up.")
+            return ModelError(detail, tr("The model service is busy, or the bot's quota there is used up."))
         return ModelError(detail)
 
     def _without_echo(self, message: str, request: Request) -> str:

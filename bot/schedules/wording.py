@@ -4,56 +4,84 @@ from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
+from bot import translation
 from bot.schedules.timing import DAY_GROUPS, MONTHS_WITHOUT, WEEK
 from bot.text.dates import WEEKDAYS
-from bot.text.markdown import counted, plain
-from memory_store.answers.schedules import NewSchedule, Rule, Schedule
+from bot.text.markdown import plain
+from bot.translation import ENGLISH, current_language, joined, speaking, tr, tr_later, tr_n
+from memory_store.answers.schedules import Interval, NewSchedule, Rule, Schedule
 from memory_store.records import Run
 
 LONGEST_TEXT = 500
-MOST_PER_CHANNEL = 20
-FULL = f"That was not scheduled: a channel can have {MOST_PER_CHANNEL} schedules. `/lore schedules` cancels one."
-
+MOST_PER_CHANNEL = 20  # as FULL says
+FULL = tr_later("That was not scheduled: a channel can have 20 schedules. `/lore schedules` cancels one.")
 _LATE_SECONDS = 300
-_NAMES = {short: name.capitalize() for short, name in zip(WEEK, WEEKDAYS, strict=True)}
-_GROUPS = {DAY_GROUPS["day"]: "every day", DAY_GROUPS["weekday"]: "every weekday"}
+_GROUPS = {DAY_GROUPS["day"]: tr_later("every day"), DAY_GROUPS["weekday"]: tr_later("every weekday")}
+_IN_THE_MONTH = {
+    # Translators: a day of each month. {weekday} is such as "Monday".
+    "1st": tr_later("the 1st {weekday}"),
+    # Translators: a day of each month. {weekday} is such as "Monday".
+    "2nd": tr_later("the 2nd {weekday}"),
+    # Translators: a day of each month. {weekday} is such as "Monday".
+    "3rd": tr_later("the 3rd {weekday}"),
+    # Translators: a day of each month. {weekday} is such as "Monday".
+    "4th": tr_later("the 4th {weekday}"),
+    # Translators: a day of each month. {weekday} is such as "Monday".
+    "last": tr_later("the last {weekday}"),
+}
 
 
 def moment(time: float, zone: str) -> str:
-    local = datetime.fromtimestamp(time, ZoneInfo(zone))
-    return f"{local:%a} {local.day} {local:%b %Y, %H:%M} {zone}"
+    return f"{translation.moment(datetime.fromtimestamp(time, ZoneInfo(zone)))} {zone}"
+
+
+def moment_for_model(time: float, zone: str) -> str:
+    with speaking(ENGLISH):
+        return moment(time, zone)
+
+
+def name_of(schedule: Schedule) -> str:
+    # Translators: the names of schedules. A question is one that the bot answers at set times.
+    return tr("Reminder {id}", id=schedule.id) if schedule.kind == "reminder" else tr("Question {id}", id=schedule.id)
 
 
 def described(schedule: Schedule) -> str:
-    return f"**{schedule.kind.capitalize()} {schedule.id}**, {_how_often(schedule.rule)}: “{_words(schedule)}”"
+    return _line(f"**{name_of(schedule)}**", schedule.rule, _words(schedule))
 
 
 def going(schedules: Sequence[Schedule], escape: Callable[[str], str] = plain) -> str:
     """Return the paragraph on the schedules that go with their creator. Those in a direct message are only counted."""
-    lines = [
-        f"{each.kind.capitalize()} {each.id} in {escape(each.channel.label)}, {_how_often(each.rule)}: "
-        f"“{escape(' '.join(each.text.split()))}”"
-        for each in schedules
-        if each.channel.kind != "direct"
-    ]
+
+    def line(each: Schedule) -> str:
+        name = tr("{name} in {channel}", name=name_of(each), channel=escape(each.channel.label))
+        return _line(name, each.rule, escape(" ".join(each.text.split())))
+
+    lines = [line(each) for each in schedules if each.channel.kind != "direct"]
     if private := len(schedules) - len(lines):
-        lines.append(f"{counted(private, 'schedule')} in direct messages")
-    return "\n- ".join(["\n\nThese schedules go too:", *lines]) if lines else ""
+        lines.append(tr_n("{n} schedule in direct messages", "{n} schedules in direct messages", private))
+    # Translators: they are erased, with the rest of what a person wrote.
+    return "\n\n" + "\n- ".join([tr("These schedules go too:"), *lines]) if lines else ""
 
 
 def next_up(schedule: Schedule) -> str:
-    return f"Next run: {moment(schedule.due, schedule.rule.zone)}" if schedule.due else "No further run"
+    if not schedule.due:
+        return tr("No further run")
+    return tr("Next run: {time}", time=moment(schedule.due, schedule.rule.zone))
 
 
 def confirmation(schedule: Schedule) -> str:
-    whom = " It notifies the person whom you mentioned." if schedule.addressee_id else ""
-    return f"{described(schedule)}\n{next_up(schedule)}.{whom} To cancel: `/lore schedules cancel {schedule.id}`"
+    whom = [tr("It notifies the person whom you mentioned.")] if schedule.addressee_id else []
+    cancel = tr("To cancel: `/lore schedules cancel {id}`", id=schedule.id)
+    return " ".join([f"{described(schedule)}\n{next_up(schedule)}.", *whom, cancel])
 
 
 def proposal(new: NewSchedule, why_this_zone: str, on_data: str) -> str:
-    what = f"**{new.kind.capitalize()}**, {_how_often(new.rule)}: “{_words(new)}”"
-    first = f"It would first run on {moment(new.due, new.rule.zone)} ({why_this_zone})."
-    return f"Shall I schedule this in your name?\n\n{what}\n{first}\n\n{on_data}".strip()
+    # Translators: the kinds of schedule. A question is one that the bot answers at set times.
+    kind = tr("Reminder") if new.kind == "reminder" else tr("Question")
+    question, what = tr("Shall I schedule this in your name?"), _line(f"**{kind}**", new.rule, _words(new))
+    # Translators: {zone} says why this time zone is used, such as "your time zone".
+    first = tr("It would first run on {time} ({zone}).", time=moment(new.due, new.rule.zone), zone=why_this_zone)
+    return f"{question}\n\n{what}\n{first}\n\n{on_data}".strip()
 
 
 def sql_block(sql: str) -> str:
@@ -66,9 +94,17 @@ def creator(schedule: Schedule) -> str:
 
 def heading(schedule: Schedule, run: Run, now: float) -> str:
     """Return the line that explains a run's post, which has no question above it. A reminder has no other."""
-    what = "Reminder from" if schedule.kind == "reminder" else "Scheduled by"
-    late = f" (late: it was due {moment(run.due, schedule.rule.zone)})" if now - run.due > _LATE_SECONDS else ""
-    return f"**{what} {creator(schedule)}**{late}: {_words(schedule)}"
+    name = creator(schedule)
+    who = tr("Reminder from {name}", name=name) if schedule.kind == "reminder" else tr("Scheduled by {name}", name=name)
+    if now - run.due <= _LATE_SECONDS:
+        return f"**{who}**: {_words(schedule)}"
+    late = tr("late: it was due {time}", time=moment(run.due, schedule.rule.zone))
+    return f"**{who}** ({late}): {_words(schedule)}"
+
+
+def _line(name: str, rule: Rule, text: str) -> str:
+    # Translators: such as: Reminder 3, every Monday at 09:00: “Water the plants”
+    return tr("{name}, {how_often}: “{text}”", name=name, how_often=_how_often(rule), text=text)
 
 
 def _words(schedule: Schedule | NewSchedule) -> str:
@@ -77,26 +113,51 @@ def _words(schedule: Schedule | NewSchedule) -> str:
 
 def _how_often(rule: Rule) -> str:
     if not rule.days:
-        return "once"
+        # Translators: how often a schedule runs.
+        return tr("once")
+    days, times = _on_which_days(rule), joined(rule.times)
+    if rule.last_day:
+        last = translation.day(date.fromisoformat(rule.last_day))
+        # Translators: such as "every Monday at 09:00 and 14:00, until 2 Mar 2026".
+        return tr("{days} at {times}, until {date}", days=days, times=times, date=last)
+    # Translators: such as "every Monday at 09:00 and 14:00".
+    return tr("{days} at {times}", days=days, times=times)
+
+
+def _on_which_days(rule: Rule) -> str:
     weekly = tuple(day for day in rule.days if day in WEEK)
-    monthly = [_day_of_month(day) for day in rule.days if day not in WEEK]
-    if interval := rule.interval:
-        on = "" if interval.unit == "day" else f" on {_joined(monthly or [_NAMES[day] for day in weekly])}"
-        parts = [f"every {interval.length} {interval.unit}s{on}"]
-    else:
-        parts = [_GROUPS.get(weekly) or f"every {_joined([_NAMES[day] for day in weekly])}"] if weekly else []
-        parts += [f"on {_joined(monthly)} of each month"] if monthly else []
-    last = date.fromisoformat(rule.last_day) if rule.last_day else None
-    return f"{_joined(parts)} at {_joined(rule.times)}" + (f", until {last.day} {last:%b %Y}" if last else "")
+    weekdays = joined([_weekday(day) for day in weekly])
+    monthly = joined([_day_of_month(day) for day in rule.days if day not in WEEK])
+    match rule.interval:
+        case Interval(length=n, unit="day"):
+            return tr_n("every {n} day", "every {n} days", n)
+        case Interval(length=n, unit="week"):
+            return tr_n("every {n} week on {weekdays}", "every {n} weeks on {weekdays}", n, weekdays=weekdays)
+        case Interval(length=n):
+            # Translators: {days} is such as "day 1 and the last Friday".
+            return tr_n("every {n} month on {days}", "every {n} months on {days}", n, days=monthly)
+    parts = []
+    if weekly:
+        # Translators: {weekdays} is such as "Monday and Friday".
+        parts.append(tr(_GROUPS[weekly]) if weekly in _GROUPS else tr("every {weekdays}", weekdays=weekdays))
+    if monthly:
+        # Translators: {days} is such as "day 1 and the last Friday".
+        parts.append(tr("on {days} of each month", days=monthly))
+    return joined(parts)
 
 
 def _day_of_month(day: str) -> str:
-    if day in MONTHS_WITHOUT:
-        return f"day {day} (or the last)"
+    if day.isdecimal():
+        # Translators: a day of each month. A month that is too short for it has its last day instead.
+        return tr("day {day} (or the last)", day=day) if day in MONTHS_WITHOUT else tr("day {day}", day=day)
     which, _, weekday = day.partition(" ")
-    return f"day {day}" if day.isdecimal() else f"the {which} {_NAMES.get(weekday, 'day')}"
+    # Translators: of each month.
+    return tr(_IN_THE_MONTH[which], weekday=_weekday(weekday)) if weekday else tr("the last day")
 
 
-def _joined(words: Sequence[str]) -> str:
-    *most, last = words
-    return f"{', '.join(most)} and {last}" if most else last
+def _weekday(short: str) -> str:
+    if current_language() == ENGLISH:
+        return WEEKDAYS[WEEK.index(short)].capitalize()
+    from babel.dates import get_day_names
+
+    return get_day_names(locale=current_language())[WEEK.index(short)]

@@ -11,6 +11,7 @@ from bot.memory.brief.assemble import assemble
 from bot.memory.brief.page import Line, Section, within
 from bot.memory.fact_lines import with_history
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import ENGLISH, speaking, tr_later
 from memory_store.evidence import Evidence
 from memory_store.records import Fact, Message
 
@@ -21,7 +22,8 @@ class _Arguments(BaseModel):
 
 async def _brief(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     render = context.render
-    brief = await assemble(context.reader, context.recall, arguments.topic, render.zone)
+    with speaking(ENGLISH):
+        brief = await assemble(context.reader, context.recall, arguments.topic, render.zone)
     if not brief:
         return ToolOutput(unsourced(f"Nothing is known of that in {render.places}."))
     brief = within(brief, context.reading_tokens // 2, lambda each: _section(render, each).tokens)
@@ -50,7 +52,7 @@ def _people(render: Renderer, messages: Sequence[Message]) -> Part:
 BRIEF = Tool(
     "brief",
     "Where a project, customer, system or person stands.",
-    "putting a brief together",
+    tr_later("putting a brief together"),
     _Arguments,
     _brief,
     clips_itself=True,

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from bot.errors import ToolError
 from bot.llm.part import unsourced
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 
 Number = Fraction | float  # fractions keep 0.1 + 0.2 exact
 
@@ -96,4 +97,4 @@ async def _run(arguments: _Arguments, _: ToolContext) -> ToolOutput:
     return ToolOutput(unsourced(calculate(arguments.expression)))
 
 
-CALCULATOR = Tool("calculator", "Works out an arithmetic expression.", "calculating", _Arguments, _run)
+CALCULATOR = Tool("calculator", "Works out an arithmetic expression.", tr_later("calculating"), _Arguments, _run)

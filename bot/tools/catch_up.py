@@ -4,13 +4,14 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, Field
 
-from bot.context.attribution import listing
+from bot.context.attribution import listing_for_model
 from bot.context.markup import as_data
 from bot.errors import ToolError
 from bot.llm.part import joined, unsourced
 from bot.memory import period
 from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext, ToolOutput, channel_named
+from bot.translation import tr_later
 
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
 _FOR_GUESTS = "Guests may see this, so shared channels were not read. Say so if you were asked about them."
@@ -34,7 +35,7 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     asker = question.asker if question.is_private or question.origin != "schedule" else None
     room = context.reading_tokens // 2
     covered = await period.cover(context.reader, context.render, context.embedder, channels, asker, (start, end), room)
-    nothing = f"You remember no message of that period in {as_data(listing([each.label for each in channels]))}."
+    nothing = f"You remember no message of that period in {as_data(listing_for_model(channels))}."
     told = [*covered.notes, *([_FOR_GUESTS] if context.access.for_guests else [])]
     part = joined([*(covered.parts or [unsourced(nothing)]), *(unsourced(as_data(note)) for note in told)])
     return ToolOutput(part, tuple(f"_{note}_" for note in covered.notes))
@@ -43,7 +44,7 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 CATCH_UP = Tool(
     "catch_up",
     "Gives a period's talk in all channels you can read. For what somebody missed, and digests. Keep its order.",
-    "going through the talk",
+    tr_later("going through the talk"),
     _Arguments,
     _catch_up,
     clips_itself=True,

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from bot.llm.part import unsourced
 from bot.tools.tool import CloseOffer, Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 
 
 class _Arguments(BaseModel):
@@ -21,7 +22,7 @@ async def _offer(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 CLOSE = Tool(
     "close",
     "Offers to close the asker's task, or cancel their reminder.",
-    "looking for it",
+    tr_later("looking for it"),
     _Arguments,
     _offer,
     offered=lambda context: context.can_ask,

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from bot.errors import ToolError
 from bot.llm.part import unsourced
 from bot.tools.tool import ForgetOffer, Tool, ToolContext, ToolOutput, asked_by_a_person
+from bot.translation import tr_later
 from memory_store.search import analyser
 
 
@@ -25,7 +26,7 @@ async def _forget(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 FORGET = Tool(
     "forget",
     "Offers the asker a button to erase messages. Never say you forgot.",
-    "looking for what to forget",
+    tr_later("looking for what to forget"),
     _Arguments,
     _forget,
     asked_by_a_person,

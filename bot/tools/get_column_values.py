@@ -13,6 +13,7 @@ from bot.datasets.session import named
 from bot.datasets.source import DataSource
 from bot.llm import tokens
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
+from bot.translation import tr_later
 
 _WHOLE_TOKENS = 1300
 _SHOWN = 20
@@ -61,5 +62,5 @@ async def _searched(context: ToolContext, source: DataSource, table: Table, colu
 
 
 GET_COLUMN_VALUES = Tool(
-    "get_column_values", "The values stored in a column.", "looking up values", _Arguments, _values, has_data
+    "get_column_values", "The values stored in a column.", tr_later("looking up values"), _Arguments, _values, has_data
 )

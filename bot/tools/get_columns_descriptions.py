@@ -5,6 +5,7 @@ from pydantic import BaseModel
 from bot.context.markup import as_data
 from bot.datasets.session import named
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
+from bot.translation import tr_later
 
 
 class _Arguments(BaseModel):
@@ -27,7 +28,7 @@ async def _describe(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 GET_COLUMNS_DESCRIPTIONS = Tool(
     "get_columns_descriptions",
     "What the columns of a table mean.",
-    "reading the schema",
+    tr_later("reading the schema"),
     _Arguments,
     _describe,
     has_data,

@@ -6,6 +6,7 @@ from bot.context.markup import section
 from bot.context.transcript import Transcript
 from bot.errors import ToolError
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 from memory_store.records import Message
 
 
@@ -25,7 +26,7 @@ async def _read(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 READ_CONVERSATION = Tool(
     "read_conversation",
     "Reads the conversation around a message, in order. Use it to fill a gap, or to open a link to a message.",
-    "reading the conversation",
+    tr_later("reading the conversation"),
     _Arguments,
     _read,
     clips_itself=True,

@@ -9,6 +9,7 @@ from bot.documents.text_files import text_file
 from bot.errors import ToolError
 from bot.llm import tokens
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 from memory_store.evidence import Evidence
 from memory_store.records import Message
 
@@ -40,7 +41,7 @@ async def _read(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 READ_MESSAGE = Tool(
     "read_message",
     "Reads all of a message, with its pasted files.",
-    "reading a message",
+    tr_later("reading a message"),
     _Arguments,
     _read,
     clips_itself=True,

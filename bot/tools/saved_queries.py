@@ -16,6 +16,7 @@ from bot.errors import InputError, ToolError
 from bot.llm.part import Part, joined
 from bot.schedules import wording
 from bot.text.markdown import plain
+from bot.translation import ENGLISH, speaking, tr
 from memory_store.answers.schedules import SavedQuery, SourceKey
 
 _OFFERED_ROWS, _OFFERED_COLUMNS = 10, 8
@@ -44,24 +45,33 @@ async def try_out(
     await asyncio.to_thread(query_dates.check, sql, source.profile.dialect)
     others = (each for each in data.sources if each.name.lower() in named and each.name != source.name)
     query = SavedQuery(sql=sql, sources=tuple(map(_key, (source, *others))), chart=chart, excel=excel)
-    run, dates = await run_saved(data, query, now), await asyncio.to_thread(_on_dates, source, sql)
-    gives = f"{size_of(run.result)} from {plain(source.name)} now. {dates}"
-    shown = f"{wording.sql_block(sql)}\n{gives}\n\n{_start_of(run.result)}".strip()
-    return Trial(query, shown, joined([for_model(run), source.saying(dates)]))
+    run, (moves, fixed) = await run_saved(data, query, now), await asyncio.to_thread(_dates_of, source, sql)
+    # Translators: {rows} is such as "3 rows" or "More than 500 rows", which a query gives if it is run now.
+    gives = tr("{rows} from {source} now.", rows=size_of(run.result), source=plain(source.name))
+    shown = f"{wording.sql_block(sql)}\n{gives} {_on_dates(moves, fixed)}\n\n{_start_of(run.result)}".strip()
+    with speaking(ENGLISH):
+        return Trial(query, shown, joined([for_model(run), source.saying(_on_dates(moves, fixed))]))
 
 
-def _on_dates(source: DataSource, sql: str) -> str:
-    """Say which of a query's dates move with the run, and which do not."""
+def _dates_of(source: DataSource, sql: str) -> tuple[bool, list[str]]:
+    """Return whether a query has dates that move with the run, and those of its dates that do not."""
     from bot.schedules import query_dates
 
     dialect, columns = source.profile.dialect, (c for each in source.profile.tables for c in each.columns)
     dated = {c.name.lower() for c in columns if c.span and all(map(query_dates.is_date, c.span))}
-    fixed = ", ".join(map(plain, query_dates.fixed_dates(sql, dialect, dated)))
-    moves = query_dates.follows_the_run(sql, dialect)
-    said = (
-        "`:today` and `:now` stand for the time of each run." if moves else "It does not depend on the day of the run."
-    )
-    return f"{said} **These dates are fixed, and will not move: {fixed}.**" if fixed else said
+    return query_dates.follows_the_run(sql, dialect), query_dates.fixed_dates(sql, dialect, dated)
+
+
+def _on_dates(moves: bool, fixed: Sequence[str]) -> str:
+    if moves:
+        said = tr("`:today` and `:now` stand for the time of each run.")
+    else:
+        # Translators: "it" is the query of a scheduled report.
+        said = tr("It does not depend on the day of the run.")
+    if not fixed:
+        return said
+    warning = tr("These dates are fixed, and will not move: {dates}.", dates=", ".join(map(plain, fixed)))
+    return f"{said} **{warning}**"
 
 
 async def run_saved(data: DataSession, query: SavedQuery, moment: datetime) -> QueryRun:
@@ -70,7 +80,8 @@ async def run_saved(data: DataSession, query: SavedQuery, moment: datetime) -> Q
 
     readable = {_key(each): each for each in data.sources}
     if gone := [key.name for key in query.sources if key not in readable]:
-        raise ToolError(f"The source {gone[0]} has been removed, or may no longer be read here.")
+        # A report posts this error, and no model reads it.
+        raise ToolError(tr("The source {source} has been removed, or may no longer be read here.", source=gone[0]))
     sources = [readable[key] for key in query.sources]
     sql = await asyncio.to_thread(query_dates.bound, query.sql, sources[0].profile.dialect, moment)
     _, run = await DataSession(sources).query(sources[0], sql)
@@ -84,7 +95,8 @@ def _key(source: DataSource) -> SourceKey:
 def for_model(run: QueryRun) -> Part:
     result, saying = run.result, run.source.saying
     is_whole = not result.truncated and whole_rows(result.columns, result.rows)
-    size = f"{size_of(result)}." if is_whole else f"{size_of(result)}, of which only the first are below."
+    with speaking(ENGLISH):
+        size = f"{size_of(result)}." if is_whole else f"{size_of(result)}, of which only the first are below."
     return joined([saying(size), section("rows", map(saying, rows_for_model(result.columns, result.rows)))])
 
 
@@ -102,4 +114,4 @@ def _start_of(result: Result) -> str:
     rows = [row[:_OFFERED_COLUMNS] for row in result.rows[:_OFFERED_ROWS]]
     start = table(Result(result.columns[:_OFFERED_COLUMNS], rows, truncated=False))
     is_cut = len(result.rows) > _OFFERED_ROWS or len(result.columns) > _OFFERED_COLUMNS
-    return f"{start}\n\nThis preview is cut. A run gives the whole." if rows and is_cut else start
+    return "\n\n".join([start, tr("This preview is cut. A run gives the whole.")]) if rows and is_cut else start

@@ -3,7 +3,7 @@
 import asyncio
 import datetime as dt
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 from zoneinfo import ZoneInfo
@@ -17,14 +17,21 @@ from bot.schedules import channels, timing, wording
 from bot.text.dates import zone_of
 from bot.tools.saved_queries import Trial, try_out
 from bot.tools.tool import Offer, ScheduleOffer, Tool, ToolContext, ToolOutput, asked_by_a_person, has_data
+from bot.translation import ENGLISH, speaking, tr, tr_later
 from memory_store.answers.schedules import Kind, NewSchedule, Rule
 from memory_store.records import Question
 
-NOT_SET = "_Nothing was scheduled._"
-NOWHERE_TO_POST = "Nothing was scheduled, since I cannot post here later. Ask me in a message on Slack or Discord."
-NOT_KEPT = "Nothing was scheduled: I would have to keep your words, and remembering is paused here or you opted out."
-KEEPS = "Every run uses exactly this:"
-KEEPS_NONE = "It keeps no query, so it will read no data source. For a report on data, ask me to schedule its query."
+NOT_SET = tr_later("_Nothing was scheduled._")
+NOWHERE_TO_POST = tr_later(
+    "Nothing was scheduled, since I cannot post here later. Ask me in a message on Slack or Discord."
+)
+NOT_KEPT = tr_later(
+    "Nothing was scheduled: I would have to keep your words, and remembering is paused here or you opted out."
+)
+KEEPS = tr_later("Every run uses exactly this:")
+KEEPS_NONE = tr_later(
+    "It keeps no query, so it will read no data source. For a report on data, ask me to schedule its query."
+)
 
 _TOLD_KEPT = (
     "They are shown its SQL and these rows, so list neither. If the rows are wrong, or a period that should move with "
@@ -84,32 +91,35 @@ A = TypeVar("A", bound=_Arguments)
 async def _schedule(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     question = context.question
     if question.origin == "private" or question.message_id is None:
-        return _refused(NOWHERE_TO_POST if question.origin == "private" else NOT_KEPT)
+        return _refused(lambda: tr(NOWHERE_TO_POST if question.origin == "private" else NOT_KEPT))
     if not (text := _visible(arguments.text)):
         raise ToolError("`text` is empty.")
     zone, whose = await _zone(arguments.timezone, question)
     new = NewSchedule(arguments.kind, text, *_timing(arguments, zone, question.time))
     new = replace(new, linked=tuple(each.id for each in context.access.linked))
-    told = f"The asker gets a button that sets it, to run first on {wording.moment(new.due, zone)}."
+    told = f"The asker gets a button that sets it, to run first on {wording.moment_for_model(new.due, zone)}."
     parts, on_data = [unsourced(f"{told} Do not say that it is scheduled.")], ""
     if isinstance(arguments, _WithData):
         if trials := await _trials(arguments, context, dt.datetime.fromtimestamp(question.time, ZoneInfo(zone))):
             new = replace(new, kind="question", queries=tuple(each.query for each in trials))
             parts += [unsourced(_TOLD_KEPT), *(each.told for each in trials)]
-            on_data = "\n\n".join([KEEPS, *(each.shown for each in trials)])
+            on_data = "\n\n".join([tr(KEEPS), *(each.shown for each in trials)])
         elif new.kind == "question":
-            parts, on_data = [*parts, unsourced(_TOLD_NONE)], KEEPS_NONE
+            parts, on_data = [*parts, unsourced(_TOLD_NONE)], tr(KEEPS_NONE)
     if new.kind == "question" and not new.queries:
         new = replace(new, must_read=channels.names_in(text, arguments.channels, context.access))
-        if why := channels.refusal(new.must_read, context.access):
-            return _refused(why)
+        if channels.refusal(new.must_read, context.access):
+            return _refused(lambda: channels.refusal(new.must_read, context.access) or "")
         on_data = f"{channels.reach(context.access)} {on_data}".strip()
     context.record.passed_on(part := joined(parts))  # the offer shows the rows, even if no model reads them
     return ToolOutput(part, offers=(ScheduleOffer(new, whose, on_data),))
 
 
-def _refused(why: str) -> ToolOutput:
-    return ToolOutput(unsourced(f"The asker is shown this below your answer, so do not repeat it:\n{why}"), (why,))
+def _refused(why: Callable[[], str]) -> ToolOutput:
+    """Word a refusal twice: in English for the model, and in the asker's language."""
+    with speaking(ENGLISH):
+        told = unsourced(f"The asker is shown this below your answer, so do not repeat it:\n{why()}")
+    return ToolOutput(told, (why(),))
 
 
 async def _trials(arguments: _WithData, context: ToolContext, now: dt.datetime) -> list[Trial]:
@@ -146,9 +156,9 @@ async def _zone(named: str, question: Question) -> tuple[str, str]:
     own = str(zone_of(question.asker))
     zone = await asyncio.to_thread(timing.read_zone, named) if named.strip() not in ("", own) else own
     if zone != own:
-        return zone, "the time zone that you named"
+        return zone, tr("the time zone that you named")
     known = question.asker and question.asker.timezone == own
-    return zone, "your time zone" if known else "I do not know your time zone; name one to use it"
+    return zone, tr("your time zone") if known else tr("I do not know your time zone; name one to use it")
 
 
 def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float]:
@@ -168,7 +178,9 @@ def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float
         return Rule(zone), later
     times, day = timing.read_times(arguments.time), arguments.date
     if day and not now.date() <= day <= now.date() + _FURTHEST:
-        raise ToolError(f"`date` must lie within the next five years. It is now {wording.moment(asked, zone)}.")
+        raise ToolError(
+            f"`date` must lie within the next five years. It is now {wording.moment_for_model(asked, zone)}."
+        )
     if not days and len(times) > 1:
         raise ToolError("Without `repeat`, give one time in each call.")
     if day and not days:
@@ -177,10 +189,10 @@ def _timing(arguments: _Arguments, zone: str, asked: float) -> tuple[Rule, float
         start = timing.instant(day, dt.time.min, zone) - 1 if day else asked
         due = timing.next_run(Rule(zone, days or timing.WEEK, times), max(start, asked))
     if due is None or due <= asked:
-        raise ToolError(f"That time has passed. It is now {wording.moment(asked, zone)}.")
+        raise ToolError(f"That time has passed. It is now {wording.moment_for_model(asked, zone)}.")
     first = dt.datetime.fromtimestamp(due, now.tzinfo).date()
     if arguments.until and arguments.until < first:
-        raise ToolError(f"`until` is before the first run, which would be on {wording.moment(due, zone)}.")
+        raise ToolError(f"`until` is before the first run, which would be on {wording.moment_for_model(due, zone)}.")
     interval = interval and interval._replace(first_day=first.isoformat())
     last_day = arguments.until.isoformat() if arguments.until else None
     return Rule(zone, days, times if days else (), interval, last_day), due
@@ -193,13 +205,13 @@ class _ScheduleTool(Tool[A]):
         try:
             return await super().call(arguments, context)
         except ToolError as error:
-            return ToolOutput(unsourced(f"Error: {error}"), (NOT_SET,))
+            return ToolOutput(unsourced(f"Error: {error}"), (tr(NOT_SET),))
 
 
 SCHEDULE = _ScheduleTool(
     "schedule",
     "Posts here later, once or repeatedly, if the asker asks for it. They list and cancel with /lore schedules.",
-    "scheduling",
+    tr_later("scheduling"),
     _Arguments,
     _schedule,
     lambda context: asked_by_a_person(context) and not has_data(context),
@@ -207,7 +219,7 @@ SCHEDULE = _ScheduleTool(
 SCHEDULE_WITH_DATA = _ScheduleTool(
     SCHEDULE.name,
     SCHEDULE.description,
-    SCHEDULE.activity,
+    SCHEDULE.untranslated_activity,
     _WithData,
     _schedule,
     lambda context: asked_by_a_person(context) and has_data(context),

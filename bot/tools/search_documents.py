@@ -8,6 +8,7 @@ from bot.errors import ToolError
 from bot.llm.part import Part, joined, unsourced
 from bot.text.markdown import counted
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_documents
+from bot.translation import tr_later
 from memory_store.evidence import Evidence
 
 _TOKENS = 1450
@@ -38,7 +39,7 @@ async def _search(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 SEARCH_DOCUMENTS = Tool(
     "search_documents",
     "Searches the team's documents. With no query, lists them.",
-    "searching the documents",
+    tr_later("searching the documents"),
     _Arguments,
     _search,
     has_documents,

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, Field
 
-from bot.context.attribution import listing
+from bot.context.attribution import listing_for_model
 from bot.context.markup import section
 from bot.context.query import Only, terms_in
 from bot.context.transcript import Transcript
@@ -12,6 +12,7 @@ from bot.errors import ToolError
 from bot.llm.part import joined, unsourced
 from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext, ToolOutput, channel_named
+from bot.translation import tr_later
 from memory_store.records import ReadAccess
 
 _TOKENS = 2000
@@ -30,7 +31,7 @@ class _Arguments(BaseModel):
 async def _search(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     render, seen, question = context.render, context.record.seen, context.question
     access = ReadAccess(channel_named(context, arguments.channel)) if arguments.channel else context.access
-    places = listing([channel.label for channel in access.channels])
+    places = listing_for_model(access.channels)
     authors = span = None
     if arguments.author:
         authors = await context.reader.members_named(f" {arguments.author}", access.channels)
@@ -63,7 +64,7 @@ SEARCH_MEMORY = Tool(
     "search_memory",
     "Finds conversations, however old, that you have not seen yet. Use it when what you have lacks the answer, "
     "or to complete a list, in the words that people used for the items you have.",
-    "searching memory",
+    tr_later("searching memory"),
     _Arguments,
     _search,
     clips_itself=True,

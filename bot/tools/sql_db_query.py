@@ -15,6 +15,7 @@ from bot.datasets.showing import size_of, what_the_asker_gets
 from bot.llm.part import Part, joined, unsourced
 from bot.text.dates import zone_of
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
+from bot.translation import ENGLISH, speaking, tr_later
 
 NO_MATCH = "If a value below is what was meant, query again with it. If not, tell the asker that nothing matches."
 CUT = "Only the first are below, and long cells are cut."
@@ -36,7 +37,8 @@ async def _query(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     run = replace(run, chart=arguments.chart, title=arguments.title, file=arguments.file)
     source, result = run.source, run.result
     context.data.runs.append(run)
-    lines = await asyncio.to_thread(_report, run)
+    with speaking(ENGLISH):
+        lines = await asyncio.to_thread(_report, run)
     nothing = len(result.rows) <= 1 and not any(cell for row in result.rows for cell in row)  # a count of 0, too
     if nothing and (hints := await asyncio.to_thread(nearest_values, source, statement)):
         lines += [unsourced(NO_MATCH), *(source.saying(as_data(hint)) for hint in hints)]
@@ -65,4 +67,6 @@ def _report(run: QueryRun) -> list[Part]:
     return [saying(heading), section("rows", map(saying, whole or rows_for_model(result.columns, result.rows)))]
 
 
-SQL_DB_QUERY = Tool("sql_db_query", "Runs SQL on a data source.", "querying the data", _Arguments, _query, has_data)
+SQL_DB_QUERY = Tool(
+    "sql_db_query", "Runs SQL on a data source.", tr_later("querying the data"), _Arguments, _query, has_data
+)

@@ -8,6 +8,7 @@ from bot.datasets.prompt_section import table_line
 from bot.datasets.session import named
 from bot.llm.part import joined, unsourced
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_data
+from bot.translation import tr_later
 
 SAMPLES = "Sample rows. They show the format only, and answer nothing:"
 
@@ -39,5 +40,10 @@ async def _schema(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 
 
 SQL_DB_SCHEMA = Tool(
-    "sql_db_schema", "The columns of tables, with sample rows.", "reading the schema", _Arguments, _schema, has_data
+    "sql_db_schema",
+    "The columns of tables, with sample rows.",
+    tr_later("reading the schema"),
+    _Arguments,
+    _schema,
+    has_data,
 )

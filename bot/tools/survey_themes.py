@@ -7,6 +7,7 @@ from bot.context.markup import as_question, section
 from bot.documents.graph.search import search_globally
 from bot.llm.part import unsourced
 from bot.tools.tool import Tool, ToolContext, ToolOutput, has_documents
+from bot.translation import tr_later
 
 _TOKENS = 1400
 
@@ -25,7 +26,7 @@ async def _survey(arguments: _Arguments, context: ToolContext) -> ToolOutput:
 SURVEY_THEMES = Tool(
     "survey_themes",
     "Surveys all documents and facts at once. It is slow: use it for themes and overviews.",
-    "reading the graph",
+    tr_later("reading the graph"),
     _Arguments,
     _survey,
     has_documents,

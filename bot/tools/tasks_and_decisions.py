@@ -11,6 +11,7 @@ from bot.llm.part import joined, unsourced
 from bot.memory.fact_lines import with_history
 from bot.memory.other_forms import decisions_about
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 from memory_store.records import Fact
 
 _MOST = 40
@@ -50,7 +51,7 @@ async def _tasks(name: str, context: ToolContext) -> list[Fact]:
 TASKS_AND_DECISIONS = Tool(
     "tasks_and_decisions",
     "Lists a person's open tasks, or the decisions made.",
-    "looking up tasks and decisions",
+    tr_later("looking up tasks and decisions"),
     _Arguments,
     _list,
     clips_itself=True,

@@ -9,6 +9,7 @@ from bot.errors import ToolError
 from bot.llm.part import NOTHING, Part, joined, unsourced
 from bot.tools.sql_db_query import SQL_DB_QUERY
 from bot.tools.tool import NoteOffer, Tool, ToolContext, ToolOutput, has_data
+from bot.translation import tr_later
 from memory_store.records import NewNote
 from memory_store.secrets.masking import holds_secret, mask
 
@@ -51,7 +52,7 @@ TEACH = Tool(
     "save_data_note",
     "Offers to save a note for later questions. Call it, and do not just acknowledge, when the asker defines a term "
     "or rule of the data, or wants a query kept.",
-    "wording a note",
+    tr_later("wording a note"),
     _Arguments,
     _teach,
     lambda context: has_data(context) and context.can_ask,

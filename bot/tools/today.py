@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from bot.llm.part import unsourced
 from bot.text.dates import zone_of
 from bot.tools.tool import Tool, ToolContext, ToolOutput
+from bot.translation import tr_later
 
 
 async def _today(_: BaseModel, context: ToolContext) -> ToolOutput:
@@ -18,4 +19,6 @@ class _Nothing(BaseModel):
     pass
 
 
-GET_TODAY_DATE = Tool("get_today_date", "Today's date and the time now.", "checking the date", _Nothing, _today)
+GET_TODAY_DATE = Tool(
+    "get_today_date", "Today's date and the time now.", tr_later("checking the date"), _Nothing, _today
+)

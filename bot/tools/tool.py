@@ -21,6 +21,7 @@ from bot.llm.part import Part
 from bot.llm.question_budget import QuestionBudget
 from bot.llm.schemas import portable
 from bot.memory.recall import Recall
+from bot.translation import tr
 from memory_store.answers.offers import NewCall
 from memory_store.answers.schedules import NewSchedule
 from memory_store.documents.gists import Kind
@@ -178,12 +179,16 @@ class Tool(Generic[A]):
 
     name: str
     description: str
-    activity: str
+    untranslated_activity: str  # marked with `tr_later`
     arguments: type[A]
     run: Callable[[A, ToolContext], Awaitable[ToolOutput]]
     offered: Callable[[ToolContext], bool] = lambda _: True
     seconds: float = 30
     clips_itself: bool = False  # it limits its result to `reading_tokens`, so the usual cap is not applied
+
+    @property
+    def activity(self) -> str:
+        return tr(self.untranslated_activity)
 
     @cached_property
     def spec(self) -> ToolSpec:

@@ -10,6 +10,7 @@ from bot.context.quotation import Quotation
 from bot.context.recording import Record
 from bot.llm.part import Citable
 from bot.text.markdown import outside_code, plain
+from bot.translation import tr
 from memory_store.records import Member, Message
 from memory_store.search import analyser
 
@@ -67,13 +68,14 @@ def with_sources(text: str, context: Context, record: Record) -> Cited:
         said = set(analyser.terms(f"{fact.subject.name} {fact.object.name}"))
         changed = said - set(analyser.terms(f"{other.subject.name} {other.object.name}")) if other else set()
         if other and (fact.statement in used or changed & novel):
-            claims = (f"{plain(each.sentence)} ({shown(each.statement)})" for each in (fact, other))
-            notes.append("The latest I heard: {} Before that: {}".format(*claims))
+            latest, earlier = (f"{plain(each.sentence)} ({shown(each.statement)})" for each in (fact, other))
+            notes.append(tr("The latest I heard: {latest} Before that: {earlier}", latest=latest, earlier=earlier))
             noted += [fact.statement, other.statement]
     if found:
         lines = [f"[{n}] {shown(source)}" if cited else shown(source) for n, source in enumerate(found, 1)]
         long = len(found) > 1 and any(isinstance(source, Quotation) for source in found)
-        label = "Sources:" if cited else "Related:"
+        # Translators: these head the messages and documents that an answer cites, or that only seem to bear on it.
+        label = tr("Sources:") if cited else tr("Related:")
         notes.append("\n- ".join([label, *lines]) if long else f"{label} {' · '.join(lines)}")
     return Cited(numbered, (*found, *dict.fromkeys(each for each in noted if each not in used)), tuple(notes))
 

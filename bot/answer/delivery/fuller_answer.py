@@ -9,11 +9,15 @@ from bot.answer.steps import Context
 from bot.errors import ChatError
 from bot.messages import Answer, Button, CommandReply
 from bot.tools.own.tool import OwnTool
+from bot.translation import tr, tr_later
 from memory_store.reader import Reader
 from memory_store.records import ReadAccess
 
-OFFER = "I answered from what everybody here may read. You may read more, so I may have a fuller answer for you."
-LABEL = "Answer in private"
+OFFER = tr_later(
+    "I answered from what everybody here may read. You may read more, so I may have a fuller answer for you."
+)
+# Translators: a button, of at most 75 characters.
+LABEL = tr_later("Answer in private")
 _REFERENCE = re.compile(r"message:(\d{1,18})", re.ASCII)
 _LOOKED_AT = 10  # of the best messages, and of the best passages
 
@@ -25,9 +29,10 @@ async def with_offer_of_more(attempt: Attempt, context: Context, answer: Answer)
     if not (await _can_open_link(attempt, context, asker_id) or await _finds_more(attempt, context, answer)):
         return answer
     if question.message_id:
-        offer = CommandReply(OFFER, (Button(LABEL, f"/lore ask message:{question.message_id}", dangerous=False),))
+        button = Button(tr(LABEL), f"/lore ask message:{question.message_id}", dangerous=False)
+        offer = CommandReply(tr(OFFER), (button,))
     else:  # its text is not kept
-        offer = CommandReply(f"{OFFER} Ask again with `/lore ask`.")
+        offer = CommandReply(" ".join([tr(OFFER), tr("Ask again with `/lore ask`.")]))
     return replace(answer, offers=(*answer.offers, replace(offer, confidential=True, unasked=True)))
 
 
@@ -39,7 +44,7 @@ async def question_meant(reader: Reader, person_id: str, text: str) -> str:
         if message.author and message.author.person_id == person_id:
             is_follow_up = message.link and (message.thread or message.reply_to)
             return f"{message.text}\n{message.link}" if is_follow_up else message.text  # a link brings its conversation
-    raise ChatError("That question is somebody else's, or was erased. Ask your own with `/lore ask QUESTION`.")
+    raise ChatError(tr("That question is somebody else's, or was erased. Ask your own with `/lore ask QUESTION`."))
 
 
 async def _can_open_link(attempt: Attempt, context: Context, asker_id: str) -> bool:

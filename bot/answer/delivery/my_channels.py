@@ -5,9 +5,11 @@ from dataclasses import replace
 from bot.answer.attempt import Attempt
 from bot.answer.no_model.intents import intent_of
 from bot.messages import Answer, Button
+from bot.translation import tr, tr_later
 
-OFFER = "_When you ask me in private, I can also read the channels that you can read._"
-SWITCH = Button("Use my channels", "/lore settings my_channels on", dangerous=False)
+OFFER = tr_later("_When you ask me in private, I can also read the channels that you can read._")
+# Translators: a button, of at most 75 characters.
+SWITCH = Button(tr_later("Use my channels"), "/lore settings my_channels on", dangerous=False)
 _SEARCHES = {"search_memory", "search_documents", "catch_up"}
 
 
@@ -19,7 +21,7 @@ async def with_offer_of_my_channels(attempt: Attempt, answer: Answer) -> Answer:
         return answer
     is_first = question.channel.kind == "direct" and await people.introduce(question.channel.platform, person_id)
     if is_first or await _is_miss(attempt, answer):
-        return replace(answer.noting(OFFER), buttons=(*answer.buttons, SWITCH))
+        return replace(answer.noting(tr(OFFER)), buttons=(*answer.buttons, replace(SWITCH, label=tr(SWITCH.label))))
     return answer
 
 

@@ -7,7 +7,6 @@ from bot.access import teaching
 from bot.answer.attempt import Attempt
 from bot.answer.delivery.close_offers import offer_to_close
 from bot.answer.delivery.forget_offers import offer_to_forget
-from bot.datasets.teaching import noun
 from bot.datasets.teaching import shown as shown_note
 from bot.execution.cancellation import Erased
 from bot.messages import Answer, Button, CommandReply
@@ -17,18 +16,20 @@ from bot.text.markdown import plain
 from bot.text.visible import visible
 from bot.tools.schedule import NOT_SET
 from bot.tools.tool import CallOffer, CloseOffer, ForgetOffer, NoteOffer, Offer, ScheduleOffer
+from bot.translation import tr, tr_later
 from memory_store.answers.offers import Change
 from memory_store.search import analyser
 
 CALL_SECONDS, SCHEDULE_SECONDS, NOTE_SECONDS = 3600, 86_400, 86_400  # for which an offer holds
 
-NOT_YET_SET = "_Nothing is scheduled until you confirm it with its button._"
-NOT_YET_CLOSED = "_Nothing is closed or cancelled until you press its button._"
-NONE_TO_CLOSE = "_I found no such {} of yours here. `/memory todo` and `/lore schedules` list them._"
-NOT_YET_RUN = "_A tool waits for your approval, and has not run._"
-NOT_YET_SAVED = "_No note is saved until you confirm it with its button._"
-LEAVES_PRIVATE = "**It was worded in private, or from private text.** Save it only if all of them may read it."
-NOT_YET_ERASED = (
+NOT_YET_SET = tr_later("_Nothing is scheduled until you confirm it with its button._")
+NOT_YET_CLOSED = tr_later("_Nothing is closed or cancelled until you press its button._")
+NOT_YET_RUN = tr_later("_A tool waits for your approval, and has not run._")
+NOT_YET_SAVED = tr_later("_No note is saved until you confirm it with its button._")
+LEAVES_PRIVATE = tr_later(
+    "**It was worded in private, or from private text.** Save it only if all of them may read it."
+)
+NOT_YET_ERASED = tr_later(
     "_Nothing has been erased yet. I am showing you in private what matches, as `/memory forget TEXT` does._"
 )
 
@@ -46,18 +47,24 @@ async def with_offers(attempt: Attempt, answer: Answer, notices: Sequence[str], 
                 reply, notice = await offer_to_forget(attempt, offer.words), NOT_YET_ERASED
             case CloseOffer():
                 if not (matches := await offer_to_close(attempt, offer)):
-                    said.append(NONE_TO_CLOSE.format(offer.kind))
+                    said.append(f"_{_none_to_close(offer)}_")
                     continue
                 reply, notice = matches, NOT_YET_CLOSED
             case NoteOffer():
                 if refusal := await _why_not_taught(attempt, offer):
-                    said.append(f"No note was saved. {refusal}")
+                    said.append(" ".join([tr("No note was saved."), refusal]))
                     continue
                 reply, notice = await _note(attempt, offer), NOT_YET_SAVED
         shown += [] if reply in shown else [reply]
-        said.append(notice)
-    said = [each for each in dict.fromkeys(said) if not (each == NOT_SET and NOT_YET_SET in said)]
+        said.append(tr(notice))
+    said = [each for each in dict.fromkeys(said) if not (each == tr(NOT_SET) and tr(NOT_YET_SET) in said)]
     return replace(answer.noting(*said), offers=tuple(shown))
+
+
+def _none_to_close(offer: CloseOffer) -> str:
+    if offer.kind == "task":
+        return tr("I found no such task of yours here. `/memory todo` and `/lore schedules` list them.")
+    return tr("I found no such reminder of yours here. `/memory todo` and `/lore schedules` list them.")
 
 
 async def _stored(attempt: Attempt, change: Change, seconds: float) -> str:
@@ -77,10 +84,13 @@ async def _schedule(attempt: Attempt, offer: ScheduleOffer) -> CommandReply:
     other = await attempt.services.store.schedules.addressee(attempt.question) if new.kind == "reminder" else None
     id_ = await _stored(attempt, replace(new, addressee_id=other.id) if other else new, SCHEDULE_SECONDS)
     line = f"/lore schedules accept {id_}"
-    buttons = [Button("Schedule", line, dangerous=False)]
+    # Translators: a verb on a button, of at most 75 characters.
+    buttons = [Button(tr("Schedule"), line, dangerous=False)]
     if other:
         name = other.name or other.id
-        buttons = [Button(f"Remind {name[:60]}", line, False), Button("Remind me", f"{line} me", False)]
+        # Translators: buttons, of at most 75 characters.
+        them, me = tr("Remind {name}", name=name[:60])[:75], tr("Remind me")
+        buttons = [Button(them, line, False), Button(me, f"{line} me", False)]
         if set(analyser.words(name)) <= set(analyser.words(new.text)):  # it is about them, as in "Call Bo"
             buttons.reverse()
     return CommandReply(wording.proposal(new, offer.why_this_zone, offer.on_data), tuple(buttons))
@@ -88,16 +98,18 @@ async def _schedule(attempt: Attempt, offer: ScheduleOffer) -> CommandReply:
 
 async def _call(attempt: Attempt, offer: CallOffer) -> CommandReply:
     attempt.may_be_approved = True
-    button = Button(f"Run {offer.call.tool}", f"/lore approve {await _stored(attempt, offer.call, CALL_SECONDS)}")
+    line = f"/lore approve {await _stored(attempt, offer.call, CALL_SECONDS)}"
+    # Translators: a button, of at most 75 characters.
+    button = Button(tr("Run {tool}", tool=offer.call.tool)[:75], line)
     arguments = visible(offer.shown).replace("`", "\\u0060")  # which could end its code block
-    text = f"Shall I run `{offer.call.tool}` with these arguments?\n\n```json\n{arguments}\n```"
-    return CommandReply(text, (button,), approves_call=True)
+    question = tr("Shall I run `{tool}` with these arguments?", tool=offer.call.tool)
+    return CommandReply(f"{question}\n\n```json\n{arguments}\n```", (button,), approves_call=True)
 
 
 async def _why_not_taught(attempt: Attempt, offer: NoteOffer) -> str | None:
     services, person_id = attempt.services, attempt.asker_id or ""
     if not await services.store.notes.may_keep(attempt.question.channel, person_id):
-        return teaching.NOT_KEPT
+        return tr(teaching.NOT_KEPT)
     try:
         return await teaching.refusal(
             services.settings, services.store, attempt.platform, offer.access, person_id, offer.item
@@ -107,12 +119,18 @@ async def _why_not_taught(attempt: Attempt, offer: NoteOffer) -> str | None:
 
 
 async def _note(attempt: Attempt, offer: NoteOffer) -> CommandReply:
-    readers = teaching.audience(offer.item, offer.access)
-    lines = [
-        f"Shall I save this {noun(offer.note)} on {plain(offer.item.name)}?",
-        shown_note(offer.note),
-        f"It will be visible to {plain(readers)}, with your name, and shape my answers wherever that source serves.",
-        *([LEAVES_PRIVATE] if offer.leaves_private else []),
-    ]
+    readers, source = teaching.audience(offer.item, offer.access), plain(offer.item.name)
+    if offer.note.query:
+        # Translators: an example is a question with its SQL, and {source} is a data source.
+        question = tr("Shall I save this example on {source}?", source=source)
+    else:
+        question = tr("Shall I save this note on {source}?", source=source)
+    effect = tr(
+        "It will be visible to {readers}, with your name, and shape my answers wherever that source serves.",
+        readers=plain(readers),
+    )
+    lines = [question, shown_note(offer.note), effect, *([tr(LEAVES_PRIVATE)] if offer.leaves_private else [])]
     line = f"/lore approve {await _stored(attempt, offer.note, NOTE_SECONDS)}"
-    return CommandReply("\n\n".join(lines), (Button(f"Save for {readers}"[:75], line, dangerous=False),))
+    # Translators: a button, of at most 75 characters. {readers} is such as "everybody in #sales".
+    label = tr("Save for {readers}", readers=readers)[:75]
+    return CommandReply("\n\n".join(lines), (Button(label, line, dangerous=False),))

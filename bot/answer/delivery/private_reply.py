@@ -8,6 +8,7 @@ from contextlib import suppress
 from bot.execution.cancellation import Check
 from bot.messages import Answer, Button, CommandReply, Tell
 from bot.platform import PlatformError
+from bot.translation import tr
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,11 @@ class PrivateReply:
             await self._is_working.wait()
             if self._over.is_set():
                 return
+            # Translators: {activity} is a status such as "thinking" or "searching memory". Each is also shown alone,
+            # with a capital, so word them to stand alone. This may then be just "{activity}…".
+            text = tr("I am {activity}…", activity=self._activity or tr("thinking"))
             try:
-                await self._tell(CommandReply(f"I am {self._activity or 'thinking'}…", (Button("Stop", "/lore stop"),)))
+                # Translators: a button that stops an answer, of at most 75 characters.
+                await self._tell(CommandReply(text, (Button(tr("Stop"), "/lore stop"),)))
             except PlatformError as error:
                 log.warning("A progress update was not shown: %s", error)

@@ -18,6 +18,7 @@ from bot.execution.cancellation import Check
 from bot.messages import Answer, Button, CommandReply
 from bot.platform import Address, Platform, PlatformError, Post, ScheduledRun
 from bot.schedules.wording import heading
+from bot.translation import tr
 from memory_store.records import Question, Run
 from memory_store.store import Store
 
@@ -84,7 +85,8 @@ class LiveReply:
                 await self._platform.upload(self._to, file)
             except PlatformError as error:
                 log.warning("A file of the answer to question %d was not posted: %s", self._question.id, error)
-                self._unsure, answer = False, answer.noting(f"I could not attach {file.name}. Ask me again for it.")
+                notice = tr("I could not attach {file}. Ask me again for it.", file=file.name)
+                self._unsure, answer = False, answer.noting(notice)
                 await self._show(answer.body, answer.notices, draft=False)
         await self._offer(answer.buttons, answer.offers)
 
@@ -122,7 +124,8 @@ class LiveReply:
                 text = self._render()
                 text = (text[:-80] + _HALF_A_WORD.sub("", text[-80:])).strip()
                 if not text and (self.posts or not understood):
-                    text = f"_{(self._activity or 'thinking').capitalize()}…_"
+                    status = self._activity or tr("thinking")
+                    text = f"_{status[0].upper()}{status[1:]}…_"
                 if text and not self._over.is_set() and await may_show():
                     await self._show(text, draft=True)
                     pause = self._platform.draft_interval

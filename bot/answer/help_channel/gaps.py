@@ -13,6 +13,7 @@ from bot.answer.help_channel.replies import admissions_among
 from bot.embedding.calibration import UNCHANGED, Calibration
 from bot.embedding.similarity import cosines_among
 from bot.services import Services
+from bot.translation import tr, tr_later
 from memory_store.answers.feedback import Handling, Vote
 from memory_store.answers.schedules import run_of
 from memory_store.reader import Reader
@@ -22,6 +23,16 @@ Why = Literal["unanswered", "bot could not", "thumbs down", "person asked for"]
 
 DEFAULT_DAYS, MOST_DAYS = 30, 3650
 
+_REASONS: dict[Why, str] = {
+    # Translators: why a question counts as a gap: nobody answered it.
+    "unanswered": tr_later("unanswered"),
+    # Translators: why a question counts as a gap: the bot could not answer it.
+    "bot could not": tr_later("bot could not"),
+    # Translators: why a question counts as a gap: its answer was voted down.
+    "thumbs down": tr_later("thumbs down"),
+    # Translators: why a question counts as a gap: somebody pressed "Ask a person".
+    "person asked for": tr_later("person asked for"),
+}
 _MOST_GAPS = 1000  # the latest are grouped
 _MOST_MESSAGES = 50_000  # of a channel
 _FOLLOWING = 50  # messages
@@ -129,7 +140,7 @@ def _is_miss(handled: Handling, admitted: bool) -> bool:
 
 
 def reasons(group: Sequence[Gap]) -> str:
-    return ", ".join(f"{why}: {count}" for why, count in Counter(gap.why for gap in group).most_common())
+    return ", ".join(f"{tr(_REASONS[why])}: {count}" for why, count in Counter(gap.why for gap in group).most_common())
 
 
 def grouped(gaps: Sequence[Gap], vectors: Mapping[int, bytes], calibration: Calibration) -> list[list[Gap]]:

@@ -23,6 +23,7 @@ from bot.llm.part import NOTHING
 from bot.messages import Answer, Button
 from bot.services import Models
 from bot.text.dates import zone_of
+from bot.translation import tr
 from memory_store.records import Message, ReadAccess
 
 log = logging.getLogger(__name__)
@@ -59,11 +60,11 @@ def link_earlier(attempt: Attempt, access: ReadAccess, match: Match) -> Answer:
     render = Renderer(access, zone_of(attempt.question.asker))
     if (excerpt := match.excerpt) and excerpt.closeness >= CLOSE_UNREAD:
         exchange = shortened(Exchange(dict(excerpt.messages), excerpt.best), _LINES)
-        return with_quotations("This came up before, and may help:", render, [exchange])
+        return with_quotations(tr("This came up before, and may help:"), render, [exchange])
     if not match.passages:
         return SILENCE
     passages = [Quotation.of(match.passages[0], attempt.text, length=500)]
-    return with_quotations("This may help:", render, [], passages)
+    return with_quotations(tr("This may help:"), render, [], passages)
 
 
 async def answer_if_sourced(attempt: Attempt, context: Context, models: Models) -> Answer:
@@ -83,9 +84,10 @@ async def answer_if_sourced(attempt: Attempt, context: Context, models: Models) 
 
 
 def with_feedback_buttons(attempt: Attempt, answer: Answer) -> Answer:
-    choices = {"That helped": "helped", "Not right": "wrong", "Ask a person": "person"}
+    # Translators: buttons under an answer, of at most 75 characters.
+    choices = {"helped": tr("That helped"), "wrong": tr("Not right"), "person": tr("Ask a person")}
     line = f"/lore feedback {attempt.question.id}"
-    return replace(answer, buttons=tuple(Button(label, f"{line} {word}", False) for label, word in choices.items()))
+    return replace(answer, buttons=tuple(Button(label, f"{line} {word}", False) for word, label in choices.items()))
 
 
 async def _is_sourced(attempt: Attempt, reply: str) -> bool:

@@ -13,6 +13,7 @@ from bot.embedding.classifier import Classifier
 from bot.memory.search import Recalled
 from bot.text.language import says
 from bot.text.markdown import plain, said
+from bot.translation import day, tr_n
 from memory_store.chat.turn_ids import turn_id
 from memory_store.reader import Reader
 from memory_store.records import Message, ReadAccess
@@ -110,8 +111,10 @@ def written(exchange: Exchange, access: ReadAccess, zone: tzinfo) -> str:
     first, *rest = exchange.messages
     note = ""
     if repeats := exchange.repeats:
-        since = datetime.fromtimestamp(repeats.first, zone)
-        note = f" ({repeats.count:,} like this since {since.day} {since:%b %Y})"
+        since = day(datetime.fromtimestamp(repeats.first, zone))
+        # Translators: {n} counts the messages that are like a quoted one.
+        alike = tr_n("{n} like this since {date}", "{n} like this since {date}", repeats.count, date=since)
+        note = f" ({alike})"
     if not rest:
         return f"> {said(first.text)}\n> — {attribution(first, access, zone)}{note}"
     lines, before = list[str](), first

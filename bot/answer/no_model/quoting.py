@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bot.answer.attempt import Attempt
 from bot.answer.delivery.offers import with_offers
-from bot.answer.no_model.catching_up import main_conversations, period_in
+from bot.answer.no_model.catching_up import Missed, main_conversations, period_in
 from bot.answer.no_model.exchanges import CANDIDATES, Exchange, answering, talk_among, written
 from bot.answer.no_model.forget_requests import asked_to_forget
 from bot.answer.no_model.intents import Intent, intent_of, is_follow_up
@@ -18,28 +18,38 @@ from bot.context.render import Renderer
 from bot.memory.gather import with_what_came_before
 from bot.memory.search import Recalled
 from bot.messages import Answer
-from bot.text.markdown import counted, plain
+from bot.text.markdown import plain
 from bot.tools.tool import ForgetOffer
+from bot.translation import day, tr, tr_later, tr_n
 from memory_store.records import Message
 from memory_store.search import analyser
 from memory_store.secrets.setting import unmasked_for
 
-NOT_ERASED = "_Nothing was erased. `/memory forget TEXT` erases chosen messages, and `/memory forget-me` all of yours._"
+NOT_ERASED = tr_later(
+    "_Nothing was erased. `/memory forget TEXT` erases chosen messages, and `/memory forget-me` all of yours._"
+)
 
 _PASSAGES, _PASSAGE_CHARACTERS = 2, 500
 _SELF_SUFFICIENT = 4  # terms
 _ENDS_OF_A_STATEMENT = (".", "!", "。", "！", "।")
-_KEPT = "I will remember that."
-_QUOTING = "I am quoting what I remember:"
-_CLOSEST = "I found no clear answer, so I am quoting what comes closest:"
-_WHAT_TO_TRY = "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
+_KEPT = tr_later("I will remember that.")
+_QUOTING = tr_later("I am quoting what I remember:")
+_CLOSEST = tr_later("I found no clear answer, so I am quoting what comes closest:")
+_WHAT_TO_TRY = tr_later(
+    "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
+)
 _FIXED: dict[Intent, str] = {
-    "greeting": 'Hello! Ask me about anything that was said here, or ask "what did I miss?"',
-    "thanks": "Any time.",
-    "help": "Ask me what was said or decided here, and I quote the conversation with its authors and date. Ask "
-    '"what did I miss this week?" to catch up, or tell me something to keep. `/lore help` lists the commands.',
-    "schedule": "I have not scheduled anything, since that takes a language model.",
-    "task": "I cannot do that without a language model. I can quote what was said here, if you ask about it.",
+    # Translators: the quoted question should be one that bot/text/languages lists under `missed`.
+    "greeting": tr_later('Hello! Ask me about anything that was said here, or ask "what did I miss?"'),
+    # Translators: the reply to thanks.
+    "thanks": tr_later("Any time."),
+    # Translators: the quoted question should open as one that bot/text/languages lists under `missed`.
+    "help": tr_later(
+        "Ask me what was said or decided here, and I quote the conversation with its authors and date. Ask "
+        '"what did I miss this week?" to catch up, or tell me something to keep. `/lore help` lists the commands.'
+    ),
+    "schedule": tr_later("I have not scheduled anything, since that takes a language model."),
+    "task": tr_later("I cannot do that without a language model. I can quote what was said here, if you ask about it."),
 }
 
 
@@ -50,19 +60,19 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
     if attempt.is_awaited and (words := asked_to_forget(attempt.text)) is not None:
         nothing = Answer("", "quote")  # quoting would show the channel what is to be forgotten
         if not analyser.terms(words):
-            return nothing.noting(NOT_ERASED)
+            return nothing.noting(tr(NOT_ERASED))
         return await with_offers(attempt, nothing, (), [ForgetOffer(words)])
     intent = await intent_of(attempt.text, attempt.services.intents)
     if intent == "statement" and attempt.question.message_id:
         answer = await _acknowledge(attempt, context)
     elif intent in _FIXED:
-        answer = Answer(_FIXED[intent], "quote")
+        answer = Answer(tr(_FIXED[intent]), "quote")
     elif intent == "catch-up":
         answer = await _catch_up(attempt, context)
     else:
         answer = await _quote(attempt, context)
     if intent == "summary":
-        why = f"{why} I cannot summarise without a model.".strip()
+        why = " ".join([why, tr("I cannot summarise without a model.")]).strip()
     elif intent in ("greeting", "thanks") and not attempt.services.models:
         why = ""  # a model would add nothing to these
     return replace(answer, body=f"{why} {answer.body}".strip())
@@ -73,20 +83,22 @@ async def _acknowledge(attempt: Attempt, context: Context) -> Answer:
     if not attempt.text.rstrip().endswith(_ENDS_OF_A_STATEMENT):
         exchanges, passages = await _found(attempt, context)
         if (exchanges := [each for each in exchanges if each.sure]) or passages:
-            return with_quotations(f"{_KEPT} In case you were asking, {_QUOTING}", context.render, exchanges, passages)
-    return Answer(_KEPT, "quote")
+            quoting = tr("In case you were asking, I am quoting what I remember:")
+            return with_quotations(f"{tr(_KEPT)} {quoting}", context.render, exchanges, passages)
+    return Answer(tr(_KEPT), "quote")
 
 
 async def _quote(attempt: Attempt, context: Context) -> Answer:
     render = context.render
     exchanges, passages = await _found(attempt, context)
     if any(exchange.sure for exchange in exchanges):
-        return with_quotations(_QUOTING, render, exchanges, passages)
+        return with_quotations(tr(_QUOTING), render, exchanges, passages)
     if passages:
-        return with_quotations(_QUOTING, render, [each for each in exchanges if each.matches], passages)
+        return with_quotations(tr(_QUOTING), render, [each for each in exchanges if each.matches], passages)
     if exchanges:
-        return with_quotations(_CLOSEST, render, exchanges)
-    return Answer(f"I found nothing about that in {places(render.access)}. {_WHAT_TO_TRY}", "quote")
+        return with_quotations(tr(_CLOSEST), render, exchanges)
+    nothing = tr("I found nothing about that in {channels}.", channels=places(render.access))
+    return Answer(f"{nothing} {tr(_WHAT_TO_TRY)}", "quote")
 
 
 async def _found(attempt: Attempt, context: Context) -> tuple[list[Exchange], list[Quotation]]:
@@ -119,17 +131,41 @@ async def _catch_up(attempt: Attempt, context: Context) -> Answer:
     render = context.render
     start, end = period_in(attempt.text, datetime.fromtimestamp(attempt.question.time, render.zone))
     missed = await main_conversations(attempt.services, context.reader, attempt.question.asker, (start, end))
-    exchanges, others = missed.exchanges, missed.others
-    days = [datetime.fromtimestamp(time, render.zone) for time in (start, max(start, end - 1))]
-    first, last = (f"{day.day} {day:%b %Y}" for day in days)
-    when = f"on {first}" if first == last else f"from {first} to {last}"
-    if not exchanges:
-        text = f"I found nothing said in {places(render.access)} {when}. Try a longer period."
-        return Answer(text, "quote")
-    answer = with_quotations(f"I am quoting the main conversations {when}:", render, exchanges)
-    channels = f", and all of {listing([place(each) for each in missed.left_out])}" if missed.left_out else ""
-    rest = f"\n\nI left out {counted(others, 'other conversation')}{channels}. Ask about a topic or a day for more."
-    return replace(answer, body=answer.body + rest) if others else answer
+    first, last = (day(datetime.fromtimestamp(time, render.zone)) for time in (start, max(start, end - 1)))
+    if not missed.exchanges:
+        return Answer(_nothing_said(places(render.access), first, last), "quote")
+    if first == last:
+        opening = tr("I am quoting the main conversations on {date}:", date=first)
+    else:
+        opening = tr("I am quoting the main conversations from {first} to {last}:", first=first, last=last)
+    answer = with_quotations(opening, render, missed.exchanges)
+    return replace(answer, body=f"{answer.body}\n\n{_left_out(missed)}") if missed.others else answer
+
+
+def _nothing_said(channels: str, first: str, last: str) -> str:
+    if first == last:
+        return tr("I found nothing said in {channels} on {date}. Try a longer period.", channels=channels, date=first)
+    return tr(
+        "I found nothing said in {channels} from {first} to {last}. Try a longer period.",
+        channels=channels,
+        first=first,
+        last=last,
+    )
+
+
+def _left_out(missed: Missed) -> str:
+    if not missed.left_out:
+        return tr_n(
+            "I left out {n} other conversation. Ask about a topic or a day for more.",
+            "I left out {n} other conversations. Ask about a topic or a day for more.",
+            missed.others,
+        )
+    return tr_n(
+        "I left out {n} other conversation, and all of {channels}. Ask about a topic or a day for more.",
+        "I left out {n} other conversations, and all of {channels}. Ask about a topic or a day for more.",
+        missed.others,
+        channels=listing([place(each) for each in missed.left_out]),
+    )
 
 
 def with_quotations(

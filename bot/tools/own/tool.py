@@ -19,6 +19,7 @@ from bot.text.markdown import plain
 from bot.tools.own.config import Entry
 from bot.tools.own.process import ToolResult
 from bot.tools.tool import CallOffer, ToolContext, ToolOutput
+from bot.translation import tr, tr_later
 from memory_store.answers.offers import NewCall
 from memory_store.records import Channel, ReadAccess
 from memory_store.secrets.masking import mask
@@ -28,6 +29,8 @@ START_SECONDS = 30  # for a module to be imported, or a server to answer
 
 WAITS = "It has not run. The asker gets a button that runs it, and you then get its result. Say only that it waits."
 
+# Translators: "it" is a tool.
+NO_RESULT = tr_later("It ran, and returned nothing.")
 _MOST_CHARACTERS = 20_000
 _RESULT_TOKENS = 1400  # within what an agent keeps of one result, so that the closing tag stays
 _DESCRIPTION_TOKENS = 300
@@ -52,7 +55,7 @@ class Provider(Protocol):
 
 
 def as_result(text: str) -> Part:
-    return section("result", [unsourced(as_data(text))]) or unsourced("It ran, and returned nothing.")
+    return section("result", [unsourced(as_data(text))]) or unsourced(NO_RESULT)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class OwnTool:
 
     @property
     def activity(self) -> str:
-        return f"using {self.name}"
+        return tr("using {tool}", tool=self.name)
 
     @property
     def seconds(self) -> float:
@@ -105,8 +108,10 @@ class OwnTool:
         return ToolOutput(as_result(await self.run(call, masks=masks_secrets(context.question.channel))))
 
     def receipt(self, call: NewCall) -> str:
-        shown = "" if call.arguments == "{}" else f" with {plain(self._redacted(call.arguments), 1000)}"
-        return f"Used {plain(self.name)}{shown}"
+        name = plain(self.name)
+        if call.arguments == "{}":
+            return tr("Used {tool}", tool=name)
+        return tr("Used {tool} with {arguments}", tool=name, arguments=plain(self._redacted(call.arguments), 1000))
 
     async def run(self, call: NewCall, *, masks: bool = True) -> str:
         """Make a call that needs no approval, or has it. Raise ToolError if it fails."""

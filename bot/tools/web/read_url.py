@@ -21,6 +21,7 @@ from bot.tools.tool import AnyTool, Tool, ToolContext, ToolOutput
 from bot.tools.web.allowed_urls import LONGEST_ADDRESS, AllowedUrls
 from bot.tools.web.network import Network, Page
 from bot.tools.web.outgoing import entry, from_the_web, web_is_on
+from bot.translation import ENGLISH, speaking, tr, tr_later
 from memory_store.records import NewPassage
 from memory_store.search import analyser
 
@@ -43,12 +44,15 @@ def read_url(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
         disclose = context.progress.disclose
         if not (allowed := await allowed_urls.find(context, arguments.url.strip(" <>\n"))):
             # It is left out of the note, where a click would send what the bot has refused to.
-            disclose("Did not open an address that nobody here wrote and no search returned.")
+            disclose(tr("Did not open an address that nobody here wrote and no search returned."))
             raise ToolError(_NOT_ALLOWED)
         url, written_in = allowed
-        disclose(f"Web address: {plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)}")
-        page = await fetch(network, url, lambda to: disclose(f"Redirected to: {plain(str(to.with_user(None)))}"))
-        passages = await _passages(page, context.settings.file_memory_mb)
+        disclose(tr("Web address: {url}", url=plain(str(url.with_user(None)), 3 * LONGEST_ADDRESS)))
+        page = await fetch(
+            network, url, lambda to: disclose(tr("Redirected to: {url}", url=plain(str(to.with_user(None)))))
+        )
+        with speaking(ENGLISH):
+            passages = await _passages(page, context.settings.file_memory_mb)
         parts = await asyncio.to_thread(_parts, passages, arguments.find)
         if arguments.part > len(parts):
             raise ToolError(f"The last part is {len(parts)}.")
@@ -58,7 +62,7 @@ def read_url(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
 
     description = "Reads a web page or PDF. Give the address exactly as a person wrote it or a search returned it."
     seconds = network.seconds + _READING_SECONDS + 5
-    return Tool("read_url", description, "reading a web page", _Arguments, run, web_is_on, seconds)
+    return Tool("read_url", description, tr_later("reading a web page"), _Arguments, run, web_is_on, seconds)
 
 
 async def _passages(page: Page, megabytes: int) -> Sequence[NewPassage]:

@@ -10,6 +10,7 @@ from bot.tools.web import engines
 from bot.tools.web.allowed_urls import AllowedUrls, address
 from bot.tools.web.network import Network
 from bot.tools.web.outgoing import Query, entry, from_the_web, web_is_on
+from bot.translation import tr, tr_later
 
 _DESCRIPTION = "Searches the web. The query leaves the team: put nothing private in it. Link the pages that you use."
 _RESULTS = 6
@@ -24,7 +25,8 @@ class _Arguments(BaseModel):
 def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
     async def run(arguments: _Arguments, context: ToolContext) -> ToolOutput:
         key, query = context.settings.serpapi_key, arguments.query
-        context.progress.disclose(f"Searched {'Google' if key else 'DuckDuckGo'} for: {plain(query)}")
+        service = "Google" if key else "DuckDuckGo"
+        context.progress.disclose(tr("Searched {service} for: {query}", service=service, query=plain(query)))
         hits = await (engines.google(network, query, key) if key else engines.duckduckgo(network, query))
         entries: list[str] = []
         for hit in hits:
@@ -35,4 +37,6 @@ def web_search(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
                     entries.append(shown)
         return ToolOutput(from_the_web(entries) or unsourced("Nothing on the web matches. Try other words."))
 
-    return Tool("web_search", _DESCRIPTION, "searching the web", _Arguments, run, web_is_on, network.seconds + 5)
+    return Tool(
+        "web_search", _DESCRIPTION, tr_later("searching the web"), _Arguments, run, web_is_on, network.seconds + 5
+    )

@@ -11,6 +11,7 @@ from bot.tools.tool import AnyTool, Tool, ToolContext, ToolOutput
 from bot.tools.web.allowed_urls import AllowedUrls, address
 from bot.tools.web.network import Network, ask
 from bot.tools.web.outgoing import Query, entry, from_the_web, web_is_on
+from bot.translation import tr, tr_later
 
 _TOKENS = (650, 220, 220)  # for each article, best first
 # It becomes part of a host name, so it can hold nothing else. A region, as in pt-BR, is dropped.
@@ -58,7 +59,7 @@ def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
         if not (code := _LANGUAGE.fullmatch(arguments.language.strip().lower())):
             raise ToolError("The language must be a code such as en, de or ja.")
         service = f"Wikipedia ({code[1]})"
-        context.progress.disclose(f"Searched {service} for: {plain(arguments.query)}")
+        context.progress.disclose(tr("Searched {service} for: {query}", service=service, query=plain(arguments.query)))
         url = network.wikipedia.format(language=code[1])
         reply = await ask(
             network, service, url, _REQUEST | {"gsrsearch": arguments.query}, contact=context.settings.contact
@@ -79,4 +80,6 @@ def wikipedia(network: Network, allowed_urls: AllowedUrls) -> AnyTool:
         return ToolOutput(from_the_web(entries) or unsourced(nothing))
 
     description = "Searches Wikipedia in the question's language. Link the articles that you use."
-    return Tool("wikipedia", description, "searching Wikipedia", _Arguments, run, web_is_on, network.seconds + 5)
+    return Tool(
+        "wikipedia", description, tr_later("searching Wikipedia"), _Arguments, run, web_is_on, network.seconds + 5
+    )
