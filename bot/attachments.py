@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from weakref import WeakValueDictionary
 
+from bot import language_choice
 from bot.config.settings import Settings
 from bot.datasets import grids, loading
 from bot.datasets.catalogue import Added, Catalogue
@@ -26,7 +27,8 @@ from bot.messages import Button
 from bot.platform import Address, Platform, PlatformError
 from bot.secret_notice import tell_author
 from bot.text.file_marks import is_recording
-from bot.text.markdown import counted, plain
+from bot.text.markdown import plain
+from bot.translation import number, speaking, tr, tr_later, tr_n
 from memory_store.chat import transcripts
 from memory_store.records import Attachment, Channel, Item, ItemKind, LibraryScope, Message, Question, Waiting
 from memory_store.secrets.masking import kinds_in
@@ -46,10 +48,11 @@ _SMALL_WORKBOOK = 200_000  # bytes
 _PICTURES_HELD = 32
 _MOST_BUTTONS, _LONGEST_LABEL = 4, 75
 _CHOICE_LABELS = {
-    "point": "1,234.5 (decimal point)",
-    "comma": "1.234,5 (decimal comma)",
-    "day-first": "31/12 (day first)",
-    "month-first": "12/31 (month first)",
+    # Translators: this and the next three are buttons, of at most 75 characters. Keep the digits and marks as they are.
+    "point": tr_later("1,234.5 (decimal point)"),
+    "comma": tr_later("1.234,5 (decimal comma)"),
+    "day-first": tr_later("31/12 (day first)"),
+    "month-first": tr_later("12/31 (month first)"),
 }
 
 
@@ -109,13 +112,13 @@ class AttachmentReader:
         for attachment in attachments:
             if attachment.report and attachment not in own and not is_picture(attachment):
                 continue
-            on_start("reading the file")
+            on_start(tr("reading the file"))
             if not is_picture(attachment):
                 reports.append(attachment.report or await self._read(platform, question.channel, attachment))
                 continue
             try:
                 if len(pictures) == MOST_PICTURES:
-                    raise InputError(f"I look at {MOST_PICTURES} images at a time.")
+                    raise InputError(tr("I look at {most} images at a time.", most=MOST_PICTURES))
                 pictures[attachment.id] = await self.picture(platform, question.channel, attachment)
                 if not attachment.wanted:
                     await self._store.attachments.want(attachment.id)
@@ -126,8 +129,9 @@ class AttachmentReader:
         for item in (item for item in items if item.attachment_id in {each.id for each in own} - pictures.keys()):
             if old := await self._store.library.namesake(item):
                 command = f"/lore {'docs' if item.kind == 'document' else 'data'} replace item:{old.id} item:{item.id}"
-                reports.append(f"I have kept your earlier {plain(old.name)} too, and prefer the newer.")
-                buttons.append(Button(f"Replace {old.name}"[:_LONGEST_LABEL], command))
+                reports.append(tr("I have kept your earlier {name} too, and prefer the newer.", name=plain(old.name)))
+                # Translators: a button, of at most 75 characters. {name} is a file's.
+                buttons.append(Button(tr("Replace {name}", name=old.name)[:_LONGEST_LABEL], command))
         buttons += [button for item in items if reports for button in _choice_buttons(item, named=len(items) > 1)]
         with_pictures = {each.message_id for each in pointed if each.id in pictures}
         return Read(
@@ -160,7 +164,15 @@ class AttachmentReader:
     async def read_waiting(self, platform: Platform) -> None:
         """Read the unread files in the background, and post nothing. One that fails stays marked as unread."""
         for attachment in await self._store.attachments.unread(platform.name):
-            await self._read(platform, await self._store.channels.get(attachment.channel_id), attachment)
+            channel = await self._store.channels.get(attachment.channel_id)
+            with speaking(await self._language(platform, channel, attachment)):
+                await self._read(platform, channel, attachment)
+
+    async def _language(self, platform: Platform, channel: Channel, attachment: Attachment) -> str:
+        """Return the language of a file's report, which is stored to be shown where the file was posted."""
+        if channel.kind == "direct" and attachment.person_id:
+            return await language_choice.for_person(self._store, platform, channel, attachment.person_id)
+        return language_choice.for_channel(platform, channel)
 
     async def load_again(
         self, platform: Platform, channel: Channel, attachment: Attachment, item: Item, stated: Mapping[str, str]
@@ -170,8 +182,13 @@ class AttachmentReader:
             posted = attachment.id, await self._saved(platform, channel, attachment, scratch)
             details = {**item.details, **stated}
             added = await self._catalogue.add(item.scope, item.name, details, posted=posted, updating=item)
-        how = ", ".join(_CHOICE_LABELS[choice] for choice in stated.values())
-        report = _data_receipt(f"Read `{item.name}` again{how and f' as {how}'}", added)
+        values = {"name": item.name, "contents": plain(added.contents)}
+        if how := ", ".join(tr(_CHOICE_LABELS[choice]) for choice in stated.values()):
+            # Translators: "Read" is in the past. {format} is such as "31/12 (day first)".
+            report = _data_receipt(tr("Read `{name}` again as {format}: {contents}.", format=how, **values), added)
+        else:
+            # Translators: "Read" is in the past. {contents} is such as "12 rows in 3 columns".
+            report = _data_receipt(tr("Read `{name}` again: {contents}.", **values), added)
         await self._store.attachments.settle(attachment.id, report)
         return report
 
@@ -200,7 +217,7 @@ class AttachmentReader:
             if not next(starts):  # moving from the spare slot to a regular one is no interruption
                 await self._store.attachments.attempt(attachment.id)
             if attachment.attempts >= _ATTEMPTS:
-                raise InputError("Reading it was interrupted too often. Please post it again.")
+                raise InputError(tr("Reading it was interrupted too often. Please post it again."))
             async with self._store.files.scratch_folder() as scratch:
                 path = await self._saved(platform, channel, attachment, scratch)
                 report = await self._add_meeting(platform, channel, attachment, path)
@@ -231,15 +248,29 @@ class AttachmentReader:
         if not any(turn.speaker for turn in turns):  # the subtitles of a film or a talk are a document
             return ""
         if len(turns) > _MOST_TURNS:
-            raise InputError(f"It has more than the {_MOST_TURNS:,} turns that one transcript may. Split it.")
+            most = number(_MOST_TURNS)
+            # Translators: a turn is what one speaker says before the next one speaks.
+            raise InputError(tr("It has more than the {most} turns that one transcript may. Split it.", most=most))
         results = await self._store.meetings.add_posted(channel, attachment, turns, self._waiting)
         kept = sum(result in ("added", "known") for result in results)
         if kept < len(turns):
-            remarks.append(f"An erasure or an opt-out keeps out {counted(len(turns) - kept, 'turn')}.")
+            remarks.append(
+                tr_n(
+                    "An erasure or an opt-out keeps out {n} turn.",
+                    "An erasure or an opt-out keeps out {n} turns.",
+                    len(turns) - kept,
+                )
+            )
         if masks_secrets(channel):
             kinds = await asyncio.to_thread(kinds_in, "\n".join(turn.text for turn in turns))
             await self._tell_of_secrets(platform, channel, attachment, kinds)
-        return _receipt(f"Remembered {plain(attachment.file.name)} as a meeting: {counted(kept, 'turn')}.", remarks)
+        outcome = tr_n(
+            "Remembered {name} as a meeting: {n} turn.",
+            "Remembered {name} as a meeting: {n} turns.",
+            kept,
+            name=plain(attachment.file.name),
+        )
+        return _receipt(outcome, remarks)
 
     async def _saved(self, platform: Platform, channel: Channel, attachment: Attachment, folder: Path) -> Path:
         path = folder / f"posted{_suffix(attachment)}"
@@ -248,14 +279,14 @@ class AttachmentReader:
 
     async def _download(self, platform: Platform, channel: Channel, attachment: Attachment) -> bytes:
         if not _is_readable(attachment):
-            raise InputError(f"I read {reading.KINDS}, and CSV, JSON and SQLite data.")
+            raise InputError(tr("I read {kinds}, and CSV, JSON and SQLite data.", kinds=tr(reading.KINDS)))
         self._settings.check_file_size(attachment.file.size)
         try:
             where = Address(channel, attachment.message_id, attachment.thread)
             content = await platform.download(where, attachment.file.id)
         except PlatformError as error:
             log.warning("Attachment %d was not downloaded. %s", attachment.id, error)
-            raise InputError(f"It could not be downloaded ({error}). Please post it again.") from None
+            raise InputError(tr("It could not be downloaded ({error}). Please post it again.", error=error)) from None
         self._settings.check_file_size(len(content))
         return content
 
@@ -268,7 +299,8 @@ class AttachmentReader:
         except InputError as error:
             if path.suffix not in (*grids.WORKBOOKS, *grids.JSON):
                 raise
-            return f"{await self._add_document(scope, attachment, path)} It is no data source. {plain(str(error))}"
+            report = await self._add_document(scope, attachment, path)
+            return " ".join([report, tr("It is no data source."), plain(str(error))])
         if path.suffix in grids.WORKBOOKS and attachment.file.size <= _SMALL_WORKBOOK:
             with suppress(InputError):
                 await self._add_document(scope, attachment, path)
@@ -281,13 +313,16 @@ class AttachmentReader:
         )
         async with naming as name, ChildProcess(self._settings.file_memory_mb) as child:
             added = await adding.add(self._store, self._settings, child, scope, name, path, attachment.id)
-        return _receipt(f"Added {plain(name)} to this channel's documents: {added.contents}.", added.remarks)
+        # Translators: {contents} is such as "12 passages on 3 pages".
+        outcome = tr("Added {name} to this channel's documents: {contents}.", name=plain(name), contents=added.contents)
+        return _receipt(outcome, added.remarks)
 
     async def _add_data(self, scope: LibraryScope, attachment: Attachment, path: Path) -> str:
         stem = loading.identifier(PurePosixPath(attachment.file.name).stem)
         async with self._free_name("data", scope, attachment, lambda n: f"{stem}_{n}" if n > 1 else stem) as name:
             added = await self._catalogue.add(scope, name, {}, posted=(attachment.id, path))
-        return _data_receipt(f"Added the data source `{name}`", added)
+        outcome = tr("Added the data source `{name}`: {contents}.", name=name, contents=plain(added.contents))
+        return _data_receipt(outcome, added)
 
     @asynccontextmanager
     async def _free_name(
@@ -310,27 +345,32 @@ class AttachmentReader:
             self._arriving.remove((kind, scope.id, name))
 
 
-def _data_receipt(done: str, added: Added) -> str:
-    questions = (
-        f"How are its {'dates' if option == 'dates' else 'numbers'} written? "
-        f"Tell me with `/lore data read {added.item.name} {one}` or `{other}`."
-        for option, (one, other) in open_choices(added.item).items()
-    )
-    return " ".join([_receipt(f"{done}: {plain(added.contents)}.", added.remarks), *questions])
+def _data_receipt(outcome: str, added: Added) -> str:
+    parts = [_receipt(outcome, added.remarks)]
+    for option, (one, other) in open_choices(added.item).items():
+        parts += [
+            tr("How are its dates written?") if option == "dates" else tr("How are its numbers written?"),
+            tr("Tell me with `/lore data read {name} {one}` or `{other}`.", name=added.item.name, one=one, other=other),
+        ]
+    return " ".join(parts)
 
 
 def _choice_buttons(item: Item, *, named: bool) -> Iterator[Button]:
     for choice in itertools.chain(*open_choices(item).values()):
-        label = f"{_CHOICE_LABELS[choice]} in {item.name}" if named else _CHOICE_LABELS[choice]
+        how = tr(_CHOICE_LABELS[choice])
+        # Translators: a button, of at most 75 characters, such as "31/12 (day first) in sales".
+        label = tr("{format} in {source}", format=how, source=item.name) if named else how
         yield Button(label[:_LONGEST_LABEL], f"/lore data read item:{item.id} {choice}", dangerous=False)
 
 
 def _receipt(outcome: str, remarks: Sequence[str]) -> str:
-    more = [f"({counted(len(remarks) - _REMARKS, 'more remark')}.)"] if remarks[_REMARKS:] else []
+    rest = len(remarks[_REMARKS:])
+    more = [tr_n("({n} more remark.)", "({n} more remarks.)", rest)] if rest else []
     return " ".join([outcome, *map(plain, remarks[:_REMARKS]), *more])
 
 
 def _failure(attachment: Attachment, error: InputError) -> str:
+    name = plain(attachment.file.name)
     if is_recording(attachment.file.name):
-        return f"I did not listen to {plain(attachment.file.name)}, and have no transcript of it. Please type it."
-    return f"I could not read {plain(attachment.file.name)}. {plain(str(error))}"
+        return tr("I did not listen to {name}, and have no transcript of it. Please type it.", name=name)
+    return tr("I could not read {name}.", name=name) + " " + plain(str(error))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.translation import ENGLISH, speaking, tr
+
 
 class ToolError(Exception):
     """For the model, which reads it as a tool's result and may try again."""
@@ -21,7 +23,14 @@ class InputError(Exception):
 
 
 def needs_extra(what: str, extra: str) -> str:
-    return f"{what} needs an extra. Whoever runs lorebot can install it again, with `[{extra}]` or `[all]`."
+    """Tell the operator or the model what is missing. People in chat get a sentence of their own with `to_install`."""
+    with speaking(ENGLISH):
+        return f"{what} needs an extra. {to_install(extra)}"
+
+
+def to_install(extra: str) -> str:
+    # Translators: follows a sentence such as "A chart needs an extra." An extra is an optional part of the program.
+    return tr("Whoever runs lorebot can install it again, with `[{extra}]` or `[all]`.", extra=extra)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 import discord
 
-from adapters.discord import reading
+from adapters.discord import reading, registration
 from adapters.discord.commands import Commands
 from adapters.discord.platform import DiscordPlatform
 from adapters.discord.shards import IdentifyLimiter
@@ -60,6 +60,7 @@ class Client(discord.Client):
         self.tree = self._commands.tree  # where the library's own bots keep it, and tools look for it
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._storing: WeakSet[asyncio.Task[object]] = WeakSet()
+        self._registering: asyncio.Task[None] | None = None
 
     async def finish_events(self) -> None:
         """Wait briefly for the events that are being stored, since the store closes next."""
@@ -79,10 +80,13 @@ class Client(discord.Client):
     async def setup_hook(self) -> None:
         if self.shard_id:  # the commands are the application's, so shard 0 registers them for all
             return
-        try:
-            await self.tree.sync()
-        except discord.HTTPException as error:
-            log.warning("Slash commands were not registered (%s). They still work after a mention.", error.status)
+        await registration.register_if_new(self.tree)
+        self._registering = asyncio.create_task(registration.register_translated(self.tree, self.online))
+
+    async def close(self) -> None:
+        if self._registering:
+            self._registering.cancel()
+        await super().close()
 
     async def on_ready(self) -> None:
         drops = self._drops

@@ -22,6 +22,7 @@ from bot.ingest.inbox import Inbox
 from bot.messages import CommandReply, Invocation
 from bot.platform import PlatformError
 from bot.text.markdown import plain
+from bot.translation import ENGLISH, current_language, language_named, speaking, tr, tr_later
 from memory_store.records import Place
 
 _TIMEOUT_SECONDS = 2.0  # the first response to an interaction is due in three seconds
@@ -29,7 +30,6 @@ _MOST_MENTIONS = 10
 _MOST_CHOICES = 25
 _LONGEST_CHOICE = 100
 _EXPIRED = (10015, 50027)  # Discord's codes for an interaction's token, which lasts 15 minutes
-_SLOW = CommandReply("I could not check your rights in time to open that. Press the button again.", failed=True)
 
 
 class Commands:
@@ -54,17 +54,23 @@ class Commands:
             self._platform.locales[str(interaction.user.id)] = interaction.locale.value
             return True
         if interaction.type != discord.InteractionType.autocomplete:
-            await interaction.response.send_message(NOT_HERE if interaction.guild_id else NOT_A_MEMBER, ephemeral=True)
+            with speaking(_language_of(interaction)):
+                refusal = tr(NOT_HERE) if interaction.guild_id else tr(NOT_A_MEMBER)
+            await interaction.response.send_message(refusal, ephemeral=True)
         return False
 
     async def pressed(self, interaction: discord.Interaction, custom_id: str) -> None:
         """Handle a component. Its id holds its owner, "@" and a channel if not this one, then a command or control."""
+        with speaking(_language_of(interaction)):  # until a command runs, which knows the person's own setting
+            await self._pressed(interaction, custom_id)
+
+    async def _pressed(self, interaction: discord.Interaction, custom_id: str) -> None:
         owner, _, line = custom_id.partition(" ")
         person_id, _, channel_id = owner.partition("@")
         if is_public := owner == writing.ANYBODY:
             owner = str(interaction.user.id)
         elif person_id != str(interaction.user.id):
-            await interaction.response.send_message("That button is somebody else's.", ephemeral=True)
+            await interaction.response.send_message(tr("That button is somebody else's."), ephemeral=True)
             return
         where = int(channel_id or interaction.channel_id or 0)
         if control := forms.Control.of(custom_id):
@@ -81,7 +87,8 @@ class Commands:
         try:
             self._inbox.commands.start(self._platform, await self._invocation(interaction, where, line), respond)
         except PlatformError:
-            await self._follow_up(interaction, CommandReply("I cannot reach that channel, so I did nothing."), owner)
+            unreached = CommandReply(tr("I cannot reach that channel, so I did nothing."))
+            await self._follow_up(interaction, unreached, owner)
 
     async def _use(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
         """Submit a field, open its modal, or turn the page. The command runs again to get the current form."""
@@ -94,7 +101,8 @@ class Commands:
         async def report(reply: CommandReply) -> None:
             if reply.failed and interaction.type == discord.InteractionType.modal_submit:
                 typed = "\n".join(plain(line, len(line)) for each in answers.values() for line in each.splitlines())
-                reply = replace(reply, text=f"{reply.text}\n\nYou wrote:\n{typed}")  # the modal has closed
+                heading = tr("You wrote:")
+                reply = replace(reply, text=f"{reply.text}\n\n{heading}\n{typed}")  # the modal has closed
             await self._follow_up(interaction, reply, control.owner)
             if not (current := await self._inbox.commands.run(self._platform, showing)).failed:
                 await self._redraw(interaction, control, current)
@@ -106,15 +114,20 @@ class Commands:
 
     async def _open(self, interaction: discord.Interaction, control: forms.Control, showing: Invocation) -> None:
         """Open a field's modal. It must be the first response, so the press cannot be deferred."""
-        try:
-            reply = await asyncio.wait_for(self._inbox.commands.run(self._platform, showing), _TIMEOUT_SECONDS)
-        except TimeoutError:
-            reply = _SLOW
-        if field := discord.utils.get(reply.form.fields if reply.form else (), name=control.field):
-            await interaction.response.send_modal(forms.modal(field, control))
-        else:
-            await interaction.response.defer()
-            await self._redraw(interaction, control, reply)
+        language, reply = current_language(), None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                language = await self._inbox.commands.language(self._platform, showing)
+                reply = await self._inbox.commands.run(self._platform, showing)
+        with speaking(language):
+            if reply is None:
+                slow = tr("I could not check your rights in time to open that. Press the button again.")
+                reply = CommandReply(slow, failed=True)
+            if field := discord.utils.get(reply.form.fields if reply.form else (), name=control.field):
+                await interaction.response.send_modal(forms.modal(field, control))
+            else:
+                await interaction.response.defer()
+                await self._redraw(interaction, control, reply)
 
     async def _redraw(self, interaction: discord.Interaction, control: forms.Control, reply: CommandReply) -> None:
         """Redraw the form, without controls if the person may no longer edit it. A failure leaves it unchanged."""
@@ -168,7 +181,8 @@ class Commands:
                 app_commands.choices(**{prefix.name: choices})(callback)
         if command.confirms:
             parameters.append(_parameter("confirm", bool, False))
-            descriptions["confirm"] = "Go ahead without asking"
+            # Translators: describes an option of a Discord command, in at most 100 characters.
+            descriptions["confirm"] = tr_later("Go ahead without asking")
         callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return app_commands.describe(**descriptions)(callback)
 
@@ -213,6 +227,11 @@ class Commands:
                 owner = owner if "@" in owner else f"{owner}@{interaction.channel_id}"
                 for message in writing.messages_for(reply, owner):
                     await direct.send(**message)
+
+
+def _language_of(interaction: discord.Interaction) -> str:
+    """Return the language of a person's Discord, which takes no store to learn."""
+    return language_named(interaction.locale.value) or ENGLISH
 
 
 async def _mentioned(interaction: discord.Interaction, text: str) -> list[discord.User | discord.Member]:

@@ -7,6 +7,7 @@ from typing import Any
 import discord
 
 from bot.config.forms import Field, Form
+from bot.translation import tr
 
 # A message has five rows. A select fills one, and the last holds five buttons, two of which may turn the page.
 _SELECTS = 4
@@ -15,6 +16,7 @@ _MOST_OPTIONS = 25
 _LONGEST_OPTION = 100
 _LONGEST_INPUT = 4000
 _MARK = "form"
+LONGEST_LABEL = 80  # of a button
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,18 @@ def view(form: Form, owner: str, page: int = 0) -> discord.ui.View:
         if _is_chosen(field):
             shown.add_item(discord.ui.Select(custom_id=id_, options=[_option(field, each) for each in field.choices]))
         else:
-            button = discord.ui.Button(label=f"{field.label[:79]}…", style=discord.ButtonStyle.primary, custom_id=id_)
+            button = discord.ui.Button(
+                label=f"{field.label[: LONGEST_LABEL - 1]}…", style=discord.ButtonStyle.primary, custom_id=id_
+            )
             shown.add_item(button)
-    for other, label in ((page - 1, "Back"), (page + 1, "More")):
+    # Translators: buttons that turn a form's page.
+    for other, label in ((page - 1, tr("Back")), (page + 1, tr("More"))):
         if 0 <= other < len(pages):
             into_advanced = pages[other][0].advanced and not pages[page][0].advanced
             id_ = replace(here, page=other).id
-            shown.add_item(discord.ui.Button(label="Advanced" if into_advanced else label, custom_id=id_))
+            shown.add_item(
+                discord.ui.Button(label=(tr("Advanced") if into_advanced else label)[:LONGEST_LABEL], custom_id=id_)
+            )
     shown.stop()  # its components are handled by their ids alone, so the library need not keep it
     return shown
 
@@ -66,7 +73,8 @@ def modal(field: Field, control: Control) -> discord.ui.Modal:
         custom_id=field.key,
         style=discord.TextStyle.paragraph if field.multiline else discord.TextStyle.short,
         default=field.value or None,
-        placeholder=f"Give {field.wanted}"[:100],
+        # Translators: in an empty input, of at most 100 characters. {wanted} is such as "a whole number from 1 to 9".
+        placeholder=tr("Give {wanted}", wanted=field.wanted)[:100],
         required=field.kind != "text",
         max_length=min(field.most or _LONGEST_INPUT, _LONGEST_INPUT) if field.kind == "text" else None,
     )

@@ -18,6 +18,7 @@ from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, Pace, PlatformError, Post, Versions
+from bot.translation import tr
 from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
 
@@ -28,7 +29,6 @@ _MAY_NOT_REPLY = 160002  # a reply needs the Read Message History permission
 _MAY_NOT_EMBED = (50006, 50013)  # without the Embed Links permission, a post is empty or is refused
 _SHORTEST_THREAD_LIFE = timedelta(hours=1)
 _LINK = re.compile(r"discord(?:app)?\.com/channels/(?:\d{1,20}|@me)/(\d{1,20})(?:/(\d{1,20}))?")
-_NO_DIRECT_MESSAGE = "That reply is for you alone, and I cannot write to you directly. Use the slash command instead."
 
 
 @contextmanager
@@ -173,9 +173,14 @@ class DiscordPlatform:
                     direct = await self.client.create_dm(discord.Object(person_id))
                     for message in writing.messages_for(reply, f"{person_id}@{target.id}"):
                         await direct.send(**message)
-                    reply = CommandReply("I have answered in a direct message.")
+                    reply = CommandReply(tr("I have answered in a direct message."))
                 except discord.Forbidden:
-                    reply = CommandReply(_NO_DIRECT_MESSAGE)
+                    reply = CommandReply(
+                        tr(
+                            "That reply is for you alone, and I cannot write to you directly. "
+                            "Use the slash command instead."
+                        )
+                    )
                 if is_unasked:
                     return
             for message in writing.messages_for(reply, person_id):

@@ -12,6 +12,7 @@ from adapters.tables import without_tables
 from bot.messages import Button, CommandReply
 from bot.platform import Post, posts_of
 from bot.text import markdown
+from bot.translation import tr
 
 PART_LIMIT = 2000
 ANYBODY = "*"  # as a button's owner
@@ -52,16 +53,18 @@ def notifying(text: str, id_: str | None, *, is_role: bool = False) -> tuple[str
         return text, allowed
     if is_role:
         allowed.roles = [discord.Object(id_)]
-        return f"{text}\nFor <@&{id_}>", allowed
-    allowed.users = [discord.Object(id_)]
-    return f"{text}\nFor <@{id_}>", allowed
+    else:
+        allowed.users = [discord.Object(id_)]
+    return text + "\n" + tr("For {mention}", mention=f"<@&{id_}>" if is_role else f"<@{id_}>"), allowed
 
 
 def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]]:
     """Yield the `send` arguments for each message of a command's reply. Its buttons work only for that person."""
     offered = () if reply.form else reply.buttons  # a form shows at once, and needs no button to bring it
     buttons = [button for button in offered if len(f"{person_id} {button.command}") <= _LONGEST_ID]
-    written = [f"{b.label}: mention me with `{b.command}`" for b in offered if b not in buttons]
+    too_long = (button for button in offered if button not in buttons)
+    # Translators: in place of a button. {label} is what the button would have said.
+    written = [tr("{label}: mention me with `{command}`", label=b.label, command=b.command) for b in too_long]
     parts = posts("\n\n".join([reply.text, *written]), reply.notices)
     for n, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part.text, "suppress_embeds": not part.notices}
@@ -82,6 +85,7 @@ def view_of(buttons: Sequence[Button], owner: str) -> discord.ui.View:
     view = discord.ui.View(timeout=None)
     for button in buttons:
         style = discord.ButtonStyle.danger if button.dangerous else discord.ButtonStyle.primary
-        view.add_item(discord.ui.Button(label=button.label, style=style, custom_id=f"{owner} {button.command}"))
+        label = button.label[: forms.LONGEST_LABEL]
+        view.add_item(discord.ui.Button(label=label, style=style, custom_id=f"{owner} {button.command}"))
     view.stop()  # a press is handled by its id alone, so the library need not keep the view
     return view

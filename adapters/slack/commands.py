@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -15,11 +16,11 @@ from adapters.slack.platform import SlackPlatform
 from bot.config.forms import Form, submission
 from bot.ingest.inbox import Inbox
 from bot.messages import CommandReply, Invocation
+from bot.translation import ENGLISH, speaking, tr
 
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 2.5  # a modal learns of its errors only from the acknowledgement, which is due in three seconds
-_SLOW = CommandReply("This is taking me a while. I will tell you in the channel whether it was saved.", failed=True)
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,15 @@ class Commands:
         invocation = await self._invocation(origin, user_id, metadata["command"])
         # The answers come as typed, and must not be read as Slack's markup.
         self._inbox.commands.start(self._platform, replace(invocation, argument=submission(answers)), respond)
-        await asyncio.wait([verdict], timeout=deadline - loop.time())
+        language = ENGLISH
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                language = await self._inbox.commands.language(self._platform, invocation)
+                await asyncio.wait([verdict])
         if not verdict.done():
-            verdict.set_result(_SLOW)
+            with speaking(language):
+                slow = tr("This is taking me a while. I will tell you in the channel whether it was saved.")
+            verdict.set_result(CommandReply(slow, failed=True))
         if verdict.result().failed:
             await ack(response_action="errors", errors=forms.errors(answers, verdict.result()))
         else:

@@ -6,12 +6,14 @@ from adapters.slack.api import Json
 from bot.config import forms
 from bot.config.forms import Field, Form
 from bot.messages import CommandReply
+from bot.translation import tr
 
 CALLBACK_ID = "form"
 _ACTION_ID = "value"
 _MOST_OPTIONS = 100
 _LONGEST_OPTION = 150
 _LONGEST_INPUT = 3000
+_LONGEST_TITLE = 24  # also of a modal's two buttons
 
 
 def modal(form: Form, metadata: str) -> Json:
@@ -19,15 +21,17 @@ def modal(form: Form, metadata: str) -> Json:
     blocks: list[Json] = []
     for advanced, fields in groupby(form.fields, lambda field: field.advanced):
         if advanced:
-            blocks += [{"type": "divider"}, {"type": "header", "text": _text("Advanced")}]
+            blocks += [{"type": "divider"}, {"type": "header", "text": _text(tr("Advanced"))}]
         blocks += map(_input, fields)
     return {
         "type": "modal",
         "callback_id": CALLBACK_ID,
         "private_metadata": metadata,
-        "title": _text(form.title[:24]),
-        "submit": _text("Save"),
-        "close": _text("Cancel"),
+        "title": _text(form.title[:_LONGEST_TITLE]),
+        # Translators: a button, of at most 24 characters.
+        "submit": _text(tr("Save")[:_LONGEST_TITLE]),
+        # Translators: a button, of at most 24 characters.
+        "close": _text(tr("Cancel")[:_LONGEST_TITLE]),
         "blocks": blocks,
     }
 

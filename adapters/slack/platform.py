@@ -15,6 +15,7 @@ from adapters.slack.membership import Membership
 from adapters.slack.statuses import Statuses
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, Pace, PlatformError, Post, Versions
+from bot.translation import tr
 from memory_store.chat.stored_ids import StoredId
 from memory_store.records import Channel, Place
 
@@ -74,7 +75,8 @@ class SlackPlatform:
         return writing.posts(markdown, notices, draft=draft)
 
     async def signal(self, to: Address, activity: str | None) -> bool:
-        thread, status = _thread(to), f"is {activity or 'thinking'}…"
+        # Translators: Slack shows this after the bot's name. This may be just "{activity}…".
+        thread, status = _thread(to), tr("is {activity}…", activity=activity or tr("thinking"))
         return thread is not None and await self.statuses.show((to.channel.external_id, thread), status)
 
     async def post(self, to: Address, post: Post, *, part: int, draft: bool) -> str:
@@ -162,9 +164,9 @@ class SlackPlatform:
                 # A file cannot be shown to one person in a channel, so it goes to their direct messages.
                 direct = await self._api.call("conversations.open", users=person_id)
                 await self._api.upload(direct["channel"]["id"], None, reply.file)
-                text += "\n\nThe file is in our direct messages."
+                text += "\n\n" + tr("The file is in our direct messages.")
             except SlackError as error:
-                text = f"I could not send you the file. {error}."
+                text = tr("I could not send you the file. {error}.", error=error)
         parts = self.layout(text, reply.notices, draft=False)
         for n, part in enumerate(parts, 1):
             await writing.send(call, part, reply.buttons if n == len(parts) else ())

@@ -9,8 +9,10 @@ from adapters.tables import without_tables
 from bot.messages import Button
 from bot.platform import Post, posts_of
 from bot.text import markdown
+from bot.translation import tr
 
 PART_LIMIT = 8000  # Slack takes 12,000 characters, but turns them into blocks, of which it takes 50
+LONGEST_LABEL = 75  # of a button
 _SECTION_LIMIT = 3000
 _GROUP = re.compile(r"\\?<!(channel|here|everyone|group)(?:\|[^<>\n]*?)?\\?>")
 _PING = re.compile(r"<(?=!(?:channel|here|everyone|group|subteam)|@[A-Z])|(?<!\w)@(?=(?:channel|here|everyone)\b)")
@@ -43,7 +45,9 @@ async def send(
         below.append({"type": "actions", "elements": [_button(*each) for each in enumerate(buttons)]})
     if mention:  # in a block of its own, since Slack does not promise that a mention in Markdown notifies
         preview = f"{mention} {preview}"
-        below.insert(0, {"type": "context", "elements": [{"type": "mrkdwn", "text": f"For {mention}"}]})
+        # Translators: under a reminder or a report, for the person or group that it notifies.
+        addressed = tr("For {mention}", mention=mention)
+        below.insert(0, {"type": "context", "elements": [{"type": "mrkdwn", "text": addressed}]})
     if not text:
         return await call(text=preview, blocks=below) or {}
     try:
@@ -77,7 +81,7 @@ def _button(number: int, button: Button) -> Json:
     return {
         "type": "button",
         "action_id": f"command-{number}",
-        "text": {"type": "plain_text", "text": button.label},
+        "text": {"type": "plain_text", "text": button.label[:LONGEST_LABEL]},
         "value": button.command,
         "style": "danger" if button.dangerous else "primary",
     }

@@ -18,7 +18,7 @@ from bot.datasets.profile import Profile
 from bot.datasets.source import DataSource, address_of
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
-from bot.text.markdown import counted
+from bot.translation import ENGLISH, speaking, tr, tr_n
 from memory_store.records import MIGRATIONS_TABLE, Clock, Item, LibraryScope, NewItem, ReadAccess
 from memory_store.secrets.masking import mask_values
 from memory_store.secrets.setting import unmasked_for
@@ -40,13 +40,29 @@ class Added:
     remarks: list[str]
 
 
-def contents(profile: Profile) -> str:
-    rows = counted(sum(table.rows or 0 for table in profile.tables), "row")
-    if len(profile.tables) == 1:
-        return f"{rows} in {counted(len(profile.tables[0].columns), 'column')}"
-    names = ", ".join(table.name for table in profile.tables[:_TABLES_NAMED])
-    more = ", …" if len(profile.tables) > _TABLES_NAMED else ""
-    return f"{rows} in {counted(len(profile.tables), 'table')} ({names}{more})"
+def contents(details: Mapping[str, str]) -> str:
+    """Describe a source by its details. Their `contents` are in English, and all that an older store has."""
+    if "rows" not in details:
+        return details["contents"]
+    rows, tables = tr_n("{n} row", "{n} rows", int(details["rows"])), int(details["tables"])
+    if tables == 1:
+        # Translators: {rows} is such as "12 rows".
+        return tr_n("{rows} in {n} column", "{rows} in {n} columns", int(details["columns"]), rows=rows)
+    # Translators: {rows} is such as "12 rows".
+    size = tr_n("{rows} in {n} table", "{rows} in {n} tables", tables, rows=rows)
+    return f"{size} ({details['table_names']})"
+
+
+def _size_details(profile: Profile) -> dict[str, str]:
+    tables = profile.tables
+    size = {
+        "rows": str(sum(table.rows or 0 for table in tables)),
+        "columns": str(sum(len(table.columns) for table in tables)),
+        "tables": str(len(tables)),
+        "table_names": ", ".join(t.name for t in tables[:_TABLES_NAMED]) + (", …" if tables[_TABLES_NAMED:] else ""),
+    }
+    with speaking(ENGLISH):
+        return {**size, "contents": contents(size)}
 
 
 class Catalogue:
@@ -100,11 +116,11 @@ class Catalogue:
                     PROFILE_JSON.dump_json(masked_profile(profile) if masks else profile)
                 )
             )
-            details = {**details, "contents": contents(profile)}
+            details = {**details, **_size_details(profile)}
             new = NewItem("data", scope, name, fingerprint, details, files, posted[0] if posted else None)
             if (item := await self._store.library.put(new, updating=updating)) is None:
-                raise InputError("It was removed while it was being read.")
-        return Added(item, details["contents"], mask_values(remarks) if masks else remarks)
+                raise InputError(tr("It was removed while it was being read."))
+        return Added(item, contents(details), mask_values(remarks) if masks else remarks)
 
     async def refresh(self, item: Item) -> Added:
         return await self.add(item.scope, item.name, item.details, updating=item)

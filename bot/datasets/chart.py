@@ -16,6 +16,7 @@ from bot.datasets.results import Result, Value
 from bot.datasets.session import Chart
 from bot.errors import ChatError
 from bot.text import plotting
+from bot.translation import number, tr
 
 _MOST_BARS = 25
 _MOST_SLICES = 8
@@ -43,8 +44,13 @@ def plan(result: Result, kind: Chart) -> Plan:
         kind = "bar"
     series, cut = {name: first} if kind == "pie" else series, ""
     if kind == "bar" and len(labels) > _MOST_BARS:
-        labels, cut = labels[:_MOST_BARS], f" (first {_MOST_BARS} of {len(labels):,})"
-    return Plan(kind, labels, series, f"{', '.join(series) if len(series) < 3 else 'Values'} by {label}", cut)
+        # Translators: after a chart's title, if some bars are left out.
+        cut = " " + tr("(first {shown} of {total})", shown=_MOST_BARS, total=number(len(labels)))
+        labels = labels[:_MOST_BARS]
+    if len(series) < 3:
+        # Translators: a chart's title, such as "revenue by month". Both are names of columns.
+        return Plan(kind, labels, series, tr("{values} by {label}", values=", ".join(series), label=label), cut)
+    return Plan(kind, labels, series, tr("Values by {label}", label=label), cut)
 
 
 def draw(planned: Plan, title: str = "") -> bytes:
@@ -76,7 +82,7 @@ def _split(result: Result) -> tuple[str, Sequence[Value], Series]:
     if not keys or (0 in numeric[:-1] and len(columns) == 3):  # such as a year
         keys, numeric = [0, *keys], numeric[1:]
     if not numeric:
-        raise ChatError("There is no chart, since it takes a column of labels and a column of numbers.")
+        raise ChatError(tr("There is no chart, since it takes a column of labels and a column of numbers."))
     numbers = {n: [np.nan if cell is None else float(cell) for cell in columns[n]] for n in numeric[:_MOST_SERIES]}
     name, labels = result.columns[keys[0]], columns[keys[0]]
     if len(keys) == 2 and len(numeric) == 1 and len(set(labels)) < len(labels):

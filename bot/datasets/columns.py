@@ -9,13 +9,24 @@ from itertools import compress, count, filterfalse, repeat
 from operator import is_, is_not, not_
 from typing import Any
 
+from bot import translation
 from bot.datasets import converters, value_parsing
 from bot.datasets.converters import OFFSET, READINGS, Converter, Value, read_all, shapes_of
 from bot.datasets.grids import Cell
+from bot.translation import joined, tr, tr_later
 
 CHOICES = {"decimal": ("point", "comma"), "dates": ("day-first", "month-first")}  # by the option that states one
 _AMBIGUOUS = tuple(CHOICES.values())
-_DOUBTS = {"decimal": "a decimal mark or a thousands mark", "dates": "its day or its month first"}
+_DOUBTS = {
+    "decimal": tr_later("{column} stays text, since {text} could have a decimal mark or a thousands mark."),
+    "dates": tr_later("{column} stays text, since {text} could have its day or its month first."),
+}
+_MISFITS = {
+    "number": tr_later(
+        "{column} stays text, since {text} in row {row} is no number like the others. Correct or empty it."
+    ),
+    "date": tr_later("{column} stays text, since {text} in row {row} is no date like the others. Correct or empty it."),
+}
 _MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "\\N"})
 _NO_VALUE = re.compile(r"[-–—?.]|n\.?[ad]\.?|n/a|nan|none|null|-?inf(?:inity)?|#[\w/]+[!?]", re.IGNORECASE)
 _CODE = re.compile(r"[A-Z]{2,5}")
@@ -135,28 +146,45 @@ class Survey:
         verdict = self._verdict(conventions)
         meant = verdict.convert([text])[0] if guessed and (text := self.doubtful_number) else None
         if isinstance(meant, int | float) and not _is_real(meant) and abs(meant) >= 1000:
-            guess = f"{self.name} seems to have thousands marks: {text!r} was read as {int(meant)}."
+            guess = tr(
+                "{column} seems to have thousands marks: {text} was read as {value}.",
+                column=self.name,
+                text=repr(text),
+                value=int(meant),
+            )
             verdict = replace(verdict, remark=" ".join(filter(None, (verdict.remark, guess))), unsettled="decimal")
         if verdict.type == "TEXT" or not self._words:
             return verdict
         example = self._words.most_common(1)[0][0][:40]
-        remark = f"{self.name} is empty where it had words such as {example!r}, which are kept in the column beside it."
+        remark = tr(
+            "{column} is empty where it had words such as {text}, which are kept in the column beside it.",
+            column=self.name,
+            text=repr(example),
+        )
         remark = " ".join(filter(None, (verdict.remark, remark)))
         return replace(verdict, remark=remark, words=partial(_words, verdict.convert))
 
     def _verdict(self, conventions: set[str]) -> Verdict:
         fitting = self._fitting() if self._seen else set()
         if "point" in fitting and (code := self._dotted_code()):
-            return self._as_text(f"{code!r} looks like a version or a code, which would lose its last 0 as a number")
+            return self._as_text(
+                tr(
+                    "{column} stays text, since {text} looks like a version or a code, "
+                    "which would lose its last 0 as a number.",
+                    column=self.name,
+                    text=repr(code),
+                )
+            )
         if "serial" in fitting:
-            return Verdict("DATE", partial(read_all, "serial"), f"{self.name} was read as spreadsheet day numbers.")
+            remark = tr("{column} was read as spreadsheet day numbers.", column=self.name)
+            return Verdict("DATE", partial(read_all, "serial"), remark)
         for option, pair in CHOICES.items():
             readings = [reading for reading in pair if reading in fitting]
             if len(readings) == 2 and pair[0] in self._disputed:
                 readings = [reading for reading in pair if reading in conventions]
                 if len(readings) != 1:
-                    cause = f"{self._disputed[pair[0]]!r} could have {_DOUBTS[option]}"
-                    return replace(self._as_text(cause), unsettled=option)
+                    remark = tr(_DOUBTS[option], column=self.name, text=repr(self._disputed[pair[0]]))
+                    return replace(self._as_text(remark), unsettled=option)
             if readings:
                 return self._typed(readings[0])
         nearest = min(self._misfits, key=self._misfits.__getitem__, default=None)
@@ -164,7 +192,9 @@ class Survey:
             row, text = self._first_misfit[nearest]
             kind = "number" if nearest in _AMBIGUOUS[0] else "date"
             if not re.fullmatch(r"0\d+", text):
-                return self._as_text(f"{text[:40]!r} in row {row:,} is no {kind} like the others. Correct or empty it")
+                return self._as_text(
+                    tr(_MISFITS[kind], column=self.name, text=repr(text[:40]), row=translation.number(row))
+                )
         return self._as_text(None)
 
     def _read(self, cells: Sequence[Cell], batch: _Batch) -> None:
@@ -274,24 +304,43 @@ class Survey:
         if reading not in _AMBIGUOUS[0]:
             return self._dated(reading)
         if "%" in self._units and self._unitless:
-            return self._as_text("only some of its numbers have a % sign, so 0.5 could be 50%. Write them all alike")
+            return self._as_text(
+                tr(
+                    "{column} stays text, since only some of its numbers have a % sign, so 0.5 could be 50%. "
+                    "Write them all alike.",
+                    column=self.name,
+                )
+            )
         if len(self._units) > 1:
-            return self._as_text(f"it mixes {' and '.join(sorted(self._units))}. Give the unit a column of its own")
-        remark = next((f"{self.name} is in {unit}." for unit in self._units), None)
+            return self._as_text(
+                tr(
+                    "{column} stays text, since it mixes {units}. Give the unit a column of its own.",
+                    column=self.name,
+                    units=joined(sorted(self._units)),
+                )
+            )
+        # Translators: {unit} is such as "kg" or "€".
+        remark = next((tr("{column} is in {unit}.", column=self.name, unit=unit) for unit in self._units), None)
         return Verdict("REAL" if reading in self._fractional else "INTEGER", partial(read_all, reading), remark)
 
     def _dated(self, reading: str) -> Verdict:
         if len(self._offsets) > 1:  # as text, they would sort by local time
-            remark = f"{self.name} has several offsets from UTC, so its times were turned into UTC."
+            remark = tr("{column} has several offsets from UTC, so its times were turned into UTC.", column=self.name)
             return Verdict("DATETIME", partial(converters.each, partial(converters.in_utc, reading)), remark)
-        short = self._short_year.get(reading)
-        guess = f"{self.name} has years of two digits: {short[1]!r} was read as {short[0]}." if short else None
+        guess = None
+        if short := self._short_year.get(reading):
+            guess = tr(
+                "{column} has years of two digits: {text} was read as {value}.",
+                column=self.name,
+                text=repr(short[1]),
+                value=short[0],
+            )
         return Verdict("DATETIME" if self._times else "DATE", partial(read_all, reading), guess)
 
-    def _as_text(self, cause: str | None) -> Verdict:
+    def _as_text(self, remark: str | None) -> Verdict:
         # Among other codes, NA is Namibia or North America.
         missing = _MISSING - {"NA"} if self._only_codes and self._seen else _MISSING
-        return Verdict("TEXT", partial(converters.texts, missing), cause and f"{self.name} stays text, since {cause}.")
+        return Verdict("TEXT", partial(converters.texts, missing), remark)
 
 
 def _unread(values: Sequence[Value]) -> set[int]:

@@ -15,11 +15,13 @@ from pathlib import Path
 from typing import Any, TextIO
 from zipfile import BadZipFile
 
+from bot import translation
 from bot.datasets import xlsx
 from bot.datasets.results import MOST_BYTES
 from bot.errors import InputError
 from bot.execution.limits import check_unpacked_size
 from bot.text.decoding import decoded, text_of
+from bot.translation import tr
 
 Cell = str | int | float  # a number only where the file's own format says so
 Row = tuple[int, list[Cell]]  # with its number in the file
@@ -28,7 +30,6 @@ DELIMITED = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 
-_TOO_SPREAD = "it spans more than the limit of 100 million cells. Delete stray cells far from the table"
 _SEPARATORS = ",;\t|"
 _EVEN_ENOUGH = 0.3  # of the rows; with fewer, the file has one column
 
@@ -55,7 +56,15 @@ def grids_in(path: Path, suffix: str, remarks: list[str], as_shown: bool = False
 
 
 def too_large(row: int) -> str:
-    return f"Row {row:,} has a cell larger than the limit of {MOST_BYTES / 1e6:.0f} MB. Shorten it."
+    return tr(
+        "Row {row} has a cell larger than the limit of {most} MB. Shorten it.",
+        row=translation.number(row),
+        most=round(MOST_BYTES / 1e6),
+    )
+
+
+def not_json(reason: str, line: int) -> str:
+    return tr("It is not valid JSON: {reason}, on line {line}.", reason=reason, line=translation.number(line))
 
 
 def _opened(path: Path, encoding: str) -> TextIO:
@@ -111,9 +120,13 @@ def _delimited(path: Path, encoding: str, separator: str, quoted: bool) -> Itera
                 line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            raise InputError(f"{too_large(line)} Or it has a quotation mark that is never closed.") from None
+            raise InputError(too_large(line) + " " + tr("Or it has a quotation mark that is never closed.")) from None
         raise InputError(
-            f'The row that starts on line {line:,} has a stray or unclosed quotation mark ({error}). Write it as "".'
+            tr(
+                'The row that starts on line {line} has a stray or unclosed quotation mark ({error}). Write it as "".',
+                line=translation.number(line),
+                error=error,
+            )
         ) from None
 
 
@@ -145,20 +158,21 @@ def _sheets(path: Path, remarks: list[str], as_shown: bool) -> list[Grid]:
     try:
         workbook = CalamineWorkbook.from_filelike(path.open("rb"))
     except PasswordError:
-        raise InputError("It is protected by a password. Save a copy without one.") from None
+        raise InputError(tr("It is protected by a password. Save a copy without one.")) from None
     except CalamineError:
-        raise InputError("It is damaged, or not what its name says. Save a new copy.") from None
+        raise InputError(tr("It is damaged, or not what its name says. Save a new copy.")) from None
     grids = []
     for sheet in workbook.sheets_metadata:
         name, details = sheet.name, xlsx.SheetDetails()
         if sheet.typ != SheetTypeEnum.WorkSheet:
-            remarks.append(f"The sheet {name} was left out, since it holds a chart or macros and no cells.")
+            remarks.append(
+                tr("The sheet {name} was left out, since it holds a chart or macros and no cells.", name=name)
+            )
             continue
         try:
             workbook.get_sheet_by_name(name)
         except CalamineError as error:
-            cause = _TOO_SPREAD if "limit exceeded" in str(error) else "it is damaged"
-            remarks.append(f"The sheet {name} was left out, since {cause}.")
+            remarks.append(_left_out(name, error))
             continue
         with suppress(
             BadZipFile, zlib.error, LookupError, StopIteration, SyntaxError, ValueError
@@ -166,11 +180,25 @@ def _sheets(path: Path, remarks: list[str], as_shown: bool) -> list[Grid]:
             details = xlsx.details_of(path, name, as_shown)
         if details.uncomputed:
             remarks.append(
-                f"The sheet {name} has formulas with no saved value, from row {min(details.uncomputed)[0] + 1:,}, so "
-                "those cells are empty. Open it in a spreadsheet program, save it and add it again."
+                tr(
+                    "The sheet {name} has formulas with no saved value, from row {row}, so "
+                    "those cells are empty. Open it in a spreadsheet program, save it and add it again.",
+                    name=name,
+                    row=translation.number(min(details.uncomputed)[0] + 1),
+                )
             )
         grids.append(Grid(name, partial(rows, name, details)))
     return grids
+
+
+def _left_out(sheet: str, error: Exception) -> str:
+    if "limit exceeded" not in str(error):
+        return tr("The sheet {name} was left out, since it is damaged.", name=sheet)
+    return tr(
+        "The sheet {name} was left out, since it spans more than the limit of 100 million cells. "
+        "Delete stray cells far from the table.",
+        name=sheet,
+    )
 
 
 def _shown(number: float, code: str) -> Cell:
@@ -209,11 +237,12 @@ def _json_tables(text: str, suffix: str) -> list[Grid]:
             content = [content]  # JSON Lines, of one line
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
-            raise InputError(f"It is not valid JSON: {error.msg}, on line {error.lineno:,}.") from None
+            raise InputError(not_json(error.msg, error.lineno)) from None
         content = list(_json_lines(text))
     tables = dict(_record_lists("", content))
     if not tables:
-        raise InputError('It holds no table. Give a list of objects, such as [{"name": "Ana", "age": 31}].')
+        example = '[{"name": "Ana", "age": 31}]'
+        raise InputError(tr("It holds no table. Give a list of objects, such as {example}.", example=example))
     grid = partial(Grid, exact=True, decimal_point=True)
     return [grid(name, partial(_records, each)) for name, each in tables.items()]
 
@@ -223,7 +252,7 @@ def _json_lines(text: str) -> Iterator[object]:
         try:
             yield from [json.loads(line)] if line.strip() else []
         except json.JSONDecodeError as error:
-            raise InputError(f"It is not valid JSON: {error.msg}, on line {number:,}.") from None
+            raise InputError(not_json(error.msg, number)) from None
 
 
 def _record_lists(name: str, content: object) -> Iterator[tuple[str, list[dict[str, Any]]]]:

@@ -4,12 +4,14 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from bot import translation
 from bot.datasets import headers, totals
 from bot.datasets.grids import Cell, Grid, Row
 from bot.datasets.headers import filled_in, is_number
 from bot.datasets.value_parsing import Decimal
 from bot.errors import InputError
 from bot.text.decoding import tidy
+from bot.translation import tr, tr_n
 
 MOST_COLUMNS = 1000
 LOOK_AHEAD = 60  # rows
@@ -39,7 +41,14 @@ class Layout:
         if self._header and not any(cells[len(self._header) :] == [""] for _, cells in top):
             width = len(self._header)
         if width > MOST_COLUMNS:
-            raise InputError(f"It has {width:,} columns, and at most {MOST_COLUMNS:,} can be loaded.")
+            raise InputError(
+                tr_n(
+                    "It has {n} column, and at most {most} can be loaded.",
+                    "It has {n} columns, and at most {most} can be loaded.",
+                    width,
+                    most=translation.number(MOST_COLUMNS),
+                )
+            )
         self.names = [" ".join(tidy(str(name)).split()) for name in self._header] + [""] * (width - len(self._header))
 
     def rows(self) -> Iterator[Row]:
@@ -54,7 +63,8 @@ class Layout:
             del end[:-_FOOTER_ROWS]
         footer = next((n for n in range(1, len(end)) if self._is_footer(end[n:], end[n - 1])), len(end))
         for number, _ in end[footer:]:
-            self.remarks[f"Row {number:,} was left out, as a total or a note below the table."] = None
+            row = translation.number(number)
+            self.remarks[tr("Row {row} was left out, as a total or a note below the table.", row=row)] = None
         yield self._kept(end[:footer])
 
     @property
@@ -67,10 +77,14 @@ class Layout:
         for number, cells in itertools.islice(self._filled_rows(), self._skip, None):
             if len(cells) != width:
                 if filled_in(cells[width:]):
-                    raise InputError(
-                        f"Line {number:,} has {len(cells)} cells, and the header has {width}. "
-                        "Put quotation marks around a value that holds the separator."
+                    cause = tr_n(
+                        "Line {line} has {n} cell, and the header has {width}.",
+                        "Line {line} has {n} cells, and the header has {width}.",
+                        len(cells),
+                        line=translation.number(number),
+                        width=width,
                     )
+                    raise InputError(cause + " " + tr("Put quotation marks around a value that holds the separator."))
                 cells = cells[:width] + [""] * (width - len(cells))
             if cells not in self._header_rows or width == 1 or self._grid.exact:  # joined files repeat them
                 yield number, cells
@@ -90,7 +104,10 @@ class Layout:
             named = totals.LABEL.fullmatch(str(first).partition(" ")[0])
             if named and others and all(is_number(others[n]) for n in filled_in(others)):
                 self._total = number
-                remark = f"Row {number:,} was kept, but looks like a total. If it is one, delete all such rows."
+                remark = tr(
+                    "Row {row} was kept, but looks like a total. If it is one, delete all such rows.",
+                    row=translation.number(number),
+                )
                 self.remarks[remark] = None
                 break
         return rows
@@ -108,21 +125,22 @@ class Layout:
         pair = next((n for n in starts if headers.is_two_row_header(rows[n], rows[n + 1], rows[n + 2 :])), None)
         at = at if pair is None else pair
         header, below = rows[at], rows[at + 1 :]
+        numbers = [translation.number(number) for number, _ in top[at : at + 2]]
         if at:
-            self.remarks[f"What stands above row {top[at][0]:,} was left out, as a title."] = None
+            self.remarks[tr("What stands above row {row} was left out, as a title.", row=numbers[0])] = None
         if pair is not None:
             self._skip = at + 2 + headers.is_import_ids(below[1])
             self._header, self._header_rows = headers.joined(header, below[0]), rows[at : self._skip]
-            self.remarks[f"Rows {top[at][0]:,} and {top[at + 1][0]:,} were read as one header."] = None
+            self.remarks[tr("Rows {row} and {next} were read as one header.", row=numbers[0], next=numbers[1])] = None
             return
         if not self._grid.exact and headers.is_data(header, below):
             self._skip = at
-            self.remarks["It has no header row, so its columns are called column_1, column_2 and so on."] = None
+            self.remarks[tr("It has no header row, so its columns are called column_1, column_2 and so on.")] = None
             return
         self._skip, self._header, self._header_rows = at + 1, header, [header]
         if not self._grid.exact and len(below) > 1 and headers.is_units(below[0], below[1:]):
             self._skip += 1
-            self.remarks[f"Row {top[at + 1][0]:,} was left out, as a row of units."] = None
+            self.remarks[tr("Row {row} was left out, as a row of units.", row=numbers[1])] = None
 
     def _is_footer(self, rows: Sequence[Row], above: Row) -> bool:
         """Return whether rows are a footer. A lone cell may be data, so a note needs a gap, a total or a label."""

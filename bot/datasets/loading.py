@@ -21,6 +21,7 @@ from bot.datasets.layout import Layout
 from bot.datasets.profile import Profile
 from bot.errors import InputError
 from bot.execution.failures import skipping
+from bot.translation import tr
 from memory_store.search import analyser
 from memory_store.secrets.masking import holds_secret
 
@@ -58,27 +59,28 @@ def load(path: Path, suffix: str, target: Path, name: str, conventions: Conventi
             return _load(path, suffix, target, name, conventions, spool)
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise InputError(f"It is damaged ({error}). Save a new copy.") from None
-        raise InputError(f"It could not be copied into a database ({error}).") from None
+            raise InputError(tr("It is damaged ({error}). Save a new copy.", error=error)) from None
+        raise InputError(tr("It could not be copied into a database ({error}).", error=error)) from None
 
 
 def _load(path: Path, suffix: str, target: Path, name: str, conventions: Conventions, spool: IO[bytes]) -> Loaded:
     with path.open("rb") as file:
         start = file.read(16)
     if not start:
-        raise InputError("It is empty.")
+        raise InputError(tr("It is empty."))
     if start == b"SQLite format 3\0":
         _copy(path, target)
         return Loaded([])
     if suffix in DATABASES:
-        raise InputError("It is not a SQLite database, or it is encrypted.")
+        raise InputError(tr("It is not a SQLite database, or it is encrypted."))
     if suffix not in SUFFIXES:
         raise InputError("Its kind is not known. Give a CSV, TSV, XLSX, JSON or SQLite file.")
     remarks: list[str] = []
     found = grids.grids_in(path, suffix, remarks)
 
     def on_its_own(grid: Grid) -> AbstractContextManager[None]:
-        return skipping(f"The table {grid.name}", remarks) if len(found) > 1 else nullcontext()
+        unread = tr("The table {name} went unread.", name=grid.name)
+        return skipping(unread, remarks) if len(found) > 1 else nullcontext()
 
     sheets, layouts = [], list[tuple[Grid, Layout]]()
     for whole in found:
@@ -86,11 +88,11 @@ def _load(path: Path, suffix: str, target: Path, name: str, conventions: Convent
             sheets.append(splitting.tables_in(whole))
             layouts += [(grid, layout) for grid in sheets[-1] if (layout := Layout(grid)).names]
     if not layouts:
-        raise InputError(" ".join(["It holds no table.", *remarks]))
+        raise InputError(" ".join([tr("It holds no table."), *remarks]))
     main = [grid for grid, layout in layouts if len(layout.names) > 1 or len(layouts) == 1]  # not a sheet of notes
     tables = distinct(name if main == [grid] else identifier(grid.name or name) for grid, _ in layouts)
     if any(len(sheet) > 1 for sheet in sheets):
-        remarks.append("Tables that empty rows or columns set apart were loaded separately.")
+        remarks.append(tr("Tables that empty rows or columns set apart were loaded separately."))
     surveyed = []
     for table, (grid, layout) in zip(tables, layouts, strict=True):
         with on_its_own(grid):
@@ -123,7 +125,7 @@ def _copy(path: Path, target: Path) -> None:
     with closing(sqlite3.connect(read_only, uri=True)) as source, closing(sqlite3.connect(target)) as copy:
         tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
         if {"tombstones", "blackouts", "unembedded"} <= tables:
-            raise InputError("It is a lorebot memory, which would show every channel's messages to all.")
+            raise InputError(tr("It is a lorebot memory, which would show every channel's messages to all."))
         source.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")
 

@@ -11,10 +11,12 @@ from typing import Any
 from sqlalchemy import URL, Connection, Inspector, create_engine, inspect
 from sqlalchemy.exc import DBAPIError, NoSuchTableError
 
+from bot import translation
 from bot.datasets import servers, sqlite
 from bot.datasets.profile import SMALL, Column, Dialect, Profile, Table
 from bot.datasets.results import QUERY_SECONDS, plain_value
 from bot.errors import InputError
+from bot.translation import tr, tr_n
 
 MOST_TABLES = 2000
 VALUES_PER_COLUMN = 5000
@@ -59,10 +61,17 @@ class _Profiler:
         warnings.simplefilter("ignore")  # of column types that SQLAlchemy does not know
         names = list(self._names(dialect))
         if len(names) > MOST_TABLES:
-            raise InputError(f"It has {len(names):,} tables, and at most {MOST_TABLES:,} can be used.")
+            raise InputError(
+                tr_n(
+                    "It has {n} table, and at most {most} can be used.",
+                    "It has {n} tables, and at most {most} can be used.",
+                    len(names),
+                    most=translation.number(MOST_TABLES),
+                )
+            )
         tables = [table for schema, name in names if (table := self._table(schema, name))]
         if not tables:
-            raise InputError("It has no table that can be read.")
+            raise InputError(tr("It has no table that can be read."))
         return Profile(dialect, tables, None if dialect == "sqlite" else self._inspector.default_schema_name)
 
     def _names(self, dialect: Dialect) -> Iterator[tuple[str | None, str]]:

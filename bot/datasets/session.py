@@ -13,6 +13,7 @@ from bot.datasets.prompt_section import DataSections, literal, literals
 from bot.datasets.results import FileFormat, Result
 from bot.datasets.source import DataSource
 from bot.errors import InputError, ToolError
+from bot.translation import ENGLISH, speaking
 from memory_store.records import Message
 
 if TYPE_CHECKING:
@@ -81,11 +82,11 @@ class DataSession:
         """Run a query. The run's source includes those that it joins, so that its evidence names them all."""
         statement = None
         try:
-            statement = await source.check(written)
-            source = self._joining(source, statement)
-            return statement, QueryRun(
-                source, statement.text, await source.run(statement), tables=sorted(statement.tables)
-            )
+            with speaking(ENGLISH):  # the model reads any error
+                statement = await source.check(written)
+                source = self._joining(source, statement)
+                result = await source.run(statement)
+            return statement, QueryRun(source, statement.text, result, tables=sorted(statement.tables))
         except InputError as error:
             raise ToolError(" ".join([str(error), *(nearest_names(source, statement) if statement else [])])) from None
 

@@ -12,9 +12,10 @@ from bot.datasets.loading import distinct
 from bot.datasets.model_rows import whole_rows
 from bot.datasets.results import MOST_BYTES, Result, Value
 from bot.datasets.session import QueryRun
-from bot.errors import ChatError, needs_extra
+from bot.errors import ChatError, to_install
 from bot.messages import Answer, File, Query
-from bot.text.markdown import counted, plain
+from bot.text.markdown import plain
+from bot.translation import ENGLISH, speaking, tr, tr_n
 
 _ROWS_IN_AN_ANSWER = 20
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_CELL = 10, 6, 32
@@ -24,8 +25,9 @@ _ARCHIVE = "more_results.zip"
 
 
 def size_of(result: Result) -> str:
-    rows = counted(len(result.rows), "row")
-    return f"More than {rows}" if result.truncated else rows
+    if result.truncated:
+        return tr_n("More than {n} row", "More than {n} rows", len(result.rows))
+    return tr_n("{n} row", "{n} rows", len(result.rows))
 
 
 def what_the_asker_gets(run: QueryRun) -> str:
@@ -38,7 +40,8 @@ def what_the_asker_gets(run: QueryRun) -> str:
     if not run.chart:
         return told
     try:
-        plan = _charts().plan(run.result, run.chart)
+        with speaking(ENGLISH):
+            plan = _charts().plan(run.result, run.chart)
     except ChatError as error:
         return f"{told} {error}"
     chart = f"a {plan.kind} chart of {plain(plan.subject, 120)}{plan.cut}"
@@ -63,11 +66,19 @@ def _with_queries(answer: Answer, runs: Sequence[QueryRun]) -> Answer:
         scripts = [File(f"{stems[n]}.sql", runs[n].sql.encode(errors="replace")) for n in earlier]
         archive = _zipped([*(file for n in earlier for file in made[n][1]), *scripts])
         if len(archive.content) <= MOST_BYTES:
-            notes, files = [f"{len(earlier)} earlier results are in `{archive.name}`, each with its SQL."], [archive]
+            note = tr_n(
+                "{n} earlier result is in `{file}`, with its SQL.",
+                "{n} earlier results are in `{file}`, each with its SQL.",
+                len(earlier),
+                file=archive.name,
+            )
+            notes, files = [note], [archive]
             made = {n: each for n, each in made.items() if n not in earlier}
     previewed = max((n for n in made if _file_format(runs[n]) and is_long(runs[n].result)), default=None)
     for n, (note, own) in made.items():
-        notes.append(f"{note} It starts like this:\n\n{_preview(runs[n].result)}" if n == previewed else note)
+        # Translators: "it" is a file of rows.
+        start = " " + tr("It starts like this:") + "\n\n" + _preview(runs[n].result) if n == previewed else ""
+        notes.append(note + start)
         files += own
     queries = tuple(Query(runs[n].source.name, runs[n].sql) for n in shown)
     return replace(answer.noting(*notes), files=tuple(files), queries=queries)
@@ -97,17 +108,24 @@ def _stem(run: QueryRun) -> str:
 def _made(run: QueryRun, stem: str) -> tuple[str, list[File]]:
     """Return a query's note and its files."""
     sql, result, files = run.sql.replace("```", "`\u200b``"), run.result, []
-    note = f"```sql\n{sql}\n```\n{size_of(result)} from {plain(run.source.name)}."
+    # Translators: {rows} is such as "12 rows" or "More than 12 rows".
+    note = f"```sql\n{sql}\n```\n" + tr("{rows} from {source}.", rows=size_of(result), source=plain(run.source.name))
     if suffix := _file_format(run):
         files.append(File(f"{stem}.{suffix}", result.as_xlsx() if suffix == "xlsx" else result.as_csv()))
-        rows = f"The first {len(result.rows):,}" if result.truncated else "All"
-        note += f" {rows} rows are in `{files[0].name}`."
+        note += f" {_rows_in(files[0], result)}"
     if run.chart and result.rows:
         try:
             files.append(File(f"{stem}.png", _charts().draw(_charts().plan(result, run.chart), run.title)))
         except ChatError as error:
             note += f" {error}"
     return note, files
+
+
+def _rows_in(file: File, result: Result) -> str:
+    if not result.truncated:
+        return tr("All rows are in `{file}`.", file=file.name)
+    rows = len(result.rows)
+    return tr_n("The first {n} row is in `{file}`.", "The first {n} rows are in `{file}`.", rows, file=file.name)
 
 
 def _zipped(files: Sequence[File]) -> File:
@@ -122,7 +140,7 @@ def _charts() -> ModuleType:
     try:
         from bot.datasets import chart
     except ImportError:
-        raise ChatError(needs_extra("A chart", "pictures")) from None
+        raise ChatError(tr("A chart needs an extra.") + " " + to_install("pictures")) from None
     return chart
 
 

@@ -3,6 +3,7 @@
 from bot.context.markup import fenced
 from bot.text.markdown import plain
 from bot.text.visible import visible
+from bot.translation import tr
 from memory_store.records import NewNote, Note
 
 
@@ -17,7 +18,10 @@ def noun(note: NewNote | Note) -> str:
 
 
 def confirmation(note: Note, audience: str) -> str:
-    return (
-        f"Saved {noun(note)} {note.id} on {plain(note.source)}, for {plain(audience)}, with your name:\n\n"
-        f"{shown(note)}\n\n`/lore data unteach {note.id}` removes it."
-    )
+    values = {"id": note.id, "source": plain(note.source), "audience": plain(audience)}
+    if note.query:
+        # Translators: an example is a question with its SQL. {audience} is a channel, or such as "every channel".
+        saved = tr("Saved example {id} on {source}, for {audience}, with your name:", **values)
+    else:
+        saved = tr("Saved note {id} on {source}, for {audience}, with your name:", **values)
+    return "\n\n".join([saved, shown(note), tr("`/lore data unteach {id}` removes it.", id=note.id)])

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,8 @@ from bot.config.settings import Settings
 from bot.documents import reading, terms
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
-from bot.text.markdown import counted, without_links
+from bot.text.markdown import without_links
+from bot.translation import ENGLISH, speaking, tr, tr_n
 from memory_store.records import Item, LibraryScope, NewItem, NewPassage
 from memory_store.secrets.masking import kinds_in, kinds_marked, mask, mask_pieces
 from memory_store.secrets.stored import MASKED
@@ -48,11 +50,11 @@ async def add(
         raise InputError(f"A file in {watched} has the same name. Watch the folder that holds both.")
     is_same = bool(known) and (known[0].fingerprint, known[0].attachment_id) == (fingerprint, attachment_id)
     if is_same and origin in (None, watched):
-        return Added("unchanged", known[0].details["contents"], [])
+        return Added("unchanged", contents(known[0].details), [])
     read = await child.run(partial(reading.read, path, name, with_text=bool(attachment_id)), settings.file_seconds)
     details = {"origin": folder} if (folder := origin or watched) else {}
-    contents = await keep(store, NewItem("document", scope, name, fingerprint, details, {}, attachment_id), path, read)
-    return Added("unchanged" if is_same else "updated" if known else "added", contents, read.remarks)
+    kept = await keep(store, NewItem("document", scope, name, fingerprint, details, {}, attachment_id), path, read)
+    return Added("unchanged" if is_same else "updated" if known else "added", kept, read.remarks)
 
 
 async def keep(store: Store, item: NewItem, path: Path, read: reading.Contents) -> str:
@@ -61,7 +63,9 @@ async def keep(store: Store, item: NewItem, path: Path, read: reading.Contents) 
         read, kinds = await asyncio.to_thread(masked, read, item.name)
         item = replace(item, details={**item.details, MASKED: ",".join(kinds)}) if kinds else item
     pages = max(passage.page or 0 for passage in read.passages)
-    contents = counted(len(read.passages), "passage") + (f" on {counted(pages, 'page')}" if pages else "")
+    size = {"passages": str(len(read.passages)), "pages": str(pages)}
+    with speaking(ENGLISH):
+        details = {**item.details, **size, "contents": contents(size)}
     async with store.files.scratch_folder() as scratch:
         files = {}
         if any(passage.figure for passage in read.passages):  # only then is the file itself needed again
@@ -71,10 +75,22 @@ async def keep(store: Store, item: NewItem, path: Path, read: reading.Contents) 
             await asyncio.to_thread(files["text"].write_text, read.text, "utf-8")
         # With pages left unread, the same file is worth reading again.
         fingerprint = item.fingerprint if read.is_whole else ""
-        item = replace(item, fingerprint=fingerprint, details={**item.details, "contents": contents}, files=files)
+        item = replace(item, fingerprint=fingerprint, details=details, files=files)
         if not await store.passages.put(item, read.passages):
-            raise InputError("It was removed while it was being read.")
-    return contents
+            raise InputError(tr("It was removed while it was being read."))
+    return contents(size)
+
+
+def contents(details: Mapping[str, str]) -> str:
+    """Describe a document by its details. Their `contents` are in English, and all that an older store has."""
+    if "passages" not in details:
+        return details["contents"]
+    # Translators: a passage is one of the pieces that a document is cut into.
+    passages = tr_n("{n} passage", "{n} passages", int(details["passages"]))
+    if not (pages := int(details["pages"])):
+        return passages
+    # Translators: {passages} is such as "12 passages".
+    return tr_n("{passages} on {n} page", "{passages} on {n} pages", pages, passages=passages)
 
 
 def masked(read: reading.Contents, name: str) -> tuple[reading.Contents, list[str]]:
@@ -127,4 +143,4 @@ def fingerprint_of(settings: Settings, path: Path) -> str:
         with path.open("rb") as file:
             return f"{reading.VERSION}:{hashlib.file_digest(file, 'sha256').hexdigest()}"
     except OSError as error:
-        raise InputError(f"It cannot be read ({error.strerror}).") from None
+        raise InputError(tr("It cannot be read ({reason}).", reason=error.strerror)) from None

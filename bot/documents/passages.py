@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bot import translation
 from bot.documents.blocks import Block
 from bot.errors import InputError
 from bot.llm import tokens
 from bot.text.decoding import tidy
+from bot.translation import tr
 from memory_store.search import sentences
 
 MOST_PASSAGES = 20_000
@@ -41,7 +43,12 @@ def cut(blocks: Sequence[Block]) -> list[Piece]:
                     pieces.append(Piece(title, block.page, part, anchor))
                     filled = size
                 if len(pieces) > MOST_PASSAGES:
-                    raise InputError(f"It makes more than the {MOST_PASSAGES:,} passages that one file may. Split it.")
+                    raise InputError(
+                        tr(
+                            "It makes more than the {most} passages that one file may. Split it.",
+                            most=translation.number(MOST_PASSAGES),
+                        )
+                    )
     return pieces
 
 

@@ -11,11 +11,13 @@ from bot.documents.formats import captions, images, mail, notebook, sheets, slid
 from bot.errors import InputError
 from bot.text.decoding import text_of, tidy
 from bot.text.markdown import without_links
+from bot.translation import tr, tr_later
 from memory_store.records import NewPassage
 
 VERSION = 4  # raise it when a reader improves, so that unchanged files are read again
 IMAGES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
-KINDS = "PDF, DOCX, PPTX, XLSX, HTML, Markdown, EML, mbox, notebooks, captions, text, code and images"
+# Translators: the kinds of documents that the bot reads. Notebooks are Jupyter's, and captions are subtitles.
+KINDS = tr_later("PDF, DOCX, PPTX, XLSX, HTML, Markdown, EML, mbox, notebooks, captions, text, code and images")
 
 _LONGEST_TEXT = 500_000  # bytes
 _OTHER_OFFICE = (".doc", ".ppt", ".rtf", ".odt", ".odp", ".pages")
@@ -69,7 +71,7 @@ class Contents:
 def read(path: Path, name: str, address: str | None = None, *, with_text: bool = False) -> Contents:
     """Return a file's passages. `address` is where it was fetched."""
     if not path.stat().st_size:
-        raise InputError("It is empty.")
+        raise InputError(tr("It is empty."))
     reading = (reader := _reader_for(path))(path)
     contents = contents_of(replace(reading, address=address or reading.address), name)
     is_text = reader in (text.plain, text.code, text.markdown) and path.stat().st_size <= _LONGEST_TEXT
@@ -79,7 +81,7 @@ def read(path: Path, name: str, address: str | None = None, *, with_text: bool =
 def contents_of(reading: Reading, name: str) -> Contents:
     pieces = passages.cut(reading.blocks)
     if not any(letter.isalnum() for piece in pieces for letter in piece.title + piece.text):
-        raise InputError(" ".join(reading.remarks[:3]) or "It holds no text.")
+        raise InputError(" ".join(reading.remarks[:3]) or tr("It holds no text."))
     found = [
         NewPassage(
             p.title,
@@ -102,9 +104,9 @@ def _link(address: str | None, piece: passages.Piece) -> str | None:
 def _reader_for(path: Path) -> Callable[[Path], Reading]:
     suffix = path.suffix.lower()
     if suffix in _OTHER_OFFICE:
-        raise InputError(f"{suffix} files are not read. Save it as DOCX, PPTX or PDF.")
+        raise InputError(tr("{suffix} files are not read. Save it as DOCX, PPTX or PDF.", suffix=suffix))
     if suffix == ".msg":
-        raise InputError("Outlook's .msg files are not read. Save it as EML or PDF.")
+        raise InputError(tr("Outlook's .msg files are not read. Save it as EML or PDF."))
     reader = _pdf if _is_pdf(path) else READERS.get(suffix, text.plain)
     return _mail if reader is text.plain and mail.is_mail(path) else reader
 

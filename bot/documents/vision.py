@@ -11,11 +11,11 @@ from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
 from bot.llm.model import Completion, ImagesRefused, Model, OnText, Request, Turn
 from bot.llm.part import Part, Picture, joined, unsourced
+from bot.translation import tr, tr_later
 
 MOST_PICTURES = 4
 
-BLIND = "I cannot see images, so I read only their text. Tell me what else they show."
-BLIND_AND_UNREAD = "I cannot see images, and could read no text from {}. Describe it, or paste the text."
+BLIND = tr_later("I cannot see images, so I read only their text. Tell me what else they show.")
 
 _TOKENS = 1200  # for each; services differ
 
@@ -49,8 +49,7 @@ class VisionModel:
                 self._sees = False
         await self._recognise([picture for turn in turns for picture in turn.part.pictures if picture.text is None])
         if new := turns[_question_in(turns)].part.pictures:  # of earlier ones the asker has been told
-            unread = [picture for picture in new if not picture.text]
-            self.caveat = BLIND_AND_UNREAD.format("the image" if len(unread) == 1 else "them") if unread else BLIND
+            self.caveat = _caveat(unread=sum(not picture.text for picture in new))
         return await self._model.complete(replace(request, turns=tuple(map(self._as_text, turns))), on_text)
 
     async def _recognise(self, pictures: Sequence[Picture]) -> None:
@@ -67,6 +66,14 @@ class VisionModel:
         )
         read = section("image", (Part(as_data(line), turn.part.evidence).clipped(self._share) for line in lines))
         return replace(turn, part=joined([read, replace(turn.part, pictures=())], "\n\n"))
+
+
+def _caveat(*, unread: int) -> str:
+    if unread > 1:
+        return tr("I cannot see images, and could read no text from them. Describe it, or paste the text.")
+    if unread:
+        return tr("I cannot see images, and could read no text from the image. Describe it, or paste the text.")
+    return tr(BLIND)
 
 
 def _question_in(turns: Sequence[Turn]) -> int:

@@ -17,7 +17,7 @@ from typing import Self, TypeVar, cast
 from bot.errors import InputError
 from bot.execution import limits
 from bot.execution.failures import cause_of
-from bot.translation import current_language, speaking
+from bot.translation import current_language, number, speaking, tr
 
 T = TypeVar("T")
 
@@ -58,9 +58,14 @@ class ChildProcess:
         except BaseException as error:
             await self._stop()
             if isinstance(error, TimeoutError):
-                raise InputError(f"It took longer than {seconds:.0f} s, and was stopped.") from None
+                # Translators: here and in the other errors and remarks on files, "it" is a file that somebody posted.
+                cause = tr("It took longer than {seconds} s, and was stopped.", seconds=round(seconds))
+                raise InputError(cause) from None
             if isinstance(error, asyncio.IncompleteReadError | ConnectionError):
-                cause = f"Its process crashed, as happens when it needs more than {self._megabytes:,} MB of memory."
+                cause = tr(
+                    "Its process crashed, as happens when it needs more than {size} MB of memory.",
+                    size=number(self._megabytes),
+                )
                 raise InputError(cause) from None
             raise
         failure, result = reply
@@ -136,6 +141,6 @@ def _outcome(job: Callable[[], T], megabytes: int) -> tuple[str | None, T | None
     try:
         return None, job()
     except MemoryError:
-        return f"It needs more than {megabytes:,} MB of memory.", None
+        return tr("It needs more than {size} MB of memory.", size=number(megabytes)), None
     except Exception as error:
         return cause_of(error), None

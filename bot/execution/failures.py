@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bot.errors import InputError
+from bot.translation import number, tr
 
 
 def cause_of(error: Exception) -> str:
@@ -12,20 +13,28 @@ def cause_of(error: Exception) -> str:
         case InputError():
             return str(error)
         case RecursionError():
-            return f"It is nested too deeply: the limit is just under {sys.getrecursionlimit():,} levels. Flatten it."
+            return tr(
+                "It is nested too deeply: the limit is just under {most} levels. Flatten it.",
+                most=number(sys.getrecursionlimit()),
+            )
         case ValueError() if "integer string conversion" in str(error):
-            return f"It has a number of more than {sys.get_int_max_str_digits():,} digits. Put it in quotation marks."
+            return tr(
+                "It has a number of more than {most} digits. Put it in quotation marks.",
+                most=number(sys.get_int_max_str_digits()),
+            )
         case OSError(strerror=str(reason)):
-            return f"It cannot be read ({reason})."
-    return f"lorebot failed on it ({type(error).__name__}: {str(error)[:120]}). Please report this."
+            return tr("It cannot be read ({reason}).", reason=reason)
+    return tr(
+        "lorebot failed on it ({error}). Please report this.", error=f"{type(error).__name__}: {str(error)[:120]}"
+    )
 
 
 @contextmanager
-def skipping(part: str, remarks: list[str]) -> Iterator[None]:
-    """Turn a failure to read a part of a file, such as "Page 3", into a remark, so that the rest is still read."""
+def skipping(unread: str, remarks: list[str]) -> Iterator[None]:
+    """Turn a failure to read a part of a file into a remark that starts with `unread`, so that the rest is read."""
     try:
         yield
     except MemoryError:
         raise
     except Exception as error:
-        remarks.append(f"{part} went unread. {cause_of(error)}")
+        remarks.append(f"{unread} {cause_of(error)}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.errors import InputError
+from bot.translation import number, tr
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ def check_unpacked_size(path: Path) -> None:
         megabytes = sum(member.file_size for member in archive.infolist()) / 1e6
     if megabytes > (most := CURRENT.get().megabytes / 2):
         raise InputError(
-            f"It expands to {megabytes:,.0f} MB, and the limit is {most:,.0f} MB, half of LOREBOT_FILE_MEMORY_MB. "
-            "Split it."
+            tr(
+                "It expands to {size} MB, and the limit is {most} MB, half of LOREBOT_FILE_MEMORY_MB. Split it.",
+                size=number(round(megabytes)),
+                most=number(round(most)),
+            )
         )

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from bot.documents.blocks import Block, Reading
 from bot.documents.formats.page_layout import Box, blocks_on
-from bot.errors import InputError, needs_extra
+from bot.errors import InputError, to_install
 from bot.execution.failures import skipping
 from bot.execution.limits import allow_more_time
+from bot.translation import number, tr
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -32,7 +33,8 @@ def image(path: Path) -> Reading:
         with _decoding():
             pages = getattr(opened, "n_frames", 1) if opened.format == "TIFF" else 1
         for page in range(1, pages + 1):
-            with skipping(f"Page {page}", reading.remarks) if pages > 1 else nullcontext():
+            unread = tr("Page {number} went unread.", number=page)
+            with skipping(unread, reading.remarks) if pages > 1 else nullcontext():
                 opened.seek(page - 1)
                 reading.blocks += recognise(opened, page)
     return reading
@@ -42,7 +44,7 @@ def recognise(picture: "Image", page: int) -> list[Block]:
     import numpy as np
 
     if not can_recognise():
-        raise InputError(needs_extra("Reading a scan or an image", "ocr"))
+        raise InputError(tr("Reading a scan or an image needs an extra.") + " " + to_install("ocr"))
     allow_more_time(_PAGE_SECONDS)
     found = _engine()(np.asarray(_flat(picture))[:, :, ::-1], use_cls=False)
     boxes = []
@@ -92,9 +94,10 @@ def _decoding() -> Iterator[None]:
     try:
         yield
     except Image.DecompressionBombError:
-        raise InputError(f"It has more than {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels. Scale it down.") from None
+        most = number(2 * (Image.MAX_IMAGE_PIXELS or 0))
+        raise InputError(tr("It has more than {most} pixels. Scale it down.", most=most)) from None
     except (OSError, SyntaxError, EOFError):
-        raise InputError("It is damaged, or not an image. Save it as PNG or JPEG.") from None
+        raise InputError(tr("It is damaged, or not an image. Save it as PNG or JPEG.")) from None
 
 
 def _flat(picture: "Image") -> "Image":

@@ -19,6 +19,7 @@ from bot.documents.formats.text import paragraphs
 from bot.errors import InputError
 from bot.execution.failures import skipping
 from bot.text.decoding import decoded, text_of, tidy
+from bot.translation import tr
 
 Readers = Mapping[str, Callable[[Path], Reading]]  # by suffix
 
@@ -53,7 +54,7 @@ def read(path: Path, readers: Readers) -> Reading:
     if data.startswith(b"From ") and path.suffix.lower() != ".eml":
         with closing(mailbox.mbox(path, create=False)) as box:
             for number, key in enumerate(box.keys(), 1):
-                with skipping(f"Message {number}", reading.remarks):
+                with skipping(tr("Message {number} went unread.", number=number), reading.remarks):
                     sent = box.get_bytes(key).replace(b"\n>From ", b"\nFrom ")
                     reading.blocks += _message(_parsed(sent), readers, reading.remarks)
         return reading
@@ -85,7 +86,11 @@ def _message(message: Any, readers: Readers, remarks: list[str]) -> list[Block]:
 
 def _part(part: Any, readers: Readers, remarks: list[str]) -> list[Block]:
     kind, name = part.get_content_type(), part.get_filename()
-    with skipping(f"The attachment {name}" if name else f"A part of type {kind}", remarks):
+    if name:
+        unread = tr("The attachment {name} went unread.", name=name)
+    else:
+        unread = tr("A part of type {kind} went unread.", kind=kind)
+    with skipping(unread, remarks):
         if part.is_multipart():
             inner = part.get_payload()
             if kind == "multipart/alternative":  # the last is the richest, and the one that people are shown
@@ -98,19 +103,21 @@ def _part(part: Any, readers: Readers, remarks: list[str]) -> list[Block]:
             return [block for each in inner for block in reader(each, readers, remarks)]
         data = part.get_payload(decode=True)
         if any(isinstance(defect, email.errors.InvalidBase64LengthDefect) for defect in part.defects):
-            raise InputError("It is damaged.")
+            raise InputError(tr("It is damaged."))
         if kind in _BODIES and not name:
             return _body(part, _decoded(data, part.get_content_charset(), remarks))
         suffix = PurePosixPath(name or "").suffix.lower() or mimetypes.guess_extension(kind) or "."
         is_text = part.get_content_maintype() == "text"
         if suffix not in readers and not is_text:
-            raise InputError("Its kind is not read within an email.")
+            raise InputError(tr("Its kind is not read within an email."))
         with TemporaryDirectory(prefix="lorebot-") as folder:
             path = Path(folder, f"attached{suffix if suffix in readers else '.txt'}")
             charset = part.get_content_charset() if is_text else None
             path.write_bytes(_decoded(data, charset, remarks).encode() if charset else data)
             attached = readers[path.suffix](path)
-        remarks += [f"In {name or kind}: {remark}" for remark in (*attached.cautions, *attached.remarks)]
+        for remark in (*attached.cautions, *attached.remarks):
+            # Translators: {name} is an email's attachment, and {remark} a whole sentence.
+            remarks.append(tr("In {name}: {remark}", name=name or kind, remark=remark))
         return _under(name or kind, attached.blocks)
     return []
 

@@ -5,12 +5,13 @@ import re
 from pathlib import Path
 from typing import Any
 
+from bot.datasets.grids import not_json
 from bot.documents.blocks import Block, Reading
 from bot.documents.formats.text import markdown_blocks, without_embedded
 from bot.errors import InputError
 from bot.execution.failures import skipping
 from bot.text.decoding import text_of, tidy
-from bot.text.markdown import counted
+from bot.translation import tr, tr_n
 
 _OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # the earlier states of a progress bar
 
@@ -20,13 +21,13 @@ def read(path: Path) -> Reading:
     try:
         notebook = json.loads(text_of(path, reading.cautions))
     except json.JSONDecodeError as error:
-        raise InputError(f"It is not valid JSON: {error.msg}, on line {error.lineno:,}.") from None
+        raise InputError(not_json(error.msg, error.lineno)) from None
     if not isinstance(notebook, dict) or not isinstance(notebook.get("cells"), list):
-        raise InputError("It is not a notebook of format 4. Open it in Jupyter, and save it again.")
+        raise InputError(tr("It is not a notebook of format 4. Open it in Jupyter, and save it again."))
     for number, cell in enumerate(notebook["cells"], 1):
-        with skipping(f"Cell {number}", reading.remarks):
+        with skipping(tr("Cell {number} went unread.", number=number), reading.remarks):
             if not isinstance(cell, dict) or "source" not in cell:
-                raise InputError("It is damaged.")
+                raise InputError(tr("It is damaged."))
             source = _text(cell["source"])
             is_markdown = cell.get("cell_type") == "markdown"
             reading.blocks += markdown_blocks(source) if is_markdown else [Block(source, "code")]
@@ -35,7 +36,9 @@ def read(path: Path) -> Reading:
                 reading.blocks += blocks
                 pictures += _has_picture(output) or bool(output.get("data") and not blocks)  # or a script draws it
     if pictures:
-        reading.remarks.append(f"{counted(pictures, 'picture')} among its outputs went unread.")
+        reading.remarks.append(
+            tr_n("{n} picture among its outputs went unread.", "{n} pictures among its outputs went unread.", pictures)
+        )
     return reading
 
 

@@ -12,14 +12,20 @@ from urllib.parse import unquote
 
 from bot.errors import InputError
 from bot.execution.limits import check_unpacked_size
+from bot.translation import tr, tr_later
 
 _OLE = b"\xd0\xcf\x11\xe0"
 _STRICT = re.compile(rb"""(=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
 _BLANK_SLIDE = '<sld xmlns="http://schemas.openxmlformats.org/presentationml/2006/main"><cSld><spTree/></cSld></sld>'
-_UNSUPPORTED = {"chartEx": "a chart", "control": "a form control"}
-_UNSUPPORTED |= dict.fromkeys(("oleObject", "package", "aFChunk"), "an embedded file")
+_UNSUPPORTED = {
+    "chartEx": tr_later("The part {name} is a chart of a kind that is not read."),
+    "control": tr_later("The part {name} is a form control of a kind that is not read."),
+    **dict.fromkeys(
+        ("oleObject", "package", "aFChunk"), tr_later("The part {name} is an embedded file of a kind that is not read.")
+    ),
+}
 _TYPES = "[Content_Types].xml"
-_DAMAGED = "It is damaged, or not what its name says. Save a new copy."
+_DAMAGED = tr_later("It is damaged, or not what its name says. Save a new copy.")
 
 
 def opened(path: Path, library: Callable[[io.BytesIO], Any]) -> tuple[Any, list[str]]:
@@ -27,11 +33,11 @@ def opened(path: Path, library: Callable[[io.BytesIO], Any]) -> tuple[Any, list[
     try:
         package, remarks = _repaired(path)
     except zipfile.BadZipFile:
-        raise InputError(_DAMAGED) from None
+        raise InputError(tr(_DAMAGED)) from None
     try:
         return library(package), remarks
     except (KeyError, ValueError):  # its main part is missing, or of another kind
-        raise InputError(_DAMAGED) from None
+        raise InputError(tr(_DAMAGED)) from None
 
 
 def _repaired(path: Path) -> tuple[io.BytesIO, list[str]]:
@@ -40,13 +46,13 @@ def _repaired(path: Path) -> tuple[io.BytesIO, list[str]]:
 
     with path.open("rb") as file:
         if file.read(4) == _OLE:
-            raise InputError("It is protected by a password, or in Office's old format. Save a plain, new copy.")
+            raise InputError(tr("It is protected by a password, or in Office's old format. Save a plain, new copy."))
     check_unpacked_size(path)
     copy, unread = io.BytesIO(), {}
     with zipfile.ZipFile(path) as source:
         parts = {name: data for name in source.namelist() if (data := _part(source, name)) is not None}
     if _TYPES not in parts:
-        raise InputError(_DAMAGED)
+        raise InputError(tr(_DAMAGED))
     types = parsed(parts[_TYPES])
     known = {each.get("Extension", "").lower() for each in types}
     for extension in {name.rpartition(".")[2].lower() if "." in name else "" for name in parts} - known:
@@ -59,13 +65,13 @@ def _repaired(path: Path) -> tuple[io.BytesIO, list[str]]:
             target = posixpath.normpath(posixpath.join("/", name, "../..", link.get("Target"))).lstrip("/")
             kind = link.get("Type", "").rpartition("/")[2]
             if target not in parts and unquote(target) not in parts:
-                unread[target] = f"The part {target} is damaged or missing, and went unread."
+                unread[target] = tr("The part {name} is damaged or missing, and went unread.", name=target)
                 if kind == "slide":  # the others keep their numbers
                     parts[target] = _BLANK_SLIDE.encode()
                 else:
                     links.remove(link)
             elif kind in _UNSUPPORTED and "/charts/" not in name:  # a chart repeats the values of its workbook
-                unread[target] = f"The part {target} is {_UNSUPPORTED[kind]} of a kind that is not read."
+                unread[target] = tr(_UNSUPPORTED[kind], name=target)
         parts[name] = etree.tostring(links)
     with zipfile.ZipFile(copy, "w") as archive:
         while parts:
@@ -92,7 +98,10 @@ def _part(source: zipfile.ZipFile, name: str) -> bytes | None:
             raise MemoryError from None
         if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT:
             raise InputError(
-                f"Its part {name} is past a limit: 10 MB of text in one run, or 256 levels of nesting. Split it."
+                tr(
+                    "Its part {name} is past a limit: 10 MB of text in one run, or 256 levels of nesting. Split it.",
+                    name=name,
+                )
             ) from None
         return None
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError):

@@ -18,6 +18,7 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdftypes import PDFStream, resolve1
 from PIL.Image import Image
 
+from bot import translation
 from bot.documents.blocks import Block, Reading
 from bot.documents.formats import images
 from bot.documents.formats.page_layout import Box, blocks_on
@@ -26,10 +27,10 @@ from bot.documents.formats.pdf_page import PdfPage
 from bot.documents.formats.pdf_tables import with_tables
 from bot.documents.formats.pdf_words import words_on
 from bot.documents.passages import MOST_PASSAGES
-from bot.errors import InputError, needs_extra
+from bot.errors import InputError, to_install
 from bot.execution.failures import skipping
 from bot.execution.limits import allow_more_time
-from bot.text.markdown import counted
+from bot.translation import tr, tr_n
 
 _SCAN_LETTERS = 40  # a page with fewer has at most a stamp or a number of its own
 _FIGURE_SHARE = 0.04  # of the page's area; a logo has less
@@ -45,22 +46,39 @@ _Pattern = tuple[str, int | None]
 def read(path: Path) -> Reading:
     with _opened(path) as rendered, path.open("rb") as file:
         if len(rendered) > MOST_PASSAGES:
-            raise InputError(f"It has {len(rendered):,} pages, and one file may have {MOST_PASSAGES:,}. Split it.")
+            raise InputError(
+                tr_n(
+                    "It has {n} page, and one file may have {most}. Split it.",
+                    "It has {n} pages, and one file may have {most}. Split it.",
+                    len(rendered),
+                    most=translation.number(MOST_PASSAGES),
+                )
+            )
         document, pages, number = pdfplumber.open(file), _Pages(rendered), 0
         reading = pages.reading
         for number, source in enumerate(PDFPage.create_pages(document.doc), 1):
             allow_more_time(_PAGE_SECONDS)
-            with skipping(f"Page {number}", reading.remarks), _collector_paused():
+            with skipping(tr("Page {number} went unread.", number=number), reading.remarks), _collector_paused():
                 if not _is_intact(source):
-                    reading.remarks.append(f"Page {number} is damaged, so some or all of its text may be missing.")
+                    reading.remarks.append(
+                        tr("Page {number} is damaged, so some or all of its text may be missing.", number=number)
+                    )
                 pages.add(_upright(PdfPage(document, source, number)), number)
         if number < len(rendered):
-            reading.remarks.append(f"It is damaged: only {number:,} of its {len(rendered):,} pages were found.")
+            found, total = translation.number(number), translation.number(len(rendered))
+            reading.remarks.append(
+                tr("It is damaged: only {found} of its {total} pages were found.", found=found, total=total)
+            )
     reading.blocks = sorted(_without_running_heads(reading.blocks) + pages.aside, key=lambda block: block.page or 0)
     if pages.scans and not reading.blocks:
-        raise InputError(needs_extra("It is a scan, and reading one", "ocr"))
+        raise InputError(tr("It is a scan, and reading one needs an extra.") + " " + to_install("ocr"))
     if pages.scans:
-        reading.remarks.append(needs_extra(f"{counted(pages.scans, 'scanned page')} went unread, since that", "ocr"))
+        unread = tr_n(
+            "{n} scanned page went unread, since that needs an extra.",
+            "{n} scanned pages went unread, since that needs an extra.",
+            pages.scans,
+        )
+        reading.remarks.append(f"{unread} {to_install('ocr')}")
     return reading
 
 
@@ -136,9 +154,9 @@ def _opened(path: Path) -> Any:
     try:
         return pypdfium2.PdfDocument(path)
     except pypdfium2.PdfiumError as error:
-        locked = "password" in str(error).lower()
-        cause = "It is encrypted. Save a copy without a password." if locked else "It is damaged, or not a PDF."
-        raise InputError(cause) from None
+        if "password" in str(error).lower():
+            raise InputError(tr("It is encrypted. Save a copy without a password.")) from None
+        raise InputError(tr("It is damaged, or not a PDF.")) from None
 
 
 def _image(document: Any, number: int, pixels: int) -> Image:

@@ -9,6 +9,7 @@ from bot.documents.formats import images
 from bot.documents.formats.office_package import opened
 from bot.documents.formats.office_text import attribute, drawings_in, text_of
 from bot.execution.failures import skipping
+from bot.translation import tr
 
 _FIGURE_SHARE = 0.04  # of a slide's area; a logo has less
 _RASTER = ("image/png", "image/jpeg", "image/jpg", "image/gif", "image/bmp", "image/tiff")
@@ -21,7 +22,7 @@ def read(path: Path) -> Reading:
     deck, remarks = opened(path, pptx.Presentation)
     reading = Reading(remarks=remarks)
     for page in range(1, len(deck.slides) + 1):
-        with skipping(f"Slide {page}", remarks):
+        with skipping(tr("Slide {number} went unread.", number=page), remarks):
             _read_slide(deck, page, reading)
     return reading
 
@@ -35,9 +36,9 @@ def _read_slide(deck: Any, page: int, reading: Reading) -> None:
     title = slide.shapes.title
     reading.blocks.append(Block(text_of(title.element) if title is not None else "", "heading", page))
     for shape in _shapes(slide):
-        with skipping(f"A shape on slide {page}", reading.remarks):
+        with skipping(tr("A shape on slide {number} went unread.", number=page), reading.remarks):
             reading.blocks += _blocks(shape, page) if shape != title else ()
-    with skipping(f"The notes of slide {page}", reading.remarks):
+    with skipping(tr("The notes of slide {number} went unread.", number=page), reading.remarks):
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_placeholder) is not None:
             reading.blocks += _blocks(notes, page)
     if _picture_on(deck, page, reading.remarks):
@@ -74,7 +75,7 @@ def _picture_on(deck: Any, page: int, remarks: list[str]) -> bytes | None:
     """Return a slide's largest sound picture, unless it is as small as a logo."""
     slide, pictures = deck.slides[page - 1], {}
     for shape in (shape for shape in _shapes(slide) if shape.element.tag.endswith("}pic")):
-        with skipping(f"A picture on slide {page}", remarks):
+        with skipping(tr("A picture on slide {number} went unread.", number=page), remarks):
             link = slide.part.rels.get(attribute(shape.element.find(".//{*}blip"), "embed"))
             if link and not link.is_external:
                 if link.target_part.content_type in _RASTER:

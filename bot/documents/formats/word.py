@@ -11,6 +11,7 @@ from bot.documents.formats.office_text import attribute, drawings_in, is_on, set
 from bot.documents.formats.word_forms import write_fields
 from bot.documents.formats.word_lists import Numbering, lineage
 from bot.execution.failures import skipping
+from bot.translation import tr
 
 _REFERENCES = ("{*}footnoteReference", "{*}endnoteReference")
 
@@ -29,7 +30,11 @@ def read(path: Path) -> Reading:
     notes = _write_note_marks(document, crossed)
     for number, part in enumerate(document.iter_inner_content(), 1):
         element = part._element
-        with skipping(f"{'The table at paragraph' if isinstance(part, Table) else 'Paragraph'} {number}", remarks):
+        if isinstance(part, Table):
+            unread = tr("The table at paragraph {number} went unread.", number=number)
+        else:
+            unread = tr("Paragraph {number} went unread.", number=number)
+        with skipping(unread, remarks):
             if isinstance(part, Table):
                 rows = ([""] * r.grid_cols_before + [text_of(c._tc, crossed) for c in r.cells] for r in part.rows)
                 blocks.append(table(rows))
@@ -40,7 +45,7 @@ def read(path: Path) -> Reading:
                 blocks.append(Block(text, "heading", level=int(heading[1] or 0)) if heading else Block(text))
         # A note follows what refers to it, so that both are found together.
         blocks += [Block(notes[reference]) for reference in element.iter(*_REFERENCES) if reference in notes]
-        with skipping(f"A chart at paragraph {number}", remarks):
+        with skipping(tr("A chart at paragraph {number} went unread.", number=number), remarks):
             blocks += drawings_in(element, document.part)
     return Reading(blocks, remarks=remarks)
 

@@ -84,6 +84,7 @@ class Team(Discord):
         id_, channel = self.new_id(), self.channels[at]
         self.interactions[id_] = state | {"at": at}
         who = {"guild_id": GUILD, "member": self.member(by)} if "guild_id" in channel else {"user": user(by)}
+        who["locale"] = self.locales.get(by, "en-US")
         interaction = {"id": id_, "token": id_, "application_id": BOT, "type": kind, "version": 1, "data": data}
         self.send("INTERACTION_CREATE", interaction | who | {"channel": channel, "attachment_size_limit": 10 << 20})
 
