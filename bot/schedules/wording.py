@@ -160,4 +160,4 @@ def _weekday(short: str) -> str:
         return WEEKDAYS[WEEK.index(short)].capitalize()
     from babel.dates import get_day_names
 
-    return get_day_names(locale=current_language())[WEEK.index(short)]
+    return str(get_day_names(locale=current_language())[WEEK.index(short)])
