@@ -11,7 +11,7 @@ from bot.llm.part import joined, unsourced
 from bot.memory import period
 from bot.text.dates import midnight
 from bot.tools.tool import Tool, ToolContext, ToolOutput, channel_named
-from bot.translation import tr_later
+from bot.translation import ENGLISH, speaking, tr_later
 
 _EARLIEST, _LATEST = date(1971, 1, 1), date(2999, 1, 1)
 _FOR_GUESTS = "Guests may see this, so shared channels were not read. Say so if you were asked about them."
@@ -34,7 +34,10 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     # A channel's digest is for everybody in it, not for whoever scheduled it.
     asker = question.asker if question.is_private or question.origin != "schedule" else None
     room = context.reading_tokens // 2
-    covered = await period.cover(context.reader, context.render, context.embedder, channels, asker, (start, end), room)
+    with speaking(ENGLISH):
+        covered = await period.cover(
+            context.reader, context.render, context.embedder, channels, asker, (start, end), room
+        )
     nothing = f"You remember no message of that period in {as_data(listing_for_model(channels))}."
     told = [*covered.notes, *([_FOR_GUESTS] if context.access.for_guests else [])]
     part = joined([*(covered.parts or [unsourced(nothing)]), *(unsourced(as_data(note)) for note in told)])
