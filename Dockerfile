@@ -1,4 +1,12 @@
-# Unbuilt: this file has not been through `docker build`. See docs/setup.md.
+# Unbuilt: this file has not been through `docker build`. See docs/operations.md.
+#
+# - For fewer extras: --build-arg EXTRAS=pictures,postgres
+# - /data holds .env, the database and the embedding model. User 10001 must own a folder that you mount there.
+# - Set a Slack or Discord token, or `run` exits at once.
+# - The health check asks /readyz. Change its port with -e LOREBOT_HEALTH_PORT, not in .env; 0 needs --no-healthcheck.
+# - To scrape /metrics, add: -e LOREBOT_HEALTH_HOST=0.0.0.0 -p 127.0.0.1:9464:9464
+# - For Slack's HTTP events, add: -p 127.0.0.1:3000:3000
+# - `localhost` is the container itself, so give a model server on the host by another address.
 FROM python:3.11-slim AS build
 ARG EXTRAS=all
 WORKDIR /src

@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --editable
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable
 
-.PHONY: run demo test lint pins
+.PHONY: run demo test lint docs translations pins
 
 run: .venv/run.installed
 	@$(BIN)/lorebot run
@@ -19,6 +19,19 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Rewrites the generated parts of the manual.
+docs: .venv/dev.installed
+	$(BIN)/cog -r -P -I docs -p 'from reference import *' .env.example docs/*.md
+
+# Brings each catalogue up to date with the code. NEW=it also starts one for Italian.
+translations: .venv/dev.installed
+	$(BIN)/pybabel -q extract -k tr -k tr_n:1,2 -k tr_later -c Translators: -s --no-location -w 120 -o .venv/lorebot.pot bot adapters
+	$(if $(NEW),$(BIN)/pybabel -q init -i .venv/lorebot.pot -l $(NEW) -w 120 -o bot/locales/$(NEW).po)
+	for po in bot/locales/*.po; do \
+		$(BIN)/pybabel -q update -i .venv/lorebot.pot -l $$(basename $$po .po) -o $$po -w 120 \
+			--ignore-obsolete --ignore-pot-creation-date; \
+	done
+
 # Rewrites constraints.txt after a change of dependencies.
 pins: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
@@ -26,19 +39,16 @@ pins: | $(BIN)/uv
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "lorebot needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")'
-	@echo "Making a Python environment in .venv"
+	@echo "Installing lorebot into .venv. The first time takes about a minute."
 	@$(PYTHON) -m venv .venv
 
 $(BIN)/uv: | $(BIN)/pip
-	@echo "Installing uv, a fast package installer, into .venv"
 	@$(BIN)/pip install --quiet --disable-pip-version-check uv
 
 .venv/run.installed: pyproject.toml constraints.txt | $(BIN)/uv
-	@echo "Installing lorebot and its packages into .venv. The first time takes about a minute."
 	@$(INSTALL) '.[all]'
 	@touch $@
 
 .venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/uv
-	@echo "Installing lorebot, its packages and the development tools into .venv"
 	@$(INSTALL) '.[all,dev]'
 	@touch $@ .venv/run.installed

@@ -29,7 +29,7 @@ COMMANDS = {  # each one's function within `lorebot`, or its Typer if it has sub
     "usage": ("cli.usage:usage", "Show the tokens that were used, by channel and purpose."),
     "gaps": ("cli.gaps:gaps", "List the questions that got no good answer, by topic, each with its trace."),
     "manifest": ("cli.manifest:manifest", "Print the manifest from which Slack makes the app."),
-    "init": ("setup.init:init", "Ask for a model and tokens, check each, and write .env. Also reads piped lines."),
+    "init": ("setup.init:init", "Ask for a model, tokens and a language, and write .env. Also reads piped lines."),
     "doctor": ("cli.doctor:doctor", "Check the settings, database, model and platforms, and name each fault's remedy."),
     "backup": ("cli.backup:backup", "Save the database and its files in one ZIP file. The bot may keep running."),
     "restore": ("cli.backup:restore", "Restore a backup, keeping the old database for a week. Stop the bot first."),

@@ -15,6 +15,7 @@ QUESTIONS = {  # in the order of piped lines
     "SLACK_BOT_TOKEN": "Slack bot token (xoxb-)",
     "SLACK_APP_TOKEN": "Slack app token (xapp-)",
     "DISCORD_TOKEN": "Discord token",
+    "language": "The team's language",  # which is a channel setting, and so is kept in the database
 }
 _SECRET_PATTERNS = {
     "OPENAI_API_KEY": r"sk-\S{16}",

@@ -17,6 +17,7 @@ from adapters.terminal.platform import printable
 from bot.config.environment import environment_value, inspect_env
 from bot.config.settings import OPENAI_URL, Settings
 from bot.errors import Finding, OperatorError
+from bot.translation import language_named
 from lorebot import logs
 from lorebot.setup import env_file
 from lorebot.setup.answers import QUESTIONS, Answers, say
@@ -34,7 +35,7 @@ def init() -> None:
     quieten()
     answers = Answers()
     say(f"Answers go into {_ENV.absolute()}. Enter keeps what is in brackets, - clears it, and secrets are not shown.")
-    steps = {"model": _model, "slack": _slack, "discord": _discord}
+    steps = {"model": _model, "slack": _slack, "discord": _discord, "language": _language}
     unsaved = [subject for subject, step in steps.items() if not _run(subject, step, answers)]
     if unsaved:
         raise OperatorError(f"Not saved: {', '.join(unsaved)}. Run `lorebot init` again, which keeps all the rest.")
@@ -139,6 +140,21 @@ def _discord(answers: Answers) -> tuple[Values, Check | None]:
     say("On its Bot page, turn on Message Content Intent and choose Reset Token.")
     values = {"DISCORD_TOKEN": answers.to("DISCORD_TOKEN", _current("DISCORD_TOKEN"))}
     return values, platform_check("discord", _settings(values)) if any(values.values()) else None
+
+
+def _language(answers: Answers) -> tuple[Values, Check | None]:
+    """Set the default of the channel setting. The database is opened only for a change."""
+    from lorebot.cli.settings import settings
+
+    say("The language of answers and notices, such as German. Without one, each question is answered in its own.")
+    name = answers.to("language", "unchanged")
+    if answers.gave("language"):
+        settings("language", name or "default", all_channels=True)
+        if name and not language_named(name):
+            say(
+                printable(f"Answers will be in {name}. The bot's own words have no such translation, and stay English.")
+            )
+    return {}, None
 
 
 def _current(name: str) -> str:

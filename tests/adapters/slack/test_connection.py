@@ -1,6 +1,7 @@
 """Starting, staying connected, and stopping."""
 
 import asyncio
+import json
 import os
 import sys
 import threading
@@ -160,8 +161,8 @@ async def test_after_a_kill_there_is_one_reply_and_sigterm_lets_it_finish(offlin
         assert unwanted not in log
 
 
-def test_the_manual_has_the_manifest_that_the_command_prints(lorebot):
-    assert f"```json\n{lorebot('manifest').stdout}```" in (ROOT / "docs/slack.md").read_text()
+def test_the_command_prints_the_manifest(lorebot):
+    assert json.loads(lorebot("manifest").stdout) == manifest()
 
 
 def test_the_manifest_for_http_sends_everything_to_one_address():

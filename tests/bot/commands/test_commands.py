@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from bot.commands import COMMANDS
@@ -79,10 +77,9 @@ async def test_a_wrong_command_gets_a_hint(chat, line, hint):
     assert reply.failed and hint in reply.text
 
 
-async def test_every_command_is_in_the_help_and_the_manual(chat):
-    manual = (Path(__file__).parents[3] / "docs/commands.md").read_text()
+async def test_every_command_is_in_the_help(chat):
     help_ = (await chat.command("/lore help")).text
-    assert [c.usage for c in COMMANDS if f"`{c.usage}`" not in help_ or f"`{c.usage}`" not in manual] == []
+    assert [c.usage for c in COMMANDS if f"`{c.usage}`" not in help_] == []
 
 
 async def test_every_command_accepts_a_closing_confirm_and_a_question_keeps_the_word(chat, model):

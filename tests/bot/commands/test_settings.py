@@ -1,7 +1,5 @@
 """`/lore settings`, typed and as a form submits it."""
 
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -107,8 +105,3 @@ async def test_a_longer_retention_needs_no_answer_and_a_shorter_one_does(chat):
     question = await submit(chat, retention_days="60")
     assert "Only a moderator" in (await chat.command(question.buttons[0].command, "Bo")).text
     assert await stored(chat) == {"retention_days": 90}
-
-
-def test_the_docs_list_every_setting():
-    page = (Path(__file__).parents[3] / "docs/memory.md").read_text(encoding="utf-8")
-    assert [name for name in ChannelSettings.model_fields if f"\n| `{name}` |" not in page] == []

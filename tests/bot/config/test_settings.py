@@ -11,18 +11,13 @@ ROOT = Path(__file__).parents[3]
 NAMES = {variable(field) for field in Settings.model_fields}
 
 
-def test_the_example_file_has_every_setting_with_a_comment_and_its_default(tmp_path, monkeypatch):
+def test_the_example_file_has_every_setting_with_its_default(tmp_path, monkeypatch):
     monkeypatch.delenv("LOREBOT_EMBEDDING_MODEL")
     text = (ROOT / ".env.example").read_text()
     assert set(re.findall(r"^#? ?([A-Z_]+)=", text, re.MULTILINE)) == NAMES
-    assert all(re.match(r"# [^=]*\n", entry) for entry in text.split("\n\n") if "=" in entry)
     defaults = load_settings()
     (tmp_path / ".env").write_text(re.sub(r"^# ([A-Z_]+=)", r"\1", text, flags=re.MULTILINE))
     assert load_settings() == defaults
-
-
-def test_the_manual_has_every_setting():
-    assert set(re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)) == NAMES
 
 
 @pytest.mark.parametrize(

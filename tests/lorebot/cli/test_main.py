@@ -2,7 +2,6 @@ import io
 import subprocess
 import sys
 from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -47,8 +46,3 @@ def test_every_command_loads_and_has_its_help(name):
 
 def test_version_prints_the_installed_version(lorebot):
     assert lorebot("--version").stdout == f"lorebot {version('lorebot')}\n"
-
-
-def test_every_command_is_in_the_manual():
-    manual = (Path(__file__).parents[3] / "docs/commands.md").read_text()
-    assert [name for name in COMMANDS if f"`lorebot {name}" not in manual] == []

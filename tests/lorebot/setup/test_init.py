@@ -62,7 +62,7 @@ def test_a_secret_on_the_wrong_line_is_neither_sent_nor_shown(command, model):
     assert done.failed and "LOREBOT_MODEL looks like SLACK_BOT_TOKEN" in done.shown and not model.background
 
 
-@pytest.mark.parametrize("piped", [f"SLACK_BOT_TOKEN={BOT_TOKEN}\n", lines(*"1234567")])
+@pytest.mark.parametrize("piped", [f"SLACK_BOT_TOKEN={BOT_TOKEN}\n", lines(*"12345678")])
 def test_input_of_another_form_is_refused(command, piped):
     done = command("init", stdin=piped)
     assert done.failed and "a line for each of OPENAI_BASE_URL" in done.shown and not ENV.exists()
@@ -80,6 +80,16 @@ def test_the_environments_secrets_stay_out_of_the_file(command, model):
     assert ENV.read_text() == "LOREBOT_MODEL=utility\n" and "LOREBOT_MODEL is also set in the environment" in done.shown
 
 
+def test_the_teams_language_becomes_every_channels_default_until_it_is_cleared(command):
+    def language():
+        return json.loads(command("settings", "language", "--all-channels", "--json").stdout)[0]["value"]
+
+    assert not command("init", stdin=lines(*[""] * 6, "Deutsch")).failed and language() == "Deutsch"
+    assert not command("init").failed and language() == "Deutsch"
+    assert "stay English" in command("init", stdin=lines(*[""] * 6, "Klingon")).shown
+    assert not command("init", stdin=lines(*[""] * 6, "-")).failed and language() == ""
+
+
 def test_a_dash_clears_a_value(command):
     ENV.write_text("DISCORD_TOKEN=old\n")
     assert not command("init", stdin=lines("", "", "", "", "", "-")).failed
@@ -90,7 +100,7 @@ def test_a_dash_clears_a_value(command):
 def test_at_a_terminal_a_step_can_be_tried_again_or_saved_as_it_is(command, monkeypatch, slack):
     monkeypatch.setattr(Answers, "__init__", lambda self: vars(self).update(at_terminal=True, _given={}))
     slack.scopes = ["chat:write"]
-    done = command("init", stdin=lines("", "", "y", "mistyped", "y", "y", BOT_TOKEN, APP_TOKEN, "y", "n"))
+    done = command("init", stdin=lines("", "", "y", "mistyped", "y", "y", BOT_TOKEN, APP_TOKEN, "y", "n", ""))
     assert not done.failed and "must start with xoxb-" in done.shown and "The app lacks" in done.shown
     assert "mistyped" not in done.shown and dotenv_values(ENV)["SLACK_APP_TOKEN"] == APP_TOKEN
 
