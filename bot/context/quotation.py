@@ -9,7 +9,7 @@ from memory_store.records import Passage
 from memory_store.search import analyser
 from memory_store.search.sentences import split
 
-SHORT = 160  # characters
+SHORT, _LONG = 160, 500  # characters
 
 _ANY_QUOTE = "['\"’‘“”]"
 
@@ -20,24 +20,22 @@ class Quotation:
     words: str
 
     @classmethod
-    def of(cls, passage: Passage, about: str, claimed: str = "", length: int = SHORT) -> "Quotation":
+    def of(cls, passage: Passage, about: str, claimed: str = "") -> "Quotation":
         """Quote the claimed words if the passage has them, or else its sentence that best matches `about`."""
-        text, titled = without_links(passage.text), without_links(passage.titled)
         claimed = without_links(claimed)
         words = (re.sub(_ANY_QUOTE, _ANY_QUOTE, re.escape(word)) for word in claimed.strip(" .…").split())
-        if len(claimed) > 3 and (found := re.search(r"\s+".join(words), titled, re.IGNORECASE)):
-            return cls(passage, _window(found[0], set(), length))
+        if len(claimed) > 3 and (found := re.search(r"\s+".join(words), without_links(passage.titled), re.IGNORECASE)):
+            return cls(passage, _window(found[0], set(), SHORT))
         wanted = set(analyser.terms(about))
-        sentences = [sentence for sentence in split(text) if analyser.words(sentence)]
-        shared = [wanted.intersection(analyser.terms(sentence)) for sentence in sentences]
+        return cls(passage, _window(_from_best_sentence(passage, wanted)[0], wanted, SHORT))
 
-        def worth(n: int) -> float:
-            return sum(1 / sum(term in other for other in shared) for term in shared[n])
-
-        best = max(range(len(sentences)), key=worth, default=None)
-        if best is None:
-            return cls(passage, _window(titled, wanted, length))
-        return cls(passage, _window(sentences[best], wanted, length))
+    @classmethod
+    def answering(cls, passage: Passage, question: str) -> "Quotation":
+        """Quote the sentence that best matches a question, and the next, which often holds the answer, if it fits."""
+        wanted = set(analyser.terms(question))
+        sentences = _from_best_sentence(passage, wanted)
+        both = " ".join(sentences[:2])
+        return cls(passage, _window(both if len(both) <= _LONG else sentences[0], wanted, _LONG))
 
     @property
     def shown(self) -> str:
@@ -50,6 +48,17 @@ def place_of(passage: Passage) -> str:
     name = (passage.title or passage.document.partition("://")[2]) if is_address else passage.document
     place = tr("{document}, page {page}", document=plain(name), page=passage.page) if passage.page else plain(name)
     return f"[{place}]({passage.link})" if passage.link else place
+
+
+def _from_best_sentence(passage: Passage, wanted: set[str]) -> list[str]:
+    """Return a passage's sentences, starting with the one that has the rarest of the wanted terms."""
+    sentences = [sentence for sentence in split(without_links(passage.text)) if analyser.words(sentence)]
+    shared = [wanted.intersection(analyser.terms(sentence)) for sentence in sentences]
+
+    def worth(n: int) -> float:
+        return sum(1 / sum(term in other for other in shared) for term in shared[n])
+
+    return sentences[max(range(len(sentences)), key=worth, default=0) :] or [without_links(passage.titled)]
 
 
 def _window(text: str, wanted: set[str], length: int) -> str:

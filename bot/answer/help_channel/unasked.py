@@ -63,7 +63,7 @@ def link_earlier(attempt: Attempt, access: ReadAccess, match: Match) -> Answer:
         return with_quotations(tr("This came up before, and may help:"), render, [exchange])
     if not match.passages:
         return SILENCE
-    passages = [Quotation.of(match.passages[0], attempt.text, length=500)]
+    passages = [Quotation.answering(match.passages[0], attempt.text)]
     return with_quotations(tr("This may help:"), render, [], passages)
 
 

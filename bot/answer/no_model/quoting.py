@@ -29,7 +29,7 @@ NOT_ERASED = tr_later(
     "_Nothing was erased. `/memory forget TEXT` erases chosen messages, and `/memory forget-me` all of yours._"
 )
 
-_PASSAGES, _PASSAGE_CHARACTERS = 2, 500
+_PASSAGES = 2
 _SELF_SUFFICIENT = 4  # terms
 _ENDS_OF_A_STATEMENT = (".", "!", "。", "！", "।")
 _KEPT = tr_later("I will remember that.")
@@ -114,7 +114,7 @@ async def _found(attempt: Attempt, context: Context) -> tuple[list[Exchange], li
     exchanges = answering(recalled, talk, topic)
     unmasked = unmasked_for(render.access)
     found = await attempt.services.finder.search(render.access.scopes, topic, _PASSAGES, unmasked=unmasked)
-    passages = [Quotation.of(each.passage, attempt.text, length=_PASSAGE_CHARACTERS) for each in found if each.relevant]
+    passages = [Quotation.answering(each.passage, attempt.text) for each in found if each.relevant]
     return exchanges, passages
 
 
