@@ -50,9 +50,9 @@ def tr_later(text: str) -> str:
     return text
 
 
-def number(n: int) -> str:
+def number(n: float) -> str:
     if _language.get() == ENGLISH:
-        return f"{n:,}"
+        return f"{n:,}".removesuffix(".0")
     from babel.numbers import format_decimal
 
     return format_decimal(n, locale=_language.get())

@@ -104,8 +104,15 @@ class Commands:
                 heading = tr("You wrote:")
                 reply = replace(reply, text=f"{reply.text}\n\n{heading}\n{typed}")  # the modal has closed
             await self._follow_up(interaction, reply, control.owner)
-            if not (current := await self._inbox.commands.run(self._platform, showing)).failed:
+            if (current := await self._inbox.commands.run(self._platform, showing)).failed:
+                return
+            if len(writing.layout(current.text)) == 1:
                 await self._redraw(interaction, control, current)
+                return
+            # Only the last of its messages can be edited, and the changed value may stand in another.
+            with translated():
+                await interaction.edit_original_response(view=None)
+            await self._follow_up(interaction, current, control.owner)
 
         if answers:
             self._inbox.commands.start(self._platform, replace(showing, argument=submission(answers)), report)

@@ -55,7 +55,8 @@ def notifying(text: str, id_: str | None, *, is_role: bool = False) -> tuple[str
         allowed.roles = [discord.Object(id_)]
     else:
         allowed.users = [discord.Object(id_)]
-    return text + "\n" + tr("For {mention}", mention=f"<@&{id_}>" if is_role else f"<@{id_}>"), allowed
+    mention = f"<@&{id_}>" if is_role else f"<@{id_}>"
+    return text + "\n" + tr("For {mention}", mention=mention), allowed
 
 
 def messages_for(reply: CommandReply, person_id: str) -> Iterator[dict[str, Any]]:

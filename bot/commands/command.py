@@ -15,7 +15,6 @@ from bot.text.markdown import plain
 from bot.translation import joined, speaking, tr, tr_n
 from memory_store.reader import Reader
 from memory_store.records import Channel, Member, Person, Question, ReadAccess, Receipt
-from memory_store.store import Store
 
 
 async def tell_nobody(_: CommandReply) -> None:
@@ -135,15 +134,6 @@ class Command:
             return self.full_name
         argument = self.argument.name.upper()
         return f"{self.full_name} {argument if self.argument.required else f'[{argument}]'}"
-
-
-async def reply_language(
-    store: Store, platform: Platform, channel: Channel, person_id: str, message_id: str | None
-) -> str:
-    """Return the language of the reply to a command, which has a `message_id` if it was given in a message."""
-    if message_id and not platform.replies_in_private and channel.kind != "direct":
-        return language_choice.for_channel(platform, channel)
-    return await language_choice.for_person(store, platform, channel, person_id)
 
 
 def ask_first(question: str, label: str, line: str, *, dangerous: bool = True) -> CommandReply:

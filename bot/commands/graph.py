@@ -5,7 +5,7 @@ import asyncio
 from bot.commands.command import Argument, Call, Command
 from bot.commands.show import bring_up_to_date, facts_named, suggest_names
 from bot.context.attribution import place
-from bot.errors import ChatError
+from bot.errors import ChatError, to_install
 from bot.messages import CommandReply, File
 from bot.text.markdown import plain
 from bot.translation import tr, tr_later, tr_n
@@ -17,10 +17,8 @@ async def _graph(call: Call) -> CommandReply:
     try:
         from bot.memory import picture
     except ImportError:
-        raise ChatError(
-            # Translators: an extra is an optional part of the program.
-            tr("A picture needs an extra. Whoever runs lorebot can install it again, with `[pictures]` or `[all]`.")
-        ) from None
+        # Translators: an extra is an optional part of the program.
+        raise ChatError(tr("A picture needs an extra.") + " " + to_install("pictures")) from None
     notes = await bring_up_to_date(call)
     reader = call.own_reader
     facts = await (facts_named(call, hops=2) if call.argument else reader.latest_facts(call.channel.id, _CONSIDERED))

@@ -8,6 +8,8 @@ from bot.commands import teaching
 from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, suggested
 from bot.commands.reread import REREAD, reread
 from bot.context.attribution import place
+from bot.datasets import catalogue
+from bot.documents import adding
 from bot.errors import ChatError, InputError
 from bot.messages import CommandReply
 from bot.text.markdown import plain
@@ -86,8 +88,10 @@ def _named(items: Sequence[Item], name: str, call: Call) -> Item | None:
 
 
 def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) -> str:
+    contents = catalogue.contents if kind == "data" else adding.contents
+
     def line(item: Item) -> str:
-        text = f"- {plain(item.name)}: {plain(item.details['contents'])}"
+        text = f"- {plain(item.name)}: {plain(contents(item.details))}"
         if item.scope.channel_id:
             return text
         # Translators: where a document or data source can be used.

@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, itemised, reply_language, suggested
+from bot import language_choice
+from bot.commands.command import Argument, Call, Command, Suggestion, ask_first, itemised, suggested
 from bot.config import forms, setting_values
 from bot.config.channel_settings import ChannelSettings, defaults_for, inherited_by, why_not_inherited
 from bot.config.forms import Field, Form
@@ -14,6 +15,7 @@ from bot.context.attribution import place
 from bot.errors import ChatError
 from bot.jobs import retention
 from bot.messages import Button, CommandReply
+from bot.platform import Address
 from bot.text.markdown import plain
 from bot.translation import speaking, tr, tr_later, tr_n
 
@@ -132,8 +134,8 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values, *, is
         call = await _with_new_language(call)
     with call.in_public():
         news = "\n\n".join(filter(None, (_news(call, name, wanted) for name in changes))) or None
-    language = await reply_language(call.services.store, call.platform, call.channel, call.person.id, call.message_id)
-    with speaking(language):
+    to, store = Address(call.channel, person_id=call.person.id), call.services.store
+    with speaking(await language_choice.for_response(store, call.platform, to, confidential=not call.message_id)):
         lines = [tr("`{name}` is already {value}.", name=field.name, value=_shown(field)) for field in unchanged]
         lines += [
             tr("`{name}` is now {value}.", name=field.name, value=_shown(field).removesuffix("."))

@@ -36,7 +36,8 @@ async def _usage(call: Call) -> CommandReply:
             used = tr_n("{tokens} in {n} call", "{tokens} in {n} calls", calls, tokens=tokens)
             if cost.amount is not None:
                 # Translators: follows "900 tokens in 2 calls".
-                used += ", " + tr("costing {amount}", amount=f"{_amount(cost.amount)} {services.settings.currency}")
+                amount = f"{_amount(cost.amount)} {services.settings.currency}"
+                used += ", " + tr("costing {amount}", amount=amount)
                 if cost.unpriced:
                     used += " " + tr("(no price for {models})", models=plain(", ".join(cost.unpriced)))
             lines.append("- " + tr(_PURPOSES[purpose]) + f": {used}")

@@ -29,7 +29,8 @@ def dated(message: Message, zone: tzinfo) -> str:
     when = day(datetime.fromtimestamp(message.time, zone))
     if turn := turn_id(message.external_id):
         # Translators: {time} is the minute and second of a recording.
-        when = tr("{date}, transcript at {time}", date=when, time=f"{turn.second // 60}:{turn.second % 60:02}")
+        time = f"{turn.second // 60}:{turn.second % 60:02}"
+        when = tr("{date}, transcript at {time}", date=when, time=time)
     when = f"[{when}]({message.link})" if message.link else when
     if message.posted_by:
         return tr("{date}, from a file that {name} posted", date=when, name=plain(message.posted_by))

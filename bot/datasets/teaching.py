@@ -13,10 +13,6 @@ def shown(note: NewNote | Note) -> str:
     return f"> {plain(text, len(text))}" + (f"\n\n{fenced(query)}" if query else "")
 
 
-def noun(note: NewNote | Note) -> str:
-    return "example" if note.query else "note"
-
-
 def confirmation(note: Note, audience: str) -> str:
     values = {"id": note.id, "source": plain(note.source), "audience": plain(audience)}
     if note.query:

@@ -24,9 +24,8 @@ def cause_of(error: Exception) -> str:
             )
         case OSError(strerror=str(reason)):
             return tr("It cannot be read ({reason}).", reason=reason)
-    return tr(
-        "lorebot failed on it ({error}). Please report this.", error=f"{type(error).__name__}: {str(error)[:120]}"
-    )
+    named = f"{type(error).__name__}: {str(error)[:120]}"
+    return tr("lorebot failed on it ({error}). Please report this.", error=named)
 
 
 @contextmanager

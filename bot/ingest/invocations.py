@@ -1,12 +1,11 @@
 """Running the commands that people give, however they reach the bot."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from bot import access, commands, language_choice
 from bot.answer.delivery.reply import announce
-from bot.commands.command import Call, Suggestion, reply_language, tell_nobody
+from bot.commands.command import Call, Suggestion, tell_nobody
 from bot.commands.forget_text import FORGET
 from bot.commands.home import Home, Press, home_of
 from bot.commands.withholding import OPT_OUT
@@ -56,10 +55,9 @@ class Invocations:
 
     async def language(self, platform: Platform, invocation: Invocation) -> str:
         """Return the language of the reply to a command."""
-        channel = Channel.unstored(invocation.place)
-        with suppress(StoreError):
-            channel = await self._store.channels.find(invocation.place) or channel
-        return await reply_language(self._store, platform, channel, invocation.person.id, invocation.message_id)
+        to = Address(Channel.unstored(invocation.place), person_id=invocation.person.id)
+        # A command that was not given in a message is answered in private everywhere.
+        return await language_choice.for_response(self._store, platform, to, confidential=not invocation.message_id)
 
     async def _run(self, platform: Platform, invocation: Invocation, tell: Tell) -> CommandReply:
         try:

@@ -3,7 +3,7 @@
 If not all messages fit, facts come before them, and a share of the remaining room goes to summaries.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -17,7 +17,7 @@ from bot.llm.part import Part, joined, unsourced
 from bot.memory.activity import mentions_of
 from bot.memory.fact_lines import labelled_for_model
 from bot.memory.importance import rank
-from bot.text.markdown import counted
+from bot.translation import moment, tr, tr_n
 from memory_store.chat.periods import Tree
 from memory_store.evidence import Evidence
 from memory_store.reader import Reader
@@ -28,7 +28,6 @@ _NODE_TOKENS = 200  # for a summary
 _FRAME_TOKENS = 20  # for a channel's heading and delimiters
 _FACT_TOKENS = 15  # at least
 _FACT_SHARE, _SUMMARY_SHARE, _MENTION_SHARE = 0.8, 0.35, 0.3
-_MOST_NAMED = 10
 _MOST_GAPS = 3  # that are given with their times
 
 
@@ -37,7 +36,28 @@ class Coverage:
     """What the model is shown of a period, and what the asker must be told that it lacks."""
 
     parts: list[Part] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # Markdown
+    gaps: Mapping[int, Sequence[Span]] = field(default_factory=dict)  # by channel: when it was not remembered
+    omitted: dict[int, int] = field(default_factory=dict)  # by channel: how many messages had no room
+    left_out: list[int] = field(default_factory=list)  # the channels that had none at all
+
+    def notes(self, render: Renderer) -> list[str]:
+        """Say what is lacking, in Markdown."""
+        notes = _gap_notes(render, self.gaps)
+        if self.omitted:
+            notes.append(
+                tr_n(
+                    "This has the main conversations of {channels}, and leaves out {n} message. "
+                    "Ask about one channel or a shorter period for more.",
+                    "This has the main conversations of {channels}, and leaves out {n} messages. "
+                    "Ask about one channel or a shorter period for more.",
+                    sum(self.omitted.values()),
+                    channels=_named(render, self.omitted),
+                )
+            )
+        if self.left_out:
+            named = _named(render, sorted(self.left_out))
+            notes.append(tr("I had no room for {channels}. Ask about one of them by name.", channels=named))
+        return notes
 
 
 async def cover(
@@ -50,7 +70,8 @@ async def cover(
     room: int,
 ) -> Coverage:
     """Return what was said in some channels within `room` tokens."""
-    coverage = Coverage(notes=await _gaps(reader, render, channels, period))
+    # Nobody missed anything in their own direct messages.
+    coverage = Coverage(gaps=await reader.gaps([channel for channel in channels if channel.kind != "direct"], period))
     active = await reader.activity([channel.id for channel in channels], period)
     mentions = await mentions_of(reader, asker, active, period)
     if mentioning := _within(render, mentions, int(room * _MENTION_SHARE)):
@@ -69,7 +90,6 @@ async def cover(
         summaries = await _summaries(reader, order, period, int(room * _SUMMARY_SHARE))
         lines = _within(render, ranked, room - sum(each.tokens + _FRAME_TOKENS for each in summaries.values()))
 
-    omitted, left_out = dict[int, int](), list[int]()
     for id_ in order:
         own = {message: line for message, line in lines.items() if message.channel_id == id_}
         if body := joined([summaries.get(id_, joined([])), _messages(own)]):
@@ -77,16 +97,9 @@ async def cover(
         shown = [m for m in (*own, *mentioning) if m.channel_id == id_ and not (id_ in summaries and m.summarised)]
         if missing := (active[id_].unsummarised if id_ in summaries else active[id_].messages) - len(shown):
             if any(id_ in part.evidence.channels for part in coverage.parts):
-                omitted[id_] = missing
+                coverage.omitted[id_] = missing
             else:
-                left_out.append(id_)
-    if omitted:
-        coverage.notes.append(
-            f"This has the main conversations of {_named(render, omitted)}, and leaves out "
-            f"{counted(sum(omitted.values()), 'message')}. Ask about one channel or a shorter period for more."
-        )
-    if left_out:
-        coverage.notes.append(f"I had no room for {_named(render, sorted(left_out))}. Ask about one of them by name.")
+                coverage.left_out.append(id_)
     return coverage
 
 
@@ -135,21 +148,18 @@ async def _summaries(reader: Reader, by_need: Sequence[int], period: Span, room:
 
 
 def _named(render: Renderer, channel_ids: Iterable[int]) -> str:
-    names = [place(render.access.by_id[id_]) for id_ in channel_ids]
-    rest = names[_MOST_NAMED:]
-    return listing([*names[:_MOST_NAMED], *([counted(len(rest), "other channel")] if rest else [])])
+    return listing([place(render.access.by_id[id_]) for id_ in channel_ids])
 
 
-async def _gaps(reader: Reader, render: Renderer, channels: Sequence[Channel], period: Span) -> list[str]:
-    """Say when channels were not remembered. Nobody missed anything in their own direct messages."""
-    gaps = await reader.gaps([channel for channel in channels if channel.kind != "direct"], period)
+def _gap_notes(render: Renderer, gaps: Mapping[int, Sequence[Span]]) -> list[str]:
+    def note(id_: int, span: Span) -> str:
+        start, end = (moment(datetime.fromtimestamp(time, render.zone)) for time in span)
+        channel = _named(render, [id_])
+        return tr("I kept nothing from {start} to {end} in {channel}.", start=start, end=end, channel=channel)
+
     if sum(map(len, gaps.values())) > _MOST_GAPS:
-        return [f"Part of that period is missing from my memory of {_named(render, gaps)}."]
-    return [
-        f"I kept nothing from {render.when(since)} to {render.when(until)} in {_named(render, [id_])}."
-        for id_, spans in gaps.items()
-        for since, until in spans
-    ]
+        return [tr("Part of that period is missing from my memory of {channels}.", channels=_named(render, gaps))]
+    return [note(id_, span) for id_, spans in gaps.items() for span in spans]
 
 
 def _finest(tree: Tree, start: float, end: float, most: int) -> list[Summary]:

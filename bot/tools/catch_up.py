@@ -38,10 +38,10 @@ async def _catch_up(arguments: _Arguments, context: ToolContext) -> ToolOutput:
         covered = await period.cover(
             context.reader, context.render, context.embedder, channels, asker, (start, end), room
         )
+        told = [*covered.notes(context.render), *([_FOR_GUESTS] if context.access.for_guests else [])]
     nothing = f"You remember no message of that period in {as_data(listing_for_model(channels))}."
-    told = [*covered.notes, *([_FOR_GUESTS] if context.access.for_guests else [])]
     part = joined([*(covered.parts or [unsourced(nothing)]), *(unsourced(as_data(note)) for note in told)])
-    return ToolOutput(part, tuple(f"_{note}_" for note in covered.notes))
+    return ToolOutput(part, tuple(f"_{note}_" for note in covered.notes(context.render)))
 
 
 CATCH_UP = Tool(

@@ -1,12 +1,10 @@
 """Whose language the adapters' own words and the receipts of files are in."""
 
-import gettext
 import json
 
 import pytest
 
 from adapters.discord import registration
-from bot import translation
 from bot.access import NOT_HERE
 from bot.datasets import catalogue, showing
 from bot.datasets.results import Result
@@ -18,26 +16,14 @@ from tests.adapters.slack.conftest import offline, slack, team  # noqa: F401
 from tests.adapters.slack.team import eventually
 from tests.doubles.discord import response
 from tests.doubles.slack import BOT
+from tests.doubles.translation import mark_translations
 
 # ruff: noqa: F811
 
 
-class Marking(gettext.NullTranslations):
-    def __init__(self, language):
-        super().__init__()
-        self._language = language
-
-    def gettext(self, message):
-        return message if self._language == "en" else f"{self._language}«{message}»"
-
-    def ngettext(self, singular, plural, n):
-        return self.gettext(singular if n == 1 else plural)
-
-
 @pytest.fixture(autouse=True)
 def marked(monkeypatch):
-    monkeypatch.setattr(translation, "_catalogue", Marking)
-    monkeypatch.setattr(translation, "languages", lambda: ("en", "de", "fr"))
+    mark_translations(monkeypatch)
 
 
 @pytest.fixture
@@ -110,7 +96,7 @@ def test_the_model_is_told_of_a_chart_in_english():
 
 async def test_discord_gets_translated_descriptions_that_fit_and_no_translated_names(discord_bot, monkeypatch):
     monkeypatch.setattr(registration, "_PAUSE_SECONDS", 0)
-    monkeypatch.setattr(Marking, "gettext", lambda self, message: f"{self._language} {message}".ljust(101, "."))
+    mark_translations(monkeypatch, lambda language, text: f"{language} {text}".ljust(101, "."))
     server = (await discord_bot.start()).team
     await eventually(lambda: server.commands[0].get("description_localizations"))
     commands = [command for group in server.commands for command in group["options"]]

@@ -1,10 +1,7 @@
 """Whose language the words around an answer are in. The catalogue is a stand-in that marks each text."""
 
-import gettext
-
 import pytest
 
-from bot import translation
 from bot.access import NOT_YOU
 from bot.jobs.withdrawing import WITHDRAWN, withdraw_posts
 from bot.outage import report_delay
@@ -17,24 +14,12 @@ from tests.doubles.chat import eventually, place
 from tests.doubles.invented_keys import github_token
 from tests.doubles.model import Reply
 from tests.doubles.schedules import REPORT, add_sales, schedules, set_up, when
-
-
-class Marking(gettext.NullTranslations):
-    def __init__(self, language):
-        super().__init__()
-        self._language = language
-
-    def gettext(self, message):
-        return message if self._language == "en" else f"⟦{self._language} {message}⟧"
-
-    def ngettext(self, msgid1, msgid2, n):
-        return self.gettext(msgid1 if n == 1 else msgid2)
+from tests.doubles.translation import mark_translations
 
 
 @pytest.fixture(autouse=True)
 async def german_channel_and_french_bo(chat, monkeypatch):
-    monkeypatch.setattr(translation, "_catalogue", Marking)
-    monkeypatch.setattr(translation, "languages", lambda: ("en", "de", "fr"))
+    mark_translations(monkeypatch, lambda language, text: f"⟦{language} {text}⟧")
     await chat.store.channels.configure((await chat.channel()).id, {"language": "de"})
     chat.room.locales["bo"] = "fr"
 

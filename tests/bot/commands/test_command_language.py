@@ -1,37 +1,22 @@
 """The language of commands' replies and announcements, with catalogues that only mark each text."""
 
-import gettext
 import re
 from dataclasses import replace
 
 import pytest
 
 from adapters.discord import writing
-from bot import translation
 from bot.commands.home import Press
 from bot.config.channel_settings import ChannelSettings
 from bot.memory.fact_lines import labelled, labelled_for_model
 from bot.translation import speaking
 from tests.doubles.chat import person, place
-
-
-class Marking(gettext.NullTranslations):
-    def __init__(self, language):
-        super().__init__()
-        self.language = language
-
-    def gettext(self, message):
-        return f"{self.language}«{message}{'·' * (len(message) // 2)}»"
-
-    def ngettext(self, singular, plural, n):
-        return self.gettext(singular if n == 1 else plural)
+from tests.doubles.translation import mark_translations
 
 
 @pytest.fixture(autouse=True)
 def catalogues(monkeypatch):
-    english = gettext.NullTranslations()
-    monkeypatch.setattr(translation, "_catalogue", lambda code: english if code == "en" else Marking(code))
-    monkeypatch.setattr(translation, "languages", lambda: ("en", "de", "fr"))
+    mark_translations(monkeypatch, lambda language, text: f"{language}«{text}{'·' * (len(text) // 2)}»")
 
 
 async def choose(chat, language, by="Ana"):
