@@ -109,7 +109,6 @@ def after_start(run: Comparison) -> Iterator[Figure]:
         yield Figure(version.name, f"{answer}; {loaded}; then {searched[-1]:.1f} s for `lorebot search`")
     if run.earlier:
         yield share("Time to the first answer", *answered, Fraction(1, 5))
-        yield share("Time of `lorebot search`", *searched, Fraction(1, 5))
 
 
 def beside_langchain(run: Comparison, python: str) -> Iterator[Figure]:

@@ -12,6 +12,7 @@ _MOST_NAMED = 12  # channels
 
 
 def channel_label(channel: Channel) -> str:
+    # Translators: always follows a preposition, such as "in".
     return tr("this conversation") if channel.kind == "direct" else channel.label
 
 
@@ -28,8 +29,8 @@ def dated(message: Message, zone: tzinfo) -> str:
     """Return a message's day, and a turn's minute, as a link to it if it has one. A transcript's poster follows."""
     when = day(datetime.fromtimestamp(message.time, zone))
     if turn := turn_id(message.external_id):
-        # Translators: {time} is the minute and second of a recording.
         time = f"{turn.second // 60}:{turn.second % 60:02}"
+        # Translators: {time} is the minute and second of a recording.
         when = tr("{date}, transcript at {time}", date=when, time=time)
     when = f"[{when}]({message.link})" if message.link else when
     if message.posted_by:

@@ -16,7 +16,7 @@ def shown(note: NewNote | Note) -> str:
 def confirmation(note: Note, audience: str) -> str:
     values = {"id": note.id, "source": plain(note.source), "audience": plain(audience)}
     if note.query:
-        # Translators: an example is a question with its SQL. {audience} is a channel, or such as "every channel".
+        # Translators: an example is a question with its SQL. {audience} is "you alone", or "everybody in #eng".
         saved = tr("Saved example {id} on {source}, for {audience}, with your name:", **values)
     else:
         saved = tr("Saved note {id} on {source}, for {audience}, with your name:", **values)

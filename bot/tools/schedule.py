@@ -91,7 +91,8 @@ A = TypeVar("A", bound=_Arguments)
 async def _schedule(arguments: _Arguments, context: ToolContext) -> ToolOutput:
     question = context.question
     if question.origin == "private" or question.message_id is None:
-        return _refused(lambda: tr(NOWHERE_TO_POST if question.origin == "private" else NOT_KEPT))
+        why = NOWHERE_TO_POST if question.origin == "private" else NOT_KEPT
+        return _refused(lambda: tr(why))
     if not (text := _visible(arguments.text)):
         raise ToolError("`text` is empty.")
     zone, whose = await _zone(arguments.timezone, question)

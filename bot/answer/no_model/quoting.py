@@ -39,11 +39,9 @@ _WHAT_TO_TRY = tr_later(
     "Try the words that people would have used, or ask where it was discussed. If you know, tell me."
 )
 _FIXED: dict[Intent, str] = {
-    # Translators: the quoted question should be one that bot/text/languages lists under `missed`.
     "greeting": tr_later('Hello! Ask me about anything that was said here, or ask "what did I miss?"'),
     # Translators: the reply to thanks.
     "thanks": tr_later("Any time."),
-    # Translators: the quoted question should open as one that bot/text/languages lists under `missed`.
     "help": tr_later(
         "Ask me what was said or decided here, and I quote the conversation with its authors and date. Ask "
         '"what did I miss this week?" to catch up, or tell me something to keep. `/lore help` lists the commands.'
