@@ -18,7 +18,6 @@ from adapters.slack.platform import SlackPlatform
 from adapters.slack.writing import LONGEST_LABEL
 from bot.access import NARROWED
 from bot.commands.home import Home, Item, Press
-from bot.context.attribution import channel_label
 from bot.ingest.inbox import Inbox
 from bot.messages import Invocation
 from bot.translation import day, speaking, tr, tr_n
@@ -115,7 +114,8 @@ def _about() -> str:
 
 
 def _item(item: Item) -> Iterator[Json]:
-    task, details = item.task, [_plain(channel_label(item.channel)[:_LONGEST_NAME])]
+    where = tr("Direct message") if item.channel.kind == "direct" else item.channel.label
+    task, details = item.task, [_plain(where[:_LONGEST_NAME])]
     if task.due:
         due = tr("Was due {date}", date=day(task.due)) if item.is_late else tr("Due {date}", date=day(task.due))
         details.append(_markup(f"*{due}*"))

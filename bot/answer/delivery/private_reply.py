@@ -56,6 +56,7 @@ class PrivateReply:
             # Translators: {activity} is a status such as "thinking" or "searching memory". Each is also shown alone,
             # with a capital, so word them to stand alone. This may then be just "{activity}…".
             text = tr("I am {activity}…", activity=self._activity or tr("thinking"))
+            text = text[0].upper() + text[1:]
             try:
                 # Translators: a button that stops an answer, of at most 75 characters.
                 await self._tell(CommandReply(text, (Button(tr("Stop"), "/lore stop"),)))
