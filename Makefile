@@ -21,7 +21,7 @@ lint: .venv/dev.installed
 
 # Rewrites the generated parts of the manual.
 docs: .venv/dev.installed
-	$(BIN)/cog -r -P -I docs -p 'from reference import *' .env.example docs/*.md
+	$(BIN)/cog -r -P --verbosity=1 -I docs -p 'from reference import *' .env.example docs/*.md
 
 # Brings each catalogue up to date with the code. NEW=it also starts one for Italian.
 translations: .venv/dev.installed

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rich.console import Console
+from rich.terminal_theme import DEFAULT_TERMINAL_THEME
 from rich.text import Text
 
 from adapters.terminal.display import rendered
@@ -29,13 +30,14 @@ def demo(lines: tuple[str, ...]) -> str:
 
 
 def main() -> None:
-    console, before = Console(record=True, width=96, file=io.StringIO()), demo(())
+    console, before = Console(record=True, width=100, file=io.StringIO()), demo(())
     for n, line in enumerate(TYPED, 1):
         printed = demo(TYPED[:n])
         console.print(Text.assemble("\n" * (n > 1), ("you> ", "bold green"), (line, "bold")))
         console.print(rendered(printed.removeprefix(before)))
         before = printed
-    without_web_fonts = re.sub(r"@font-face {.*?}", "", console.export_svg(title="lorebot demo"), flags=re.DOTALL)
+    svg = console.export_svg(title="lorebot demo", theme=DEFAULT_TERMINAL_THEME)
+    without_web_fonts = re.sub(r"@font-face {.*?}", "", svg, flags=re.DOTALL)
     Path(__file__).with_name("conversation.svg").write_text(without_web_fonts, "utf-8")
 
 

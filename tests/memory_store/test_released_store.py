@@ -109,7 +109,7 @@ async def assert_summaries_and_facts_are_shown(chat):
     assert await derived(chat) == (REPLIES, SUMMARIES, FACTS)
     assert "The pager moved." in (await chat.command("/memory show", at="ops")).text
     history = (await chat.command("/memory show the pager", at="ops")).text
-    assert "Max runs the pager" in history and "Before: Zoë runs the pager" in history
+    assert "Max runs the pager" in history and "Avant\xa0: Zoë runs the pager" in history  # #ops chose French
 
 
 async def assert_documents_are_read(chat):

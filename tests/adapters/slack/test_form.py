@@ -158,8 +158,8 @@ async def test_a_refusal_keeps_the_modal_open_and_rights_are_those_of_whoever_su
 
 
 async def test_a_retention_from_the_modal_asks_first(team, person):
-    await person.save(await person.open(), retention_days="30", language="French")
-    assert (await team.channel()).settings == {"language": "French"} and "30 days ago" in last_reply(team)
+    await person.save(await person.open(), retention_days="30", language="Italian")
+    assert (await team.channel()).settings == {"language": "Italian"} and "30 days ago" in last_reply(team)
     await team.press("Erase")
     assert (await team.channel()).settings["retention_days"] == 30
 

@@ -1,5 +1,6 @@
 """Secrets that are pasted on Slack."""
 
+from tests.adapters.slack.team import eventually
 from tests.doubles.invented_keys import github_token, noise
 
 
@@ -12,4 +13,4 @@ async def test_a_secret_is_masked_within_slacks_markup_and_its_author_is_told_in
         "postgres://app:[masked password]@db.example.com/app _[masked GitHub token]_",
         "staging (https://app:[masked password]@db.example.com/app)",
     ]
-    assert str(team.private()).count("rotate it") >= 2
+    await eventually(lambda: str(team.private()).count("rotate it") >= 2)

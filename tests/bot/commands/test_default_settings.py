@@ -14,17 +14,17 @@ PERSONA = {"instructions": "You are Ferris."}
 
 @pytest.mark.both_databases
 async def test_the_nearest_value_wins_and_default_inherits_again(chat):
-    await chat.store.channels.set_defaults({"instructions": "You are nobody.", "language": "French"})
+    await chat.store.channels.set_defaults({"instructions": "You are nobody.", "language": "Italian"})
     await chat.store.channels.set_defaults(PERSONA, "test", "team")
     await chat.store.channels.set_defaults({"language": "Dutch"}, "test", "another")
     for at in ("general", "dm-ana"):
         prompt = (await chat.prompt("Who are you?", at=at)).text
-        assert "Ferris" in prompt and "French" in prompt and "You are nobody" not in prompt
-    assert "`language` is **French** (inherited)" in (await chat.command("/lore settings")).text
-    await chat.command("/lore settings language German")
-    assert "`language` is **German**." in (await chat.command("/lore settings")).text
+        assert "Ferris" in prompt and "Italian" in prompt and "You are nobody" not in prompt
+    assert "`language` is **Italian** (inherited)" in (await chat.command("/lore settings")).text
+    await chat.command("/lore settings language Polish")
+    assert "`language` is **Polish**." in (await chat.command("/lore settings")).text
     reply = await chat.command("/lore settings language default")
-    assert "now French" in reply.text and "inherited again" in reply.text and not (await chat.channel()).settings
+    assert "now Italian" in reply.text and "inherited again" in reply.text and not (await chat.channel()).settings
 
 
 @pytest.mark.parametrize("value", [5, 9], ids=["the built-in value", "the inherited value"])

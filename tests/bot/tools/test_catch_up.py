@@ -44,7 +44,7 @@ async def test_gaps_are_stated_whatever_the_model_says(chat, model):
     await chat.command("/memory resume")
     await chat.fill(500)
     answer, _ = await catch_up(chat, model, since="2026-03-02")
-    assert "I kept nothing from Mon 2026-03-02 10:00 to Tue 2026-03-03" in answer and "a shorter period" in answer
+    assert "I kept nothing from Mon 2 Mar 2026, 10:00 to Tue 3 Mar 2026" in answer and "a shorter period" in answer
 
 
 @pytest.mark.parametrize("period", [{}, {"since": "last week"}, {"since": "2027-01-01"}, {"since": "0001-01-01"}])
