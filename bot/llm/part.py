@@ -64,7 +64,7 @@ NOTHING = unsourced("")
 
 def joined(parts: Iterable[Part], separator: str = "\n") -> Part:
     """Join parts into one, with no separator for those that have no text."""
-    parts = list(parts)
+    parts = [part for part in parts if part is not NOTHING]
     if len(parts) == 1:
         return parts[0]
     with_text = [part for part in parts if part.text]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bot.embedding.similarity import cosines, rows_of
 from bot.memory.channel_index import Snapshot, name_keys
-from bot.memory.postings import hashes_of
+from bot.memory.postings import find, hashes_of
 from bot.text import vocabulary
 from memory_store.records import ReadAccess
 from memory_store.search import keywords
@@ -69,13 +69,22 @@ class MessageIndex:
 
         With `by_facts`, those that state a fact which holds it count too, and a row may come twice.
         """
-        hashes, found = hashes_of(terms), [list[Rows]([np.zeros(0, np.intp)]) for _ in terms]
-        for offset, channel in zip(self._offsets, self._channels, strict=True):
-            for n, rows in channel.terms.find(hashes):
-                found[n].append(rows + offset if offset else rows)
-            for n, facts in channel.facts.terms.find(hashes) if by_facts else ():
-                found[n].append(channel.facts.statements[facts] + offset)
-        return list(map(np.concatenate, found))
+        channels, offsets = self._channels, np.array(self._offsets)
+        found = [list[Rows]([np.zeros(0, np.intp)]) for _ in terms]
+        places = [[0] for _ in terms]  # the channel of each array
+        stating = find([each.facts.terms for each in channels], terms) if by_facts else ()
+        for at, n, rows in chain(
+            find([each.terms for each in channels], terms),
+            ((at, n, channels[at].facts.statements[facts]) for at, n, facts in stating),
+        ):
+            found[n].append(rows)
+            places[n].append(at)
+        if len(channels) == 1:
+            return list(map(np.concatenate, found))
+        return [
+            np.concatenate(parts) + offsets[at].repeat(list(map(len, parts)))
+            for parts, at in zip(found, places, strict=True)
+        ]
 
     def forms(self, terms: Sequence[str], text: str) -> vocabulary.Forms:
         """Return the other forms that these channels have of each term of a text, with what each counts for."""
@@ -101,10 +110,9 @@ class MessageIndex:
 
     def facts_holding(self, terms: Sequence[str]) -> Iterable[list[int]]:
         """Return the ids of the facts that hold each term, for the terms that any holds."""
-        hashes, found = hashes_of(terms), defaultdict[int, list[int]](list)
-        for channel in self._channels:
-            for n, facts in channel.facts.terms.find(hashes):
-                found[n] += channel.facts.ids[facts].tolist()
+        found = defaultdict[int, list[int]](list)
+        for at, n, facts in find([each.facts.terms for each in self._channels], terms):
+            found[n] += self._channels[at].facts.ids[facts].tolist()
         return found.values()
 
     def facts_matching(self, text: str) -> list[list[int]]:
@@ -119,8 +127,8 @@ class MessageIndex:
 
     def members_in(self, text: str) -> list[int]:
         """Return the ids of the members whose name may occur in a text."""
-        hashes = hashes_of(set(name_keys(text)))
-        return [id_ for each in self._channels for _, ids in each.names.find(hashes) for id_ in ids.tolist()]
+        found = find([each.names for each in self._channels], set(name_keys(text)))
+        return [id_ for _, _, ids in found for id_ in ids.tolist()]
 
     def similarity(self, question: NDArray[np.int8] | None) -> NDArray[np.float32]:
         """Return each row's cosine to a question, or NaN where either has no vector in memory."""

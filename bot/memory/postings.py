@@ -56,10 +56,16 @@ class Postings:
         each = (run.hashes.searchsorted(hashes, "right") - run.hashes.searchsorted(hashes) for run in self.runs)
         return sum(each, np.zeros(len(hashes), np.intp))
 
-    def find(self, hashes: Hashes) -> Iterator[tuple[int, NDArray[np.int32]]]:
-        """Yield the number of a term with rows that hold it. A term may come several times, or never."""
-        for run in self.runs:
-            starts, ends = run.hashes.searchsorted(hashes).tolist(), run.hashes.searchsorted(hashes, "right").tolist()
-            for n, (start, end) in enumerate(zip(starts, ends, strict=True)):
-                if start < end:
-                    yield n, run.rows[start:end]
+
+def find(indexes: Sequence[Postings], terms: Iterable[str]) -> Iterator[tuple[int, int, NDArray[np.int32]]]:
+    """Yield the number of an index, that of a term, and rows there that hold it. A pair may come twice, or never."""
+    hashes, runs = hashes_of(terms), [(n, run) for n, each in enumerate(indexes) for run in each.runs]
+    if not runs:
+        return
+    # With many channels the calls take the time, and not the searching, so each run gets just one.
+    bounds = np.concatenate([hashes, hashes + 1])
+    starts, ends = np.hsplit(np.array([run.hashes.searchsorted(bounds) for _, run in runs]), 2)
+    found = np.nonzero(starts < ends)
+    for at, term, start, end in zip(*(each.tolist() for each in (*found, starts[found], ends[found])), strict=True):
+        index, run = runs[at]
+        yield index, term, run.rows[start:end]

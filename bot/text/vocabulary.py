@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class Vocabulary:
 
     @property
     def size(self) -> int:
-        return self.hashes.nbytes + sum(2 * len(group) + 150 for group in self.groups.values())
+        return self.hashes.nbytes + sum(4 * len(group) + 150 for group in self.groups.values())
 
     def adding(self, terms: Iterable[str]) -> "Vocabulary":
         """Return a copy that also has the words among some terms."""
@@ -67,17 +67,32 @@ class Vocabulary:
         left = {key: [word for word in each.split() if hash(word) not in gone] for key, each in self.groups.items()}
         return Vocabulary({key: f" {' '.join(each)} " for key, each in left.items() if each}, self.hashes[kept])
 
-    def starting(self, start: str) -> Iterator[str]:
-        return _around(self.groups.get(start[:_KEY], ""), f" {start}")
+    @cached_property
+    def text(self) -> str:
+        return "".join(self.groups.values())
 
-    def containing(self, part: str) -> Iterator[str]:
-        return (word for group in self.groups.values() if part in group for word in _around(group, part))
+
+class _Words:
+    """The words of several vocabularies, which have most of them in common."""
+
+    def __init__(self, vocabularies: Sequence[Vocabulary]) -> None:
+        self._vocabularies = vocabularies
+        self._groups: dict[str, str] = {}
+
+    def starting(self, start: str) -> set[str]:
+        if (key := start[:_KEY]) not in self._groups:
+            self._groups[key] = "".join([each.groups.get(key, "") for each in self._vocabularies])
+        return set(_around(self._groups[key], f" {start}"))
+
+    def containing(self, part: str) -> set[str]:
+        return {word for each in self._vocabularies for word in _around(each.text, part)}
 
 
 def forms(terms: Collection[str], text: str, vocabularies: Sequence[Vocabulary]) -> Forms:
     """Return the words that may stand for some terms of a text."""
     codes = languages.other_than_english(text, analyser.words(text)) if terms else []
-    return {term: _forms(term, codes, vocabularies) for term in terms}
+    words = _Words(vocabularies)
+    return {term: _forms(term, codes, words) for term in terms}
 
 
 def open_to_forms(terms: Sequence[str], text: str) -> set[str]:
@@ -111,23 +126,17 @@ def distinct(*parts: Rows) -> Rows:
     return rows.compress(is_first)
 
 
-def _forms(term: str, codes: Sequence[str], vocabularies: Sequence[Vocabulary]) -> dict[str, float]:
+def _forms(term: str, codes: Sequence[str], words: _Words) -> dict[str, float]:
     word = term.removeprefix(keywords.SHORT)
     stems, least = Stems(word, codes), _SHORT_STEM if _FEW_VOWELS.match(word) else _STEM
     roots = (stem for stem in stems.all if len(stem) >= least and (word.startswith(stem) or not word.isascii()))
     root = min(roots, key=_by_length, default=word)
     starts = {stem[:_STEM] for stem in stems.all if len(stem) >= _SHORT_STEM or len(word) <= 2 * _STEM}
-    found: dict[str, float] = {}
-    near: set[str] = set()
-    for vocabulary in vocabularies:
-        found |= {each: PART if len(each) >= least else PART / 2 for each in _parts(word, least, vocabulary)}
-        near.update(*map(vocabulary.starting, starts))
-    for vocabulary in vocabularies:
-        holders = list(vocabulary.containing(root)) if len(root) >= _SHORT_STEM else []
-        near.update(holders)
-        found |= {each: ALIKE for each in holders if _has_part(each, root, least)}
-        found |= {each: ALIKE for each in vocabulary.starting(word[:_SHORT_STEM]) if _differ_in_ending(each, word)}
-    near.discard(term)
+    holders = words.containing(root) if len(root) >= _SHORT_STEM else set()
+    found = {each: PART if len(each) >= least else PART / 2 for each in _parts(word, least, words)}
+    found |= {each: ALIKE for each in holders if _has_part(each, root, least)}
+    found |= {each: ALIKE for each in words.starting(word[:_SHORT_STEM]) if _differ_in_ending(each, word)}
+    near = holders.union(*map(words.starting, starts)) - {term}
     closest = sorted(near, key=lambda each: (-Prefix.similarity(each, word), *_by_length(each)))
     found |= dict.fromkeys(stems.shared_by(closest[:_MOST_STEMMED]), FORM)
     found.pop(term, None)
@@ -138,14 +147,14 @@ def _forms(term: str, codes: Sequence[str], vocabularies: Sequence[Vocabulary]) 
     return {each: trust * found[each] for each in best}
 
 
-def _parts(compound: str, least: int, vocabulary: Vocabulary) -> Iterator[str]:
+def _parts(compound: str, least: int, words: _Words) -> Iterator[str]:
     """Yield the words that stand in a compound, but for an ending of theirs."""
     if len(compound) > 2 * _SHORT_STEM:
         for end in (compound[:_SHORT_STEM], compound[-_SHORT_STEM:]):
-            yield from vocabulary.starting(f"{end} ")
+            yield from words.starting(f"{end} ")
     for at in filter(partial(_may_begin_a_part, compound), range(min(len(compound), _LONGEST) - least + 1)):
         rest = compound[at:]
-        for word in vocabulary.starting(rest[:least]):
+        for word in words.starting(rest[:least]):
             shared, is_near_an_end = Prefix.similarity(word, rest), at == 0 or len(rest) <= least + _ENDING
             if len(word) - shared <= _ENDING and (shared > least or is_near_an_end):
                 yield word

@@ -121,4 +121,4 @@ async def test_the_words_of_a_replaced_document_leave_the_vocabulary(chat):
     for text, is_known in ("Der Fahrradkeller ist offen.", True), ("Die Garage ist zu.", False):
         await chat.add_documents({"haus.txt": text})
         (vocabulary,) = await finder._vocabularies.of(await finder._indexes.of([scope]))
-        assert any(vocabulary.starting("fahrrad")) == is_known
+        assert (" fahrrad" in vocabulary.text) == is_known
