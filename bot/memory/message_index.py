@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -72,12 +72,11 @@ class MessageIndex:
         channels, offsets = self._channels, np.array(self._offsets)
         found = [list[Rows]([np.zeros(0, np.intp)]) for _ in terms]
         places = [[0] for _ in terms]  # the channel of each array
-        stating = find([each.facts.terms for each in channels], terms) if by_facts else ()
-        for at, n, rows in chain(
-            find([each.terms for each in channels], terms),
-            ((at, n, channels[at].facts.statements[facts]) for at, n, facts in stating),
-        ):
+        for at, n, rows in find([each.terms for each in channels], terms):
             found[n].append(rows)
+            places[n].append(at)
+        for at, n, facts in find([each.facts.terms for each in channels], terms) if by_facts else ():
+            found[n].append(channels[at].facts.statements[facts])
             places[n].append(at)
         if len(channels) == 1:
             return list(map(np.concatenate, found))

@@ -4,11 +4,20 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import Literal
 
 import numpy as np
 
-from bot.answer.help_channel.open_questions import Questions, is_answered, is_put_to, topic_terms
+from bot.answer.help_channel.open_questions import (
+    MOST_SCORED,
+    Questions,
+    called_by,
+    is_answered,
+    is_put_to,
+    topic_terms,
+)
 from bot.answer.help_channel.replies import admissions_among
 from bot.embedding.calibration import UNCHANGED, Calibration
 from bot.embedding.similarity import cosines_among
@@ -55,7 +64,7 @@ class Topics:
 
 async def gaps_by_topic(services: Services, readers: Sequence[Reader], since: float) -> Topics:
     """Return the gaps since a time in each reader's own channel, grouped across those channels."""
-    found, is_partial, embedder = list[Gap](), False, services.embedder
+    found, possible, is_partial, embedder = list[Gap](), list[list[Gap]](), False, services.embedder
     for reader in readers:
         messages, votes = await reader.talk_since(since, _MOST_MESSAGES), await reader.votes()
         dislikes = [vote for vote in votes if not vote.helped and vote.time >= since]
@@ -64,8 +73,11 @@ async def gaps_by_topic(services: Services, readers: Sequence[Reader], since: fl
         handling = await services.store.feedback.handling(reader.access.home.id, earliest)
         found += await _disliked(services, disliked, dislikes, handling)
         listed = {vote.row_id for vote in dislikes if not vote.run_id}
-        found += (gap for gap in await _missed(services, messages, handling, votes) if gap.question.id not in listed)
+        admissions = await admissions_among(services, [message for message in messages if not message.author])
+        each = await asyncio.to_thread(list, _possible_gaps(messages, handling, votes, admissions))
+        possible.append([gap for gap in each if gap.question.id not in listed])
         is_partial |= len(messages) == _MOST_MESSAGES
+    found += await _latest_real(services, possible)
     gaps = sorted(found, key=lambda gap: gap.question.time)[-_MOST_GAPS:]
     vectors = await services.store.search.vectors([g.question.id for g in gaps], embedder.model) if embedder else {}
     groups = await asyncio.to_thread(grouped, gaps, vectors, embedder.calibration if embedder else UNCHANGED)
@@ -88,20 +100,21 @@ async def _disliked(
     return gaps
 
 
-async def _missed(
-    services: Services, messages: Sequence[Message], handling: Mapping[str, Handling], votes: Sequence[Vote]
-) -> list[Gap]:
-    """Return the questions among a channel's messages, which come oldest first, that nobody could answer."""
-    admissions = await admissions_among(services, [message for message in messages if not message.author])
-    possible = await asyncio.to_thread(lambda: list(_possible_gaps(messages, handling, votes, admissions)))
-    questions = await Questions.among(services, (gap.question for gap in possible))
+async def _latest_real(services: Services, by_channel: Sequence[Sequence[Gap]]) -> list[Gap]:
+    """Return the possible gaps that did ask something, looking back only until there are more than are shown."""
+    scored = {gap.question for gaps in by_channel for gap in gaps[-MOST_SCORED:]}
+    waiting, real = sorted(chain(*by_channel), key=lambda gap: gap.question.time), list[Gap]()
+    while waiting and len(real) <= _MOST_GAPS:
+        waiting, portion = waiting[:-MOST_SCORED], waiting[-MOST_SCORED:]
+        questions = await Questions.among(services, (gap.question for gap in portion if gap.question in scored))
+        real[:0] = await asyncio.to_thread(list, filter(partial(_is_real, questions), portion))
+    return real
 
-    def is_real(gap: Gap) -> bool:
-        if gap.why == "unanswered":
-            return questions.is_open(gap.question)
-        return not (gap.why == "bot could not" and questions.is_small_talk(gap.question))
 
-    return await asyncio.to_thread(lambda: list(filter(is_real, possible)))
+def _is_real(questions: Questions, gap: Gap) -> bool:
+    if gap.why == "unanswered":
+        return questions.is_open(gap.question)
+    return not (gap.why == "bot could not" and questions.is_small_talk(gap.question))
 
 
 def _possible_gaps(
@@ -112,7 +125,7 @@ def _possible_gaps(
     for message in messages:
         for parent in {message.thread, message.reply_to} - {None}:
             replies[parent].append(message)
-    names = {message.author.name for message in messages if message.author}
+    names = called_by({message.author.name for message in messages if message.author})
     liked = {vote.message_id for vote in votes if vote.helped}
     for n, message in enumerate(messages):
         if not message.author or message.author.is_bot:

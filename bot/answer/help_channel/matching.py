@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.answer.help_channel.open_questions import Questions, is_put_to
+from bot.answer.help_channel.open_questions import Questions, called_by, is_put_to
 from bot.context.transcript import Excerpt
 from bot.services import Services
 from memory_store.records import Message, Passage, ReadAccess
@@ -31,7 +31,7 @@ async def find_match(services: Services, access: ReadAccess, question: Message) 
     if not (await Questions.among(services, [question])).is_open(question):
         return None
     named = await services.store.reader(access).members_named(text, [access.home])
-    if is_put_to(text, [member.name for member in named]):
+    if is_put_to(text, called_by(member.name for member in named)):
         return None
     async with services.recall.turn(access, text) as index:
         recalled = await services.recall.conversations(index, text, _ROOM, skip=[question.id])

@@ -1,7 +1,7 @@
 """Telling whether a message asks the whole channel something, and whether somebody has answered."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,7 +20,7 @@ _LEAD = 0.05  # over the other labels, for a question that has no question mark
 _SMALL_TALK = 0.5  # the least that outweighs a question mark
 
 _LONGEST = 2000  # characters that are read
-_MOST_SCORED = 500  # messages, which take a few seconds
+MOST_SCORED = 500  # messages, which take a few seconds
 _FOLLOWING = 3  # messages
 _FORUM_POST = "[post: "
 _URL = re.compile(r"https?://\S+")
@@ -38,7 +38,7 @@ class Questions:
     @classmethod
     async def among(cls, services: Services, messages: Iterable[Message]) -> "Questions":
         """Have the encoder score the last few hundred of the messages that people wrote."""
-        read = [message for message in messages if message.author and not message.author.is_bot][-_MOST_SCORED:]
+        read = [message for message in messages if message.author and not message.author.is_bot][-MOST_SCORED:]
         scores = await services.message_kinds.scores_for([message.text for message in read])
         return cls({message.id: found for message, found in zip(read, scores, strict=True) if found})
 
@@ -84,14 +84,18 @@ def _small_talk_terms() -> frozenset[str]:
     return frozenset(term for text in examples()["messages"]["small_talk"] for term in analyser.terms(text))
 
 
-def is_put_to(text: str, names: Iterable[str]) -> bool:
-    """Whether a text calls on one of these people, as in "Ana: is it ready?" or "is it ready, Ana?"."""
+def called_by(names: Iterable[str]) -> set[str]:
+    """Return the whole and the first names of some people, for `is_put_to`."""
+    return {each for name in map(analyser.plain, names) for each in (name, *name.split()[:1])}
+
+
+def is_put_to(text: str, people: Set[str]) -> bool:
+    """Whether a text calls on one of some people, as in "Ana: is it ready?" or "is it ready, Ana?"."""
     text = text[:_LONGEST]
     called = [*_CALLED_LAST.findall(text), *re.findall(r"(?<!\w)@(\w+)", text)]
     for opening in _CALLED.findall(text):
         called += [opening, opening.partition(" ")[2]]  # a greeting may come first
-    folded = {analyser.plain(name).strip() for name in called}
-    return any(not folded.isdisjoint([name, *name.split()[:1]]) for name in map(analyser.plain, names))
+    return any(analyser.plain(name).strip() in people for name in called)
 
 
 def _responses(question: Message, later: Iterable[Message]) -> Iterator[Message]:
@@ -108,7 +112,7 @@ def is_answered(question: Message, later: Sequence[Message]) -> bool:
 
     A reply counts. So does a message soon after it that is put to the asker, or is on its topic with no question mark.
     """
-    topic, asker = topic_terms(question.text), [question.author.name] if question.author else []
+    topic, asker = topic_terms(question.text), called_by([question.author.name] if question.author else [])
     return any(
         _replies_to(question, message)
         or is_put_to(message.text, asker)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from bot.answer.help_channel.open_questions import asks, is_put_to
+from bot.answer.help_channel.open_questions import asks, called_by, is_put_to
 from bot.answer.help_channel.replies import answers_from
 from memory_store.records import ReactionChange
 from tests.doubles.chat import place
@@ -136,7 +136,7 @@ async def test_a_stop_word_in_common_does_not_tie_a_reply_to_its_source(chat):
 
 def test_a_name_may_follow_a_greeting_or_end_a_question_in_any_language():
     texts = ["Hallo Ana, geht es?", "hey, Ana: ready?", "Ana、どう？", "ça marche, Ana ?", "Is Ana in?"]
-    assert [is_put_to(text, ["Ana Silva"]) for text in texts] == [True, True, True, True, False]
+    assert [is_put_to(text, called_by(["Ana Silva"])) for text in texts] == [True, True, True, True, False]
 
 
 @pytest.mark.parametrize(("at", "is_read"), [("general", True), ("private-staff", False)])
