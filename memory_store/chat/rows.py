@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from memory_store.chat import turn_ids
+from memory_store.database import hidden
 from memory_store.database.connections import LIST, Database, listed, value
 from memory_store.database.inserting import insert_all
 from memory_store.evidence import Evidence
@@ -73,6 +74,7 @@ def insert_messages(
         (channel_id, m.id, author_id, storable(m.text), m.time, m.edited, m.thread, m.reply_to, m.link, waiting)
         for m, author_id in messages
     ]
+    hidden.free_external_ids(db, channel_id, (storable(row[1]) for row in rows))
     return sorted(id_ for (id_,) in insert_all(db, sql, rows))
 
 

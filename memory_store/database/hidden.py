@@ -25,6 +25,7 @@ FILTERED = {
 }
 _INDEXED = {"message_terms": "messages", "fact_terms": "facts"}
 _TABLE = re.compile(rf"\b((?<!DELETE )FROM|JOIN)\s+({'|'.join(FILTERED)})\b(?:\s+(?:AS\s+)?([a-z]\w*))?")
+SET_ASIDE = "'ERASED ' || id"  # in place of a unique value, which a new row may need
 _FIRST_LOOK = 20  # rows with a term, of which one that is not hidden is enough
 
 
@@ -44,6 +45,13 @@ def hide(db: Database, kind: str, where: str, *parameters: object) -> int:
     if count and isinstance(db, _Visible):
         db.is_hiding = True
     return count
+
+
+def free_external_ids(db: Database, channel_id: int, external_ids: Iterable[str]) -> None:
+    """Take some of the platform's ids from the hidden messages that have them, for new messages."""
+    if has_any(db):
+        where = f"channel_id = ? AND external_id IN {LIST} AND {is_hidden('messages', 'messages.id')}"
+        db.execute(f"UPDATE messages SET external_id = {SET_ASIDE} WHERE {where}", [channel_id, listed(external_ids)])
 
 
 def visible(db: Database) -> Database:

@@ -22,7 +22,6 @@ DELETED = {
     "due_turns": {"first_id": "messages", "extends": "summaries"},
     "closed_tasks": {"message_id": "messages"},
 }
-_SET_ASIDE = "'ERASED ' || id"  # in place of a unique value, which a new row may need
 
 
 def forget_channel(db: Database, channel_id: int) -> Receipt:
@@ -57,8 +56,8 @@ def _hide_members(db: Database, where: str, given: object) -> None:
         f"UPDATE questions SET asker_id = NULL WHERE asker_id IN (SELECT id FROM members WHERE {where})", [given]
     )
     hidden.hide(db, "members", where, given)
-    sql = f"UPDATE members SET person_id = {_SET_ASIDE}, label_key = {_SET_ASIDE}, name = '', label = '' WHERE {where}"
-    db.execute(sql, [given])
+    aside = f"person_id = {hidden.SET_ASIDE}, label_key = {hidden.SET_ASIDE}"
+    db.execute(f"UPDATE members SET {aside}, name = '', label = '' WHERE {where}", [given])
 
 
 def _hide_rest(db: Database, channel_id: int, doomed: Rows, descendants: Rows) -> Receipt:
@@ -72,7 +71,6 @@ def _hide_rest(db: Database, channel_id: int, doomed: Rows, descendants: Rows) -
     elsewhere = (*shown("messages", rows, "channel_id"), *shown("facts", rows, "channel_id"))
     cascade.tell_caches(db, {channel_id, *filter(None, elsewhere)})
     cascade.mark_withdrawn(db, rows["messages"])
-    db.execute(f"UPDATE messages SET external_id = {_SET_ASIDE} WHERE {these}", [listed(rows["messages"])])
     replies, summaries, facts = (hidden.hide(db, kind, these, listed(rows[kind])) for kind in descent.DERIVED)
     taught = {"notes": doomed.get("notes", ())}
     if notes := db.execute(f"DELETE FROM notes WHERE {these}", [listed(taught["notes"])]).rowcount:

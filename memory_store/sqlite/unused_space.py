@@ -26,8 +26,12 @@ _PATIENCE_SECONDS = 1
 
 
 def can_clear(db: Executor) -> bool:
-    """Whether every other kind of page starts with a page number too low to be taken for a b-tree page's first byte."""
-    return not value(db, "PRAGMA auto_vacuum") and value(db, "PRAGMA page_count") < min(_HEADER_BYTES) << 24
+    """Whether the database has a write-ahead log, and its b-tree pages can be told from the others.
+
+    Those start with a page number, which must be too low to be taken for a b-tree page's first byte.
+    """
+    has_log = value(db, "PRAGMA journal_mode") == "wal"
+    return has_log and not value(db, "PRAGMA auto_vacuum") and value(db, "PRAGMA page_count") < min(_HEADER_BYTES) << 24
 
 
 class UnusedSpace:

@@ -14,8 +14,9 @@ import memory_store
 from memory_store.database import hidden
 from memory_store.erasure import hiding
 from memory_store.erasure.requests import Erasure
+from memory_store.records import NewMessage
 from memory_store.sqlite.backup import back_up
-from tests.doubles.chat import eventually, marker, on_disk
+from tests.doubles.chat import eventually, marker, on_disk, person
 from tests.doubles.model import MARKER, Reply
 
 ERASURES = pytest.mark.parametrize("command", ["/memory forget-me confirm", "/memory reset confirm"])
@@ -103,8 +104,8 @@ async def test_hidden_rows_are_not_read_and_a_restart_deletes_them(chat, secret,
         assert secret not in (await chat.prompt("What is the vault code?", "Bo")).text
         assert not await chat.facts() and secret not in str(await chat.search(secret))
         assert await chat.store.vectors.count_missing() == len(await chat.store.vectors.missing(100))
-        for person in ("Ana", "Bo"):
-            file = (await chat.command("/memory export-me", person)).file
+        for name in ("Ana", "Bo"):
+            file = (await chat.command("/memory export-me", name)).file
             assert not file or secret.encode() not in file.content
         await chat.start()
     await chat.say("Back again, with the osprey.")
@@ -156,3 +157,12 @@ async def test_a_message_can_be_deleted_while_its_fact_is_hidden(chat, stalled):
     await chat.command("/memory forget-me confirm")
     receipt = await chat.store.erasure.messages((await chat.channel()).id, [said])
     assert (receipt.messages, receipt.summaries, receipt.facts) == (1, 0, 0)
+
+
+@pytest.mark.both_databases
+async def test_a_new_message_may_have_the_id_of_a_hidden_one(chat, stalled):
+    id_ = await chat.say("The old words.")
+    await chat.command("/memory reset confirm")
+    new = NewMessage(id_, person("Bo"), "The new words.", chat.now + 50)
+    assert await chat.store.messages.add(await chat.channel(), [new], "request") == ["added"]
+    assert await chat.search("words") == ["The new words."]

@@ -80,3 +80,15 @@ async def test_a_burst_of_deletions_shares_one_scrub(chat, monkeypatch):
         await asyncio.sleep(0.3)
     await eventually(lambda: any(ran))
     assert ran.count(True) == 1 and not any(on_disk(chat.folder, word) for word in words)
+
+
+async def test_a_database_that_another_program_left_without_a_log_is_scrubbed(chat, monkeypatch):
+    monkeypatch.setattr(scrub, "_QUICK_VACUUM_BYTES", 0)
+    said = await chat.say(f"The code is {(word := marker())}.")
+    await chat.stop()
+    with closing(sqlite3.connect(next(chat.folder.glob("*.db")))) as db:
+        db.execute("PRAGMA journal_mode = DELETE")
+    await chat.start()
+    await chat.delete(said)
+    await chat.store.scrubber.run()
+    assert not on_disk(chat.folder, word) and not await chat.store.scrubber.run()
