@@ -59,7 +59,9 @@ STOPPED = tr_later("Stopped.")
 SENT_BEFORE = tr_later("I had to start again. My first try had already used the web or one of your team's tools.")
 NOT_AGAIN = tr_later("I could not come up with a new answer, so I kept this one. Try again later.")
 NO_MODEL = tr_later("No language model is set up.")
-NO_MODEL_FOR_DATA = tr_later("No language model is set up, and querying the data takes one.")
+STILL_LOADING = tr_later(
+    "I have just started, and searched only part of my memory. Ask again in a minute for all of it."
+)
 
 
 async def turn(services: Services, platform: Platform, question_id: int, tell: Tell | None = None) -> Answer | None:
@@ -168,10 +170,10 @@ async def _answer(attempt: Attempt, restarts: int) -> Answer:
     if models:
         answer = await _ask_model(attempt, context, models)
     else:
-        no_model = NO_MODEL_FOR_DATA if context.data.sources else NO_MODEL
-        answer = await quote_instead(attempt, context, tr(KEEPS_CHANGING if keeps_changing else no_model))
+        answer = await quote_instead(attempt, context, tr(KEEPS_CHANGING if keeps_changing else NO_MODEL))
     answer = await with_offer_of_more(attempt, context, await with_offer_of_my_channels(attempt, answer))
     answer = answer.noting(f"_{tr(NARROWED)}_") if reader.access.is_narrowed and answer.body else answer
+    answer = answer.noting(f"_{tr(STILL_LOADING)}_") if context.memory.is_partial and answer.body else answer
     answer = answer.noting(tr(WRITTEN_AFRESH)) if schedule and answer.queries else answer
     return replace(answer.noting(*files.reports), buttons=(*files.buttons, *answer.buttons))
 

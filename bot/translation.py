@@ -8,6 +8,7 @@ import functools
 import gettext
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -48,6 +49,20 @@ def tr_n(singular: str, plural: str, n: int, /, **values: object) -> str:
 def tr_later(text: str) -> str:
     """Mark a constant for the catalogues. Pass it to `tr` where it is shown."""
     return text
+
+
+def sentence(text: str) -> str:
+    # Translators: ends a sentence.
+    return tr("{text}.", text=text)
+
+
+def with_label(label: str, text: str = "") -> str:
+    # Translators: a label, and what follows it.
+    return tr("{label}: {text}", label=label, text=text).rstrip()
+
+
+def quoted(text: str) -> str:
+    return tr("“{text}”", text=text)
 
 
 def number(n: float) -> str:
@@ -92,7 +107,7 @@ def language_named(name: str | None) -> str | None:
         return next(
             (code for code in ("_".join(re.split("[-_]", name.strip())), locale[1]) if code in languages()), None
         )
-    return _in_words(name.casefold())
+    return _in_words(_bare(name))
 
 
 @functools.lru_cache(maxsize=100)
@@ -100,10 +115,14 @@ def _in_words(text: str) -> str | None:
     from babel import Locale
 
     for written_in in map(Locale.parse, languages()):
-        names = {code: (Locale.parse(code).get_display_name(written_in) or code).casefold() for code in languages()}
+        names = {code: _bare(Locale.parse(code).get_display_name(written_in) or code) for code in languages()}
         if found := [(text.index(name), code) for code, name in names.items() if name in text]:
             return min(found)[1]
     return None
+
+
+def _bare(text: str) -> str:
+    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
 
 
 def _by_skeleton(skeleton: str, when: date) -> str:

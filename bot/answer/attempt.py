@@ -2,6 +2,7 @@
 
 import time
 
+from bot import language_choice
 from bot.answer.delivery.private_reply import PrivateReply
 from bot.answer.delivery.reply import LiveReply
 from bot.context.quotation import Quotation
@@ -38,6 +39,11 @@ class Attempt:
     def start(self) -> None:
         if self.is_awaited:
             self.reply.start(self.still_valid)
+
+    async def askers_language(self) -> str:
+        """Return the language of what only the asker is shown."""
+        store, channel = self.services.store, self.question.channel
+        return await language_choice.for_person(store, self.platform, channel, self.asker_id or "")
 
     async def still_valid(self) -> bool:
         """Whether the question, and all that was sent to a model so far, still exist."""

@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from bot.translation import tr, tr_later, tr_n
+from bot.translation import tr, tr_later, tr_n, with_label
 from memory_store.records import Trace
 
 _ROUTES = {
@@ -26,7 +26,7 @@ def how_answered(trace: Trace) -> str:
     how = tr(_ROUTES[trace.route]) if trace.route in _ROUTES else tr("in the mode {mode}", mode=trace.route)
     calls = tr_n("{n} model call", "{n} model calls", trace.model_calls)
     tokens = tr_n("{n} token", "{n} tokens", trace.tokens)
-    return f"{how}: {calls}, {tokens}"
+    return with_label(how, f"{calls}, {tokens}")
 
 
 def tool_calls(trace: Trace) -> list[tuple[str, str]]:

@@ -66,6 +66,8 @@ COMMANDS = (
 _BY_NAME = {command.full_name: command for command in COMMANDS}
 # Access lists never block erasure, or a person's own data.
 _ALWAYS_ALLOWED = (FORGET, FORGET_ME, EXPORT_ME, OPT_OUT, OPT_IN, FORGET_USER, RESET)
+# Their replies are for the caller alone, wherever they are given.
+CONFIDENTIAL = {each.full_name for each in (BRIEF, DECISIONS, TODO, DONE, FORGET, EXPORT_ME, EXPORT, ASK, TOKEN)}
 
 
 def parse(

@@ -10,7 +10,7 @@ from bot.memory.brief.page import Line, Section, within
 from bot.memory.fact_lines import labelled
 from bot.messages import CommandReply
 from bot.text.markdown import bold, plain
-from bot.translation import day, tr, tr_later, tr_n
+from bot.translation import day, quoted, sentence, tr, tr_later, tr_n, with_label
 from memory_store.records import Fact, Message, ReadAccess
 
 _CHARACTERS = 240  # of a sentence or quotation
@@ -48,7 +48,7 @@ def _section(section: Section, access: ReadAccess, zone: tzinfo) -> str:
     if section.left_out:
         # Translators: further lines of a list.
         more = tr_n("And {n} more", "And {n} more", section.left_out)
-        lines.append(f"{more}: `{section.listed_by}`." if section.listed_by else f"{more}.")
+        lines.append(sentence(with_label(more, f"`{section.listed_by}`") if section.listed_by else more))
     return "\n- ".join([bold(tr(section.heading)), *lines])
 
 
@@ -74,7 +74,7 @@ def _line(line: Line, access: ReadAccess, zone: tzinfo, *, is_dated: bool) -> st
 
 def _text(source: Fact | Message) -> str:
     if isinstance(source, Message):
-        return f"“{plain(source.text, _CHARACTERS)}”"
+        return quoted(plain(source.text, _CHARACTERS))
     text = plain(source.sentence, _CHARACTERS)
     if source.is_open and source.due:
         return f"{text} " + tr("Due {date}.", date=day(source.due))

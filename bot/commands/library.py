@@ -13,7 +13,7 @@ from bot.documents import adding
 from bot.errors import ChatError, InputError
 from bot.messages import CommandReply
 from bot.text.markdown import plain
-from bot.translation import tr, tr_later, tr_n
+from bot.translation import tr, tr_later, tr_n, with_label
 from memory_store.records import Item, ItemKind, NewNote
 
 _LISTED = 40
@@ -115,7 +115,7 @@ def _listing(kind: ItemKind, command: str, call: Call, items: Sequence[Item]) ->
         heading = tr_n("{n} document in {channel}", "{n} documents in {channel}", len(items), channel=channel)
     if len(items) > _LISTED:
         heading += "; " + tr("these are the latest {count}", count=_LISTED)
-    return "\n".join([f"{heading}:", "", *lines, "", closing])
+    return "\n".join([with_label(heading), "", *lines, "", closing])
 
 
 async def _data(call: Call) -> CommandReply:

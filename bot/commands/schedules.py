@@ -19,7 +19,7 @@ from bot.schedules import channels, wording
 from bot.schedules.presence import reviewed
 from bot.schedules.timing import next_run
 from bot.text.markdown import plain
-from bot.translation import tr, tr_later, tr_n
+from bot.translation import sentence, tr, tr_later, tr_n
 from memory_store.answers.schedules import NewSchedule, Schedule
 
 _CHANGE = re.compile(r"(?:(run)|cancel|remove|delete) (?:reminder |question )?#?(\d+)", re.IGNORECASE | re.ASCII)
@@ -104,7 +104,7 @@ async def _run(call: Call, schedule: Schedule) -> CommandReply:
         started = tr("I am running reminder {id}, and will post where it was set.", id=schedule.id)
     else:
         started = tr("I am running question {id}, and will post where it was set.", id=schedule.id)
-    return CommandReply(f"{started} {wording.next_up(schedule)}.", keeps_buttons=True)
+    return CommandReply(f"{started} {sentence(wording.next_up(schedule))}", keeps_buttons=True)
 
 
 async def _accept(call: Call, number: str, *, for_self: bool) -> CommandReply:

@@ -17,7 +17,7 @@ from bot.jobs import retention
 from bot.messages import Button, CommandReply
 from bot.platform import Address
 from bot.text.markdown import plain
-from bot.translation import speaking, tr, tr_later, tr_n
+from bot.translation import language_named, sentence, speaking, tr, tr_later, tr_n
 
 _LINE = "/lore settings"
 _TYPED = re.compile(r"([\w-]+)(?: ?= ?| )(.+)")
@@ -97,7 +97,7 @@ def _listed(field: Field, inherited: bool) -> str:
         text = tr("`{name}` is **{value}** (inherited).", name=field.name, value=_shown(field))
     else:
         text = tr("`{name}` is **{value}**.", name=field.name, value=_shown(field))
-    return f"- {text} {field.hint}." if field.hint else f"- {text}"
+    return f"- {text} {sentence(field.hint)}" if field.hint else f"- {text}"
 
 
 def _shown(field: Field) -> str:
@@ -143,6 +143,8 @@ async def _change(call: Call, before: Mapping[str, Field], values: Values, *, is
         ]
         lines += [tr("`{name}` is inherited again.", name=name) for name in restored if name in defaults_for(channel)]
         lines += [tr("`{name}` is no longer inherited.", name=name) for name in sorted(pinned)]
+        if "language" in changes and wanted.language and not language_named(wanted.language):
+            lines.append(tr("I will answer in it, but my own words are not translated into it."))
         if "my_channels" in changes and wanted.my_channels:
             lines.append(tr("When you ask me in private, I also read the channels that you can read. Ask again."))
         reply = await _with_retention(call, lines, days)

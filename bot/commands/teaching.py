@@ -8,7 +8,7 @@ from bot.datasets.teaching import confirmation, shown
 from bot.errors import ChatError
 from bot.messages import CommandReply, File
 from bot.text.markdown import bold, plain
-from bot.translation import day, tr, tr_n
+from bot.translation import day, tr, tr_n, with_label
 from memory_store.answers.offers import Offer
 from memory_store.reader import Reader
 from memory_store.records import Item, NewNote, Note
@@ -60,7 +60,7 @@ async def listing(call: Call, reader: Reader, item: Item | None) -> CommandReply
         heading += ". " + tr("These are the latest {count}, and the file has all", count=_LISTED)
         file = File("notes.md", "\n\n".join(entries).encode())
     closing = tr("`/lore data unteach NUMBER` removes one.")
-    return CommandReply("\n\n".join([f"{heading}:", *entries[-_LISTED:], closing]), file=file)
+    return CommandReply("\n\n".join([with_label(heading), *entries[-_LISTED:], closing]), file=file)
 
 
 async def unteach(call: Call, reader: Reader, number: int) -> CommandReply:

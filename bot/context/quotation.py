@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bot.text.markdown import plain, without_links
-from bot.translation import tr
+from bot.translation import quoted, tr, with_label
 from memory_store.records import Passage
 from memory_store.search import analyser
 from memory_store.search.sentences import split
@@ -39,7 +39,7 @@ class Quotation:
 
     @property
     def shown(self) -> str:
-        return f"{place_of(self.passage)}: “{plain(self.words)}”"
+        return with_label(place_of(self.passage), quoted(plain(self.words)))
 
 
 def place_of(passage: Passage) -> str:

@@ -57,7 +57,8 @@ class Invocations:
         """Return the language of the reply to a command."""
         to = Address(Channel.unstored(invocation.place), person_id=invocation.person.id)
         # A command that was not given in a message is answered in private everywhere.
-        return await language_choice.for_response(self._store, platform, to, confidential=not invocation.message_id)
+        confidential = not invocation.message_id or invocation.command in commands.CONFIDENTIAL
+        return await language_choice.for_response(self._store, platform, to, confidential=confidential)
 
     async def _run(self, platform: Platform, invocation: Invocation, tell: Tell) -> CommandReply:
         try:

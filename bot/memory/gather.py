@@ -48,6 +48,7 @@ class Memory:
     recalled: Recalled
     linked: Sequence[Excerpt] = ()  # the conversations that the question links to
     has_closed_link: bool = False  # to a message that is not remembered, or may not be shown
+    is_partial: bool = False  # only a shortlist was searched
 
     @property
     def kind(self) -> Kind:
@@ -123,6 +124,7 @@ async def _gather(
         summaries_elsewhere=elsewhere if kind.is_selective else {},
         facts=facts,
         recalled=recalled,
+        is_partial=index.is_shortlist,
     )
 
 

@@ -47,10 +47,10 @@ class IndexCache:
         if missing := self._missing(channels):
             await asyncio.shield(self._load(missing))
 
-    async def load_unless_large(self, channels: Sequence[Channel]) -> bool:
-        """Load the missing channels and return True, or if that would take long, only begin to."""
+    async def load_unless_large(self, channels: Sequence[Channel], *, may_defer: bool) -> bool:
+        """Load the missing channels and return True, or with `may_defer` only begin to, if that would take long."""
         missing = self._missing(channels)
-        if not (missing and await self._store.search.has_over([each.id for each in missing], WAITED_FOR)):
+        if not (may_defer and missing and await self._store.search.has_over([c.id for c in missing], WAITED_FOR)):
             await self.load(missing)
             return True
         self._loading.add(task := asyncio.create_task(self._load(missing)))
@@ -65,7 +65,8 @@ class IndexCache:
     async def shortlist(self, access: ReadAccess, terms: Sequence[str]) -> MessageIndex:
         """Return an index of only the messages that the store's keyword search offers."""
         found = await self._store.search.shortlisted(sorted(access.channel_ids), terms, self._model)
-        return await self._threads.run(lambda: _joined(access, list(map(_index_of, found))))
+        snapshots = await self._threads.run(lambda: [_index_of(each).snapshot() for each in found])
+        return MessageIndex(access, snapshots, is_shortlist=True)
 
     async def of(self, access: ReadAccess) -> MessageIndex:
         # Shielded, since a thread cannot be cancelled and must keep the channels' locks to the end.

@@ -25,8 +25,9 @@ _MOST_TERMS = 48  # whose forms are looked up
 class MessageIndex:
     """Several channels, one after the other."""
 
-    def __init__(self, access: ReadAccess, channels: Sequence[Snapshot]) -> None:
+    def __init__(self, access: ReadAccess, channels: Sequence[Snapshot], *, is_shortlist: bool = False) -> None:
         self.access = access
+        self.is_shortlist = is_shortlist
         self._channels = channels
         self._forms = defaultdict[str, dict[str, Mapping[str, float]]](dict)  # by text. A question asks several times
         self._offsets = [0, *accumulate(len(each.vectors) for each in channels)][:-1]

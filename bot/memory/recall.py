@@ -49,6 +49,7 @@ class Recall:
         self._indexes = IndexCache(store, self._threads, embedder.model if embedder else None)
         self._turns = asyncio.Semaphore(_AT_ONCE_WITH_A_SERVICE if embedder and embedder.remote else _AT_ONCE)
         self._preparing: set[asyncio.Task[Vector | None]] = set()
+        self._is_warming = False
 
     def prepare(self, text: str) -> None:
         """Begin to embed a question, for a search that follows. This needs no access, so no service is sent it."""
@@ -58,12 +59,16 @@ class Recall:
 
     async def warm(self) -> None:
         """Load the most recently active channels, so that the first question there does not wait for it."""
-        channels, now = await self._store.channels.all(), self._clock()
-        last = [(m.time, each) for each in channels for m in await self._store.messages.latest(each.id, now, 1)]
-        for _, channel in sorted(last, key=lambda pair: pair[0], reverse=True):
-            if self._indexes.half_full:
-                return
-            await self._indexes.load([channel])
+        self._is_warming = True
+        try:
+            channels, now = await self._store.channels.all(), self._clock()
+            last = [(m.time, each) for each in channels for m in await self._store.messages.latest(each.id, now, 1)]
+            for _, channel in sorted(last, key=lambda pair: pair[0], reverse=True):
+                if self._indexes.half_full:
+                    return
+                await self._indexes.load([channel])
+        finally:
+            self._is_warming = False
 
     async def close(self) -> None:
         await self._indexes.close()
@@ -73,9 +78,10 @@ class Recall:
         """Wait for a turn to read memory, and yield the index to search for a text.
 
         Only a few questions do so at a time. All at once they would finish no sooner, and new messages would queue
-        behind them for the store's threads. While very large channels load, the index has only a shortlist.
+        behind them for the store's threads. While very large channels load after a start, it has only a shortlist.
         """
-        is_loaded = await self._indexes.load_unless_large(access.channels)  # which may take seconds, so before the turn
+        # Loading may take seconds, so it comes before the turn.
+        is_loaded = await self._indexes.load_unless_large(access.channels, may_defer=self._is_warming)
         async with self._turns:
             await let_messages_pass(self._store)
             if is_loaded:

@@ -8,7 +8,7 @@ from bot import translation
 from bot.schedules.timing import DAY_GROUPS, MONTHS_WITHOUT, WEEK
 from bot.text.dates import WEEKDAYS
 from bot.text.markdown import plain
-from bot.translation import ENGLISH, current_language, joined, speaking, tr, tr_later, tr_n
+from bot.translation import ENGLISH, current_language, joined, sentence, speaking, tr, tr_later, tr_n, with_label
 from memory_store.answers.schedules import Interval, NewSchedule, Rule, Schedule
 from memory_store.records import Run
 
@@ -72,7 +72,7 @@ def next_up(schedule: Schedule) -> str:
 def confirmation(schedule: Schedule) -> str:
     whom = [tr("It notifies the person whom you mentioned.")] if schedule.addressee_id else []
     cancel = tr("To cancel: `/lore schedules cancel {id}`", id=schedule.id)
-    return " ".join([f"{described(schedule)}\n{next_up(schedule)}.", *whom, cancel])
+    return " ".join([f"{described(schedule)}\n{sentence(next_up(schedule))}", *whom, cancel])
 
 
 def proposal(new: NewSchedule, why_this_zone: str, on_data: str) -> str:
@@ -97,7 +97,7 @@ def heading(schedule: Schedule, run: Run, now: float) -> str:
     name = creator(schedule)
     who = tr("Reminder from {name}", name=name) if schedule.kind == "reminder" else tr("Scheduled by {name}", name=name)
     if now - run.due <= _LATE_SECONDS:
-        return f"**{who}**: {_words(schedule)}"
+        return with_label(f"**{who}**", _words(schedule))
     late = tr("late: it was due {time}", time=moment(run.due, schedule.rule.zone))
     return f"**{who}** ({late}): {_words(schedule)}"
 

@@ -75,7 +75,8 @@ async def test_a_failed_call_that_is_made_good_leaves_no_notice(chat, model):
 @pytest.mark.parametrize(("at", "language"), [("general", "de"), ("dm-bo", "fr")])
 async def test_a_reminder_is_in_the_language_of_those_who_see_it(chat, at, language):
     await set_up(chat, at=at, time="12:00")
-    assert await chat.tick(when("2026-03-02 12:00")) == [f"**⟦{language} Reminder from Bo⟧**: Send the report"]
+    (post,) = await chat.tick(when("2026-03-02 12:00"))
+    assert f"**⟦{language} Reminder from Bo⟧**: Send the report" in post
 
 
 async def test_a_withdrawn_answer_is_in_the_channels_language(chat, model):

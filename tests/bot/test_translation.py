@@ -92,6 +92,7 @@ def test_a_translation_fits_the_platforms_limit_that_its_comment_gives(language)
         ("formal German", "de"),
         ("日本語", "ja"),
         ("français", "fr"),
+        ("espanol", "es"),
         ("Klingon", None),
         ("ko", None),
         ("", None),

@@ -9,7 +9,7 @@ from bot.answer.steps import Context
 from bot.errors import ChatError
 from bot.messages import Answer, Button, CommandReply
 from bot.tools.own.tool import OwnTool
-from bot.translation import tr, tr_later
+from bot.translation import speaking, tr, tr_later
 from memory_store.reader import Reader
 from memory_store.records import ReadAccess
 
@@ -28,11 +28,12 @@ async def with_offer_of_more(attempt: Attempt, context: Context, answer: Answer)
         return answer
     if not (await _can_open_link(attempt, context, asker_id) or await _finds_more(attempt, context, answer)):
         return answer
-    if question.message_id:
-        button = Button(tr(LABEL), f"/lore ask message:{question.message_id}", dangerous=False)
-        offer = CommandReply(tr(OFFER), (button,))
-    else:  # its text is not kept
-        offer = CommandReply(" ".join([tr(OFFER), tr("Ask again with `/lore ask`.")]))
+    with speaking(await attempt.askers_language()):
+        if question.message_id:
+            button = Button(tr(LABEL), f"/lore ask message:{question.message_id}", dangerous=False)
+            offer = CommandReply(tr(OFFER), (button,))
+        else:  # its text is not kept
+            offer = CommandReply(" ".join([tr(OFFER), tr("Ask again with `/lore ask`.")]))
     return replace(answer, offers=(*answer.offers, replace(offer, confidential=True, unasked=True)))
 
 

@@ -16,7 +16,7 @@ from bot.text.markdown import plain
 from bot.text.visible import visible
 from bot.tools.schedule import NOT_SET
 from bot.tools.tool import CallOffer, CloseOffer, ForgetOffer, NoteOffer, Offer, ScheduleOffer
-from bot.translation import tr, tr_later
+from bot.translation import speaking, tr, tr_later
 from memory_store.answers.offers import Change
 from memory_store.search import analyser
 
@@ -44,9 +44,12 @@ async def with_offers(attempt: Attempt, answer: Answer, notices: Sequence[str], 
             case CallOffer():
                 reply, notice = await _call(attempt, offer), NOT_YET_RUN
             case ForgetOffer():
-                reply, notice = await offer_to_forget(attempt, offer.words), NOT_YET_ERASED
+                with speaking(await attempt.askers_language()):
+                    reply, notice = await offer_to_forget(attempt, offer.words), NOT_YET_ERASED
             case CloseOffer():
-                if not (matches := await offer_to_close(attempt, offer)):
+                with speaking(await attempt.askers_language()):
+                    matches = await offer_to_close(attempt, offer)
+                if not matches:
                     said.append(f"_{_none_to_close(offer)}_")
                     continue
                 reply, notice = matches, NOT_YET_CLOSED

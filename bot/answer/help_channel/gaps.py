@@ -19,6 +19,7 @@ from bot.answer.help_channel.open_questions import (
     topic_terms,
 )
 from bot.answer.help_channel.replies import admissions_among
+from bot.answer.no_model.intents import is_statement
 from bot.embedding.calibration import UNCHANGED, Calibration
 from bot.embedding.similarity import cosines_among
 from bot.services import Services
@@ -75,7 +76,7 @@ async def gaps_by_topic(services: Services, readers: Sequence[Reader], since: fl
         listed = {vote.row_id for vote in dislikes if not vote.run_id}
         admissions = await admissions_among(services, [message for message in messages if not message.author])
         each = await asyncio.to_thread(list, _possible_gaps(messages, handling, votes, admissions))
-        possible.append([gap for gap in each if gap.question.id not in listed])
+        possible.append([gap for gap in each if gap.question.id not in listed and not await _was_told(services, gap)])
         is_partial |= len(messages) == _MOST_MESSAGES
     found += await _latest_real(services, possible)
     gaps = sorted(found, key=lambda gap: gap.question.time)[-_MOST_GAPS:]
@@ -109,6 +110,12 @@ async def _latest_real(services: Services, by_channel: Sequence[Sequence[Gap]]) 
         questions = await Questions.among(services, (gap.question for gap in portion if gap.question in scored))
         real[:0] = await asyncio.to_thread(list, filter(partial(_is_real, questions), portion))
     return real
+
+
+async def _was_told(services: Services, gap: Gap) -> bool:
+    """Whether the bot, with no model, took a message for something to remember."""
+    is_quote = gap.why == "bot could not" and gap.trace is not None and gap.trace.route == "quote"
+    return is_quote and await is_statement(gap.question.text, services.intents)
 
 
 def _is_real(questions: Questions, gap: Gap) -> bool:

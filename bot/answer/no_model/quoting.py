@@ -71,6 +71,8 @@ async def quote_instead(attempt: Attempt, context: Context, why: str) -> Answer:
         answer = await _quote(attempt, context)
     if intent == "summary":
         why = " ".join([why, tr("I cannot summarise without a model.")]).strip()
+    elif intent in ("question", "task") and context.data.sources and not attempt.services.models:
+        why = tr("No language model is set up, and querying the data takes one.")
     elif intent in ("greeting", "thanks") and not attempt.services.models:
         why = ""  # a model would add nothing to these
     return replace(answer, body=f"{why} {answer.body}".strip())

@@ -262,3 +262,11 @@ async def test_gaps_are_grouped_with_the_most_frequent_first(chat, model):
     assert (await chat.command("/lore gaps", "Bo")).failed and (await chat.command("/lore gaps soon")).failed
     chat.now += 2 * 86_400
     assert "no question" in (await chat.command("/lore gaps 1")).text
+
+
+async def test_with_no_model_a_statement_that_was_kept_is_no_gap(chat):
+    await chat.start(model=False)
+    assert "I will remember that" in await chat.ask("The vault door is painted blue.")
+    await chat.ask("Who waters the office plants?")
+    gaps = (await chat.command("/lore gaps")).text
+    assert "office plants" in gaps and "vault" not in gaps

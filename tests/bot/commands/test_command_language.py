@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from adapters.discord import writing
+from bot import commands
 from bot.commands.home import Press
 from bot.config.channel_settings import ChannelSettings
 from bot.memory.fact_lines import labelled, labelled_for_model
@@ -85,3 +86,18 @@ async def test_a_facts_label_is_translated_for_people_and_not_for_the_model(chat
     fact = replace(fact, kind="decision")
     with speaking("de"):
         assert labelled(fact, "x").startswith("de«Decision: x") and labelled_for_model(fact, "x") == "Decision: x"
+
+
+async def test_where_replies_are_public_only_a_confidential_one_is_in_the_callers_language(chat):
+    await choose(chat, "de")
+    await chat.command("/lore settings language fr")
+    await chat.say("The door is blue.")
+    chat.room.replies_in_private = False
+    for line, language in ("/lore help", "fr«"), ("/memory export-me", "de«"), ("/memory forget door", "de«"):
+        typed = replace(commands.parse(place("general"), person("Ana"), line), message_id="typed")
+        assert (await chat.inbox.commands.run(chat.room, typed)).text.startswith(language)
+
+
+async def test_a_language_without_a_catalogue_is_said_to_have_none(chat):
+    assert "not translated" in (await choose(chat, "Italian")).text
+    assert "not translated" not in (await choose(chat, "Francais")).text

@@ -98,11 +98,21 @@ async def test_a_very_large_channel_answers_by_keywords_until_it_has_loaded(chat
     monkeypatch.setattr(index_cache, "WAITED_FOR", 100)
     monkeypatch.setattr(shortlist, "_LATEST", 20)
     monkeypatch.setattr(chat.store.search, "changes", changes)
-    recalled = (await chat.prompt("Where are the backups?", "Di")).section("recalled")
+    warming = asyncio.create_task(chat.app.services.recall.warm())
+    assert "searched only part of my memory" in await chat.ask("Where are the backups?", "Di")
+    recalled = chat.model.answers[-1].section("recalled")
     assert [word in recalled for word in ("Frankfurt", "Snapshots", "Lima", "Oslo")] == [True, False, False, False]
     released.set()
-    await chat.search("backups")  # which waits for the channel
-    assert "Snapshots" in (await chat.prompt("Where are the backups?", "Ed")).section("recalled")
+    await warming
+    assert "only part" not in await chat.ask("Where are the backups?", "Ed")
+    assert "Snapshots" in chat.model.answers[-1].section("recalled")
+
+
+async def test_after_the_start_a_question_waits_for_a_large_channel(chat, monkeypatch):
+    await chat.fill(150)
+    monkeypatch.setattr(index_cache, "WAITED_FOR", 100)
+    async with chat.app.services.recall.turn(ReadAccess(await chat.channel()), "") as index:
+        assert len(index.ids) == 150 and not index.is_shortlist
 
 
 async def test_loading_many_channels_measures_each_once_and_asks_for_their_versions_together(chat, monkeypatch):
