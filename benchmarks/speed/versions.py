@@ -89,9 +89,9 @@ class Version:
         if done.returncode:
             raise SystemExit(f"`lorebot {arguments[0]}` of {self.name} failed:\n{done.stderr}")
 
-    def started(self, database: Path | str) -> AbstractContextManager[Stage]:
+    def started(self, database: Path | str, **more: str) -> AbstractContextManager[Stage]:
         """Start the bot on a database, which it will change."""
-        settings = {"PYTHONPATH": str(self.checkout), "LOREBOT_DATABASE": str(database)}
+        settings = {"PYTHONPATH": str(self.checkout), "LOREBOT_DATABASE": str(database)} | more
         return staged(self.databases.talk, [self.python, "-m", "lorebot", "run"], **settings)
 
     @contextmanager
