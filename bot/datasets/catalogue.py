@@ -18,7 +18,7 @@ from bot.datasets.profile import Profile
 from bot.datasets.source import DataSource, address_of
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
-from bot.translation import ENGLISH, speaking, tr, tr_n
+from bot.translation import tr, tr_n
 from memory_store.records import MIGRATIONS_TABLE, Clock, Item, LibraryScope, NewItem, ReadAccess
 from memory_store.secrets.masking import mask_values
 from memory_store.secrets.setting import unmasked_for
@@ -41,7 +41,7 @@ class Added:
 
 
 def contents(details: Mapping[str, str]) -> str:
-    """Describe a source by its details. Their `contents` are in English, and all that an older store has."""
+    """Describe a source by its details. An older store has only their `contents`, in English."""
     if "rows" not in details:
         return details["contents"]
     rows, tables = tr_n("{n} row", "{n} rows", int(details["rows"])), int(details["tables"])
@@ -55,14 +55,12 @@ def contents(details: Mapping[str, str]) -> str:
 
 def _size_details(profile: Profile) -> dict[str, str]:
     tables = profile.tables
-    size = {
+    return {
         "rows": str(sum(table.rows or 0 for table in tables)),
         "columns": str(sum(len(table.columns) for table in tables)),
         "tables": str(len(tables)),
         "table_names": ", ".join(t.name for t in tables[:_TABLES_NAMED]) + (", …" if tables[_TABLES_NAMED:] else ""),
     }
-    with speaking(ENGLISH):
-        return {**size, "contents": contents(size)}
 
 
 class Catalogue:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,7 +16,7 @@ from bot.documents import reading, terms
 from bot.errors import InputError
 from bot.execution.child_process import ChildProcess
 from bot.text.markdown import without_links
-from bot.translation import ENGLISH, speaking, tr, tr_n
+from bot.translation import tr, tr_n
 from memory_store.records import Item, LibraryScope, NewItem, NewPassage
 from memory_store.secrets.masking import kinds_in, kinds_marked, mask, mask_pieces
 from memory_store.secrets.stored import MASKED
@@ -38,10 +39,13 @@ async def add(
     path: Path,
     attachment_id: int | None = None,
     origin: str | None = None,
+    *,
+    is_named: bool = True,
 ) -> Added:
     """Read a file and store its passages, unless it is unchanged. A failure changes nothing.
 
-    `origin` is the watched folder that holds it.
+    `origin` is the watched folder that holds it. Unless the file `is_named` itself, and not just its folder, it does
+    not replace another file that still exists.
     """
     fingerprint = await asyncio.to_thread(fingerprint_of, settings, path)
     known = await store.library.items("document", [scope], name)
@@ -51,8 +55,13 @@ async def add(
     is_same = bool(known) and (known[0].fingerprint, known[0].attachment_id) == (fingerprint, attachment_id)
     if is_same and origin in (None, watched):
         return Added("unchanged", contents(known[0].details), [])
+    here = os.fsencode(await asyncio.to_thread(path.resolve)).decode(errors="replace")
+    other = known[0].details.get("path", here) if known else here
+    if not (is_named or is_same or other == here) and await asyncio.to_thread(os.path.isfile, other):
+        raise InputError(f"{other} has the same name. Add the folder that holds both, or name this file to replace it.")
     read = await child.run(partial(reading.read, path, name, with_text=bool(attachment_id)), settings.file_seconds)
     details = {"origin": folder} if (folder := origin or watched) else {}
+    details |= {} if attachment_id else {"path": here}
     kept = await keep(store, NewItem("document", scope, name, fingerprint, details, {}, attachment_id), path, read)
     return Added("unchanged" if is_same else "updated" if known else "added", kept, read.remarks)
 
@@ -64,8 +73,7 @@ async def keep(store: Store, item: NewItem, path: Path, read: reading.Contents) 
         item = replace(item, details={**item.details, MASKED: ",".join(kinds)}) if kinds else item
     pages = max(passage.page or 0 for passage in read.passages)
     size = {"passages": str(len(read.passages)), "pages": str(pages)}
-    with speaking(ENGLISH):
-        details = {**item.details, **size, "contents": contents(size)}
+    details = {**item.details, **size}
     async with store.files.scratch_folder() as scratch:
         files = {}
         if any(passage.figure for passage in read.passages):  # only then is the file itself needed again
@@ -82,7 +90,7 @@ async def keep(store: Store, item: NewItem, path: Path, read: reading.Contents) 
 
 
 def contents(details: Mapping[str, str]) -> str:
-    """Describe a document by its details. Their `contents` are in English, and all that an older store has."""
+    """Describe a document by its details. An older store has only their `contents`, in English."""
     if "passages" not in details:
         return details["contents"]
     # Translators: a passage is one of the pieces that a document is cut into.

@@ -12,7 +12,7 @@ import typer
 
 from adapters.terminal.platform import printable
 from bot.datasets import loading
-from bot.datasets.catalogue import Added
+from bot.datasets.catalogue import Added, contents
 from bot.datasets.conventions import open_choices
 from bot.datasets.session import DataSession
 from bot.datasets.showing import size_of
@@ -106,7 +106,7 @@ async def list_(
             {
                 "name": name,
                 "scope": describe_scope(item.scope, channels),
-                "contents": item.details["contents"],
+                "contents": contents(item.details),
                 "origin": _origin(item.details),
             }
             for name, item in (await _sources(store, options)).items()

@@ -13,7 +13,7 @@ import typer
 from adapters.terminal.platform import TerminalPlatform, printable
 from bot.access import read_access
 from bot.config.settings import Settings
-from bot.documents import reading
+from bot.documents import adding, reading
 from bot.documents.origins import folders, syncing
 from bot.documents.origins.bounds import Bounds
 from bot.documents.origins.run import Outcome, Run
@@ -135,7 +135,11 @@ async def list_(
         state = origin.details.get("problem") or "It is kept in sync."
         print(printable(f"{origin.name}: {state}"), file=sys.stderr)
     rows = [
-        {"document": item.name, "scope": describe_scope(item.scope, channels), "contents": item.details["contents"]}
+        {
+            "document": item.name,
+            "scope": describe_scope(item.scope, channels),
+            "contents": adding.contents(item.details),
+        }
         for item in items
         if scope is None or item.scope.includes(scope)
     ]

@@ -29,7 +29,14 @@ from memory_store.records import Channel, NewMessage
 from memory_store.store import Store
 
 _BAD_ROWS_SHOWN = 100
-_COUNTS = {"added": "added", "changed": "added", "known": "known", "withheld": "refused", "erased": "refused"}
+_COUNTS = {
+    "added": "added",
+    "changed": "added",
+    "known": "known",
+    "taken": "bad",
+    "withheld": "refused",
+    "erased": "refused",
+}
 
 
 @blocking
@@ -139,7 +146,11 @@ async def _store_rows(store: Store, channel: Channel, history: History, counts: 
         talk = [row for row in portion if isinstance(row, NewMessage) and is_talk(row) and not _is_ours(row)]
         if skipped := sum(not isinstance(row, BadRow) for row in portion) - len(talk):
             counts["skipped"] += skipped
-        counts.update(_COUNTS[outcome] for outcome in await store.messages.add(channel, talk, "request"))
+        for message, outcome in zip(talk, await store.messages.add(channel, talk, "request"), strict=True):
+            counts[_COUNTS[outcome]] += 1
+            if outcome == "taken" and counts["bad"] <= _BAD_ROWS_SHOWN:
+                clash = f"Another message in {channel.name} has the id {message.id}. Give it its own, or use --channel."
+                print(printable(clash), file=sys.stderr)
         bar.advance(task, len(portion))
     bar.remove_task(task)
 

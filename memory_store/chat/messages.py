@@ -32,10 +32,11 @@ from memory_store.search import term_index
 from memory_store.secrets.setting import unmasked_for
 from memory_store.secrets.showing import shown
 
-AddResult = Literal["added", "changed", "known", "withheld", "erased"]
+AddResult = Literal["added", "changed", "known", "taken", "withheld", "erased"]
 
 _NAMED = "m.channel_id = ? AND m.external_id = ?"
 _STILL_AWAITED = 3600  # seconds for which a late transcript gets its clip an answer
+_SAME_MOMENT = 1  # second, since exports round their times
 _MOMENT = 10  # seconds that summaries wait after an edit, so that several edits share a call
 
 
@@ -53,6 +54,8 @@ def admit(db: Database, channel: Channel, message: NewMessage, waiting: Waiting,
     message = replace(message, text=masked_in(channel, message.text))
     if stored.author is None or is_unchanged or not _is_newer(db, message, stored):
         if not is_misattributed:
+            if waiting == "request" and not is_unchanged and abs(message.time - stored.time) > _SAME_MOMENT:
+                return "taken"  # another message has its id
             if stored.author and message.fetched:
                 details.update(db, channel, stored, message)
             return "known"

@@ -20,6 +20,7 @@ class _Listing:
     files: list[tuple[str, Path]] = field(default_factory=list)  # each with its document's name
     errors: list[OSError] = field(default_factory=list)
     links: list[Path] = field(default_factory=list)
+    named: set[Path] = field(default_factory=set)  # the files that were given themselves
     skipped: int = 0
 
 
@@ -65,7 +66,9 @@ async def _read(run: Run, scope: LibraryScope, listing: _Listing, origin: str | 
                 raise InputError(f"{taken[name]} has the same name. Add the folder that holds both.")
             if run.store.files.is_own(path) or not path.is_file():
                 raise InputError("It is lorebot's own store." if path.is_file() else "There is no such file.")
-            added = await adding.add(run.store, run.settings, run.child, scope, name, path, origin=origin)
+            added = await adding.add(
+                run.store, run.settings, run.child, scope, name, path, origin=origin, is_named=path in listing.named
+            )
         except InputError as error:
             run.fail(f"{path} was not added. {error}")
         else:
@@ -80,6 +83,7 @@ def _list(paths: Sequence[Path], *, watched: bool = False) -> _Listing:
     for given in paths:
         if not given.is_dir():
             listing.files.append((printable(given.name), given))
+            listing.named.add(given)
             continue
         for folder, folders, names in os.walk(given, onerror=listing.errors.append):
             folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_DOCUMENTS)
