@@ -46,6 +46,11 @@ def _run_key_of(message: Json) -> str | None:
     return key
 
 
+def _may_stream(post: Post) -> bool:
+    """A stream cannot forbid link previews, for which Slack would fetch an address that the model wrote."""
+    return "://" not in post.text
+
+
 async def _stop_stream(call: Callable[[str], Awaitable[Json]]) -> None:
     try:
         await call("chat.stopStream")
@@ -82,7 +87,7 @@ class SlackPlatform:
     async def post(self, to: Address, post: Post, *, part: int, draft: bool) -> str:
         where: Json = {"channel": to.channel.external_id, "thread_ts": _thread(to)}
         ts = None
-        if draft and where["thread_ts"] and to.person_id:
+        if draft and where["thread_ts"] and to.person_id and _may_stream(post):
             ts = await self._start_stream(where, to.person_id, post.text)
         if ts is None:
             call = partial(self._api.call, "chat.postMessage", unfurl_links=False, unfurl_media=False, **where)
@@ -96,7 +101,7 @@ class SlackPlatform:
             await self._end_status(to)
         call = partial(self._api.call, channel=to.channel.external_id, ts=post_id)
         streamed = self._streams.pop(post_id, None)
-        if streamed is not None and post.text.startswith(streamed):
+        if streamed is not None and post.text.startswith(streamed) and _may_stream(post):
             try:
                 rest = post.text.removeprefix(streamed) or None
                 if not draft:

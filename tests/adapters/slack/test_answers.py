@@ -185,3 +185,13 @@ async def test_the_asker_needs_no_second_mention_until_a_colleague_writes_even_o
     await team.say("are you sure?", thread=root)
     await team.idle()
     assert len(model.answers) == 2
+
+
+@pytest.mark.parametrize("first", ["See htt", "See https://example.org/?q=private and "])
+async def test_a_link_is_never_streamed_since_slack_would_fetch_it(team, slack, first):
+    whole = "See https://example.org/?q=private and more."
+    async with team.halfway(first, whole.removeprefix(first)) as ts:
+        pass
+    streamed = [slack.calls[f"chat.{method}Stream"] for method in ("start", "append", "stop")]
+    assert "example.org" not in str(streamed) and not slack.streaming
+    assert "example.org/?q=private" in team.answers(ts)[0]
