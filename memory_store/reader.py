@@ -131,12 +131,6 @@ class Reader:
         return await self._store.periods.activity(self._among(channel_ids), period)
 
     @_masking
-    async def latest_in(
-        self, channel_ids: Collection[int], period: Span, limit: int, *, unsummarised: bool = False
-    ) -> dict[int, list[Message]]:
-        return await self._store.periods.latest(self._among(channel_ids), period, limit, unsummarised=unsummarised)
-
-    @_masking
     async def candidates(self, channel_ids: Collection[int], period: Span, limit: int) -> list[Message]:
         return await self._store.periods.candidates(self._among(channel_ids), period, limit)
 

@@ -16,6 +16,7 @@ from adapters.discord import reading, writing
 from adapters.discord.changes import changes
 from adapters.discord.rights import Rights
 from adapters.discord.servers import Servers
+from bot.config.channel_settings import ChannelSettings
 from bot.messages import Button, CommandReply, File, Incoming
 from bot.platform import Address, Deleted, MessageLink, Pace, PlatformError, Post, Versions
 from bot.translation import tr
@@ -278,6 +279,8 @@ class DiscordPlatform:
     async def locale(self, channel: Channel, person_id: str) -> str | None:
         if known := self.locales.get(person_id):
             return known
+        if ChannelSettings.of(channel).language:  # which says more than the server's
+            return None
         server = self.client.get_guild(int(channel.workspace)) if channel.workspace.isdecimal() else None
         is_chosen = server and server.preferred_locale != discord.Locale.american_english  # which is the default
         return server.preferred_locale.value if server and is_chosen else None

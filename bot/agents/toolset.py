@@ -59,7 +59,7 @@ class Toolset:
             raise ToolError(f"The tool took longer than {tool.seconds:g} s.") from None
         except ModelError as error:
             log.warning("The tool %s got no answer from the model. %s", name, error)
-            raise ToolError(error.plain) from None
+            raise ToolError("The tool got no answer from the model.") from None
         except Exception as error:
             log.exception("The tool %s failed", name)
             raise ToolError(f"The tool failed ({type(error).__name__}).") from error

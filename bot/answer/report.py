@@ -20,7 +20,7 @@ from bot.llm.part import Part, joined, unsourced
 from bot.messages import Answer
 from bot.schedules import wording
 from bot.services import Models
-from bot.text.markdown import plain
+from bot.text.markdown import plain, sql_block
 from bot.tools.saved_queries import for_model, run_saved, table
 from bot.translation import tr, tr_later
 from memory_store.answers.schedules import Schedule
@@ -64,7 +64,7 @@ async def report(attempt: Attempt, context: Context, schedule: Schedule, models:
         except ToolError as error:
             log.warning("A query of schedule %d did not run", schedule.id)
             failed = tr(FAILED, source=plain(query.sources[0].name))
-            failures.append(f"{failed} {plain(str(error))}\n{wording.sql_block(query.sql)}")
+            failures.append(f"{failed} {plain(str(error))}\n{sql_block(query.sql)}")
     tables = ["" if is_long(run.result) else table(run.result) for run in runs]  # a long one gets a preview and a file
     results = (rows or f"{size_of(run.result)}." for run, rows in zip(runs, tables, strict=True))
     answer = Answer("\n\n".join([*failures, *results]), "tool")

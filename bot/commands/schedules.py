@@ -18,7 +18,7 @@ from bot.platform import PlatformError
 from bot.schedules import channels, wording
 from bot.schedules.presence import reviewed
 from bot.schedules.timing import next_run
-from bot.text.markdown import plain
+from bot.text.markdown import plain, sql_block
 from bot.translation import sentence, tr, tr_later, tr_n
 from memory_store.answers.schedules import NewSchedule, Schedule
 
@@ -173,7 +173,7 @@ def _line(schedule: Schedule) -> str:
     state = tr(_PAUSES[schedule.paused]) if schedule.paused else wording.next_up(schedule)
     queries = (
         # Translators: above an SQL query. {source} names a data source.
-        "\n\n" + tr("On {source}:", source=plain(each.sources[0].name)) + f"\n{wording.sql_block(each.sql)}\n"
+        "\n\n" + tr("On {source}:", source=plain(each.sources[0].name)) + f"\n{sql_block(each.sql)}\n"
         for each in schedule.queries or ()
     )
     # Translators: a schedule's description, and who set it.

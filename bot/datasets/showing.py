@@ -14,7 +14,7 @@ from bot.datasets.results import MOST_BYTES, Result, Value
 from bot.datasets.session import QueryRun
 from bot.errors import ChatError, to_install
 from bot.messages import Answer, File, Query
-from bot.text.markdown import plain
+from bot.text.markdown import plain, sql_block
 from bot.translation import ENGLISH, speaking, tr, tr_n
 
 _ROWS_IN_AN_ANSWER = 20
@@ -107,9 +107,9 @@ def _stem(run: QueryRun) -> str:
 
 def _made(run: QueryRun, stem: str) -> tuple[str, list[File]]:
     """Return a query's note and its files."""
-    sql, result, files = run.sql.replace("```", "`\u200b``"), run.result, []
+    result, files = run.result, []
     # Translators: {rows} is such as "12 rows" or "More than 12 rows".
-    note = f"```sql\n{sql}\n```\n" + tr("{rows} from {source}.", rows=size_of(result), source=plain(run.source.name))
+    note = f"{sql_block(run.sql)}\n" + tr("{rows} from {source}.", rows=size_of(result), source=plain(run.source.name))
     if suffix := _file_format(run):
         files.append(File(f"{stem}.{suffix}", result.as_xlsx() if suffix == "xlsx" else result.as_csv()))
         note += f" {_rows_in(files[0], result)}"

@@ -19,6 +19,7 @@ from bot.execution.child_process import ChildProcess
 from bot.llm.model import Model
 from bot.llm.part import Citable, Part, Picture
 from bot.text.file_marks import without_file_marks
+from bot.translation import ENGLISH, speaking
 from memory_store.reader import Reader
 from memory_store.records import Item, Passage
 from memory_store.secrets.setting import unmasked_for
@@ -123,8 +124,10 @@ class DocumentSession:
                     await self._reader.fetch(item)
                     job = partial(reading.picture, item.files["content"], PurePosixPath(name).suffix.lower(), page)
                     try:
-                        async with ChildProcess(self._settings.file_memory_mb) as child:
-                            self._pages[passage] = Picture(label, await child.run(job, _PICTURE_SECONDS), _IN_PASSAGES)
+                        with speaking(ENGLISH):  # for the log
+                            async with ChildProcess(self._settings.file_memory_mb) as child:
+                                jpeg = await child.run(job, _PICTURE_SECONDS)
+                        self._pages[passage] = Picture(label, jpeg, _IN_PASSAGES)
                         self._pictures.append(self._pages[passage])
                     except InputError as error:
                         log.warning("Page %d of document %d has no picture. %s", page, item.id, error)

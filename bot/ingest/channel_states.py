@@ -16,6 +16,8 @@ from memory_store.records import Channel, Place
 
 log = logging.getLogger(__name__)
 
+_NOTICE_RETRY_SECONDS = 600  # where the bot may not post, until somebody lets it
+
 
 class ChannelStates:
     def __init__(self, services: Services, worker: Worker) -> None:
@@ -23,7 +25,7 @@ class ChannelStates:
         self._store = services.store
         self._worker = worker
         self.gate = Gate(services)
-        self._announcing: set[int] = set()
+        self._next_notice: dict[int, float] = {}  # by channel: the time before which no other try is made
 
     async def joined(self, platform: Platform, place: Place, inviter_id: str | None = None) -> None:
         if not await access.serves_place(self._services.settings, self._store, place):
@@ -88,14 +90,15 @@ class ChannelStates:
         """Keep the channel's other talk from now on, and say so once."""
         if channel.listening_since is None:
             await self._store.channels.listen(channel.id, since)
-        if not channel.announced and channel.kind != "direct" and channel.id not in self._announcing:
-            self._announcing.add(channel.id)
+        now = self._services.clock()
+        if not channel.announced and channel.kind != "direct" and now >= self._next_notice.get(channel.id, now):
+            self._next_notice[channel.id] = now + _NOTICE_RETRY_SECONDS
             self._worker.spawn(self._announce(platform, channel, inviter_id))
 
     async def _announce(self, platform: Platform, channel: Channel, inviter_id: str | None) -> None:
         async with lease(self._services, announcing(channel.id)) as is_ours:
             if not is_ours:
-                self._announcing.discard(channel.id)  # another process is at it, and may fail
+                self._next_notice.pop(channel.id, None)  # another process is at it, and may fail
             elif not (await self._store.channels.get(channel.id)).announced:
                 with speaking(await language_choice.for_notice(platform, channel, inviter_id)):
                     text = notice(self._services.settings)
@@ -103,7 +106,7 @@ class ChannelStates:
                     await post_once(self._services, platform, channel, text)
                 except PlatformError as error:
                     if not error.permanent:
-                        self._announcing.discard(channel.id)  # the next message tries again
+                        self._next_notice.pop(channel.id, None)  # the next message tries again
                     raise
                 await self._store.channels.set_announced(channel.id, True)
 

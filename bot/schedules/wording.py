@@ -84,10 +84,6 @@ def proposal(new: NewSchedule, why_this_zone: str, on_data: str) -> str:
     return f"{question}\n\n{what}\n{first}\n\n{on_data}".strip()
 
 
-def sql_block(sql: str) -> str:
-    return "```sql\n{}\n```".format(sql.replace("```", "`\u200b``"))
-
-
 def creator(schedule: Schedule) -> str:
     return plain(schedule.creator.name or schedule.creator.id)
 

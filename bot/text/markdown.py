@@ -86,3 +86,7 @@ def _lines(text: str, longest: int) -> Iterator[str]:
             yield line[start:cut]
             start = cut
         yield line[start:]
+
+
+def sql_block(sql: str) -> str:
+    return "```sql\n{}\n```".format(sql.replace("```", "`\u200b``"))

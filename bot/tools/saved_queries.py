@@ -14,8 +14,7 @@ from bot.datasets.showing import size_of
 from bot.datasets.source import DataSource
 from bot.errors import InputError, ToolError
 from bot.llm.part import Part, joined
-from bot.schedules import wording
-from bot.text.markdown import plain
+from bot.text.markdown import plain, sql_block
 from bot.translation import ENGLISH, speaking, tr
 from memory_store.answers.schedules import SavedQuery, SourceKey
 
@@ -48,7 +47,7 @@ async def try_out(
     run, (moves, fixed) = await run_saved(data, query, now), await asyncio.to_thread(_dates_of, source, sql)
     # Translators: {rows} is such as "3 rows" or "More than 500 rows", which a query gives if it is run now.
     gives = tr("{rows} from {source} now.", rows=size_of(run.result), source=plain(source.name))
-    shown = f"{wording.sql_block(sql)}\n{gives} {_on_dates(moves, fixed)}\n\n{_start_of(run.result)}".strip()
+    shown = f"{sql_block(sql)}\n{gives} {_on_dates(moves, fixed)}\n\n{_start_of(run.result)}".strip()
     with speaking(ENGLISH):
         return Trial(query, shown, joined([for_model(run), source.saying(_on_dates(moves, fixed))]))
 

@@ -49,19 +49,6 @@ class Periods(Repository):
         return {id_: Activity(*counts) for id_, *counts in db.execute(sql, [listed(channel_ids), *period])}
 
     @reads
-    def latest(
-        self, db: Database, channel_ids: Collection[int], period: Span, limit: int, *, unsummarised: bool = False
-    ) -> dict[int, list[Message]]:
-        """Return up to `limit` of people's latest messages for each channel, oldest first."""
-        ranked = f"""SELECT m.id, row_number() OVER (PARTITION BY m.channel_id {_NEWEST_FIRST}) AS place
-                     FROM messages m WHERE {_SAID} {"AND m.leaf_id IS NULL" if unsummarised else ""}"""
-        where = f"m.id IN (SELECT id FROM ({ranked}) ranked WHERE place <= ?) ORDER BY m.time, m.id"
-        found: dict[int, list[Message]] = {id_: [] for id_ in channel_ids}
-        for message in select_messages(db, where, listed(channel_ids), *period, limit):
-            found[message.channel_id].append(message)
-        return found
-
-    @reads
     def candidates(self, db: Database, channel_ids: Collection[int], period: Span, limit: int) -> list[Message]:
         """Return people's messages, oldest first. If there are over `limit`, channels take turns with their likeliest.
 

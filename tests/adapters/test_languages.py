@@ -65,7 +65,7 @@ async def test_a_receipt_is_in_the_channels_language_and_what_is_stored_or_promp
     assert "fr«Added plan.md to this channel's documents: fr«1 passage».»" in team.answers(ts)[0]
     assert "fr«" not in model.answers[0].text
     (item,) = await team.store.library.every("document")
-    assert item.details["contents"] == "1 passage"
+    assert "fr«" not in str(item.details)
     with speaking("de"):
         assert adding.contents(item.details) == "de«1 passage»"
 

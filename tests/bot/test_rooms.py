@@ -159,3 +159,17 @@ async def test_outsiders_get_no_unasked_answers_and_nobody_to_page_by_default(ch
     await chat.store.channels.set_defaults({"auto_answer": True, "escalate_to": "person:bo"})
     listing = (await chat.command("/lore settings", at="partners")).text
     assert "`auto_answer` is **off**." in listing and "`escalate_to` is **not set**." in listing
+
+
+async def test_a_notice_that_could_not_be_posted_is_tried_again_later(chat, monkeypatch):
+    async def refuse(*_, **__):
+        raise PlatformError("restricted_action", permanent=True)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(chat.room, "post", refuse)
+        await chat.say("Only admins may post here.", at="news")
+    await chat.say("Now the bot may.", at="news")
+    assert not chat.room.notices
+    chat.now += 3600
+    await chat.say("An hour later.", at="news")
+    assert len(chat.room.notices) == 1

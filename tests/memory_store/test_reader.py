@@ -25,7 +25,6 @@ async def test_a_reader_returns_nothing_of_a_channel_beyond_its_access_whatever_
             await reader.representative(board.id, *period),
             await reader.latest_facts(board.id, 5),
             await reader.best_facts([[1]], 5),
-            await reader.latest_in([board.id], period, 5),
             await reader.candidates([board.id], period, 5),
             await reader.facts_in([board.id], period, 5),
             await reader.trees([board.id], period),
