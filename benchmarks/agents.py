@@ -117,7 +117,7 @@ async def compare_reading(app: App, quality: dict[str, str], folder: Path) -> No
     scope = await store.library.scope_of(channel)
     async with ChildProcess(settings.file_memory_mb) as child:
         await adding.add(store, settings, child, scope, "article.html", folder / "article.html")
-    article = sum(tokens.count(passage.text) for passage in await store.passages.of(1, 10_000))
+    article = sum(tokens.count(passage.text) for passage in await store.passages.of([scope], 1, 10_000, 0))
     first, *later = [await cost(app, channel, f"/lore ask gist {text}", as_reader) for text in questions]
     full = mean(bare) + article
     print(f"\nThe article has {article:,} tokens.\n\n| Reading | Calls | Tokens | ÷ full text |\n|---|--:|--:|--:|")

@@ -15,7 +15,8 @@ from benchmarks.faults.teams import Said, Team
 from bot.answer.attempt import GAVE_UP
 
 _NOTICE = "From now on I remember"
-_MODEL_FAILED = re.compile(r"[^\n]*\bmodel\b[^\n]*\. (I am quoting what I remember:\n\n>|I found nothing about that)")
+_MODEL_FAILED = re.compile(r"[^\n]*\bmodel\b[^\n]*\. ([^\n]*I am quoting[^\n]*:\n\n>|I found nothing about that)")
+_DELAYED = "I will take this up once that is mended."  # which is no answer
 
 
 class SqliteFile:
@@ -93,6 +94,7 @@ def audit(said: Sequence[Said], teams: Sequence[Team], database: SqliteFile) -> 
                 asked[each.conversation].append(each.text)
         for conversation in {*asked, *shown}:
             posts = [text for text in shown[conversation] if conversation or not text.startswith(_NOTICE)]
+            posts = [text for text in posts if not text.endswith(_DELAYED)]
             _match(f"{team.name} {conversation}", asked[conversation], posts, findings)
         findings.fault("placeholder", *team.signs_of_work())
     return findings
