@@ -6,7 +6,7 @@ import pytest
 
 from bot.answer.delivery.fuller_answer import LABEL
 from bot.platform import PlatformError
-from tests.doubles.chat import marker, place
+from tests.doubles.chat import eventually, marker, place
 from tests.doubles.model import Reply
 
 DAY = 86_400
@@ -162,14 +162,18 @@ async def test_outsiders_get_no_unasked_answers_and_nobody_to_page_by_default(ch
 
 
 async def test_a_notice_that_could_not_be_posted_is_tried_again_later(chat, monkeypatch):
+    tries = []
+
     async def refuse(*_, **__):
+        tries.append(chat.now)
         raise PlatformError("restricted_action", permanent=True)
 
     with monkeypatch.context() as patch:
         patch.setattr(chat.room, "post", refuse)
         await chat.say("Only admins may post here.", at="news")
-    await chat.say("Now the bot may.", at="news")
-    assert not chat.room.notices
+        await eventually(lambda: tries)
+        await chat.fill(20, at="news")
+    assert len(tries) == 1 and not chat.room.notices
     chat.now += 3600
-    await chat.say("An hour later.", at="news")
-    assert len(chat.room.notices) == 1
+    await chat.say("Now the bot may.", at="news")
+    await eventually(lambda: chat.room.notices)

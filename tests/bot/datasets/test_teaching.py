@@ -7,7 +7,7 @@ import pytest
 
 from bot.platform import PlatformError
 from memory_store.chat.admission import Scope
-from tests.doubles.chat import InProcess, marker, on_disk, place
+from tests.doubles.chat import InProcess, eventually, marker, on_disk, place
 from tests.doubles.invented_keys import github_token
 from tests.doubles.model import Reply
 from tests.memory_store.test_restore import put_back, save
@@ -175,7 +175,7 @@ async def with_a_reply_from_a_note(chat, *, typed):
     word, echo = marker(), marker()
     if typed:
         id_ = await chat.say(f"/lore data teach sales Revenue omits {word}.", addressed=True, thread="plans")
-        await chat.idle()
+        await eventually(lambda: chat.room.outcomes)
     else:
         id_ = await offered(chat, f"Revenue omits {word}.")
         await chat.press(chat.room.outcomes[0])
