@@ -8,7 +8,6 @@ import functools
 import gettext
 import io
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -107,22 +106,21 @@ def language_named(name: str | None) -> str | None:
         return next(
             (code for code in ("_".join(re.split("[-_]", name.strip())), locale[1]) if code in languages()), None
         )
-    return _in_words(_bare(name))
+    return _in_words(name)
 
 
 @functools.lru_cache(maxsize=100)
 def _in_words(text: str) -> str | None:
     from babel import Locale
 
+    from memory_store.search.analyser import fold
+
+    text = fold(text)
     for written_in in map(Locale.parse, languages()):
-        names = {code: _bare(Locale.parse(code).get_display_name(written_in) or code) for code in languages()}
+        names = {code: fold(Locale.parse(code).get_display_name(written_in) or code) for code in languages()}
         if found := [(text.index(name), code) for code, name in names.items() if name in text]:
             return min(found)[1]
     return None
-
-
-def _bare(text: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(each))
 
 
 def _by_skeleton(skeleton: str, when: date) -> str:

@@ -35,8 +35,8 @@ async def _usage(call: Call) -> CommandReply:
             # Translators: {tokens} is such as "900 tokens". The calls are to the model.
             used = tr_n("{tokens} in {n} call", "{tokens} in {n} calls", calls, tokens=tokens)
             if cost.amount is not None:
-                # Translators: follows "900 tokens in 2 calls".
                 amount = f"{_amount(cost.amount)} {services.settings.currency}"
+                # Translators: follows "900 tokens in 2 calls".
                 used += ", " + tr("costing {amount}", amount=amount)
                 if cost.unpriced:
                     used += " " + tr("(no price for {models})", models=plain(", ".join(cost.unpriced)))
